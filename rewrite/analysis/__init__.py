@@ -1,0 +1,1 @@
+"""A small abstract interpreter that derives a Trace from source alone."""

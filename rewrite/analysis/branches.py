@@ -1,0 +1,143 @@
+"""Runs both sides of a condition that is unknown, and joins what they did."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rewrite.analysis.machine import Env, Machine
+from rewrite.analysis.values import ABSENT, CONSTANTS, Raised, Seq, Unknown
+
+Writes = dict[tuple[int, Any], tuple[dict[Any, Any], Any, Any]]
+_conditions = itertools.count()
+_RAISED = object()
+
+
+class _Side(NamedTuple):
+    result: Any
+    writes: Writes
+    guard: frozenset[tuple[int, bool]]
+
+
+def join(m: Machine, first: Any, second: Any) -> Any:
+    if first is second:
+        return first
+    kind = type(first)
+    if kind is type(second):
+        if (kind in CONSTANTS or kind is dict) and first == second:
+            return first
+        if kind is tuple:  # the items of a list
+            return tuple(join(m, *pair) for pair in zip(first, second, strict=False)) + (
+                first[len(second) :] or second[len(first) :]
+            )
+        if kind is Seq and first.fields == second.fields:
+            unsure = first.open or second.open or len(first.items) != len(second.items)
+            if not any(isinstance(item, Seq) and item.kind == "list" for item in first.items):
+                joined = Seq(join(m, first.items, second.items), first.kind, unsure)
+                joined.fields = first.fields
+                return joined
+    # Which kind of cell was picked changes the names, but not who shares with whom.
+    if getattr(first, "interchangeable", False) and getattr(second, "interchangeable", False):
+        return first
+    either = m.derived([first, second])
+    either.is_tensor = all(isinstance(v, Unknown) and v.is_tensor for v in (first, second))
+    return either
+
+
+def writes_since(m: Machine, mark: int) -> Writes:
+    return {(id(s), key): (s, key, s.get(key, ABSENT)) for s, key, _ in m.journal[mark:]}
+
+
+def _speculate(m: Machine, run: Callable[[], Any], condition: tuple[int, bool]) -> _Side:
+    mark, guard = len(m.journal), m.guard
+    m.guard = guard | {condition}
+    m.speculating += 1
+    try:
+        result = run()
+    except Raised:
+        result = _RAISED
+    finally:
+        m.speculating -= 1
+        inner, m.guard = m.guard, guard
+    writes = writes_since(m, mark)
+    m.steps -= len(writes) // 8
+    m.undo(mark)
+    return _Side(result, writes, inner)
+
+
+def _sides(m: Machine, then: Callable[[], Any], otherwise: Callable[[], Any]) -> list[_Side]:
+    """The sides that do not raise."""
+    condition = next(_conditions)
+    both = (_speculate(m, then, (condition, True)), _speculate(m, otherwise, (condition, False)))
+    sides = [side for side in both if side.result is not _RAISED]
+    if not sides:
+        raise Raised
+    return sides
+
+
+def _merge(m: Machine, sides: list[_Side], env: Env) -> None:
+    first, second = sides[0].writes, sides[-1].writes
+    merged = []
+    for slot, (state, key, _) in (first | second).items():
+        current = state.get(key, ABSENT)
+        one, other = (side[slot][2] if slot in side else current for side in (first, second))
+        if one is other or (other is ABSENT and state is env.names):
+            merged.append((state, key, one))
+        elif one is ABSENT and state is env.names:
+            merged.append((state, key, other))
+        elif type(one) is tuple and type(other) is tuple:
+            merged.append((state, key, join(m, one, other)))
+            if len(one) != len(other):
+                merged.append((state, "open", True))
+        else:
+            present = other if one is ABSENT else one
+            keep = ABSENT in (one, other) and getattr(present, "interchangeable", False)
+            merged.append((state, key, present if keep else join(m, one, other)))
+    for state, key, value in merged:
+        m.put(state, key, value)
+
+
+def either_value(m: Machine, env: Env, then: Callable[[], Any], other: Callable[[], Any]) -> Any:
+    sides = _sides(m, then, other)
+    _merge(m, sides, env)
+    return join(m, sides[0].result, sides[-1].result)
+
+
+def either_block(
+    m: Machine, env: Env, then: Callable[[], str | None], otherwise: Callable[[], str | None]
+) -> str | None:
+    """If one side leaves, what follows happens only on the other, and carries its guard."""
+    sides = _sides(m, then, otherwise)
+    staying = [side for side in sides if side.result is None]
+    if len(sides) == 2 and len(staying) == 1:
+        m.guard = staying[0].guard
+        leaving = sides[sides[0] is staying[0]]
+        if leaving.result == "return":  # its local names are of no further interest
+            for slot in [s for s, (state, _, _) in leaving.writes.items() if state is env.names]:
+                del leaving.writes[slot]
+            leaving.writes.update((s, w) for s, w in staying[0].writes.items() if w[0] is env.names)
+    elif len(staying) == 2:
+        _keep_inner_guards(m, sides)
+    _merge(m, sides, env)
+    signals = {side.result for side in sides}
+    return next((s for s in (None, "continue", "break", "return") if s in signals), None)
+
+
+def _keep_inner_guards(m: Machine, sides: list[_Side]) -> None:
+    """A nested branch left the function, so what follows excludes that branch."""
+    for side in sides:
+        if len(side.guard) > len(m.guard) + 1:
+            m.guard = m.guard | {(next(_conditions), True)}
+            return
+
+
+def forget_progress(m: Machine, mark: int) -> None:
+    """A loop was cut short: whatever its last pass changed would have gone on changing."""
+    before = {(id(s), key): old for s, key, old in reversed(m.journal[mark:])}
+    for slot, (state, key, value) in writes_since(m, mark).items():
+        old = before[slot]
+        if type(value) is tuple:
+            m.put(state, "open", True)
+        elif (type(value) in CONSTANTS or type(value) is dict) and old != value:
+            m.put(state, key, Unknown())

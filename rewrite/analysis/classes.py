@@ -1,0 +1,133 @@
+"""The user's classes and their instances, which may derive from a framework's."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from rewrite.analysis.functions import Function
+from rewrite.analysis.machine import Env, Machine
+from rewrite.analysis.values import ABSENT, Args, Bound, Native, Unknown, Value
+from rewrite.source.syntax import last_name
+
+
+class Class(Value):
+    def __init__(self, node: ast.ClassDef, bases: list[Any]) -> None:
+        self.node = node
+        self.attributes: dict[str, Any] = {"__name__": node.name}
+        lineage = [c for base in bases if isinstance(base, Class) for c in base.lineage]
+        self.lineage: list[Class] = [self, *reversed(dict.fromkeys(reversed(lineage)))]
+        named = zip(bases, node.bases, strict=True)
+        self.foreign: list[Any] = [
+            outside
+            for base, written in named
+            for outside in (base.foreign if isinstance(base, Class) else [base])
+            if last_name(written) not in ("object", "ABC")
+        ]
+
+    def adopt_methods(self, outer: Env) -> None:
+        """Methods do not see the names of the class body."""
+        for member in self.attributes.values():
+            while isinstance(member, Function) and member.owner is None:
+                if member.env.names is self.attributes:
+                    member.owner, member.env = self, outer
+                member = member.attributes.get("__wrapped__")
+
+    def find(self, name: str, after: Class | None = None) -> Any:
+        start = self.lineage.index(after) + 1 if after in self.lineage else 0
+        owners = (c for c in self.lineage[start:] if name in c.attributes)
+        return next((owner.attributes[name] for owner in owners), ABSENT)
+
+    def get(self, m: Machine, name: str) -> Any:
+        member = self.find(name)
+        if isinstance(member, Function) and member.binding == "class":
+            return Bound(self, member)
+        return Unknown() if member is ABSENT else member
+
+    def set(self, m: Machine, name: str, value: Any) -> None:
+        m.put(self.attributes, name, value)
+
+    def call(self, m: Machine, args: Args) -> Instance:
+        instance = Instance(m, self)
+        if self.find("__init__") is ABSENT and self._has_fields():
+            fields = [
+                last_name(s.target)
+                for c in reversed(self.lineage)
+                for s in c.node.body
+                if isinstance(s, ast.AnnAssign)
+            ]
+            instance.attributes.update(zip(fields, args.positional, strict=False), **args.keywords)
+        else:
+            m.call(instance.member(m, "__init__"), args)
+        return instance
+
+    def _has_fields(self) -> bool:
+        return any(isinstance(statement, ast.AnnAssign) for statement in self.node.body)
+
+
+class Base(Value):
+    """The part of an instance that a framework's base class provides."""
+
+    interchangeable = False
+
+    def adopt(self, m: Machine, child: Any) -> None:
+        """The instance has stored `child` in an attribute."""
+
+
+class Instance(Value):
+    def __init__(self, m: Machine, of: Class) -> None:
+        self.of = of
+        self.attributes: dict[str, Any] = {}
+        self.unknown = Unknown()
+        derived = (base.subclass(m, self) for base in of.foreign if hasattr(base, "subclass"))
+        self.base: Base | None = next(filter(None, derived), None)
+        self.interchangeable = bool(self.base and self.base.interchangeable)
+
+    def member(self, m: Machine, name: str, after: Class | None = None) -> Any:
+        member = self.of.find(name, after)
+        if member is ABSENT:
+            return self.base.get(m, name) if self.base else self.unknown.part(name)
+        if isinstance(member, Function):
+            if member.binding == "property":
+                return member.call(m, Args([self]))
+            if member.binding != "static":
+                return Bound(self.of if member.binding == "class" else self, member)
+        return member
+
+    def defines(self, name: str) -> bool:
+        return self.of.find(name) is not ABSENT
+
+    def get(self, m: Machine, name: str) -> Any:
+        if name in self.attributes:
+            return self.attributes[name]
+        if name == "__dict__":
+            return Unknown()
+        return self.of if name == "__class__" else self.member(m, name)
+
+    def set(self, m: Machine, name: str, value: Any) -> None:
+        m.put(self.attributes, name, value)
+        if self.base:
+            self.base.adopt(m, value)
+
+    def call(self, m: Machine, args: Args) -> Any:
+        return m.call(self.member(m, "__call__"), args)
+
+    def enter(self, m: Machine, body: Callable[[Any], None]) -> None:
+        with m.veiled():
+            body(Unknown())
+
+    def truth(self) -> bool | None:
+        sized = self.of.foreign and not self.base
+        return None if sized or self.defines("__len__") or self.defines("__bool__") else True
+
+
+class Super(Value):
+    def __init__(self, after: Class, instance: Instance) -> None:
+        self.after, self.instance = after, instance
+
+    def get(self, m: Machine, name: str) -> Any:
+        if name == "__init__" and not self.instance.base and not self.instance.of.foreign:
+            if self.instance.of.find(name, self.after) is ABSENT:
+                return Native(lambda m, args: None)
+        return self.instance.member(m, name, self.after)

@@ -1,0 +1,175 @@
+"""The methods of lists, dictionaries and strings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rewrite.analysis import operators
+from rewrite.analysis.loops import elements
+from rewrite.analysis.machine import Machine, method
+from rewrite.analysis.values import (
+    ABSENT,
+    MAX_ITEMS,
+    Args,
+    Handler,
+    Seq,
+    Table,
+    Unknown,
+    fresh_token,
+    is_constant,
+    key_of,
+    text_of,
+    value_of,
+)
+
+
+def _replace(m: Machine, sequence: Seq, items: tuple[Any, ...], unsure: bool = False) -> None:
+    m.put(sequence.state, "items", items[:MAX_ITEMS])
+    if unsure or len(items) > MAX_ITEMS:
+        m.put(sequence.state, "open", True)
+
+
+@method(Seq, "append add")
+def _append(m: Machine, args: Args) -> None:
+    _replace(m, args.positional[0], (*args.positional[0].items, args.get("item", 1)))
+
+
+@method(Seq, "extend update")
+def extend(m: Machine, args: Args) -> None:
+    more = elements(m, args.get("items", 1))
+    _replace(m, args.positional[0], args.positional[0].items + more.items, more.open)
+
+
+@method(Seq, "insert")
+def _insert(m: Machine, args: Args) -> None:
+    items, index = list(args.positional[0].items), args.get("index", 1)
+    items.insert(index if type(index) is int else 0, args.get("item", 2))
+    _replace(m, args.positional[0], tuple(items), type(index) is not int)
+
+
+@method(Seq, "pop")
+def _pop(m: Machine, args: Args) -> Any:
+    sequence, index = args.positional[0], args.get("index", 1, -1)
+    items = list(sequence.items)
+    if type(index) is not int or not -len(items) <= index < len(items) or sequence.open:
+        return _scramble(m, args)
+    item = items.pop(index)
+    _replace(m, sequence, tuple(items))
+    return item
+
+
+@method(Seq, "reverse")
+def _reverse(m: Machine, args: Args) -> None:
+    _replace(m, args.positional[0], args.positional[0].items[::-1])
+
+
+@method(Seq, "sort remove discard clear")
+def _scramble(m: Machine, args: Args) -> Unknown:
+    any_item = m.derived(args.positional[0].items)
+    _replace(m, args.positional[0], (any_item,), unsure=True)
+    return Unknown(any_item.node, any_item.epoch)
+
+
+@method(Seq, "_replace")
+def _replace_fields(m: Machine, args: Args) -> Seq:
+    old = args.positional[0]
+    new = Seq(map(args.keywords.get, old.fields, old.items), "tuple")
+    new.fields = old.fields
+    return new
+
+
+@method(Table, "get")
+def _get(m: Machine, args: Args) -> Any:
+    return operators.entry(m, args.positional[0], args.get("key", 1), args.get("default", 2))
+
+
+@method(Table, "pop")
+def _pop_entry(m: Machine, args: Args) -> Any:
+    value = _get(m, args)
+    m.put(args.positional[0].entries, key_of(args.get("key", 1)), ABSENT)
+    return value
+
+
+@method(Table, "setdefault")
+def _setdefault(m: Machine, args: Args) -> Any:
+    value = _get(m, args)
+    m.put(args.positional[0].entries, key_of(args.get("key", 1)), value)
+    return value
+
+
+@method(Table, "has_key")
+def _has_key(m: Machine, args: Args) -> Any:
+    found = operators.contains(args.positional[0], args.get("key", 1))
+    return Unknown() if found is None else found
+
+
+@method(Table, "items iteritems")
+def _items(m: Machine, args: Args) -> Seq:
+    table = args.positional[0]
+    return Seq((Seq([value_of(k), v], "tuple") for k, v in table.entries.items()), open=table.open)
+
+
+@method(Table, "values itervalues")
+def _values(m: Machine, args: Args) -> Seq:
+    return Seq(args.positional[0].entries.values(), open=args.positional[0].open)
+
+
+@method(Table, "keys iterkeys")
+def _keys(m: Machine, args: Args) -> Seq:
+    return elements(m, args.positional[0])
+
+
+@method(Table, "copy")
+def to_table(m: Machine, args: Args) -> Table:
+    table = Table()
+    update(m, args.prepend(table))
+    return table
+
+
+@method(Table, "update")
+def update(m: Machine, args: Args) -> None:
+    table, source = args.positional[0], args.get("", 1, Table())
+    if type(source) is Table:
+        entries, unsure = dict(source.entries), source.open
+    else:
+        listed = elements(m, source)
+        pairs = [p.items for p in listed.items if type(p) is Seq and len(p.items) == 2]
+        entries = {key_of(key): value for key, value in pairs}
+        unsure = listed.open or len(pairs) < len(listed.items)
+    if unsure or args.open:
+        entries = {key: m.derived([value]) for key, value in table.entries.items()} | entries
+        m.put(table.state, "open", True)
+    for key, value in (entries | args.keywords).items():
+        m.put(table.entries, key, value)
+
+
+@method(str, "format")
+def _format(m: Machine, args: Args) -> str:
+    rest = Args(args.positional[1:], args.keywords, args.open)
+    return operators.brace_format(args.positional[0], rest)
+
+
+@method(str, "join")
+def _join(m: Machine, args: Args) -> str:
+    parts, separator = elements(m, args.get("parts", 1)), text_of(args.positional[0])
+    return fresh_token() if parts.open else separator.join(map(text_of, parts.items))
+
+
+def _string_method(name: str) -> Handler:
+    def apply(m: Machine, args: Args) -> Any:
+        if not all(map(is_constant, args.positional)) or args.keywords:
+            return Unknown()
+        try:
+            result = getattr(str, name)(*args.positional)
+        except (TypeError, ValueError):
+            return Unknown()
+        return Seq(result) if isinstance(result, list | tuple) else result
+
+    return apply
+
+
+for _name in (
+    "lower upper strip lstrip rstrip split rsplit replace startswith endswith find count isdigit "
+    "title capitalize partition rpartition"
+).split():
+    method(str, _name)(_string_method(_name))

@@ -1,0 +1,192 @@
+"""Writes a short program that calls the function holding a fault, as the analysis saw it called."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from rewrite.analysis.classes import Class, Instance
+from rewrite.analysis.external import External
+from rewrite.analysis.functions import Function
+from rewrite.analysis.machine import Machine
+from rewrite.analysis.roots import trace_of
+from rewrite.analysis.values import Record, Seq, Table, Unknown, is_constant
+from rewrite.model.fault import Fault
+from rewrite.model.flow import Flow
+from rewrite.model.trace import MXNET, Path, common_prefix
+
+_GUESSED_SIZE = 4
+_RANKS = {"conv3d": 5, "conv2d": 4, "convolution": 4, "Conv2D": 4, "conv1d": 3, "rnn": 3}
+_HEADER = '''"""Builds the graph of {name}. Pass this file to `reusefix fix --run`."""
+import argparse
+import importlib
+import sys
+
+{framework}
+
+sys.path[:0] = {paths!r}
+'''
+_TENSORFLOW = """import tensorflow
+
+tf = getattr(getattr(tensorflow, "compat", None), "v1", tensorflow)
+getattr(tf, "disable_eager_execution", bool)()"""
+
+
+class Driver(NamedTuple):
+    """`guesses` are the arguments whose values the analysis could not work out."""
+
+    name: str
+    text: str
+    guesses: tuple[str, ...]
+
+
+def drivers(m: Machine, fault: Fault, root: str) -> Iterator[Driver]:
+    """From the innermost function that holds the whole fault, outwards."""
+    paths = [request.path for request in fault.requests]
+    paths += [path for uses in fault.uses for use in uses for path in (use.path, use.made)]
+    paths += [fault.trace.nodes[r.switch].path for r in fault.refused if r.switch is not None]
+    shared = paths[0][: min(common_prefix(paths[0], path) for path in paths)]
+    for depth in reversed(range(len(shared) + 1)):
+        writer = _Writer(m, fault, root)
+        if shared[:depth] in m.calls and (call := writer.call(shared[:depth])):
+            name = f"{m.calls[shared[:depth]][0].name}()"
+            framework = "import mxnet as mx" if fault.framework == MXNET else _TENSORFLOW
+            header = _HEADER.format(name=name, framework=framework, paths=sorted(writer.folders))
+            result = f"result = {call}\n"
+            yield Driver(name, header + result, tuple(dict.fromkeys(writer.guesses)))
+
+
+class _Writer:
+    def __init__(self, m: Machine, fault: Fault, root: str) -> None:
+        self.m, self.fault, self.root = m, fault, root
+        self.flow = Flow(trace_of(m))
+        self.folders = {root}
+        self.guesses: list[str] = []
+        self.constructing: set[Instance] = set()
+
+    def call(self, path: Path) -> str | None:
+        function, given = self.m.calls[path]
+        return self._call(function, given)
+
+    def _call(self, function: Function, given: dict[str, Any]) -> str | None:
+        if function.env.outer is not None or function.name == "<lambda>":
+            return None  # a nested function cannot be reached from outside
+        names = function.names[bool(function.owner) and function.binding != "static" :]
+        receiver = given.get(function.names[0]) if function.names else None
+        if not function.owner:
+            target: str | None = self._global(function.env.file, function.name)
+        elif isinstance(receiver, Instance) and function.name != "__init__":
+            target = (made := self._instance(receiver)) and f"{made}.{function.name}"
+        else:
+            owner = self._global(function.env.file, function.owner.node.name)
+            target = owner if function.name == "__init__" else f"{owner}.{function.name}"
+        wanted = [n for n in names if given[n] is not function.defaults.get(n, self)]
+        lines = []
+        for name in wanted:
+            known = len(self.guesses)
+            value = self._value(given[name], name)
+            lines.append(
+                f"    {name}={value}," + "  # a guess: check it" * (len(self.guesses) > known)
+            )
+        return target and "\n".join([f"{target}(", *lines, ")"])
+
+    def _global(self, file: str, name: str) -> str:
+        folder, parts = os.path.dirname(file), [os.path.splitext(os.path.basename(file))[0]]
+        while os.path.isfile(os.path.join(folder, "__init__.py")):
+            folder, package = os.path.split(folder)
+            parts.insert(0, package)
+        self.folders.add(folder)
+        module = ".".join(parts).removesuffix(".__init__")
+        return f"importlib.import_module({module!r}).{name}"
+
+    def _instance(self, instance: Instance) -> str | None:
+        if instance in self.constructing:
+            return None
+        self.constructing.add(instance)
+        for function, given in (*self.m.calls.values(), *self.m.constructions):
+            if function.name == "__init__" and given.get(function.names[0]) is instance:
+                return self._call(function, given)
+        methods = (m for m in instance.of.attributes.values() if isinstance(m, Function))
+        return next((self._global(m.env.file, instance.of.node.name) + "()" for m in methods), None)
+
+    def _value(self, value: Any, name: str) -> str:
+        if is_constant(value):
+            return repr(value)
+        if isinstance(value, Seq):
+            items = "".join(f"{self._value(item, name)}, " for item in value.items)
+            return f"({items})" if value.kind == "tuple" else f"[{items}]"
+        if isinstance(value, Table):
+            return (
+                "{"
+                + ", ".join(
+                    f"{k!r}: {self._value(v, k)}"
+                    for k, v in value.entries.items()
+                    if is_constant(k)
+                )
+                + "}"
+            )
+        if isinstance(value, Record):
+            return self._namespace({key: value.get(self.m, key) for key in value.attributes})
+        if isinstance(value, External) and value.dotted.startswith("tensorflow."):
+            return "tf." + value.dotted.removeprefix("tensorflow.").removeprefix("compat.v1.")
+        if isinstance(value, Instance) and (made := self._instance(value)):
+            return made
+        if isinstance(value, Function) and not value.owner and value.env.outer is None:
+            return self._global(value.env.file, value.name)
+        if isinstance(value, Class):
+            methods = [m for m in value.attributes.values() if isinstance(m, Function)]
+            if methods:
+                return self._global(methods[0].env.file, value.node.name)
+        return self._unknown(value, name)
+
+    def _namespace(self, fields: dict[str, Any]) -> str:
+        items = ", ".join(f"{key!r}: {self._value(value, key)}" for key, value in fields.items())
+        return f"argparse.Namespace(**{{{items}}})"
+
+    def _unknown(self, value: Any, name: str) -> str:
+        parts = (value.attributes or {}) if isinstance(value, Unknown) else {}
+        if "declared" in parts and parts["declared"][0].endswith("placeholder"):
+            args = parts["declared"][1]
+            return f"tf.placeholder({self._value(args.get('dtype', 0), name)}, {self._value(args.get('shape', 1), name)})"
+        readers = self._readers(value)
+        if readers and self.fault.framework == MXNET:
+            return f"mx.sym.Variable({name!r})"
+        fields = {
+            k: v for k, v in parts.items() if isinstance(k, str) and k not in ("shape", "get_shape")
+        }
+        if fields and not value.is_tensor:
+            return self._namespace(fields)
+        self.guesses.append(name)
+        if not readers:
+            return (
+                repr(name)
+                if type(value) is str or getattr(value, "token", "")
+                else str(_GUESSED_SIZE)
+            )
+        if "lookup" in self.flow.kinds(readers[:1]):
+            return f"tf.placeholder(tf.int32, [2, {_GUESSED_SIZE}])"
+        paths = [self.flow.nodes[node].path for node in readers]
+        apis = [r.api for path in paths for r in self.flow.trace.requests if r.path == path]
+        rank = next((rank for api in apis[:1] for word, rank in _RANKS.items() if word in api), 2)
+        return f"tf.placeholder(tf.float32, {[2] + [_GUESSED_SIZE] * (rank - 1)})"
+
+    def _readers(self, value: Any) -> list[int]:
+        """The operations that take the value as their data; a size is no first argument."""
+        start = self.m.flow([value])
+        if not start:
+            return []
+        nodes = self.flow.nodes
+        direct = [
+            n
+            for n in self.flow.consumers[start[0]]
+            if nodes[n].inputs[0] == start[0] or nodes[n].kind == "lookup"
+        ]
+        if not value.is_tensor and not any(
+            nodes[n].kind != "maybe" or self.flow.consumers[n] for n in direct
+        ):
+            return []
+        layers = sorted(
+            n for n in self.flow.below(direct) if nodes[n].kind in ("layer", "rnn", "lookup")
+        )
+        return layers or direct or list(start)

@@ -1,0 +1,214 @@
+"""The meaning of expressions."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from rewrite.analysis import operators
+from rewrite.analysis.branches import either_value
+from rewrite.analysis.builtins import BUILTINS, super_of
+from rewrite.analysis.functions import Function
+from rewrite.analysis.loops import elements
+from rewrite.analysis.machine import Env, Machine, expression
+from rewrite.analysis.targets import assign
+from rewrite.analysis.values import (
+    CONSTANTS,
+    MAX_ITEMS,
+    Args,
+    Seq,
+    Table,
+    Unknown,
+    key_of,
+    truth,
+)
+
+
+@expression(ast.Constant)
+def _constant(m: Machine, node: ast.Constant, env: Env) -> Any:
+    return node.value if type(node.value) in CONSTANTS else Unknown()
+
+
+@expression(ast.Name)
+def _name(m: Machine, node: ast.Name, env: Env) -> Any:
+    name = node.id
+    while name not in env.names:
+        if env.outer is None:
+            if name in BUILTINS:
+                return BUILTINS[name]
+            return m.project.from_star_import(m, env, name)
+        env = env.outer
+    return env.names[name]
+
+
+@expression(ast.Attribute)
+def _attribute(m: Machine, node: ast.Attribute, env: Env) -> Any:
+    return m.get(m.evaluate(node.value, env), node.attr)
+
+
+@expression(ast.Call)
+def _call(m: Machine, node: ast.Call, env: Env) -> Any:
+    function = m.evaluate(node.func, env)
+    args = _arguments(m, node, env)
+    if function is BUILTINS["super"]:
+        return super_of(args, env)
+    path = m.path
+    m.path = (*path, m.step("call", node, env))
+    m.steps -= 1
+    try:
+        return m.call(function, args)
+    finally:
+        m.path = path
+
+
+def _arguments(m: Machine, node: ast.Call, env: Env) -> Args:
+    args = Args()
+    for argument in node.args:
+        if type(argument) is ast.Starred:
+            spread = m.evaluate(argument.value, env)
+            known = type(spread) is Seq
+            args.positional += spread.items if known else [m.derived([spread])]
+            args.open = args.open or not known or spread.open
+        else:
+            args.positional.append(m.evaluate(argument, env))
+    for keyword in node.keywords:
+        value = m.evaluate(keyword.value, env)
+        if keyword.arg is not None:
+            args.keywords[keyword.arg] = value
+        elif type(value) is Table and all(type(key) is str for key in value.entries):
+            args.keywords.update(value.entries)
+            args.open = args.open or value.open
+        else:
+            args.open = True
+    return args
+
+
+@expression(ast.List, ast.Tuple, ast.Set)
+def _sequence(m: Machine, node: ast.List | ast.Tuple | ast.Set, env: Env) -> Seq:
+    items: list[Any] = []
+    unsure = False
+    for element in node.elts[: MAX_ITEMS + 1]:
+        if type(element) is ast.Starred:
+            spread = elements(m, m.evaluate(element.value, env))
+            items += spread.items
+            unsure = unsure or spread.open
+        else:
+            items.append(m.evaluate(element, env))
+    return Seq(items, "tuple" if type(node) is ast.Tuple else "list", unsure)
+
+
+@expression(ast.Dict)
+def _dict(m: Machine, node: ast.Dict, env: Env) -> Table:
+    table = Table(open=len(node.keys) > MAX_ITEMS)
+    for key, value in zip(node.keys[:MAX_ITEMS], node.values, strict=False):
+        if key is not None:
+            index = key_of(m.evaluate(key, env))
+            table.entries[index] = m.evaluate(value, env)
+            continue
+        spread = m.evaluate(value, env)
+        table.entries.update(spread.entries if type(spread) is Table else {})
+        table.state["open"] = table.open or type(spread) is not Table or spread.open
+    return table
+
+
+@expression(ast.BinOp)
+def _binary(m: Machine, node: ast.BinOp, env: Env) -> Any:
+    left = m.evaluate(node.left, env)
+    return operators.binary(m, type(node.op), left, m.evaluate(node.right, env))
+
+
+@expression(ast.UnaryOp)
+def _unary(m: Machine, node: ast.UnaryOp, env: Env) -> Any:
+    value = m.evaluate(node.operand, env)
+    if type(node.op) is ast.Not:
+        known = truth(value)
+        return Unknown() if known is None else not known
+    if type(node.op) is ast.USub:
+        return operators.binary(m, ast.Mult, -1, value)
+    return m.derived([value])
+
+
+@expression(ast.BoolOp)
+def _boolean(m: Machine, node: ast.BoolOp, env: Env) -> Any:
+    stops_on = type(node.op) is ast.Or
+
+    def rest(index: int) -> Any:
+        value = m.evaluate(node.values[index], env)
+        if index == len(node.values) - 1 or truth(value) is stops_on:
+            return value
+        if truth(value) is not None:
+            return rest(index + 1)
+        result = either_value(m, env, lambda: stops_on and value, lambda: rest(index + 1))
+        if isinstance(result, Unknown) and isinstance(value, Unknown):
+            result.is_argument = value.is_argument
+        return result
+
+    return rest(0)
+
+
+@expression(ast.Compare)
+def _compare(m: Machine, node: ast.Compare, env: Env) -> Any:
+    left, sure = m.evaluate(node.left, env), True
+    for op, comparator in zip(node.ops, node.comparators, strict=True):
+        right = m.evaluate(comparator, env)
+        result = operators.compare(type(op), left, right)
+        if result is False:
+            return False
+        left, sure = right, sure and result is True
+    return sure or Unknown()
+
+
+@expression(ast.IfExp)
+def _conditional(m: Machine, node: ast.IfExp, env: Env) -> Any:
+    test = truth(m.evaluate(node.test, env))
+    if test is not None:
+        return m.evaluate(node.body if test else node.orelse, env)
+    return either_value(
+        m, env, lambda: m.evaluate(node.body, env), lambda: m.evaluate(node.orelse, env)
+    )
+
+
+@expression(ast.Subscript)
+def _subscript(m: Machine, node: ast.Subscript, env: Env) -> Any:
+    value = m.evaluate(node.value, env)
+    if type(node.slice) is not ast.Slice:
+        return operators.subscript(m, value, m.evaluate(node.slice, env))
+    bounds = (node.slice.lower, node.slice.upper, node.slice.step)
+    index = slice(*(bound and m.evaluate(bound, env) for bound in bounds))
+    if type(value) is Table:
+        return Unknown()
+    if isinstance(value, Unknown) and index.step == -1:
+        return m.tensor("reverse", [value])
+    return operators.subscript(m, value, index)
+
+
+@expression(ast.JoinedStr)
+def _f_string(m: Machine, node: ast.JoinedStr, env: Env) -> str:
+    return "".join(m.evaluate(part, env) for part in node.values)
+
+
+@expression(ast.FormattedValue)
+def _field(m: Machine, node: ast.FormattedValue, env: Env) -> str:
+    spec = m.evaluate(node.format_spec, env) if node.format_spec else ""
+    return operators.formatted(m.evaluate(node.value, env), spec)
+
+
+@expression(ast.Lambda)
+def _lambda(m: Machine, node: ast.Lambda, env: Env) -> Function:
+    return Function(m, node, env)
+
+
+@expression(ast.NamedExpr)
+def _walrus(m: Machine, node: ast.NamedExpr, env: Env) -> Any:
+    value = m.evaluate(node.value, env)
+    assign(m, node.target, value, env)
+    return value
+
+
+@expression(ast.Yield, ast.YieldFrom)
+def _yield(m: Machine, node: ast.Yield | ast.YieldFrom, env: Env) -> Any:
+    value = m.evaluate(node.value, env) if node.value else None
+    if env.on_yield:
+        for item in elements(m, value).items if type(node) is ast.YieldFrom else [value]:
+            env.on_yield(item)
+    return Unknown()

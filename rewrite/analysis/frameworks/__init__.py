@@ -1,0 +1,1 @@
+"""What the frameworks' functions do to the state of a run."""

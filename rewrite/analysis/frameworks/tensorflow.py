@@ -1,0 +1,215 @@
+"""The way into TensorFlow's handlers, and what a program does around its model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rewrite.analysis import options
+from rewrite.analysis.classes import Instance
+from rewrite.analysis.external import LIBRARIES, Library
+from rewrite.analysis.frameworks import tf_cells, tf_store
+from rewrite.analysis.frameworks.tf_store import HANDLERS, Graph
+from rewrite.analysis.functions import Function
+from rewrite.analysis.machine import Machine, handles
+from rewrite.analysis.standard import identity, namespace
+from rewrite.analysis.values import (
+    Args,
+    Block,
+    Bound,
+    Native,
+    Raised,
+    Seq,
+    Unknown,
+    Value,
+    fresh_token,
+    is_constant,
+)
+from rewrite.model.trace import Origin, Outcome, Reuse, is_exact
+from rewrite.tables import tensorflow as table
+
+_MAY_MAKE_VARIABLES = ("contrib", "slim", "tf_slim", "layers", "feature_column", "legacy_seq2seq")
+_MAKE_NONE = ("initializer", "regularizer", "flatten", "dropout", "pool", "loss", "Helper")
+
+
+class _Session(Value):
+    def __init__(self, m: Machine, args: Args) -> None:
+        given = args.get("graph", 1)
+        self.graph = given if isinstance(given, Graph) else None if given else tf_store.graph(m)
+        m.effects += 1
+        m.event("session")
+
+    def get(self, m: Machine, name: str) -> Any:
+        if name == "as_default":
+            return Native(lambda m, args: Block(lambda body: body(self)))
+        return (self.graph or Unknown()) if name == "graph" else Unknown().get(m, name)
+
+    def enter(self, m: Machine, body: Callable[[Any], None]) -> None:
+        (self.graph.as_default(m, self) if self.graph else Unknown()).enter(m, body)
+
+
+class _Optimizer(Value):
+    """Slots come from `get_variable`, so reuse that is still on refuses them."""
+
+    def __init__(self, slot: str) -> None:
+        self.slot = slot
+        self.state: dict[str, Any] = {}
+
+    def get(self, m: Machine, name: str) -> Any:
+        if name in ("compute_gradients", "minimize"):
+            return Native(lambda m, args: self._minimise(m, args, name == "minimize"))
+        return Native(self._apply) if name in ("apply_gradients", "apply") else Unknown()
+
+    def _minimise(self, m: Machine, args: Args, applies: bool) -> Any:
+        gradients = m.tensor("optimize", [args.get("loss", 0)])
+        return self._apply(m, Args([gradients])) if applies else gradients
+
+    def _apply(self, m: Machine, args: Args) -> Unknown:
+        scope, graph = tf_store.scope(m), tf_store.graph(m)
+        first = next((r.name for r, _ in graph.variables if r.trainable), None)
+        if self.slot and first and not self.state and not m.veil:
+            m.put(self.state, "applied", True)
+            name = scope.below(f"{first}/{self.slot}")
+            refused = scope.reuse is Reuse.ON and name not in graph.store
+            refused = refused and (m.is_script or type(scope.state["switch"]) is int)
+            if refused and m.catching:
+                raise Raised
+            outcome = Outcome.MISSING if refused else Outcome.UNKNOWN
+            tf_store.record(m, name, Origin.SLOT, outcome, trainable=False)
+        return m.tensor("op", args.values())
+
+
+@handles(HANDLERS, "Session InteractiveSession")
+def _session(m: Machine, api: str, args: Args) -> Value:
+    return _Session(m, args)
+
+
+@handles(HANDLERS, "MonitoredTrainingSession MonitoredSession SingularMonitoredSession")
+def _monitored_session(m: Machine, api: str, args: Args) -> Value:
+    session = _Session(m, Args())
+    m.event("initialize")
+    return session
+
+
+@handles(HANDLERS, [*table.OPTIMIZER_SLOTS, "ExponentialMovingAverage"])
+def _optimizer(m: Machine, api: str, args: Args) -> Value:
+    m.effects += 1
+    return _Optimizer(table.OPTIMIZER_SLOTS.get(api, api))
+
+
+@handles(HANDLERS, "gradients slim.create_train_op slim.optimize_loss")
+def _gradients(m: Machine, api: str, args: Args) -> Unknown:
+    return m.tensor("optimize", args.values()[:1])
+
+
+@handles(Machine.unknown_methods, "minimize compute_gradients")
+def _minimise_with_unknown(m: Machine, args: Args) -> Unknown:
+    return m.tensor("optimize", [args.get("loss", 1)])
+
+
+@handles(Machine.unknown_methods, "restore")
+def _restore(m: Machine, args: Args) -> Unknown:
+    return m.event("restore")
+
+
+@handles(Machine.unknown_methods, "assign assign_sub assign_add")
+def _assign(m: Machine, args: Args) -> Unknown:
+    return m.tensor("assign", args.values())
+
+
+@handles(HANDLERS, "Saver")
+def _saver(m: Machine, api: str, args: Args) -> Unknown:
+    return Unknown()
+
+
+@handles(
+    HANDLERS,
+    "trainable_variables global_variables all_variables get_collection "
+    "slim.get_variables slim.get_trainable_variables",
+)
+def _collection(m: Machine, api: str, args: Args) -> Any:
+    prefix = args.get("scope", 1 if api == "get_collection" else 0)
+    prefix = prefix.name if isinstance(prefix, tf_store.Scope) else prefix
+    key = args.get("key", 0) if api == "get_collection" else api
+    key = str(getattr(key, "dotted", key)).lower()
+    if "variables" not in key:
+        return Unknown()
+    if type(prefix) is str and is_constant(prefix):
+        m.event("filter", label=prefix)
+    held = [
+        (r.name, v) for r, v in tf_store.graph(m).variables if r.trainable or "train" not in key
+    ]
+    if prefix is not None and not (type(prefix) is str and is_constant(prefix)):
+        return m.derived(variable for _, variable in held)
+    chosen = [v for name, v in held if name.startswith(prefix or "") or not is_exact(name)]
+    return Seq(chosen, open=not m.complete or not m.is_script)
+
+
+@handles(HANDLERS, "name_scope device control_dependencies colocate_with op_scope GFile Open")
+def _neutral_block(m: Machine, api: str, args: Args) -> Block:
+    return Block(lambda body: body(fresh_token()))
+
+
+@handles(HANDLERS, "cond smart_cond while_loop map_fn scan foldl foldr")
+def _control_flow(m: Machine, api: str, args: Args) -> Unknown:
+    """A graph holds every branch and body, so each function is called once."""
+    data, path, results = m.derived(args.values()), m.path, []
+    for function in args.values():
+        inner = function.function if isinstance(function, Bound) else function
+        if isinstance(inner, Function):
+            count = len(inner.positional) - len(inner.defaults) - (inner is not function)
+            results.append(m.call(function, Args([data] * count)))
+        elif isinstance(function, Native | Instance):
+            m.complete = False
+    m.path = path
+    return m.tensor("op", [data, *results])
+
+
+@handles(HANDLERS, "add_arg_scope slim.add_arg_scope")
+def _transparent_decorator(m: Machine, api: str, args: Args) -> Any:
+    return identity(m, args)
+
+
+@handles(HANDLERS, "HParams")
+def _hyperparameters(m: Machine, api: str, args: Args) -> Any:
+    return namespace(m, args) if m.is_script else Unknown()
+
+
+def _call(m: Machine, dotted: str, args: Args) -> Any:
+    api = table.row_name(dotted)
+    scoped = m.context.get("arg_scope")
+    if type(scoped) is dict and api in scoped:
+        args = Args(args.positional, scoped[api] | args.keywords, args.open)
+    if api in HANDLERS:
+        return HANDLERS[api](m, api, args)
+    if handler := options.handler_for(dotted):
+        return handler(m, args)
+    name = api.rpartition(".")[2]
+    if name == "import_meta_graph" or (
+        any(part in _MAY_MAKE_VARIABLES for part in dotted.split("."))
+        and not any(word in name for word in _MAKE_NONE)
+    ):
+        m.complete = False
+    kind = table.FLOW_KINDS.get(name, "op")
+    m.effects += kind in ("input", "seed")
+    result = m.tensor(kind, () if kind == "shape" else args.values())
+    if kind == "input":
+        result.attributes = {"declared": (dotted, args)}
+    # A predicate's answer is not known, and neither is what a decorator returns.
+    result.is_tensor = not name.startswith(("is_", "get_", "latest_", "constant_value"))
+    return result
+
+
+def _constant(m: Machine, dotted: str) -> Any:
+    if dotted.endswith(".AUTO_REUSE"):
+        return tf_store.AUTO_REUSE
+    return Unknown() if dotted.endswith("__version__") else options.constant_for(m, dotted)
+
+
+for _package in table.PACKAGES:
+    LIBRARIES[_package] = Library(
+        _call,
+        _constant,
+        lambda m, dotted, instance: tf_cells.base_for(m, table.row_name(dotted), instance),
+        lambda dotted: tf_cells.is_cell(table.row_name(dotted)),
+    )

@@ -1,0 +1,154 @@
+"""The user's functions: binding arguments, calling, decorating."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from rewrite.analysis.branches import join
+from rewrite.analysis.machine import Env, Machine
+from rewrite.analysis.values import CONSTANTS, Args, Seq, Table, Unknown, Value, fresh_token
+
+MAX_CALL_DEPTH = 40
+MAX_RECURSION = 2
+SHORT_FUNCTION_LINES = 8
+
+
+class Function(Value):
+    """`binding` is `static`, `class` or `property` for a method so decorated."""
+
+    def __init__(self, m: Machine, node: ast.FunctionDef | ast.Lambda, env: Env) -> None:
+        self.node = node
+        self.env = env
+        self.name: str = getattr(node, "name", "<lambda>")
+        self.owner: Any = None
+        self.binding = ""
+        self.veiled = False
+        self.attributes: dict[str, Any] = {"__name__": self.name}
+        spec = node.args
+        self.positional = [parameter.arg for parameter in (*spec.posonlyargs, *spec.args)]
+        self.names = self.positional + [parameter.arg for parameter in spec.kwonlyargs]
+        pairs = (
+            *zip(reversed(self.positional), reversed(spec.defaults), strict=False),
+            *zip(self.names[len(self.positional) :], spec.kw_defaults, strict=True),
+        )
+        self.defaults = {name: m.evaluate(default, env) for name, default in pairs if default}
+
+    def get(self, m: Machine, name: str) -> Any:
+        return self.attributes[name] if name in self.attributes else Unknown()
+
+    def set(self, m: Machine, name: str, value: Any) -> None:
+        m.put(self.attributes, name, value)
+
+    def call(self, m: Machine, args: Args) -> Any:
+        if not self._is_generator(m):
+            return self.run(m, args)
+        yielded: list[Any] = []
+        self.run(m, args, yielded.append)
+        return Seq(yielded, open=True)
+
+    def _is_generator(self, m: Machine) -> bool:
+        found: bool | None = self.node.__dict__.get("is_generator")
+        if found is None:
+            lines = m.project.workspace.file(self.env.file).lines
+            mentioned = "yield" in "".join(lines[self.node.lineno - 1 : self.node.end_lineno])
+            found = self.node.__dict__["is_generator"] = mentioned and _yields(self.node)
+        return found
+
+    def run(self, m: Machine, args: Args, on_yield: Callable[[Any], None] | None = None) -> Any:
+        node = self.node
+        if len(m.stack) >= MAX_CALL_DEPTH or m.stack.count(node) >= self._allowed_activations():
+            m.complete = False
+            if len(m.stack) >= MAX_CALL_DEPTH:
+                m.cut_short = f"calls nest more than {MAX_CALL_DEPTH} deep in {self.name}()"
+            return m.derived(args.values())
+        if not m.is_script and m.stack and on_yield is None and self._is_beside_the_point(m):
+            return m.derived(args.values())
+        env = Env(self.env.file, self._bind(m, args), self.env)
+        env.on_yield = on_yield
+        env.owner = (self.owner, args.positional[0]) if self.owner and args.positional else None
+        env.owner = env.owner or self.env.owner
+        self._record(m, env.names)
+        guard, veil = m.guard, m.veil
+        m.veil = fresh_token() if self.veiled else veil
+        m.stack.append(node)
+        try:
+            if isinstance(node, ast.Lambda):
+                return m.evaluate(node.body, env)
+            if m.execute(node.body, env) is None:
+                env.returns.append(None)
+        finally:
+            m.stack.pop()
+            m.guard, m.veil = guard, veil
+        return reduce(lambda one, other: join(m, one, other), env.returns or [None])
+
+    def _allowed_activations(self) -> int:
+        """A decorator's inner function is one piece of code that stands for many."""
+        return MAX_CALL_DEPTH if self.node.args.vararg else MAX_RECURSION
+
+    def _is_beside_the_point(self, m: Machine) -> bool:
+        """A library is too large to follow everywhere; short helpers often compute names."""
+        node = self.node
+        if isinstance(node, ast.Lambda) or node.args.vararg or self.name.startswith("__"):
+            return False
+        code = node.body[isinstance(node.body[0], ast.Expr) and len(node.body) > 1]
+        is_long = (node.end_lineno or 0) - code.lineno > SHORT_FUNCTION_LINES
+        return is_long and not m.project.reaches_variables(self.name)
+
+    def _record(self, m: Machine, names: dict[str, Any]) -> None:
+        m.entered.add(self.node)
+        if m.path not in m.calls or m.calls[m.path][0].node.args.vararg:
+            m.calls[m.path] = (self, dict(names))
+            m.arguments[m.path] = {k: v for k, v in names.items() if type(v) in CONSTANTS}
+        if m.stack and (m.veil or m.context.get("reusing")):
+            m.sheltered.add((self.env.file, self.node.lineno))
+
+    def _bind(self, m: Machine, args: Args) -> dict[str, Any]:
+        spec = self.node.args
+        scoped = m.context.get("arg_scope")
+        given = {**scoped.get(self, {}), **args.keywords} if type(scoped) is dict else args.keywords
+        names = dict(zip(self.positional, args.positional, strict=False))
+        for name in self.names[len(names) :]:
+            if name in given:
+                names[name] = given[name]
+            else:
+                missing = args.open or name not in self.defaults
+                names[name] = Unknown() if missing else self.defaults[name]
+        if spec.vararg:
+            extra = args.positional[len(self.positional) :]
+            names[spec.vararg.arg] = Seq(extra, "tuple", args.open)
+        if spec.kwarg:
+            rest = {key: value for key, value in given.items() if key not in self.names}
+            names[spec.kwarg.arg] = Table(rest, args.open)
+        return names
+
+
+def _yields(function: ast.AST) -> bool:
+    pending = list(ast.iter_child_nodes(function))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Yield | ast.YieldFrom):
+            return True
+        if not isinstance(node, ast.FunctionDef | ast.Lambda):
+            pending += ast.iter_child_nodes(node)
+    return False
+
+
+def decorate(m: Machine, function: Function, decorators: list[ast.expr], env: Env) -> Any:
+    """A decorator that we cannot follow may change scope and reuse, so it veils the function."""
+    result: Any = function
+    for expression in reversed(decorators):
+        if isinstance(expression, ast.Attribute) and expression.attr in ("setter", "deleter"):
+            return m.evaluate(expression.value, env)
+        complete = m.complete
+        decorated = m.call(m.evaluate(expression, env), Args([result]))
+        m.complete = complete
+        if isinstance(decorated, Value) and not isinstance(decorated, Unknown):
+            result = decorated
+        else:
+            function.veiled = True
+    if result is not function and isinstance(result, Function):
+        result.attributes["__wrapped__"] = function
+    return result

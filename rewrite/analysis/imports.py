@@ -1,0 +1,152 @@
+"""Modules of the project: finding them, running their top level once, and importing names."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import os
+from collections.abc import Callable
+from typing import Any
+
+from rewrite.analysis.external import external
+from rewrite.analysis.machine import Env, Machine, statement
+from rewrite.analysis.options import Options
+from rewrite.analysis.targets import bind
+from rewrite.analysis.values import Raised, Unknown, Value
+from rewrite.source.file import UnreadableError
+from rewrite.source.settings import upwards
+from rewrite.source.workspace import Workspace
+from rewrite.tables import mxnet, tensorflow
+
+_STARS = "*"
+_FRAMEWORKS = (*tensorflow.PACKAGES, *mxnet.PACKAGES)
+_FRAMEWORK_NAMES = {*tensorflow.CELLS, *tensorflow.WRAPPERS, *tensorflow.RNNS, *mxnet.OPERATORS}
+_FRAMEWORK_NAMES |= {row.rpartition(".")[2] for row in tensorflow.LAYERS}
+_FRAMEWORK_NAMES |= {"MultiRNNCell", "get_variable", "variable_scope", "Variable"}
+
+
+class Module(Value):
+    """`location` is the module's path without `.py`, or a package's folder."""
+
+    def __init__(self, location: str, file: str, name: str = "") -> None:
+        self.location = location
+        self.env = Env(file, {"__name__": name or os.path.basename(location), "__file__": file})
+
+    def get(self, m: Machine, name: str) -> Any:
+        if name in self.env.names:
+            return self.env.names[name]
+        inner = m.project.load(m, os.path.join(self.location, name))
+        return inner or m.project.from_star_import(m, self.env, name)
+
+    def set(self, m: Machine, name: str, value: Any) -> None:
+        m.put(self.env.names, name, value)
+
+
+class Project:
+    """What runs share: modules whose top level only defines things are interpreted once."""
+
+    def __init__(self, workspace: Workspace, reaches_variables: Callable[[str], bool]) -> None:
+        self.workspace = workspace
+        self.reaches_variables = reaches_variables
+        self.flags = Options()
+        self.modules: dict[str, Module] = {}
+        self._files: dict[str, str | None] = {}
+
+    def file_of(self, location: str) -> str | None:
+        """The source of a module; the empty string for a package without `__init__.py`."""
+        if location not in self._files:
+            candidates = (os.path.join(location, "__init__.py"), location + ".py")
+            found = next((os.path.realpath(c) for c in candidates if os.path.isfile(c)), None)
+            self._files[location] = found or ("" if os.path.isdir(location) else None)
+        return self._files[location]
+
+    def load(self, m: Machine, location: str) -> Module | None:
+        if location in m.modules:
+            m.effects += m.modules[location].env.names.get("__done__", 0)
+            return m.modules[location]  # type: ignore[no-any-return]
+        if location in self.modules:
+            return self.modules[location]
+        file = self.file_of(location)
+        if file is None:
+            return None
+        module = m.modules[location] = Module(location, file)
+        if self._run_top_level(m, module):
+            self.modules[location] = m.modules.pop(location)
+        else:
+            module.env.names["__done__"] = 1
+        return module
+
+    def _run_top_level(self, m: Machine, module: Module) -> bool:
+        """Returns whether the result holds for other runs too."""
+        before = (m.effects, len(m.requests))
+        saved = (m.journal, m.speculating, m.stack, m.steps, m.is_script)
+        m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, 100_000)
+        try:
+            with contextlib.suppress(Raised, UnreadableError):
+                if module.env.file:
+                    m.execute(self.workspace.file(module.env.file).tree.body, module.env)
+        finally:
+            written = m.journal
+            m.journal, m.speculating, m.stack, m.steps, m.is_script = saved
+        if before == (m.effects, len(m.requests)):
+            return True
+        m.journal[:0] = written if not m.speculating else []
+        return False
+
+    def locate(self, m: Machine, importer: str, dotted: str) -> str | None:
+        """The folder that an absolute import starts from, as the likely `sys.path` has it."""
+        top = dotted.partition(".")[0]
+        if top in _FRAMEWORKS and self.file_of(os.path.join(self.workspace.root, top)) is None:
+            return None
+        here, root = os.path.dirname(importer), self.workspace.root
+        above = [f for f in upwards(here) if len(f) >= len(os.path.dirname(root))]
+        outside = [f for f in above if self.file_of(f) != os.path.join(f, "__init__.py")]
+        # Beside the importer comes last: only Python 2 looks there from inside a package.
+        for folder in (*outside, os.path.dirname(m.entry), os.path.join(root, "src"), here):
+            found = self.file_of(os.path.join(folder, *dotted.split(".")))
+            inside = os.path.join(folder, top).startswith(root)
+            if found is not None and found != importer and inside:
+                if found or any(n.endswith(".py") for n in os.listdir(os.path.join(folder, top))):
+                    return folder
+        return None
+
+    def find(self, m: Machine, env: Env, dotted: str, level: int = 0) -> list[Any]:
+        """Import a dotted name, and return each module along it."""
+        folder: str | None = env.file
+        for _ in range(level):
+            folder = os.path.dirname(folder or "")
+        folder = folder if level else self.locate(m, env.file, dotted)
+        parts = dotted.split(".") if dotted else []
+        if folder is None or (not level and parts[0] in _FRAMEWORKS):
+            return [external(parts[0]), external(dotted)]
+        depths = range(1 if parts else 0, len(parts) + 1)
+        return [self.load(m, os.path.join(folder, *parts[:n])) or Unknown() for n in depths]
+
+    def from_star_import(self, m: Machine, env: Env, name: str) -> Any:
+        """A name that nothing defines may come from `from outside import *`."""
+        for source in reversed(env.names.get(_STARS, ())):
+            if source.library and name in _FRAMEWORK_NAMES:
+                return source.get(m, name)
+        return Unknown()
+
+
+@statement(ast.Import)
+def _import(m: Machine, node: ast.Import, env: Env) -> None:
+    for alias in node.names:
+        modules = m.project.find(m, env, alias.name)
+        name = alias.asname or alias.name.partition(".")[0]
+        bind(m, env, name, modules[-1 if alias.asname else 0])
+
+
+@statement(ast.ImportFrom)
+def _import_from(m: Machine, node: ast.ImportFrom, env: Env) -> None:
+    source = m.project.find(m, env, node.module or "", node.level)[-1]
+    for alias in node.names:
+        if alias.name != "*":
+            bind(m, env, alias.asname or alias.name, m.get(source, alias.name))
+        elif isinstance(source, Module):
+            for name, value in list(source.env.names.items()):
+                if not name.startswith("_"):
+                    bind(m, env, name, value)
+        elif hasattr(source, "library"):
+            env.names[_STARS] = [*env.names.get(_STARS, ()), source]

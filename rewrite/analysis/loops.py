@@ -1,0 +1,149 @@
+"""Loops and comprehensions, run for as many passes as tell us something."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rewrite.analysis.branches import either_block, forget_progress
+from rewrite.analysis.machine import Env, Machine, expression, statement
+from rewrite.analysis.operators import UNKNOWN_REPEATS, subscript
+from rewrite.analysis.targets import assign
+from rewrite.analysis.values import (
+    MAX_ITEMS,
+    Range,
+    Seq,
+    Table,
+    Unknown,
+    is_constant,
+    key_of,
+    truth,
+    value_of,
+)
+
+MAX_BUILDING_PASSES = 40  # of a loop that makes new variables
+MAX_IDLE_PASSES = 8  # in a row that make none
+MAX_RUNNING_PASSES = 2  # in a row that run a session and make none
+
+
+def elements(m: Machine, value: Any) -> Seq:
+    """What iterating gives. An unknown count is taken as two, the least that can collide."""
+    if type(value) is Seq:
+        return value
+    if type(value) is Table:
+        return Seq(map(value_of, value.entries), open=value.open)
+    if type(value) is Range:
+        if type(value.start) is not int:
+            return Seq((Unknown() for _ in range(UNKNOWN_REPEATS)), open=True)
+        if value.stop is None:
+            counted = itertools.count(value.start, value.step)
+            return Seq(itertools.islice(counted, UNKNOWN_REPEATS), open=True)
+        return Seq(range(value.start, value.stop, value.step))
+    if type(value) is str and is_constant(value):
+        return Seq(value)
+    source = value if isinstance(value, Unknown) else Unknown()
+    return Seq((subscript(m, source, n) for n in range(UNKNOWN_REPEATS)), open=True)
+
+
+def run_passes(
+    m: Machine, node: ast.AST, env: Env, items: Iterable[Any], body: Callable[[Any], str | None]
+) -> str | None:
+    """Returns the signal that ended the loop, or `cut` if passes were left out."""
+    path, guard, idle, mark = m.path, m.guard, 0.0, len(m.journal)
+    made = False
+    for turn, item in enumerate(items):
+        if idle >= 1 or turn >= (MAX_BUILDING_PASSES if m.is_script else MAX_IDLE_PASSES):
+            forget_progress(m, mark)
+            m.complete = m.complete and not made
+            return "cut"
+        mark, requests, nodes = len(m.journal), len(m.requests), len(m.nodes)
+        m.path = (*path, m.step("loop", node, env, turn))
+        m.speculating += 1
+        try:
+            signal = body(item)
+        finally:
+            m.speculating -= 1
+            m.path, inner, m.guard = path, m.guard, guard
+        if signal in ("break", "return"):
+            return signal
+        if inner is not guard and _may_stop(node):
+            m.guard = guard = inner
+        made = any(request.outcome == "created" for request in m.requests[requests:])
+        ran = any(added.kind == "run" for added in m.nodes[nodes:])
+        idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran else MAX_IDLE_PASSES)
+    return None
+
+
+def _may_stop(loop: ast.AST) -> bool:
+    return any(isinstance(node, ast.Break | ast.Return) for node in ast.walk(loop))
+
+
+@statement(ast.For)
+def _for(m: Machine, node: ast.For, env: Env) -> str | None:
+    def body(item: Any) -> str | None:
+        assign(m, node.target, item, env)
+        return m.execute(node.body, env)
+
+    items = elements(m, m.evaluate(node.iter, env)).items
+    return _finish(m, node, env, run_passes(m, node, env, items, body))
+
+
+@statement(ast.While)
+def _while(m: Machine, node: ast.While, env: Env) -> str | None:
+    def passes() -> Iterable[None]:
+        unsure = 0
+        for _ in range(MAX_ITEMS):
+            goes_on = truth(m.evaluate(node.test, env))
+            unsure += goes_on is None or isinstance(node.test, ast.Constant)
+            if goes_on is False or unsure > UNKNOWN_REPEATS:
+                return
+            yield None
+
+    ended = run_passes(m, node, env, passes(), lambda _: m.execute(node.body, env))
+    return _finish(m, node, env, ended)
+
+
+def _finish(m: Machine, node: ast.For | ast.While, env: Env, ended: str | None) -> str | None:
+    if ended is None and node.orelse:
+        return either_block(m, env, lambda: m.execute(node.orelse, env), lambda: None)
+    return ended if ended == "return" else None
+
+
+@expression(ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
+def _comprehension(m: Machine, node: Any, outer: Env) -> Any:
+    env = Env(outer.file, {}, outer)
+    env.owner = outer.owner
+    results: list[Any] = []
+    unsure = False
+
+    def level(depth: int) -> None:
+        nonlocal unsure
+        if depth == len(node.generators):
+            parts = (node.key, node.value) if type(node) is ast.DictComp else (node.elt,)
+            results.append([m.evaluate(part, env) for part in parts])
+            return
+        generator = node.generators[depth]
+
+        def body(item: Any) -> None:
+            nonlocal unsure
+            m.steps -= 1
+            assign(m, generator.target, item, env)
+            tests = [truth(m.evaluate(test, env)) for test in generator.ifs]
+            if False in tests:
+                return
+            if None in tests:
+                unsure = True
+                either_block(m, env, lambda: level(depth + 1), lambda: None)
+            else:
+                level(depth + 1)
+
+        source = elements(m, m.evaluate(generator.iter, env))
+        cut = run_passes(m, generator, env, source.items, body)
+        unsure = unsure or source.open or cut is not None
+
+    level(0)
+    if type(node) is ast.DictComp:
+        return Table({key_of(key): value for key, value in results}, unsure)
+    return Seq((result[0] for result in results), "list", unsure or type(node) is ast.SetComp)

@@ -1,0 +1,228 @@
+"""The state of one run of the interpreter, and the trace that it writes."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rewrite.analysis.values import (
+    ABSENT,
+    Args,
+    Bound,
+    Handler,
+    Native,
+    Seq,
+    Table,
+    Unknown,
+    Value,
+    fresh_token,
+)
+from rewrite.model.trace import CellUse, Guard, Node, Path, Plain, Request, Step
+from rewrite.source.syntax import site_of
+
+if TYPE_CHECKING:
+    from rewrite.analysis.imports import Project
+
+Journal = list[tuple[dict[Any, Any], Any, Any]]
+_epochs = itertools.count(1)
+
+
+class OutOfSteps(Exception):  # noqa: N818 - a limit, not an error
+    """The run has used its budget."""
+
+
+class Env:
+    """One activation's names. `outer` is the enclosing function's, or at last the module's."""
+
+    __slots__ = ("file", "foreign", "names", "on_yield", "outer", "owner", "returns")
+
+    def __init__(self, file: str, names: dict[str, Any], outer: Env | None = None) -> None:
+        self.file = file
+        self.names = names
+        self.outer = outer
+        self.foreign: dict[str, Env] | None = None  # declared global or nonlocal
+        self.returns: list[Any] = []
+        self.on_yield: Callable[[Any], None] | None = None
+        self.owner: tuple[Any, Any] | None = None  # class and receiver, for super()
+
+
+class Machine:
+    """The modules that give meaning to syntax and libraries fill the class-level tables."""
+
+    expressions: ClassVar[dict[type, Callable[[Machine, Any, Env], Any]]] = {}
+    statements: ClassVar[dict[type, Callable[[Machine, Any, Env], str | None]]] = {}
+    methods: ClassVar[dict[tuple[type, str], Handler]] = {}
+    unknown_methods: ClassVar[dict[str, Handler]] = {}
+
+    def __init__(self, project: Project, entry: str, steps: int) -> None:
+        self.project = project
+        self.entry = entry
+        self.steps = steps
+        self.epoch = next(_epochs)
+        self.is_script = True
+        self.path: Path = ()
+        self.guard: Guard = frozenset()
+        self.stack: list[ast.AST] = []
+        self.journal: Journal = []
+        self.speculating = 0
+        self.catching = 0  # inside a try block that expects a refusal
+        self.veil = ""  # a token while something unknown may have changed scope or reuse
+        self.context: dict[str, Any] = {}  # the frameworks' current graph, scope and prefix
+        self.overrides: dict[str, Any] = {}
+        self.options: dict[str, list[Any]] = {}  # options that were read, and their other values
+        self.effects = 0  # counts what makes a module's top level depend on the run
+        self.modules: dict[str, Any] = {}
+        self.entered: set[ast.AST] = set()
+        self.sheltered: set[tuple[str, int]] = set()  # functions entered under reuse
+        self.nodes: list[Node] = []
+        self.requests: list[Request] = []
+        self.uses: list[CellUse] = []
+        self.arguments: dict[Path, dict[str, Plain]] = {}
+        self.calls: dict[Path, tuple[Any, dict[str, Any]]] = {}
+        self.constructions: list[tuple[Any, dict[str, Any]]] = []  # set the stage for a method
+        self.complete = True
+        self.cut_short: str | None = None
+
+    def evaluate(self, node: ast.AST, env: Env) -> Any:
+        handler = self.expressions.get(type(node))
+        return handler(self, node, env) if handler else Unknown()
+
+    def execute(self, body: list[ast.stmt], env: Env) -> str | None:
+        """Returns `return`, `break` or `continue` if the block ends that way."""
+        self.steps -= len(body)
+        if self.steps < 0:
+            raise OutOfSteps
+        for statement in body:
+            handler = self.statements.get(type(statement))
+            if handler and (signal := handler(self, statement, env)):
+                return signal
+        return None
+
+    def call(self, function: Any, args: Args) -> Any:
+        return function.call(self, args) if isinstance(function, Value) else Unknown()
+
+    def get(self, value: Any, name: str) -> Any:
+        return value.get(self, name) if isinstance(value, Value) else self.method(value, name)
+
+    def method(self, value: Any, name: str) -> Any:
+        handler = self.methods.get((type(value), name))
+        return Bound(value, Native(handler)) if handler else self.derived([value])
+
+    def step(self, kind: str, node: Any, env: Env, turn: int = 0) -> Step:
+        if turn:
+            return Step(kind, site_of(env.file, node), turn)
+        step: Step | None = node.__dict__.get("step")
+        if step is None:
+            step = node.step = Step(kind, site_of(env.file, node))
+        return step
+
+    def put(self, state: dict[Any, Any], key: Any, value: Any) -> None:
+        self.journal.append((state, key, state.get(key, ABSENT)))
+        if value is ABSENT:
+            state.pop(key, None)
+        else:
+            state[key] = value
+
+    def undo(self, mark: int) -> None:
+        while len(self.journal) > mark:
+            state, key, old = self.journal.pop()
+            if old is ABSENT:
+                state.pop(key, None)
+            else:
+                state[key] = old
+
+    @contextlib.contextmanager
+    def setting(self, state: dict[Any, Any], key: Any, value: Any) -> Iterator[None]:
+        old = state.get(key, ABSENT)
+        self.put(state, key, value)
+        try:
+            yield
+        finally:
+            self.put(state, key, old)
+
+    @contextlib.contextmanager
+    def veiled(self) -> Iterator[None]:
+        """Run code under a decorator or context manager that might do anything."""
+        old, self.veil = self.veil, fresh_token()
+        try:
+            yield
+        finally:
+            self.veil = old
+
+    def flow(self, values: Iterable[Any], depth: int = 3) -> tuple[int, ...]:
+        """The nodes that values, and the containers among them, derive from."""
+        found: list[int] = []
+        for value in values:
+            if isinstance(value, Unknown):
+                if value.node is not None and value.epoch == self.epoch:
+                    found.append(value.node)
+            elif depth and type(value) is Seq:
+                found += self.flow(value.items, depth - 1)
+            elif depth and type(value) is Table:
+                found += self.flow(value.entries.values(), depth - 1)
+        return tuple(dict.fromkeys(found)) if len(found) > 1 else tuple(found)
+
+    def node(self, kind: str, inputs: tuple[int, ...] = (), label: str = "") -> int:
+        self.nodes.append(Node(kind, self.path, inputs, label))
+        return len(self.nodes) - 1
+
+    def tensor(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
+        return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, is_tensor=True)
+
+    def event(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
+        """Record something whose result is no part of a graph."""
+        self.node(kind, self.flow(inputs), label)
+        return Unknown()
+
+    def derived(self, values: Iterable[Any]) -> Unknown:
+        """An unknown that may come from any of `values`."""
+        inputs = self.flow(values)
+        if len(inputs) > 1:
+            return Unknown(self.node("maybe", inputs), self.epoch)
+        return Unknown(inputs[0] if inputs else None, self.epoch)
+
+    def opaque_call(self, args: Args, is_method: bool = False) -> Unknown:
+        """Code out of sight can make variables once it is handed a tensor or a function."""
+        values = args.values()
+        if not is_method and any(map(_can_build, values)):
+            self.complete = False
+        return self.derived(values)
+
+
+def _can_build(value: Any) -> bool:
+    if isinstance(value, Unknown):
+        return value.is_tensor
+    if isinstance(value, Seq):
+        return any(isinstance(item, Unknown) and item.is_tensor for item in value.items)
+    return isinstance(value, Value) and type(value).call is not Value.call
+
+
+def expression(*types: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return _registrar(Machine.expressions, types)
+
+
+def statement(*types: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return _registrar(Machine.statements, types)
+
+
+def method(owner: type, names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return _registrar(Machine.methods, [(owner, name) for name in names.split()])
+
+
+def handles(
+    table: dict[str, Any], names: str | Iterable[str]
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return _registrar(table, names.split() if isinstance(names, str) else names)
+
+
+def _registrar(
+    table: dict[Any, Any], keys: Iterable[Any]
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def register(handler: Callable[..., Any]) -> Callable[..., Any]:
+        table.update(dict.fromkeys(keys, handler))
+        return handler
+
+    return register

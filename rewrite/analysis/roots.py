@@ -1,0 +1,165 @@
+"""Where the analysis starts: a file as a script, and its functions with unknown arguments."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rewrite.analysis import expressions, standard, statements  # noqa: F401 - they fill the tables
+from rewrite.analysis.classes import Class, Instance
+from rewrite.analysis.frameworks import mxnet, tensorflow  # noqa: F401 - likewise
+from rewrite.analysis.functions import Function
+from rewrite.analysis.imports import Module, Project
+from rewrite.analysis.machine import Machine, OutOfSteps
+from rewrite.analysis.values import Args, Raised, Unknown
+from rewrite.model.trace import Trace
+
+SCRIPT_STEPS = 200_000
+FUNCTION_STEPS = 10_000
+MAX_OTHER_SETTINGS = 8
+
+
+class FileAnalysis:
+    """The traces of one file. `sheltered` lists functions that some caller runs under reuse."""
+
+    def __init__(self, project: Project, path: str) -> None:
+        self.project = project
+        self.path = path
+        self.entered: set[ast.AST] = set()
+        self.sheltered: set[tuple[str, int]] = set()
+        self.root_lines: dict[str, int] = {}
+
+    def traces(self) -> Iterator[Trace]:
+        first = self.run_script({})
+        yield trace_of(first)
+        if first.requests:
+            settings = [(flag, v) for flag, values in first.options.items() for v in values]
+            settings.sort(key=lambda setting: setting[1] != 2)  # counts first
+            for flag, value in settings[:MAX_OTHER_SETTINGS]:
+                yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
+        for name in self.functions():
+            if m := self.run_function(name):
+                yield trace_of(m, function=name)
+
+    def again(self, trace: Trace) -> Machine | None:
+        """The run that gave `trace`, on the source as it is now."""
+        if trace.function:
+            return self.run_function(trace.function)
+        first = self.run_script({})
+        settings = ((flag, value) for flag, values in first.options.items() for value in values)
+        chosen = dict(setting for setting in settings if _setting(*setting) == trace.assumption)
+        return self.run_script(chosen) if chosen else first
+
+    def run_script(self, overrides: dict[str, Any]) -> Machine:
+        def start(m: Machine) -> None:
+            module = m.modules["__main__"] = Module(self._location(), self.path, "__main__")
+            m.execute(self.project.workspace.file(self.path).tree.body, module.env)
+
+        m = Machine(self.project, self.path, SCRIPT_STEPS)
+        m.overrides = overrides
+        return self._run(m, start)
+
+    def functions(self) -> Iterator[str]:
+        """Each function, constructor and method that might hold a fault, as `f` or `C.f`."""
+        reaches = self.project.reaches_variables
+        for node in self.project.workspace.file(self.path).tree.body:
+            if not isinstance(node, ast.FunctionDef | ast.ClassDef) or not reaches(node.name):
+                continue
+            members = node.body if isinstance(node, ast.ClassDef) else [node]
+            for member in sorted(members, key=lambda n: getattr(n, "name", "") != "__init__"):
+                if isinstance(member, ast.FunctionDef) and member not in self.entered:
+                    if member.name in ("__init__", "__call__") or reaches(member.name):
+                        name = node.name if member is node else f"{node.name}.{member.name}"
+                        self.root_lines[name] = member.lineno
+                        yield name
+
+    def run_function(self, name: str) -> Machine | None:
+        def start(m: Machine) -> None:
+            module = self.project.load(m, self._location()) or self._as_module(m)
+            owner, _, method = name.partition(".")
+            target = module.get(m, owner)
+            if isinstance(target, Class):
+                instance = Instance(m, target)
+                _call_with_unknowns(m, target.find("__init__"), [instance])
+                if (
+                    method != "__init__"
+                    and getattr(target.find(method), "node", 0) not in m.entered
+                ):
+                    _forget_graph(m)
+                    _call_with_unknowns(m, target.find(method), [instance])
+            else:
+                _forget_graph(m)
+                _call_with_unknowns(m, target, [])
+
+        m = Machine(self.project, self.path, FUNCTION_STEPS)
+        m.is_script = False
+        return m if self._run(m, start).requests or m.uses else None
+
+    def _as_module(self, m: Machine) -> Module:
+        module = Module(self._location(), self.path)
+        m.execute(self.project.workspace.file(self.path).tree.body, module.env)
+        return module
+
+    def _location(self) -> str:
+        stem = os.path.splitext(self.path)[0]
+        return os.path.dirname(stem) if os.path.basename(stem) == "__init__" else stem
+
+    def _run(self, m: Machine, start: Callable[[Machine], None]) -> Machine:
+        budget = m.steps
+        try:
+            with contextlib.suppress(Raised):
+                start(m)
+        except OutOfSteps:
+            m.cut_short = f"it needs more than {budget:,} steps"
+        except RecursionError:
+            m.cut_short = "it nests too deeply"
+        m.undo(0)
+        self.entered |= m.entered
+        self.sheltered |= m.sheltered
+        return m
+
+
+def _forget_graph(m: Machine) -> None:
+    """What ran so far only set the stage: the caller may well use another graph."""
+    if graph := m.context.get("graph"):
+        for held in (getattr(graph, "store", {}), getattr(graph, "variables", [])):
+            held.clear()
+    m.constructions += m.calls.values()
+    m.calls.clear()
+    m.context.clear()
+    m.requests.clear()
+    m.uses.clear()
+
+
+def _call_with_unknowns(m: Machine, function: Any, given: list[Any]) -> None:
+    if not isinstance(function, Function):
+        return
+    plain = function.attributes.get("__wrapped__", function)
+    given = [] if plain.binding == "static" else given
+    keywords = {}
+    for name in plain.names[len(given) :]:
+        if name not in plain.defaults:
+            keywords[name] = Unknown(m.node("argument", label=name), m.epoch)
+            keywords[name].is_argument = True
+    function.call(m, Args(given, keywords))
+
+
+def _setting(flag: str, value: Any) -> str:
+    return f"{flag} set to {value}" if isinstance(value, bool) else f"{flag} {value}"
+
+
+def trace_of(m: Machine, function: str | None = None, assumption: str | None = None) -> Trace:
+    return Trace(
+        m.entry,
+        tuple(m.nodes),
+        tuple(m.requests),
+        tuple(m.uses),
+        m.arguments,
+        complete=m.complete and m.is_script,
+        function=function,
+        assumption=assumption,
+        cut_short=m.cut_short,
+    )

@@ -1,0 +1,184 @@
+"""The parts of the standard library, and of six, that models lean on."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from rewrite.analysis import options
+from rewrite.analysis.builtins import BUILTINS
+from rewrite.analysis.classes import Instance
+from rewrite.analysis.external import LIBRARIES, Library
+from rewrite.analysis.functions import Function
+from rewrite.analysis.loops import elements
+from rewrite.analysis.machine import Machine, handles
+from rewrite.analysis.values import (
+    CONSTANTS,
+    Args,
+    Block,
+    Handler,
+    Native,
+    Raised,
+    Record,
+    Seq,
+    Table,
+    Unknown,
+    Value,
+    text_of,
+)
+
+_HANDLERS: dict[str, Handler] = {
+    "ArgumentParser": lambda m, args: options.Parser(),
+    **{name: BUILTINS[name].handler for name in ("range", "xrange", "zip", "map", "reduce")},
+    "OrderedDict": BUILTINS["dict"].handler,
+    "trange": BUILTINS["range"].handler,
+}
+
+
+@handles(_HANDLERS, "abstractmethod tqdm dataclass add_metaclass")
+def identity(m: Machine, args: Args) -> Any:
+    return args.get("", 0)
+
+
+@handles(_HANDLERS, "wraps")
+def _wraps(m: Machine, args: Args) -> Native:
+    def rename(m: Machine, inner: Args) -> Any:
+        if isinstance(wrapper := inner.get("", 0), Function):
+            wrapper.attributes["__name__"] = m.get(args.get("", 0), "__name__")
+        return wrapper
+
+    return Native(rename)
+
+
+@handles(_HANDLERS, "partial")
+def _partial(m: Machine, given: Args) -> Native:
+    def call(m: Machine, args: Args) -> Any:
+        positional, keywords = (
+            given.positional[1:] + args.positional,
+            given.keywords | args.keywords,
+        )
+        return m.call(given.get("", 0), Args(positional, keywords, given.open or args.open))
+
+    partial = _Partial(call)
+    partial.interchangeable = getattr(given.get("", 0), "interchangeable", False)
+    return partial
+
+
+class _Partial(Native):
+    interchangeable = False
+
+
+@handles(_HANDLERS, "contextmanager")
+def _contextmanager(m: Machine, args: Args) -> Any:
+    function = args.get("", 0)
+    if not isinstance(function, Function):
+        return Unknown()
+    return _Manager(m, function)
+
+
+class _Manager(Function):
+    """A generator under `contextmanager`: the block's body runs where it yields."""
+
+    def __init__(self, m: Machine, generator: Function) -> None:
+        vars(self).update(vars(generator))
+
+    def call(self, m: Machine, args: Args) -> Block:
+        def run(body: Callable[[Any], None]) -> None:
+            entered: list[Any] = []
+
+            def on_yield(value: Any) -> None:
+                entered.append(value)
+                body(value)
+
+            self.run(m, args, on_yield)
+            if not entered:
+                Unknown().enter(m, body)
+
+        return Block(run)
+
+
+@handles(_HANDLERS, "namedtuple")
+def _namedtuple(m: Machine, args: Args) -> Any:
+    listed = args.get("field_names", 1)
+    names = listed.replace(",", " ").split() if type(listed) is str else elements(m, listed).items
+    if not all(type(name) is str for name in names):
+        return Unknown()
+
+    def construct(m: Machine, given: Args) -> Seq:
+        made = Seq((given.get(name, n, Unknown()) for n, name in enumerate(names)), "tuple")
+        made.fields = tuple(names)
+        return made
+
+    return Native(construct)
+
+
+@handles(_HANDLERS, "Namespace SimpleNamespace")
+def namespace(m: Machine, args: Args) -> Record:
+    return Record(dict(args.keywords))
+
+
+@handles(_HANDLERS, "defaultdict")
+def _defaultdict(m: Machine, args: Args) -> Table:
+    return Table(open=True)
+
+
+@handles(_HANDLERS, "copy deepcopy")
+def _copy(m: Machine, args: Args) -> Any:
+    value = args.get("", 0)
+    if type(value) is Seq:
+        return Seq(value.items, value.kind, value.open)
+    if type(value) is Table:
+        return Table(dict(value.entries), value.open)
+    if isinstance(value, Instance) and not value.of.foreign:
+        twin = Instance(m, value.of)
+        twin.attributes = {k: _copy(m, Args([v])) for k, v in value.attributes.items()}
+        return twin
+    return value if type(value) in CONSTANTS else Unknown()
+
+
+@handles(_HANDLERS, "iteritems")
+def _iteritems(m: Machine, args: Args) -> Any:
+    return m.call(m.get(args.get("", 0), "items"), Args())
+
+
+@handles(_HANDLERS, "product")
+def _product(m: Machine, args: Args) -> Any:
+    columns = [elements(m, value) for value in args.positional]
+    rows = itertools.product(*(column.items for column in columns))
+    unsure = bool(args.keywords) or any(column.open for column in columns)
+    return Seq((Seq(row, "tuple") for row in rows), open=unsure)
+
+
+@handles(_HANDLERS, "join")
+def _join(m: Machine, args: Args) -> str:
+    return "/".join(map(text_of, args.positional))
+
+
+@handles(_HANDLERS, "exit")
+def _exit(m: Machine, args: Args) -> None:
+    raise Raised
+
+
+@handles(_HANDLERS, "open closing TemporaryDirectory")
+def _harmless_block(m: Machine, args: Args) -> Value:
+    return Block(lambda body: body(Unknown()))
+
+
+def _call(m: Machine, dotted: str, args: Args) -> Any:
+    handler = _HANDLERS.get(dotted.rpartition(".")[2])
+    return handler(m, args) if handler else m.derived(args.values())
+
+
+def _call_absl(m: Machine, dotted: str, args: Args) -> Any:
+    handler = options.handler_for(dotted)
+    return handler(m, args) if handler else Unknown()
+
+
+for _package in (
+    "abc argparse builtins codecs collections contextlib copy dataclasses functools io itertools "
+    "logging math os six sys tempfile time tqdm types"
+).split():
+    LIBRARIES[_package] = Library(_call)
+LIBRARIES["numpy"] = Library(lambda m, dotted, args: Unknown())
+LIBRARIES["absl"] = Library(_call_absl, options.constant_for)

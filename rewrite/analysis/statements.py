@@ -1,0 +1,172 @@
+"""The meaning of statements, other than loops and imports."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from rewrite.analysis import operators
+from rewrite.analysis.branches import either_block
+from rewrite.analysis.classes import Class
+from rewrite.analysis.containers import extend
+from rewrite.analysis.functions import Function, decorate
+from rewrite.analysis.machine import Env, Machine, statement
+from rewrite.analysis.targets import assign, bind, store
+from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value, truth
+from rewrite.probe.catching import expects_refusal
+
+MAX_NESTED_BRANCHES = 40
+
+
+@statement(ast.Expr)
+def _expression(m: Machine, node: ast.Expr, env: Env) -> None:
+    m.evaluate(node.value, env)
+
+
+@statement(ast.Assign)
+def _assign(m: Machine, node: ast.Assign, env: Env) -> None:
+    value = m.evaluate(node.value, env)
+    for target in node.targets:
+        assign(m, target, value, env)
+
+
+@statement(ast.AnnAssign)
+def _annotated(m: Machine, node: ast.AnnAssign, env: Env) -> None:
+    if node.value:
+        assign(m, node.target, m.evaluate(node.value, env), env)
+
+
+@statement(ast.AugAssign)
+def _augmented(m: Machine, node: ast.AugAssign, env: Env) -> None:
+    left, right = m.evaluate(node.target, env), m.evaluate(node.value, env)
+    if type(left) is Seq and left.kind == "list" and type(node.op) is ast.Add:
+        extend(m, Args([left, right]))
+    else:
+        assign(m, node.target, operators.binary(m, type(node.op), left, right), env)
+
+
+@statement(ast.Delete)
+def _delete(m: Machine, node: ast.Delete, env: Env) -> None:
+    for target in node.targets:
+        if isinstance(target, ast.Subscript):
+            store(m, m.evaluate(target.value, env), m.evaluate(target.slice, env), ABSENT)
+
+
+@statement(ast.Return)
+def _return(m: Machine, node: ast.Return, env: Env) -> str:
+    env.returns.append(m.evaluate(node.value, env) if node.value else None)
+    return "return"
+
+
+@statement(ast.Break, ast.Continue)
+def _jump(m: Machine, node: ast.Break | ast.Continue, env: Env) -> str:
+    return "break" if type(node) is ast.Break else "continue"
+
+
+@statement(ast.Raise)
+def _raise(m: Machine, node: ast.Raise, env: Env) -> None:
+    raise Raised
+
+
+@statement(ast.Assert)
+def _assert(m: Machine, node: ast.Assert, env: Env) -> None:
+    if isinstance(node.test, ast.Constant) and not node.test.value:
+        raise Raised
+
+
+@statement(ast.If)
+def _if(m: Machine, node: ast.If, env: Env) -> str | None:
+    test = truth(m.evaluate(node.test, env))
+    while test is False and len(node.orelse) == 1 and isinstance(node.orelse[0], ast.If):
+        node = node.orelse[0]
+        test = truth(m.evaluate(node.test, env))
+    if test is not None:
+        return m.execute(node.body if test else node.orelse, env)
+    if len(m.guard) > MAX_NESTED_BRANCHES:
+        m.cut_short = f"more than {MAX_NESTED_BRANCHES} unknown conditions at line {node.lineno}"
+        m.complete = False
+        raise Raised
+    return either_block(
+        m, env, lambda: m.execute(node.body, env), lambda: m.execute(node.orelse, env)
+    )
+
+
+@statement(ast.With)
+def _with(m: Machine, node: ast.With, env: Env) -> str | None:
+    path = m.path
+    inside = (*path, m.step("with", node, env))
+    signals: list[str | None] = []
+
+    def enter(index: int) -> None:
+        outer, m.path = m.path, inside  # a generator-based manager runs the body from within
+        try:
+            if index == len(node.items):
+                signals.append(m.execute(node.body, env))
+                return
+            item = node.items[index]
+
+            def body(value: Any) -> None:
+                if item.optional_vars:
+                    assign(m, item.optional_vars, value, env)
+                enter(index + 1)
+
+            manager = m.evaluate(item.context_expr, env)
+            if isinstance(item.context_expr, ast.Call):
+                m.path = (*inside, m.step("call", item.context_expr, env))
+            (manager if isinstance(manager, Value) else Unknown()).enter(m, body)
+        finally:
+            m.path = outer
+
+    enter(0)
+    return signals[0] if signals else None
+
+
+@statement(ast.Try)
+def _try(m: Machine, node: ast.Try, env: Env) -> str | None:
+    catches = expects_refusal(node)
+    m.catching += catches
+    try:
+        signal, rest = m.execute(node.body, env), node.orelse
+    except Raised:
+        if not node.handlers:
+            raise
+        signal, rest = None, node.handlers[0].body
+    finally:
+        m.catching -= catches
+    signal = signal or m.execute(rest, env)
+    return m.execute(node.finalbody, env) or signal
+
+
+@statement(ast.Match)
+def _match(m: Machine, node: ast.Match, env: Env) -> str | None:
+    def cases(index: int) -> str | None:
+        if index == len(node.cases):
+            return None
+        body = node.cases[index].body
+        return either_block(m, env, lambda: m.execute(body, env), lambda: cases(index + 1))
+
+    m.evaluate(node.subject, env)
+    return cases(0)
+
+
+@statement(ast.Global, ast.Nonlocal)
+def _declare(m: Machine, node: ast.Global | ast.Nonlocal, env: Env) -> None:
+    for name in node.names:
+        owner = env.outer
+        while owner and owner.outer and (type(node) is ast.Global or name not in owner.names):
+            owner = owner.outer
+        if owner:
+            env.foreign = {**(env.foreign or {}), name: owner}
+
+
+@statement(ast.FunctionDef)
+def _function(m: Machine, node: ast.FunctionDef, env: Env) -> None:
+    bind(m, env, node.name, decorate(m, Function(m, node, env), node.decorator_list, env))
+
+
+@statement(ast.ClassDef)
+def _class(m: Machine, node: ast.ClassDef, env: Env) -> None:
+    made = Class(node, [m.evaluate(base, env) for base in node.bases])
+    m.execute(node.body, Env(env.file, made.attributes, env))
+    made.adopt_methods(env)
+    bind(m, env, node.name, made)

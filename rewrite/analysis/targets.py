@@ -1,0 +1,59 @@
+"""Binding names, attributes and items."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from rewrite.analysis.machine import Env, Machine
+from rewrite.analysis.values import ABSENT, Seq, Table, Unknown, Value, key_of
+
+
+def bind(m: Machine, env: Env, name: str, value: Any) -> None:
+    if env.foreign and name in env.foreign:
+        m.put(env.foreign[name].names, name, value)
+    elif m.speculating:
+        m.put(env.names, name, value)
+    else:
+        env.names[name] = value
+
+
+def assign(m: Machine, target: ast.expr, value: Any, env: Env) -> None:
+    if isinstance(target, ast.Name):
+        bind(m, env, target.id, value)
+    elif isinstance(target, ast.Attribute):
+        owner = m.evaluate(target.value, env)
+        if isinstance(owner, Value):
+            owner.set(m, target.attr, value)
+    elif isinstance(target, ast.Subscript):
+        store(m, m.evaluate(target.value, env), m.evaluate(target.slice, env), value)
+    elif isinstance(target, ast.Tuple | ast.List):
+        _unpack(m, target.elts, value, env)
+    elif isinstance(target, ast.Starred):
+        assign(m, target.value, value, env)
+
+
+def _unpack(m: Machine, targets: list[ast.expr], value: Any, env: Env) -> None:
+    starred = any(isinstance(target, ast.Starred) for target in targets)
+    if type(value) is Seq and len(value.items) == len(targets) and not starred:
+        parts = list(value.items)
+    else:
+        whole = value if isinstance(value, Unknown) else m.derived([value])
+        parts = [Unknown(whole.node, whole.epoch, whole.is_tensor) for _ in targets]
+    for target, part in zip(targets, parts, strict=True):
+        assign(m, target, part, env)
+
+
+def store(m: Machine, container: Any, index: Any, value: Any) -> None:
+    if type(container) is Table and type(index) is not slice:
+        m.put(container.entries, key_of(index), value)
+    elif type(container) is Seq:
+        items = list(container.items)
+        if type(index) is int and -len(items) <= index < len(items) and value is not ABSENT:
+            items[index] = value
+        else:
+            items = [m.derived([item, value]) for item in items]
+            m.put(container.state, "open", True)
+        m.put(container.state, "items", tuple(items))
+    elif isinstance(container, Unknown) and container.attributes:
+        m.put(container.attributes, (index if type(index) in (str, int) else None,), value)

@@ -1,0 +1,144 @@
+"""The Python interface: all that a front end may call.
+
+Each function takes files or folders, and raises `ReusefixError` when it cannot do its job.
+What only repairs need is imported when they are asked for, so that `check` starts quickly.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rewrite.fixing.options import Options
+from rewrite.fixing.project import Project
+from rewrite.model.errors import ReusefixError
+from rewrite.model.fault import RULES, Intent, Rule
+from rewrite.model.finding import Finding, Location, Repair, Report, Status, Verdict
+
+if TYPE_CHECKING:
+    from rewrite.verify.interpreters import Interpreter
+
+__all__ = [
+    *("RULES", "Finding", "Intent", "Location", "Options", "Repair", "Report", "ReusefixError"),
+    *("Rule", "Status", "Verdict", "apply", "check", "create_environment", "diff", "explain"),
+    *("fix", "interpreters", "plan", "verify"),
+]
+
+Paths = Sequence[str | os.PathLike[str]]
+
+
+def check(paths: Paths = (), options: Options | None = None) -> Report:
+    """Find faults, with no repairs. Runs the user's code only if `options.run` names some."""
+    return _check(paths, options or Options(), lambda intent: False)
+
+
+def plan(
+    paths: Paths = (), options: Options | None = None, *, choices_only: bool = False
+) -> Report:
+    """Like `check`, with each finding's candidate repairs against the files as they are."""
+    return _check(paths, options or Options(), lambda intent: intent is None or not choices_only)
+
+
+def verify(paths: Paths = (), options: Options | None = None) -> Report:
+    """Repair in memory, building the graph before and after each repair. Writes nothing."""
+    return _fix(paths, options or Options(), as_written=False)
+
+
+def apply(report: Report) -> None:
+    """Write a report's changes: all of them, or none."""
+    from rewrite.source.atomic import write_all
+
+    write_all(report.changes)
+
+
+def fix(paths: Paths = (), options: Options | None = None) -> Report:
+    """`verify`, then `apply`. The findings that remain are placed in the files as written."""
+    report = _fix(paths, options or Options(), as_written=True)
+    apply(report)
+    return report
+
+
+def diff(report: Report) -> bytes:
+    """The report's changes as a patch for `git apply`, from the working directory."""
+    from rewrite.source.diff import unified
+
+    return unified(report.changes, os.getcwd())
+
+
+def explain(rule: str) -> str:
+    """A rule's page in Markdown, by its code or its name."""
+    from importlib.resources import files
+
+    for known in RULES:
+        if rule.lower() in (known.code.lower(), known.name):
+            return files("rewrite.rules").joinpath(f"pages/{known.code}.md").read_text("utf-8")
+    listed = ", ".join(f"{known.code} ({known.name})" for known in RULES)
+    raise ReusefixError(f"there is no rule {rule!r}; the rules are {listed}")
+
+
+def interpreters() -> list[Interpreter]:
+    """The interpreters that a build may choose from, in order of preference."""
+    from rewrite.source.discovery import project_root
+    from rewrite.verify.interpreters import available
+
+    return available(project_root(os.getcwd()))
+
+
+def create_environment(name: str, progress: Callable[[str], None] = lambda message: None) -> str:
+    """Make the cached environment `tf1.15`, `tf2` or `mxnet`, and return its interpreter."""
+    from rewrite.verify.environments import create
+
+    return create(name, progress)
+
+
+def _check(
+    paths: Paths, options: Options, needs_repairs: Callable[[Intent | None], bool]
+) -> Report:
+    project = Project([os.fspath(path) for path in paths], options)
+    workspace = project.workspace
+    report = Report()
+    if options.run:
+        from rewrite.fixing import builds, witnesses
+        from rewrite.verify.command import parse
+
+        runs = [parse(text, os.path.realpath(os.getcwd())) for text in options.run]
+        with closing(builds.Builds(project)) as built:
+            diagnoses = [case.diagnosis for case in witnesses.cases(built, workspace, runs)]
+            report = built.report(workspace, runs)
+    else:
+        diagnoses = [d for d in project.analysed(workspace) if project.wants(d, workspace)]
+    findings = []
+    for diagnosis in diagnoses:
+        if needs_repairs(diagnosis.decision.intent):
+            from rewrite.fixing.proposals import with_candidates
+
+            findings.append(with_candidates(project, workspace, diagnosis))
+        else:
+            findings.append(diagnosis.finding(workspace))
+    return _completed(report, project, findings)
+
+
+def _fix(paths: Paths, options: Options, as_written: bool) -> Report:
+    from rewrite.fixing.builds import Builds
+    from rewrite.fixing.fixer import Fixer
+    from rewrite.source.relocation import as_read
+
+    project = Project([os.fspath(path) for path in paths], options)
+    with closing(Builds(project)) as builds:
+        fixer = Fixer(project, builds)
+        remaining = fixer.run()
+        report = builds.report(fixer.workspace, fixer.runs)
+    findings = [as_read(done.finding, done.workspace) for done in fixer.done]
+    findings += [found if as_written else as_read(found, fixer.workspace) for found in remaining]
+    return _completed(replace(report, changes=fixer.workspace.changes()), project, findings)
+
+
+def _completed(report: Report, project: Project, findings: Iterable[Finding]) -> Report:
+    saved = (finding for finding in project.survey.saved if project.settings.enables(finding.rule))
+    ordered = sorted(
+        (*findings, *saved), key=lambda f: (f.location.path, f.location.cell or 0, f.location.line)
+    )
+    return replace(report, findings=tuple(ordered), skipped=project.skipped)

@@ -1,0 +1,138 @@
+"""Reports for programs: JSON, SARIF and GitHub's workflow commands."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from typing import Any
+from urllib.parse import quote
+
+from rewrite import __version__
+from rewrite.api import RULES, Finding, Location, Repair, Report, explain
+from rewrite.cli.text import message, relative
+
+JSON_VERSION = 1
+
+
+def _location(location: Location) -> dict[str, Any]:
+    fields = ("cell", "line", "column", "end_line", "end_column")
+    return {"path": relative(location.path), **{name: getattr(location, name) for name in fields}}
+
+
+def _repair(repair: Repair) -> dict[str, Any]:
+    return {
+        "title": repair.title,
+        "intent": repair.intent,
+        "applied": repair.applied,
+        "verdict": asdict(repair.verdict),
+        "diff": repair.diff,
+        "edits": [{**_location(e.location), "replacement": e.replacement} for e in repair.edits],
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "code": finding.rule.code,
+        "rule": finding.rule.name,
+        "message": message(finding),
+        **_location(finding.location),
+        "related": [
+            {**_location(location), "message": location.label} for location in finding.related
+        ],
+        "variables": finding.variables,
+        "assumption": finding.assumption,
+        "intent": finding.intent,
+        "evidence": [
+            {"intent": piece.intent, "message": piece.sentence} for piece in finding.evidence
+        ],
+        "repairs": [_repair(repair) for repair in finding.repairs],
+        "declined": finding.declined,
+    }
+
+
+def as_json(report: Report) -> str:
+    content = {
+        "version": JSON_VERSION,
+        "findings": [_finding(finding) for finding in report.findings],
+        "skipped": [
+            {**asdict(skipped), "path": relative(skipped.path)} for skipped in report.skipped
+        ],
+        "notes": report.notes,
+        "errors": report.errors,
+    }
+    return json.dumps(content, indent=2)
+
+
+def _text(finding: Finding) -> str:
+    """A notebook's lines count within a cell, which neither format can say otherwise."""
+    where = finding.location
+    cell = f"cell {where.cell}, line {where.line}: " if where.cell else ""
+    return f"{cell}{message(finding)} [{finding.intent or 'needs a choice'}]"
+
+
+def _physical(location: Location) -> dict[str, Any]:
+    uri = quote(relative(location.path), errors="surrogateescape")
+    found: dict[str, Any] = {"artifactLocation": {"uri": uri}}
+    if not location.cell:
+        found["region"] = {
+            "startLine": location.line,
+            "startColumn": location.column,
+            "endLine": location.end_line,
+            "endColumn": location.end_column,
+        }
+    return {"physicalLocation": found}
+
+
+def _sarif_message(text: str) -> dict[str, str]:
+    return {"text": text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")}
+
+
+def as_sarif(report: Report) -> str:
+    rules = [
+        {
+            "id": rule.code,
+            "name": rule.name,
+            "help": {"text": explain(rule.code), "markdown": explain(rule.code)},
+        }
+        for rule in RULES
+    ]
+    results = [
+        {
+            "ruleId": finding.rule.code,
+            "level": "error",
+            "message": _sarif_message(_text(finding)),
+            "locations": [_physical(finding.location)],
+            "relatedLocations": [
+                {"id": number, **_physical(location), "message": _sarif_message(location.label)}
+                for number, location in enumerate(finding.related)
+            ],
+        }
+        for finding in report.findings
+        if not finding.repaired
+    ]
+    driver = {"name": "reusefix", "version": __version__, "rules": rules}
+    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _escaped(text: str, more: str = "") -> str:
+    for character in "%\r\n" + more:
+        text = text.replace(character, f"%{ord(character):02X}")
+    return text
+
+
+def as_github(report: Report) -> str:
+    lines = []
+    for finding in (f for f in report.findings if not f.repaired):
+        where = finding.location
+        fields = {"title": f"reusefix ({finding.rule.code})", "file": relative(where.path)}
+        if not where.cell:
+            fields |= {
+                "line": str(where.line),
+                "col": str(where.column),
+                "endLine": str(where.end_line),
+            }
+        properties = ",".join(f"{name}={_escaped(value, ':,')}" for name, value in fields.items())
+        lines.append(f"::error {properties}::{_escaped(_text(finding))}")
+    return "\n".join(lines)

@@ -1,0 +1,327 @@
+"""The commands. Exit status: 0, nothing is left; 1, findings or a diff; 2, the job was not done."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from rewrite import __version__, api
+from rewrite.cli import machine, terminal, text
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+environments = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(environments, name="env", help="Make and list interpreters that have a framework.")
+
+
+class Format(StrEnum):
+    FULL = "full"
+    CONCISE = "concise"
+    JSON = "json"
+    SARIF = "sarif"
+    GITHUB = "github"
+
+
+class Confinement(StrEnum):
+    OVERLAY = "overlay"
+    LANDLOCK = "landlock"
+    GUARDS = "guards"
+
+
+def _option(*names: str, help: str, **details: Any) -> Any:
+    return typer.Option(*names, help=help, show_default=False, **details)
+
+
+Paths = Annotated[
+    list[str] | None,
+    typer.Argument(help="Files or folders; - is stdin.  [default: .]", show_default=False),
+]
+Run = Annotated[
+    list[str] | None,
+    _option(
+        "--run",
+        metavar="COMMAND",
+        help="What builds the graph: a script with its arguments, -m module, a notebook or module:function. May be repeated.",
+    ),
+]
+Python = Annotated[
+    str | None, _option("--python", metavar="PATH", help="The interpreter that has the framework.")
+]
+Output = Annotated[
+    Format, _option("--format", "--output-format", help="How to report.  [default: full]")
+]
+Select = Annotated[
+    list[str] | None, _option("--select", metavar="CODES", help="Report only these rules.")
+]
+Ignore = Annotated[
+    list[str] | None, _option("--ignore", metavar="CODES", help="Do not report these rules.")
+]
+Exclude = Annotated[
+    list[str] | None,
+    _option("--exclude", metavar="PATTERN", help="Leave out matching paths, as .gitignore does."),
+]
+ExitZero = Annotated[bool, _option("--exit-zero", help="Exit with 0 even if findings remain.")]
+Statistics = Annotated[bool, _option("--statistics", help="Count the findings of each rule.")]
+StdinName = Annotated[
+    str | None,
+    _option("--stdin-filename", metavar="PATH", help="Read this file's text from stdin."),
+]
+Timeout = Annotated[
+    float,
+    _option(
+        "--timeout",
+        metavar="SECONDS",
+        min=0.1,
+        max=86400,
+        help="The limit for one build.  [default: 120]",
+    ),
+]
+Memory = Annotated[
+    int | None,
+    _option(
+        "--memory", metavar="MB", min=1, help="The limit for one build.  [default: half of all]"
+    ),
+]
+Network = Annotated[bool, _option("--allow-network", help="Let builds download.")]
+Confine = Annotated[
+    Confinement, _option("--confinement", help="The strongest level to try.  [default: overlay]")
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"reusefix {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, _option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find, repair and verify variable-reuse faults in TensorFlow and MXNet models."""
+
+
+def _listed(values: list[str] | None) -> list[str]:
+    return [item.strip() for value in values or () for item in value.split(",")]
+
+
+def _inputs(given: dict[str, Any]) -> tuple[list[str], api.Options]:
+    paths, name = given["paths"] or [], given["stdin_filename"]
+    if "-" in paths and not name:
+        name = "stdin.py"
+    options = api.Options(
+        python=given["python"],
+        run=given["run"] or (),
+        select=_listed(given["select"]),
+        ignore=_listed(given["ignore"]),
+        exclude=_listed(given["exclude"]),
+        timeout=given["timeout"],
+        memory=given["memory"] and given["memory"] << 20,
+        allow_network=given["allow_network"],
+        confinement=str(given["confinement"]),
+        buffers={name: sys.stdin.buffer.read()} if name else {},
+        consent=terminal.consent,
+    )
+    return [name] if name else paths, options
+
+
+@app.command()
+def check(
+    paths: Paths = None,
+    run: Run = None,
+    python: Python = None,
+    output: Output = Format.FULL,
+    select: Select = None,
+    ignore: Ignore = None,
+    exclude: Exclude = None,
+    exit_zero: ExitZero = False,
+    statistics: Statistics = False,
+    stdin_filename: StdinName = None,
+    timeout: Timeout = 120,
+    memory: Memory = None,
+    allow_network: Network = False,
+    confinement: Confine = Confinement.OVERLAY,
+) -> None:
+    """Report faults. Runs none of your code unless --run is given."""
+    files, options = _inputs(locals())
+    with (
+        _errors(),
+        terminal.progress(
+            spinner=bool(run) or not files or any(map(os.path.isdir, files))
+        ) as progress,
+    ):
+        options = replace(options, progress=progress)
+        if output in (Format.FULL, Format.JSON) and not statistics:
+            report = api.plan(files, options, choices_only=output is Format.FULL)
+        else:
+            report = api.check(files, options)
+    _report(report, output, statistics, None)
+    raise typer.Exit(_status(report, exit_zero))
+
+
+@app.command()
+def fix(
+    paths: Paths = None,
+    diff: Annotated[bool, _option("--diff", help="Show the repairs and write nothing.")] = False,
+    run: Run = None,
+    python: Python = None,
+    intent: Annotated[
+        api.Intent | None, _option("--intent", help="The answer to findings that need a choice.")
+    ] = None,
+    interactive: Annotated[
+        bool, _option("--interactive", "-i", help="Ask about findings that need a choice.")
+    ] = False,
+    no_verify: Annotated[
+        bool, _option("--no-verify", help="Build nothing, and write the repairs unverified.")
+    ] = False,
+    output: Output = Format.FULL,
+    select: Select = None,
+    ignore: Ignore = None,
+    exclude: Exclude = None,
+    exit_zero: ExitZero = False,
+    statistics: Statistics = False,
+    stdin_filename: StdinName = None,
+    timeout: Timeout = 120,
+    memory: Memory = None,
+    allow_network: Network = False,
+    confinement: Confine = Confinement.OVERLAY,
+) -> None:
+    """Write the repairs that building the graph before and after has verified."""
+    files, options = _inputs(locals())
+    with (
+        _errors(),
+        terminal.progress(
+            spinner=not interactive
+            and confinement is Confinement.OVERLAY
+            and sys.platform == "linux"
+        ) as progress,
+    ):
+        if interactive and (options.buffers or not sys.stdin.isatty()):
+            raise api.ReusefixError(
+                "--interactive needs a terminal; in a script, answer with --intent"
+            )
+        chooser = terminal.choose if interactive else None
+        options = replace(
+            options, intent=intent, verify=not no_verify, choose=chooser, progress=progress
+        )
+        report = (api.verify if diff or options.buffers else api.fix)(files, options)
+        payload = api.diff(report) if diff else _fixed_stdin(report, options)
+    if payload is not None and (output in (Format.FULL, Format.CONCISE) or not diff):
+        with contextlib.redirect_stdout(sys.stderr):
+            _report(
+                report,
+                output,
+                statistics,
+                "can be repaired" if diff else "repaired",
+                with_diffs=False,
+            )
+        sys.stderr.flush()
+        sys.stdout.buffer.write(payload)
+    else:
+        _report(report, output, statistics, "repaired")
+    raise typer.Exit(
+        max(_status(report, exit_zero), diff and bool(report.changes) and not exit_zero)
+    )
+
+
+def _fixed_stdin(report: api.Report, options: api.Options) -> bytes | None:
+    for name, given in options.buffers.items():
+        path = os.path.realpath(name)
+        if set(report.changes) - {path}:
+            raise api.ReusefixError("the repair spans other files than stdin; use --diff")
+        return report.changes[path].after if report.changes else given
+    return None
+
+
+@app.command()
+def explain(
+    rule: Annotated[str | None, typer.Argument(help="A code or a name, such as RF101.")] = None,
+) -> None:
+    """Print a rule's page, or list the rules."""
+    with _errors():
+        print(api.explain(rule) if rule else "\n".join(f"{r.code}  {r.name}" for r in api.RULES))
+
+
+@environments.command("create")
+def create_environment(name: Annotated[str, typer.Argument(help="tf1.15, tf2 or mxnet.")]) -> None:
+    """Make a cached environment, which builds then find by themselves."""
+    with _errors(), terminal.progress(spinner=True) as progress:
+        python = api.create_environment(name, progress)
+    print(python)
+
+
+@environments.command("list")
+def list_environments() -> None:
+    """Show the interpreters that builds choose from, in order of preference."""
+    for found in api.interpreters():
+        versions = ", ".join(
+            f"{name} {version}" for name, version in sorted(found.frameworks.items())
+        )
+        print(f"{found.found_as:8}{versions or 'no framework':34}{found.path}")
+
+
+def _report(
+    report: api.Report, output: Format, statistics: bool, verb: str | None, with_diffs: bool = True
+) -> None:
+    for skipped in report.skipped:
+        what = "the analysis was cut short in" if skipped.partly else "not read:"
+        terminal.warn("warning", f"{text.relative(skipped.path)}: {what} {skipped.reason}")
+    for kind, messages in (("note", report.notes), ("error", report.errors)):
+        for message in messages:
+            terminal.warn(kind, message)
+    writers = {
+        Format.JSON: machine.as_json,
+        Format.SARIF: machine.as_sarif,
+        Format.GITHUB: machine.as_github,
+    }
+    if statistics:
+        terminal.show(text.statistics(report), sys.stdout)
+    elif output in writers:
+        print(writers[output](report))
+    else:
+        for finding in report.findings:
+            terminal.show(
+                text.full(finding, with_diffs) if output is Format.FULL else text.concise(finding),
+                sys.stdout,
+            )
+        terminal.show([text.summary(report, verb)], sys.stdout)
+
+
+def _status(report: api.Report, exit_zero: bool) -> int:
+    if any(not finding.repaired for finding in report.findings):
+        return 0 if exit_zero else 1
+    return 2 if report.errors and not report.findings else 0
+
+
+@contextlib.contextmanager
+def _errors() -> Iterator[None]:
+    try:
+        yield
+    except api.ReusefixError as error:
+        terminal.warn("error", str(error))
+        raise typer.Exit(2) from None
+    except KeyboardInterrupt:
+        terminal.warn("error", "interrupted")
+        raise typer.Exit(130) from None
+    except Exception as error:
+        if os.environ.get("REUSEFIX_TRACEBACK"):
+            raise
+        cause = f"{type(error).__name__}: {error}"
+        terminal.warn(
+            "error", f"reusefix itself failed ({cause}). Set REUSEFIX_TRACEBACK=1 to see where."
+        )
+        raise typer.Exit(2) from None
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app(prog_name="reusefix")

@@ -1,0 +1,167 @@
+"""From a trace to diagnosed faults: rules, then intent, then the user's own answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from rewrite.intent import weighing
+from rewrite.intent.decide import decide
+from rewrite.model.fault import (
+    HIDDEN_COLLISION,
+    MODEL_BUILT_AGAIN,
+    TIED_CELL,
+    Decision,
+    Evidence,
+    Fault,
+    Intent,
+    Rule,
+    Weight,
+)
+from rewrite.model.finding import Finding
+from rewrite.model.flow import Flow
+from rewrite.model.trace import Outcome, Site, Trace, readable
+from rewrite.rules import find_faults
+from rewrite.source import comments
+from rewrite.source.workspace import Workspace
+
+_FAMILIES = {"RF102": "RF101", "RF105": "RF104"}
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    fault: Fault
+    decision: Decision
+    flow: Flow
+
+    @property
+    def rule(self) -> Rule:
+        return MODEL_BUILT_AGAIN if self.decision.intent is Intent.REBUILD else self.fault.rule
+
+    @property
+    def sites(self) -> list[Site]:
+        return [self.fault.site, *(site for site, _ in self.fault.related)]
+
+    @property
+    def place(self) -> Site:
+        """What two witnesses of one fault agree on."""
+        return (
+            self.fault.related[0][0]
+            if self.fault.refused and self.fault.related
+            else self.fault.site
+        )
+
+    def told(self, intent: Intent, source: str) -> Diagnosis:
+        """The user's answer overrules the evidence."""
+        evidence = (Evidence(intent, Weight.DECISIVE, source), *self.decision.evidence)
+        groups = self.decision.groups if intent is self.decision.intent else ()
+        return replace(self, decision=Decision(intent, evidence, groups, self.decision.options))
+
+    def finding(self, workspace: Workspace) -> Finding:
+        fault = self.fault
+        again = ": the model is built again in the same graph" * (self.rule is MODEL_BUILT_AGAIN)
+        return Finding(
+            self.rule,
+            fault.message + again,
+            workspace.location(fault.site),
+            tuple(workspace.location(site, label) for site, label in fault.related),
+            tuple(map(readable, fault.names)),
+            self.decision.intent,
+            self.decision.evidence,
+            assumption=fault.trace.assumption,
+        )
+
+
+def diagnose(trace: Trace, workspace: Workspace) -> list[Diagnosis]:
+    if not trace.requests and not trace.uses:
+        return []
+    flow = Flow(trace)
+    found = []
+    for fault in find_faults(flow):
+        decision = decide(fault, flow, workspace)
+        if decision and (answered := _with_comments(Diagnosis(fault, decision, flow), workspace)):
+            found.append(answered)
+    return _one_for_each_rebuild(found)
+
+
+def is_silenced(diagnosis: Diagnosis, workspace: Workspace) -> bool:
+    return comments.is_silenced(workspace, diagnosis.sites, diagnosis.rule.code)
+
+
+def _with_comments(diagnosis: Diagnosis, workspace: Workspace) -> Diagnosis | None:
+    fault = diagnosis.fault
+    # A helper's line serves many faults, so only a comment at the parting can answer for one.
+    sites = [copy.step.site for parting in fault.partings[:1] for copy in parting[1:]]
+    sites = [
+        fault.site,
+        *sites,
+        *(site for site, _ in fault.related if fault.in_loop or fault.uses),
+    ]
+    words = [word for word in comments.directives(workspace, sites) if word in tuple(Intent)]
+    if not words:
+        return diagnosis
+    intent = Intent(words[0])
+    if intent is Intent.SHARE and fault.rule in (TIED_CELL, HIDDEN_COLLISION):
+        if not any(request.outcome is Outcome.MISMATCHED for request in fault.requests):
+            return None  # it shares already
+    return diagnosis.told(intent, f"the comment `# reusefix: {intent}` says so")
+
+
+def _one_for_each_rebuild(found: list[Diagnosis]) -> list[Diagnosis]:
+    """Every layer of a model that is built again collides, but there is one thing to mend."""
+    kept, seen = [], set()
+    for diagnosis in sorted(found, key=lambda d: d.fault.time):
+        if diagnosis.rule is MODEL_BUILT_AGAIN:
+            earlier = sum(
+                n < diagnosis.fault.time for n in diagnosis.flow.of_kind("initialize", "restore")
+            )
+            if earlier in seen:
+                continue
+            seen.add(earlier)
+        kept.append(diagnosis)
+    return kept
+
+
+def distinct(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:
+    """One for each place. A recorded one is preferred, then one from a script as it stands."""
+
+    def doubt(diagnosis: Diagnosis) -> tuple[bool, bool, bool, bool]:
+        trace, is_open = diagnosis.fault.trace, diagnosis.decision.intent is None
+        return not trace.recorded, trace.function is not None, bool(trace.assumption), is_open
+
+    chosen: dict[tuple[Site, str], list[Diagnosis]] = {}
+    for diagnosis in sorted(diagnoses, key=doubt):
+        rivals = chosen.setdefault((diagnosis.place, family(diagnosis)), [])
+        if not rivals or rivals[0].fault.trace is diagnosis.fault.trace:
+            rivals.append(diagnosis)
+    return sorted((d for rivals in chosen.values() for d in rivals), key=lambda d: d.fault.site)
+
+
+def family(diagnosis: Diagnosis) -> str:
+    """The witnesses may differ on whether a cell made a variable, or why a lookup failed."""
+    return _FAMILIES.get(diagnosis.fault.rule.code, diagnosis.fault.rule.code)
+
+
+def remaining_size(trace: Trace, workspace: Workspace, kind: str) -> int:
+    """How much is wrong in one family of faults."""
+    flow = Flow(trace)
+    faults = (f for f in find_faults(flow) if _FAMILIES.get(f.rule.code, f.rule.code) == kind)
+    return sum(fault.size for fault in faults if decide(fault, flow, workspace))
+
+
+def reconciled(recorded: Diagnosis, analysed: Diagnosis) -> Diagnosis:
+    """A build knows shapes, but the analysis also sees what the build did not get to run."""
+    ours, theirs = recorded.decision, analysed.decision
+    if ours.intent is theirs.intent or not recorded.fault.partings:
+        return recorded
+    evidence = weighing.distinct((*ours.evidence, *theirs.evidence))
+    intent = weighing.weigh(evidence)
+    sites = {copy.step.site for parting in recorded.fault.partings for copy in parting}
+    fits = not theirs.groups or sites == {site for group in theirs.groups for site in group}
+    agreeing = [d for d in (ours, theirs)[: 1 + fits] if d.intent is intent]
+    decision = (
+        replace(agreeing[0], evidence=evidence)
+        if agreeing
+        else Decision(None, evidence, (), ours.options)
+    )
+    return replace(recorded, decision=decision)

@@ -1,0 +1,1 @@
+"""Repair, build and repeat: one fault hides the next."""

@@ -1,0 +1,141 @@
+"""Tries the repairs of some cases against real builds: together first, then apart."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from rewrite.diagnosis import Diagnosis
+from rewrite.fixing import proposals
+from rewrite.fixing.builds import Builds
+from rewrite.fixing.witnesses import Case, counterpart
+from rewrite.model.finding import Finding, Status, Verdict
+from rewrite.repair.scene import Plan
+from rewrite.source.file import UnreadableError
+from rewrite.source.workspace import Workspace
+from rewrite.verify.builder import Build
+from rewrite.verify.command import Command
+from rewrite.verify.verifier import Trial, verify
+
+Choice = tuple[Case, Plan]
+
+
+@dataclass
+class Result:
+    """Either `repaired` is the workspace with `done` applied, or `failed` says why not."""
+
+    repaired: Workspace | None = None
+    done: list[Finding] = field(default_factory=list)
+    failed: Finding | None = None
+
+
+class Attempts:
+    def __init__(self, builds: Builds, workspace: Workspace, runs: list[Command]) -> None:
+        self.builds, self.workspace, self.runs = builds, workspace, runs
+        self.project = builds.project
+
+    def make(self, cases: list[Case]) -> Result:
+        """The first case, and with it as many independent ones as verify in the same builds."""
+        choices = self._independent(cases)
+        while len(choices) > 1:
+            repaired, verdict = self._try(choices)
+            if repaired:
+                return Result(
+                    repaired, [self._finding(*choice, verdict, True) for choice in choices]
+                )
+            choices = choices[: len(choices) // 2]
+        return self._alone(cases[0])
+
+    def _independent(self, cases: list[Case]) -> list[Choice]:
+        choices: list[Choice] = []
+        names: set[str] = set()
+        first = cases[0].diagnosis
+        for case in cases if len(cases) > 1 else ():
+            fault, intent = case.diagnosis.fault, case.diagnosis.decision.intent
+            alike = case.command == cases[0].command and bool(fault.uses) == bool(first.fault.uses)
+            fits = (
+                alike and not fault.refused and intent != "rebuild" and not names & set(fault.names)
+            )
+            found = (
+                next(proposals.proposals(self.project, self.workspace, case.diagnosis, []), None)
+                if fits
+                else None
+            )
+            if found and self._apply([*choices, (case, found[0])]):
+                choices.append((case, found[0]))
+            elif not choices:
+                break
+            names |= set(fault.names)
+        return choices
+
+    def _apply(self, choices: list[Choice]) -> Workspace | None:
+        edits = [edit for _, plan in choices for edit in plan.edits]
+        try:
+            return self.workspace.edited(edits)
+        except UnreadableError:
+            return None
+
+    def _alone(self, case: Case) -> Result:
+        reasons: list[str] = []
+        first: Finding | None = None
+        for plan, edited in proposals.proposals(
+            self.project, self.workspace, case.diagnosis, reasons
+        ):
+            if not self._suits_its_callers(case, edited):
+                reasons.append(f"“{plan.title}” would not give the program the intended variables")
+                continue
+            repaired, verdict = self._try([(case, plan)])
+            if repaired:
+                return Result(repaired, [self._finding(case, plan, verdict, True)])
+            first = first or self._finding(case, plan, verdict, False)
+            if verdict.status is Status.UNVERIFIED and "as intended" not in verdict.reason:
+                break
+        declined = replace(
+            case.diagnosis.finding(self.workspace), declined=proposals.why_not(reasons)
+        )
+        return Result(failed=first or declined)
+
+    def _suits_its_callers(self, case: Case, edited: Workspace) -> bool:
+        """A driver of ours builds one function, so the analysis has to answer for the rest."""
+        if not case.command or not case.command.made_up or not case.analysed:
+            return True
+        analysed = replace(case.analysed, decision=case.diagnosis.decision)
+        return proposals.passes_rehearsal(self.project, self.workspace, analysed, edited)
+
+    def _try(self, choices: list[Choice]) -> tuple[Workspace | None, Verdict]:
+        """Every command has to agree: one that does not meet the fault must build as before."""
+        repaired, own = self._apply(choices), choices[0][0].command
+        assert repaired and own
+        titles = choices[0][1].title if len(choices) == 1 else f"{len(choices)} repairs"
+        self.project.options.progress(f"Verifying: {titles}")
+        afters: dict[Command, Build] = {}
+        verdicts = []
+        for command in dict.fromkeys([own, *self.runs]):
+            survey, found = self.builds.survey(self.workspace, command)
+            if command != own and not survey.graphs:
+                continue
+            met = [(d, plan) for case, plan in choices if (d := self._as_met(case, command, found))]
+            diagnoses, renames = [d for d, _ in met], [plan.renames_first for _, plan in met]
+            trial = Trial(
+                self.builds.builder(command), command, self.workspace, survey, diagnoses, renames
+            )
+            verdict, afters[command] = verify(trial, repaired)
+            verdicts.append(verdict)
+            if verdict.status is not Status.VERIFIED:
+                for build in afters.values():
+                    build.close()
+                return None, verdict
+        for command, build in afters.items():
+            self.builds.adopt(repaired, command, build)
+        return repaired, verdicts[0]
+
+    def _as_met(self, case: Case, command: Command, found: list[Diagnosis]) -> Diagnosis | None:
+        if command == case.command:
+            return case.diagnosis
+        twin = counterpart(case.diagnosis, found)
+        return replace(twin, decision=case.diagnosis.decision) if twin else None
+
+    def _finding(self, case: Case, plan: Plan, verdict: Verdict, applied: bool) -> Finding:
+        repair = proposals.repair_of(self.workspace, case.diagnosis, plan, verdict)
+        return replace(
+            case.diagnosis.finding(self.workspace), repairs=(replace(repair, applied=applied),)
+        )

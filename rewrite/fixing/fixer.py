@@ -1,0 +1,183 @@
+"""The loop that repairs a project in memory, until nothing more can be done."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from rewrite.diagnosis import Diagnosis, family
+from rewrite.fixing import proposals, witnesses
+from rewrite.fixing.attempts import Attempts, Result
+from rewrite.fixing.builds import Builds
+from rewrite.fixing.project import Project
+from rewrite.fixing.witnesses import Case
+from rewrite.model.fault import Intent
+from rewrite.model.finding import Finding, Status, Verdict
+from rewrite.source.workspace import Workspace
+from rewrite.verify import command as commands
+from rewrite.verify.command import Command
+from rewrite.verify.verifier import stands_alone, stopped
+
+_MOST_REPAIRS = 500
+
+
+@dataclass(frozen=True)
+class Done:
+    """A repair, and the state of the source that its finding speaks of."""
+
+    key: Hashable
+    finding: Finding
+    workspace: Workspace
+    command: Command | None
+
+
+class Fixer:
+    def __init__(self, project: Project, builds: Builds) -> None:
+        self.project, self.builds, self.options = project, builds, project.options
+        self.workspace = project.workspace
+        self.done: list[Done] = []
+        self.failed: dict[Hashable, Finding] = {}
+        self.answers: dict[Hashable, Intent | None] = {}
+        named = [(text, os.path.realpath(os.getcwd())) for text in self.options.run]
+        named = named or [(text, project.settings.root) for text in project.settings.run]
+        self.runs = [commands.parse(*run) for run in named] if self.options.verify else []
+        self.derived: list[Command] = []  # scripts that the analysis led us to
+
+    def run(self) -> list[Finding]:
+        """Returns the findings that remain."""
+        sound = (self.workspace, 0)
+        while True:
+            cases = self._cases()
+            pending = [
+                c for c in cases if c.diagnosis.decision.intent and self._key(c) not in self.failed
+            ]
+            if pending and len(self.done) < _MOST_REPAIRS:
+                self._advance(sorted(pending, key=_urgency))
+            elif blocked := self._blocked(sound[1]):
+                self._withdraw(*sound, blocked)
+            else:
+                return [self._remaining(case) for case in cases]
+            if not self._blocked(sound[1]):
+                sound = (self.workspace, len(self.done))
+
+    def _cases(self) -> list[Case]:
+        return [
+            self._answered(case)
+            for case in witnesses.cases(self.builds, self.workspace, self.runs + self.derived)
+        ]
+
+    def _key(self, case: Case) -> Hashable:
+        """Names a finding in a way that edits elsewhere do not change."""
+        site = case.diagnosis.place
+        lines = self.workspace.file(site.file).lines
+        text = lines[site.line - 1].strip()
+        repeats = sum(line.strip() == text for line in lines[: site.line - 1])
+        origins = tuple(request.origin for request in case.diagnosis.fault.requests[:1])
+        return (
+            site.file,
+            text,
+            repeats,
+            family(case.diagnosis),
+            origins,
+            case.diagnosis.fault.in_loop,
+        )
+
+    def _answered(self, case: Case) -> Case:
+        diagnosis, told = case.diagnosis, self.options.intent
+        if diagnosis.decision.intent:
+            return case
+        if told:
+            return replace(
+                case, diagnosis=diagnosis.told(told, f"you said so, with --intent {told}")
+            )
+        key = self._key(case)
+        if key not in self.answers and self.options.choose:
+            self.answers[key] = self.options.choose(self._remaining(case))
+        answer = self.answers.get(key)
+        return replace(case, diagnosis=diagnosis.told(answer, "you chose so")) if answer else case
+
+    def _advance(self, pending: list[Case]) -> None:
+        first = pending[0]
+        key = self._key(first)
+        if not self.options.verify:
+            result = self._unbuilt(first)
+        elif first.command:
+            result = Attempts(self.builds, self.workspace, self.runs).make(pending)
+        else:
+            reached = witnesses.reach(self.builds, self.workspace, first, self.runs, self.derived)
+            if isinstance(reached, str):
+                self.failed[key] = proposals.with_candidates(
+                    self.project, self.workspace, first.diagnosis, reached
+                )
+                return
+            assert reached.command
+            if not reached.command.made_up and reached.command not in self.derived:
+                self.derived.append(reached.command)
+                return
+            first = reached
+            result = Attempts(self.builds, self.workspace, self.runs).make([first])
+        if result.failed:
+            self.failed[key] = result.failed
+        keys = {
+            case.diagnosis.finding(self.workspace).location: self._key(case) for case in pending
+        }
+        self.done += [
+            Done(keys.get(f.location, key), f, self.workspace, first.command) for f in result.done
+        ]
+        self.workspace = result.repaired or self.workspace
+
+    def _unbuilt(self, case: Case) -> Result:
+        finding = proposals.with_candidates(self.project, self.workspace, case.diagnosis)
+        found = proposals.rehearsed(self.project, self.workspace, case.diagnosis, [])
+        if not found:
+            return Result(failed=finding)
+        return Result(
+            found[1], [replace(finding, repairs=(replace(finding.repairs[0], applied=True),))]
+        )
+
+    def _blocked(self, since: int) -> str:
+        """Why the recent repairs do not yet give a program that builds with no help from us."""
+        for command in dict.fromkeys(done.command for done in self.done[since:]):
+            if command:
+                build, found = self.builds.survey(self.workspace, command)
+                if not stands_alone(build):
+                    lines = ", ".join(
+                        f"{os.path.basename(d.fault.site.file)}:{d.fault.site.line}"
+                        for d in found[:3]
+                    )
+                    waiting = (
+                        f"`{command}` cannot build until the finding at {lines} is settled too"
+                    )
+                    return waiting if found else stopped(command, build)
+        return ""
+
+    def _withdraw(self, workspace: Workspace, count: int, reason: str) -> None:
+        for done in self.done[count:]:
+            repair = replace(
+                done.finding.repairs[0], verdict=Verdict(Status.UNVERIFIED, reason), applied=False
+            )
+            self.failed[done.key] = replace(done.finding, repairs=(repair,))
+        self.workspace, self.done = workspace, self.done[:count]
+
+    def _remaining(self, case: Case) -> Finding:
+        if failed := self.failed.get(self._key(case)):
+            current = case.diagnosis.finding(self.workspace)
+            return replace(failed, location=current.location, related=current.related)
+        return proposals.with_candidates(self.project, self.workspace, case.diagnosis)
+
+
+def _urgency(case: Case) -> tuple[bool, bool, bool, bool, int, int]:
+    """Mend what is inside a copy before the copy itself, and untie before sharing."""
+    diagnosis: Diagnosis = case.diagnosis
+    fault = diagnosis.fault
+    depth = len(fault.partings[0][0].prefix) if fault.partings else 0
+    is_rebuild = diagnosis.decision.intent is Intent.REBUILD
+    return (
+        case.command is None,
+        not fault.uses,
+        not is_rebuild,
+        bool(fault.refused),
+        -depth,
+        fault.time,
+    )

@@ -1,0 +1,35 @@
+"""What a front end can ask of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rewrite.model.fault import Intent
+from rewrite.model.finding import Finding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What is left empty comes from the project's settings.
+
+    `buffers` holds unsaved text by path. `choose` is asked about each finding that needs a
+    choice, and `consent` before running a script that nobody named where the system cannot
+    confine it. `memory` is in bytes.
+    """
+
+    python: str | None = None
+    run: Sequence[str] = ()
+    intent: Intent | None = None
+    verify: bool = True
+    select: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    timeout: float = 120
+    memory: int | None = None
+    allow_network: bool = False
+    confinement: str = "overlay"
+    buffers: Mapping[str, bytes] = field(default_factory=dict)
+    progress: Callable[[str], None] = lambda message: None
+    choose: Callable[[Finding], Intent | None] | None = None
+    consent: Callable[[str], bool] = lambda question: False

@@ -1,0 +1,78 @@
+"""The files of one run, their settings, and what the analysis makes of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rewrite.analysis.imports import Project as Modules
+from rewrite.analysis.machine import Machine
+from rewrite.analysis.roots import FileAnalysis
+from rewrite.diagnosis import Diagnosis, is_silenced
+from rewrite.fixing.options import Options
+from rewrite.model.trace import Trace
+from rewrite.source import discovery, settings
+from rewrite.source.workspace import Workspace
+from rewrite.survey import Surveyor, tuned_for_analysis
+
+
+class Project:
+    def __init__(self, paths: Sequence[str], options: Options) -> None:
+        self.options = options
+        buffers = {os.path.realpath(path): data for path, data in options.buffers.items()}
+        self.paths = [os.path.realpath(path) for path in paths or ["."]]
+        folder = discovery.common_folder(self.paths)
+        stored = settings.load(folder)
+        root = stored.root if stored else discovery.project_root(folder)
+        found = stored or settings.Settings(root)
+        self.settings = replace(
+            found,
+            python=options.python or found.python,
+            select=tuple(options.select) or found.select,
+            ignore=(*(() if options.select else found.ignore), *options.ignore),
+            exclude=(*found.exclude, *options.exclude),
+        )
+        on_disk = [path for path in paths or ["."] if os.path.realpath(path) not in buffers]
+        self.files, unreadable = discovery.discover(on_disk, self.settings)
+        self.files += [path for path in self.paths if path in buffers and path not in self.files]
+        self.workspace = Workspace(root, buffers)
+        options.progress(f"Analysing {len(self.files)} file{'s' * (len(self.files) != 1)}")
+        self._surveyor = Surveyor(self.workspace, self.files)
+        self.survey = self._surveyor.survey(self.workspace)
+        self.skipped = (*unreadable, *self.survey.skipped)
+        self._entries = list(dict.fromkeys(d.fault.trace.entry for d in self.survey.diagnoses))
+
+    def analysed(self, workspace: Workspace) -> list[Diagnosis]:
+        """After an edit, only the files from which something was found are looked at again."""
+        if workspace is self.workspace:
+            return self.survey.findings()
+        again = self._surveyor.survey(workspace, self._entries)
+        again.sheltered |= self.survey.sheltered
+        return again.findings()
+
+    def rerun(self, workspace: Workspace, trace: Trace) -> Machine | None:
+        with tuned_for_analysis():
+            modules = Modules(workspace, self._surveyor.reaches)
+            return FileAnalysis(modules, trace.entry).again(trace)
+
+    def wants(self, diagnosis: Diagnosis, workspace: Workspace) -> bool:
+        """A fault counts if any file that it involves was asked about."""
+        trace, asked = diagnosis.fault.trace, set(self.files)
+        involved = {trace.entry, *(site.file for site in diagnosis.sites)}
+        in_scope = bool(involved & asked) and not self._is_left_out(
+            diagnosis.fault.site.file, asked
+        )
+        return (
+            in_scope
+            and self.settings.enables(diagnosis.rule)
+            and not is_silenced(diagnosis, workspace)
+        )
+
+    def _is_left_out(self, file: str, asked: set[str]) -> bool:
+        """Excluded or ignored, though in a folder that was named."""
+        return file not in asked and any(file.startswith(path + os.sep) for path in self.paths)
+
+    def may_edit(self, file: str) -> bool:
+        exists = os.path.isfile(file) or file in self.files
+        return exists and not self._is_left_out(file, set(self.files))

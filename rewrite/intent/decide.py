@@ -1,0 +1,106 @@
+"""Gathers the evidence on a fault, in the way that its rule calls for."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from itertools import combinations
+
+from rewrite.intent.weighing import Verdicts, conclude, distinct, weigh
+from rewrite.intent import hidden, rebuilding, remarks, separation, sharing
+from rewrite.intent.pair import Loop, Pair, loop_words, words_in
+from rewrite.model.fault import (
+    HIDDEN_COLLISION,
+    IGNORED_REUSE,
+    NOTHING_TO_REUSE,
+    Decision,
+    Evidence,
+    Fault,
+    Intent,
+    Weight,
+)
+from rewrite.model.flow import Flow
+from rewrite.model.trace import TENSORFLOW, Outcome, Reuse, Site, common_prefix
+from rewrite.source.syntax import argument_of, default_of
+from rewrite.source.workspace import Workspace
+
+_WITNESSES = (*sharing.WITNESSES, *separation.WITNESSES, *rebuilding.WITNESSES, *remarks.WITNESSES)
+_MAX_SITES, _MAX_PASSES, _MAX_PARTINGS = 10, 4, 3
+
+
+def decide(fault: Fault, flow: Flow, workspace: Workspace) -> Decision | None:
+    """None means that the suspect is no fault after all."""
+    if fault.uses:
+        return _tied_cell(fault, workspace)
+    if fault.refused:
+        sentence = "reuse is asked for; only where it applies is wrong"
+        return _settled(Intent.SHARE, sentence)
+    pairs = _pairs(fault, flow, workspace)
+    if fault.rule is HIDDEN_COLLISION:
+        return hidden.decide(pairs)
+    verdicts: Verdicts = {}
+    for pair in pairs:
+        found = (evidence for witness in _WITNESSES if (evidence := witness(pair)))
+        verdicts.setdefault((pair.a.step.site, pair.b.step.site), []).extend(found)
+    evidence = distinct(e for found in verdicts.values() for e in found)
+    if fault.rule in (IGNORED_REUSE, NOTHING_TO_REUSE):
+        return _under_reuse(fault, pairs, evidence)
+    return conclude(fault, verdicts)
+
+
+def _pairs(fault: Fault, flow: Flow, workspace: Workspace) -> list[Pair]:
+    found = []
+    for parting in fault.partings[:_MAX_PARTINGS]:
+        if fault.in_loop:
+            copies = zip(parting, parting[1:_MAX_PASSES], strict=False)
+            found += [Pair(fault, flow, workspace, a, b) for a, b in copies]
+        else:
+            found += [
+                Pair(fault, flow, workspace, *two) for two in combinations(parting[:_MAX_SITES], 2)
+            ]
+    named = [p for p in found if {r.name for r in p.a.requests} & {r.name for r in p.b.requests}]
+    return named or found
+
+
+def _settled(intent: Intent, sentence: str, *more: Evidence) -> Decision:
+    return Decision(intent, (Evidence(intent, Weight.STATED, sentence), *more), options=(intent,))
+
+
+def _tied_cell(fault: Fault, workspace: Workspace) -> Decision | None:
+    first, second = fault.uses[0][:2]
+    if first.role == "rnn":
+        parting = second.path[common_prefix(first.path, second.path) :][:1]
+        loops = [node for step in parting if isinstance(node := workspace.node(step.site), Loop)]
+        call = workspace.node(second.path[-1].site)
+        carries_state = isinstance(call, ast.Call) and argument_of(call, "initial_state", 3)
+        over_layers = any(loop_words(loop) & sharing.DEPTH_WORDS for loop in loops)
+        if not over_layers and (first.scope == second.scope or carries_state):
+            return None
+    sentence = {
+        "layer": "the layers of a stack each have their own weights",
+        "direction": "the two directions of an RNN each have their own weights",
+        "rnn": "each use has a scope or a layer of its own, which a cell that is built ignores",
+    }[first.role]
+    return _settled(Intent.SEPARATE, sentence)
+
+
+def _under_reuse(
+    fault: Fault, pairs: list[Pair], evidence: tuple[Evidence, ...]
+) -> Decision | None:
+    against = weigh(evidence) is Intent.SEPARATE and evidence[0].weight >= Weight.FIRM
+    if fault.rule is IGNORED_REUSE:
+        automatic = any(request.reuse is Reuse.AUTO for request in fault.requests)
+        if automatic and (against or not all(map(_opens_the_scope_itself, pairs))):
+            return None
+        if evidence and evidence[0].weight is Weight.DECISIVE:
+            return None
+    elif evidence and evidence[0].weight is Weight.DECISIVE:
+        return Decision(None, evidence, options=(Intent.SHARE,))
+    agreeing = (piece for piece in evidence if piece.intent is Intent.SHARE)
+    return _settled(Intent.SHARE, "the same code runs again with reuse on", *agreeing)
+
+
+def _opens_the_scope_itself(pair: Pair) -> bool:
+    """Under one AUTO_REUSE block, a helper that is called twice makes two layers."""
+    steps = (pair.b.step, *pair.route(pair.b.requests[0]))
+    return any(step.kind == "with" for step in steps) and not pair.chained

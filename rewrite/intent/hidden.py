@@ -1,0 +1,64 @@
+"""Tells a collision that AUTO_REUSE hides from the sharing that it was put there for."""
+
+from __future__ import annotations
+
+import ast
+
+from rewrite.intent import separation, sharing
+from rewrite.intent.pair import Pair, words_in
+from rewrite.intent.weighing import Verdicts, conclude
+from rewrite.model.fault import Decision, Evidence, Intent, Weight
+from rewrite.model.trace import Outcome, Reuse
+from rewrite.source.syntax import default_of
+
+
+def decide(pairs: list[Pair]) -> Decision | None:
+    """AUTO_REUSE is itself a wish to share, so only a plain oversight counts against it."""
+    verdicts: Verdicts = {}
+    for pair in pairs:
+        found = [separation.shapes_cannot_be_shared(pair)]
+        if _nobody_chose_the_name(pair):
+            found += [separation.one_feeds_the_other(pair), separation.reads_the_same_input(pair)]
+            found += [separation.loop_over_layers(pair), sharing.copy_is_never_trained(pair)]
+            found += [sharing.results_are_compared(pair)]
+        found += [separation.one_is_assigned_to_the_other(pair)]
+        found += [separation.collected_under_each_name(pair)]
+        passed = separation.names_are_passed_and_ignored(pair)
+        found += [passed] if passed and passed.weight is Weight.FIRM else []
+        kept = [piece for piece in found if piece and piece.weight >= Weight.FIRM]
+        default = Evidence(Intent.SHARE, Weight.WEAK, "AUTO_REUSE asks for sharing")
+        verdicts.setdefault((pair.a.step.site, pair.b.step.site), []).extend(kept or [default])
+    decision = conclude(pairs[0].fault, verdicts)
+    refused = any(
+        r.outcome is Outcome.MISMATCHED and r.reuse is Reuse.ON for p in pairs for r in p.b.requests
+    )
+    is_separate = decision.intent is Intent.SEPARATE
+    if not is_separate and not any(e.weight is Weight.DECISIVE for e in decision.evidence):
+        return None
+    evidence = tuple(piece for piece in decision.evidence if piece.intent is Intent.SEPARATE)
+    intent = Intent.SEPARATE if is_separate and not refused else None
+    return Decision(intent, evidence, decision.groups, (Intent.SEPARATE,))
+
+
+def _nobody_chose_the_name(pair: Pair) -> bool:
+    """Two statements, or a helper whose name argument neither call gives."""
+    if not pair.same_code:
+        return not pair.is_lookup_table and (pair.chained or not sharing.reads_differently(pair))
+    for callee, name, first, second in pair.arguments():
+        default = default_of(callee, name) if callee else None
+        if words_in(name) & separation.NAME_WORDS and isinstance(default, ast.Constant):
+            layers = {r.name.rpartition("/")[0] for r in pair.flow.requests_under(pair.b)}
+            return first == second == default.value and (
+                len(layers) <= 2 or _is_named_elsewhere(pair, name)
+            )
+    return bool(pair.loop) and all(
+        r.api.startswith("layers.") and _is_bare(r.name, r.api) for r in pair.b.requests
+    )
+
+
+def _is_named_elsewhere(pair: Pair, parameter: str) -> bool:
+    return len({given.get(parameter) for given in pair.trace.arguments.values()} - {None}) > 1
+
+
+def _is_bare(name: str, api: str) -> bool:
+    return name.split("/")[-2:-1] == [api.partition(".")[2]]

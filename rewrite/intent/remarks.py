@@ -1,0 +1,54 @@
+"""What the author's own words say about two uses of one function. It is the lightest evidence."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from rewrite.intent.pair import Pair, Witness
+from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.source.comments import comment_of
+
+_PHRASES = {
+    Intent.SHARE: re.compile(
+        r"siamese|\b(shared?s?|sharing|tied|same)\W+(\w+\W+)?(weights|parameters|encoder|network)"
+        r"|\b(weights|parameters)\W+(are\W+)?(shared|tied)|weight[- ](sharing|tying)"
+    ),
+    Intent.SEPARATE: re.compile(
+        r"\bindependent\b|\buntied\b|\bunshared\b"
+        r"|\b(own|separate)\W+(\w+\W+)?(weights|parameters|encoders?|networks?)"
+    ),
+}
+_DOUBT = re.compile(r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?")
+
+
+def the_author_says_so(pair: Pair) -> Evidence | None:
+    sentences = re.split(r"[.;\n]", "\n".join(_remarks(pair)).lower())
+    said = [
+        (intent, match, sentence)
+        for intent, phrase in _PHRASES.items()
+        for sentence in sentences
+        if (match := phrase.search(sentence))
+    ]
+    if len({intent for intent, _, _ in said}) != 1 or any(_DOUBT.search(s) for _, _, s in said):
+        return None
+    return Evidence(said[0][0], Weight.WORDS, f"the text beside it says “{said[0][1][0]}”")
+
+
+def _remarks(pair: Pair) -> list[str]:
+    """The docstrings of caller and callee, and the comments at the two uses."""
+    sites = [pair.b.step.site, *(step.site for step in pair.route(pair.b.requests[0])[:1])]
+    found = []
+    for site in sites:
+        syntax, function = pair.workspace.syntax(site.file), pair.function_at(site)
+        holder = function or syntax.file.tree
+        found.append(ast.get_docstring(holder) or "")
+        if function and isinstance(owner := syntax.parents[function], ast.ClassDef):
+            found.append(ast.get_docstring(owner) or "")
+    for site in (pair.a.step.site, pair.b.step.site):
+        lines = pair.workspace.file(site.file).lines
+        found += map(comment_of, lines[max(site.line - 2, 0) : site.line])
+    return found
+
+
+WITNESSES: tuple[Witness, ...] = (the_author_says_so,)

@@ -1,0 +1,220 @@
+"""Evidence that two copies were meant to have weights of their own."""
+
+from __future__ import annotations
+
+import ast
+
+from rewrite.intent.pair import Pair, Witness, loop_words, words_in
+from rewrite.intent.sharing import DEPTH_WORDS, TIME_WORDS, reads_a_slice, reads_differently
+from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.trace import Origin, Outcome, is_exact, shapes_differ, within
+from rewrite.source.syntax import last_name, names_in
+
+NAME_WORDS = {"name", "scope", "prefix", "tag"}
+
+
+def _separate(weight: Weight, sentence: str) -> Evidence:
+    return Evidence(Intent.SEPARATE, weight, sentence)
+
+
+def shapes_cannot_be_shared(pair: Pair) -> Evidence | None:
+    for one, other in pair.twins:
+        if shapes_differ(one.shape, other.shape) or other.outcome is Outcome.MISMATCHED:
+            if one.variable != other.variable:
+                return _separate(Weight.DECISIVE, "the two have different shapes")
+    return None
+
+
+def written_twice(pair: Pair) -> Evidence | None:
+    declared = any(r.origin is Origin.EXPLICIT for twins in pair.twins for r in twins)
+    if pair.same_code or declared or pair.is_lookup_table:
+        return None
+    return _separate(Weight.WEAK, "two different statements create it")
+
+
+def one_feeds_the_other(pair: Pair) -> Evidence | None:
+    if pair.a.step.site == pair.b.step.site or not pair.chained or pair.is_lookup_table:
+        return None
+    if all(r.origin is Origin.EXPLICIT for r in pair.b.requests):
+        if not pair.same_code or not _is_a_weight(pair):
+            return None
+    return _separate(Weight.FIRM, "one feeds the other, as successive layers do")
+
+
+def _is_a_weight(pair: Pair) -> bool:
+    """A declared MXNet variable is known to be no input by the ending of its name."""
+    return any(r.name.endswith(("weight", "bias", "gamma", "beta")) for r in pair.b.requests)
+
+
+def reads_the_same_input(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    if flow.inputs(pair.a) != flow.inputs(pair.b) or reads_differently(pair) or pair.chained:
+        return None
+    declared = any(request.origin is Origin.EXPLICIT for request in pair.b.requests)
+    modes = any(a != b and not isinstance(b, str) for _, _, a, b in pair.arguments())
+    noisy = "random" in flow.kinds(flow.body(pair.b)) and pair.same_code
+    if (
+        declared
+        or (modes and not pair.loop)
+        or noisy
+        or pair.is_trained(pair.a) != pair.is_trained(pair.b)
+    ):
+        return None
+    if any(pair.a.time < run < pair.b.time for run in flow.of_kind("run")):
+        return None
+    return _separate(Weight.FIRM, "both read the same input: shared, one would repeat the other")
+
+
+def read_in_opposite_directions(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    near = [
+        flow.above(flow.inputs(c) | flow.body(c), ("reverse", "layer")) for c in (pair.a, pair.b)
+    ]
+    only = [near[0] - near[1], near[1] - near[0]]
+    reverses = any(
+        flow.is_reversal(own, other) for own, other in zip(only, near[::-1], strict=True)
+    )
+    if reverses and "rnn" in flow.kinds(flow.body(pair.b)):
+        return _separate(Weight.FIRM, "they read one sequence in opposite directions")
+    return None
+
+
+def names_are_passed_and_ignored(pair: Pair) -> Evidence | None:
+    made = [r.name for copy in (pair.a, pair.b) for r in pair.flow.requests_under(copy)]
+    for callee, name, first, second in pair.arguments():
+        given = [value for value in (first, second) if isinstance(value, str) and value]
+        if first == second or not given or not callee or not all(map(is_exact, given)):
+            continue
+        if any(
+            value in variable
+            for value in given
+            for variable in made
+            if _tells_apart(pair, variable)
+        ):
+            continue
+        values = " and ".join(f"`{value}`" for value in given)
+        sentence = f"the calls pass {values} as `{name}`, which never reaches the variable's name"
+        if words_in(name) & NAME_WORDS and not any(name in names_in(s) for s in callee.body):
+            return _separate(Weight.FIRM, sentence)
+        if words_in(name) & NAME_WORDS or _opens_name_scope(callee, name):
+            return _separate(Weight.WEAK, sentence)
+    return None
+
+
+def _tells_apart(pair: Pair, variable: str) -> bool:
+    return all(variable != request.name for request in pair.b.requests)
+
+
+def _opens_name_scope(function: ast.AST, parameter: str) -> bool:
+    calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
+    return any(last_name(call) == "name_scope" and parameter in names_in(call) for call in calls)
+
+
+def collected_under_each_name(pair: Pair) -> Evidence | None:
+    tags = [v for _, _, a, b in pair.arguments() if a != b for v in (a, b) if isinstance(v, str)]
+    for copy in (pair.a, pair.b):
+        block = pair.node(copy.step)
+        for item in block.items if isinstance(block, ast.With) else ():
+            literals = (n.value for n in ast.walk(item) if isinstance(n, ast.Constant))
+            tags += [text for text in literals if isinstance(text, str)]
+    for node in pair.flow.of_kind("filter"):
+        prefix = pair.flow.nodes[node].label
+        empty = not any(request.name.startswith(prefix) for request in pair.trace.requests)
+        if empty and any(tag and tag in prefix for tag in tags):
+            return _separate(Weight.STATED, f"variables are later collected under `{prefix}`")
+    return None
+
+
+def neighbours_are_named_apart(pair: Pair) -> Evidence | None:
+    if pair.is_lookup_table or any(r.origin is Origin.EXPLICIT for r in pair.b.requests):
+        return None
+    firsts, seconds = (
+        [r for r in pair.flow.requests_under(copy) if r.creates and not r.numbered]
+        for copy in (pair.a, pair.b)
+    )
+    routes, names = {pair.route(r) for r in firsts}, {r.name for r in firsts}
+    apart = {pair.route(r) for r in seconds if pair.route(r) in routes and r.name not in names}
+    if not apart or any(r.role == "label" for r in pair.b.requests):
+        return None
+    most = len(apart) >= len({pair.route(request) for request in pair.b.requests})
+    sentence = "the layers beside it get a name of their own in each use"
+    return _separate(Weight.FIRM if most else Weight.WEAK, sentence)
+
+
+def loop_over_layers(pair: Pair) -> Evidence | None:
+    if not pair.loop or not pair.chained:
+        return None
+    words = loop_words(pair.loop)
+    declared = all(request.origin is Origin.EXPLICIT for request in pair.b.requests)
+    if declared and not _is_a_weight(pair):
+        return None
+    if words & DEPTH_WORDS and not (words & TIME_WORDS and reads_a_slice(pair)):
+        return _separate(Weight.FIRM, "the loop counts layers, and each feeds the next")
+    if reads_a_slice(pair) or words & TIME_WORDS:
+        return None
+    new_cell = all(r.owner and within(r.owner, pair.b.prefix) for r in pair.b.requests)
+    if new_cell and "rnn" in pair.flow.kinds(pair.flow.body(pair.b)):
+        return _separate(Weight.FIRM, "each pass runs a new cell over the last one's output")
+    if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair.loop.iter):
+        return _separate(Weight.WEAK, "the loop runs over a list of layer sizes")
+    return None
+
+
+def _iterates_over_sizes(source: ast.expr) -> bool:
+    source = (
+        source.args[0]
+        if isinstance(source, ast.Call) and last_name(source) == "enumerate" and source.args
+        else source
+    )
+    return isinstance(source, ast.List | ast.Tuple) and all(
+        isinstance(item, ast.Constant) and type(item.value) is int for item in source.elts
+    )
+
+
+def members_of_one_stack(pair: Pair) -> Evidence | None:
+    stacks = [
+        {use.container for use in pair.trace.uses if use.made == copy.requests[0].owner}
+        for copy in (pair.a, pair.b)
+    ]
+    if pair.a.requests[0].owner != pair.b.requests[0].owner and stacks[0] & stacks[1]:
+        return _separate(Weight.STATED, "the cells are layers or directions of one RNN")
+    return None
+
+
+def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    sides = [{request.variable for request in copy.requests} for copy in (pair.a, pair.b)]
+    for node in flow.of_kind("assign"):
+        sources = flow.above([node], stop_at=("maybe", "layer", "rnn", "optimize"))
+        if len(sources) < 20 and sides[0] != sides[1] and all(sources & side for side in sides):
+            return _separate(Weight.DECISIVE, "one copy's weights are assigned to the other's")
+    return None
+
+
+def distinct_gluon_blocks(pair: Pair) -> Evidence | None:
+    if all(request.origin is Origin.GLUON for request in pair.b.requests):
+        return _separate(Weight.WEAK, "they are two block objects, with no `params=` between them")
+    return None
+
+
+def optimizers_keep_their_own_state(pair: Pair) -> Evidence | None:
+    if all(request.origin is Origin.SLOT for request in pair.b.requests):
+        return _separate(Weight.STATED, "each optimizer keeps its own state")
+    return None
+
+
+WITNESSES: tuple[Witness, ...] = (
+    shapes_cannot_be_shared,
+    written_twice,
+    one_feeds_the_other,
+    reads_the_same_input,
+    read_in_opposite_directions,
+    names_are_passed_and_ignored,
+    collected_under_each_name,
+    neighbours_are_named_apart,
+    loop_over_layers,
+    members_of_one_stack,
+    one_is_assigned_to_the_other,
+    distinct_gluon_blocks,
+    optimizers_keep_their_own_state,
+)

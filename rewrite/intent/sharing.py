@@ -1,0 +1,273 @@
+"""Evidence that two copies were meant to be one set of weights."""
+
+from __future__ import annotations
+
+import ast
+
+from rewrite.intent.pair import Pair, Witness, loop_words, words_in
+from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.trace import Origin, Outcome, Reuse
+from rewrite.source.syntax import last_name, names_in
+
+TIME_WORDS = {"t", "time", "step", "steps", "timestep", "timesteps", "seq", "sequence", "length"}
+TIME_WORDS |= {"len", "frame", "frames", "word", "words", "token", "tokens", "unroll", "horizon"}
+DEPTH_WORDS = {"layer", "layers", "depth", "block", "blocks", "level", "levels", "stage", "stages"}
+DEPTH_WORDS |= {"stack", "stacks", "nlayers", "nlayer"}
+_DEVICE_WORDS = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
+
+
+def _share(weight: Weight, sentence: str) -> Evidence:
+    return Evidence(Intent.SHARE, weight, sentence)
+
+
+def reuse_is_passed(pair: Pair) -> Evidence | None:
+    for _, name, first, second in pair.arguments():
+        if "reuse" in words_in(name) and second is True and not first:
+            return _share(Weight.STATED, f"the second use is given `{name}=True`")
+    node = pair.node(pair.b.step)
+    calls = [item.context_expr for item in node.items] if isinstance(node, ast.With) else [node]
+    for call in (c for c in calls if isinstance(c, ast.Call) and not pair.loop):
+        flags = [keyword.value for keyword in call.keywords if keyword.arg == "reuse"]
+        flags += call.args[1:2] if last_name(call) == "variable_scope" else []
+        if any(isinstance(flag, ast.Constant) and flag.value is True for flag in flags):
+            return _share(Weight.STATED, "the second use asks for reuse")
+    return None
+
+
+def neighbours_are_reused(pair: Pair) -> Evidence | None:
+    made = {r.variable for r in pair.flow.requests_under(pair.a) if r.creates}
+    for request in pair.flow.requests_under(pair.b):
+        shared = request.outcome is Outcome.REUSED and request.variable in made
+        if shared and request.reuse is Reuse.ON and request.owner is None:
+            return _share(Weight.FIRM, "the second use already reuses other weights of the first")
+    return None
+
+
+def reuse_is_switched_on_in_vain(pair: Pair) -> Evidence | None:
+    effective = {request.switch for request in pair.trace.requests if request.outcome == "reused"}
+    second = pair.flow.span(pair.b.prefix, pair.b.time)
+    end = (
+        pair.b.time if pair.loop or pair.same_code and pair.b.step.kind == "call" else second.start
+    )
+    for switch in pair.flow.of_kind("reuse"):
+        on_the_way = pair.a.time < switch < end and switch not in effective
+        if on_the_way and pair.b.requests[0].name.startswith(pair.flow.nodes[switch].label):
+            return _share(Weight.STATED, "reuse_variables() is called between the two uses")
+    return None
+
+
+def declared_under_one_name(pair: Pair) -> Evidence | None:
+    origins = [{one.origin, other.origin} for one, other in pair.twins]
+    if all(origin == {Origin.EXPLICIT} for origin in origins):
+        return _share(Weight.FIRM, "the variable is declared outright, by the same name each time")
+    if all(Origin.EXPLICIT in origin for origin in origins):
+        return _share(Weight.WEAK, "one side declares outright the name that the other has")
+    return None
+
+
+def operator_shares_its_other_weights(pair: Pair) -> Evidence | None:
+    declared = {r.variable: r.name for r in pair.trace.requests if r.origin is Origin.EXPLICIT}
+    for twins in pair.twins:
+        if any(
+            request.role not in ("bias", "beta", "moving_mean", "moving_var") for request in twins
+        ):
+            return None
+        readers = [pair.flow.consumers[request.variable] for request in twins]
+        given = [
+            {declared.get(n) for r in nodes for n in pair.flow.nodes[r].inputs[1:]}
+            for nodes in readers
+        ]
+        if not (given[0] & given[1]) - {None}:
+            return None
+    return _share(Weight.STATED, "the operator's other weights are shared explicitly")
+
+
+def loop_over_devices(pair: Pair) -> Evidence | None:
+    if not pair.loop or pair.chained:
+        return None
+    blocks = [pair.node(step) for step in pair.route(pair.b.requests[0])]
+    managers = [i.context_expr for b in blocks if isinstance(b, ast.With) for i in b.items]
+    placed = any(
+        isinstance(m, ast.Call) and m.args and not isinstance(m.args[0], ast.Constant)
+        for m in managers
+        if last_name(m) == "device"
+    )
+    if placed or (loop_words(pair.loop) & _DEVICE_WORDS and pair.is_trained(pair.b)):
+        return _share(Weight.STATED, "the loop builds one copy for each device")
+    return None
+
+
+def reads_a_slice(pair: Pair) -> str | None:
+    """How a pass gets its own piece of one tensor: by `axis`, by `index`, or not at all."""
+    loop, flow = pair.loop, pair.flow
+    if loop is None or isinstance(loop, ast.While):
+        return None
+    outside = flow.inputs(pair.b) - flow.below(flow.body(pair.a))
+    whole = pair.workspace.syntax(pair.b.step.site.file).parents[loop]
+    subscripts = [
+        node.slice
+        for node in ast.walk(whole if isinstance(loop, ast.comprehension) else loop)
+        if isinstance(node, ast.Subscript)
+        and names_in(node.slice) & names_in(loop.target, ast.Store)
+    ]
+    counts = last_name(loop.iter) in ("range", "xrange")
+    if flow.kinds(outside) & {"slice", "rnn"} and (subscripts or not counts):
+        return "axis"
+    if "slice" in flow.kinds(flow.span(pair.b.prefix, pair.b.time)) and subscripts:
+        return "axis" if any(isinstance(index, ast.Tuple) for index in subscripts) else "index"
+    return None
+
+
+def loop_over_time(pair: Pair) -> Evidence | None:
+    if not pair.loop:
+        return None
+    words, piece = loop_words(pair.loop), reads_a_slice(pair)
+    if words & DEPTH_WORDS:
+        return None
+    if pair.chained and piece == "axis":
+        return _share(
+            Weight.FIRM, "each pass reads the next slice of the input and carries a state"
+        )
+    if piece and "rnn" in pair.flow.kinds(
+        pair.flow.above(pair.flow.inputs(pair.b), ("rnn", "layer"))
+    ):
+        return _share(Weight.FIRM, "the loop runs over the time steps of an RNN's output")
+    if words & TIME_WORDS and (pair.chained or piece):
+        return _share(Weight.FIRM, "the loop counts time steps")
+    return None
+
+
+def copy_is_never_trained(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    if pair.is_trained(pair.a) == pair.is_trained(pair.b) or pair.loop and pair.chained:
+        return None
+    idle = pair.b if pair.is_trained(pair.a) else pair.a
+    own = {request.variable for request in idle.requests}
+    for node in flow.of_kind("assign"):
+        sources = set(flow.nodes[node].inputs)
+        if node not in flow.body(idle) and (sources & own or "maybe" in flow.kinds(sources)):
+            return None
+    if not pair.same_code and pair.chained:
+        return None
+    if any(name == "trainable" and first != second for _, name, first, second in pair.arguments()):
+        return None
+    return _share(
+        Weight.FIRM, "no optimizer trains one copy, so it can only mean the other's weights"
+    )
+
+
+def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    runs = [node for node in flow.below(flow.body(pair.b)) if flow.nodes[node].kind == "run"]
+    loads = flow.of_kind("initialize", "restore")
+    if runs and any(pair.a.time < n < pair.b.time for n in loads):
+        if not any(pair.b.time < n < min(runs) for n in loads):
+            return _share(Weight.FIRM, "the second copy is run without being initialised")
+    return None
+
+
+def results_are_compared(pair: Pair) -> Evidence | None:
+    """A difference means something only within one embedding space or on one scale."""
+    if pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not reads_differently(pair):
+        return None
+    for node, one_way, other_way in pair.meetings:
+        if pair.flow.nodes[node].kind in ("subtract", "distance") and one_way == other_way:
+            if "add" not in one_way or not pair.chained:
+                return _share(Weight.FIRM, "the two results are compared by their difference")
+    return None
+
+
+def reads_differently(pair: Pair) -> bool:
+    """Equal input nodes may still be different outputs of one operation."""
+    inputs = pair.flow.inputs(pair.b)
+    if not inputs or "input" in pair.flow.kinds(pair.flow.body(pair.b)):
+        return True
+    if pair.loop:
+        counts = not isinstance(pair.loop, ast.While) and last_name(pair.loop.iter).endswith(
+            "range"
+        )
+        return bool(reads_a_slice(pair)) or not counts
+    calls = [pair.node(copy.step) for copy in (pair.a, pair.b)]
+    if pair.a.step.site != pair.b.step.site and all(isinstance(c, ast.Call) for c in calls):
+        given = [
+            [ast.dump(a) for a in (*c.args, *(k.value for k in c.keywords)) if names_in(a)][:1]
+            for c in calls
+            if isinstance(c, ast.Call)
+        ]
+        if all(given):
+            return given[0] != given[1]
+    return bool(pair.flow.kinds(inputs) & {"slice", "maybe", "rnn"})
+
+
+def judges_real_and_generated(pair: Pair) -> Evidence | None:
+    if not pair.same_code or pair.chained:
+        return None
+    generated = [pair.flow.above(pair.flow.inputs(c)) & pair.flow.weights for c in (pair.a, pair.b)]
+    if not (generated[0] < generated[1] or generated[1] < generated[0]):
+        return None
+    for node, one_way, other_way in pair.meetings:
+        losses = min(len(one_way), len(other_way)) > 0 and "layer" not in one_way + other_way
+        if pair.flow.nodes[node].kind in ("add", "subtract") and losses:
+            if not pair.flow.below([node]) & _weighted(pair):
+                return _share(Weight.FIRM, "it scores real and generated input for one loss")
+    return None
+
+
+def _weighted(pair: Pair) -> set[int]:
+    """The layers, that is, the readers of weights other than the optimizer."""
+    flow = pair.flow
+    readers = (node for weight in flow.weights for node in flow.consumers[weight])
+    return {node for node in readers if flow.nodes[node].kind in ("layer", "rnn")}
+
+
+def same_name_on_the_way_back(pair: Pair) -> Evidence | None:
+    """As in a cycle: one name is applied to data, and again to another network's output."""
+    named = [a for _, _, a, b in pair.arguments() if isinstance(a, str) and a == b]
+    calls = [pair.node(copy.step) for copy in (pair.a, pair.b)]
+    written = all(
+        call and any(isinstance(n, ast.Constant) and n.value in named for n in ast.walk(call))
+        for call in calls
+    )
+    if written and not pair.chained and pair.same_code and not pair.loop:
+        if pair.is_fed_by_weights(pair.a) != pair.is_fed_by_weights(pair.b):
+            if pair.route(pair.b.requests[0]) and _has_cycle(pair):
+                return _share(
+                    Weight.WEAK, "both calls pass the same name, for data and on the way back"
+                )
+    return None
+
+
+def _has_cycle(pair: Pair) -> bool:
+    """The result of the copy that reads generated input is compared with that input's source."""
+    flow = pair.flow
+    late = pair.b if pair.is_fed_by_weights(pair.b) else pair.a
+    sources = flow.above(flow.inputs(late)) - flow.below(flow.weights)
+    compared = (
+        n for n in flow.below(flow.body(late)) if flow.nodes[n].kind in ("subtract", "distance")
+    )
+    return any(set(flow.nodes[node].inputs) & sources for node in compared)
+
+
+def differs_only_in_mode(pair: Pair) -> Evidence | None:
+    for _, name, first, second in pair.arguments():
+        is_mode = words_in(name) & {"train", "training"}
+        if is_mode and {first, second} == {True, False} and not pair.chained:
+            return _share(Weight.WEAK, f"the two uses differ in `{name}`, not in their weights")
+    return None
+
+
+WITNESSES: tuple[Witness, ...] = (
+    reuse_is_passed,
+    neighbours_are_reused,
+    reuse_is_switched_on_in_vain,
+    declared_under_one_name,
+    operator_shares_its_other_weights,
+    loop_over_devices,
+    loop_over_time,
+    copy_is_never_trained,
+    runs_on_the_first_copys_values,
+    results_are_compared,
+    judges_real_and_generated,
+    same_name_on_the_way_back,
+    differs_only_in_mode,
+)

@@ -1,0 +1,66 @@
+"""What goes into a build under the probe, and the graphs that come out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rewrite.model.trace import Shape
+
+
+@dataclass(frozen=True)
+class Intervention:
+    """Makes the original source build what its author meant. Keys are the probe's handles."""
+
+    share: Mapping[str, str] = field(default_factory=dict)  # request -> the earlier request
+    create: Mapping[str, str] = field(default_factory=dict)  # request -> a new variable's name
+    clone: frozenset[str] = frozenset()  # cell uses that get a cell of their own
+
+
+class Operation(NamedTuple):
+    """`detail` holds every attribute that does not depend on names.
+
+    An input is (operation index, output index), with output -1 for a control dependency.
+    `part` is `model`, `variable`, `gradient`, `optimizer` or `saver`.
+    """
+
+    name: str
+    type: str
+    detail: str
+    inputs: tuple[tuple[int, int], ...]
+    part: str
+    time: int
+    measurable: bool
+
+
+class Variable(NamedTuple):
+    """`node` is the variable's id in the trace, `operation` its index in the graph."""
+
+    name: str
+    shape: Shape | None
+    trainable: bool
+    operation: int
+    node: int
+
+
+@dataclass(frozen=True)
+class Graph:
+    operations: tuple[Operation, ...]
+    variables: tuple[Variable, ...]
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a program did not reach its end. `kind` is `data`, `import`, `limit` or `error`."""
+
+    kind: str
+    type: str
+    message: str
+    where: str = ""
+    module: str = ""
+
+    def __str__(self) -> str:
+        text = f"{self.type}: {self.message}" if self.type else self.message
+        return f"{text} ({self.where})" if self.where else text

@@ -1,0 +1,131 @@
+"""A fault as a rule sees it in one trace, before anyone has asked what was meant."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+from rewrite.model.trace import CellUse, Path, Request, Site, Step, Trace
+
+
+class Rule(NamedTuple):
+    code: str
+    name: str
+
+
+DUPLICATE_VARIABLE = Rule("RF101", "duplicate-variable")
+CELLS_IN_ONE_SCOPE = Rule("RF102", "cells-in-one-scope")
+TIED_CELL = Rule("RF103", "tied-cell")
+LEAKED_REUSE = Rule("RF104", "leaked-reuse")
+NOTHING_TO_REUSE = Rule("RF105", "nothing-to-reuse")
+IGNORED_REUSE = Rule("RF106", "ignored-reuse")
+HIDDEN_COLLISION = Rule("RF107", "hidden-collision")
+MODEL_BUILT_AGAIN = Rule("RF108", "model-built-again")
+DUPLICATE_SAVED_INPUT = Rule("RF109", "duplicate-saved-input")
+
+RULES = (
+    DUPLICATE_VARIABLE,
+    CELLS_IN_ONE_SCOPE,
+    TIED_CELL,
+    LEAKED_REUSE,
+    NOTHING_TO_REUSE,
+    IGNORED_REUSE,
+    HIDDEN_COLLISION,
+    MODEL_BUILT_AGAIN,
+    DUPLICATE_SAVED_INPUT,
+)
+
+
+class Intent(StrEnum):
+    SHARE = "share"
+    SEPARATE = "separate"
+    REBUILD = "rebuild"
+
+
+class Weight(IntEnum):
+    """Evidence outranks all lighter evidence. Opposed evidence of one weight is a conflict."""
+
+    WORDS = 1
+    WEAK = 2
+    FIRM = 3
+    STATED = 4
+    DECISIVE = 5
+
+
+class Evidence(NamedTuple):
+    intent: Intent
+    weight: Weight
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One side of a parting: the call, loop pass or block `prefix`, and its requests."""
+
+    prefix: Path
+    requests: tuple[Request, ...]
+
+    @property
+    def step(self) -> Step:
+        return self.prefix[-1]
+
+    @property
+    def time(self) -> int:
+        return self.requests[0].time
+
+
+Parting = tuple[Copy, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    """`partings` has an entry for each time that the program came by the faulty place.
+
+    A fault that is no parting of paths has `refused` lookups or cell `uses` instead.
+    `size` counts the wrong pairs or lookups, so that a repair's progress can be measured.
+    """
+
+    rule: Rule
+    trace: Trace
+    message: str
+    site: Site
+    related: tuple[tuple[Site, str], ...] = ()
+    partings: tuple[Parting, ...] = ()
+    refused: tuple[Request, ...] = ()
+    uses: tuple[tuple[CellUse, ...], ...] = ()
+    size: int = 1
+
+    @property
+    def requests(self) -> tuple[Request, ...]:
+        parted = (r for parting in self.partings for copy in parting for r in copy.requests)
+        return (*parted, *self.refused)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(request.name for request in self.requests))
+
+    @property
+    def framework(self) -> str:
+        return self.uses[0][0].framework if self.uses else self.requests[0].framework
+
+    @property
+    def in_loop(self) -> bool:
+        """Whether the copies come from one place in the source, run again and again."""
+        return bool(self.partings) and len({c.step.site for c in self.partings[0]}) == 1
+
+    @property
+    def time(self) -> int:
+        if self.uses:
+            return self.uses[0][1].time
+        return self.partings[0][1].time if self.partings else self.refused[0].time
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`intent` is None where a choice is needed. Sites in one of `groups` stay together."""
+
+    intent: Intent | None
+    evidence: tuple[Evidence, ...] = ()
+    groups: tuple[tuple[Site, ...], ...] = ()
+    options: tuple[Intent, ...] = (Intent.SHARE, Intent.SEPARATE)

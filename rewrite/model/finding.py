@@ -1,0 +1,110 @@
+"""What front ends show: findings, their repairs, and how far each can be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from rewrite.model.fault import Evidence, Intent, Rule
+
+
+@dataclass(frozen=True)
+class Location:
+    """Lines and character columns count from 1; in a notebook, lines count within `cell`."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    cell: int | None = None
+    text: str = ""  # the first line, as it stood when the finding was made
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class TextEdit:
+    location: Location
+    replacement: str
+
+
+class Status(StrEnum):
+    VERIFIED = "verified"
+    REFUTED = "refuted"
+    UNVERIFIED = "unverified"
+
+
+@dataclass(frozen=True)
+class Count:
+    """`values` is None where a shape is unknown."""
+
+    variables: int
+    values: int | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    reason: str = ""
+    before: Count | None = None
+    after: Count | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One all-or-nothing set of edits."""
+
+    title: str
+    intent: Intent
+    edits: tuple[TextEdit, ...]
+    diff: str
+    verdict: Verdict
+    applied: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`intent` is None where a choice is needed; `declined` says why there is no repair."""
+
+    rule: Rule
+    message: str
+    location: Location
+    related: tuple[Location, ...] = ()
+    variables: tuple[str, ...] = ()
+    intent: Intent | None = None
+    evidence: tuple[Evidence, ...] = ()
+    repairs: tuple[Repair, ...] = ()
+    assumption: str | None = None
+    declined: str | None = None
+
+    @property
+    def repaired(self) -> bool:
+        return any(repair.applied for repair in self.repairs)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that was not read, or with `partly`, one whose analysis stopped at a limit."""
+
+    path: str
+    reason: str
+    partly: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    """The bytes of one file as they were read, and as they should become."""
+
+    before: bytes
+    after: bytes
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: tuple[Finding, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
+    changes: Mapping[str, Change] = field(default_factory=dict)
+    errors: tuple[str, ...] = ()  # builds that could not do their job

@@ -1,0 +1,108 @@
+"""Questions about which results flow where in a trace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from rewrite.model.fault import Copy
+from rewrite.model.trace import Origin, Path, Request, Trace, within
+
+_BOOKKEEPING = ("variable", "lookup-variable", "weights", "use", "stack", "reuse", "block")
+
+
+class Flow:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.nodes = trace.nodes
+        self._bodies: dict[tuple[Path, int], frozenset[int]] = {}
+        self._below: dict[frozenset[int], frozenset[int]] = {}
+
+    @cached_property
+    def consumers(self) -> list[list[int]]:
+        found: list[list[int]] = [[] for _ in self.nodes]
+        for index, node in enumerate(self.nodes):
+            for source in node.inputs:
+                found[source].append(index)
+        return found
+
+    @cached_property
+    def weights(self) -> frozenset[int]:
+        """An explicit MXNet variable may as well be data, so it does not count."""
+        requests = self.trace.requests
+        return frozenset(
+            r.variable for r in requests if r.trainable and r.origin != Origin.EXPLICIT
+        )
+
+    def of_kind(self, *kinds: str) -> list[int]:
+        return [index for index, node in enumerate(self.nodes) if node.kind in kinds]
+
+    def kinds(self, nodes: Iterable[int]) -> set[str]:
+        return {self.nodes[index].kind for index in nodes}
+
+    def span(self, prefix: Path, time: int) -> range:
+        """The nodes of the call, pass or block `prefix` that was running at `time`."""
+        start = end = time
+        while start and within(self.nodes[start - 1].path, prefix):
+            start -= 1
+        while end < len(self.nodes) and within(self.nodes[end].path, prefix):
+            end += 1
+        return range(start, end)
+
+    def requests_under(self, copy: Copy) -> list[Request]:
+        span = self.span(copy.prefix, copy.time)
+        return [r for r in self.trace.requests if r.time in span and r.origin != Origin.SLOT]
+
+    def body(self, copy: Copy) -> frozenset[int]:
+        """The copy's operations; if it only makes variables, those that read them."""
+        key = (copy.prefix, copy.time)
+        if key not in self._bodies:
+            made = (n for n in self.span(*key) if self.nodes[n].kind not in _BOOKKEEPING)
+            own = frozenset(r.variable for r in copy.requests)
+            readers = {n for v in own for n in self._readers(v) if n > copy.time}
+            inside = set(made)
+            self._bodies[key] = frozenset(inside if inside & readers else readers or inside)
+        return self._bodies[key]
+
+    def _readers(self, variable: int) -> Iterator[int]:
+        for node in self.consumers[variable]:
+            if self.nodes[node].kind == "weights":
+                yield from self.consumers[node]
+            elif self.nodes[node].kind not in _BOOKKEEPING:
+                yield node
+
+    def inputs(self, copy: Copy) -> frozenset[int]:
+        body, span = self.body(copy), self.span(copy.prefix, copy.time)
+        sources = {source for node in body for source in self.nodes[node].inputs}
+        return frozenset(n for n in sources - body if n not in span and n not in self.weights)
+
+    def below(self, nodes: Iterable[int]) -> frozenset[int]:
+        """The nodes, and all that depend on them."""
+        start = frozenset(nodes)
+        if start not in self._below:
+            found, pending = set(start), list(start)
+            while pending:
+                new = [n for n in self.consumers[pending.pop()] if n not in found]
+                found.update(new)
+                pending += new
+            self._below[start] = frozenset(found)
+        return self._below[start]
+
+    def above(self, nodes: Iterable[int], stop_at: tuple[str, ...] = ()) -> set[int]:
+        """The nodes, and all that they depend on, without looking through `stop_at` kinds."""
+        found = set(nodes)
+        pending = list(found)
+        while pending:
+            node = self.nodes[pending.pop()]
+            new = [] if node.kind in stop_at else [n for n in node.inputs if n not in found]
+            found.update(new)
+            pending += new
+        return found
+
+    def is_reversal(self, first: Iterable[int], second: Iterable[int]) -> bool:
+        """Whether one side reads the other's input backwards."""
+        for one, other in ((first, second), (second, first)):
+            flipped = [self.nodes[n] for n in one if self.nodes[n].kind == "reverse"]
+            if any(set(node.inputs) & set(other) for node in flipped):
+                return True
+        return False

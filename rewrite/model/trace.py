@@ -1,0 +1,189 @@
+"""What a program does to variables, as told by the analysis or by the probe."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+TENSORFLOW = "tensorflow"
+MXNET = "mxnet"
+
+# An unknown part of a name is a numbered token, so that one unknown value used twice still
+# gives equal names. The delimiters are private-use characters.
+TOKEN_START = "\ue000"
+TOKEN_END = "\ue001"
+_TOKEN = re.compile(f"{TOKEN_START}[^{TOKEN_END}]*{TOKEN_END}")
+
+
+def is_exact(name: str) -> bool:
+    return TOKEN_START not in name
+
+
+def readable(name: str) -> str:
+    return _TOKEN.sub("…", name)
+
+
+class Site(NamedTuple):
+    """The extent of a syntax node, counted as `ast` does: lines from 1, UTF-8 bytes from 0."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class Step(NamedTuple):
+    """A `call`, a pass of a `loop`, or a `with` block. `turn` numbers passes and callbacks."""
+
+    kind: str
+    site: Site
+    turn: int = 0
+
+
+Path = tuple[Step, ...]
+Plain = str | int | float | bool | None
+Guard = frozenset[tuple[int, bool]]
+Shape = tuple[int | None, ...]
+
+
+def within(path: Path, prefix: Path) -> bool:
+    return path[: len(prefix)] == prefix
+
+
+def common_prefix(first: Path, second: Path) -> int:
+    length = 0
+    for one, other in zip(first, second, strict=False):
+        if one != other:
+            break
+        length += 1
+    return length
+
+
+def common_suffix(first: Path, second: Path) -> int:
+    return common_prefix(first[::-1], second[::-1])
+
+
+def both_happen(first: Guard, second: Guard) -> bool:
+    """Whether one event implies the other. Unrelated conditions may exclude each other."""
+    return first <= second or second <= first
+
+
+def shapes_differ(first: Shape | None, second: Shape | None) -> bool:
+    if first is None or second is None:
+        return False
+    pairs = zip(first, second, strict=False)
+    return len(first) != len(second) or any(None not in p and p[0] != p[1] for p in pairs)
+
+
+class Reuse(StrEnum):
+    OFF = "off"
+    ON = "on"
+    AUTO = "auto"
+    UNKNOWN = "unknown"
+
+
+class Outcome(StrEnum):
+    """How a request ended. Both witnesses get past a refusal by making a fresh variable."""
+
+    CREATED = "created"
+    REUSED = "reused"
+    COLLIDED = "collided"
+    MISSING = "missing"
+    MISMATCHED = "mismatched"
+    UNKNOWN = "unknown"
+
+
+REFUSED = frozenset({Outcome.COLLIDED, Outcome.MISSING, Outcome.MISMATCHED})
+
+
+class Origin(StrEnum):
+    """The mechanism that makes a variable, which decides how it can be shared."""
+
+    STORE = "store"  # get_variable, and all that is built on it
+    SLOT = "slot"  # optimizer state and moving averages
+    PLAIN = "plain"  # tf.Variable
+    KERAS = "keras"
+    EXPLICIT = "explicit"  # mx.sym.Variable
+    IMPLICIT = "implicit"  # an input that an MXNet operator was not given
+    CELL = "cell"  # mx.rnn
+    GLUON = "gluon"
+    LOADED = "loaded"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One creation or lookup. `time` and `variable` are ids of the trace's nodes."""
+
+    time: int
+    variable: int
+    name: str
+    path: Path
+    origin: Origin
+    outcome: Outcome = Outcome.CREATED
+    reuse: Reuse = Reuse.OFF
+    graph: int = 0
+    shape: Shape | None = None
+    trainable: bool = True
+    api: str = ""  # the row of the framework's table that the user called
+    role: str = ""  # MXNet: the operator input that the variable fills
+    scope: str = ""
+    numbered: bool = False  # the framework chose the name by counting
+    owner: Path | None = None  # where the owning cell or layer object was constructed
+    switch: int | None = None  # the reuse_variables() call in force
+    guard: Guard = frozenset()
+    key: str = ""  # the probe's handle, for an intervention
+
+    @property
+    def framework(self) -> str:
+        in_tensorflow = self.origin in (Origin.STORE, Origin.SLOT, Origin.PLAIN, Origin.KERAS)
+        return TENSORFLOW if in_tensorflow else MXNET
+
+    @property
+    def creates(self) -> bool:
+        return self.outcome not in (Outcome.REUSED, Outcome.UNKNOWN)
+
+
+class Node(NamedTuple):
+    """An operation or event. Its index in `Trace.nodes` is its id and its time."""
+
+    kind: str
+    path: Path
+    inputs: tuple[int, ...] = ()
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class CellUse:
+    """A cell that owns its weights is put to work as a `layer`, a `direction` or in an `rnn`."""
+
+    time: int
+    cell: int
+    made: Path
+    path: Path
+    role: str
+    container: int  # tells one stack or RNN call from the next
+    input: int | None = None
+    scope: str = ""
+    guard: Guard = frozenset()
+    framework: str = TENSORFLOW
+    key: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """`complete` says that no variable can have been made out of sight."""
+
+    entry: str
+    nodes: tuple[Node, ...] = ()
+    requests: tuple[Request, ...] = ()
+    uses: tuple[CellUse, ...] = ()
+    arguments: Mapping[Path, Mapping[str, Plain]] = field(default_factory=dict)
+    recorded: bool = False
+    complete: bool = True
+    function: str | None = None  # the library function that the analysis started from
+    assumption: str | None = None  # a non-default option that this run supposes
+    cut_short: str | None = None

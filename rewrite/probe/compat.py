@@ -1,0 +1,140 @@
+"""Imports the frameworks, with what old source and old wheels need on a new interpreter."""
+
+from __future__ import absolute_import
+
+import importlib
+import os
+import pkgutil
+import sys
+import types
+
+from .recorder import Recorder
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+_NUMPY_NAMES = {
+    "bool": bool,
+    "PZERO": 0.0,
+    "NZERO": -0.0,
+    "NINF": float("-inf"),
+    "PINF": float("inf"),
+    "Inf": float("inf"),
+    "Infinity": float("inf"),
+    "infty": float("inf"),
+    "NaN": float("nan"),
+    "NAN": float("nan"),
+}  # type: dict[str, Any]
+
+
+def load(settings, recorder):
+    # type: (dict[str, Any], Recorder) -> list[Any]
+    """A project may mention both frameworks; it is enough that one of them is installed."""
+    wanted = [name for name in settings["frameworks"] if _is_installed(name)] or settings[
+        "frameworks"
+    ]
+    witnesses = []  # type: list[Any]
+    if "tensorflow" in wanted:
+        _import_tensorflow(settings["features"])
+        from .tf_hooks import TensorflowWitness
+
+        witnesses.append(TensorflowWitness(recorder))
+        _finish_tensorflow(settings["features"])
+    if "mxnet" in wanted:
+        _import_mxnet()
+        from .mx_hooks import MxnetWitness
+
+        witnesses.append(MxnetWitness(recorder))
+    return witnesses
+
+
+def _import_mxnet():
+    # type: () -> None
+    """MXNet 1.9 reads names at import that NumPy has since removed."""
+    numpy = importlib.import_module("numpy")  # type: Any
+    original = vars(numpy).get("__getattr__")
+
+    def lenient(name):
+        # type: (str) -> Any
+        if name in _NUMPY_NAMES:
+            return _NUMPY_NAMES[name]
+        try:
+            return original(name)  # type: ignore[misc]
+        except AttributeError:
+            asker = sys._getframe(1).f_globals.get("__name__", "")
+            if name.startswith("_") or not asker.startswith("mxnet"):
+                raise
+            return lambda *args, **kwargs: NotImplemented
+
+    if original:
+        numpy.__getattr__ = lenient
+    if sys.version_info >= (3, 12) and _is_installed("setuptools"):
+        importlib.import_module("setuptools")  # it supplies distutils
+    importlib.import_module("mxnet")
+
+
+def _is_installed(name):
+    # type: (str) -> bool
+    if sys.version_info[0] == 2:
+        return vars(pkgutil)["find_loader"](name) is not None
+    return importlib.import_module("importlib.util").find_spec(name) is not None
+
+
+def _import_tensorflow(features):
+    # type: (list[str]) -> None
+    if "v1-layers" in features and _is_installed("tf_keras"):
+        os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
+    tf = importlib.import_module("tensorflow")
+    if os.environ.get("TF_USE_LEGACY_KERAS") == "1" and not tf.__version__.startswith("1."):
+        importlib.import_module("tf_keras")
+
+
+def _finish_tensorflow(features):
+    # type: (list[str]) -> None
+    tf = sys.modules["tensorflow"]
+    if not tf.__version__.startswith("1."):
+        if "v1-source" in features:
+            _pose_as_version_1(tf)
+    elif "contrib" in features:
+        importlib.import_module("tensorflow.contrib")  # slow, so do it once, before the forks
+        tf.contrib.layers  # noqa: B018
+
+
+class _Alias(types.ModuleType):
+    """A module that takes each name from the first of several that has it."""
+
+    def __init__(self, name, *sources):
+        # type: (str, *Any) -> None
+        types.ModuleType.__init__(self, name)
+        self._sources = sources
+        self.__path__ = getattr(sources[-1], "__path__", []) if sources else []
+        sys.modules[name] = self
+        parent, _, child = name.rpartition(".")
+        if parent:
+            setattr(sys.modules[parent], child, self)
+
+    def __getattr__(self, name):
+        # type: (str) -> Any
+        if name == "__all__":
+            return [n for source in self._sources for n in dir(source) if not n.startswith("_")]
+        for source in self._sources:
+            if hasattr(source, name):
+                return getattr(source, name)
+        raise AttributeError("{} has no {} on TensorFlow 2".format(self.__name__, name))
+
+
+def _pose_as_version_1(tf):
+    # type: (Any) -> None
+    v1 = importlib.import_module("tensorflow.compat.v1")
+    v1.disable_v2_behavior()
+    sys.modules["tensorflow.python.framework.ops"].Tensor = tf.Tensor  # type: ignore[attr-defined]
+    slim = [importlib.import_module("tf_slim")] if _is_installed("tf_slim") else []
+    _Alias("tensorflow", v1, tf)
+    for name in ("nn", "train", "layers", "app"):
+        _Alias("tensorflow." + name, getattr(v1, name))
+    _Alias("tensorflow.nn.rnn_cell", v1.nn.rnn_cell)
+    _Alias("tensorflow.contrib")
+    _Alias("tensorflow.contrib.rnn", v1.nn.rnn_cell, v1.nn)
+    for name in ("slim", "layers", "framework"):
+        _Alias("tensorflow.contrib." + name, *slim)

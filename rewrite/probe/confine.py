@@ -1,0 +1,93 @@
+"""Keeps a build from changing anything: by overlay mounts, else Landlock, else guards."""
+
+from __future__ import absolute_import
+
+import os
+import shutil
+import sys
+import tempfile
+
+from . import guards, linux
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+LEVELS = ("overlay", "landlock", "guards")
+_LARGEST_COPIED_FILE = 1 << 20
+_MOST_COPIED_BYTES = 200 << 20
+_LARGEST_COPIED_FOLDER = 2000
+
+
+def end_with_parent():
+    # type: () -> None
+    if sys.platform.startswith("linux"):
+        linux.end_with_parent()
+
+
+def strongest(highest, root):
+    # type: (str, str) -> str
+    """Tries each level in a throwaway process, since a failed attempt cannot be undone."""
+    for level in LEVELS[LEVELS.index(highest) : -1] if sys.platform.startswith("linux") else ():
+        child = os.fork()
+        if child == 0:
+            try:
+                if level == "overlay":
+                    linux.overlay_everything(root, False)
+                else:
+                    linux.allow_writes_only_in(root, False)
+            except BaseException:
+                os._exit(1)
+            os._exit(0)
+        if os.waitpid(child, 0)[1] == 0:
+            return level
+    return LEVELS[-1]
+
+
+def enter(level, job):
+    # type: (str, dict[str, Any]) -> str
+    """Returns the folder in which the program finds the project."""
+    view = job["root"]  # type: str
+    if level == "overlay":
+        linux.overlay_everything(view, job["network"])
+    else:
+        scratch = os.path.realpath(tempfile.mkdtemp(dir=job["scratch"]))
+        view = os.path.join(scratch, "project", os.path.basename(view))
+        _mirror(job["root"], view, [_MOST_COPIED_BYTES])
+        os.environ["TMPDIR"] = tempfile.tempdir = tempfile.mkdtemp(dir=scratch)
+        if level == "landlock":
+            linux.allow_writes_only_in(scratch, job["network"])
+        else:
+            guards.refuse_writes_outside(scratch)
+    if not job["network"]:
+        guards.refuse_connections()
+    if sys.platform != "win32":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        limit = job["memory"] if hard == resource.RLIM_INFINITY else min(job["memory"], hard)
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    return view
+
+
+def _mirror(source, target, budget):
+    # type: (str, str, list[int]) -> None
+    """Copy what is small and link what is large, so that a data set is never copied."""
+    os.makedirs(target)
+    for name in os.listdir(source):
+        old, new = os.path.join(source, name), os.path.join(target, name)
+        if os.path.islink(old) or not os.access(old, os.R_OK):
+            os.symlink(os.path.realpath(old), new)
+        elif os.path.isdir(old):
+            names = os.listdir(old)
+            is_tooling = name.startswith(".") or "pyvenv.cfg" in names or "conda-meta" in names
+            if is_tooling or len(names) > _LARGEST_COPIED_FOLDER or target.startswith(old + os.sep):
+                os.symlink(old, new)
+            else:
+                _mirror(old, new, budget)
+        elif os.path.isfile(old) and os.path.getsize(old) <= min(_LARGEST_COPIED_FILE, budget[0]):
+            budget[0] -= os.path.getsize(old)
+            shutil.copy2(old, new)
+        else:
+            os.symlink(old, new)

@@ -1,0 +1,153 @@
+"""Compiles the project's source so that it says which call and which loop pass is running.
+
+A frame alone tells neither: old interpreters give no column, and none counts passes. So
+`f(x)` becomes `f(x, **__at__(n))`, which runs after the other arguments and adds none.
+Line numbers stay as they are.
+"""
+
+from __future__ import absolute_import
+
+import ast
+import re
+import sys
+
+from .catching import expects_refusal
+from .numbering import numbered
+
+MYPY = False
+if MYPY:
+    from types import CodeType
+    from typing import Any
+
+AT, ENTERED, PASSES, AGAIN = "__rf_at__", "__rf_entered__", "__rf_passes__", "__rf_again__"
+
+
+class Instrumented(ast.NodeTransformer):
+    """`loops` has the loops around each call (by number) and each line (by its negative)."""
+
+    def __init__(self, real_path, text):
+        # type: (str, bytes | Recoded) -> None
+        self.real_path = real_path
+        self.tree = ast.parse(_without_declaration(text), real_path)
+        self.numbers = {id(node): number for number, node in enumerate(numbered(self.tree))}
+        self.loops = {}  # type: dict[int, tuple[int, ...]]
+        self.catching = set()  # type: set[int]
+        self._open = ()  # type: tuple[int, ...]
+        self._catching = False
+
+    def compiled(self, filename):
+        # type: (str) -> CodeType
+        tree = ast.fix_missing_locations(self.visit(self.tree))
+        code = compile(tree, filename, "exec", 0, True)  # type: CodeType
+        return code
+
+    def visit(self, node):
+        # type: (ast.AST) -> Any
+        if isinstance(node, (ast.stmt, ast.expr)):
+            self.loops.setdefault(-node.lineno, self._open)
+        if expects_refusal(node):
+            self._within(node, ("body",), self._open, True)
+            return self._within(
+                node, ("handlers", "orelse", "finalbody"), self._open, self._catching
+            )
+        return ast.NodeTransformer.visit(self, node)
+
+    def _within(self, node, fields, loops, catching):
+        # type: (Any, tuple[str, ...], tuple[int, ...], bool) -> Any
+        outside, self._open, self._catching = (self._open, self._catching), loops, catching
+        for field in fields:
+            value = getattr(node, field, None)
+            if isinstance(value, list):
+                visited = [self.visit(item) for item in value]
+                value[:] = [n for v in visited for n in (v if isinstance(v, list) else [v])]
+            elif value is not None:
+                setattr(node, field, self.visit(value))
+        self._open, self._catching = outside
+        return node
+
+    def visit_Call(self, node):
+        # type: (Any) -> Any
+        number = self.numbers.get(id(node))
+        self.generic_visit(node)
+        if number is None:
+            return node
+        self.loops[number] = self._open
+        if self._catching:
+            self.catching.add(number)
+        if "kwargs" in node._fields:
+            node.kwargs = _call(node, AT, number, *([node.kwargs] if node.kwargs else []))
+        else:
+            node.keywords.append(ast.keyword(None, _call(node, AT, number)))
+        return node
+
+    def visit_For(self, node):
+        # type: (Any) -> Any
+        number = self.numbers[id(node)]
+        self._within(node, ("target", "iter", "orelse"), self._open, self._catching)
+        node.iter = _call(node.iter, PASSES, number, node.iter)
+        return self._within(node, ("body",), self._open + (number,), self._catching)
+
+    def visit_While(self, node):
+        # type: (Any) -> Any
+        number = self.numbers[id(node)]
+        self._within(node, ("test", "orelse"), self._open, self._catching)
+        node.test = ast.BoolOp(ast.And(), [_call(node, AGAIN, number, False), node.test])
+        self._within(node, ("body",), self._open + (number,), self._catching)
+        return [ast.copy_location(ast.Expr(_call(node, AGAIN, number, True)), node), node]
+
+    def visit_ListComp(self, node):
+        # type: (Any) -> Any
+        loops = self._open
+        for generator in node.generators:
+            number = self.numbers[id(generator)]
+            self._within(generator, ("iter",), loops, self._catching)
+            if not getattr(generator, "is_async", False):
+                generator.iter = _call(generator.iter, PASSES, number, generator.iter, False)
+            loops += (number,)
+            self._within(generator, ("ifs",), loops, self._catching)
+        return self._within(node, ("elt", "key", "value"), loops, self._catching)
+
+    visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
+
+    def visit_FunctionDef(self, node):
+        # type: (Any) -> Any
+        self._within(node, ("decorator_list", "args"), self._open, self._catching)
+        self._within(node, ("body",), (), False)
+        position = 0 if ast.get_docstring(node, False) is None else 1
+        node.body.insert(position, ast.copy_location(ast.Expr(_call(node, ENTERED)), node))
+        return node
+
+    def visit_Lambda(self, node):
+        # type: (Any) -> Any
+        self._within(node, ("args",), self._open, self._catching)
+        self._within(node, ("body",), (), False)
+        node.body = ast.BoolOp(ast.Or(), [_call(node, ENTERED), node.body])
+        return node
+
+
+def _call(place, function, *arguments):
+    # type: (ast.AST, str, *Any) -> Any
+    written = ", ".join("0" if isinstance(a, ast.AST) else repr(a) for a in arguments)
+    call = ast.parse("{}({})".format(function, written), mode="eval").body  # type: Any
+    for node in ast.walk(call):
+        ast.copy_location(node, place)
+    call.args = [a if isinstance(a, ast.AST) else b for a, b in zip(arguments, call.args)]
+    return call
+
+
+def _without_declaration(text):
+    # type: (Any) -> Any
+    """Text from the tool is UTF-8, whatever the file declares."""
+    if isinstance(text, Recoded):
+        lines = text.text.split("\n", 2)
+        lines[:2] = [re.sub(r"^(\s*#.*)coding[:=]", r"\1", line) for line in lines[:2]]
+        return ("\xef\xbb\xbf" if sys.version_info[0] == 2 else "") + "\n".join(lines)
+    return text
+
+
+class Recoded(object):
+    """Source that arrives as text, not as a file's bytes."""
+
+    def __init__(self, text):
+        # type: (str) -> None
+        self.text = text

@@ -1,0 +1,38 @@
+"""Numbers a file's calls and loops in an order on which all Python versions agree.
+
+Positions will not do: old interpreters give no end column, and differ on a call's line.
+"""
+
+import ast
+
+# Fields whose order or presence changed between versions.
+_FIELDS = {
+    "Call": ("func", "args", "starargs", "keywords", "kwargs"),
+    "FunctionDef": ("decorator_list", "args", "body"),
+    "ClassDef": ("decorator_list", "bases", "body"),
+    "arguments": ("defaults",),
+    "ExceptHandler": ("type", "body"),
+    "JoinedStr": ("values",),
+}
+_LOOPS = (ast.For, ast.While, ast.comprehension)
+
+
+def numbered(tree):
+    # type: (ast.AST) -> list[ast.AST]
+    found = []  # type: list[ast.AST]
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, _LOOPS) or (isinstance(node, ast.Call) and not _was_statement(node)):
+            found.append(node)
+        children = []  # type: list[object]
+        for field in _FIELDS.get(type(node).__name__, node._fields):
+            value = getattr(node, field, None)
+            children.extend(value if isinstance(value, list) else [value])
+        pending.extend(child for child in reversed(children) if isinstance(child, ast.AST))
+    return found
+
+
+def _was_statement(call):
+    # type: (ast.Call) -> bool
+    return isinstance(call.func, ast.Name) and call.func.id in ("print", "exec")

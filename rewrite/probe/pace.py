@@ -1,0 +1,61 @@
+"""Cuts training short without ending the program, which may build more afterwards."""
+
+from __future__ import absolute_import
+
+import time
+
+REAL_RUNS = 3  # of one fetch, before its last result is replayed
+MOST_IDLE_RUNS = 1200  # enough to pass a "save every 1000 steps"
+MOST_IDLE_SECONDS = 1.5
+MOST_GROWING_PASSES = 10
+LAST_RUN = 5000  # where even a loop inside the framework is told that its input has ended
+
+
+class Pace(object):
+    def __init__(self):
+        # type: () -> None
+        self.requests = self.operations = self.runs = self.idle_runs = self.loops_cut = 0
+        self.idle_since = time.time()
+
+    def note_request(self):
+        # type: () -> None
+        self.requests += 1
+        self.idle_runs = 0
+
+    def note_run(self):
+        # type: () -> None
+        if not self.idle_runs:
+            self.idle_since = time.time()
+        self.runs += 1
+        self.idle_runs += 1
+
+    def loop(self):
+        # type: () -> Loop
+        return Loop(self)
+
+
+class Loop(object):
+    """A pass is idle if it runs the model and asks for no variable."""
+
+    __slots__ = ("grows", "idle", "operations", "pace", "requests", "runs")
+
+    def __init__(self, pace):
+        # type: (Pace) -> None
+        self.pace, self.idle, self.grows = pace, 0, False
+        self.requests, self.operations, self.runs = pace.requests, pace.operations, pace.runs
+
+    def has_had_enough(self):
+        # type: () -> bool
+        pace = self.pace
+        if pace.runs == self.runs:
+            return False
+        self.idle = self.idle + 1 if pace.requests == self.requests else 0
+        self.grows = self.grows or (self.idle > 1 and pace.operations != self.operations)
+        self.requests, self.operations, self.runs = pace.requests, pace.operations, pace.runs
+        if self.grows:  # the clock must not decide what the graph holds
+            enough = self.idle >= MOST_GROWING_PASSES
+        else:
+            slow = time.time() - pace.idle_since > MOST_IDLE_SECONDS
+            enough = self.idle >= 2 and (slow or pace.idle_runs > MOST_IDLE_RUNS)
+        pace.loops_cut += enough
+        return enough

@@ -1,0 +1,36 @@
+"""Replaces a library's function wherever it has been imported to."""
+
+from __future__ import absolute_import
+
+import functools
+import sys
+
+MYPY = False
+if MYPY:
+    from collections.abc import Callable
+    from typing import Any
+
+
+def around(owner, name, hook, packages=(), renamed=False):
+    # type: (Any, str, Callable[..., Any], tuple[str, ...], bool) -> None
+    """Call `hook(original, ...)` in place of `owner.name`, and of its aliases in `packages`.
+
+    Aliases under other names take a search of every module, so they need `renamed`.
+    """
+    original = getattr(owner, name, None)
+    if original is None:
+        return
+
+    def wrapper(*args, **kwargs):
+        # type: (*Any, **Any) -> Any
+        return hook(original, *args, **kwargs)
+
+    present = [a for a in functools.WRAPPER_ASSIGNMENTS if hasattr(original, a)]
+    functools.update_wrapper(wrapper, original, present, ())
+    setattr(owner, name, wrapper)
+    for module_name, module in list(sys.modules.items()) if packages else ():
+        if module is not None and module_name.startswith(packages):
+            names = object.__getattribute__(module, "__dict__")
+            for alias in [k for k, v in names.items() if v is original] if renamed else [name]:
+                if names.get(alias) is original:
+                    names[alias] = wrapper

@@ -1,0 +1,154 @@
+"""Where the instrumented program is: the functions that it calls, and the path that they give."""
+
+from __future__ import absolute_import
+
+import dis
+import sys
+
+from . import instrument
+from .pace import Pace
+
+MYPY = False
+if MYPY:
+    from collections.abc import Iterator
+    from types import FrameType
+    from typing import Any
+
+_CALLS = {
+    dis.opmap[name]
+    for name in (
+        ("CALL_FUNCTION_EX",)
+        if "CALL_FUNCTION_EX" in dis.opmap
+        else ("CALL_FUNCTION_KW", "CALL_FUNCTION_VAR_KW")
+    )
+}
+_COMPREHENSIONS = ("<listcomp>", "<genexpr>", "<setcomp>", "<dictcomp>")
+_PLAIN = (str, int, float, bool, type(None))
+
+
+class Position(object):
+    """State is kept by a frame's id. Stale entries do no harm: each is set before it is read."""
+
+    def __init__(self, pace):
+        # type: (Pace) -> None
+        self.pace = pace
+        self.sources = {}  # type: dict[str, instrument.Instrumented]
+        self.sites = {}  # type: dict[int, list[Any]]
+        self.turns = {}  # type: dict[int, int]
+        self.passes = {}  # type: dict[tuple[int, int], int]
+        self._whiles = {}  # type: dict[tuple[int, int], Any]
+
+    def builtins(self):
+        # type: () -> dict[str, Any]
+        sites, frame_of, nothing = self.sites, sys._getframe, {}  # type: Any, Any, Any
+
+        def at(number, keywords=nothing):
+            # type: (int, Any) -> Any
+            sites[id(frame_of(1))] = [number]
+            return keywords
+
+        return {
+            instrument.AT: at,
+            instrument.ENTERED: self._entered,
+            instrument.PASSES: self._passes,
+            instrument.AGAIN: self._again,
+        }
+
+    def _entered(self):
+        # type: () -> None
+        """Counts the activations under one call, as when `map` calls a function."""
+        frame = sys._getframe(1)
+        caller = frame.f_back
+        while caller is not None and caller.f_code.co_filename not in self.sources:
+            caller = caller.f_back
+        site = self.sites.get(id(caller), [0])
+        if len(site) == 1:
+            site.append({})
+        self.turns[id(frame)] = site[1][frame.f_code] = site[1].get(frame.f_code, -1) + 1
+
+    def _passes(self, number, items, may_cut=True):
+        # type: (int, Any, bool) -> Iterator[Any]
+        return self._counted(number, items, iter(items), may_cut)
+
+    def _counted(self, number, items, iterator, may_cut):
+        # type: (int, Any, Iterator[Any], bool) -> Iterator[Any]
+        loop = self.pace.loop()
+        for turn, item in enumerate(iterator):
+            key = (id(sys._getframe(1)), number)
+            if may_cut and loop.has_had_enough():
+                # The last pass is the one that saves the checkpoint.
+                if type(items).__name__ in ("range", "xrange", "list", "tuple"):
+                    self.passes[key] = len(items) - 1
+                    yield items[-1]
+                return
+            self.passes[key] = turn
+            yield item
+
+    def _again(self, number, starts):
+        # type: (int, bool) -> bool
+        key = (id(sys._getframe(1)), number)
+        if starts:
+            self._whiles[key], self.passes[key] = self.pace.loop(), -1
+            return True
+        self.passes[key] += 1
+        return not self._whiles[key].has_had_enough()
+
+    def split(self):
+        # type: () -> tuple[list[FrameType], list[FrameType]]
+        """The project's frames, and the library's below the last of them, outermost first."""
+        own, library = [], []  # type: list[FrameType], list[FrameType]
+        frame = sys._getframe(1)  # type: FrameType | None
+        while frame is not None:
+            if frame.f_code.co_filename in self.sources:
+                own.append(frame)
+            elif not own and not frame.f_globals.get("__name__", "").startswith("_reusefix"):
+                library.append(frame)
+            frame = frame.f_back
+        return own[::-1], library[::-1]
+
+    def site(self, frame):
+        # type: (FrameType) -> list[Any] | None
+        """The call that a frame is making; None inside an operator, import or property."""
+        opcode = bytearray(frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 1])[0]
+        return self.sites.get(id(frame)) if opcode in _CALLS else None
+
+    def steps(self, frames):
+        # type: (list[FrameType]) -> list[tuple[Any, FrameType]]
+        """For each function: its file, call number or negative line, turn, and loop passes."""
+        found = []  # type: list[tuple[Any, FrameType]]
+        holders = []  # type: list[int]
+        for index, frame in enumerate(frames):
+            inner = frames[index + 1] if index + 1 < len(frames) else None
+            holders.append(id(frame))
+            if inner and inner.f_code.co_name in _COMPREHENSIONS:
+                if any(constant is inner.f_code for constant in frame.f_code.co_consts):
+                    continue  # a comprehension belongs to the function that it is written in
+            source, site = self.sources[frame.f_code.co_filename], self.site(frame)
+            number = site[0] if site else -frame.f_lineno
+            passes = tuple(
+                (loop, self._pass(holders, loop)) for loop in source.loops.get(number, ())
+            )
+            is_function = inner is not None and not inner.f_code.co_name.startswith("<m")
+            turn = self.turns.get(id(inner), 0) if site and is_function else 0
+            found.append(
+                ((source.real_path, number, turn, passes), frames[index + 1 - len(holders)])
+            )
+            holders = []
+        return found
+
+    def _pass(self, holders, loop):
+        # type: (list[int], int) -> int
+        known = [self.passes[holder, loop] for holder in holders if (holder, loop) in self.passes]
+        return known[-1] if known else 0
+
+    def is_catching(self):
+        # type: () -> bool
+        sites = ((frame, self.site(frame)) for frame in self.split()[0])
+        return any(s and s[0] in self.sources[f.f_code.co_filename].catching for f, s in sites)
+
+
+def plain_arguments(frame):
+    # type: (FrameType) -> dict[str, Any]
+    code, values = frame.f_code, frame.f_locals
+    names = code.co_varnames[: code.co_argcount + getattr(code, "co_kwonlyargcount", 0)]
+    return {n: values[n] for n in names if n in values and type(values[n]) in _PLAIN}

@@ -1,0 +1,1 @@
+"""From a fault and an intent to codemod calls."""

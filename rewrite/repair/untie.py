@@ -1,0 +1,47 @@
+"""Untying a cell: construct one for each layer or direction."""
+
+from __future__ import annotations
+
+from codemods import cells
+from codemods.declined import Declined
+from codemods.editor import Editor
+from rewrite.model.trace import common_prefix
+from rewrite.repair.scene import Scene, Strategy
+
+
+def construct_each(scene: Scene, editor: Editor) -> None:
+    for uses in scene.fault.uses:
+        made = uses[0].made
+        depth = min(common_prefix(made, use.path) for use in uses)
+        origin = next((step for step in made[depth:] if step.kind == "call"), None)
+        users = [next(s for s in use.path[depth:] if s.kind == "call") for use in uses if origin]
+        if not origin or any(user.site.file != origin.site.file for user in users):
+            raise Declined("the cell is constructed in another module")
+        cells.cell_for_each_use(
+            editor, scene.source(origin), scene.call(origin), [scene.node(u) for u in users]
+        )
+
+
+def construct_each_in_its_maker(scene: Scene, editor: Editor) -> None:
+    """A helper constructs the cell and returns the repeated list."""
+    for uses in scene.fault.uses:
+        step = uses[0].made[-1]
+        source, call = scene.source(step), scene.call(step)
+        function = source.function(call)
+        if function is None:
+            raise Declined("the cell is constructed at the top level")
+        cells.cell_for_each_use(editor, source, call, [function.body[-1]])
+
+
+def copy_each(scene: Scene, editor: Editor) -> None:
+    for uses in scene.fault.uses:
+        step = uses[1].path[-1]
+        cells.copy_for_each_use(editor, scene.source(step), scene.call(step))
+
+
+_TITLE = "Give each its own weights: "
+STRATEGIES = [
+    Strategy(_TITLE + "construct a cell for each use", construct_each),
+    Strategy(_TITLE + "construct a cell for each use", construct_each_in_its_maker),
+    Strategy(_TITLE + "copy the cell for each use", copy_each),
+]

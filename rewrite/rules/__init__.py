@@ -1,0 +1,27 @@
+"""From a trace to faults. A rule is a module with a `find` function, listed here."""
+
+from __future__ import annotations
+
+from rewrite.model.fault import Fault
+from rewrite.model.flow import Flow
+from rewrite.rules import (
+    duplicate_symbol,
+    duplicate_variable,
+    hidden_collision,
+    ignored_reuse,
+    refused_lookup,
+    tied_cell,
+)
+
+_RULES = (
+    tied_cell,
+    duplicate_variable,
+    duplicate_symbol,
+    hidden_collision,
+    refused_lookup,
+    ignored_reuse,
+)
+
+
+def find_faults(flow: Flow) -> list[Fault]:
+    return [fault for rule in _RULES for fault in rule.find(flow)]

@@ -1,0 +1,56 @@
+"""RF101 and RF102 in MXNet: two variable nodes of one name reach one output."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from rewrite.model.fault import CELLS_IN_ONE_SCOPE, DUPLICATE_VARIABLE, Fault
+from rewrite.model.flow import Flow
+from rewrite.model.trace import MXNET, Origin, Request, Trace, both_happen
+from rewrite.rules.partings import by, places
+
+
+def find(flow: Flow) -> Iterator[Fault]:
+    trace = flow.trace
+    symbols = (r for r in trace.requests if r.framework == MXNET and r.creates)
+    groups = by(symbols, lambda r: (r.name, r.origin is Origin.GLUON))
+    if not groups:
+        return
+    meetings = _Meetings(trace, [request.variable for group in groups for request in group])
+    # A declared variable speaks for sharing and an implicit one does not, so they stay apart.
+    declared = [g for g in groups if any(r.origin is Origin.EXPLICIT for r in g)]
+    for kind in (declared, [group for group in groups if group not in declared]):
+        for place in places(kind, meetings.meet):
+            if all(request.origin is Origin.CELL for request in place.pair):
+                problem = "is created by two cells with one prefix"
+                yield place.fault(CELLS_IN_ONE_SCOPE, trace, problem)
+            else:
+                yield place.fault(DUPLICATE_VARIABLE, trace, "is created twice in one graph")
+
+
+class _Meetings:
+    """For each node, a bit mask of the doubled variables above it."""
+
+    def __init__(self, trace: Trace, variables: list[int]) -> None:
+        self.bits = {variable: 1 << position for position, variable in enumerate(variables)}
+        self.times: list[int] = []
+        self.merges: list[tuple[int, list[int]]] = []
+        masks: list[int] = []
+        for index, node in enumerate(trace.nodes):
+            sources = [masks[source] for source in node.inputs]
+            mask = self.bits.get(index, 0)
+            for source in sources:
+                mask |= source
+            masks.append(mask)
+            if node.kind != "maybe" and len(sources) > 1 and mask not in sources:
+                self.times.append(index)
+                self.merges.append((mask, sources))
+
+    def meet(self, earlier: Request, later: Request) -> bool:
+        both = self.bits[earlier.variable] | self.bits[later.variable]
+        merges = self.merges[bisect_left(self.times, later.time) :]
+        return both_happen(earlier.guard, later.guard) and any(
+            mask & both == both and all(source & both != both for source in sources)
+            for mask, sources in merges
+        )

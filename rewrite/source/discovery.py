@@ -1,0 +1,118 @@
+"""Which files a run covers, and where their project begins."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rewrite.model.errors import ReusefixError
+from rewrite.model.finding import Skipped
+from rewrite.source.settings import Settings, upwards
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+SAVED_SYMBOL = "-symbol.json"
+_SUFFIXES = (".py", ".ipynb", SAVED_SYMBOL)
+_NEVER = frozenset({"__pycache__", "node_modules", "site-packages", "dist-packages"})
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_PROJECT_MARKS = (".git", "pyproject.toml", "setup.py", "reusefix.toml")
+
+_Ignore = tuple[str, "GitIgnoreSpec"]
+
+
+def common_folder(paths: Sequence[str]) -> str:
+    real = [os.path.realpath(path) for path in paths]
+    return os.path.commonpath([p if os.path.isdir(p) else os.path.dirname(p) for p in real])
+
+
+def project_root(folder: str) -> str:
+    """The working directory if it holds `folder`, else the nearest top of a project."""
+    here = os.path.realpath(os.getcwd())
+    for candidate in upwards(folder):
+        if candidate == here or any(_has(candidate, mark) for mark in _PROJECT_MARKS):
+            return candidate
+    return next((f for f in upwards(folder) if not _has(f, "__init__.py")), folder)
+
+
+def _has(folder: str, name: str) -> bool:
+    return os.path.exists(os.path.join(folder, name))
+
+
+def discover(paths: Sequence[str], settings: Settings) -> tuple[list[str], list[Skipped]]:
+    """A file that is named outright is always taken, as ruff does."""
+    found: dict[str, None] = {}
+    skipped: list[Skipped] = []
+    for given in paths:
+        path = os.path.realpath(given)
+        if not os.path.exists(path):
+            raise ReusefixError(f"{given} does not exist; name a Python file, notebook or folder")
+        if not os.path.isdir(path):
+            found[path] = None
+            continue
+        excluded = [(settings.root, _spec(settings.exclude))] if settings.exclude else []
+        found.update(dict.fromkeys(_walk(path, _inherited(path), excluded, skipped)))
+    return list(found), skipped
+
+
+def _spec(patterns: Sequence[str]) -> GitIgnoreSpec:
+    from pathspec import GitIgnoreSpec
+
+    def valid(pattern: str) -> bool:  # git passes over a malformed line
+        try:
+            return GitIgnoreSpec.from_lines([pattern]) is not None
+        except ValueError:
+            return False
+
+    return GitIgnoreSpec.from_lines(filter(valid, patterns))
+
+
+def _gitignore(folder: str) -> list[_Ignore]:
+    try:
+        with open(os.path.join(folder, ".gitignore"), encoding="utf-8-sig", errors="replace") as f:
+            return [(folder, _spec(f.read().splitlines()))]
+    except OSError:
+        return []
+
+
+def _inherited(folder: str) -> list[_Ignore]:
+    """The ignore files above a folder, up to the top of its repository."""
+    chain = list(upwards(folder))
+    top = next((index for index, above in enumerate(chain) if _has(above, ".git")), 0)
+    ignores = [ignore for above in reversed(chain[1 : top + 1]) for ignore in _gitignore(above)]
+    return [] if _ignored(folder + "/", ignores) else ignores
+
+
+def _ignored(path: str, ignores: list[_Ignore]) -> bool:
+    for folder, spec in reversed(ignores):
+        if path.startswith(folder):
+            verdict = spec.check_file(path[len(folder) :].lstrip(os.sep)).include
+            if verdict is not None:
+                return verdict
+    return False
+
+
+def _walk(
+    folder: str, ignores: list[_Ignore], excluded: list[_Ignore], skipped: list[Skipped]
+) -> Iterator[str]:
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        skipped.append(Skipped(folder, error.strerror or str(error)))
+        return
+    ignores = ignores + _gitignore(folder)
+    for entry in entries:
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if not is_folder and not entry.name.endswith(_SUFFIXES):
+            continue
+        if _ignored(entry.path + "/" * is_folder, ignores + excluded):
+            continue
+        if not is_folder:
+            yield os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+        elif not (
+            entry.name.startswith(".")
+            or entry.name in _NEVER
+            or any(_has(entry.path, mark) for mark in _ENVIRONMENT_MARKS)
+        ):
+            yield from _walk(entry.path, ignores, excluded, skipped)

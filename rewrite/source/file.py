@@ -1,0 +1,181 @@
+"""One source file: its bytes, its text, its tree, and every conversion between positions."""
+
+from __future__ import annotations
+
+import ast
+import codecs
+import re
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import accumulate
+
+from rewrite.model.finding import Location
+from rewrite.model.trace import Site
+from rewrite.source import notebook, python2
+
+_CODING = re.compile(rb"^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
+_NEWLINE = re.compile(r"\r\n|\r|\n")
+
+Splice = tuple[int, int, str]
+
+
+class UnreadableError(Exception):
+    """The file is not source that can be analysed; the message says why."""
+
+
+class SourceFile:
+    """`text` has `\\n` line ends whatever the file has, and offsets count its characters."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.data = data
+        self.is_notebook = path.endswith(".ipynb")
+        self.encoding = self._encoding()
+        try:
+            self._decoded = data.decode(self.encoding)
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise UnreadableError(
+                f"line {line} is not valid {self.encoding}; declare the encoding "
+                "with a `# coding: ...` comment"
+            ) from None
+        self.cells: list[notebook.Cell] = []
+        if self.is_notebook:
+            try:
+                self.cells = notebook.code_cells(self._decoded)
+            except (ValueError, TypeError, AttributeError) as error:
+                raise UnreadableError(f"not a notebook that can be read: {error}") from None
+            self.text = notebook.join(self.cells)
+        else:
+            self.text = self._decoded.replace("\r\n", "\n").replace("\r", "\n")
+
+    def _encoding(self) -> str:
+        if self.data.startswith(codecs.BOM_UTF8):
+            return "utf-8-sig"
+        for line in self.data[:1000].splitlines()[:2]:
+            if declared := _CODING.match(line):
+                name = re.sub(r"-(unix|dos|mac)$", "", declared[1].decode())
+                try:
+                    b" ".decode(name)
+                except (LookupError, UnicodeError):
+                    raise UnreadableError(f"it declares the unknown encoding {name!r}") from None
+                return name
+        return "utf-8"
+
+    @cached_property
+    def runnable(self) -> str:
+        """The text as the user's own interpreter should compile it."""
+        return notebook.mask_magics(self.text) if self.is_notebook else self.text
+
+    @cached_property
+    def _parsed(self) -> tuple[str, ast.Module]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                return self.runnable, _parse(self.runnable)
+            except SyntaxError as modern:
+                masked = python2.mask(self.runnable)
+                try:
+                    return masked, _parse(masked)
+                except SyntaxError as old:
+                    error = old if (old.lineno or 0) > (modern.lineno or 0) else modern
+                    place = self.place(min(error.lineno or 1, len(self.starts)))
+                    raise UnreadableError(f"syntax error at {place}: {error.msg}") from None
+
+    @property
+    def code(self) -> str:
+        """Python 3 text in which everything stands at the same offset as in `text`."""
+        return self._parsed[0]
+
+    @property
+    def tree(self) -> ast.Module:
+        return self._parsed[1]
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.lines[:-1])]
+
+    def offset(self, line: int, byte_column: int) -> int:
+        text = self.lines[line - 1]
+        column = byte_column if text.isascii() else len(text.encode()[:byte_column].decode())
+        return self.starts[line - 1] + column
+
+    def extent(self, site: Site) -> tuple[int, int]:
+        return self.offset(site.line, site.column), self.offset(site.end_line, site.end_column)
+
+    def cell_line(self, line: int) -> tuple[int | None, int]:
+        """The notebook cell that holds a line, and the line's number in it."""
+        first = 2
+        for cell in self.cells:
+            length = cell.source.count("\n") + 1
+            if line < first + length or cell is self.cells[-1]:
+                return cell.number, max(line - first + 1, 1)
+            first += length + 1
+        return None, line
+
+    def place(self, line: int) -> str:
+        cell, line = self.cell_line(line)
+        return f"line {line}" if cell is None else f"cell {cell}, line {line}"
+
+    def location(self, start: int, end: int, label: str = "") -> Location:
+        first, last = bisect_right(self.starts, start), bisect_right(self.starts, end)
+        cell, line = self.cell_line(first)
+        column, end_column = start - self.starts[first - 1] + 1, end - self.starts[last - 1] + 1
+        text = self.lines[first - 1]
+        return Location(self.path, line, column, line + last - first, end_column, cell, text, label)
+
+    def edited(self, splices: Iterable[Splice]) -> SourceFile:
+        """The file with ranges of `text` replaced, and every other byte as it was."""
+        ordered = sorted(splices, key=lambda splice: splice[:2])
+        if self.is_notebook:
+            module = _splice(self.text, ordered)
+            if module.count(f"\n{notebook.SEPARATOR}\n") != len(self.cells) - 1:
+                raise UnreadableError("the edit would span notebook cells")
+            decoded = notebook.rewrite(self._decoded, module)
+        else:
+            decoded = _splice(self._decoded, self._with_real_line_ends(ordered))
+        try:
+            if self._decoded.encode(self.encoding) == self.data:
+                return SourceFile(self.path, decoded.encode(self.encoding))
+        except UnicodeEncodeError:
+            pass
+        raise UnreadableError(f"it cannot be written back in {self.encoding} without change")
+
+    def _with_real_line_ends(self, splices: list[Splice]) -> list[Splice]:
+        ends = _NEWLINE.findall(self._decoded) or ["\n"]
+        extra = [0, *accumulate(len(end) - 1 for end in ends)]
+        moved = []
+        for start, end, text in splices:
+            first, last = bisect_right(self.starts, start) - 1, bisect_right(self.starts, end) - 1
+            newline = ends[min(first, len(ends) - 1)]
+            moved.append((start + extra[first], end + extra[last], text.replace("\n", newline)))
+        return moved
+
+
+def _parse(code: str) -> ast.Module:
+    try:
+        return ast.parse(code)
+    except IndentationError:
+        if "\t" not in code:
+            raise
+        return python2.parse_with_tab_stops(code)
+    except (RecursionError, MemoryError):
+        raise UnreadableError("it is nested too deeply to parse") from None
+    except ValueError as error:
+        raise UnreadableError(str(error)) from None
+
+
+def _splice(text: str, splices: list[Splice]) -> str:
+    pieces, position = [], 0
+    for start, end, replacement in splices:
+        if start < position:
+            raise UnreadableError("two edits overlap")
+        pieces += [text[position:start], replacement]
+        position = end
+    return "".join(pieces) + text[position:]

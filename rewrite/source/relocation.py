@@ -1,0 +1,48 @@
+"""Carries a place in edited text back to the file as it was read."""
+
+from __future__ import annotations
+
+import difflib
+from dataclasses import replace
+
+from rewrite.model.finding import Finding, Location
+from rewrite.source.workspace import Workspace
+
+
+def as_read(finding: Finding, workspace: Workspace) -> Finding:
+    related = tuple(_moved(location, workspace) for location in finding.related)
+    return replace(finding, location=_moved(finding.location, workspace), related=related)
+
+
+def _moved(location: Location, workspace: Workspace) -> Location:
+    if location.path not in workspace.overlay:
+        return location
+    old, new = (
+        next(
+            (cell.source.split("\n") for cell in file.cells if cell.number == location.cell),
+            file.lines,
+        )
+        for file in (workspace.original(location.path), workspace.file(location.path))
+    )
+    matcher = difflib.SequenceMatcher(
+        None, [s.strip() for s in new], [s.strip() for s in old], False
+    )
+    for _, start, end, old_start, old_end in matcher.get_opcodes():
+        if start < location.line <= end:
+            line = max(min(old_start + location.line - start, old_end), 1)
+            text = old[line - 1]
+            shift = (
+                len(text) - len(text.lstrip()) - len(location.text) + len(location.text.lstrip())
+            )
+            columns = {
+                "column": max(location.column + shift, 1),
+                "end_column": max(location.end_column + shift, 1),
+            }
+            return replace(
+                location,
+                line=line,
+                end_line=location.end_line - location.line + line,
+                text=text,
+                **columns,
+            )
+    return location

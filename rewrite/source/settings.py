@@ -1,0 +1,93 @@
+"""`[tool.reusefix]` in the nearest pyproject.toml, or reusefix.toml."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rewrite.model.errors import ReusefixError
+from rewrite.model.fault import RULES, Rule
+
+_LISTS = ("run", "select", "ignore", "exclude")
+_KEYS = ("python", *_LISTS)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`root` is the folder that relative paths in the settings start from."""
+
+    root: str
+    python: str | None = None
+    run: tuple[str, ...] = ()
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for selector in (*self.select, *self.ignore):
+            if not any(_matches(selector, rule) for rule in RULES):
+                codes = f"{RULES[0].code} to {RULES[-1].code}"
+                raise ReusefixError(f"no rule matches {selector!r}; the codes are {codes}")
+
+    def enables(self, rule: Rule) -> bool:
+        selected = not self.select or any(_matches(s, rule) for s in self.select)
+        return selected and not any(_matches(s, rule) for s in self.ignore)
+
+
+def _matches(selector: str, rule: Rule) -> bool:
+    return selector in ("ALL", rule.name) or (bool(selector) and rule.code.startswith(selector))
+
+
+def upwards(folder: str) -> Iterator[str]:
+    while True:
+        yield folder
+        if os.path.dirname(folder) == folder:
+            return
+        folder = os.path.dirname(folder)
+
+
+def load(start: str) -> Settings | None:
+    for folder in upwards(start):
+        for name in ("reusefix.toml", "pyproject.toml"):
+            path = os.path.join(folder, name)
+            if os.path.isfile(path) and (table := _table(path)) is not None:
+                return _validated(table, path)
+    return None
+
+
+def _table(path: str) -> Any:
+    import tomllib
+
+    try:
+        with open(path, "rb") as stream:
+            content = tomllib.loads(stream.read().decode("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ReusefixError(f"cannot read the settings in {path}: {error}") from None
+    return content if path.endswith("reusefix.toml") else content.get("tool", {}).get("reusefix")
+
+
+def _validated(table: Any, path: str) -> Settings:
+    if not isinstance(table, dict):
+        raise ReusefixError(f"{path}: `tool.reusefix` must be a table")
+    values: dict[str, Any] = {}
+    for key, value in table.items():
+        if key not in _KEYS:
+            import difflib
+
+            close = difflib.get_close_matches(key, _KEYS, 1)
+            hint = f"did you mean `{close[0]}`?" if close else f"the keys are {', '.join(_KEYS)}"
+            raise ReusefixError(f"{path}: unknown setting `{key}`; {hint}")
+        items = value if key in _LISTS and isinstance(value, list) else [value]
+        if not all(isinstance(item, str) for item in items):
+            wanted = "a list of strings" if key in _LISTS else "a string"
+            raise ReusefixError(f"{path}: `{key}` must be {wanted}, not {value!r}")
+        values[key] = tuple(items) if key in _LISTS else value
+    root = os.path.dirname(path)
+    if os.sep in values.get("python", ""):
+        values["python"] = os.path.join(root, os.path.expanduser(values["python"]))
+    try:
+        return Settings(root, **values)
+    except ReusefixError as error:
+        raise ReusefixError(f"{path}: {error}") from None

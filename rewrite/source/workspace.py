@@ -1,0 +1,95 @@
+"""The project's files as one run sees them: read once, with pending edits laid over."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Iterable
+
+from rewrite.model.finding import Change, Location
+from rewrite.model.trace import Site
+from rewrite.source.file import SourceFile, Splice, UnreadableError
+from rewrite.source.syntax import Syntax
+
+MAX_SOURCE_BYTES = 5_000_000
+MAX_NOTEBOOK_BYTES = 50_000_000  # mostly outputs, which are not analysed
+
+
+class Workspace:
+    """Never changes: `edited` returns a new one that shares the files already read."""
+
+    def __init__(self, root: str, buffers: dict[str, bytes] | None = None) -> None:
+        self.root = root
+        self.buffers = {} if buffers is None else buffers
+        self.overlay: dict[str, SourceFile] = {}
+        self._read: dict[str, SourceFile | UnreadableError] = {}
+        self._syntax: dict[SourceFile, Syntax] = {}
+
+    def file(self, path: str) -> SourceFile:
+        """Raises UnreadableError."""
+        return self.overlay.get(path) or self.original(path)
+
+    def original(self, path: str) -> SourceFile:
+        if path not in self._read:
+            try:
+                data = self.buffers[path] if path in self.buffers else _read(path)
+                self._read[path] = SourceFile(path, data)
+            except UnreadableError as error:
+                self._read[path] = error
+        found = self._read[path]
+        if isinstance(found, UnreadableError):
+            raise found
+        return found
+
+    def reopened(self) -> Workspace:
+        """The same files, without the memory that reading them took."""
+        other = Workspace(self.root, self.buffers)
+        other.overlay = self.overlay
+        return other
+
+    def syntax(self, path: str) -> Syntax:
+        file = self.file(path)
+        if file not in self._syntax:
+            self._syntax[file] = Syntax(file)
+        return self._syntax[file]
+
+    def node(self, site: Site) -> ast.AST | None:
+        return self.syntax(site.file).node(site)
+
+    def location(self, site: Site, label: str = "") -> Location:
+        node = self.node(site)
+        if isinstance(node, ast.With):
+            site = self.syntax(site.file).site(node.items[-1].context_expr)
+        file = self.file(site.file)
+        return file.location(*file.extent(site), label)
+
+    def edited(self, edits: Iterable[tuple[str, int, int, str]]) -> Workspace:
+        """Raises UnreadableError if the edits overlap or the result does not parse."""
+        by_path: dict[str, list[Splice]] = {}
+        for path, start, end, text in edits:
+            by_path.setdefault(path, []).append((start, end, text))
+        other = Workspace(self.root, self.buffers)
+        other._read, other._syntax = self._read, self._syntax
+        other.overlay = dict(self.overlay)
+        for path, splices in by_path.items():
+            other.overlay[path] = self.file(path).edited(splices)
+            other.overlay[path].tree  # noqa: B018 - parsing is the check
+        return other
+
+    def changes(self, since: Workspace | None = None) -> dict[str, Change]:
+        old = since.file if since else self.original
+        pairs = {path: Change(old(path).data, file.data) for path, file in self.overlay.items()}
+        return {path: change for path, change in pairs.items() if change.before != change.after}
+
+
+def _read(path: str) -> bytes:
+    limit = MAX_NOTEBOOK_BYTES if path.endswith((".ipynb", ".json")) else MAX_SOURCE_BYTES
+    try:
+        if not os.path.isfile(path):
+            raise UnreadableError("it is not a regular file")
+        if os.path.getsize(path) > limit:
+            raise UnreadableError(f"it is larger than the limit of {limit // 1_000_000} MB")
+        with open(path, "rb") as stream:
+            return stream.read()
+    except OSError as error:
+        raise UnreadableError(error.strerror or str(error)) from None

@@ -1,0 +1,146 @@
+"""Analyses many files, on as many cores as there are."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from rewrite.analysis.imports import Project
+from rewrite.analysis.index import reaching_variables
+from rewrite.analysis.roots import FileAnalysis
+from rewrite.diagnosis import Diagnosis, diagnose, distinct
+from rewrite.model.finding import Finding, Skipped
+from rewrite.rules import saved_symbol
+from rewrite.source.discovery import SAVED_SYMBOL
+from rewrite.source.file import UnreadableError
+from rewrite.source.workspace import Workspace
+
+_FILES_FOR_A_PROCESS = 40
+_FILES_IN_A_BATCH = 600  # a batch's trees are dropped when it ends, which bounds the memory
+_RECURSION_LIMIT = 6000
+
+
+@dataclass
+class Survey:
+    """`roots` has, for a diagnosis that started from a library function, where that is defined."""
+
+    diagnoses: list[Diagnosis] = field(default_factory=list)
+    roots: list[tuple[str, int] | None] = field(default_factory=list)
+    sheltered: set[tuple[str, int]] = field(default_factory=set)
+    saved: list[Finding] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def add(self, other: Survey) -> None:
+        self.diagnoses += other.diagnoses
+        self.roots += other.roots
+        self.sheltered |= other.sheltered
+        self.saved += other.saved
+        self.skipped += other.skipped
+
+    def findings(self) -> list[Diagnosis]:
+        """A function that its callers run under reuse is not at fault for needing that."""
+        pairs = zip(self.diagnoses, self.roots, strict=True)
+        return distinct(diagnosis for diagnosis, root in pairs if root not in self.sheltered)
+
+
+class Surveyor:
+    def __init__(self, workspace: Workspace, files: Sequence[str]) -> None:
+        self.files = files
+        self._reaching, self._defined = reaching_variables(_texts(workspace, files))
+
+    def reaches(self, name: str) -> bool:
+        """Of a function outside the files asked about we know nothing, so it might."""
+        return name in self._reaching or name not in self._defined
+
+    def survey(self, workspace: Workspace, files: Sequence[str] | None = None) -> Survey:
+        files = self.files if files is None else files
+        workers = min(_cores(), len(files) // _FILES_FOR_A_PROCESS)
+        if workers < 2 or not hasattr(os, "fork"):
+            return self._batch(workspace, files)
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+
+        count = max(workers, -(-len(files) // _FILES_IN_A_BATCH))
+        size = -(-len(files) // count)
+        batches = [files[start : start + size] for start in range(0, len(files), size)]
+        total, context = Survey(), multiprocessing.get_context("fork")
+        with ProcessPoolExecutor(workers, context, _start_worker, (self, workspace)) as pool:
+            for part in pool.map(_work, batches):
+                total.add(part)
+        return total
+
+    def _batch(self, workspace: Workspace, files: Sequence[str]) -> Survey:
+        project, result = Project(workspace, self.reaches), Survey()
+        with tuned_for_analysis():
+            for path in files:
+                try:
+                    _analyse(project, path, result)
+                except UnreadableError as error:
+                    result.skipped.append(Skipped(path, str(error)))
+        return result
+
+
+def _analyse(project: Project, path: str, result: Survey) -> None:
+    file = project.workspace.file(path)
+    if path.endswith(SAVED_SYMBOL):
+        result.saved += saved_symbol.find(file)
+        return
+    if not file.tree.body:
+        return
+    analysis = FileAnalysis(project, path)
+    limits = {}
+    for trace in analysis.traces():
+        found = diagnose(trace, project.workspace)
+        result.diagnoses += found
+        root = (path, analysis.root_lines[trace.function]) if trace.function else None
+        result.roots += [root] * len(found)
+        if trace.cut_short:
+            limits[trace.function or "the script"] = trace.cut_short
+    result.sheltered |= analysis.sheltered
+    result.skipped += [Skipped(path, f"{name}: {why}", True) for name, why in limits.items()]
+
+
+@contextmanager
+def tuned_for_analysis() -> Iterator[None]:
+    """Trees make the collector slow and hold no garbage; the interpreter recurses deeply."""
+    collecting, limit = gc.isenabled(), sys.getrecursionlimit()
+    gc.disable()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()
+
+
+def _texts(workspace: Workspace, files: Sequence[str]) -> Iterator[str]:
+    for path in files:
+        try:
+            yield workspace.file(path).text
+        except UnreadableError:
+            continue  # it is reported when its turn comes
+
+
+def _cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+_worker: list[tuple[Surveyor, Workspace]] = []
+
+
+def _start_worker(surveyor: Surveyor, workspace: Workspace) -> None:
+    gc.disable()
+    _worker.append((surveyor, workspace))
+
+
+def _work(files: Sequence[str]) -> Survey:
+    surveyor, workspace = _worker[0]
+    if len(surveyor.files) > 2 * _FILES_IN_A_BATCH:
+        gc.collect()
+    return surveyor._batch(workspace.reopened(), files)

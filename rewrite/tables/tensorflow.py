@@ -1,0 +1,203 @@
+"""TensorFlow's graph-mode API. Rows are found by `row_name`, whatever the spelling."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+PACKAGES = ("tensorflow", "tensorflow_core", "tf_slim", "tf_keras", "keras")
+
+
+class Layer(NamedTuple):
+    """A function that opens a scope and makes `variables` in it."""
+
+    default: str
+    variables: tuple[str, ...]
+    name_argument: str = "name"
+    width_argument: str | None = None  # always the second positional argument
+
+
+class Cell(NamedTuple):
+    default: str
+    variables: tuple[str, ...]
+
+
+class Rnn(NamedTuple):
+    """A function that runs each of `cells` (argument, position, sub-scope) under `default`."""
+
+    default: str
+    cells: tuple[tuple[str, int, str], ...]
+    input_position: int
+    scope_position: int | None = None
+    variables: tuple[str, ...] = ()
+
+
+_AFFINE = ("kernel", "bias")
+_SLIM_AFFINE = ("weights", "biases")
+_MOVING = ("moving_mean", "moving_variance")
+_SEPARABLE = ("depthwise_kernel", "pointwise_kernel", "bias")
+_CONVOLUTIONS = ("conv1d", "conv2d", "conv3d", "conv2d_transpose", "conv3d_transpose")
+_SLIM_CONVOLUTIONS = (
+    *("conv1d", "conv2d", "conv3d"),
+    *("convolution", "convolution1d", "convolution2d", "convolution3d"),
+)
+
+LAYERS = {
+    "layers.dense": Layer("dense", _AFFINE, "name", "units"),
+    **{f"layers.{name}": Layer(name, _AFFINE, "name", "filters") for name in _CONVOLUTIONS},
+    "layers.separable_conv1d": Layer("separable_conv1d", _SEPARABLE, "name", "filters"),
+    "layers.separable_conv2d": Layer("separable_conv2d", _SEPARABLE, "name", "filters"),
+    "layers.batch_normalization": Layer("batch_normalization", ("gamma", "beta", *_MOVING)),
+    **{
+        f"slim.{name}": Layer("fully_connected", _SLIM_AFFINE, "scope", "num_outputs")
+        for name in ("fully_connected", "linear", "relu", "relu6")
+    },
+    **{
+        f"slim.{name}": Layer("Conv", _SLIM_AFFINE, "scope", "num_outputs")
+        for name in _SLIM_CONVOLUTIONS
+    },
+    **{
+        f"slim.{name}": Layer("Conv2d_transpose", _SLIM_AFFINE, "scope", "num_outputs")
+        for name in ("conv2d_transpose", "convolution2d_transpose")
+    },
+    **{
+        f"slim.{name}": Layer("SeparableConv2d", ("depthwise_weights",), "scope")
+        for name in ("separable_conv2d", "separable_convolution2d")
+    },
+    "slim.batch_norm": Layer("BatchNorm", ("beta", *_MOVING), "scope"),
+    "slim.layer_norm": Layer("LayerNorm", ("beta", "gamma"), "scope"),
+    "slim.instance_norm": Layer("InstanceNorm", ("beta", "gamma"), "scope"),
+    "slim.group_norm": Layer("GroupNorm", ("beta", "gamma"), "scope"),
+    "slim.bias_add": Layer("BiasAdd", ("biases",), "scope"),
+    "slim.embed_sequence": Layer("EmbedSequence", ("embeddings",), "scope"),
+}
+UNTRAINED = frozenset(_MOVING)
+
+LAYER_CLASSES = {
+    "layers.Dense": LAYERS["layers.dense"],
+    **{f"layers.Conv{n}D": LAYERS[f"layers.conv{n}d"] for n in (1, 2, 3)},
+    "layers.Conv2DTranspose": LAYERS["layers.conv2d_transpose"],
+    "layers.BatchNormalization": LAYERS["layers.batch_normalization"],
+}
+
+KERAS_LAYERS = {
+    **{f"keras.{name[7:]}": row for name, row in LAYER_CLASSES.items()},
+    "keras.Embedding": Layer("embedding", ("embeddings",)),
+    "keras.LayerNormalization": Layer("layer_normalization", ("gamma", "beta")),
+    "keras.LSTM": Layer("lstm", ("kernel", "recurrent_kernel", "bias")),
+    "keras.GRU": Layer("gru", ("kernel", "recurrent_kernel", "bias")),
+    "keras.SimpleRNN": Layer("simple_rnn", ("kernel", "recurrent_kernel", "bias")),
+}
+
+CELLS = {
+    "BasicRNNCell": Cell("basic_rnn_cell", _AFFINE),
+    "BasicLSTMCell": Cell("basic_lstm_cell", _AFFINE),
+    "LSTMCell": Cell("lstm_cell", _AFFINE),
+    "LSTMBlockCell": Cell("lstm_cell", _AFFINE),
+    "GRUCell": Cell("gru_cell", tuple(f"{g}/{v}" for g in ("gates", "candidate") for v in _AFFINE)),
+    "LayerNormBasicLSTMCell": Cell("layer_norm_basic_lstm_cell", ("kernel",)),
+    "NASCell": Cell("nas_cell", ("recurrent_kernel", "kernel")),
+    "UGRNNCell": Cell("ugrnn_cell", _AFFINE),
+    "SRUCell": Cell("sru_cell", _AFFINE),
+    "IndRNNCell": Cell("ind_rnn_cell", ("kernel_w", "kernel_u", "bias")),
+}
+
+# Wrappers of one cell. An empty default opens no scope.
+WRAPPERS = {
+    "DropoutWrapper": Cell("", ()),
+    "ResidualWrapper": Cell("", ()),
+    "DeviceWrapper": Cell("", ()),
+    "HighwayWrapper": Cell("", ()),
+    "CompiledWrapper": Cell("", ()),
+    "OutputProjectionWrapper": Cell("output_projection_wrapper", _AFFINE),
+    "InputProjectionWrapper": Cell("input_projection_wrapper", _AFFINE),
+    "EmbeddingWrapper": Cell("embedding_wrapper", ("embedding",)),
+    "AttentionWrapper": Cell("attention_wrapper", ()),
+    "AttentionCellWrapper": Cell("attention_cell_wrapper", _AFFINE),
+}
+
+_ONE = (("cell", 0, ""),)
+_BOTH = (("cell_fw", 0, "fw"), ("cell_bw", 1, "bw"))
+_THIRD = (("cell", 2, ""),)
+RNNS = {
+    "dynamic_rnn": Rnn("rnn", _ONE, 1, 8),
+    "static_rnn": Rnn("rnn", _ONE, 1, 5),
+    "rnn": Rnn("RNN", _ONE, 1, 5),
+    "raw_rnn": Rnn("rnn", _ONE, 1, 4),
+    "static_state_saving_rnn": Rnn("rnn", _ONE, 1, 5),
+    "bidirectional_dynamic_rnn": Rnn("bidirectional_rnn", _BOTH, 2, 10),
+    "static_bidirectional_rnn": Rnn("bidirectional_rnn", _BOTH, 2, 7),
+    "bidirectional_rnn": Rnn("BiRNN", _BOTH, 2, 7),
+    "rnn_decoder": Rnn("rnn_decoder", _THIRD, 0, 4),
+    "attention_decoder": Rnn("attention_decoder", (("cell", 3, ""),), 0, 8, ("AttnW_0", "AttnV_0")),
+    "embedding_rnn_decoder": Rnn("embedding_rnn_decoder", _THIRD, 0, 8, ("embedding",)),
+    # These copy or wrap their cell, so only a variable that each call makes is listed.
+    "basic_rnn_seq2seq": Rnn("basic_rnn_seq2seq", (), 0, 4, ("rnn/cell/kernel",)),
+    "embedding_rnn_seq2seq": Rnn(
+        "embedding_rnn_seq2seq", (), 0, 9, ("rnn/embedding_wrapper/embedding",)
+    ),
+    "embedding_attention_seq2seq": Rnn(
+        "embedding_attention_seq2seq", (), 0, 10, ("rnn/embedding_wrapper/embedding",)
+    ),
+    "stack_bidirectional_dynamic_rnn": Rnn("stack_bidirectional_rnn", (), 2),
+    "stack_bidirectional_rnn": Rnn("stack_bidirectional_rnn", (), 2),
+    "dynamic_decode": Rnn("decoder", (("decoder", 0, ""),), 1, 6),
+}
+
+OPTIMIZER_SLOTS = {
+    "GradientDescentOptimizer": "",
+    "ProximalGradientDescentOptimizer": "",
+    "AdamOptimizer": "Adam",
+    "LazyAdamOptimizer": "Adam",
+    "NadamOptimizer": "Adam",
+    "MomentumOptimizer": "Momentum",
+    "RMSPropOptimizer": "RMSProp",
+    "AdagradOptimizer": "Adagrad",
+    "AdadeltaOptimizer": "Adadelta",
+    "FtrlOptimizer": "Ftrl",
+}
+
+_FLOW = {
+    "input": "placeholder sparse_placeholder placeholder_with_default get_next Input",
+    "subtract": "subtract sub Sub",
+    "distance": "squared_difference mean_squared_error absolute_difference cosine_distance",
+    "add": "add add_n Add AddV2",
+    "concat": "concat stack pack",
+    "slice": "split unstack unpack slice strided_slice StridedSlice",
+    "reverse": "reverse reverse_v2 reverse_sequence",
+    "assign": "assign assign_sub assign_add",
+    "lookup": "embedding_lookup gather embedding_lookup_sparse",
+    "random": "dropout random_normal random_uniform truncated_normal normal uniform multinomial",
+    "shape": "shape size rank zeros_like ones_like zero_state",
+    "session": "Session InteractiveSession",
+    "initialize": "global_variables_initializer initialize_all_variables variables_initializer",
+    "seed": "set_random_seed",
+}
+FLOW_KINDS = {name: kind for kind, names in _FLOW.items() for name in names.split()}
+FLOW_KINDS.update(dict.fromkeys(RNNS, "rnn"))
+
+
+@cache
+def row_name(dotted: str) -> str:
+    """`slim.conv2d` for `tensorflow.contrib.layers.conv2d`; a bare name where that is unique."""
+    *modules, name = dotted.split(".")
+    if "slim" in modules or "tf_slim" in modules or {"contrib", "layers"} <= set(modules):
+        return f"slim.{name}"
+    if "legacy_tf_layers" in modules:
+        return f"layers.{name}"
+    if "keras" in modules or "tf_keras" in modules:
+        return name if any("legacy" in module for module in modules) else f"keras.{name}"
+    return f"layers.{name}" if "layers" in modules else name
+
+
+def name_slot(api: str) -> tuple[str, int | None, str] | None:
+    """The keyword and position by which a call is named, and its default name."""
+    if api in LAYERS:
+        return LAYERS[api].name_argument, None, LAYERS[api].default
+    if api in RNNS:
+        return "scope", RNNS[api].scope_position, RNNS[api].default
+    if api in ("slim.repeat", "slim.stack"):
+        return "scope", None, api[5:].title()
+    if api in ("get_variable", "get_local_variable", "slim.variable", "slim.model_variable"):
+        return "name", 0, ""
+    return None

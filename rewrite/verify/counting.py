@@ -1,0 +1,25 @@
+"""How many parameters a trace makes. Optimizer state and fed inputs are none."""
+
+from __future__ import annotations
+
+from math import prod
+
+from rewrite.model.finding import Count
+from rewrite.model.trace import MXNET, Origin, Trace
+
+
+def count(trace: Trace, without: frozenset[int] = frozenset()) -> Count:
+    made = {
+        r.variable: r.shape for r in trace.requests if r.creates and r.origin is not Origin.SLOT
+    }
+    fed = {
+        r.variable
+        for r in trace.requests
+        if r.framework == MXNET
+        and not r.trainable
+        and "moving" not in r.name
+        and "running" not in r.name
+    }
+    shapes = [shape for variable, shape in made.items() if variable not in without | fed]
+    known = all(shape is not None and None not in shape for shape in shapes) and trace.recorded
+    return Count(len(shapes), sum(prod(filter(None, s or ())) for s in shapes) if known else None)

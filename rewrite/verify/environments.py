@@ -1,0 +1,80 @@
+"""Cached environments with a framework, for people who no longer have its Python."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+
+from rewrite.model.errors import ReusefixError
+
+RECIPES = {
+    "tf1.15": ("3.7", ("tensorflow==1.15.5", "protobuf<3.21")),
+    "tf2": ("3.11", ("tensorflow==2.22.0", "tf-keras==2.22.0", "tf-slim==1.1.0")),
+    "mxnet": ("3.11", ("mxnet==1.9.1", "numpy==1.23.5")),
+}
+_READY = "reusefix-ready"
+
+
+def cache() -> str:
+    from platformdirs import user_cache_dir
+
+    return os.environ.get("REUSEFIX_CACHE") or user_cache_dir("reusefix")
+
+
+def folder(name: str) -> str:
+    return os.path.abspath(os.path.join(cache(), "envs", name))
+
+
+def python_in(prefix: str) -> str:
+    return os.path.join(
+        prefix, *(("Scripts", "python.exe") if os.name == "nt" else ("bin", "python"))
+    )
+
+
+def created() -> list[str]:
+    return [name for name in RECIPES if os.path.exists(os.path.join(folder(name), _READY))]
+
+
+def create(name: str, progress: Callable[[str], None]) -> str:
+    """Python comes from conda-forge and the framework from PyPI. Returns the interpreter."""
+    if name not in RECIPES:
+        raise ReusefixError(f"there is no environment {name!r}; choose from {', '.join(RECIPES)}")
+    prefix, (version, packages) = folder(name), RECIPES[name]
+    if name not in created():
+        shutil.rmtree(prefix, ignore_errors=True)
+        progress(f"Installing Python {version}")
+        _install_python(version, prefix)
+        progress(f"Installing {packages[0]}")
+        _run([python_in(prefix), "-m", "pip", "install", "--quiet", *packages], packages[0])
+        with open(os.path.join(prefix, _READY), "w"):
+            pass
+    return python_in(prefix)
+
+
+_INSTALLER = """
+import asyncio, os, sys, rattler
+async def main(version, prefix):
+    found = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], [f"python={version}", "pip"], virtual_packages=found)
+    await rattler.install(records, prefix, show_progress=False)
+asyncio.run(main(*sys.argv[1:]))
+os._exit(0)
+"""
+
+
+def _install_python(version: str, prefix: str) -> None:
+    """In a process of its own, because rattler's threads must not be about when we fork."""
+    _run([sys.executable, "-c", _INSTALLER, version, prefix], f"Python {version}")
+
+
+def _run(command: list[str], what: str) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        cause = (done.stderr.strip().splitlines() or ["no message"])[-1]
+        raise ReusefixError(
+            f"could not install {what}: {cause}. Check the network, and that it is published "
+            "for this platform; or name your own interpreter with --python."
+        )

@@ -1,0 +1,95 @@
+"""Which variables a repair may rename, and whether the program's name filters survive it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+
+from rewrite.diagnosis import Diagnosis
+from rewrite.intent import expectation
+from rewrite.model.fault import Intent
+from rewrite.model.trace import REFUSED, Origin, Request, Trace
+from rewrite.source.syntax import last_name
+from rewrite.source.workspace import Workspace
+
+Renaming = tuple[Request, str]
+Filter = tuple[str, Callable[[str], bool]]
+
+
+def may_rename(diagnosis: Diagnosis, renames_first: bool) -> set[str]:
+    """The keys of the requests whose variables may come out under another name."""
+    fault, flow = diagnosis.fault, diagnosis.flow
+    requests = flow.trace.requests
+    refusal = min((r.time for r in requests if r.outcome in REFUSED), default=len(flow.nodes))
+    if fault.refused:
+        return {
+            r.key for r in requests if r.time >= refusal and (r.numbered or r.origin is Origin.SLOT)
+        }
+    # A counted name shifts when an earlier one goes. That harms no checkpoint if the program
+    # stopped before making it, or if it only counted that far because of the fault.
+    shifts = (
+        not flow.trace.complete
+        or diagnosis.decision.intent is Intent.SHARE
+        or refusal <= fault.time
+    )
+    allowed = {r.key for r in requests if r.numbered and r.time >= fault.time and shifts}
+    if diagnosis.decision.intent is Intent.SEPARATE and fault.partings:
+        keepers = () if renames_first else expectation.groups(fault, diagnosis.decision)[0]
+        placed = expectation.separation(fault, diagnosis.decision, flow)
+        allowed |= {r.key for r in placed if not any(step.site in keepers for step in r.path)}
+        for copy in (
+            c for parting in fault.partings for c in parting if c.step.site not in keepers
+        ):
+            under = flow.requests_under(copy)
+            allowed |= {r.key for r in under if renames_first or r.numbered or r.time >= refusal}
+    return allowed - {request.key for request in requests if request.origin is Origin.LOADED}
+
+
+def objection(
+    renamings: Sequence[Renaming], allowed: set[str], before: Trace, workspace: Workspace
+) -> str | None:
+    changed = [(r, new) for r, new in renamings if r.name != new and r.origin is not Origin.SLOT]
+    known = {request.key for request in before.requests}
+    for request, new in changed:
+        if request.key not in allowed and request.key in known:
+            return f"`{request.name}` is renamed to `{new}`, and is no part of the fault"
+    for text, selects in _filters(before, workspace) if changed else ():
+        was_empty = not any(selects(request.name) for request, _ in renamings)
+        for request, new in () if was_empty else changed:
+            if selects(request.name) != selects(new):
+                verb = "catch" if selects(new) else "lose"
+                return f"the program selects variables by `{text}`, and would {verb} `{new}`"
+    return None
+
+
+def _filters(trace: Trace, workspace: Workspace) -> Iterator[Filter]:
+    for node in trace.nodes:
+        if node.kind == "filter":
+            yield _test(node.label, "startswith")
+    files = {step.site.file for node in trace.nodes for step in node.path}
+    for syntax in (workspace.syntax(file) for file in sorted(files)):
+        for tested in syntax.parents:
+            if isinstance(tested, ast.Compare) and isinstance(tested.ops[0], ast.In | ast.NotIn):
+                text, subject, how = tested.left, tested.comparators[0], "__contains__"
+            elif (
+                isinstance(tested, ast.Call)
+                and last_name(tested) in ("startswith", "endswith")
+                and tested.args
+            ):
+                text, subject, how = (
+                    tested.args[0],
+                    getattr(tested.func, "value", tested),
+                    last_name(tested),
+                )
+            else:
+                continue
+            if (
+                last_name(subject) == "name"
+                and isinstance(text, ast.Constant)
+                and isinstance(text.value, str)
+            ):
+                yield _test(text.value.removesuffix(":0"), how)
+
+
+def _test(text: str, how: str) -> Filter:
+    return text, lambda name: bool(getattr(name, how)(text))

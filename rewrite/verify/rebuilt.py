@@ -1,0 +1,64 @@
+"""The check for a fresh graph, which no intervention can impose on the original source."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from rewrite.diagnosis import Diagnosis
+from rewrite.intent import expectation
+from rewrite.model.build import Graph
+from rewrite.model.trace import Origin, Outcome
+from rewrite.verify.builder import Build
+from rewrite.verify.intervention import weights_of
+from rewrite.verify.isomorphism import Colouring, Different
+
+
+def compare(diagnosis: Diagnosis, survey: Build, after: Build) -> str:
+    """The first graph is as it was, and each later one holds a whole model under its old names."""
+    first, second = diagnosis.fault.partings[0][:2]
+    start = expectation.beginning(diagnosis.flow, first, second) or second.time
+    old, new = weights_of(survey.trace), weights_of(after.trace)
+    if len(new) < len(old) or (survey.failure is None and len(new) != len(old)):
+        raise Different(f"the program asks for {len(new)} variables, where it asked for {len(old)}")
+    twins = dict(zip(old, new, strict=False))
+    for before, now in twins.items():
+        counted = before.numbered and before.time >= start
+        if before.shape != now.shape or (before.name != now.name and not counted):
+            raise Different(f"`{before.name}` becomes `{now.name}` with shape {now.shape}")
+        if before.outcome is Outcome.REUSED and now.creates and before.variable >= start:
+            raise Different(f"`{before.name}` is no longer shared within one model")
+    home = twins[first.requests[0]].graph
+    for copy in (c for parting in diagnosis.fault.partings for c in parting[1:]):
+        made = [
+            twins[r] for r in diagnosis.flow.requests_under(copy) if r.origin is not Origin.SLOT
+        ]
+        if len({request.graph for request in made}) > 1 or made[0].graph == home:
+            raise Different("a later model does not have a graph to itself")
+        if any(not twins[request].creates for request in copy.requests):
+            raise Different("a later model takes over the variables of an earlier one")
+        if after.graphs[made[0].graph].seed != survey.graphs[first.requests[0].graph].seed:
+            raise Different("the new graph loses the random seed")
+    expected = _census(survey.graphs[first.requests[0].graph], start)
+    if expected - _census(after.graphs[home], len(after.trace.nodes)):
+        raise Different("the first graph is not what it was")
+    if Counter(_work(survey, start)) - Counter(_work(after, 0)):
+        raise Different("a later model has lost operations")
+    graphs = len({request.graph for request in new})
+    return f"each of {graphs} graphs holds one whole model, under the same names"
+
+
+def _census(graph: Graph, end: int) -> Counter[int]:
+    colours = Colouring(graph).colours
+    operations = graph.operations
+    return Counter(
+        c
+        for n, c in colours.items()
+        if operations[n].time < end - 1 and operations[n].part == "model"
+    )
+
+
+def _work(build: Build, start: int) -> list[str]:
+    """The layers. Sums over collections rightly shrink once the old model is gone."""
+    return [
+        node.kind for node in build.trace.nodes[start:] if node.kind in ("layer", "rnn", "lookup")
+    ]

@@ -1,0 +1,175 @@
+"""One verification: the reference build, the repaired build, and every comparison of the two."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from rewrite.diagnosis import Diagnosis, family, remaining_size
+from rewrite.model.build import Intervention, Variable
+from rewrite.model.fault import Intent
+from rewrite.model.finding import Status, Verdict
+from rewrite.model.trace import MXNET, Origin, Request
+from rewrite.source.workspace import Workspace
+from rewrite.verify import isomorphism, names, numerics, rebuilt
+from rewrite.verify.builder import Build, Builder
+from rewrite.verify.command import Command
+from rewrite.verify.counting import count
+from rewrite.verify.intervention import intervene
+from rewrite.verify.isomorphism import Different
+
+_NEXT_STEPS = {
+    "limit": "raise --timeout, or pass a --run that only builds the graph",
+    "denied": "a build may not write there; point the program at a path inside the project",
+    "import": "install it in that interpreter, or choose another with --python",
+    "data": "supply the data, or pass a --run that builds the graph without it",
+    "error": "mend that first, or pass a --run that only builds the graph",
+}
+
+
+class _Undecided(Exception):  # noqa: N818 - a result, not an error
+    """The builds allow no verdict; the message says why."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`survey` is the build of `before` in which the diagnoses were made."""
+
+    builder: Builder
+    command: Command
+    before: Workspace
+    survey: Build
+    diagnoses: Sequence[Diagnosis]
+    renames_first: Sequence[bool]
+
+
+def stopped(command: Command, build: Build) -> str:
+    """Why a build did not reach its end, and what to do about it."""
+    failure = build.failure
+    return f"`{command}` stopped: {failure}; {_NEXT_STEPS[failure.kind]}" if failure else ""
+
+
+def stands_alone(build: Build) -> bool:
+    """Whether a program builds unaided, to its end or until it misses its data."""
+    return not build.needed_help and (build.failure is None or build.failure.kind == "data")
+
+
+def verify(trial: Trial, repaired: Workspace) -> tuple[Verdict, Build]:
+    """Other faults may remain: both builds get past them alike. See `stands_alone`."""
+    after = trial.builder.build(repaired, trial.command)
+    counts = (count(trial.survey.trace), count(after.trace))
+    try:
+        with ExitStack() as cleanup:
+            notes = _compare(trial, repaired, after, cleanup)
+    except Different as difference:
+        return Verdict(Status.REFUTED, str(difference), *counts), after
+    except _Undecided as reason:
+        return Verdict(Status.UNVERIFIED, str(reason)), after
+    if after.failure and after.failure.kind == "data":
+        notes.append(f"compared up to where the program misses its data: {after.failure}")
+    return Verdict(
+        Status.VERIFIED, f"built with `{trial.command}`", *counts, (*notes, *after.notes)
+    ), after
+
+
+def _compare(trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack) -> list[str]:
+    survey, diagnoses = trial.survey, trial.diagnoses
+    if after.failure and after.failure.kind in ("limit", "denied"):
+        raise _Undecided(stopped(trial.command, after))
+    for kind in {family(diagnosis) for diagnosis in diagnoses}:
+        mended = sum(d.fault.size for d in diagnoses if family(d) == kind)
+        hidden = (
+            len(after.trace.requests) > len(survey.trace.requests) and survey.failure is not None
+        )
+        left = remaining_size(after.trace, repaired, kind)
+        if left > remaining_size(survey.trace, trial.before, kind) - mended and not hidden:
+            raise Different("the fault is still there")
+    if any(diagnosis.decision.intent is Intent.REBUILD for diagnosis in diagnoses):
+        if after.failure and after.failure.kind != "data" and not after.needed_help:
+            raise Different(f"the repaired program fails: {after.failure}")
+        return [rebuilt.compare(diagnoses[0], survey, after)]
+    intervention = intervene(diagnoses, after.trace)
+    reference = trial.builder.build(trial.before, trial.command, intervention)
+    cleanup.callback(reference.close)
+    _same_ending(trial, reference, after)
+    if len(reference.graphs) != len(after.graphs):
+        raise Different(f"it builds {len(after.graphs)} graphs, not {len(reference.graphs)}")
+    pairs = [
+        isomorphism.correspondence(*two) for two in zip(reference.graphs, after.graphs, strict=True)
+    ]
+    creations = {r.variable: r for r in reversed(reference.trace.requests)}
+    asked = {r.variable: r.name for r in reversed(after.trace.requests)}
+    renamings = [
+        (creations[old.node], asked[new.node])
+        for g in pairs
+        for old, new in g
+        if old.node in creations and new.node in asked
+    ]
+    allowed = {
+        key
+        for both in zip(diagnoses, trial.renames_first, strict=True)
+        for key in names.may_rename(*both)
+    }
+    if problem := names.objection(renamings, allowed, survey.trace, trial.before):
+        raise Different(problem)
+    _copies_agree(survey, intervention)
+    measured = _measure(trial, intervention, reference, after, pairs)
+    return [*_renamed(renamings), *measured]
+
+
+def _same_ending(trial: Trial, reference: Build, after: Build) -> None:
+    expected, found = reference.failure, after.failure
+    if found and (expected is None or expected.type != found.type):
+        raise Different(f"the repaired program fails: {found}")
+    if expected and not found:
+        raise _Undecided(f"the original cannot be built as intended: {expected}")
+
+
+def _copies_agree(survey: Build, intervention: Intervention) -> None:
+    """One MXNet variable cannot have both copies' `lr_mult`, initialiser or context."""
+    by_key = {r.key: r for r in survey.trace.requests if r.framework == MXNET}
+    details = {v.node: g.operations[v.operation].detail for g in survey.graphs for v in g.variables}
+    for later, earlier in ((by_key.get(b), by_key.get(a)) for b, a in intervention.share.items()):
+        if (
+            later
+            and earlier
+            and details.get(later.variable) not in ("{}", details.get(earlier.variable))
+        ):
+            raise _Undecided(
+                f"the copies of `{later.name}` have different attributes; make them agree"
+            )
+
+
+def _renamed(renamings: list[tuple[Request, str]]) -> list[str]:
+    changed = [
+        (r.name, new) for r, new in renamings if r.name != new and r.origin is not Origin.SLOT
+    ]
+    more = f", and {len(changed) - 1} more" if len(changed) > 1 else ""
+    return [f"`{changed[0][0]}` becomes `{changed[0][1]}`{more}"] if changed else []
+
+
+def _measure(
+    trial: Trial,
+    intervention: Intervention,
+    reference: Build,
+    after: Build,
+    pairs: list[list[tuple[Variable, Variable]]],
+) -> list[str]:
+    """In the graph that holds the fault. The copies come from the survey, where there are any."""
+    if not trial.diagnoses or not pairs:
+        return []
+    fault = trial.diagnoses[0].fault
+    number = len(pairs) - 1
+    if fault.framework != MXNET and not fault.uses:
+        number = min(fault.requests[0].graph, number)
+    new_labels = {new.node: f"{new.name} #{n}" for n, (_, new) in enumerate(pairs[number])}
+    old_labels = {old.node: new_labels[new.node] for old, new in pairs[number]}
+    sharing = all(d.decision.intent is Intent.SHARE and d.fault.partings for d in trial.diagnoses)
+    if sharing and intervention.share and len(trial.survey.graphs) > number:
+        by_key = {r.key: old_labels.get(r.variable) for r in reference.trace.requests}
+        old_labels = {
+            r.variable: label for r in trial.survey.trace.requests if (label := by_key.get(r.key))
+        }
+        reference = trial.survey
+    return [numerics.compare((reference, after), number, (old_labels, new_labels))]
