@@ -149,6 +149,8 @@ def cell_for_each_use(
     kept = {source.text(n) for n in chain.loads() if n not in renewed}
     kept |= {name for name in chain.names if "." in name}
     results = {source.text(node) for node in renewed}
+    if not kept and len(renewed) == 1 and _move_into_loop(editor, chain, renewed[0]):
+        return
     inlined = {name: chain.inlined(name) for name in results}
     if all(inlined.values()):
         for statement in () if kept else chain.assignments:
@@ -163,6 +165,24 @@ def _is_in_a_loop(source: Source, node: ast.AST, origin: ast.AST) -> bool:
     return any(
         isinstance(a, _LOOPS) and not source.contains(a, origin) for a in source.ancestors(node)
     )
+
+
+def _move_into_loop(editor: Editor, chain: _Chain, use: ast.expr) -> bool:
+    source, members = chain.source, chain.members()
+    statement = source.statement(use)
+    loop = source.parents[statement]
+    in_expression = any(
+        isinstance(a, ast.ListComp | ast.GeneratorExp) for a in source.ancestors(use)
+    )
+    if not isinstance(loop, ast.For) or in_expression or _repetition(source, use):
+        return False
+    if source.contains(loop, members[0]):
+        return False
+    lines = [line for member in members for line in blocks.lines_of(source, member)]
+    blocks.insert_before(editor, source, statement, lines)
+    for member in members:
+        blocks.remove(editor, source, member, comments=True)
+    return True
 
 
 def _split_alias(editor: Editor, chain: _Chain, name: str, other: str) -> bool:

@@ -7,13 +7,14 @@ so its other callers go on working.
 from __future__ import annotations
 
 import ast
+import re
 
 from codemods import blocks
 from codemods.calls import Hop, add_parameter
 from codemods.declined import Declined
 from codemods.editor import Editor, Source
 from codemods.lifting import IsPure, Lifted, Need, lift, satisfy
-from codemods.wording import free_names, fresh, identifiers, operand, scope_of
+from codemods.wording import free_names, fresh, identifiers, mxnet_variable, operand, scope_of
 
 
 def _argument(hop: Hop, parameter: str) -> ast.expr | str:
@@ -34,15 +35,21 @@ def _argument(hop: Hop, parameter: str) -> ast.expr | str:
     return hop.callee_source.text(defaults[parameter])
 
 
-def _in_caller(hop: Hop, expression: str) -> str:
+def _in_caller(editor: Editor, hop: Hop, expression: str) -> str:
     """Rewrite an expression of the callee's in the caller's terms."""
+    if (
+        hop.source.file.path != hop.callee_source.file.path
+        and "mxnet" in hop.callee_source.file.text
+    ):
+        spelling = mxnet_variable(editor, hop.source)
+        expression = re.sub(r"^[\w.]*\b(Variable|var)(?=\()", spelling, expression)
     local = {
         n.id
         for n in ast.walk(hop.callee)
         if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
     }
     names = free_names(f"({expression})")
-    known = identifiers(hop.source.file.tree) | set(hop.parameters)
+    known = identifiers(hop.source.file.tree) | {*hop.parameters, "mx"}
     if names & local or names - known:
         raise Declined(f"making it depends on `{min(names & local or names - known)}`")
     lines = f"({expression})".encode().split(b"\n")
@@ -73,7 +80,8 @@ def pass_each(editor: Editor, hop: Hop, needs: list[Need]) -> list[Need]:
     for need in needs:
         statement = source.statement(need.call)
         around = [a for a in source.ancestors(statement) if source.contains(function, a)]
-        if any(isinstance(a, ast.For | ast.While | ast.With) for a in around):
+        binding = (ast.For, ast.While, ast.With) if need.inherits else (ast.For, ast.While)
+        if any(isinstance(block, binding) for block in around):
             raise Declined("it is made inside a loop or a `with` block")
         own = _assigned_name(source, need)
         own = None if own in hop.parameters else own
@@ -88,7 +96,8 @@ def pass_each(editor: Editor, hop: Hop, needs: list[Need]) -> list[Need]:
             ]
             blocks.insert_before(editor, source, statement, default)
             satisfy(editor, source, need, name)
-        raised.append(Need(hop.call, name, _in_caller(hop, need.expression), name, need.key))
+        expression = _in_caller(editor, hop, need.expression)
+        raised.append(Need(hop.call, name, expression, name, need.key, need.inherits))
     return raised
 
 
@@ -126,7 +135,8 @@ def pass_bundle(editor: Editor, hop: Hop, needs: list[Need], is_pure: IsPure) ->
     target = f"{texts[0]}.{factory}" if is_method else _reference(editor, hop, factory)
     call = f"{target}({', '.join(texts[is_method:])})"
     constants = [g.value for g in given if isinstance(g, ast.Constant) and isinstance(g.value, str)]
-    return [Need(hop.call, name, call, f"{(constants or [stem])[0]}_weights", call)]
+    hint = f"{(constants or [stem])[0]}_weights"
+    return [Need(hop.call, name, call, hint, call, any(need.inherits for need in needs))]
 
 
 def _copies(lifted: Lifted) -> list[str]:
@@ -174,7 +184,11 @@ def before_first_use(editor: Editor, source: Source, needs: list[Need]) -> None:
             name = fresh(editor, scope_of(source, statement), first.hint, key)
             lines = [f"{name} = {first.expression}"]
             for block in source.ancestors(first.call):
-                if isinstance(block, ast.With) and source.contains(statement, block):
+                if (
+                    first.inherits
+                    and isinstance(block, ast.With)
+                    and source.contains(statement, block)
+                ):
                     lines = blocks.header_of(source, block) + blocks.indented(
                         lines, blocks.indent_unit(source)
                     )

@@ -21,7 +21,7 @@ _MUTATORS = ("append", "extend", "update", "insert", "add", "setdefault", "pop")
 class Need(NamedTuple):
     """`call` makes something anew each time. It should be given `expression`'s value instead:
     as the argument `keyword`, or without one, in place of the whole call. Needs of one `key`
-    are for the same thing.
+    are for the same thing. One that `inherits` takes something from the `with` blocks around it.
     """
 
     call: ast.Call
@@ -29,6 +29,7 @@ class Need(NamedTuple):
     expression: str
     hint: str
     key: str
+    inherits: bool = True
 
 
 @dataclass
@@ -85,6 +86,7 @@ class _Lifter:
         self.added: dict[ast.stmt, list[str]] = {}
         self.tables: list[str] = []
         self.names: list[str] = []
+        self.keeps_blocks = True
 
     def enclosing(self, node: ast.AST) -> list[ast.AST]:
         """The statements and comprehensions around a node, within the block."""
@@ -143,6 +145,8 @@ class _Lifter:
         while pending:
             statement, wanted = pending.pop()
             for holder in self.enclosing(statement):
+                if isinstance(holder, ast.With) and not self.keeps_blocks:
+                    continue
                 wanted |= {name for part in _header_parts(holder) for name in _loaded(part)}
                 wanted -= set(_stored(holder.target)) if isinstance(holder, ast.For) else set()
             for earlier in self._before(statement):
@@ -168,6 +172,8 @@ class _Lifter:
             lines += self.added.get(statement, [])
             if statement in self.moved or statement in self.copied:
                 lines += blocks.lines_of(self.source, statement)
+            elif isinstance(statement, ast.With) and not self.keeps_blocks:
+                lines += self.render(statement.body)
             elif isinstance(statement, ast.If):  # a symbol that nothing uses costs nothing
                 lines += self.render(statement.body) + self.render(statement.orelse)
             elif isinstance(statement, ast.For | ast.With) and (
@@ -200,6 +206,7 @@ def lift(
 ) -> Lifted:
     """Take what `needs` make out of `body`. `ignored` is a comprehension to lift out of."""
     lifter = _Lifter(editor, source, body, is_pure)
+    lifter.keeps_blocks = any(need.inherits for need in needs)
     for need in sorted(needs, key=lambda need: source.extent(need.call)):
         lifter.take(need, needs, ignored)
     lifter.follow_dependencies()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from rewrite.intent import weighing
 from rewrite.intent.decide import decide
@@ -50,6 +51,17 @@ class Diagnosis:
             if self.fault.refused and self.fault.related
             else self.fault.site
         )
+
+    @property
+    def size(self) -> int:
+        """What its repair should take off the fault. Copies that stay together still collide."""
+        together = 0
+        for parting in self.fault.partings:
+            for group in self.decision.groups:
+                copies = [copy for copy in parting if copy.step.site in group]
+                for one, other in combinations(copies, 2):
+                    together += sum(a.name == b.name for a in one.requests for b in other.requests)
+        return max(self.fault.size - together, 1)
 
     def told(self, intent: Intent, source: str) -> Diagnosis:
         """The user's answer overrules the evidence."""

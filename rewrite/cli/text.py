@@ -66,7 +66,7 @@ def _repair(repair: Repair, finding: Finding, with_diff: bool) -> Iterator[Line]
         yield f"  {verdict.status}: {verdict.reason}", _STYLES[verdict.status]
     if verdict.before and verdict.after:
         yield (
-            f"    {_count(verdict.before)} with every copy counted, {_count(verdict.after)} after",
+            f"    before: {_count(verdict.before)}; after: {_count(verdict.after)}",
             "",
         )
     for note in verdict.notes:

@@ -66,7 +66,7 @@ def passes_rehearsal(
     after, kind = trace_of(machine), family(diagnosis)
     if (
         remaining_size(after, repaired, kind)
-        > remaining_size(before, workspace, kind) - diagnosis.fault.size
+        > remaining_size(before, workspace, kind) - diagnosis.size
     ):
         return False
     expected = expected_count(diagnosis)

@@ -18,11 +18,11 @@ def sharing(fault: Fault, decision: Decision, flow: Flow) -> list[tuple[Request,
     for first, *others in fault.partings:
         loose = _loose(flow, first) if whole else []
         for copy in others:
-            pairs += _paired(first, list(first.requests), copy, list(copy.requests))
+            pairs += paired(first, list(first.requests), copy, list(copy.requests))
             extra = _loose(flow, copy) if whole else []
             pairs += [
                 p
-                for p in _paired(first, loose, copy, extra)
+                for p in paired(first, loose, copy, extra)
                 if _route(first, p[1]) == _route(copy, p[0])
             ]
     return sorted(pairs, key=lambda pair: pair[0].time)
@@ -48,7 +48,7 @@ def _route(copy: Copy, request: Request) -> tuple[object, ...]:
     return (*request.path[len(copy.prefix) :], leaf)
 
 
-def _paired(
+def paired(
     first: Copy, earlier: list[Request], copy: Copy, later: list[Request]
 ) -> list[tuple[Request, Request]]:
     pairs, free = [], list(earlier)

@@ -21,6 +21,8 @@ def decide(pairs: list[Pair]) -> Decision | None:
             found += [separation.one_feeds_the_other(pair), separation.reads_the_same_input(pair)]
             found += [separation.loop_over_layers(pair), sharing.copy_is_never_trained(pair)]
             found += [sharing.results_are_compared(pair)]
+        elif not pair.loop and pair.flow.kinds(node for node, _, _ in pair.meetings) - {"add"}:
+            found += [separation.reads_the_same_input(pair)]
         found += [separation.one_is_assigned_to_the_other(pair)]
         found += [separation.collected_under_each_name(pair)]
         passed = separation.names_are_passed_and_ignored(pair)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+from rewrite.intent.expectation import paired
 from rewrite.model.fault import Copy, Evidence, Fault
 from rewrite.model.flow import Flow
 from rewrite.model.trace import Plain, Request, Site, Step
@@ -14,6 +15,7 @@ from rewrite.source.syntax import Function, last_name
 from rewrite.source.workspace import Workspace
 
 Loop = ast.For | ast.While | ast.comprehension
+_NO_MEETING = ("run", "maybe", "bundle")
 Witness = Callable[["Pair"], Evidence | None]
 
 
@@ -49,13 +51,9 @@ class Pair:
 
     @cached_property
     def twins(self) -> list[tuple[Request, Request]]:
-        """The requests of one name, by the same route where there is a choice."""
-        found = []
-        for later in self.b.requests:
-            alike = [r for r in self.a.requests if r.name == later.name] or list(self.a.requests)
-            same_route = [r for r in alike if self.route(r) == self.route(later)]
-            found.append(((same_route or alike)[0], later))
-        return found
+        """Each request of the second copy, after its counterpart in the first."""
+        pairs = paired(self.a, list(self.a.requests), self.b, list(self.b.requests))
+        return [pair[::-1] for pair in pairs] or [(self.a.requests[0], self.b.requests[0])]
 
     def route(self, request: Request) -> tuple[Step, ...]:
         return request.path[len(self.a.prefix) :]
@@ -99,7 +97,7 @@ class Pair:
                 [n for n in inputs if n in own and n not in other]
                 for own, other in (ways, ways[::-1])
             ]
-            if all(sides):
+            if all(sides) and self.flow.nodes[node].kind not in _NO_MEETING:
                 found.append((node, ways[0][sides[0][0]], ways[1][sides[1][0]]))
         return found
 

@@ -11,6 +11,7 @@ from rewrite.model.trace import Origin, Outcome, is_exact, shapes_differ, within
 from rewrite.source.syntax import last_name, names_in
 
 NAME_WORDS = {"name", "scope", "prefix", "tag"}
+_SIZE_WORDS = {"sizes", "dims", "widths", "units", "filters", "channels", "hiddens", "dilations"}
 
 
 def _separate(weight: Weight, sentence: str) -> Evidence:
@@ -62,6 +63,8 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
         return None
     if any(pair.a.time < run < pair.b.time for run in flow.of_kind("run")):
         return None
+    if pair.same_code and not pair.meetings:
+        return None  # one result may simply be computed twice, for two losses
     return _separate(Weight.FIRM, "both read the same input: shared, one would repeat the other")
 
 
@@ -144,7 +147,7 @@ def neighbours_are_named_apart(pair: Pair) -> Evidence | None:
 def loop_over_layers(pair: Pair) -> Evidence | None:
     if not pair.loop or not pair.chained:
         return None
-    words = loop_words(pair.loop)
+    words = loop_words(pair.loop) | _name_scope_words(pair) & DEPTH_WORDS
     declared = all(request.origin is Origin.EXPLICIT for request in pair.b.requests)
     if declared and not _is_a_weight(pair):
         return None
@@ -155,20 +158,31 @@ def loop_over_layers(pair: Pair) -> Evidence | None:
     new_cell = all(r.owner and within(r.owner, pair.b.prefix) for r in pair.b.requests)
     if new_cell and "rnn" in pair.flow.kinds(pair.flow.body(pair.b)):
         return _separate(Weight.FIRM, "each pass runs a new cell over the last one's output")
-    if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair.loop.iter):
+    if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair, pair.loop.iter):
         return _separate(Weight.WEAK, "the loop runs over a list of layer sizes")
     return None
 
 
-def _iterates_over_sizes(source: ast.expr) -> bool:
-    source = (
-        source.args[0]
-        if isinstance(source, ast.Call) and last_name(source) == "enumerate" and source.args
-        else source
-    )
-    return isinstance(source, ast.List | ast.Tuple) and all(
-        isinstance(item, ast.Constant) and type(item.value) is int for item in source.elts
-    )
+def _name_scope_words(pair: Pair) -> set[str]:
+    """What the name scope that each pass opens calls it."""
+    block = pair.node(pair.route(pair.b.requests[0])[0])
+    items = block.items if isinstance(block, ast.With) else []
+    named = (i for i in items if last_name(i.context_expr) == "name_scope" and len(names_in(i)) > 1)
+    texts = (n.value for item in named for n in ast.walk(item) if isinstance(n, ast.Constant))
+    return words_in(" ".join(text for text in texts if isinstance(text, str)))
+
+
+def _iterates_over_sizes(pair: Pair, source: ast.expr) -> bool:
+    if isinstance(source, ast.Call) and last_name(source) == "enumerate" and source.args:
+        source = source.args[0]
+    if isinstance(source, ast.List | ast.Tuple):
+        return all(type(getattr(item, "value", None)) is int for item in source.elts)
+    if last_name(source).endswith("range"):
+        return False
+    turns = (pair.a.step.turn, pair.b.step.turn)
+    sizes = ((a, b) for _, _, a, b in pair.arguments() if type(a) is int and type(b) is int)
+    configured = any(a != b and (a, b) != turns for a, b in sizes)
+    return configured or bool(words_in(last_name(source)) & _SIZE_WORDS)
 
 
 def members_of_one_stack(pair: Pair) -> Evidence | None:

@@ -26,6 +26,7 @@ _LIBRARIES = ("tensorflow", "tf_keras")
 _LAYER_MODULES = (
     "tensorflow.python.keras.engine.base_layer",
     "tf_keras.src.engine.base_layer",
+    "keras.src.layers.layer",
     "tensorflow.python.layers.base",
 )
 _CELL_MODULES = ("tensorflow.python.ops.rnn_cell_impl", "tf_keras.src.layers.rnn.legacy_cells")

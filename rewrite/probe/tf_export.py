@@ -25,6 +25,15 @@ def operation_of(value):
         return None
 
 
+def flatten(values):
+    # type: (Any) -> list[Any]
+    """Unlike `nest.flatten`, this takes dictionaries whose keys cannot be sorted."""
+    if not isinstance(values, (dict, list, tuple)):
+        return [values]
+    items = values.values() if isinstance(values, dict) else values
+    return [leaf for item in items for leaf in flatten(item)]
+
+
 def _digest(*parts):
     # type: (*Any) -> str
     return hashlib.sha1(repr(parts).encode("utf-8")).hexdigest()[:16]
@@ -90,13 +99,14 @@ class _Details(object):
 def export(number, graph, made, variables):
     # type: (int, Any, dict[Any, tuple[int, str]], dict[Any, tuple[Any, Any]]) -> dict[str, Any]
     ops, details = graph.get_operations(), _Details(graph)
-    index = {op: position for position, op in enumerate(ops)}
+    # By name, because TensorFlow 1.3 hands out proxies for some operations.
+    index = {op.name: position for position, op in enumerate(ops)}
     rows, listed, time = [], [], 0  # type: list[Any], list[Any], int
     for op in ops:
         node, part = made.get(op, (-1, "variable"))
         time = max(time, variables[op][1]["time"] if op in variables else node)
-        inputs = [[index[tensor.op], tensor.value_index] for tensor in op.inputs]
-        inputs += [[index[earlier], -1] for earlier in op.control_inputs]
+        inputs = [[index[tensor.op.name], tensor.value_index] for tensor in op.inputs]
+        inputs += [[index[earlier.name], -1] for earlier in op.control_inputs]
         is_float = bool(op.outputs) and op.outputs[0].dtype.is_floating
         measurable = is_float and op._control_flow_context is None and op.type != "Switch"
         rows.append([op.name, op.type, details.of(op.node_def), inputs, part, time, measurable])
@@ -104,11 +114,13 @@ def export(number, graph, made, variables):
             variable, request = variables[op]
             shape = variable.get_shape()
             sizes = shape.as_list() if shape.ndims is not None else None
-            listed.append([op.name, sizes, request["trainable"], index[op], request["variable"]])
+            listed.append(
+                [op.name, sizes, request["trainable"], index[op.name], request["variable"]]
+            )
     for key in graph.get_all_collection_keys():
         for item in graph.get_collection(key) if isinstance(key, str) else ():
-            if operation_of(item) in index:
-                member = index[operation_of(item)]
+            member = index.get(getattr(operation_of(item), "name", None))
+            if member is not None:
                 row = [
                     key,
                     "Collection",

@@ -59,8 +59,7 @@ class TensorflowWitness(object):
 
     def node_of(self, values):
         # type: (Any) -> list[int]
-        flat = _module("util.nest").flatten(values)
-        operations = [tf_export.operation_of(value) for value in flat]
+        operations = [tf_export.operation_of(value) for value in tf_export.flatten(values)]
         nodes = [self.variables.nodes.get(op, self.made.get(op, (-1,))[0]) for op in operations]
         return [node for node in nodes if node >= 0]
 

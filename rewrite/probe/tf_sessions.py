@@ -7,7 +7,7 @@ import importlib
 from . import pace
 from .patching import around
 from .recorder import Recorder
-from .tf_export import operation_of
+from .tf_export import flatten, operation_of
 
 MYPY = False
 if MYPY:
@@ -62,7 +62,7 @@ class Sessions(object):
         recorder = self.recorder
         if not recorder.active or self._saving:
             return original(session, fetches, feed_dict, *args, **kwargs)
-        flat = _module("util.nest").flatten(fetches)
+        flat = flatten(fetches)
         operations = [op for op in map(operation_of, flat) if op is not None]
         fed = sorted(_size(value) for value in (feed_dict or {}).values())
         signature = (

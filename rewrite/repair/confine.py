@@ -47,9 +47,8 @@ def fence(scene: Scene, editor: Editor) -> None:
         offenders = [scene.node(p[depth]) for p in refused if within(p, switch[:depth])]
         block = source.block(run[0])
         for following in block[block.index(run[-1]) + 1 :]:  # a branch that this run did not take
-            if any(source.contains(following, node) for node in offenders) or (
-                near and not isinstance(following, ast.If)
-            ):
+            is_done = (near or isinstance(run[0], ast.For)) and not isinstance(following, ast.If)
+            if is_done or any(source.contains(following, node) for node in offenders):
                 break
             run.append(following)
         if any(source.contains(statement, node) for statement in run for node in offenders):

@@ -26,7 +26,7 @@ def _maker(request: Request) -> Path:
     return request.owner if by_object and request.owner else request.path
 
 
-def _need(scene: Scene, editor: Editor, request: Request, first: Request, target: Site) -> Need:
+def _need(scene: Scene, editor: Editor, request: Request, first: Request) -> Need:
     step = _maker(request)[-1]
     source, call = scene.source(step), scene.call(step)
     name = readable(first.name).replace("…", "")
@@ -46,17 +46,11 @@ def _need(scene: Scene, editor: Editor, request: Request, first: Request, target
         raise Declined("the variable comes from a loaded symbol")
     if _maker(request) is not request.path or request.origin in (Origin.CELL, Origin.GLUON):
         hint = "cell" if request.origin is Origin.CELL else f"{name.split('/')[-2:][0]}_layer"
-        return Need(call, None, source.text(call), hint, str(_maker(first)[-1].site))
+        inherits = request.origin is not Origin.KERAS  # it makes its weights when it is called
+        return Need(call, None, source.text(call), hint, str(_maker(first)[-1].site), inherits)
     if request.origin is not Origin.IMPLICIT:
-        text = source.text(call)
-        if request.origin is Origin.EXPLICIT and target.file != step.site.file:
-            spelling = mxnet_variable(editor, scene.workspace.syntax(target.file))
-            text = (
-                text
-                if spelling.partition(".")[0] not in source.file.code.split()
-                else spelling + text[len(source.text(call.func)) :]
-            )
-        return Need(call, None, text, name.rpartition("/")[2] if constant else "weight", key)
+        hint = name.rpartition("/")[2] if constant else "weight"
+        return Need(call, None, source.text(call), hint, key)
     given = Slot(source, call, "name").given
     literal = given is None or isinstance(given, ast.Constant)
     if literal and not constant:
@@ -77,7 +71,6 @@ def _needs(
 ) -> list[Need]:
     """The needs of the function at `depth`, once everything below it has been raised."""
     firsts = dict(scene.shared)
-    top = scene.fault.site
     found: dict[tuple[ast.Call, str | None], Need] = {}
     deeper: dict[Hop, list[tuple[Route, int]]] = defaultdict(list)
     for path, request in routes:
@@ -85,7 +78,7 @@ def _needs(
         if level is not None and (hop := scene.hop(path, level)):
             deeper[hop].append(((path, request), level + 1))
         else:
-            need = _need(scene, editor, request, firsts.get(request, request), top)
+            need = _need(scene, editor, request, firsts.get(request, request))
             found.setdefault((need.call, need.keyword), need)
     for hop, below in deeper.items():
         inner = _needs(scene, editor, [route for route, _ in below], below[0][1], singly)
@@ -131,7 +124,11 @@ def hoist_to_parting(scene: Scene, editor: Editor, singly: bool, most: int | Non
 def hoist_to_module(scene: Scene, editor: Editor) -> None:
     routes, depth = _routes(scene)
     entries = [next((n for n in range(depth, len(p)) if scene.hop(p, n)), None) for p, _ in routes]
-    if entries[0] is None or len(set(entries)) > 1:
+    callees = {
+        (hop := scene.hop(p, n or 0)) and hop.callee
+        for n, (p, _) in zip(entries, routes, strict=True)
+    }
+    if entries[0] is None or len(set(entries)) > 1 or len(callees) > 1:
         raise Declined("the variables are not made in one function")
     needs = _needs(scene, editor, routes, entries[0] + 1, singly=False)
     hoist.to_module(editor, scene.source(routes[0][0][entries[0] + 1]), needs, scene.is_pure)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 
 from codemods.declined import Declined
@@ -23,6 +24,11 @@ def plans(scene: Scene, reasons: list[str]) -> Iterator[Plan]:
             edits = editor.edits()
         except Declined as declined:
             reasons.append(str(declined))
+            continue
+        except (LookupError, StopIteration, ValueError) as error:
+            if os.environ.get("REUSEFIX_TRACEBACK"):
+                raise
+            reasons.append(f"“{strategy.title}” met code that it does not expect ({error!r})")
             continue
         if edits and edits not in seen:
             seen.add(edits)

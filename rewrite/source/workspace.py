@@ -61,7 +61,11 @@ class Workspace:
         if isinstance(node, ast.With):
             site = self.syntax(site.file).site(node.items[-1].context_expr)
         file = self.file(site.file)
-        return file.location(*file.extent(site), label)
+        start, end = file.extent(site)
+        if isinstance(node, ast.For | ast.comprehension):
+            start = max(file.text.rfind("for", 0, start + 3), 0)
+            end = self.syntax(site.file).extent(node.iter)[1]
+        return file.location(start, end, label)
 
     def edited(self, edits: Iterable[tuple[str, int, int, str]]) -> Workspace:
         """Raises UnreadableError if the edits overlap or the result does not parse."""

@@ -172,6 +172,7 @@ _FLOW = {
     "session": "Session InteractiveSession",
     "initialize": "global_variables_initializer initialize_all_variables variables_initializer",
     "seed": "set_random_seed",
+    "bundle": "merge merge_all merge_all_summaries group tuple no_op",
 }
 FLOW_KINDS = {name: kind for kind, names in _FLOW.items() for name in names.split()}
 FLOW_KINDS.update(dict.fromkeys(RNNS, "rnn"))

@@ -25,13 +25,12 @@ def _candidates(graph: Graph, labels: Mapping[int, str]) -> dict[int, int]:
     colours = Colouring(graph, seeds).colours
     weighted = {v.operation for v in graph.variables if v.trainable}
     tainted = {v.operation for v in graph.variables} - seeds.keys()
-    for index, op in enumerate(graph.operations):
+    for index, op in [*enumerate(graph.operations)] * 2:  # twice, for the edges back in a loop
         sources = {source for source, _ in op.inputs}
-        if (
-            op.type.startswith(_STATEFUL)
-            or op.part not in ("model", "variable")
-            or sources & tainted
-        ):
+        # Passes of a loop may draw their random numbers in any order.
+        is_unsteady = op.type == "While" or (op.type.startswith("Random") and not op.measurable)
+        is_aside = op.type.startswith(_STATEFUL) or op.part not in ("model", "variable")
+        if is_aside or is_unsteady or sources & tainted:
             tainted.add(index)
         elif sources & weighted:
             weighted.add(index)

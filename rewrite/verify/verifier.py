@@ -78,7 +78,7 @@ def _compare(trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack
     if after.failure and after.failure.kind in ("limit", "denied"):
         raise _Undecided(stopped(trial.command, after))
     for kind in {family(diagnosis) for diagnosis in diagnoses}:
-        mended = sum(d.fault.size for d in diagnoses if family(d) == kind)
+        mended = sum(d.size for d in diagnoses if family(d) == kind)
         hidden = (
             len(after.trace.requests) > len(survey.trace.requests) and survey.failure is not None
         )
