@@ -78,7 +78,8 @@ class _Chain:
 
     def loads(self) -> list[ast.expr]:
         """Where the names are read, outside the chain and before they mean something else."""
-        found, names, rebound = [], set(self.names), {}
+        found: list[ast.expr] = []
+        names, rebound = set(self.names), dict[str, int]()
         for node in self.later:
             if isinstance(node, ast.Assign) and node not in self.assignments:
                 rebound.update(
@@ -229,8 +230,7 @@ def copy_for_each_use(editor: Editor, source: Source, user: ast.Call) -> None:
         and r[1] is n
         and (
             source.contains(user, n)
-            or len(given)
-            and source.text(given[0]) in identifiers(source.statement(n))
+            or (len(given) and source.text(given[0]) in identifiers(source.statement(n)))
         )
     ]
     if not renewed and len(given) > 1 and source.text(given[0]) == source.text(given[1]):

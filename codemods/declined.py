@@ -1,5 +1,5 @@
 """Declining is a result with a reason."""
 
 
-class Declined(Exception):  # noqa: N818 - a result, not an error
+class Declined(Exception):
     """The code has a form that this codemod cannot rewrite. The message says which."""

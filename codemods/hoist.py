@@ -20,9 +20,11 @@ from codemods.wording import free_names, fresh, identifiers, mxnet_variable, ope
 def _argument(hop: Hop, parameter: str) -> ast.expr | str:
     """What the call gives for a parameter, as a node of the caller's or as text."""
     if hop.receivers and parameter == hop.parameters[0]:
+        if hop.callee.name == "__call__" and not isinstance(hop.call.func, ast.Call):
+            return hop.call.func
         if not isinstance(hop.call.func, ast.Attribute) or hop.callee.name == "__init__":
             raise Declined("making it depends on an object that each use constructs")
-        return hop.call.func if hop.callee.name == "__call__" else hop.call.func.value
+        return hop.call.func.value
     given = hop.slot(parameter).given
     if given is not None:
         return given

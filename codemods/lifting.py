@@ -21,7 +21,7 @@ _MUTATORS = ("append", "extend", "update", "insert", "add", "setdefault", "pop")
 class Need(NamedTuple):
     """`call` makes something anew each time. It should be given `expression`'s value instead:
     as the argument `keyword`, or without one, in place of the whole call. Needs of one `key`
-    are for the same thing. One that `inherits` takes something from the `with` blocks around it.
+    are for the same thing. One that `inherits` depends on the `with` blocks around it.
     """
 
     call: ast.Call
@@ -96,9 +96,9 @@ class _Lifter:
 
     def take(self, need: Need, others: list[Need], ignored: ast.AST | None) -> None:
         around = self.enclosing(need.call)
-        for index, holder in enumerate(around):
+        for depth, holder in enumerate(around):
             if isinstance(holder, ast.stmt) and self._can_move(
-                holder, around[:index], others, ignored
+                holder, around[:depth], others, ignored
             ):
                 self.moved += [holder] * (holder not in self.moved)
                 return

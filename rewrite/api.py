@@ -15,16 +15,35 @@ from typing import TYPE_CHECKING
 from rewrite.fixing.options import Options
 from rewrite.fixing.project import Project
 from rewrite.model.errors import ReusefixError
-from rewrite.model.fault import RULES, Intent, Rule
-from rewrite.model.finding import Finding, Location, Repair, Report, Status, Verdict
+from rewrite.model.fault import RULES, Evidence, Intent, Rule
+from rewrite.model.finding import Count, Finding, Location, Repair, Report, Status, Verdict
 
 if TYPE_CHECKING:
     from rewrite.verify.interpreters import Interpreter
 
 __all__ = [
-    *("RULES", "Finding", "Intent", "Location", "Options", "Repair", "Report", "ReusefixError"),
-    *("Rule", "Status", "Verdict", "apply", "check", "create_environment", "diff", "explain"),
-    *("fix", "interpreters", "plan", "verify"),
+    "RULES",
+    "Count",
+    "Evidence",
+    "Finding",
+    "Intent",
+    "Location",
+    "Options",
+    "Repair",
+    "Report",
+    "ReusefixError",
+    "Rule",
+    "Status",
+    "Verdict",
+    "apply",
+    "check",
+    "create_environment",
+    "diff",
+    "explain",
+    "fix",
+    "interpreters",
+    "plan",
+    "verify",
 ]
 
 Paths = Sequence[str | os.PathLike[str]]

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from rewrite.analysis.imports import Project
+from rewrite.analysis.imports import Project, with_imports
 from rewrite.analysis.index import reaching_variables
 from rewrite.analysis.roots import FileAnalysis
 from rewrite.diagnosis import Diagnosis, diagnose, distinct
@@ -50,11 +50,10 @@ class Survey:
 class Surveyor:
     def __init__(self, workspace: Workspace, files: Sequence[str]) -> None:
         self.files = files
-        self._reaching, self._defined = reaching_variables(_texts(workspace, files))
+        self._reaching = reaching_variables(_texts(workspace, with_imports(workspace, files)))
 
     def reaches(self, name: str) -> bool:
-        """Of a function outside the files asked about we know nothing, so it might."""
-        return name in self._reaching or name not in self._defined
+        return name in self._reaching
 
     def survey(self, workspace: Workspace, files: Sequence[str] | None = None) -> Survey:
         files = self.files if files is None else files
@@ -93,7 +92,7 @@ def _analyse(project: Project, path: str, result: Survey) -> None:
         return
     analysis = FileAnalysis(project, path)
     limits = {}
-    for trace in analysis.traces():
+    for trace in analysis.traces(lambda glance: bool(diagnose(glance, project.workspace))):
         found = diagnose(trace, project.workspace)
         result.diagnoses += found
         root = (path, analysis.root_lines[trace.function]) if trace.function else None

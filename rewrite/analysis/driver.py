@@ -148,7 +148,10 @@ class _Writer:
         parts = (value.attributes or {}) if isinstance(value, Unknown) else {}
         if "declared" in parts and parts["declared"][0].endswith("placeholder"):
             args = parts["declared"][1]
-            return f"tf.placeholder({self._value(args.get('dtype', 0), name)}, {self._value(args.get('shape', 1), name)})"
+            given = (
+                self._value(args.get(key, n), name) for n, key in enumerate(("dtype", "shape"))
+            )
+            return f"tf.placeholder({', '.join(given)})"
         readers = self._readers(value)
         if readers and self.fault.framework == MXNET:
             return f"mx.sym.Variable({name!r})"
@@ -159,11 +162,8 @@ class _Writer:
             return self._namespace(fields)
         self.guesses.append(name)
         if not readers:
-            return (
-                repr(name)
-                if type(value) is str or getattr(value, "token", "")
-                else str(_GUESSED_SIZE)
-            )
+            is_text = type(value) is str or (isinstance(value, Unknown) and value.token != "")
+            return repr(name) if is_text else str(_GUESSED_SIZE)
         if "lookup" in self.flow.kinds(readers[:1]):
             return f"tf.placeholder(tf.int32, [2, {_GUESSED_SIZE}])"
         paths = [self.flow.nodes[node].path for node in readers]

@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any
 
 from rewrite.analysis.branches import join
-from rewrite.analysis.machine import Env, Machine
+from rewrite.analysis.machine import Env, Machine, OutOfSteps
 from rewrite.analysis.values import CONSTANTS, Args, Seq, Table, Unknown, Value, fresh_token
 
 MAX_CALL_DEPTH = 40
@@ -64,7 +64,7 @@ class Function(Value):
             if len(m.stack) >= MAX_CALL_DEPTH:
                 m.cut_short = f"calls nest more than {MAX_CALL_DEPTH} deep in {self.name}()"
             return m.derived(args.values())
-        if not m.is_script and m.stack and on_yield is None and self._is_beside_the_point(m):
+        if m.is_hurried and m.stack and on_yield is None and self._is_beside_the_point(m):
             return m.derived(args.values())
         env = Env(self.env.file, self._bind(m, args), self.env)
         env.on_yield = on_yield
@@ -74,14 +74,20 @@ class Function(Value):
         guard, veil = m.guard, m.veil
         m.veil = fresh_token() if self.veiled else veil
         m.stack.append(node)
+        allowance, floor = m.glance if len(m.stack) == 2 and not on_yield else 0, m.floor
+        m.floor = max(floor, m.steps - allowance) if allowance else floor
         try:
             if isinstance(node, ast.Lambda):
                 return m.evaluate(node.body, env)
             if m.execute(node.body, env) is None:
                 env.returns.append(None)
+        except OutOfSteps:
+            if m.floor == floor:
+                raise
+            return m.derived(args.values())
         finally:
             m.stack.pop()
-            m.guard, m.veil = guard, veil
+            m.guard, m.veil, m.floor = guard, veil, floor
         return reduce(lambda one, other: join(m, one, other), env.returns or [None])
 
     def _allowed_activations(self) -> int:

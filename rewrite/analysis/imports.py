@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import contextlib
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rewrite.analysis.external import external
@@ -19,6 +20,9 @@ from rewrite.source.workspace import Workspace
 from rewrite.tables import mxnet, tensorflow
 
 _STARS = "*"
+_IMPORT_STEPS = 100_000
+_FEW_FILES = 100
+_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(.*)", re.MULTILINE)
 _FRAMEWORKS = (*tensorflow.PACKAGES, *mxnet.PACKAGES)
 _FRAMEWORK_NAMES = {*tensorflow.CELLS, *tensorflow.WRAPPERS, *tensorflow.RNNS, *mxnet.OPERATORS}
 _FRAMEWORK_NAMES |= {row.rpartition(".")[2] for row in tensorflow.LAYERS}
@@ -50,6 +54,7 @@ class Project:
         self.reaches_variables = reaches_variables
         self.flags = Options()
         self.modules: dict[str, Module] = {}
+        self._folders: dict[tuple[str, str, str], str | None] = {}
         self._files: dict[str, str | None] = {}
 
     def file_of(self, location: str) -> str | None:
@@ -79,22 +84,31 @@ class Project:
     def _run_top_level(self, m: Machine, module: Module) -> bool:
         """Returns whether the result holds for other runs too."""
         before = (m.effects, len(m.requests))
-        saved = (m.journal, m.speculating, m.stack, m.steps, m.is_script)
-        m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, 100_000)
+        saved = (m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor)
+        m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, _IMPORT_STEPS)
+        m.glance = m.floor = 0
         try:
             with contextlib.suppress(Raised, UnreadableError):
                 if module.env.file:
                     m.execute(self.workspace.file(module.env.file).tree.body, module.env)
         finally:
             written = m.journal
-            m.journal, m.speculating, m.stack, m.steps, m.is_script = saved
+            m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor = saved
         if before == (m.effects, len(m.requests)):
             return True
         m.journal[:0] = written if not m.speculating else []
         return False
 
-    def locate(self, m: Machine, importer: str, dotted: str) -> str | None:
+    def locate(self, entry: str, importer: str, dotted: str) -> str | None:
         """The folder that an absolute import starts from, as the likely `sys.path` has it."""
+        key = (os.path.dirname(importer), os.path.dirname(entry), dotted)
+        if os.path.basename(importer).removesuffix(".py") == dotted:
+            return self._search(importer, entry, dotted)
+        if key not in self._folders:
+            self._folders[key] = self._search(importer, entry, dotted)
+        return self._folders[key]
+
+    def _search(self, importer: str, entry: str, dotted: str) -> str | None:
         top = dotted.partition(".")[0]
         if top in _FRAMEWORKS and self.file_of(os.path.join(self.workspace.root, top)) is None:
             return None
@@ -102,7 +116,7 @@ class Project:
         above = [f for f in upwards(here) if len(f) >= len(os.path.dirname(root))]
         outside = [f for f in above if self.file_of(f) != os.path.join(f, "__init__.py")]
         # Beside the importer comes last: only Python 2 looks there from inside a package.
-        for folder in (*outside, os.path.dirname(m.entry), os.path.join(root, "src"), here):
+        for folder in (*outside, os.path.dirname(entry), os.path.join(root, "src"), here):
             found = self.file_of(os.path.join(folder, *dotted.split(".")))
             inside = os.path.join(folder, top).startswith(root)
             if found is not None and found != importer and inside:
@@ -115,7 +129,7 @@ class Project:
         folder: str | None = env.file
         for _ in range(level):
             folder = os.path.dirname(folder or "")
-        folder = folder if level else self.locate(m, env.file, dotted)
+        folder = folder if level else self.locate(m.entry, env.file, dotted)
         parts = dotted.split(".") if dotted else []
         if folder is None or (not level and parts[0] in _FRAMEWORKS):
             return [external(parts[0]), external(dotted)]
@@ -150,3 +164,28 @@ def _import_from(m: Machine, node: ast.ImportFrom, env: Env) -> None:
                     bind(m, env, name, value)
         elif hasattr(source, "library"):
             env.names[_STARS] = [*env.names.get(_STARS, ()), source]
+
+
+def with_imports(workspace: Workspace, files: Sequence[str]) -> list[str]:
+    """A few files, and the project's modules that they seem to import, near or far."""
+    if len(files) > _FEW_FILES:
+        return list(files)
+    project, found = Project(workspace, bool), dict.fromkeys(files)
+    pending = list(files)
+    while pending:
+        file = pending.pop()
+        with contextlib.suppress(UnreadableError):
+            for dots, source, names in _IMPORT.findall(workspace.file(file).text):
+                for name in (
+                    source,
+                    *(f"{source}.{n}".strip(".") for n in re.findall(r"[\w.]+", names)),
+                ):
+                    above = list(upwards(file))[len(dots) :][:1]
+                    folder = (
+                        above[0] if dots and above else name and project.locate(file, file, name)
+                    )
+                    module = folder and project.file_of(os.path.join(folder, *name.split(".")))
+                    if module and module not in found:
+                        found[module] = None
+                        pending.append(module)
+    return list(found)

@@ -77,7 +77,9 @@ def run_passes(
 
 
 def _may_stop(loop: ast.AST) -> bool:
-    return any(isinstance(node, ast.Break | ast.Return) for node in ast.walk(loop))
+    if "may_stop" not in vars(loop):
+        vars(loop)["may_stop"] = any(isinstance(n, ast.Break | ast.Return) for n in ast.walk(loop))
+    return bool(vars(loop)["may_stop"])
 
 
 @statement(ast.For)

@@ -27,10 +27,11 @@ if TYPE_CHECKING:
     from rewrite.analysis.imports import Project
 
 Journal = list[tuple[dict[Any, Any], Any, Any]]
+PATIENT_STEPS = 600
 _epochs = itertools.count(1)
 
 
-class OutOfSteps(Exception):  # noqa: N818 - a limit, not an error
+class OutOfSteps(Exception):
     """The run has used its budget."""
 
 
@@ -61,6 +62,9 @@ class Machine:
         self.project = project
         self.entry = entry
         self.steps = steps
+        self.floor = 0
+        self.patience = steps - PATIENT_STEPS
+        self.glance = 0  # if set, each call that the root makes is left after so many steps
         self.epoch = next(_epochs)
         self.is_script = True
         self.path: Path = ()
@@ -86,16 +90,21 @@ class Machine:
         self.complete = True
         self.cut_short: str | None = None
 
+    @property
+    def is_hurried(self) -> bool:
+        """Whether to pass over code that reaches no variable: a script gets a head start."""
+        return not self.is_script or (not self.requests and self.steps < self.patience)
+
     def evaluate(self, node: ast.AST, env: Env) -> Any:
         handler = self.expressions.get(type(node))
         return handler(self, node, env) if handler else Unknown()
 
     def execute(self, body: list[ast.stmt], env: Env) -> str | None:
         """Returns `return`, `break` or `continue` if the block ends that way."""
-        self.steps -= len(body)
-        if self.steps < 0:
-            raise OutOfSteps
         for statement in body:
+            self.steps -= 1
+            if self.steps < self.floor:
+                raise OutOfSteps
             handler = self.statements.get(type(statement))
             if handler and (signal := handler(self, statement, env)):
                 return signal

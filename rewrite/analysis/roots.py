@@ -13,13 +13,16 @@ from rewrite.analysis.classes import Class, Instance
 from rewrite.analysis.frameworks import mxnet, tensorflow  # noqa: F401 - likewise
 from rewrite.analysis.functions import Function
 from rewrite.analysis.imports import Module, Project
+from rewrite.analysis.index import may_hold_a_fault
 from rewrite.analysis.machine import Machine, OutOfSteps
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.trace import Trace
 
 SCRIPT_STEPS = 200_000
-FUNCTION_STEPS = 10_000
+FUNCTION_STEPS = 50_000
+GLANCE_STEPS = 80
 MAX_OTHER_SETTINGS = 8
+OTHER_SETTINGS_STEPS = 8_000
 
 
 class FileAnalysis:
@@ -32,16 +35,23 @@ class FileAnalysis:
         self.sheltered: set[tuple[str, int]] = set()
         self.root_lines: dict[str, int] = {}
 
-    def traces(self) -> Iterator[Trace]:
+    def traces(self, is_suspect: Callable[[Trace], bool]) -> Iterator[Trace]:
+        """A library function gets a glance first, and a full run only if that looks wrong.
+
+        A fault deeper down is found when the function that holds it has its turn.
+        """
         first = self.run_script({})
         yield trace_of(first)
         if first.requests:
             settings = [(flag, v) for flag, values in first.options.items() for v in values]
             settings.sort(key=lambda setting: setting[1] != 2)  # counts first
-            for flag, value in settings[:MAX_OTHER_SETTINGS]:
+            affordable = OTHER_SETTINGS_STEPS // (SCRIPT_STEPS - first.steps + 1)
+            counts = sum(value == 2 for _, value in settings)
+            for flag, value in settings[: min(MAX_OTHER_SETTINGS, max(affordable, counts))]:
                 yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
         for name in self.functions():
-            if m := self.run_function(name):
+            glanced = self.run_function(name, GLANCE_STEPS)
+            if glanced and is_suspect(trace_of(glanced)) and (m := self.run_function(name)):
                 yield trace_of(m, function=name)
 
     def again(self, trace: Trace) -> Machine | None:
@@ -55,8 +65,17 @@ class FileAnalysis:
 
     def run_script(self, overrides: dict[str, Any]) -> Machine:
         def start(m: Machine) -> None:
-            module = m.modules["__main__"] = Module(self._location(), self.path, "__main__")
-            m.execute(self.project.workspace.file(self.path).tree.body, module.env)
+            file = self.project.workspace.file(self.path)
+            module, body = self.project.modules.get(self._location()), file.tree.body
+            module = (
+                None if "DEFINE_" in file.text else module
+            )  # another script's flags may have won
+            if module:  # its definitions are known already
+                body = [s for s in body if isinstance(s, ast.If) and "__main__" in ast.dump(s.test)]
+                m.speculating += 1
+                module.set(m, "__name__", "__main__")
+            m.modules["__main__"] = module or Module(self._location(), self.path, "__main__")
+            m.execute(body, m.modules["__main__"].env)
 
         m = Machine(self.project, self.path, SCRIPT_STEPS)
         m.overrides = overrides
@@ -71,12 +90,12 @@ class FileAnalysis:
             members = node.body if isinstance(node, ast.ClassDef) else [node]
             for member in sorted(members, key=lambda n: getattr(n, "name", "") != "__init__"):
                 if isinstance(member, ast.FunctionDef) and member not in self.entered:
-                    if member.name in ("__init__", "__call__") or reaches(member.name):
+                    if may_hold_a_fault(self._text(member), reaches):
                         name = node.name if member is node else f"{node.name}.{member.name}"
                         self.root_lines[name] = member.lineno
                         yield name
 
-    def run_function(self, name: str) -> Machine | None:
+    def run_function(self, name: str, glance: int = 0) -> Machine | None:
         def start(m: Machine) -> None:
             module = self.project.load(m, self._location()) or self._as_module(m)
             owner, _, method = name.partition(".")
@@ -95,8 +114,15 @@ class FileAnalysis:
                 _call_with_unknowns(m, target, [])
 
         m = Machine(self.project, self.path, FUNCTION_STEPS)
-        m.is_script = False
+        m.is_script, m.glance = False, glance
         return m if self._run(m, start).requests or m.uses else None
+
+    def _text(self, function: ast.FunctionDef) -> str:
+        lines = self.project.workspace.file(self.path).lines
+        code = function.body[isinstance(function.body[0], ast.Expr) and len(function.body) > 1]
+        return "\n".join(
+            lines[min(code.lineno, function.body[0].end_lineno or 0) - 1 : function.end_lineno]
+        )
 
     def _as_module(self, m: Machine) -> Module:
         module = Module(self._location(), self.path)

@@ -123,7 +123,9 @@ def _with(m: Machine, node: ast.With, env: Env) -> str | None:
 
 @statement(ast.Try)
 def _try(m: Machine, node: ast.Try, env: Env) -> str | None:
-    catches = expects_refusal(node)
+    if "catches" not in vars(node):
+        vars(node)["catches"] = expects_refusal(node)
+    catches = vars(node)["catches"]
     m.catching += catches
     try:
         signal, rest = m.execute(node.body, env), node.orelse

@@ -23,7 +23,7 @@ _RUNS = ("run", "eval")
 _NO_DATA = ("shape", "get_shape", "dtype", "op", "graph", "name", "device")
 
 
-class Raised(Exception):  # noqa: N818 - the analysed program raised, not we
+class Raised(Exception):
     """The analysed program raises an exception here."""
 
 

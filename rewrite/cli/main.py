@@ -1,6 +1,7 @@
 """The commands. Exit status: 0, nothing is left; 1, findings or a diff; 2, the job was not done."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -46,7 +47,8 @@ Run = Annotated[
     _option(
         "--run",
         metavar="COMMAND",
-        help="What builds the graph: a script with its arguments, -m module, a notebook or module:function. May be repeated.",
+        help="What builds the graph: a script with its arguments, -m module, "
+        "a notebook or module:function. May be repeated.",
     ),
 ]
 Python = Annotated[
@@ -321,7 +323,11 @@ def _errors() -> Iterator[None]:
 
 
 def main() -> None:
+    gc.disable()  # a run is short, and its trees would be scanned again and again
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app(prog_name="reusefix")
+    try:
+        app(prog_name="reusefix")
+    finally:
+        gc.freeze()  # spares the collection at exit

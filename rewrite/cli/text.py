@@ -7,8 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rewrite.api import Finding, Location, Repair, Report, Status
-from rewrite.model.finding import Count
+from rewrite.api import Count, Finding, Location, Repair, Report, Status
 
 Line = tuple[str, str]  # text, and the style to show it in
 _CONTROL = re.compile(

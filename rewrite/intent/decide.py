@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
-from itertools import combinations
+from itertools import combinations, pairwise
 
-from rewrite.intent.weighing import Verdicts, conclude, distinct, weigh
 from rewrite.intent import hidden, rebuilding, remarks, separation, sharing
-from rewrite.intent.pair import Loop, Pair, loop_words, words_in
+from rewrite.intent.pair import Loop, Pair, loop_words
+from rewrite.intent.weighing import Verdicts, conclude, distinct, weigh
 from rewrite.model.fault import (
     HIDDEN_COLLISION,
     IGNORED_REUSE,
@@ -20,8 +19,8 @@ from rewrite.model.fault import (
     Weight,
 )
 from rewrite.model.flow import Flow
-from rewrite.model.trace import TENSORFLOW, Outcome, Reuse, Site, common_prefix
-from rewrite.source.syntax import argument_of, default_of
+from rewrite.model.trace import Origin, Reuse, common_prefix
+from rewrite.source.syntax import argument_of
 from rewrite.source.workspace import Workspace
 
 _WITNESSES = (*sharing.WITNESSES, *separation.WITNESSES, *rebuilding.WITNESSES, *remarks.WITNESSES)
@@ -40,7 +39,7 @@ def decide(fault: Fault, flow: Flow, workspace: Workspace) -> Decision | None:
         return hidden.decide(pairs)
     verdicts: Verdicts = {}
     for pair in pairs:
-        found = (evidence for witness in _WITNESSES if (evidence := witness(pair)))
+        found = (piece for witness in _WITNESSES if (piece := witness(pair)))
         verdicts.setdefault((pair.a.step.site, pair.b.step.site), []).extend(found)
     evidence = distinct(e for found in verdicts.values() for e in found)
     if fault.rule in (IGNORED_REUSE, NOTHING_TO_REUSE):
@@ -52,7 +51,7 @@ def _pairs(fault: Fault, flow: Flow, workspace: Workspace) -> list[Pair]:
     found = []
     for parting in fault.partings[:_MAX_PARTINGS]:
         if fault.in_loop:
-            copies = zip(parting, parting[1:_MAX_PASSES], strict=False)
+            copies = pairwise(parting[:_MAX_PASSES])
             found += [Pair(fault, flow, workspace, a, b) for a, b in copies]
         else:
             found += [
@@ -88,7 +87,16 @@ def _under_reuse(
     fault: Fault, pairs: list[Pair], evidence: tuple[Evidence, ...]
 ) -> Decision | None:
     against = weigh(evidence) is Intent.SEPARATE and evidence[0].weight >= Weight.FIRM
-    if fault.rule is IGNORED_REUSE:
+    if fault.rule is IGNORED_REUSE and fault.requests[0].origin is Origin.STORE:
+        # Counting on is how unnamed layers stack, so only firm evidence makes it a fault.
+        firm = (
+            sharing.results_are_compared,
+            sharing.copy_is_never_trained,
+            sharing.loop_over_devices,
+        )
+        if not all(any(witness(pair) for witness in firm) and not pair.chained for pair in pairs):
+            return None
+    elif fault.rule is IGNORED_REUSE:
         automatic = any(request.reuse is Reuse.AUTO for request in fault.requests)
         if automatic and (against or not all(map(_opens_the_scope_itself, pairs))):
             return None

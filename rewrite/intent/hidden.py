@@ -26,6 +26,7 @@ def decide(pairs: list[Pair]) -> Decision | None:
         found += [separation.one_is_assigned_to_the_other(pair)]
         found += [separation.collected_under_each_name(pair)]
         passed = separation.names_are_passed_and_ignored(pair)
+        found += [passed and separation.reads_the_same_input(pair)]
         found += [passed] if passed and passed.weight is Weight.FIRM else []
         kept = [piece for piece in found if piece and piece.weight >= Weight.FIRM]
         default = Evidence(Intent.SHARE, Weight.WEAK, "AUTO_REUSE asks for sharing")
@@ -45,7 +46,13 @@ def decide(pairs: list[Pair]) -> Decision | None:
 def _nobody_chose_the_name(pair: Pair) -> bool:
     """Two statements, or a helper whose name argument neither call gives."""
     if not pair.same_code:
-        return not pair.is_lookup_table and (pair.chained or not sharing.reads_differently(pair))
+        functions = {pair.function_at(request.path[-1].site) for request in pair.twins[0]}
+        pasted = len(functions) == 1 or all(_is_bare(r.name, r.api) for r in pair.b.requests)
+        return (
+            pasted
+            and not pair.is_lookup_table
+            and (pair.chained or not sharing.reads_differently(pair))
+        )
     for callee, name, first, second in pair.arguments():
         default = default_of(callee, name) if callee else None
         if words_in(name) & separation.NAME_WORDS and isinstance(default, ast.Constant):

@@ -9,7 +9,11 @@ from rewrite.model.trace import TENSORFLOW
 
 def starts_afresh(pair: Pair) -> Evidence | None:
     flow = pair.flow
-    if pair.fault.framework != TENSORFLOW or pair.chained or pair.meetings and _used_together(pair):
+    if (
+        pair.fault.framework != TENSORFLOW
+        or pair.chained
+        or (pair.meetings and _used_together(pair))
+    ):
         return None
     loads, sessions = flow.of_kind("initialize", "restore"), flow.of_kind("session")
     first_loads = [node for node in loads if pair.a.time < node < pair.b.time]

@@ -34,6 +34,12 @@ def reuse_is_passed(pair: Pair) -> Evidence | None:
     return None
 
 
+def first_use_asks_for_reuse(pair: Pair) -> Evidence | None:
+    if pair.same_code and all(one.outcome is Outcome.MISSING for one, _ in pair.twins):
+        return _share(Weight.STATED, "reuse is asked for, though by the first use")
+    return None
+
+
 def neighbours_are_reused(pair: Pair) -> Evidence | None:
     made = {r.variable for r in pair.flow.requests_under(pair.a) if r.creates}
     for request in pair.flow.requests_under(pair.b):
@@ -47,7 +53,9 @@ def reuse_is_switched_on_in_vain(pair: Pair) -> Evidence | None:
     effective = {request.switch for request in pair.trace.requests if request.outcome == "reused"}
     second = pair.flow.span(pair.b.prefix, pair.b.time)
     end = (
-        pair.b.time if pair.loop or pair.same_code and pair.b.step.kind == "call" else second.start
+        pair.b.time
+        if pair.loop or (pair.same_code and pair.b.step.kind == "call")
+        else second.start
     )
     for switch in pair.flow.of_kind("reuse"):
         on_the_way = pair.a.time < switch < end and switch not in effective
@@ -139,7 +147,7 @@ def loop_over_time(pair: Pair) -> Evidence | None:
 
 def copy_is_never_trained(pair: Pair) -> Evidence | None:
     flow = pair.flow
-    if pair.is_trained(pair.a) == pair.is_trained(pair.b) or pair.loop and pair.chained:
+    if pair.is_trained(pair.a) == pair.is_trained(pair.b) or (pair.loop and pair.chained):
         return None
     idle = pair.b if pair.is_trained(pair.a) else pair.a
     own = {request.variable for request in idle.requests}
@@ -186,7 +194,9 @@ def reads_differently(pair: Pair) -> bool:
         counts = not isinstance(pair.loop, ast.While) and last_name(pair.loop.iter).endswith(
             "range"
         )
-        return bool(reads_a_slice(pair)) or not counts
+        is_named = any(isinstance(b, str) and a != b for _, _, a, b in pair.arguments())
+        whole = is_named and not pair.flow.kinds(inputs) & {"slice", "maybe", "rnn"}
+        return bool(reads_a_slice(pair)) or not (counts or whole)
     calls = [pair.node(copy.step) for copy in (pair.a, pair.b)]
     if pair.a.step.site != pair.b.step.site and all(isinstance(c, ast.Call) for c in calls):
         given = [
@@ -258,6 +268,7 @@ def differs_only_in_mode(pair: Pair) -> Evidence | None:
 
 WITNESSES: tuple[Witness, ...] = (
     reuse_is_passed,
+    first_use_asks_for_reuse,
     neighbours_are_reused,
     reuse_is_switched_on_in_vain,
     declared_under_one_name,

@@ -60,7 +60,7 @@ def _import_mxnet():
         if name in _NUMPY_NAMES:
             return _NUMPY_NAMES[name]
         try:
-            return original(name)  # type: ignore[misc]
+            return original(name)
         except AttributeError:
             asker = sys._getframe(1).f_globals.get("__name__", "")
             if name.startswith("_") or not asker.startswith("mxnet"):

@@ -21,8 +21,8 @@ if MYPY:
     from typing import Any
 
 _ABSENT_DATA = re.compile(
-    r"No such file|not found\.$|does not exist\.?$|may not use the network|Failed to find any matching"
-    r"|URL fetch failure|Failed to open"
+    r"No such file|not found\.$|does not exist\.?$|may not use the network"
+    r"|Failed to find any matching|URL fetch failure|Failed to open"
 )
 _DENIED = re.compile(r"Permission denied|Read-only file system|a build .*may not (write|start)")
 
@@ -127,9 +127,11 @@ def _failure(error, loader):
         name, kind, message = "", "limit", message or "it ran out of memory"
     elif _DENIED.search(message):
         kind = "denied"
-    elif isinstance(error, EOFError) or getattr(error, "errno", None) == errno.ENOENT:
-        kind = "data"
-    elif _ABSENT_DATA.search(message) and not re.search(r"Variable|Key ", message):
+    elif (
+        isinstance(error, EOFError)
+        or getattr(error, "errno", None) == errno.ENOENT
+        or (_ABSENT_DATA.search(message) and not re.search(r"Variable|Key ", message))
+    ):
         kind = "data"
     elif isinstance(error, SystemExit):
         name, message = (

@@ -63,7 +63,7 @@ def measure(graph, variables, request):
             session.run([variable.initializer for variable, _ in seeded], values)
             return session.run(fetches, _made_up_inputs(graph, fetches))
 
-    outputs, results, problem = [], {}, ""
+    outputs, results, problem = [], {}, ""  # type: list[Any], dict[str, Any], str
     wanted = [(ops[index].outputs[0], seed) for index, seed in request["outputs"]]
     for group in [wanted] + [[one] for one in wanted] * (len(wanted) > 1):
         try:

@@ -34,9 +34,9 @@ def _asking(scene: Scene, path: Path) -> Slot:
     """The outermost argument on a path that is, or defaults to, a constant `reuse=True`."""
     for depth, step in enumerate(path):
         hop = scene.hop(path, depth)
-        calls = [i.context_expr for i in scene.opened(step, "variable_scope", "arg_scope")] or [
-            scene.node(step)
-        ]
+        calls: list[ast.AST] = [
+            i.context_expr for i in scene.opened(step, "variable_scope", "arg_scope")
+        ] or [scene.node(step)]
         for call in (c for c in calls if isinstance(c, ast.Call)):
             slot = hop.slot(FLAG) if hop else Slot(scene.source(step), call, FLAG)
             value = slot.given or (default_of(hop.callee, FLAG) if hop else None)

@@ -12,7 +12,7 @@ from codemods.declined import Declined
 from codemods.editor import Editor
 from codemods.lifting import Need
 from codemods.wording import mxnet_variable, operand, quoted, suffixed
-from rewrite.model.trace import Origin, Path, Request, Site, is_exact, readable
+from rewrite.model.trace import Origin, Path, Request, is_exact, readable
 from rewrite.repair.scene import Scene, Strategy
 from rewrite.tables import mxnet
 

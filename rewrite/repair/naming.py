@@ -92,5 +92,10 @@ def renamed(scene: Scene, slot: Slot, default: str, label: Label, keep_ending: b
         return head + literal(scene, slot, str(last.value), label, keep_ending)
     if keep_ending or slot.keyword == "prefix":
         return f"{literal(scene, slot, '_', label, False)} + {operand(source, given)}"
+    written = source.text(given)
+    if isinstance(given, ast.JoinedStr) and written[-1] != written[-2]:
+        return (
+            f"{written[:-1]}_{'{' * label.is_index}{label.text}{'}' * label.is_index}{written[-1]}"
+        )
     tail = numbered(source, "_", label.text) if label.is_index else quoted(source, f"_{label.text}")
     return f"{operand(source, given)} + {tail}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 from codemods import blocks
 from codemods.declined import Declined
@@ -19,7 +20,7 @@ from rewrite.source.syntax import Syntax, last_name
 
 def _beginnings(scene: Scene, outward: int) -> Iterator[tuple[Syntax, ast.stmt]]:
     for parting in scene.fault.partings:
-        for earlier, copy in zip(parting, parting[1:], strict=False):
+        for earlier, copy in pairwise(parting):
             start = expectation.beginning(scene.flow, earlier, copy)
             if start is None:
                 raise Declined("the second model reads tensors that were made for the first")

@@ -184,7 +184,7 @@ def follow_the_neighbours(scene: Scene, editor: Editor) -> None:
                 )
                 old = getattr(given, "value", None) if given else near[0].default
                 tail = (
-                    quoted(slot.source, gap + old)
+                    quoted(slot.source, f"{gap}{old}")
                     if isinstance(old, str) or not given
                     else f"{quoted(slot.source, '_')} + {operand(slot.source, given)}"
                 )

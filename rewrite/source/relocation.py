@@ -34,15 +34,9 @@ def _moved(location: Location, workspace: Workspace) -> Location:
             shift = (
                 len(text) - len(text.lstrip()) - len(location.text) + len(location.text.lstrip())
             )
-            columns = {
-                "column": max(location.column + shift, 1),
-                "end_column": max(location.end_column + shift, 1),
-            }
+            column, end_column = (max(n + shift, 1) for n in (location.column, location.end_column))
+            last = location.end_line - location.line + line
             return replace(
-                location,
-                line=line,
-                end_line=location.end_line - location.line + line,
-                text=text,
-                **columns,
+                location, line=line, column=column, end_line=last, end_column=end_column, text=text
             )
     return location

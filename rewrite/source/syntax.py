@@ -130,9 +130,9 @@ class Syntax:
             if isinstance(parent, Function | ast.Lambda):
                 if child is parent.body or (isinstance(child, ast.stmt)):
                     break
-            elif isinstance(parent, ast.With):
-                blocks.append(parent)
-            elif isinstance(parent, ast.For | ast.While) and child in parent.body:
+            elif isinstance(parent, ast.With) or (
+                isinstance(parent, ast.For | ast.While) and child in parent.body
+            ):
                 blocks.append(parent)
             elif isinstance(parent, Comprehension):
                 active = parent.generators

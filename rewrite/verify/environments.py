@@ -58,7 +58,8 @@ _INSTALLER = """
 import asyncio, os, sys, rattler
 async def main(version, prefix):
     found = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], [f"python={version}", "pip"], virtual_packages=found)
+    wanted = [f"python={version}", "pip"]
+    records = await rattler.solve(["conda-forge"], wanted, virtual_packages=found)
     await rattler.install(records, prefix, show_progress=False)
 asyncio.run(main(*sys.argv[1:]))
 os._exit(0)

@@ -16,7 +16,7 @@ _SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue")
 _MOST_SWEEPS = 50
 
 
-class Different(Exception):  # noqa: N818 - a result, not an error
+class Different(Exception):
     """The message says how the graph after the repair differs from the reference."""
 
 

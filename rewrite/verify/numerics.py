@@ -14,6 +14,7 @@ from rewrite.model.build import Graph
 from rewrite.verify.builder import Build
 from rewrite.verify.isomorphism import Colouring, Different
 
+_UNCHECKED = "outputs and gradients were not checked"
 _MOST_OUTPUTS = 4
 _TOLERANCE = 2e-3
 _STATEFUL = ("Assign", "Scatter", "Apply", "ResourceApply", "Print", "Save")
@@ -45,7 +46,7 @@ def _candidates(graph: Graph, labels: Mapping[int, str]) -> dict[int, int]:
 
 def _outputs(graph: Graph, common: dict[int, int]) -> list[int]:
     """The colours of the results that no other common result depends on, the deepest first."""
-    depth, covered, chosen = [0] * len(graph.operations), set(), set(common.values())
+    depth, covered, chosen = [0] * len(graph.operations), set[int](), set(common.values())
     for index, op in enumerate(graph.operations):
         depth[index] = 1 + max((depth[source] for source, _ in op.inputs), default=0)
     for index in reversed(range(len(graph.operations))):
@@ -63,7 +64,7 @@ def compare(
     found = [_candidates(graph, own) for graph, own in zip(graphs, labels, strict=True)]
     outputs = _outputs(graphs[1], {c: n for c, n in found[1].items() if c in found[0]})
     if not outputs:
-        return "outputs and gradients were not checked: the graph has no output to compare"
+        return f"{_UNCHECKED}: the graph has no output to compare"
     kinds = {labels[1].get(v.node): (v.shape, v.trainable) for v in graphs[1].variables}
     for build, graph, own, indices in zip(builds, graphs, labels, found, strict=True):
         seeded = [v for v in graph.variables if v.node in own]
@@ -84,11 +85,11 @@ def compare(
         raise Different(problem)
     exercised = "; it survives saving, loading and partitioning" * bool(after.get("exercised"))
     if reason := after.get("skipped") or before.get("skipped"):
-        return f"outputs and gradients were not checked: {reason}{exercised}"
+        return f"{_UNCHECKED}: {reason}{exercised}"
     results = _agree(before["outputs"], after["outputs"], "output")
     slopes = _agree(_summed(before["gradients"]), _summed(after["gradients"]), "gradient of")
     if not results:
-        return f"outputs and gradients were not checked: made-up inputs give no finite output{exercised}"
+        return f"{_UNCHECKED}: made-up inputs give no finite output{exercised}"
     gradients = f"and {slopes} gradients agree" if slopes else "agreed; gradients were not checked"
     return f"under equal weights, {results} output{'s' * (results > 1)} {gradients}{exercised}"
 

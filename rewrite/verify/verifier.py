@@ -28,7 +28,7 @@ _NEXT_STEPS = {
 }
 
 
-class _Undecided(Exception):  # noqa: N818 - a result, not an error
+class _Undecided(Exception):
     """The builds allow no verdict; the message says why."""
 
 

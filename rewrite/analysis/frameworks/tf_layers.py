@@ -21,7 +21,7 @@ from rewrite.analysis.values import (
     text_of,
     truth,
 )
-from rewrite.model.trace import Origin, Path
+from rewrite.model.trace import Origin, Path, Reuse
 from rewrite.tables import tensorflow as table
 
 
@@ -95,7 +95,7 @@ class Owner(Value):
         """Yields whether this is the first call."""
         captured = self.state.get("scope")
         if captured is not None and not isinstance(captured, Scope):
-            captured = Scope(fresh_token(), tf_store.Reuse.UNKNOWN)
+            captured = Scope(fresh_token(), Reuse.UNKNOWN)
         name = captured or (self.default if truth(self.reuse) else None)
         with variable_scope(m, name, self.default, bool(captured) or self.reuse) as opened:
             m.put(self.state, "scope", captured or opened)

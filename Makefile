@@ -1,0 +1,40 @@
+# The frameworks of the tests and the demo resolve together on Python 3.11.
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+BIN := .venv/bin
+export REUSEFIX_CACHE := $(CURDIR)/.cache
+
+.PHONY: demo test lint corpus bench mutation
+
+demo: .venv/ready
+	@cd fixtures/core-tf-forward-backward-lstm/src && $(DEMO) tagger.py
+	@cd fixtures/core-mx-hierarchical-lstm/src && $(DEMO) model.py
+
+# A diff gives exit status 1.
+DEMO = sh -c '"$(CURDIR)/$(BIN)/reusefix" fix --diff --python "$(CURDIR)/$(BIN)/python" --run $$0; test $$? -eq 1'
+
+test: tf1.15
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+corpus: .venv/ready
+	$(BIN)/python -m benchmarks.corpus
+
+bench: tf1.15
+	$(BIN)/python -m benchmarks.speed
+
+mutation: tf1.15
+	$(BIN)/python -m benchmarks.mutation
+
+.PHONY: tf1.15
+tf1.15: .venv/ready
+	$(BIN)/reusefix env create tf1.15
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[tensorflow,mxnet,dev]'
+	touch $@

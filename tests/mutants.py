@@ -1,0 +1,196 @@
+"""Right and wrong repairs of a fixture, and what the verifier makes of each."""
+
+import ast
+import re
+import tempfile
+from dataclasses import replace
+from itertools import islice
+
+from rewrite.diagnosis import diagnose
+from rewrite.model.fault import Intent
+from rewrite.model.trace import Origin
+from rewrite.repair.plan import plans
+from rewrite.repair.scene import Scene
+from rewrite.source.file import UnreadableError
+from rewrite.verify.verifier import Trial, stands_alone, verify
+from tests.support import FIXTURES, contents, departure
+
+
+class Subject:
+    """`diagnosis` is None unless the fixture has one decided fault, which one repair ends."""
+
+    def __init__(self, fixture, builders):
+        self.fixture, self.builder = fixture, builders.for_fixture(fixture)
+        self.workspace, self.command, self.survey = builders.survey(fixture)
+        found = diagnose(self.survey.trace, self.workspace)
+        is_single = len(found) == 1 and found[0].decision.intent == fixture.intent
+        self.diagnosis = found[0] if is_single else None
+
+    def plans(self, diagnosis):
+        return plans(Scene(diagnosis.fault, diagnosis.decision, diagnosis.flow, self.workspace), [])
+
+    def accepts(self, repaired, renames_first):
+        trial = Trial(
+            self.builder,
+            self.command,
+            self.workspace,
+            self.survey,
+            [self.diagnosis],
+            [renames_first],
+        )
+        verdict, after = verify(trial, repaired)
+        after.close()
+        self.last = (verdict, after)
+        return verdict.status == "verified" and stands_alone(after)
+
+    def reference_repair(self):
+        """The fixture's own `fixed/`, which was written without sight of the verifier."""
+        edits = []
+        for name, data in contents(FIXTURES / self.fixture.name / "fixed").items():
+            if name.endswith((".py", ".ipynb")):
+                file = self.workspace.file(str(self.fixture.src / name))
+                edits.append((file.path, 0, len(file.text), type(file)(file.path, data).text))
+        return self.workspace.edited(edits)
+
+    def is_really_wrong(self, repaired):
+        with tempfile.TemporaryDirectory() as scratch:
+            project = self.fixture.copy(scratch)
+            for path, file in repaired.overlay.items():
+                (project / path.removeprefix(f"{self.fixture.src}/")).write_bytes(file.data)
+            return departure(self.fixture, project) is not None
+
+    def mutants(self, plan, good, trace):
+        """Each wrong repair, by kind. `good` is the plan applied, and `trace` its build."""
+        yield from self._other_intent()
+        yield from self._blanket_reuse()
+        yield from self._halves(plan)
+        for kind, edits in (
+            ("dropped layer", dropped_layers(good, trace)),
+            ("swapped inputs", swapped_inputs(good, trace)),
+            ("lost lr_mult", lost_multipliers(good)),
+            ("renamed bystander", renamed_bystanders(good, trace, self.diagnosis)),
+            ("changed activation", changed_activations(good, trace)),
+        ):
+            yield from (
+                (kind, mutant) for edit in islice(edits, 2) if (mutant := applied(good, edit))
+            )
+
+    def _other_intent(self):
+        other = Intent.SEPARATE if self.fixture.intent == "share" else Intent.SHARE
+        for intent in (
+            {other, Intent.SEPARATE} - {self.fixture.intent}
+            if self.diagnosis.fault.partings
+            else ()
+        ):
+            told = self.diagnosis.told(intent, "")
+            told = replace(told, decision=replace(told.decision, options=(intent,)))
+            for plan in islice(self.plans(told), 1):
+                if mutant := applied(self.workspace, plan.edits):
+                    yield "opposite intent", mutant
+
+    def _blanket_reuse(self):
+        file = self.workspace.file(self.command.target)
+        if self.fixture.env != "mx" and self.fixture.intent != "share" and not file.is_notebook:
+            start = next(
+                s
+                for s in file.tree.body
+                if not isinstance(s, ast.Import | ast.ImportFrom | ast.Expr)
+            )
+            offset = file.starts[
+                min([start, *getattr(start, "decorator_list", [])], key=lambda n: n.lineno).lineno
+                - 1
+            ]
+            line = "import tensorflow.compat.v1 as v1; v1.get_variable_scope()._reuse = v1.AUTO_REUSE\n"
+            yield "blanket AUTO_REUSE", self.workspace.edited([(file.path, offset, offset, line)])
+
+    def _halves(self, plan):
+        """Half of the edits may happen to be enough, so a plain run says which are wrong."""
+        middle = len(plan.edits) // 2
+        for half in (plan.edits[:middle], plan.edits[middle:]) if middle else ():
+            mutant = applied(self.workspace, half)
+            if mutant and self.is_really_wrong(mutant):
+                yield "half a repair", mutant
+
+
+def applied(workspace, edits):
+    try:
+        return workspace.edited(edits)
+    except UnreadableError:
+        return None
+
+
+def calls_of(workspace, trace, *kinds):
+    ends = (node.path[-1] for node in trace.nodes if node.kind in kinds and node.path)
+    for site in dict.fromkeys(step.site for step in ends if step.kind == "call"):
+        yield workspace.syntax(site.file), workspace.node(site)
+
+
+def edit(syntax, node, text):
+    return (syntax.file.path, *syntax.extent(node), text)
+
+
+def dropped_layers(workspace, trace):
+    for syntax, call in calls_of(workspace, trace, "layer"):
+        if call.args:
+            yield [edit(syntax, call, f"({syntax.text(call.args[0])})")]
+
+
+def swapped_inputs(workspace, trace):
+    for syntax, call in calls_of(workspace, trace, "concat", "op"):
+        items = getattr(call.args[0], "elts", call.args) if call.args else []
+        texts = [syntax.text(item) for item in items[:2]]
+        if len(set(texts)) == 2 and re.search("concat|matmul", syntax.text(call.func)):
+            yield [edit(syntax, items[0], texts[1]), edit(syntax, items[1], texts[0])]
+
+
+def lost_multipliers(workspace):
+    for path, file in workspace.overlay.items():
+        for match in re.finditer(r"(Variable\([^()]*?)(, lr_mult=[\w.]+)", file.text):
+            yield [(path, *match.span(2), "")]
+
+
+def renamed_bystanders(workspace, trace, diagnosis):
+    """Layers that are made before the fault, so that a checkpoint may hold them."""
+    first = (
+        diagnosis.fault.partings[0][0].time if diagnosis.fault.partings else diagnosis.fault.time
+    )
+    earlier = {
+        r.name
+        for r in diagnosis.fault.trace.requests
+        if r.time < first and r.origin is not Origin.EXPLICIT
+    }
+    under = {
+        r.name
+        for p in diagnosis.fault.partings
+        for c in p
+        for r in diagnosis.flow.requests_under(c)
+    }
+    bystanders = earlier - under - set(diagnosis.fault.names)
+    for site in dict.fromkeys(r.path[-1].site for r in trace.requests if r.name in bystanders):
+        syntax, call = workspace.syntax(site.file), workspace.node(site)
+        named = [k.value for k in call.keywords if k.arg in ("name", "scope")]
+        named += call.args[:1] if "get_variable" in syntax.text(call.func) else []
+        if named:
+            yield [edit(syntax, named[0], f"'other_' + ({syntax.text(named[0])})")]
+
+
+def changed_activations(workspace, trace):
+    for syntax, call in calls_of(workspace, trace, "op"):
+        if getattr(call.func, "attr", "") in ("relu", "tanh"):
+            yield [edit(syntax, call.func, syntax.text(call.func)[:-4] + "sigmoid")]
+
+
+def trial(fixture, builders):
+    """Yields (kind, whether it is a right repair, whether the verifier accepted it)."""
+    subject = Subject(fixture, builders)
+    if subject.diagnosis:
+        renames = subject.fixture.intent == "separate"
+        if (FIXTURES / fixture.name / "fixed").is_dir() and fixture.entry.endswith(".py"):
+            yield "reference repair", True, subject.accepts(subject.reference_repair(), renames)
+        for plan in subject.plans(subject.diagnosis):
+            good = applied(subject.workspace, plan.edits)
+            if good and subject.accepts(good, plan.renames_first):
+                for kind, mutant in subject.mutants(plan, good, subject.last[1].trace):
+                    yield kind, False, subject.accepts(mutant, plan.renames_first)
+                break
+    subject.survey.close()

@@ -1,0 +1,152 @@
+"""Interpreters, fixtures, and the helpers that hold every repair to the same invariants."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from rewrite import api
+from rewrite.verify import environments
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "fixtures"
+os.environ.setdefault("REUSEFIX_CACHE", str(ROOT / ".cache"))
+os.environ["REUSEFIX_TRACEBACK"] = "1"
+TF1 = environments.python_in(environments.folder("tf1.15"))
+_PYTHONS = {
+    "tf1": TF1,
+    "tf2": sys.executable,
+    "mx": sys.executable,
+    "tf1.3": os.environ.get("REUSEFIX_TEST_TF13"),
+    "py2": os.environ.get("REUSEFIX_TEST_PY2"),
+}
+
+
+def python_for(env):
+    if _PYTHONS[env] is None:
+        pytest.skip(f"no {env} interpreter is named; see docs/architecture.md")
+    return _PYTHONS[env]
+
+
+@dataclass(frozen=True)
+class Fixture:
+    name: str
+
+    def __getattr__(self, key):
+        if key.startswith("_"):
+            raise AttributeError(key)
+        return json.loads((FIXTURES / self.name / "case.json").read_text()).get(key)
+
+    @property
+    def src(self):
+        return FIXTURES / self.name / "src"
+
+    @property
+    def truth(self):
+        return json.loads((FIXTURES / self.name / "truth.json").read_text())
+
+    def copy(self, folder):
+        return Path(shutil.copytree(self.src, Path(folder) / "project"))
+
+
+ALL = [Fixture(path.parent.name) for path in sorted(FIXTURES.glob("*/case.json"))]
+BROKEN = [fixture for fixture in ALL if fixture.intent not in ("clean", "ambiguous")]
+
+
+def each(fixtures):
+    return pytest.mark.parametrize("fixture", fixtures, ids=lambda fixture: fixture.name)
+
+
+def contents(folder):
+    return {
+        str(p.relative_to(folder)): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()
+    }
+
+
+def write(folder, **files):
+    for name, text in files.items():
+        (folder / f"{name}.py").write_text(textwrap.dedent(text).lstrip("\n"))
+
+
+def observe(python, folder, entry, environ=None):
+    """Run a program with no probe, in a copy, and return the parameters that it made."""
+    with tempfile.TemporaryDirectory() as scratch:
+        work, result = shutil.copytree(folder, f"{scratch}/project"), Path(scratch) / "seen.json"
+        done = subprocess.run(
+            [python, "-B", Path(__file__).with_name("plain_run.py"), entry, result],
+            cwd=work,
+            env={**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", **(environ or {})},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        if done.returncode:
+            return {"error": done.stderr.strip().splitlines()[-1]}
+        return {"error": None, "parameters": json.loads(result.read_text()), "stdout": done.stdout}
+
+
+def departure(fixture, folder):
+    """How the program in `folder` differs from the fixture's correct one, or None."""
+    seen, truth = (
+        observe(python_for(fixture.env), folder, fixture.entry, fixture.environ),
+        fixture.truth,
+    )
+    if seen["error"]:
+        return seen["error"]
+    names = [name for name, _ in seen["parameters"]]
+    shapes = [Counter(str(shape) for _, shape in run["parameters"]) for run in (seen, truth)]
+    if len(set(names)) != len(names) or shapes[0] != shapes[1]:
+        return f"other parameters: {names}"
+    if lost := set(truth["keep"]) - set(names):
+        return f"lost names: {lost}"
+    return (
+        "another result" if fixture.compare_stdout and seen["stdout"] != truth["stdout"] else None
+    )
+
+
+def reusefix(folder, *words, stdin=None, **environ):
+    command = [Path(sys.executable).with_name("reusefix"), *map(str, words)]
+    given = {k: v for k, v in os.environ.items() if k != "REUSEFIX_TRACEBACK"} | environ
+    done = subprocess.run(
+        command, cwd=folder, env=given, input=stdin, capture_output=True, timeout=600
+    )
+    done.out, done.err = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
+    assert "Traceback" not in done.err and "reusefix itself failed" not in done.err
+    return done
+
+
+def assert_marked(folder, **files):
+    """Findings are expected on exactly the lines that end in `# RF101 share` and the like."""
+    write(folder, **files)
+    expected = {
+        (path.name, number, *line.rpartition("# ")[2].split())
+        for path in folder.glob("*.py")
+        for number, line in enumerate(path.read_text().splitlines(), 1)
+        if "# RF" in line
+    }
+    report = api.check([folder])
+    found = {
+        (Path(f.location.path).name, f.location.line, f.rule.code, f.intent or "choice")
+        for f in report.findings
+    }
+    assert (found, report.skipped) == (expected, ())
+    return report
+
+
+def assert_repairs(folder, python=TF1, intent=None, **files):
+    """Repairs `main`, verified, so that a second run finds nothing. Returns its new text."""
+    write(folder, **files)
+    options = api.Options(python=python, run=[str(folder / "main.py")], intent=intent)
+    report = api.fix([folder], options)
+    assert report.findings and all(finding.repaired for finding in report.findings), report
+    assert {finding.repairs[0].verdict.status for finding in report.findings} == {"verified"}
+    assert api.check([folder]).findings == ()
+    return (folder / "main.py").read_text()

@@ -1,0 +1,49 @@
+"""The verifier turns down wrong repairs. `make mutation` does this for every fixture."""
+
+import pytest
+
+from rewrite.model.build import Graph, Operation, Variable
+from rewrite.verify.isomorphism import Different, correspondence
+from tests import mutants
+from tests.support import Fixture, each
+
+SAMPLE = [
+    "core-mx-hierarchical-lstm",
+    "mx-frozen-stem-two-frames",
+    "mx-residual-unit-missing-name",
+    "tf-cross-validation-folds",
+    "tf-forecaster-silently-tied-stack",
+    "tf-gan-real-fake",
+    "tf-gaussian-head-pasted-scope",
+    "tf-signature-plain-variables",
+    "tf-towers-adam-leak",
+    "tf2-v1-upgraded-gru-stack",
+]
+
+
+@each([Fixture(name) for name in SAMPLE])
+def test_right_repairs_are_verified_and_no_wrong_one_is(fixture, builders):
+    results = list(mutants.trial(fixture, builders))
+    assert {is_right for _, is_right, _ in results} == {True, False}
+    assert [kind for kind, is_right, accepted in results if is_right != accepted] == []
+
+
+def chain(*weights):
+    operations = [Operation(name, "Variable", "", (), "variable", 0, False) for name in "ab"]
+    operations.append(Operation("x", "Placeholder", "", (), "model", 0, True))
+    for weight in weights:
+        inputs = ((len(operations) - 1, 0), ("ab".index(weight), 0))
+        operations.append(Operation("product", "MatMul", "", inputs, "model", 0, True))
+    return Graph(
+        tuple(operations), tuple(Variable(n, (2, 2), True, i, i) for i, n in enumerate("ab"))
+    )
+
+
+def test_chains_that_hash_alike_from_their_inputs_are_told_apart():
+    with pytest.raises(Different, match="wired to other variables"):
+        correspondence(chain("a", "a", "b"), chain("a", "b", "b"))
+
+
+def test_variables_correspond_by_their_place_and_not_their_name():
+    pairs = correspondence(chain("a", "a", "b"), chain("b", "b", "a"))
+    assert [(old.name, new.name) for old, new in pairs] == [("a", "b"), ("b", "a")]
