@@ -12,7 +12,7 @@ demo: .venv/ready
 # A diff gives exit status 1.
 DEMO = sh -c '"$(CURDIR)/$(BIN)/reusefix" fix --diff --python "$(CURDIR)/$(BIN)/python" --run $$0; test $$? -eq 1'
 
-test: tf1.15
+test: environments
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/ready
@@ -24,17 +24,20 @@ lint: .venv/ready
 corpus: .venv/ready
 	$(BIN)/python -m benchmarks.corpus
 
-bench: tf1.15
+bench: environments
 	$(BIN)/python -m benchmarks.speed
 
-mutation: tf1.15
+mutation: environments
 	$(BIN)/python -m benchmarks.mutation
 
-.PHONY: tf1.15
-tf1.15: .venv/ready
+.PHONY: environments
+environments: .venv/ready
 	$(BIN)/reusefix env create tf1.15
+	$(BIN)/reusefix env create mxnet
 
+# MXNet asks for NumPy 1, beside which TensorFlow 2.22 crashes when a session is fed.
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[tensorflow,mxnet,dev]'
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[tensorflow,dev]' graphviz
+	$(BIN)/python -m pip install --quiet -c constraints.txt --no-deps mxnet
 	touch $@

@@ -21,7 +21,7 @@ _MUTATORS = ("append", "extend", "update", "insert", "add", "setdefault", "pop")
 class Need(NamedTuple):
     """`call` makes something anew each time. It should be given `expression`'s value instead:
     as the argument `keyword`, or without one, in place of the whole call. Needs of one `key`
-    are for the same thing. One that `inherits` depends on the `with` blocks around it.
+    are for the same thing. One that `inherits` depends on its `with` blocks.
     """
 
     call: ast.Call

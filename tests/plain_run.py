@@ -19,11 +19,7 @@ def main(entry, result):
     graphs, texts = [], [source_of(entry) if entry.endswith("b") else ""]
     for folder, _, files in os.walk("."):
         texts += [repr(source_of(os.path.join(folder, f))) for f in files if f.endswith(".py")]
-    if "mxnet" in "".join(texts):
-        import numpy
-
-        numpy.bool = bool
-    else:
+    if "mxnet" not in "".join(texts):
         import tensorflow
 
         collect = tensorflow.Graph.add_to_collection

@@ -21,10 +21,11 @@ FIXTURES = ROOT / "fixtures"
 os.environ.setdefault("REUSEFIX_CACHE", str(ROOT / ".cache"))
 os.environ["REUSEFIX_TRACEBACK"] = "1"
 TF1 = environments.python_in(environments.folder("tf1.15"))
+MX = environments.python_in(environments.folder("mxnet"))
 _PYTHONS = {
     "tf1": TF1,
     "tf2": sys.executable,
-    "mx": sys.executable,
+    "mx": MX,
     "tf1.3": os.environ.get("REUSEFIX_TEST_TF13"),
     "py2": os.environ.get("REUSEFIX_TEST_PY2"),
 }

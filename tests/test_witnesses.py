@@ -3,7 +3,6 @@
 import json
 import random
 import subprocess
-import sys
 
 from rewrite.analysis.imports import Project
 from rewrite.analysis.roots import FileAnalysis, trace_of
@@ -12,7 +11,7 @@ from rewrite.model.flow import Flow
 from rewrite.model.trace import REFUSED, Origin, Outcome, is_exact, shapes_differ
 from rewrite.rules import duplicate_symbol
 from rewrite.source.workspace import Workspace
-from tests.support import ALL, TF1, each
+from tests.support import ALL, MX, TF1, each
 
 APPROXIMATE = (Origin.SLOT, Origin.PLAIN, Origin.KERAS)
 
@@ -163,8 +162,7 @@ MXNET_START = (
     "import mxnet as mx\nnet, aside, w = mx.sym.var('x'), mx.sym.var('y'), mx.sym.var('w')\n"
 )
 RUN_MXNET = """
-import json, sys, numpy
-numpy.bool = bool
+import json, sys
 import mxnet as mx
 results = []
 for program in json.load(sys.stdin):
@@ -179,7 +177,7 @@ print(json.dumps(results))
 def test_generated_symbol_programs_make_what_mxnet_makes():
     programs = [MXNET_START + "\n".join(mxnet_block(random.Random(n), 2)) for n in range(200)]
     verdicts = set()
-    for program, graphs in zip(programs, really(sys.executable, RUN_MXNET, programs), strict=True):
+    for program, graphs in zip(programs, really(MX, RUN_MXNET, programs), strict=True):
         trace = trace_of_text(program)
         made = sorted(request.name for request in trace.requests if request.name != "w")
         assert made == sorted(name for names in graphs for name in names if name != "w"), program

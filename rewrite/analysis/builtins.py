@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
 from rewrite.analysis import operators
 from rewrite.analysis.classes import Class, Instance, Super
 from rewrite.analysis.containers import to_table
+from rewrite.analysis.external import External
 from rewrite.analysis.functions import Function
 from rewrite.analysis.loops import MAX_BUILDING_PASSES, elements
 from rewrite.analysis.machine import Env, Machine, handles
@@ -111,24 +113,31 @@ def _zip(m: Machine, args: Args) -> Seq:
     return Seq((Seq(row, "tuple", args.open) for row in rows), open=any(c.open for c in columns))
 
 
+def _call_back(m: Machine, function: Any, turn: int, values: Iterable[Any]) -> Any:
+    """Each time that a built-in enters one of the user's functions is a turn of its call."""
+    path = m.path
+    if path and not isinstance(function, External):
+        m.path = (*path[:-1], path[-1]._replace(turn=turn))
+    try:
+        return m.call(function, Args(values))
+    finally:
+        m.path = path
+
+
 @handles(_HANDLERS, "map")
 def _map(m: Machine, args: Args) -> Seq:
-    rows, path, results = _zip(m, Args(args.positional[1:])), m.path, []
-    for turn, row in enumerate(rows.items[:MAX_BUILDING_PASSES]):
-        m.path = (*path[:-1], path[-1]._replace(turn=turn)) if path else path
-        results.append(m.call(args.get("", 0), Args(row.items)))
-    m.path = path
+    rows = _zip(m, Args(args.positional[1:]))
+    taken = enumerate(rows.items[:MAX_BUILDING_PASSES])
+    results = [_call_back(m, args.get("", 0), turn, row.items) for turn, row in taken]
     return Seq(results, open=rows.open or len(results) < len(rows.items))
 
 
 @handles(_HANDLERS, "reduce")
 def _reduce(m: Machine, args: Args) -> Any:
     items = [*args.positional[2:], *elements(m, args.get("", 1)).items[:MAX_BUILDING_PASSES]]
-    path, result = m.path, items[0] if items else Unknown()
+    result = items[0] if items else Unknown()
     for turn, item in enumerate(items[1:]):
-        m.path = (*path[:-1], path[-1]._replace(turn=turn)) if path else path
-        result = m.call(args.get("", 0), Args([result, item]))
-    m.path = path
+        result = _call_back(m, args.get("", 0), turn, [result, item])
     return result
 
 

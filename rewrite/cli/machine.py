@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from rewrite import __version__
 from rewrite.api import RULES, Finding, Location, Repair, Report, explain
-from rewrite.cli.text import message, relative
+from rewrite.cli.text import harmless, message, relative
 
 JSON_VERSION = 1
 
@@ -134,5 +134,5 @@ def as_github(report: Report) -> str:
                 "endLine": str(where.end_line),
             }
         properties = ",".join(f"{name}={_escaped(value, ':,')}" for name, value in fields.items())
-        lines.append(f"::error {properties}::{_escaped(_text(finding))}")
+        lines.append(f"::error {properties}::{_escaped(harmless(_text(finding)))}")
     return "\n".join(lines)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rewrite.model.fault import Copy, Decision, Fault, Intent
+from rewrite.model.fault import IGNORED_REUSE, NOTHING_TO_REUSE, Copy, Decision, Fault, Intent
 from rewrite.model.flow import Flow
 from rewrite.model.trace import Origin, Outcome, Request, Site
 
@@ -17,15 +17,23 @@ def sharing(fault: Fault, decision: Decision, flow: Flow) -> list[tuple[Request,
     whole = _shares_the_whole(fault, decision)
     for first, *others in fault.partings:
         loose = _loose(flow, first) if whole else []
+        earlier = list(first.requests)
         for copy in others:
-            pairs += paired(first, list(first.requests), copy, list(copy.requests))
+            pairs += paired(first, earlier, copy, list(copy.requests), names_differ(fault))
+            known = {request.name for request in earlier}
+            earlier += [r for r in copy.requests if r.name not in known and not names_differ(fault)]
             extra = _loose(flow, copy) if whole else []
             pairs += [
                 p
-                for p in paired(first, loose, copy, extra)
+                for p in paired(first, loose, copy, extra, True)
                 if _route(first, p[1]) == _route(copy, p[0])
             ]
     return sorted(pairs, key=lambda pair: pair[0].time)
+
+
+def names_differ(fault: Fault) -> bool:
+    """Whether the fault is that the copies of one variable go by different names."""
+    return fault.rule in (NOTHING_TO_REUSE, IGNORED_REUSE)
 
 
 def _shares_the_whole(fault: Fault, decision: Decision) -> bool:
@@ -49,14 +57,17 @@ def _route(copy: Copy, request: Request) -> tuple[object, ...]:
 
 
 def paired(
-    first: Copy, earlier: list[Request], copy: Copy, later: list[Request]
+    first: Copy, earlier: list[Request], copy: Copy, later: list[Request], by_route: bool
 ) -> list[tuple[Request, Request]]:
     pairs, free = [], list(earlier)
     for request in later:
         named = [r for r in earlier if r.name == request.name]
         routed = [r for r in free if _route(first, r) == _route(copy, request)]
         choices = (
-            [r for r in routed if r in named] or [r for r in named if r in free] or named or routed
+            [r for r in routed if r in named]
+            or [r for r in named if r in free]
+            or named
+            or routed * by_route
         )
         if choices:
             pairs.append((request, choices[0]))

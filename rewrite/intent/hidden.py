@@ -39,8 +39,16 @@ def decide(pairs: list[Pair]) -> Decision | None:
     if not is_separate and not any(e.weight is Weight.DECISIVE for e in decision.evidence):
         return None
     evidence = tuple(piece for piece in decision.evidence if piece.intent is Intent.SEPARATE)
-    intent = Intent.SEPARATE if is_separate and not refused else None
+    # Beside a layer that cannot be shared, the others may or may not be meant to be.
+    is_partial = len(evidence) == 1 and any(map(_ties_other_layers, pairs))
+    intent = Intent.SEPARATE if is_separate and not refused and not is_partial else None
     return Decision(intent, evidence, decision.groups, (Intent.SEPARATE,))
+
+
+def _ties_other_layers(pair: Pair) -> bool:
+    layers = [(b.name.rpartition("/")[0], a.variable == b.variable) for a, b in pair.twins]
+    refused = {layer for layer, is_tied in layers if not is_tied}
+    return bool(refused) and any(layer not in refused for layer, _ in layers)
 
 
 def _nobody_chose_the_name(pair: Pair) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from rewrite.intent.expectation import paired
+from rewrite.intent.expectation import names_differ, paired
 from rewrite.model.fault import Copy, Evidence, Fault
 from rewrite.model.flow import Flow
 from rewrite.model.trace import Plain, Request, Site, Step
@@ -52,7 +52,8 @@ class Pair:
     @cached_property
     def twins(self) -> list[tuple[Request, Request]]:
         """Each request of the second copy, after its counterpart in the first."""
-        pairs = paired(self.a, list(self.a.requests), self.b, list(self.b.requests))
+        sides = (self.a, list(self.a.requests), self.b, list(self.b.requests))
+        pairs = paired(*sides, names_differ(self.fault))
         return [pair[::-1] for pair in pairs] or [(self.a.requests[0], self.b.requests[0])]
 
     def route(self, request: Request) -> tuple[Step, ...]:

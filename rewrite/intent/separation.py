@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from rewrite.intent.expectation import names_differ
 from rewrite.intent.pair import Pair, Witness, loop_words, words_in
 from rewrite.intent.sharing import DEPTH_WORDS, TIME_WORDS, reads_a_slice, reads_differently
 from rewrite.model.fault import Evidence, Intent, Weight
@@ -21,7 +22,9 @@ def _separate(weight: Weight, sentence: str) -> Evidence:
 def shapes_cannot_be_shared(pair: Pair) -> Evidence | None:
     for one, other in pair.twins:
         if shapes_differ(one.shape, other.shape) or other.outcome is Outcome.MISMATCHED:
-            if one.variable != other.variable:
+            if one.variable != other.variable and (
+                one.name == other.name or names_differ(pair.fault)
+            ):
                 return _separate(Weight.DECISIVE, "the two have different shapes")
     return None
 

@@ -107,4 +107,4 @@ class Report:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     changes: Mapping[str, Change] = field(default_factory=dict)
-    errors: tuple[str, ...] = ()  # builds that could not do their job
+    errors: tuple[str, ...] = ()  # a build, or a file that was named, could not be used

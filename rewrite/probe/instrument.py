@@ -38,7 +38,7 @@ class Instrumented(ast.NodeTransformer):
     def compiled(self, filename):
         # type: (str) -> CodeType
         tree = ast.fix_missing_locations(self.visit(self.tree))
-        return compile(tree, filename, "exec", 0, True)  # type: ignore[no-any-return]
+        return compile(tree, filename, "exec", 0, True)
 
     def visit(self, node):
         # type: (ast.AST) -> Any

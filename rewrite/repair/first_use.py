@@ -30,7 +30,7 @@ def _as_sharing(scene: Scene) -> Scene:
     return Scene(fault, scene.decision, scene.flow, scene.workspace)
 
 
-def _asking(scene: Scene, path: Path) -> Slot:
+def _asking(scene: Scene, path: Path, computed: bool = False) -> Slot:
     """The outermost argument on a path that is, or defaults to, a constant `reuse=True`."""
     for depth, step in enumerate(path):
         hop = scene.hop(path, depth)
@@ -40,7 +40,7 @@ def _asking(scene: Scene, path: Path) -> Slot:
         for call in (c for c in calls if isinstance(c, ast.Call)):
             slot = hop.slot(FLAG) if hop else Slot(scene.source(step), call, FLAG)
             value = slot.given or (default_of(hop.callee, FLAG) if hop else None)
-            if isinstance(value, ast.Constant) and value.value is True:
+            if value.value is True if isinstance(value, ast.Constant) else value and computed:
                 return slot
     raise Declined("reuse is not switched on by a constant")
 
@@ -99,7 +99,7 @@ def only_for_the_first(scene: Scene, editor: Editor) -> None:
 
 def reuse_automatically(scene: Scene, editor: Editor) -> None:
     for request in scene.fault.refused:
-        slot = _asking(scene, request.path)
+        slot = _asking(scene, request.path, computed=True)
         reuse.set_flag(editor, slot, f"{tensorflow_name(editor, slot.source)}.AUTO_REUSE")
 
 

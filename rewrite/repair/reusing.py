@@ -259,7 +259,10 @@ def strategies(scene: Scene) -> list[Strategy]:
     found += [Strategy(title, _together(way, use_store)) for title, way in ways[:-1]]
     last = Strategy(ways[-1][0], _together(ways[-1][1], use_store))
     depth = len(scene.fault.partings[0][0].prefix)
-    direct = all(r.api == "get_variable" and len(r.path) == depth + 1 for r, _ in scene.shared)
+    direct = all(
+        r.api == "get_variable" and not scene.hops(r.path, depth, len(r.path))
+        for r, _ in scene.shared
+    )
     if scene.fault.in_loop and direct:
         return [hoisting.STRATEGIES[0], *found, last]
     return [*found, *(hoisting.STRATEGIES if Origin.PLAIN in origins else ()), last]

@@ -297,13 +297,31 @@ def strategies(scene: Scene) -> list[Strategy]:
     passed = [
         Strategy(title + "pass a name", partial(pass_a_name, as_prefix=p)) for p in (False, True)
     ]
+    renames.append(plainly)
+    # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
+    opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
+    unread, followed = _passed_name_is(scene)
     if scene.fault.framework != TENSORFLOW:
         nest = Strategy(title + "open `name_scope()`", open_name_scope, True)
-        return [nest, follow, *renames, *passed, plainly]
+        return [nest, *[follow] * (unread or followed), *renames, *passed, follow]
     honour = Strategy(title + "turn the name scope into a variable scope", honour_name_scopes, True)
-    opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
     wraps = [
         Strategy(title + "open a scope for each", partial(wrap_in_scope, plain=p))
         for p in (False, True)
     ]
-    return [honour, opened, follow, *renames, passed[0], *wraps, passed[1], plainly]
+    leading = [honour, *[opened] * unread, *[follow] * followed]
+    return [*leading, *renames, passed[0], *wraps, passed[1], opened, follow]
+
+
+def _passed_name_is(scene: Scene) -> tuple[bool, bool]:
+    """Whether the name that the calls pass is never read, and whether other variables bear it."""
+    copy = scene.fault.partings[0][1]
+    path, names = copy.requests[0].path, [r.name for r in scene.flow.requests_under(copy)]
+    unread = followed = False
+    for depth, name in _differing_names(scene, copy.requests[0]):
+        hop, value = scene.hop(path, depth - 1), str(scene.trace.arguments[path[:depth]][name])
+        unread = unread or bool(hop and not any(name in names_in(s) for s in hop.callee.body))
+        followed = followed or any(
+            value in other and other not in scene.fault.names for other in names
+        )
+    return unread, followed

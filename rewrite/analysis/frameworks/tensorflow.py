@@ -153,7 +153,7 @@ def _neutral_block(m: Machine, api: str, args: Args) -> Block:
 @handles(HANDLERS, "cond smart_cond while_loop map_fn scan foldl foldr")
 def _control_flow(m: Machine, api: str, args: Args) -> Unknown:
     """A graph holds every branch and body, so each function is called once."""
-    data, path, results = m.derived(args.values()), m.path, []
+    data, results = m.derived(args.values()), []
     for function in args.values():
         inner = function.function if isinstance(function, Bound) else function
         if isinstance(inner, Function):
@@ -161,7 +161,6 @@ def _control_flow(m: Machine, api: str, args: Args) -> Unknown:
             results.append(m.call(function, Args([data] * count)))
         elif isinstance(function, Native | Instance):
             m.complete = False
-    m.path = path
     return m.tensor("op", [data, *results])
 
 

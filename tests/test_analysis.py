@@ -1,0 +1,183 @@
+"""What the interpreter follows, the look-alikes that it must pass, and where it stops."""
+
+import pytest
+
+from rewrite import api
+from tests.support import assert_marked, write
+
+HEAD = """\
+import argparse, contextlib, functools
+import tensorflow as tf
+from tensorflow.contrib import legacy_seq2seq, rnn, slim
+x = tf.placeholder(tf.float32, [None, 4])
+def layer(x, name="layer"):
+    return tf.layers.dense(x, 4, name=name)
+"""
+PROGRAMS = {
+    "partial": """
+f = functools.partial(layer, name="a")
+y = f(x)
+f(y)  # RF101 separate""",
+    "table": """
+y = {"a": layer}["a"](x)
+[layer][0](y)  # RF101 separate""",
+    "decorator": """
+def scoped(f):
+    def wrapper(*args):
+        with tf.variable_scope(f.__name__):
+            return f(*args)
+    return wrapper
+@scoped
+def one(x): return layer(x)
+@scoped
+def two(x): return layer(x)
+y = two(one(x))
+one(y)  # RF101 separate""",
+    "inheritance": """
+class Base:
+    def __call__(self, x): return self.body(x)
+class Net(Base):
+    def body(self, x): return layer(x, type(self).__name__)
+class Other(Net): pass
+y = Other()(Net()(x))
+Net()(y)  # RF101 separate""",
+    "context manager": """
+@contextlib.contextmanager
+def again(name):
+    with tf.variable_scope(name, reuse=True):
+        yield
+with tf.variable_scope("a"):
+    layer(x)
+with again("a"):
+    layer(x)""",
+    "cell class in a variable": """
+kind = rnn.GRUCell if unknown() else rnn.LSTMCell
+rnn.MultiRNNCell([rnn.DropoutWrapper(kind(3))] * 2)  # RF103 separate""",
+    "cell that keeps no weights": """
+class Mine(rnn.RNNCell):
+    def __call__(self, x, state): return layer(x), state
+tf.nn.dynamic_rnn(rnn.MultiRNNCell([Mine()] * 2), x)""",
+    "early spellings": """
+from tensorflow.python.ops import rnn_cell, variable_scope as vs
+y, _ = tf.nn.rnn(rnn_cell.GRUCell(3), [x])
+tf.nn.rnn(rnn_cell.GRUCell(3), y)  # RF102 separate
+y = tf.nn.bidirectional_rnn(rnn.GRUCell(3), rnn.GRUCell(3), [x])
+tf.nn.bidirectional_rnn(rnn.GRUCell(3), rnn.GRUCell(3), y)  # RF102 separate
+y, _ = legacy_seq2seq.rnn_decoder([x], x, rnn.GRUCell(3))
+legacy_seq2seq.rnn_decoder(y, x, rnn.GRUCell(3))  # RF102 separate
+vs.get_variable("v", [1])
+vs.get_variable("v", [2])  # RF101 separate""",
+    "arg_scope": """
+y = slim.conv2d(x, 3, 1, scope="c")
+with slim.arg_scope([slim.conv2d], reuse=True):
+    slim.conv2d(y, 3, 1, scope="c")
+slim.conv2d(y, 5, 1, scope="c")  # RF101 separate""",
+    "create or else reuse": """
+def get():
+    with tf.variable_scope("s") as scope:
+        try:
+            return tf.get_variable("w", [1])
+        except ValueError:
+            scope.reuse_variables()
+            return tf.get_variable("w")
+get(), get()""",
+    "unknown conditions may exclude each other": """
+if unknown("a"): layer(x)
+if unknown("b"): layer(x)""",
+    "unknown reuse, name, decorator and block": """
+layer(x)
+with tf.variable_scope(tf.get_variable_scope(), reuse=unknown()): layer(x)
+layer(x, unknown())
+with unknown(): layer(x)
+@unknown
+def f(): layer(x)
+f()""",
+    "graphs": """
+for _ in range(2):
+    with tf.Graph().as_default(): layer(x)
+layer(x)
+tf.reset_default_graph()
+layer(x)""",
+    "a caller that supplies AUTO_REUSE": """
+def twice(x):
+    return layer(x, "a") - layer(x + 1, "a")
+with tf.variable_scope("s", reuse=tf.AUTO_REUSE):
+    twice(x)""",
+    "one result computed twice says nothing": """
+tf.train.AdamOptimizer().minimize(layer(x))
+tf.train.AdamOptimizer().minimize(-layer(x))  # RF101 choice""",
+    "a word decides nothing without a structure": """
+for i in range(num_layers):  # RF101 choice
+    layer(tf.placeholder(tf.float32, [1, 4]))""",
+    "a library function": """
+def tower(images, depth):
+    for i in range(depth):  # RF101 separate
+        images = layer(images, "block")""",
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_program(tmp_path, name):
+    assert_marked(tmp_path, main=HEAD + PROGRAMS[name])
+
+
+def test_star_imports_and_re_exports(tmp_path):
+    assert_marked(
+        tmp_path,
+        ops="from tensorflow.contrib.layers import *\ndef fc(x): return fully_connected(x, 2, scope='a')",
+        everything="from ops import fc as dense",
+        main="from everything import *\nimport tensorflow\ny = dense(tensorflow.ones(1))\ndense(y)  # RF101 separate",
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "parser = argparse.ArgumentParser()\nparser.add_argument('--num_gpus', type=int, default=1)\nFLAGS = parser.parse_args()",
+        "tf.flags.DEFINE_integer('num_gpus', 1, '')\nFLAGS = tf.flags.FLAGS",
+    ],
+)
+def test_a_fault_that_needs_another_option_says_so(tmp_path, options):
+    loop = "\nfor i in range(FLAGS.num_gpus):  # RF101 share\n    with tf.device('/gpu:%d' % i): layer(x)"
+    (finding,) = assert_marked(tmp_path, main=HEAD + options + loop).findings
+    assert finding.assumption == "--num_gpus 2"
+
+
+HOSTILE = {
+    "recursion": ("def f(x):\n    return f(layer(x, unknown())) + f(x)\nf(x)", None),
+    "huge loops": (
+        "for i in range(10**12):\n    for j in range(10**12):\n        layer(x, 'l%d_%d' % (i, j))",
+        None,
+    ),
+    "huge values": (
+        "s = 'a'\nfor i in range(99):\n    s += s\n[x] * 10**12, 9**9**9, '%999999999d' % 1",
+        None,
+    ),
+    "exponential calls": (
+        "def f0(): layer(x, unknown())\n"
+        + "".join(f"def f{n + 1}(): f{n}(); f{n}()\n" for n in range(35))
+        + "f35()",
+        "steps",
+    ),
+    "400 branches": (
+        "if unknown(): pass\n" + "elif unknown(): layer(x)\n" * 400,
+        "unknown conditions",
+    ),
+    "100 MB": ("#" * 100_000_000, "larger than the limit"),
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_the_analysis_ends_and_says_where_it_was_cut_short(tmp_path, name):
+    program, limit = HOSTILE[name]
+    (tmp_path / "main.py").write_text(HEAD + program)
+    report = api.check([tmp_path])
+    assert report.findings == ()
+    assert (
+        any(limit in skipped.reason for skipped in report.skipped) if limit else not report.skipped
+    )
+
+
+def test_an_import_cycle(tmp_path):
+    write(tmp_path, a="import b\nfrom b import *", b="import a\nfrom a import *")
+    assert_marked(tmp_path, main="import a\n" + HEAD + "y = layer(x)\nlayer(y)  # RF101 separate")

@@ -1,0 +1,303 @@
+"""Builds on training scripts as they really are: destructive, endless, and short of data."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+
+from rewrite import api
+from rewrite.source.workspace import Workspace
+from rewrite.verify.builder import Builder, Limits
+from rewrite.verify.command import Command
+from rewrite.verify.needs import Needs
+from tests.support import MX, TF1, Fixture, contents, departure, reusefix, write
+
+MODEL = """\
+import os, shutil, subprocess
+import tensorflow as tf
+
+def embed(x):
+    return tf.layers.dense(x, 2, name="embed")
+
+def model():
+    a, b = tf.random_normal([1, 3]), tf.random_normal([1, 3])
+    loss = tf.reduce_sum(tf.square(embed(a) - embed(b)))
+    return tf.train.AdamOptimizer().minimize(loss)
+"""
+START = "step = model()\nsession = tf.Session()\nsession.run(tf.global_variables_initializer())\n"
+LEVELS = ["overlay", "landlock", "guards"]
+
+
+def fix(project, tail, python=TF1, head=MODEL, **options):
+    (project / "main.py").write_text(head + textwrap.dedent(tail))
+    return api.verify(
+        [project], api.Options(python=python, run=[str(project / "main.py")], **options)
+    )
+
+
+def verdict(report):
+    (finding,) = report.findings
+    return finding.repairs[0].verdict
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    for folder in ("project/logs", "elsewhere"):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "precious").write_text("a month of training")
+    monkeypatch.chdir(tmp_path / "project")
+    return tmp_path / "project"
+
+
+def confined(project, tail, level):
+    report = fix(project, tail, confinement=level)
+    if level not in " ".join(report.notes).lower():
+        pytest.skip(f"this system has no {level} confinement")
+    after = contents(project.parent)
+    del after["project/main.py"]
+    assert after == dict.fromkeys(
+        ["project/logs/precious", "elsewhere/precious"], b"a month of training"
+    )
+    return verdict(report)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_build_can_delete_save_and_restore_and_changes_nothing(project, level):
+    tail = """
+        shutil.rmtree("logs")
+        assert not os.path.exists("logs")
+        tf.summary.FileWriter("logs")
+        saver = tf.train.Saver()
+        saver.restore(session, saver.save(session, "logs/model"))
+    """
+    assert confined(project, START + textwrap.dedent(tail), level).status == "verified"
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(
+    "action",
+    [
+        "open('{}/project/logs/precious', 'w').close()",
+        "tf.gfile.DeleteRecursively('{}/elsewhere')",
+        "tf.train.Saver().save(session, '{}/elsewhere/precious')",
+        "subprocess.call(['rm', '{}/elsewhere/precious'])",
+    ],
+)
+def test_an_absolute_path_is_no_way_out(project, level, action):
+    result = confined(project, START + action.format(project.parent), level)
+    if level == "overlay":
+        assert result.status == "verified"
+    elif "open" in action:
+        assert (result.status, "logs/precious" in result.reason) == ("unverified", True)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_large_data_set_is_readable_and_not_copied(project, level):
+    with open(project / "data.bin", "wb") as data:
+        data.truncate(8 << 30)
+    inode = (project / "data.bin").stat().st_ino
+    tail = f"assert open('data.bin', 'rb').read(1) and os.stat('data.bin').st_ino == {inode}\n"
+    assert verdict(fix(project, START + tail, confinement=level)).status == "verified"
+
+
+def test_a_build_reaches_the_network_only_when_allowed(project):
+    import socket
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(0)
+        tail = START + f"import socket; socket.create_connection({server.getsockname()})"
+        assert "may not use the network" in " ".join(verdict(fix(project, tail)).notes)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+        assert verdict(fix(project, tail, allow_network=True)).status == "verified"
+        server.accept()[0].close()
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "while True:\n    session.run(step)",
+        "for epoch in range(10**6):\n    for batch in range(10**6):\n        session.run(step)",
+        "counter = tf.constant(0)\nwhile session.run([step, counter])[1] < 10:\n    pass",
+    ],
+)
+def test_endless_training_is_cut_short_and_what_follows_is_built(project, loop):
+    result = verdict(fix(project, START + loop + "\ntf.get_variable('afterwards', [5])\n"))
+    assert (result.status, result.after.variables) == ("verified", 3)
+
+
+def test_five_folds_of_many_steps(project):
+    tail = """
+        for fold in range(5):
+            x = tf.placeholder(tf.float32, [1, 3])
+            step = tf.train.AdamOptimizer().minimize(embed(x))
+            with tf.Session() as session:
+                session.run(tf.global_variables_initializer())
+                for _ in range(100000):
+                    session.run(step, {x: [[1, 2, 3]]})
+    """
+    head = MODEL[: MODEL.index("def model")]
+    assert "each of 5 graphs" in verdict(fix(project, tail, head=head)).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("tail", "options", "reason"),
+    [
+        (
+            "import time\ntime.sleep(999)",
+            {"timeout": 2},
+            r"still running after 2 s \(main.py:\d+\); raise --timeout",
+        ),
+        ("x = bytearray(9 << 30)", {"memory": 4 << 30}, "ran out of memory"),
+        (
+            "raise KeyError('learning_rate')",
+            {},
+            r"KeyError: 'learning_rate' \(main.py:14\); mend that first",
+        ),
+    ],
+)
+def test_a_build_that_fails_for_another_reason_writes_nothing(project, tail, options, reason):
+    report = fix(project, START + tail, **options)
+    assert (verdict(report).status, report.changes) == ("unverified", {})
+    assert re.search(reason, verdict(report).reason)
+
+
+def processes_named(marker):
+    return subprocess.run(["pgrep", "-f", marker], capture_output=True, text=True).stdout.split()
+
+
+@pytest.mark.parametrize("level", LEVELS[:2])
+@pytest.mark.parametrize("interrupt", [False, True])
+def test_the_whole_process_tree_ends(project, level, interrupt):
+    marker = f"9{os.getpid()}.{interrupt:d}{len(level)}"
+    tail = f"subprocess.Popen(['sleep', '{marker}'], start_new_session=True).wait()\n"
+    (project / "main.py").write_text("import subprocess, tensorflow\n" + tail)
+    words = [
+        "check",
+        "--run",
+        "main.py",
+        "--python",
+        TF1,
+        "--confinement",
+        level,
+        "--timeout",
+        "60" if interrupt else "3",
+    ]
+    process = subprocess.Popen([Path(sys.executable).with_name("reusefix"), *words])
+    while not processes_named(marker):
+        assert process.poll() is None
+        time.sleep(0.05)
+    if interrupt:
+        process.send_signal(signal.SIGINT)
+    assert process.wait() == (130 if interrupt else 2)
+    assert any(not processes_named(marker) or time.sleep(0.1) for _ in range(50))
+
+
+def test_absent_packages_are_stood_in_for_and_named(project):
+    head = "import no_such_plots.pyplot as plt\nfrom no_such_log import timed\n" + MODEL
+    result = verdict(fix(project, START + "figure, axes = plt.subplots()\ntimed(model)", head=head))
+    assert (result.status, result.notes[-1]) == (
+        "verified",
+        "stood in for the absent no_such_plots, no_such_log",
+    )
+
+
+def test_without_its_data_the_function_is_built_on_its_own(project):
+    result = verdict(
+        fix(project, "if __name__ == '__main__':\n    open('train.csv')\n    model()\n")
+    )
+    assert (result.status, result.reason) == ("verified", "built with `model() on its own`")
+
+
+def test_what_no_build_reaches_is_unverified_and_gets_a_driver_to_complete(
+    project, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("REUSEFIX_CACHE", str(tmp_path / "cache"))
+    tail = """
+        def rank(reader):
+            return embed(reader.take("good")) - embed(reader.take("bad"))
+    """
+    head = MODEL[: MODEL.index("def model")]
+    report = fix(project, tail, head=head, intent=api.Intent.SHARE)
+    assert (verdict(report).status, report.changes) == ("unverified", {})
+    driver = Path(re.search(r"Complete (\S+) and pass it to --run", verdict(report).reason)[1])
+    reader = "reader=argparse.Namespace(take=lambda name: tf.placeholder(tf.float32, [1, 3])),\n)\n"
+    driver.write_text(driver.read_text().partition("reader=")[0] + reader)
+    options = api.Options(python=TF1, run=[str(driver)], intent=api.Intent.SHARE)
+    assert verdict(api.verify([project], options)).status == "verified"
+
+
+def test_a_repair_waits_for_the_choice_that_blocks_the_build(project):
+    tail = """
+        model()
+        def tower(x):
+            return tf.layers.dense(x, 2, name="tower")
+        both = tf.concat([tower(tf.ones([1, 3])), tower(tf.zeros([1, 3]))], 1)
+    """
+    report = fix(project, tail)
+    assert ([finding.intent for finding in report.findings], report.changes) == (
+        ["share", None],
+        {},
+    )
+    assert (
+        "cannot build until the finding at main.py:15"
+        in report.findings[0].repairs[0].verdict.reason
+    )
+
+
+@pytest.mark.parametrize("run", ["-m main", "main:model", "python main.py --anything 1"])
+def test_the_ways_to_name_a_program(project, run):
+    (project / "main.py").write_text(MODEL + "if __name__ == '__main__':\n    model()\n")
+    report = api.verify([project], api.Options(python=TF1, run=[run]))
+    assert verdict(report).reason == f"built with `{run.removeprefix('python ')}`"
+
+
+def test_a_name_from_a_file_is_found_only_by_a_build(project):
+    (project / "names.txt").write_text("head head")
+    write(project, main="""
+        import tensorflow as tf
+        first, second = open("names.txt").read().split()
+        hidden = tf.layers.dense(tf.ones([1, 3]), 4, name=first)
+        top = tf.layers.dense(hidden, 2, name=second)
+    """)  # fmt: skip
+    assert reusefix(project, "check").returncode == 0
+    assert "`head/kernel`" in reusefix(project, "check", "--run", "main.py", "--python", TF1).out
+
+
+def test_a_build_without_fork(project):
+    (project / "main.py").write_text(MODEL + "model()\n")
+    builder = Builder(TF1, str(project), Needs(("tensorflow",), ()), Limits(fork=False))
+    try:
+        build = builder.build(
+            Workspace(str(project)), Command("script", str(project / "main.py"), str(project))
+        )
+    finally:
+        builder.close()
+    assert [request.outcome for request in build.trace.requests[:4]] == ["created"] * 2 + [
+        "collided"
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    "name", ["core-tf-forward-backward-lstm", "tf-dqn-target-network", "mx-siamese-towers"]
+)
+def test_old_source_on_tensorflow_2_and_mxnet_on_a_current_numpy(tmp_path, name):
+    fixture = Fixture(name)
+    project = fixture.copy(tmp_path)
+    done = reusefix(project, "fix", "--python", sys.executable, "--run", fixture.entry)
+    assert (done.returncode, "gradients agree" in done.out, departure(fixture, project)) == (
+        0,
+        True,
+        None,
+    )
+
+
+def test_an_mxnet_repair_is_also_saved_loaded_and_partitioned(tmp_path):
+    done = reusefix(Fixture("core-mx-hierarchical-lstm").copy(tmp_path), "fix", "--python", MX)
+    assert "gradients agree; it survives saving, loading and partitioning" in done.out

@@ -1,0 +1,162 @@
+"""Repairs whose form matters: what a hoist carries along, and which names survive."""
+
+import pytest
+
+from codemods.concrete import with_keywords, with_parameter
+from rewrite import api
+from tests.support import MX, TF1, assert_repairs, write
+
+
+def test_a_hoist_keeps_attribute_scopes_and_does_not_leak_a_list_that_is_changed(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+
+        def encode(x, depth):
+            states = []
+            for i in range(depth):
+                with mx.AttrScope(ctx_group="rnn"):
+                    states.append(mx.sym.Variable("l%d_init" % i, lr_mult=0.5))
+            for i in range(depth):
+                x = states[i] = x * states[i]
+            return x
+
+        net = encode(mx.sym.Variable("a"), 2) - encode(mx.sym.Variable("b"), 2)
+    """)  # fmt: skip
+    factory = text[text.index("def encode_variables(depth)") : text.index("def encode(")]
+    assert 'AttrScope(ctx_group="rnn")' in factory and "states = list(states)" in text
+
+
+def test_a_tensorflow_hoist_keeps_its_device_and_initializer(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        x, h = tf.ones([1, 5, 2]), tf.ones([1, 2])
+        for t in range(5):
+            with tf.device("/cpu:0"):
+                w = tf.get_variable("w", [2, 2], initializer=tf.ones_initializer())
+            h = tf.matmul(h + x[:, t], w)
+    """)  # fmt: skip
+    assert text.index("tf.device") < text.index("ones_initializer") < text.index("for t in")
+
+
+def test_an_mxnet_name_changes_in_its_stem(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+        low = mx.sym.dot(mx.sym.Variable("x"), mx.sym.Variable("fc_weight", shape=(2, 3)))
+        high = mx.sym.dot(low, mx.sym.Variable("fc_weight", shape=(3, 4)))
+    """)  # fmt: skip
+    assert '"fc_high_weight", shape=(3, 4)' in text
+
+
+def test_unnamed_layers_beside_a_named_one_are_shared_too(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def embed(x):
+            x = tf.layers.dense(x, 3, name="first") * tf.Variable(1.0, name="gain")
+            return tf.layers.dense(x, 3)
+        gap = embed(tf.ones([1, 3])) - embed(tf.zeros([1, 3]))
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    verdict = finding.repairs[0].verdict
+    assert (verdict.status, verdict.before.variables, verdict.after.variables) == (
+        "verified",
+        10,
+        5,
+    )
+
+
+def test_a_new_name_does_not_fall_into_a_name_filter(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        d = tf.layers.dense(tf.ones([1, 3]), 3, name="disc")
+        hidden = tf.layers.dense(d, 4, name="head")
+        disc = tf.layers.dense(hidden, 5, name="head")
+        chosen = [v for v in tf.trainable_variables() if "disc" in v.name]
+    """)  # fmt: skip
+    assert 'name="head_2"' in text
+
+
+def test_a_fresh_graph_keeps_the_seed(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        tf.set_random_seed(7)
+        for fold in range(2):
+            y = tf.layers.dense(tf.placeholder(tf.float32, [1, 3]), 1, name="out")
+            tf.Session().run(tf.global_variables_initializer())
+    """)  # fmt: skip
+    assert "    tf.reset_default_graph()\n    tf.set_random_seed(7)\n" in text
+
+
+def test_a_lookup_that_might_mean_either_copy_blocks_the_repair(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        low = tf.layers.dense(tf.ones([1, 3]), 3, name="fc")
+        high = tf.layers.dense(low, 3, name="fc")
+        again = tf.layers.dense(high, 3, name="fc", reuse=True)
+    """)  # fmt: skip
+    report = api.verify([tmp_path], api.Options(verify=False))
+    assert (report.changes, "might mean either copy" in report.findings[0].declined) == ({}, True)
+
+
+def test_new_variables_amid_reused_ones_make_the_reuse_explicit(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def tower():
+            loss = tf.reduce_sum(tf.get_variable("w", [2]))
+            return tf.train.ExponentialMovingAverage(0.9).apply([loss])
+        for gpu in range(2):
+            if gpu > 0:
+                tf.get_variable_scope().reuse_variables()
+            tower()
+    """)  # fmt: skip
+    assert "tower(reuse=gpu > 0)" in text and "reuse_variables" not in text
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for t in range(3):\n    with tf.variable_scope('s', reuse=True):\n        step(t)",
+        "with tf.variable_scope('s') as s:\n    for t in range(3):\n        s.reuse_variables()\n        step(t)",
+    ],
+)
+def test_the_first_use_creates(tmp_path, loop):
+    head = "import tensorflow as tf\nstep = lambda t: tf.get_variable('w', [1]) * t\n"
+    assert "t > 0" in assert_repairs(tmp_path, main=head + loop)
+
+
+def test_one_mxnet_cell_stacked_twice(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+        stack, cell = mx.rnn.SequentialRNNCell(), None
+        cell = mx.rnn.GRUCell(4)
+        for i in range(2):
+            stack.add(cell)
+        net, _ = stack.unroll(2, mx.sym.Variable("x"), merge_outputs=True)
+    """)  # fmt: skip
+    assert '    cell = mx.rnn.GRUCell(4, prefix="gru_%d_" % i)' in text
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("f()", "f(k=1)"),
+        ("f(a, **rest)", "f(a, k=1, **rest)"),
+        ("f(\n    a,\n    b,\n)", "f(\n    a,\n    b,\n    k=1,\n)"),
+        ("f(\n    a,  # why\n)", "f(\n    a,  # why\n    k=1,\n)"),
+        ("f(a,\n  b)", "f(a,\n  b, k=1)"),
+    ],
+)
+def test_a_new_argument_follows_the_calls_layout(before, after):
+    assert with_keywords(before, {"k": "1"}, 0) == after
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("def f():", "def f(k=None):"),
+        ("def f(a, **rest):", "def f(a, k=None, **rest):"),
+        ("def f(*rest):", "def f(*rest, k=None):"),
+        ("def f(a: int = 1) -> int:", "def f(a: int = 1, k=None) -> int:"),
+    ],
+)
+def test_a_new_parameter_leaves_old_calls_working(before, after):
+    assert with_parameter(before, "k", "None") == after
