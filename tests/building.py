@@ -1,5 +1,6 @@
 """Builds fixtures under the probe, importing each framework only once."""
 
+from rewrite.source.file import SourceFile
 from rewrite.source.workspace import Workspace
 from rewrite.verify.builder import Builder, Limits
 from rewrite.verify.command import Command
@@ -12,7 +13,7 @@ class Builders:
         self.open = {}
 
     def for_fixture(self, fixture):
-        needs = needs_of(data.decode(errors="replace") for data in contents(fixture.src).values())
+        needs = needs_of(SourceFile(*item).text for item in contents(fixture.src).items())
         needs = needs if fixture.env == "tf2" else needs._replace(features=())
         key = (fixture.env, needs)
         if key not in self.open:

@@ -67,7 +67,7 @@ class Subject:
         for kind, edits in (
             ("dropped layer", dropped_layers(good, trace)),
             ("swapped inputs", swapped_inputs(good, trace)),
-            ("lost lr_mult", lost_multipliers(good)),
+            ("lost lr_mult", lost_multipliers(good, trace)),
             ("renamed bystander", renamed_bystanders(good, trace, self.diagnosis)),
             ("changed activation", changed_activations(good, trace)),
         ):
@@ -143,10 +143,11 @@ def swapped_inputs(workspace, trace):
             yield [edit(syntax, items[0], texts[1]), edit(syntax, items[1], texts[0])]
 
 
-def lost_multipliers(workspace):
-    for path, file in workspace.overlay.items():
-        for match in re.finditer(r"(Variable\([^()]*?)(, lr_mult=[\w.]+)", file.text):
-            yield [(path, *match.span(2), "")]
+def lost_multipliers(workspace, trace):
+    for syntax, call in calls_of(workspace, trace, "variable"):
+        for keyword in call.keywords:
+            if keyword.arg == "lr_mult" and "Variable" in syntax.text(call.func):
+                yield [edit(syntax, keyword, "lr_mult=None")]
 
 
 def renamed_bystanders(workspace, trace, diagnosis):

@@ -268,6 +268,8 @@ def test_a_name_from_a_file_is_found_only_by_a_build(project):
     """)  # fmt: skip
     assert reusefix(project, "check").returncode == 0
     assert "`head/kernel`" in reusefix(project, "check", "--run", "main.py", "--python", TF1).out
+    assert reusefix(project, "fix", "--run", "main.py", "--python", TF1).returncode == 0
+    assert 'name=second + "_top"' in (project / "main.py").read_text()
 
 
 def test_a_build_without_fork(project):

@@ -20,6 +20,7 @@ if MYPY:
     from typing import Any
 
 AT, ENTERED, PASSES, AGAIN = "__rf_at__", "__rf_entered__", "__rf_passes__", "__rf_again__"
+PROMPTLY = "__rf_promptly__"
 
 
 class Instrumented(ast.NodeTransformer):
@@ -71,6 +72,8 @@ class Instrumented(ast.NodeTransformer):
         if number is None:
             return node
         self.loops[number] = self._open
+        if getattr(node.func, "id", "") == "map":
+            node.func = _call(node, PROMPTLY, node.func)
         if self._catching:
             self.catching.add(number)
         if "kwargs" in node._fields:

@@ -18,7 +18,7 @@ _RECURSIVE_PRIVATE = 0x4000 | 0x40000
 _MOUNT_SETATTR, _AT_CWD, _AT_RECURSIVE, _READ_ONLY = 442, -100, 0x8000, 1
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _WRITE_FILE, _REMOVE_AND_MAKE, _REFER, _TRUNCATE, _CONNECT = 0x2, 0x1FF0, 0x2000, 0x4000, 0x2
-_SET_DEATH_SIGNAL, _NO_NEW_PRIVILEGES, _SIGKILL = 1, 38, 9
+_SET_DEATH_SIGNAL, _SET_SUBREAPER, _NO_NEW_PRIVILEGES, _SIGKILL = 1, 36, 38, 9
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 _O_PATH = 0o10000000
 _LEFT_READ_ONLY = (
@@ -53,7 +53,9 @@ def _call(name, *arguments):
 
 def end_with_parent():
     # type: () -> None
+    """Also adopts orphans, so that the tool finds every process of the build below it."""
     _call("prctl", _SET_DEATH_SIGNAL, _SIGKILL, 0, 0, 0)
+    _call("prctl", _SET_SUBREAPER, 1, 0, 0, 0)
 
 
 def overlay_everything(root, network):

@@ -23,6 +23,7 @@ _CALLS = {
     )
 }
 _COMPREHENSIONS = ("<listcomp>", "<genexpr>", "<setcomp>", "<dictcomp>")
+_SHORT_LIST = 64
 _PLAIN = (str, int, float, bool, type(None))
 
 
@@ -52,6 +53,7 @@ class Position(object):
             instrument.ENTERED: self._entered,
             instrument.PASSES: self._passes,
             instrument.AGAIN: self._again,
+            instrument.PROMPTLY: _promptly,
         }
 
     def _entered(self):
@@ -145,6 +147,18 @@ class Position(object):
         # type: () -> bool
         sites = ((frame, self.site(frame)) for frame in self.split()[0])
         return any(s and s[0] in self.sources[f.f_code.co_filename].catching for f, s in sites)
+
+
+def _promptly(function):
+    # type: (Any) -> Any
+    """A lazy `map` over a short list would make its calls after its own call has ended."""
+
+    def mapped(*args):
+        # type: (*Any) -> Any
+        is_short = all(type(a) in (list, tuple) and len(a) <= _SHORT_LIST for a in args[1:])
+        return iter(list(function(*args))) if is_short else function(*args)
+
+    return mapped if function is map and sys.version_info[0] > 2 else function
 
 
 def plain_arguments(frame):

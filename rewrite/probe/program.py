@@ -125,7 +125,7 @@ def _failure(error, loader):
         kind, module = "import", getattr(error, "name", None) or absent.group(1)
     elif isinstance(error, (_OutOfTime, MemoryError)):
         name, kind, message = "", "limit", message or "it ran out of memory"
-    elif _DENIED.search(message):
+    elif _DENIED.search(message) or getattr(error, "errno", None) == errno.EOVERFLOW:
         kind = "denied"
     elif (
         isinstance(error, EOFError)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
+
+import psutil
 
 from rewrite import probe
 from rewrite.model.build import Failure, Graph, Intervention
@@ -242,8 +243,12 @@ def _half_the_memory() -> int:
 
 
 def _end(pid: int, channel: Channel, process: subprocess.Popen[bytes] | None = None) -> None:
-    with contextlib.suppress(OSError):
-        os.killpg(pid, signal.SIGKILL) if hasattr(os, "killpg") else os.kill(pid, signal.SIGTERM)
+    with contextlib.suppress(psutil.Error):
+        first = psutil.Process(pid)
+        first.suspend()
+        for member in [*first.children(recursive=True), first]:
+            with contextlib.suppress(psutil.Error):
+                member.kill()
     channel.close()
     if process:
         process.wait()

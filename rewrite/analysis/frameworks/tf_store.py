@@ -244,7 +244,9 @@ def _variable_scope(m: Machine, api: str, args: Args) -> Block:
     def run(body: Callable[[Any], None]) -> None:
         name, default = args.get("name_or_scope", 0), args.get("default_name", 1)
         with variable_scope(m, name, default, args.get("reuse", 8)) as opened:
-            body(opened)
+            has_getter = args.keywords.get("custom_getter") is not None  # it may do anything
+            with m.veiled() if has_getter else contextlib.nullcontext():
+                body(opened)
 
     return Block(run)
 
