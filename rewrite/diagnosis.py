@@ -66,7 +66,7 @@ class Diagnosis:
     def told(self, intent: Intent, source: str) -> Diagnosis:
         """The user's answer overrules the evidence."""
         evidence = (Evidence(intent, Weight.DECISIVE, source), *self.decision.evidence)
-        groups = self.decision.groups if intent is self.decision.intent else ()
+        groups = self.decision.groups if intent is Intent.SEPARATE else ()
         return replace(self, decision=Decision(intent, evidence, groups, self.decision.options))
 
     def finding(self, workspace: Workspace) -> Finding:

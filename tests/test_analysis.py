@@ -109,6 +109,12 @@ tf.train.AdamOptimizer().minimize(-layer(x))  # RF101 choice""",
     "a word decides nothing without a structure": """
 for i in range(num_layers):  # RF101 choice
     layer(tf.placeholder(tf.float32, [1, 4]))""",
+    "a lookup with no shape": """
+y = tf.matmul(x, tf.get_variable("w", [4, 4]))
+tf.nn.l2_loss(tf.get_variable("w")) + y  # RF101 share""",
+    "a tied decoder": """
+code = tf.matmul(x, tf.get_variable("w", [4, 2]))
+tf.matmul(code, tf.transpose(tf.get_variable("w", [4, 2])))  # RF101 share""",
     "a library function": """
 def tower(images, depth):
     for i in range(depth):  # RF101 separate

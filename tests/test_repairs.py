@@ -75,6 +75,16 @@ def test_a_new_name_does_not_fall_into_a_name_filter(tmp_path):
     assert 'name="head_2"' in text
 
 
+def test_a_lookup_that_forgot_reuse(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        y = tf.layers.dense(tf.ones([1, 3]), 3, name="fc")
+        with tf.variable_scope("fc"):
+            penalty = tf.nn.l2_loss(tf.get_variable("kernel"))
+    """)  # fmt: skip
+    assert 'variable_scope("fc", reuse=True)' in text
+
+
 def test_a_fresh_graph_keeps_the_seed(tmp_path):
     text = assert_repairs(tmp_path, main="""
         import tensorflow as tf

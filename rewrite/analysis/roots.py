@@ -142,6 +142,10 @@ class FileAnalysis:
             m.cut_short = f"it needs more than {budget:,} steps"
         except RecursionError:
             m.cut_short = "it nests too deeply"
+        except Exception as error:  # one odd construct must not cost the other files their report
+            if os.environ.get("REUSEFIX_TRACEBACK"):
+                raise
+            m.cut_short = f"the analysis met code that it does not expect ({error!r})"
         m.undo(0)
         self.entered |= m.entered
         self.sheltered |= m.sheltered

@@ -103,7 +103,7 @@ class Fixer:
         if not self.options.verify:
             result = self._unbuilt(first)
         elif first.command:
-            result = Attempts(self.builds, self.workspace, self.runs).make(pending)
+            result = Attempts(self.builds, self.workspace, self.runs + self.derived).make(pending)
         else:
             reached = witnesses.reach(self.builds, self.workspace, first, self.runs, self.derived)
             if isinstance(reached, str):
@@ -116,7 +116,7 @@ class Fixer:
                 self.derived.append(reached.command)
                 return
             first = reached
-            result = Attempts(self.builds, self.workspace, self.runs).make([first])
+            result = Attempts(self.builds, self.workspace, self.runs + self.derived).make([first])
         if result.failed:
             self.failed[key] = result.failed
         keys = {

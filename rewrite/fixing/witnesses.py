@@ -65,7 +65,7 @@ def _refutes(command: Command, builds: Builds, workspace: Workspace, diagnosis: 
         bool(paths)
         and paths <= seen
         and not diagnosis.fault.trace.assumption
-        and not build.needed_help
+        and not (build.needed_help or build.failure)
     )
 
 

@@ -20,7 +20,8 @@ def decide(pairs: list[Pair]) -> Decision | None:
         if _nobody_chose_the_name(pair):
             found += [separation.one_feeds_the_other(pair), separation.reads_the_same_input(pair)]
             found += [separation.loop_over_layers(pair), sharing.copy_is_never_trained(pair)]
-            found += [sharing.results_are_compared(pair)]
+            found += [sharing.results_are_compared(pair), sharing.read_back_transposed(pair)]
+            found += [sharing.asked_for_without_a_shape(pair)]
         elif not pair.loop and pair.flow.kinds(node for node, _, _ in pair.meetings) - {"add"}:
             found += [separation.reads_the_same_input(pair)]
         found += [separation.one_is_assigned_to_the_other(pair)]

@@ -6,7 +6,7 @@ import ast
 
 from rewrite.intent.pair import Pair, Witness, loop_words, words_in
 from rewrite.model.fault import Evidence, Intent, Weight
-from rewrite.model.trace import Origin, Outcome, Reuse
+from rewrite.model.trace import Origin, Outcome, Request, Reuse
 from rewrite.source.syntax import last_name, names_in
 
 TIME_WORDS = {"t", "time", "step", "steps", "timestep", "timesteps", "seq", "sequence", "length"}
@@ -37,6 +37,37 @@ def reuse_is_passed(pair: Pair) -> Evidence | None:
 def first_use_asks_for_reuse(pair: Pair) -> Evidence | None:
     if pair.same_code and all(one.outcome is Outcome.MISSING for one, _ in pair.twins):
         return _share(Weight.STATED, "reuse is asked for, though by the first use")
+    return None
+
+
+def asked_for_without_a_shape(pair: Pair) -> Evidence | None:
+    """With neither shape nor initializer, `get_variable` can only be looking something up."""
+    calls = [pair.node(r.path[-1]) for r in pair.b.requests if r.api == "get_variable"]
+    given = [
+        [*c.args, *(k for k in c.keywords if k.arg != "dtype")]
+        for c in calls
+        if isinstance(c, ast.Call)
+    ]
+    bare = [items for items in given if len(items) == 1 and not isinstance(items[0], ast.Starred)]
+    if len(bare) == len(pair.b.requests) and not pair.same_code:
+        return _share(Weight.STATED, "the second use gives no shape, so it means the first")
+    return None
+
+
+def read_back_transposed(pair: Pair) -> Evidence | None:
+    """As a decoder does that is tied to its encoder."""
+    flow = pair.flow
+
+    def is_transposed(request: Request) -> bool:
+        paths = (flow.nodes[node].path for node in flow.consumers[request.variable])
+        calls = [
+            call for path in paths if path and isinstance(call := pair.node(path[-1]), ast.Call)
+        ]
+        words = [last_name(c) for c in calls] + [k.arg for c in calls for k in c.keywords]
+        return "transpose" in words or "transpose_b" in words
+
+    if all(is_transposed(second) and not is_transposed(first) for first, second in pair.twins):
+        return _share(Weight.FIRM, "the second use reads it transposed, as a tied layer does")
     return None
 
 
@@ -136,12 +167,24 @@ def loop_over_time(pair: Pair) -> Evidence | None:
         return _share(
             Weight.FIRM, "each pass reads the next slice of the input and carries a state"
         )
-    if piece and "rnn" in pair.flow.kinds(
-        pair.flow.above(pair.flow.inputs(pair.b), ("rnn", "layer"))
-    ):
+    sources = pair.flow.kinds(pair.flow.above(pair.flow.inputs(pair.b), ("rnn", "layer")))
+    is_long = len(pair.fault.partings[0]) > 2 and not words & {"state", "states"}  # not (c, h)
+    if piece and "rnn" in sources and is_long:
         return _share(Weight.FIRM, "the loop runs over the time steps of an RNN's output")
     if words & TIME_WORDS and (pair.chained or piece):
         return _share(Weight.FIRM, "the loop counts time steps")
+    return None
+
+
+def recursion_over_data(pair: Pair) -> Evidence | None:
+    """A function that calls itself on the parts of its argument, as a tree network does."""
+    function = pair.function_at(pair.b.step.site)
+    calls = [n for n in ast.walk(function) if isinstance(n, ast.Call)] if function else []
+    own = [call for call in calls if function and last_name(call) == function.name and call.args]
+    parts = [call for call in own if isinstance(call.args[0], ast.Attribute | ast.Subscript)]
+    counts_depth = any(isinstance(argument, ast.BinOp) for call in own for argument in call.args)
+    if len(parts) > 1 and not counts_depth:
+        return _share(Weight.STATED, "the function calls itself on each branch of its input")
     return None
 
 
@@ -269,12 +312,15 @@ def differs_only_in_mode(pair: Pair) -> Evidence | None:
 WITNESSES: tuple[Witness, ...] = (
     reuse_is_passed,
     first_use_asks_for_reuse,
+    asked_for_without_a_shape,
+    read_back_transposed,
     neighbours_are_reused,
     reuse_is_switched_on_in_vain,
     declared_under_one_name,
     operator_shares_its_other_weights,
     loop_over_devices,
     loop_over_time,
+    recursion_over_data,
     copy_is_never_trained,
     runs_on_the_first_copys_values,
     results_are_compared,

@@ -48,7 +48,7 @@ def conclude(fault: Fault, verdicts: Verdicts) -> Decision:
         return Decision(Intent.SHARE, evidence, options=options)
     crossing = {frozenset(map(side.get, s)) for s in intents if side[s[0]] != side[s[1]]}
     intent = Intent.SEPARATE if crossing <= apart else None
-    return Decision(intent, evidence, groups if intent else (), options)
+    return Decision(intent, evidence, groups, options)
 
 
 def _groups(

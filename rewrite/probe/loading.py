@@ -13,6 +13,9 @@ MYPY = False
 if MYPY:
     from typing import Any
 
+# A project's root may hold the interpreter, or this probe.
+_LIBRARIES = tuple(os.path.dirname(os.path.realpath(f)) + os.sep for f in (os.__file__, __file__))
+
 
 class Loader(object):
     """`texts` replace files, so that a repair is built without being written anywhere."""
@@ -27,11 +30,9 @@ class Loader(object):
         path = os.path.realpath(filename)
         if path.startswith(self.view + os.sep):
             path = self.root + path[len(self.view) :]
-        is_ours = (
-            path.startswith(self.root + os.sep) and "site-packages" not in path[len(self.root) :]
-        )
-        is_probe = os.path.dirname(path) == os.path.dirname(os.path.realpath(__file__))
-        return path if (is_ours and not is_probe) or path in self.texts else None
+        inside = path[len(self.root) :] if path.startswith(self.root + os.sep) else "-packages"
+        is_library = "-packages" in inside or path.startswith(_LIBRARIES)
+        return path if path in self.texts or not is_library else None
 
     def code(self, filename):
         # type: (str) -> types.CodeType

@@ -137,6 +137,9 @@ class Variables(object):
         while not found and (actual in store._vars or actual in store._partitioned_vars):
             number += 1
             actual = "{}_copy{}".format(stem, number)
+        if outcome == "collided" and given is None and initializer is None:  # it was a lookup
+            first = copies[0]["variable"]
+            options.update(shape=first.get_shape(), dtype=first.dtype.base_dtype)
         options["reuse"] = bool(found)
         self.depth += 1
         try:

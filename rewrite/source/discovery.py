@@ -104,7 +104,7 @@ def _walk(
     ignores = ignores + _gitignore(folder)
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
-        if not is_folder and not entry.name.endswith(_SUFFIXES):
+        if not is_folder and not entry.name.lower().endswith(_SUFFIXES):
             continue
         if _ignored(entry.path + "/" * is_folder, ignores + excluded):
             continue

@@ -31,7 +31,7 @@ class SourceFile:
     def __init__(self, path: str, data: bytes) -> None:
         self.path = path
         self.data = data
-        self.is_notebook = path.endswith(".ipynb")
+        self.is_notebook = path.lower().endswith(".ipynb")
         self.encoding = self._encoding()
         try:
             self._decoded = data.decode(self.encoding)

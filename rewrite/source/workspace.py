@@ -87,7 +87,7 @@ class Workspace:
 
 
 def _read(path: str) -> bytes:
-    limit = MAX_NOTEBOOK_BYTES if path.endswith((".ipynb", ".json")) else MAX_SOURCE_BYTES
+    limit = MAX_NOTEBOOK_BYTES if path.lower().endswith((".ipynb", ".json")) else MAX_SOURCE_BYTES
     try:
         if not os.path.isfile(path):
             raise UnreadableError("it is not a regular file")

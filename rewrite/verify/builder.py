@@ -205,7 +205,7 @@ class Builder:
         self, workspace: Workspace, command: Command, intervention: Intervention
     ) -> dict[str, Any]:
         virtual = {*workspace.overlay, *workspace.buffers}
-        virtual |= {command.target} if command.target.endswith(".ipynb") else set()
+        virtual |= {command.target} if command.target.lower().endswith(".ipynb") else set()
         try:
             texts = {path: workspace.file(path).runnable for path in virtual}
         except UnreadableError as error:

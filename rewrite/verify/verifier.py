@@ -10,7 +10,7 @@ from rewrite.diagnosis import Diagnosis, family, remaining_size
 from rewrite.model.build import Intervention, Variable
 from rewrite.model.fault import Intent
 from rewrite.model.finding import Status, Verdict
-from rewrite.model.trace import MXNET, Origin, Request
+from rewrite.model.trace import MXNET, Origin, Outcome, Request
 from rewrite.source.workspace import Workspace
 from rewrite.verify import isomorphism, names, numerics, rebuilt
 from rewrite.verify.builder import Build, Builder
@@ -119,6 +119,14 @@ def _compare(trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack
 
 
 def _same_ending(trial: Trial, reference: Build, after: Build) -> None:
+    missing = [
+        [r.name for r in b.trace.requests if r.outcome is Outcome.MISSING]
+        for b in (reference, after)
+    ]
+    if len(missing[1]) > len(missing[0]):
+        raise Different(
+            f"the repaired program asks to reuse `{missing[1][0]}`, which does not exist"
+        )
     expected, found = reference.failure, after.failure
     if found and (expected is None or expected.type != found.type):
         raise Different(f"the repaired program fails: {found}")
