@@ -1,35 +1,40 @@
 """Feeds the verifier right and wrong repairs of every fixture that has one fault."""
 
+import os
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, suppress
 
 import pytest
 
 from tests import mutants
 from tests.building import Builders
-from tests.support import BROKEN
+from tests.support import BROKEN, Fixture
+
+
+def trials(fixtures: list[Fixture]) -> list[tuple[str, bool]]:
+    builders, results = Builders(), []
+    with closing(builders):
+        for fixture in fixtures:
+            with suppress(pytest.skip.Exception):
+                for kind, is_right, accepted in mutants.trial(fixture, builders):
+                    results.append((kind, accepted))
+                    if is_right != accepted:
+                        verdict = "accepted" if accepted else "turned down"
+                        print(f"{fixture.name}: {kind} was {verdict}", flush=True)
+    return results
 
 
 def main() -> None:
-    builders, offered, accepted = Builders(), Counter[str](), Counter[str]()
-    try:
-        for fixture in BROKEN:
-            try:
-                for kind, is_right, was_accepted in mutants.trial(fixture, builders):
-                    offered[kind] += 1
-                    accepted[kind] += was_accepted
-                    if is_right != was_accepted:
-                        print(
-                            f"{fixture.name}: {kind} was {'accepted' if was_accepted else 'turned down'}",
-                            flush=True,
-                        )
-            except pytest.skip.Exception:
-                continue
-    finally:
-        builders.close()
+    workers = os.cpu_count() or 1
+    with ProcessPoolExecutor(workers) as pool:
+        parts = pool.map(trials, [BROKEN[start::workers] for start in range(workers)])
+        results = [result for part in parts for result in part]
+    offered, accepted = Counter(k for k, _ in results), Counter(k for k, yes in results if yes)
     for kind, number in offered.most_common():
         print(f"{kind:20}{accepted[kind]:4} of {number:4} accepted")
-    wrong = sum(number for kind, number in accepted.items() if kind != "reference repair")
+    wrong = accepted.total() - accepted["reference repair"]
     print(f"{wrong} of {offered.total() - offered['reference repair']} wrong repairs were accepted")
     sys.exit(wrong > 0)
 

@@ -113,6 +113,19 @@ class _Chain:
         text = values[name]
         return text if len(text) <= _LONGEST_INLINED and "\n" not in text else None
 
+    def changed_before(self, use: ast.AST) -> set[str]:
+        """The names that the construction reads, and that have another value at `use`."""
+        nodes = [n for s in self.assignments for n in ast.walk(s.value) if isinstance(n, ast.Name)]
+        earlier = (
+            n
+            for n in self.later
+            if self.source.extent(n)[1] < self.source.extent(self.source.statement(use))[0]
+        )
+        stored = [n for n in earlier if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+        return {
+            s.id for s in stored for n in nodes if n.id == s.id and n.lineno < s.lineno
+        } - self.names
+
     def members(self) -> list[ast.stmt]:
         found = (self.source.member(self.block, statement) for statement in self.assignments)
         return list(dict.fromkeys(member for member in found if member))
@@ -143,6 +156,8 @@ def cell_for_each_use(
     renewed = repeated or passed[1:]
     if not renewed:
         raise Declined("the cell is repeated in another function")
+    if changed := chain.changed_before(renewed[-1]):
+        raise Declined(f"`{min(changed)}` changes between constructing the cell and using it")
     if not repeated and _split_alias(
         editor, chain, source.text(renewed[0]), source.text(passed[0])
     ):
@@ -235,6 +250,8 @@ def copy_for_each_use(editor: Editor, source: Source, user: ast.Call) -> None:
     ]
     if not renewed and len(given) > 1 and source.text(given[0]) == source.text(given[1]):
         renewed = [given[1]]
+    if not renewed and given and _is_in_a_loop(source, user, scope):
+        renewed = [given[0]]
     if not renewed:
         raise Declined("the cell is not repeated where it is used")
     if not re.search(r"^import copy$", source.file.text, re.MULTILINE):

@@ -19,9 +19,10 @@ _MUTATORS = ("append", "extend", "update", "insert", "add", "setdefault", "pop")
 
 
 class Need(NamedTuple):
-    """`call` makes something anew each time. It should be given `expression`'s value instead:
-    as the argument `keyword`, or without one, in place of the whole call. Needs of one `key`
-    are for the same thing. One that `inherits` depends on its `with` blocks.
+    """`call` makes something anew each time, and should be given `expression`'s value instead.
+
+    That goes in as the argument `keyword`, or without one, in place of the whole call. Needs of
+    one `key` are for the same thing. One that `inherits` depends on its `with` blocks.
     """
 
     call: ast.Call

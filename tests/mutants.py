@@ -100,7 +100,9 @@ class Subject:
                 min([start, *getattr(start, "decorator_list", [])], key=lambda n: n.lineno).lineno
                 - 1
             ]
-            line = "import tensorflow.compat.v1 as v1; v1.get_variable_scope()._reuse = v1.AUTO_REUSE\n"
+            line = (
+                "import tensorflow.compat.v1 as v\nv.get_variable_scope()._reuse = v.AUTO_REUSE\n"
+            )
             yield "blanket AUTO_REUSE", self.workspace.edited([(file.path, offset, offset, line)])
 
     def _halves(self, plan):

@@ -115,6 +115,22 @@ tf.nn.l2_loss(tf.get_variable("w")) + y  # RF101 share""",
     "a tied decoder": """
 code = tf.matmul(x, tf.get_variable("w", [4, 2]))
 tf.matmul(code, tf.transpose(tf.get_variable("w", [4, 2])))  # RF101 share""",
+    "a gradient is no layer": """
+slope, = tf.gradients(layer(x), x)
+layer(x + slope)  # RF101 share""",
+    "a result that is encoded again and compared": """
+code = layer(x)
+again = layer(layer(code, "decode"))  # RF101 choice
+loss = code - again""",
+    "a difference that is the prediction": """
+cost = tf.placeholder(tf.float32, [None, 4])
+profit = layer(x) - layer(cost)  # RF101 choice
+loss = tf.square(profit - tf.placeholder(tf.float32, [None, 4]))""",
+    "a doubled label": """
+import mxnet as mx
+a = mx.sym.SoftmaxOutput(mx.sym.var("a"), name="softmax")
+b = mx.sym.SoftmaxOutput(mx.sym.var("b"), name="softmax")  # RF101 choice
+mx.sym.Group([a, b])""",
     "a library function": """
 def tower(images, depth):
     for i in range(depth):  # RF101 separate
@@ -130,21 +146,25 @@ def test_program(tmp_path, name):
 def test_star_imports_and_re_exports(tmp_path):
     assert_marked(
         tmp_path,
-        ops="from tensorflow.contrib.layers import *\ndef fc(x): return fully_connected(x, 2, scope='a')",
+        ops="from tensorflow.contrib.layers import *\n"
+        "def fc(x): return fully_connected(x, 2, scope='a')",
         everything="from ops import fc as dense",
-        main="from everything import *\nimport tensorflow\ny = dense(tensorflow.ones(1))\ndense(y)  # RF101 separate",
+        main="from everything import *\nimport tensorflow\n"
+        "y = dense(tensorflow.ones(1))\ndense(y)  # RF101 separate",
     )
 
 
 @pytest.mark.parametrize(
     "options",
     [
-        "parser = argparse.ArgumentParser()\nparser.add_argument('--num_gpus', type=int, default=1)\nFLAGS = parser.parse_args()",
+        "parser = argparse.ArgumentParser()\n"
+        "parser.add_argument('--num_gpus', type=int, default=1)\nFLAGS = parser.parse_args()",
         "tf.flags.DEFINE_integer('num_gpus', 1, '')\nFLAGS = tf.flags.FLAGS",
     ],
 )
 def test_a_fault_that_needs_another_option_says_so(tmp_path, options):
-    loop = "\nfor i in range(FLAGS.num_gpus):  # RF101 share\n    with tf.device('/gpu:%d' % i): layer(x)"
+    loop = "\nfor i in range(FLAGS.num_gpus):  # RF101 share\n"
+    loop += "    with tf.device('/gpu:%d' % i): layer(x)"
     (finding,) = assert_marked(tmp_path, main=HEAD + options + loop).findings
     assert finding.assumption == "--num_gpus 2"
 

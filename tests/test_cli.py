@@ -105,7 +105,7 @@ def test_check_runs_nothing_whatever_the_settings_say(twice):
 
 
 def test_check_on_one_file_imports_no_rewriting_library(twice):
-    code = "from rewrite import api; import sys; api.check(['main.py']); print('libcst' in sys.modules)"
+    code = "import rewrite.api, sys; rewrite.api.check(); print('libcst' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=twice) == b"False\n"
 
 

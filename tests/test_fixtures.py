@@ -5,7 +5,7 @@ import json
 from rewrite import api
 from tests.support import ALL, BROKEN, contents, departure, each, python_for, reusefix
 
-ONLY_A_BUILD_SEES = {"mx-finetune-automatic-names"}
+ONLY_A_BUILD_SEES = {"mx-finetune-automatic-names", "tf-sentiment-tree-recursion"}
 
 
 def fix(fixture, project):

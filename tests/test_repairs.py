@@ -107,6 +107,27 @@ def test_a_lookup_that_might_mean_either_copy_blocks_the_repair(tmp_path):
     assert (report.changes, "might mean either copy" in report.findings[0].declined) == ({}, True)
 
 
+@pytest.mark.parametrize(
+    ("program", "reason"),
+    [
+        (
+            "size = 3\ncell = tf.nn.rnn_cell.GRUCell(size)\nsize = 4\n"
+            "tf.nn.rnn_cell.MultiRNNCell([cell for _ in range(size)])",
+            "`size` changes",
+        ),
+        (
+            "x = tf.ones([1, 2])\nfor fold in range(2):\n    tf.layers.dense(x, 2, name='a')\n"
+            "    tf.Session().run(tf.global_variables_initializer())",
+            "made for the first",
+        ),
+    ],
+)
+def test_a_repair_that_would_read_stale_values_is_declined(tmp_path, program, reason):
+    write(tmp_path, main="import tensorflow as tf\n" + program)
+    report = api.verify([tmp_path], api.Options(verify=False))
+    assert (report.changes, reason in report.findings[0].declined) == ({}, True)
+
+
 def test_new_variables_amid_reused_ones_make_the_reuse_explicit(tmp_path):
     text = assert_repairs(tmp_path, main="""
         import tensorflow as tf
@@ -125,7 +146,8 @@ def test_new_variables_amid_reused_ones_make_the_reuse_explicit(tmp_path):
     "loop",
     [
         "for t in range(3):\n    with tf.variable_scope('s', reuse=True):\n        step(t)",
-        "with tf.variable_scope('s') as s:\n    for t in range(3):\n        s.reuse_variables()\n        step(t)",
+        "with tf.variable_scope('s') as s:\n    for t in range(3):\n"
+        "        s.reuse_variables()\n        step(t)",
     ],
 )
 def test_the_first_use_creates(tmp_path, loop):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from rewrite.fixing.project import Project
 from rewrite.intent import expectation
 from rewrite.model.fault import Intent
 from rewrite.model.finding import Count, Finding, Repair, Status, TextEdit, Verdict
-from rewrite.model.trace import REFUSED, Trace
+from rewrite.model.trace import REFUSED, Outcome, Trace
 from rewrite.repair.plan import plans
 from rewrite.repair.scene import Plan, Scene
 from rewrite.source import diff
@@ -72,11 +73,11 @@ def passes_rehearsal(
     expected = expected_count(diagnosis)
     if expected and count(after).variables != expected.variables:
         return False
-    return bool(diagnosis.fault.uses) or _refusals(after) <= _refusals(before)
+    return bool(diagnosis.fault.uses) or not _refusals(after) - _refusals(before)
 
 
-def _refusals(trace: Trace) -> int:
-    return sum(request.outcome in REFUSED for request in trace.requests)
+def _refusals(trace: Trace) -> Counter[Outcome]:
+    return Counter(request.outcome for request in trace.requests if request.outcome in REFUSED)
 
 
 def rehearsed(

@@ -112,12 +112,16 @@ def stray_lookups(fault: Fault, decision: Decision, flow: Flow) -> list[Request]
 
 
 def beginning(flow: Flow, earlier: Copy, copy: Copy) -> int | None:
-    """The first node of a model that is built again; None if it reads the old model's inputs."""
+    """The first node of a model that is built again; None if it reads from the old graph."""
     used = flow.of_kind("run", "initialize", "restore")
     old = [n for n in (*used, *flow.below(flow.body(earlier))) if earlier.time < n < copy.time]
     end = max(old, default=earlier.time)
     needed = flow.above(flow.body(copy))
-    if any(node < end and flow.nodes[node].kind == "input" for node in needed):
+    trainers = (n for n in flow.below(flow.body(copy)) if flow.nodes[n].kind == "optimize")
+    counters = [
+        n for t in trainers for n in flow.nodes[t].inputs if flow.nodes[n].kind == "variable"
+    ]
+    if any(node < end and flow.nodes[node].kind != "argument" for node in (*needed, *counters)):
         return None
     own = (*needed, *flow.of_kind("session", "input", "variable"))
     return min(node for node in own if node > end)

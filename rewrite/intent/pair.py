@@ -10,11 +10,12 @@ from functools import cached_property
 from rewrite.intent.expectation import names_differ, paired
 from rewrite.model.fault import Copy, Evidence, Fault
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Plain, Request, Site, Step
+from rewrite.model.trace import Origin, Plain, Request, Site, Step
 from rewrite.source.syntax import Function, last_name
 from rewrite.source.workspace import Workspace
 
 Loop = ast.For | ast.While | ast.comprehension
+_WEIGHTS = ("weight", "bias", "gamma", "beta")
 _NO_MEETING = ("run", "maybe", "bundle")
 Witness = Callable[["Pair"], Evidence | None]
 
@@ -65,7 +66,20 @@ class Pair:
 
     @cached_property
     def chained(self) -> bool:
-        return bool(self.flow.below(self.flow.body(self.a)) & self.flow.body(self.b))
+        """Whether the first's result is the second's input. Its gradient does not count."""
+        first, second = self.flow.body(self.a), self.flow.body(self.b)
+        return bool(self.flow.below(first, avoid=("optimize", "run")) & (second - first))
+
+    @cached_property
+    def is_input(self) -> bool:
+        """Whether the doubled MXNet variable is data or a label; only its name can tell."""
+        declared = (r.origin is Origin.EXPLICIT or r.role == "label" for r in self.b.requests)
+        return all(declared) and not any(r.name.endswith(_WEIGHTS) for r in self.b.requests)
+
+    def readers(self, copy: Copy) -> set[str]:
+        """The kinds of operation that take a copy's result directly."""
+        body = self.flow.body(copy)
+        return self.flow.kinds({user for node in body for user in self.flow.consumers[node]} - body)
 
     def is_trained(self, copy: Copy) -> bool:
         return "optimize" in self.flow.kinds(self.flow.below(self.flow.body(copy)))

@@ -31,7 +31,7 @@ def shapes_cannot_be_shared(pair: Pair) -> Evidence | None:
 
 def written_twice(pair: Pair) -> Evidence | None:
     declared = any(r.origin is Origin.EXPLICIT for twins in pair.twins for r in twins)
-    if pair.same_code or declared or pair.is_lookup_table:
+    if pair.same_code or declared or pair.is_lookup_table or pair.is_input:
         return None
     return _separate(Weight.WEAK, "two different statements create it")
 
@@ -39,22 +39,19 @@ def written_twice(pair: Pair) -> Evidence | None:
 def one_feeds_the_other(pair: Pair) -> Evidence | None:
     if pair.a.step.site == pair.b.step.site or not pair.chained or pair.is_lookup_table:
         return None
-    if all(r.origin is Origin.EXPLICIT for r in pair.b.requests):
-        if not pair.same_code or not _is_a_weight(pair):
-            return None
+    declared = all(request.origin is Origin.EXPLICIT for request in pair.b.requests)
+    if pair.is_input or (declared and not pair.same_code):
+        return None
+    if pair.same_code and all(pair.readers(c) & {"subtract", "distance"} for c in (pair.a, pair.b)):
+        return None  # each result is scored by itself, as the steps of a roll-out are
     return _separate(Weight.FIRM, "one feeds the other, as successive layers do")
-
-
-def _is_a_weight(pair: Pair) -> bool:
-    """A declared MXNet variable is known to be no input by the ending of its name."""
-    return any(r.name.endswith(("weight", "bias", "gamma", "beta")) for r in pair.b.requests)
 
 
 def reads_the_same_input(pair: Pair) -> Evidence | None:
     flow = pair.flow
     if flow.inputs(pair.a) != flow.inputs(pair.b) or reads_differently(pair) or pair.chained:
         return None
-    declared = any(request.origin is Origin.EXPLICIT for request in pair.b.requests)
+    declared = pair.is_input or any(r.origin is Origin.EXPLICIT for r in pair.b.requests)
     modes = any(a != b and not isinstance(b, str) for _, _, a, b in pair.arguments())
     noisy = "random" in flow.kinds(flow.body(pair.b)) and pair.same_code
     if (
@@ -151,8 +148,7 @@ def loop_over_layers(pair: Pair) -> Evidence | None:
     if not pair.loop or not pair.chained:
         return None
     words = loop_words(pair.loop) | _name_scope_words(pair) & DEPTH_WORDS
-    declared = all(request.origin is Origin.EXPLICIT for request in pair.b.requests)
-    if declared and not _is_a_weight(pair):
+    if pair.is_input:
         return None
     if words & DEPTH_WORDS and not (words & TIME_WORDS and reads_a_slice(pair)):
         return _separate(Weight.FIRM, "the loop counts layers, and each feeds the next")

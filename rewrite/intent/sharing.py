@@ -96,12 +96,23 @@ def reuse_is_switched_on_in_vain(pair: Pair) -> Evidence | None:
 
 
 def declared_under_one_name(pair: Pair) -> Evidence | None:
+    if (
+        pair.is_input
+        and _is_only_input(pair)
+        and any(pair.flow.nodes[n].kind == "subtract" for n, _, _ in pair.meetings)
+    ):
+        return None  # on one input there would be nothing to compare
     origins = [{one.origin, other.origin} for one, other in pair.twins]
     if all(origin == {Origin.EXPLICIT} for origin in origins):
         return _share(Weight.FIRM, "the variable is declared outright, by the same name each time")
     if all(Origin.EXPLICIT in origin for origin in origins):
         return _share(Weight.WEAK, "one side declares outright the name that the other has")
     return None
+
+
+def _is_only_input(pair: Pair) -> bool:
+    labels = any(request.role == "label" for request in pair.b.requests)
+    return not labels and pair.same_code and not pair.flow.inputs(pair.b)
 
 
 def operator_shares_its_other_weights(pair: Pair) -> Evidence | None:
@@ -221,11 +232,24 @@ def results_are_compared(pair: Pair) -> Evidence | None:
     """A difference means something only within one embedding space or on one scale."""
     if pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not reads_differently(pair):
         return None
+    if pair.is_input and _is_only_input(pair):
+        return None
     for node, one_way, other_way in pair.meetings:
-        if pair.flow.nodes[node].kind in ("subtract", "distance") and one_way == other_way:
+        is_difference = pair.flow.nodes[node].kind in ("subtract", "distance")
+        if is_difference and one_way == other_way and not _is_a_prediction(pair, node):
             if "add" not in one_way or not pair.chained:
                 return _share(Weight.FIRM, "the two results are compared by their difference")
     return None
+
+
+def _is_a_prediction(pair: Pair, difference: int) -> bool:
+    """It is itself measured against a target, as income less cost would be."""
+    flow = pair.flow
+    errors = (
+        n for n in flow.consumers[difference] if flow.nodes[n].kind in ("subtract", "distance")
+    )
+    fitted = any("input" in flow.kinds(flow.nodes[node].inputs) for node in errors)
+    return fitted and flow.nodes[difference].kind == "subtract"
 
 
 def reads_differently(pair: Pair) -> bool:

@@ -16,7 +16,7 @@ class Flow:
         self.trace = trace
         self.nodes = trace.nodes
         self._bodies: dict[tuple[Path, int], frozenset[int]] = {}
-        self._below: dict[frozenset[int], frozenset[int]] = {}
+        self._below: dict[tuple[frozenset[int], tuple[str, ...]], frozenset[int]] = {}
 
     @cached_property
     def consumers(self) -> list[list[int]]:
@@ -76,17 +76,18 @@ class Flow:
         sources = {source for node in body for source in self.nodes[node].inputs}
         return frozenset(n for n in sources - body if n not in span and n not in self.weights)
 
-    def below(self, nodes: Iterable[int]) -> frozenset[int]:
-        """The nodes, and all that depend on them."""
+    def below(self, nodes: Iterable[int], avoid: tuple[str, ...] = ()) -> frozenset[int]:
+        """The nodes, and all that depend on them other than through the kinds to `avoid`."""
         start = frozenset(nodes)
-        if start not in self._below:
+        if (start, avoid) not in self._below:
             found, pending = set(start), list(start)
             while pending:
-                new = [n for n in self.consumers[pending.pop()] if n not in found]
+                users = self.consumers[pending.pop()]
+                new = [n for n in users if n not in found and self.nodes[n].kind not in avoid]
                 found.update(new)
                 pending += new
-            self._below[start] = frozenset(found)
-        return self._below[start]
+            self._below[start, avoid] = frozenset(found)
+        return self._below[start, avoid]
 
     def above(self, nodes: Iterable[int], stop_at: tuple[str, ...] = ()) -> set[int]:
         """The nodes, and all that they depend on, without looking through `stop_at` kinds."""

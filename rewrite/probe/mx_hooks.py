@@ -6,6 +6,7 @@ A Symbol is only a handle, so each node is marked with its id in the trace.
 from __future__ import absolute_import
 
 import importlib
+import itertools
 import json
 import sys
 
@@ -22,6 +23,20 @@ if MYPY:
 
 _PACKAGES = ("mxnet",)
 _FIT_BATCHES = 2
+
+
+class _FewBatches(object):
+    def __init__(self, batches):
+        # type: (Any) -> None
+        self._batches = batches
+
+    def __iter__(self):
+        # type: () -> Any
+        return itertools.islice(self._batches, _FIT_BATCHES)
+
+    def __getattr__(self, name):
+        # type: (str) -> Any
+        return getattr(self._batches, name)
 
 
 class MxnetWitness(object):
@@ -204,12 +219,7 @@ class MxnetWitness(object):
         """Train the last epoch only, on a few batches: its number names the checkpoint."""
         if kwargs.get("num_epoch") and len(args) < 14:
             kwargs["begin_epoch"] = kwargs["num_epoch"] - 1
-        short = (
-            self.mx.io.ResizeIter(train_data, _FIT_BATCHES)
-            if hasattr(train_data, "batch_size")
-            else train_data
-        )
-        return original(module, short, *args, **kwargs)
+        return original(module, _FewBatches(train_data), *args, **kwargs)
 
     def export(self):
         # type: () -> list[dict[str, Any]]

@@ -21,7 +21,7 @@ from rewrite.model.trace import TENSORFLOW, Origin, Path, Request
 from rewrite.repair import naming
 from rewrite.repair.naming import Label
 from rewrite.repair.scene import Scene, Strategy
-from rewrite.source.syntax import names_in
+from rewrite.source.syntax import Function, last_name, names_in
 from rewrite.tables import mxnet, tensorflow
 
 
@@ -67,6 +67,8 @@ def _carriers(scene: Scene, request: Request, copy: Copy) -> list[_Carrier]:
                 if in_name or (value is None and words_in(name) & NAME_WORDS):
                     default = str(value or hop.callee.name.strip("_"))
                     found.append(_Carrier(depth, hop.slot(name), default, value == request.name))
+            for name in _names_taken_from_keywords(hop.callee):
+                found.append(_Carrier(depth, Slot(source, hop.call, name), last_name(hop.call)))
             if (
                 request.origin is Origin.GLUON
                 and hop.callee.args.kwarg
@@ -88,6 +90,14 @@ def _carriers(scene: Scene, request: Request, copy: Copy) -> list[_Carrier]:
         )
         found.append(_Carrier(len(path) - 1, slot, default, request.origin is Origin.EXPLICIT))
     return found
+
+
+def _names_taken_from_keywords(function: Function) -> Iterator[str]:
+    """As in a decorator's `kwargs.pop("scope", ...)`."""
+    for call in ast.walk(function) if function.args.kwarg else ():
+        if isinstance(call, ast.Call) and last_name(call) in ("pop", "get") and call.args:
+            if (key := getattr(call.args[0], "value", None)) in NAME_WORDS:
+                yield str(key)
 
 
 def rename_in_place(scene: Scene, editor: Editor, choice: int, plain: bool = False) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 
 from rewrite.model.fault import CELLS_IN_ONE_SCOPE, DUPLICATE_VARIABLE, Fault
@@ -19,8 +20,12 @@ def find(flow: Flow) -> Iterator[Fault]:
         return
     meetings = _Meetings(trace, [request.variable for group in groups for request in group])
     # A declared variable speaks for sharing and an implicit one does not, so they stay apart.
-    declared = [g for g in groups if any(r.origin is Origin.EXPLICIT for r in g)]
-    for kind in (declared, [group for group in groups if group not in declared]):
+    # Nor does a label go with the weights: a new name for it would need new data.
+    kinds: dict[tuple[bool, bool], list[list[Request]]] = defaultdict(list)
+    for group in groups:
+        declared = any(request.origin is Origin.EXPLICIT for request in group)
+        kinds[declared, not declared and group[0].role == "label"].append(group)
+    for kind in kinds.values():
         for place in places(kind, meetings.meet):
             if all(request.origin is Origin.CELL for request in place.pair):
                 problem = "is created by two cells with one prefix"

@@ -42,6 +42,10 @@ def _ties(flow: Flow, first: CellUse, second: CellUse) -> bool:
         return False
     if flow.is_reversal([first.input], [second.input]):
         return True
-    feeding = flow.above([second.input], stop_at=("rnn", "layer", "lookup"))
+    in_a_loop = [step.site for step in first.path] == [step.site for step in second.path]
+    is_stacked = in_a_loop and first.scope != second.scope  # other layers may lie between
+    feeding = flow.above(
+        [second.input], ("rnn", "lookup") if is_stacked else ("rnn", "layer", "lookup")
+    )
     own = [n for n in feeding if flow.nodes[n].kind == "rnn" and flow.nodes[n].path == first.path]
-    return bool(own) and not feeding & flow.weights
+    return bool(own) and (is_stacked or not feeding & flow.weights)

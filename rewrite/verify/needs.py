@@ -36,7 +36,7 @@ def needs_of(texts: Iterable[str]) -> Needs:
         )
         features |= {"v1-source"} if _VERSION_1.search(text) else set()
         features |= {"v1-layers"} if _V1_LAYERS.search(text) else set()
-        features |= {word for word in ("contrib", "keras") if word in text}
+        features |= {word for word in ("contrib", "keras", "tf_keras") if word in text}
     if upgraded and "contrib" not in features:
         features.discard("v1-source")
     if "v1-source" in features:

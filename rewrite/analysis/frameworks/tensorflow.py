@@ -61,7 +61,7 @@ class _Optimizer(Value):
         return Native(self._apply) if name in ("apply_gradients", "apply") else Unknown()
 
     def _minimise(self, m: Machine, args: Args, applies: bool) -> Any:
-        gradients = m.tensor("optimize", [args.get("loss", 0)])
+        gradients = m.tensor("optimize", [args.get("loss", 0), args.keywords.get("global_step")])
         return self._apply(m, Args([gradients])) if applies else gradients
 
     def _apply(self, m: Machine, args: Args) -> Unknown:
