@@ -35,7 +35,7 @@ class Need(NamedTuple):
 
 @dataclass
 class Lifted:
-    """`names` are what `lines` define for the rest of the block; `mutated` those that it changes."""
+    """`lines` define `names` for the rest of the block, which changes the `mutated` ones."""
 
     lines: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
