@@ -1,5 +1,6 @@
 """Wall times of `check` beside its peers, and of a verified `fix` beside a plain run."""
 
+import compileall
 import os
 import shutil
 import statistics
@@ -12,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.corpus import library
-from tests.support import TF1, Fixture
+from tests.support import ROOT, TF1, Fixture
 
 BIN = Path(sys.executable).parent
 PARSE = (
@@ -89,6 +90,8 @@ def fixing(scratch: Path) -> None:
 
 
 def main() -> None:
+    for package in ("rewrite", "codemods"):  # as installing does
+        compileall.compile_dir(ROOT / package, quiet=1)
     for part in (fixing, checking):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             with tempfile.TemporaryDirectory() as scratch:

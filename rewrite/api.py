@@ -160,9 +160,10 @@ def _completed(report: Report, project: Project, findings: Iterable[Finding]) ->
     ordered = sorted(
         (*findings, *saved), key=lambda f: (f.location.path, f.location.cell or 0, f.location.line)
     )
-    unread = [s for s in project.skipped if not s.partly and s.path in project.paths]
+    skipped = tuple(sorted(project.skipped, key=lambda entry: entry.path))
+    unread = [s for s in skipped if not s.partly and s.path in project.paths]
     errors = (
         *report.errors,
         *(f"cannot read {os.path.relpath(s.path)}: {s.reason}" for s in unread),
     )
-    return replace(report, findings=tuple(ordered), skipped=project.skipped, errors=errors)
+    return replace(report, findings=tuple(ordered), skipped=skipped, errors=errors)

@@ -20,7 +20,7 @@ from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 
 _FILES_FOR_A_PROCESS = 40
-_FILES_IN_A_BATCH = 600  # a batch's trees are dropped when it ends, which bounds the memory
+_FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
 _RECURSION_LIMIT = 6000
 
 
@@ -63,9 +63,10 @@ class Surveyor:
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
 
-        count = max(workers, -(-len(files) // _FILES_IN_A_BATCH))
-        size = -(-len(files) // count)
-        batches = [files[start : start + size] for start in range(0, len(files), size)]
+        # Neighbours import the same modules and cost about the same, so they are dealt out.
+        size = workers * _FILES_IN_A_BATCH
+        starts = range(0, len(files), size)
+        batches = [files[s + n : s + size : workers] for s in starts for n in range(workers)]
         total, context = Survey(), multiprocessing.get_context("fork")
         with ProcessPoolExecutor(workers, context, _start_worker, (self, workspace)) as pool:
             for part in pool.map(_work, batches):

@@ -40,7 +40,7 @@ def _shares_the_whole(fault: Fault, decision: Decision) -> bool:
     """Declaring one MXNet variable by name says nothing of the unnamed layers beside it."""
     declared = all(request.origin is Origin.EXPLICIT for request in fault.requests)
     reasons = [piece for piece in decision.evidence if piece.intent is Intent.SHARE]
-    weights = any(request.name.endswith(("weight", "bias")) for request in fault.requests)
+    weights = not all(request.is_input for request in fault.requests)
     return not declared or (weights and len(reasons) > 1)
 
 
@@ -121,7 +121,11 @@ def beginning(flow: Flow, earlier: Copy, copy: Copy) -> int | None:
     counters = [
         n for t in trainers for n in flow.nodes[t].inputs if flow.nodes[n].kind == "variable"
     ]
-    if any(node < end and flow.nodes[node].kind != "argument" for node in (*needed, *counters)):
+    # Initialisers and collections gather the old model too, but only because it is still there.
+    fed = flow.above(n for request in copy.requests for n in flow.consumers[request.variable][:1])
+    inputs = (node for node in needed if flow.nodes[node].kind == "input")
+    older = [n for n in (*fed, *inputs, *counters) if n < end and flow.nodes[n].kind != "argument"]
+    if older:
         return None
     own = (*needed, *flow.of_kind("session", "input", "variable"))
     return min(node for node in own if node > end)

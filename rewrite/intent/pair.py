@@ -10,12 +10,11 @@ from functools import cached_property
 from rewrite.intent.expectation import names_differ, paired
 from rewrite.model.fault import Copy, Evidence, Fault
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Origin, Plain, Request, Site, Step
+from rewrite.model.trace import Plain, Request, Site, Step
 from rewrite.source.syntax import Function, last_name
 from rewrite.source.workspace import Workspace
 
 Loop = ast.For | ast.While | ast.comprehension
-_WEIGHTS = ("weight", "bias", "gamma", "beta")
 _NO_MEETING = ("run", "maybe", "bundle")
 Witness = Callable[["Pair"], Evidence | None]
 
@@ -72,9 +71,7 @@ class Pair:
 
     @cached_property
     def is_input(self) -> bool:
-        """Whether the doubled MXNet variable is data or a label; only its name can tell."""
-        declared = (r.origin is Origin.EXPLICIT or r.role == "label" for r in self.b.requests)
-        return all(declared) and not any(r.name.endswith(_WEIGHTS) for r in self.b.requests)
+        return all(request.is_input for request in self.b.requests)
 
     def readers(self, copy: Copy) -> set[str]:
         """The kinds of operation that take a copy's result directly."""

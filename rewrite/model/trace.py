@@ -143,6 +143,12 @@ class Request:
         return TENSORFLOW if in_tensorflow else MXNET
 
     @property
+    def is_input(self) -> bool:
+        """Whether an MXNet variable is data or a label; of a declared one only the name tells."""
+        is_weight = self.name.endswith(("weight", "bias", "gamma", "beta"))
+        return self.role == "label" or (self.origin is Origin.EXPLICIT and not is_weight)
+
+    @property
     def creates(self) -> bool:
         return self.outcome not in (Outcome.REUSED, Outcome.UNKNOWN)
 

@@ -99,8 +99,11 @@ def _size(value):
 
 def _is_initializer(op):
     # type: (Any) -> bool
-    if op.type != "NoOp":
-        return False
+    if op.type != "NoOp":  # `Variable.load` runs one variable's own initializer
+        return (
+            op.type in ("Assign", "AssignVariableOp")
+            and op.name == op.inputs[0].op.name + "/Assign"
+        )
     first = op.control_inputs[:1]
     is_named = op.name.rpartition("/")[2].startswith("init")
     return bool(first) and (is_named or (first[0].type == "NoOp" and _is_initializer(first[0])))

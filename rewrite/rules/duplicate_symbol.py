@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from rewrite.model.fault import CELLS_IN_ONE_SCOPE, DUPLICATE_VARIABLE, Fault
 from rewrite.model.flow import Flow
-from rewrite.model.trace import MXNET, Origin, Request, Trace, both_happen
+from rewrite.model.trace import MXNET, Origin, Request, Trace, both_happen, shapes_differ
 from rewrite.rules.partings import by, places
 
 
@@ -24,7 +24,8 @@ def find(flow: Flow) -> Iterator[Fault]:
     kinds: dict[tuple[bool, bool], list[list[Request]]] = defaultdict(list)
     for group in groups:
         declared = any(request.origin is Origin.EXPLICIT for request in group)
-        kinds[declared, not declared and group[0].role == "label"].append(group)
+        is_input = group[0].is_input and (not declared or _beside_other_shapes(groups))
+        kinds[declared, is_input].append(group)
     for kind in kinds.values():
         for place in places(kind, meetings.meet):
             if all(request.origin is Origin.CELL for request in place.pair):
@@ -32,6 +33,12 @@ def find(flow: Flow) -> Iterator[Fault]:
                 yield place.fault(CELLS_IN_ONE_SCOPE, trace, problem)
             else:
                 yield place.fault(DUPLICATE_VARIABLE, trace, "is created twice in one graph")
+
+
+def _beside_other_shapes(groups: list[list[Request]]) -> bool:
+    """Declared inputs are hoisted with the declared weights, unless those cannot be shared."""
+    declared = (group for group in groups if group[0].origin is Origin.EXPLICIT)
+    return any(shapes_differ(group[0].shape, r.shape) for group in declared for r in group)
 
 
 class _Meetings:

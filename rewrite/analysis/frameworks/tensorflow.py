@@ -112,6 +112,12 @@ def _restore(m: Machine, args: Args) -> Unknown:
     return m.event("restore")
 
 
+@handles(Machine.unknown_methods, "load")
+def _load(m: Machine, args: Args) -> Unknown:
+    is_variable = args.positional[0].is_tensor
+    return m.event("restore") if is_variable else m.derived(args.values())
+
+
 @handles(Machine.unknown_methods, "assign assign_sub assign_add")
 def _assign(m: Machine, args: Args) -> Unknown:
     return m.tensor("assign", args.values())
