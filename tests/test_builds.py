@@ -16,7 +16,7 @@ from rewrite.source.workspace import Workspace
 from rewrite.verify.builder import Builder, Limits
 from rewrite.verify.command import Command
 from rewrite.verify.needs import Needs
-from tests.support import MX, TF1, Fixture, contents, departure, reusefix, write
+from tests.support import MX, ROOT, TF1, Fixture, contents, departure, reusefix, write
 
 MODEL = """\
 import os, shutil, subprocess
@@ -130,6 +130,29 @@ def test_a_build_reaches_the_network_only_when_allowed(project):
 def test_endless_training_is_cut_short_and_what_follows_is_built(project, loop):
     result = verdict(fix(project, START + loop + "\ntf.get_variable('afterwards', [5])\n"))
     assert (result.status, result.after.variables) == ("verified", 3)
+
+
+def test_a_training_loop_inside_the_framework_is_ended(project):
+    tail = """
+        def model_fn(features, labels, mode):
+            step = tf.group(model(), tf.train.get_global_step().assign_add(1))
+            return tf.estimator.EstimatorSpec(mode, loss=tf.constant(0.0), train_op=step)
+        tf.estimator.Estimator(model_fn).train(lambda: (tf.ones(1), tf.ones(1)), steps=10**9)
+    """
+    assert verdict(fix(project, tail)).reason == "built with `main.py`"
+
+
+def test_an_unconfined_script_that_nobody_named_runs_only_with_consent(project):
+    (project / "main.py").write_text(MODEL + "model()\n")
+    for consents, status in ((False, "unverified"), (True, "verified")):
+        options = api.Options(python=TF1, confinement="guards", consent=lambda _, c=consents: c)
+        assert verdict(api.verify([project], options)).status == status
+
+
+def test_the_probe_has_no_comma_that_python_2_rejects():
+    sources = {path.name: path.read_text() for path in (ROOT / "rewrite" / "probe").glob("*.py")}
+    assert [name for name, text in sources.items() if re.search(r"\*\w+,\s*\)", text)] == []
+    assert "server.py" in sources
 
 
 def test_five_folds_of_many_steps(project):
