@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo test lint corpus bench mutation
+.PHONY: demo test lint corpus bench mutation injection
 
 demo: .venv/ready
 	@cd fixtures/core-tf-forward-backward-lstm/src && $(DEMO) tagger.py
@@ -26,6 +26,9 @@ corpus: .venv/ready
 
 bench: environments
 	$(BIN)/python -m benchmarks.speed
+
+injection: environments
+	$(BIN)/python -m benchmarks.injection
 
 mutation: environments
 	$(BIN)/python -m benchmarks.mutation

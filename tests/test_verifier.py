@@ -10,7 +10,7 @@ from tests.support import Fixture, each
 SAMPLE = [
     "core-mx-hierarchical-lstm",
     "mx-frozen-stem-two-frames",
-    "mx-residual-unit-missing-name",
+    "mx-mean-variance-silent",
     "tf-cross-validation-folds",
     "tf-forecaster-silently-tied-stack",
     "tf-gan-real-fake",

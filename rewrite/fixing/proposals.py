@@ -138,4 +138,7 @@ def with_candidates(
 
 
 def _loads_twice(diagnosis: Diagnosis) -> bool:
-    return len(diagnosis.flow.of_kind("initialize", "restore")) > 1
+    """Whether the first copy is given its values before the second is made."""
+    first, second = diagnosis.fault.partings[0][:2]
+    loads = diagnosis.flow.of_kind("initialize", "restore")
+    return any(first.time < node < second.time for node in loads)

@@ -53,7 +53,7 @@ class Position(object):
             instrument.ENTERED: self._entered,
             instrument.PASSES: self._passes,
             instrument.AGAIN: self._again,
-            instrument.PROMPTLY: _promptly,
+            instrument.PROMPTLY: self._promptly,
         }
 
     def _entered(self):
@@ -94,6 +94,31 @@ class Position(object):
             return True
         self.passes[key] += 1
         return not self._whiles[key].has_had_enough()
+
+    def _promptly(self, function):
+        # type: (Any) -> Any
+        """A lazy `map` makes its calls after its own call has ended, and yet they are its."""
+
+        def mapped(callback, *sources):
+            # type: (Any, *Any) -> Any
+            if all(type(s) in (list, tuple) and len(s) <= _SHORT_LIST for s in sources):
+                return iter(list(function(callback, *sources)))
+            home = id(sys._getframe(1))
+            site = self.sites[home]
+
+            def placed(*items):
+                # type: (*Any) -> Any
+                if id(sys._getframe(1)) != home:
+                    return callback(*items)
+                consumer, self.sites[home] = self.sites[home], site
+                try:
+                    return callback(*items)
+                finally:
+                    self.sites[home] = consumer
+
+            return function(placed, *sources)
+
+        return mapped if function is map and sys.version_info[0] > 2 else function
 
     def split(self):
         # type: () -> tuple[list[FrameType], list[FrameType]]
@@ -147,18 +172,6 @@ class Position(object):
         # type: () -> bool
         sites = ((frame, self.site(frame)) for frame in self.split()[0])
         return any(s and s[0] in self.sources[f.f_code.co_filename].catching for f, s in sites)
-
-
-def _promptly(function):
-    # type: (Any) -> Any
-    """A lazy `map` over a short list would make its calls after its own call has ended."""
-
-    def mapped(*args):
-        # type: (*Any) -> Any
-        is_short = all(type(a) in (list, tuple) and len(a) <= _SHORT_LIST for a in args[1:])
-        return iter(list(function(*args))) if is_short else function(*args)
-
-    return mapped if function is map and sys.version_info[0] > 2 else function
 
 
 def plain_arguments(frame):

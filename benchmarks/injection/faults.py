@@ -1,0 +1,91 @@
+"""The faults that are put in. Each is a list of splices into one file."""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from codemods import blocks
+from codemods.calls import Slot, remove_keyword
+from codemods.editor import Editor
+from rewrite.source.file import Splice
+from rewrite.source.syntax import Syntax, last_name
+
+Injections = Iterator[list[Splice]]
+
+
+def _spliced(editor: Editor) -> list[Splice]:
+    return [edit[1:] for edit in editor.edits()]
+
+
+def removed_reuse(syntax: Syntax, calls: list[ast.Call]) -> Injections:
+    for call in calls:
+        if last_name(call) == "reuse_variables":
+            yield [(*syntax.extent(call), "pass")]
+        elif Slot(syntax, call, "reuse").given:
+            remove_keyword(editor := Editor(), Slot(syntax, call, "reuse"))
+            yield _spliced(editor)
+
+
+def dropped_scope(syntax: Syntax, calls: list[ast.Call]) -> Injections:
+    for call in calls:
+        block = syntax.statement(call)
+        if last_name(call) == "variable_scope" and isinstance(block, ast.With):
+            if len(block.items) == 1 and not block.items[0].optional_vars:
+                editor = Editor()
+                blocks.dedent(editor, syntax, block.body, block)
+                starts = syntax.file.starts
+                yield [(starts[block.lineno - 1], starts[call.end_lineno], ""), *_spliced(editor)]
+
+
+def _name(call: ast.Call) -> ast.expr | None:
+    named = [k.value for k in call.keywords if k.arg in ("name", "scope", "prefix")]
+    named += call.args[:1] * (last_name(call) in ("variable_scope", "get_variable"))
+    return named[0] if named else None
+
+
+def duplicated_scope(syntax: Syntax, calls: list[ast.Call]) -> Injections:
+    """A name is pasted from the call above, or loses the number that told it apart."""
+    named = [(call, name) for call in calls if (name := _name(call))]
+    for (first, old), (second, new) in pairwise(named):
+        if last_name(first) == last_name(second) and ast.dump(old) != ast.dump(new):
+            if isinstance(old, ast.Constant) and syntax.function(first) is syntax.function(second):
+                yield [(*syntax.extent(new), syntax.text(old))]
+    for _, name in named:
+        if counted := re.match(r"""(['"])(\w*)(?:%d|\{\})(\w*)['"]""", syntax.text(name)):
+            yield [(*syntax.extent(name), counted.expand(r"\1\2\3\1"))]
+
+
+def repeated_cell(syntax: Syntax, calls: list[ast.Call]) -> Injections:
+    for call in calls:
+        if last_name(call) == "MultiRNNCell" and call.args:
+            cells = syntax.text(call.args[0])
+            yield [(*syntax.extent(call.args[0]), f"[{cells}[0]] * len({cells})")]
+        maker = syntax.parents[call]
+        if isinstance(maker, ast.ListComp) and "cell" in last_name(call).lower():
+            if last_name(counter := maker.generators[0].iter) == "range":
+                repeated = f"[{syntax.text(call)}] * {syntax.text(counter.args[0])}"
+                yield [(*syntax.extent(maker), repeated)]
+
+
+def variable_in_its_loop(syntax: Syntax, calls: list[ast.Call]) -> Injections:
+    """A variable that a constructor makes once is made where it is used instead."""
+    for call in calls:
+        statement = syntax.statement(call)
+        if last_name(call) == "Variable" and getattr(statement, "value", None) is call:
+            if isinstance(statement, ast.Assign) and syntax.text(statement).startswith("self."):
+                owner = next(a for a in syntax.ancestors(call) if isinstance(a, ast.ClassDef))
+                target = statement.targets[0]
+                uses = [
+                    node
+                    for node in ast.walk(owner)
+                    if isinstance(node, ast.Attribute) and node is not target
+                    if syntax.text(node) == syntax.text(target)
+                ]
+                made = re.sub(r"% prefix\b", "% self.prefix", syntax.text(call))
+                editor = Editor()
+                blocks.remove(editor, syntax, statement)
+                yield [*_spliced(editor), *((*syntax.extent(use), made) for use in uses)]
+
+
+KINDS = (removed_reuse, dropped_scope, duplicated_scope, repeated_cell, variable_in_its_loop)
