@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo test lint corpus bench mutation injection
+.PHONY: demo test lint corpus bench mutation injection vsix
 
 demo: .venv/ready
 	@cd fixtures/core-tf-forward-backward-lstm/src && $(DEMO) tagger.py
@@ -12,7 +12,7 @@ demo: .venv/ready
 # A diff gives exit status 1.
 DEMO = sh -c '"$(CURDIR)/$(BIN)/reusefix" fix --diff --python "$(CURDIR)/$(BIN)/python" --run $$0; test $$? -eq 1'
 
-test: environments
+test: environments .cache/nvim/ready
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/ready
@@ -26,12 +26,21 @@ corpus: .venv/ready
 
 bench: environments
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.editing
 
 injection: environments
 	$(BIN)/python -m benchmarks.injection
 
 mutation: environments
 	$(BIN)/python -m benchmarks.mutation
+
+vsix:
+	mkdir -p dist
+	cd editors/vscode && npm install --no-audit --no-fund && npm run package
+
+.cache/nvim/ready: | .venv/ready
+	$(BIN)/python -c 'from rewrite.verify.environments import *; install_from_conda_forge("$(CURDIR)/$(@D)", "nvim>=0.11")'
+	touch $@
 
 .PHONY: environments
 environments: .venv/ready

@@ -12,22 +12,28 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from rewrite.fixing.cache import Cache
 from rewrite.fixing.options import Options
 from rewrite.fixing.project import Project
 from rewrite.model.errors import ReusefixError
 from rewrite.model.fault import RULES, Evidence, Intent, Rule
-from rewrite.model.finding import Count, Finding, Location, Repair, Report, Status, Verdict
+from rewrite.model.finding import Change, Count, Finding, Repair, Report, Status, Verdict
+from rewrite.model.location import Location
+from rewrite.model.weights import Model, Weights
 
 if TYPE_CHECKING:
     from rewrite.verify.interpreters import Interpreter
 
 __all__ = [
     "RULES",
+    "Cache",
+    "Change",
     "Count",
     "Evidence",
     "Finding",
     "Intent",
     "Location",
+    "Model",
     "Options",
     "Repair",
     "Report",
@@ -35,6 +41,7 @@ __all__ = [
     "Rule",
     "Status",
     "Verdict",
+    "Weights",
     "apply",
     "check",
     "create_environment",
@@ -43,6 +50,8 @@ __all__ = [
     "fix",
     "interpreters",
     "plan",
+    "read",
+    "variables",
     "verify",
 ]
 
@@ -85,6 +94,24 @@ def diff(report: Report) -> bytes:
     from rewrite.source.diff import unified
 
     return unified(report.changes, os.getcwd())
+
+
+def variables(paths: Paths = (), options: Options | None = None) -> list[Model]:
+    """The variables of each program, and who uses them; with `options.run`, from a build."""
+    from rewrite.fixing.models import models
+
+    return models(Project([os.fspath(path) for path in paths], options or Options()))
+
+
+def read(path: str, data: bytes | str | None = None) -> dict[int | None, str]:
+    """A file's text under the key None, or its code cells by number; empty if it is unreadable."""
+    from rewrite.source.file import UnreadableError, as_saved
+    from rewrite.source.workspace import Workspace
+
+    try:
+        return Workspace("", {} if data is None else {path: as_saved(data)}).file(path).parts
+    except UnreadableError:
+        return {}
 
 
 def explain(rule: str) -> str:
@@ -131,6 +158,8 @@ def _check(
         diagnoses = [d for d in project.analysed(workspace) if project.wants(d, workspace)]
     findings = []
     for diagnosis in diagnoses:
+        if not project.is_asked_about(workspace.location(diagnosis.fault.site)):
+            continue
         if needs_repairs(diagnosis.decision.intent):
             from rewrite.fixing.proposals import with_candidates
 

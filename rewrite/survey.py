@@ -16,7 +16,7 @@ from rewrite.diagnosis import Diagnosis, diagnose, distinct
 from rewrite.model.finding import Finding, Skipped
 from rewrite.rules import saved_symbol
 from rewrite.source.discovery import SAVED_SYMBOL
-from rewrite.source.file import UnreadableError
+from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.workspace import Workspace
 
 _FILES_FOR_A_PROCESS = 40
@@ -48,9 +48,17 @@ class Survey:
 
 
 class Surveyor:
-    def __init__(self, workspace: Workspace, files: Sequence[str]) -> None:
-        self.files = files
-        self._reaching = reaching_variables(_texts(workspace, with_imports(workspace, files)))
+    """`modules` are kept for as long as the source is the one that they were made from."""
+
+    def __init__(self, modules: Project, files: Sequence[str]) -> None:
+        self.files, self._modules = files, modules
+        self.imported = with_imports(modules, files)
+        self._reaching = reaching_variables(_readable(modules.workspace, self.imported))
+        modules.reaches_variables = self.reaches
+
+    def modules(self, workspace: Workspace) -> Project:
+        is_same = workspace is self._modules.workspace
+        return self._modules if is_same else Project(workspace, self.reaches)
 
     def reaches(self, name: str) -> bool:
         return name in self._reaching
@@ -74,7 +82,7 @@ class Surveyor:
         return total
 
     def _batch(self, workspace: Workspace, files: Sequence[str]) -> Survey:
-        project, result = Project(workspace, self.reaches), Survey()
+        project, result = self.modules(workspace), Survey()
         with tuned_for_analysis():
             for path in files:
                 try:
@@ -118,10 +126,10 @@ def tuned_for_analysis() -> Iterator[None]:
             gc.enable()
 
 
-def _texts(workspace: Workspace, files: Sequence[str]) -> Iterator[str]:
+def _readable(workspace: Workspace, files: Sequence[str]) -> Iterator[SourceFile]:
     for path in files:
         try:
-            yield workspace.file(path).text
+            yield workspace.file(path)
         except UnreadableError:
             continue  # it is reported when its turn comes
 

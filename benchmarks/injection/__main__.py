@@ -23,7 +23,7 @@ from rewrite.source.workspace import Workspace
 from tests.support import MX, TF1, reusefix
 
 HERE, STORE = Path(__file__).parent, CORPUS.with_name("injection")
-TRIED, KEPT = 8, 4  # of one kind, for one program
+TRIED, KEPT = 10, 6  # of one kind, for one program
 REFUSAL = re.compile("already exists|does not exist|Trying to share|same name|Dimensions must be")
 PACKAGES = {
     TF1: "numpy==1.18.5 gym==0.15.7 pandas==1.1.5 matplotlib==3.3.4 joblib pyyaml rouge==0.3.1 "

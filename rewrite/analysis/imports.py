@@ -6,15 +6,17 @@ import ast
 import contextlib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from rewrite.analysis.external import external
 from rewrite.analysis.machine import Env, Machine, statement
 from rewrite.analysis.options import Options
 from rewrite.analysis.targets import bind
 from rewrite.analysis.values import Raised, Unknown, Value
-from rewrite.source.file import UnreadableError
+from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.settings import upwards
 from rewrite.source.workspace import Workspace
 from rewrite.tables import mxnet, tensorflow
@@ -56,16 +58,34 @@ class Project:
         self.modules: dict[str, Module] = {}
         self._folders: dict[tuple[str, str, str], str | None] = {}
         self._files: dict[str, str | None] = {}
+        self.folders: set[str] = set()  # where modules have been looked for
+        self._importers: dict[str, set[str]] = defaultdict(set)
+        self._loading: list[str] = []
+        self.imports: WeakKeyDictionary[SourceFile, list[str]] = WeakKeyDictionary()
+
+    def forget(self, changed: set[str]) -> None:
+        """Drop the modules of these files, and all that took something from them."""
+        pending = [location for location, file in self._files.items() if file in changed]
+        while pending:
+            self.modules.pop(location := pending.pop(), None)
+            pending += self._importers.pop(location, ())
 
     def file_of(self, location: str) -> str | None:
         """The source of a module; the empty string for a package without `__init__.py`."""
         if location not in self._files:
+            for folder in {os.path.dirname(location), location} - self.folders:
+                self.folders.add(folder)
+                self.workspace.watch(folder)
             candidates = (os.path.join(location, "__init__.py"), location + ".py")
-            found = next((os.path.realpath(c) for c in candidates if os.path.isfile(c)), None)
+            found = next((os.path.realpath(c) for c in candidates if self._exists(c)), None)
             self._files[location] = found or ("" if os.path.isdir(location) else None)
         return self._files[location]
 
+    def _exists(self, path: str) -> bool:
+        return path in self.workspace.buffers or os.path.isfile(path)
+
     def load(self, m: Machine, location: str) -> Module | None:
+        self._importers[location].update(self._loading[-1:])
         if location in m.modules:
             m.effects += m.modules[location].env.names.get("__done__", 0)
             return m.modules[location]  # type: ignore[no-any-return]
@@ -87,11 +107,13 @@ class Project:
         saved = (m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor)
         m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, _IMPORT_STEPS)
         m.glance = m.floor = 0
+        self._loading.append(module.location)
         try:
             with contextlib.suppress(Raised, UnreadableError):
                 if module.env.file:
                     m.execute(self.workspace.file(module.env.file).tree.body, module.env)
         finally:
+            self._loading.pop()
             written = m.journal
             m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor = saved
         if before == (m.effects, len(m.requests)):
@@ -166,26 +188,28 @@ def _import_from(m: Machine, node: ast.ImportFrom, env: Env) -> None:
             env.names[_STARS] = [*env.names.get(_STARS, ()), source]
 
 
-def with_imports(workspace: Workspace, files: Sequence[str]) -> list[str]:
+def with_imports(project: Project, files: Sequence[str]) -> list[str]:
     """A few files, and the project's modules that they seem to import, near or far."""
     if len(files) > _FEW_FILES:
         return list(files)
-    project, found = Project(workspace, bool), dict.fromkeys(files)
-    pending = list(files)
+    found, pending = dict.fromkeys(files), list(files)
     while pending:
-        file = pending.pop()
         with contextlib.suppress(UnreadableError):
-            for dots, source, names in _IMPORT.findall(workspace.file(file).text):
-                for name in (
-                    source,
-                    *(f"{source}.{n}".strip(".") for n in re.findall(r"[\w.]+", names)),
-                ):
-                    above = list(upwards(file))[len(dots) :][:1]
-                    folder = (
-                        above[0] if dots and above else name and project.locate(file, file, name)
-                    )
-                    module = folder and project.file_of(os.path.join(folder, *name.split(".")))
-                    if module and module not in found:
-                        found[module] = None
-                        pending.append(module)
+            new = [f for f in _imported(project, pending.pop()) if f not in found]
+            found.update(dict.fromkeys(new))
+            pending += new
     return list(found)
+
+
+def _imported(project: Project, path: str) -> list[str]:
+    file = project.workspace.file(path)
+    if file not in project.imports:
+        modules = []
+        for dots, source, names in _IMPORT.findall(file.text):
+            above = list(upwards(path))[len(dots) :][:1] if dots else []
+            members = (f"{source}.{n}".strip(".") for n in re.findall(r"[\w.]+", names))
+            for name in (source, *members):
+                folder = above[0] if above else name and project.locate(path, path, name)
+                modules.append(folder and project.file_of(os.path.join(folder, *name.split("."))))
+        project.imports[file] = list(dict.fromkeys(filter(None, modules)))
+    return project.imports[file]

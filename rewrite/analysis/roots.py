@@ -49,7 +49,8 @@ class FileAnalysis:
             counts = sum(value == 2 for _, value in settings)
             for flag, value in settings[: min(MAX_OTHER_SETTINGS, max(affordable, counts))]:
                 yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
-        for name in self.functions():
+        reaches = self.project.reaches_variables
+        for name in self.functions(lambda node: may_hold_a_fault(self._text(node), reaches)):
             glanced = self.run_function(name, GLANCE_STEPS)
             if glanced and is_suspect(trace_of(glanced)) and (m := self.run_function(name)):
                 yield trace_of(m, function=name)
@@ -81,8 +82,20 @@ class FileAnalysis:
         m.overrides = overrides
         return self._run(m, start)
 
-    def functions(self) -> Iterator[str]:
-        """Each function, constructor and method that might hold a fault, as `f` or `C.f`."""
+    def inventory(self, lines: list[int] | None = None) -> Iterator[Trace]:
+        """The script, and the functions that it does not enter: all, or those around `lines`."""
+        yield trace_of(self.run_script({}))
+
+        def is_wanted(function: ast.FunctionDef) -> bool:
+            span = range(function.lineno, (function.end_lineno or 0) + 1)
+            return lines is None or any(line in span for line in lines)
+
+        for name in self.functions(is_wanted):
+            if m := self.run_function(name):
+                yield trace_of(m, function=name)
+
+    def functions(self, is_wanted: Callable[[ast.FunctionDef], bool]) -> Iterator[str]:
+        """Each function, constructor and method that has not been entered, as `f` or `C.f`."""
         reaches = self.project.reaches_variables
         for node in self.project.workspace.file(self.path).tree.body:
             if not isinstance(node, ast.FunctionDef | ast.ClassDef) or not reaches(node.name):
@@ -90,7 +103,7 @@ class FileAnalysis:
             members = node.body if isinstance(node, ast.ClassDef) else [node]
             for member in sorted(members, key=lambda n: getattr(n, "name", "") != "__init__"):
                 if isinstance(member, ast.FunctionDef) and member not in self.entered:
-                    if may_hold_a_fault(self._text(member), reaches):
+                    if is_wanted(member):
                         name = node.name if member is node else f"{node.name}.{member.name}"
                         self.root_lines[name] = member.lineno
                         yield name

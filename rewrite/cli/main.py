@@ -67,6 +67,9 @@ Exclude = Annotated[
     list[str] | None,
     _option("--exclude", metavar="PATTERN", help="Leave out matching paths, as .gitignore does."),
 ]
+ForceExclude = Annotated[
+    bool, _option("--force-exclude", help="Leave out excluded files even if they are named.")
+]
 ExitZero = Annotated[bool, _option("--exit-zero", help="Exit with 0 even if findings remain.")]
 Statistics = Annotated[bool, _option("--statistics", help="Count the findings of each rule.")]
 StdinName = Annotated[
@@ -124,6 +127,7 @@ def _inputs(given: dict[str, Any]) -> tuple[list[str], api.Options]:
         select=_listed(given["select"]),
         ignore=_listed(given["ignore"]),
         exclude=_listed(given["exclude"]),
+        force_exclude=given["force_exclude"],
         timeout=given["timeout"],
         memory=given["memory"] and given["memory"] << 20,
         allow_network=given["allow_network"],
@@ -143,6 +147,7 @@ def check(
     select: Select = None,
     ignore: Ignore = None,
     exclude: Exclude = None,
+    force_exclude: ForceExclude = False,
     exit_zero: ExitZero = False,
     statistics: Statistics = False,
     stdin_filename: StdinName = None,
@@ -187,6 +192,7 @@ def fix(
     select: Select = None,
     ignore: Ignore = None,
     exclude: Exclude = None,
+    force_exclude: ForceExclude = False,
     exit_zero: ExitZero = False,
     statistics: Statistics = False,
     stdin_filename: StdinName = None,
@@ -238,6 +244,7 @@ def _fixed_stdin(report: api.Report, options: api.Options) -> bytes | None:
         path = os.path.realpath(name)
         if set(report.changes) - {path}:
             raise api.ReusefixError("the repair spans other files than stdin; use --diff")
+        assert isinstance(given, bytes)
         return report.changes[path].after if report.changes else given
     return None
 
@@ -249,6 +256,14 @@ def explain(
     """Print a rule's page, or list the rules."""
     with _errors():
         print(api.explain(rule) if rule else "\n".join(f"{r.code}  {r.name}" for r in api.RULES))
+
+
+@app.command()
+def lsp() -> None:
+    """Serve an editor on stdio. Runs your code only for "Verify and apply"."""
+    from rewrite.lsp.server import serve
+
+    serve()
 
 
 @environments.command("create")

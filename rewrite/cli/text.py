@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rewrite.api import Count, Finding, Location, Repair, Report, Status
+from rewrite.api import Finding, Location, Repair, Report, Status
 
 Line = tuple[str, str]  # text, and the style to show it in
 _CONTROL = re.compile(
@@ -52,11 +52,6 @@ def _frame(location: Location, mark: str, style: str) -> Iterator[Line]:
     yield f"     | {underline} {location.label}".rstrip(), style
 
 
-def _count(count: Count) -> str:
-    values = "" if count.values is None else f" ({count.values:,} parameters)"
-    return f"{count.variables} variable{'s' * (count.variables != 1)}{values}"
-
-
 def _repair(repair: Repair, finding: Finding, with_diff: bool) -> Iterator[Line]:
     verdict = repair.verdict
     label = "repair" if finding.intent else f"--intent {repair.intent}"
@@ -65,7 +60,7 @@ def _repair(repair: Repair, finding: Finding, with_diff: bool) -> Iterator[Line]
         yield f"  {verdict.status}: {verdict.reason}", _STYLES[verdict.status]
     if verdict.before and verdict.after:
         yield (
-            f"    before: {_count(verdict.before)}; after: {_count(verdict.after)}",
+            f"    before: {verdict.before}; after: {verdict.after}",
             "",
         )
     for note in verdict.notes:

@@ -33,7 +33,9 @@ class Builds:
             needs = self._needs(command, hint)
             if needs not in self._builders:
                 project, options = self.project, self.project.options
-                python = interpreters.choose(project.settings.python, project.workspace.root, needs)
+                python = interpreters.choose(
+                    project.settings.python, project.workspace.root, needs, options.active_python
+                )
                 limits = Limits(
                     options.timeout, options.memory, options.allow_network, options.confinement
                 )

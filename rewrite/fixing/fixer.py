@@ -42,11 +42,14 @@ class Fixer:
         named = [(text, os.path.realpath(os.getcwd())) for text in self.options.run]
         named = named or [(text, project.settings.root) for text in project.settings.run]
         self.runs = [commands.parse(*run) for run in named] if self.options.verify else []
+        self.asked: set[Hashable] | None = None  # the findings that `at` names
         self.derived: list[Command] = []  # scripts that the analysis led us to
 
     def run(self) -> list[Finding]:
         """Returns the findings that remain."""
         sound = (self.workspace, 0)
+        if self.options.at:
+            self.asked = {self._key(case) for case in self._cases() if self._is_asked_about(case)}
         while True:
             cases = self._cases()
             pending = [
@@ -62,10 +65,14 @@ class Fixer:
                 sound = (self.workspace, len(self.done))
 
     def _cases(self) -> list[Case]:
+        found = witnesses.cases(self.builds, self.workspace, self.runs + self.derived)
         return [
-            self._answered(case)
-            for case in witnesses.cases(self.builds, self.workspace, self.runs + self.derived)
+            self._answered(c) for c in found if self.asked is None or self._key(c) in self.asked
         ]
+
+    def _is_asked_about(self, case: Case) -> bool:
+        twins = filter(None, (case.diagnosis, case.analysed))
+        return self.project.is_asked_about(*(self.workspace.location(d.fault.site) for d in twins))
 
     def _key(self, case: Case) -> Hashable:
         """Names a finding in a way that edits elsewhere do not change."""

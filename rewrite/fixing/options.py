@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from rewrite.fixing.cache import Cache
 from rewrite.model.fault import Intent
 from rewrite.model.finding import Finding
+from rewrite.model.location import Location
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +17,8 @@ class Options:
 
     `buffers` holds unsaved text by path. `choose` is asked about each finding that needs a
     choice, and `consent` before running a script that nobody named where the system cannot
-    confine it. `memory` is in bytes.
+    confine it. `memory` is in bytes. `at` narrows a run to what stands on those lines.
+    `active_python` is an interpreter to prefer, if it has the framework.
     """
 
     python: str | None = None
@@ -29,7 +32,11 @@ class Options:
     memory: int | None = None
     allow_network: bool = False
     confinement: str = "overlay"
-    buffers: Mapping[str, bytes] = field(default_factory=dict)
+    force_exclude: bool = False
+    at: Sequence[Location] = ()
+    active_python: str | None = None
+    cache: Cache | None = None
+    buffers: Mapping[str, bytes | str] = field(default_factory=dict)
     progress: Callable[[str], None] = lambda message: None
     choose: Callable[[Finding], Intent | None] | None = None
     consent: Callable[[str], bool] = lambda question: False

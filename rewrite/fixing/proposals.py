@@ -96,11 +96,10 @@ def repair_of(workspace: Workspace, diagnosis: Diagnosis, plan: Plan, verdict: V
     edits = tuple(
         TextEdit(workspace.file(e.path).location(e.start, e.end), e.text) for e in plan.edits
     )
-    patch = diff.unified(workspace.edited(plan.edits).changes(workspace), os.getcwd())
+    changes = workspace.edited(plan.edits).changes(workspace)
+    patch = diff.unified(changes, os.getcwd()).decode(errors="replace")
     assert diagnosis.decision.intent
-    return Repair(
-        plan.title, diagnosis.decision.intent, edits, patch.decode(errors="replace"), verdict
-    )
+    return Repair(plan.title, diagnosis.decision.intent, edits, patch, verdict, changes=changes)
 
 
 def unverified(diagnosis: Diagnosis, reason: str = NOT_BUILT) -> Verdict:

@@ -7,20 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from rewrite.model.fault import Evidence, Intent, Rule
-
-
-@dataclass(frozen=True)
-class Location:
-    """Lines and character columns count from 1; in a notebook, lines count within `cell`."""
-
-    path: str
-    line: int
-    column: int
-    end_line: int
-    end_column: int
-    cell: int | None = None
-    text: str = ""  # the first line, as it stood when the finding was made
-    label: str = ""
+from rewrite.model.location import Location
 
 
 @dataclass(frozen=True)
@@ -42,6 +29,10 @@ class Count:
     variables: int
     values: int | None = None
 
+    def __str__(self) -> str:
+        values = "" if self.values is None else f" ({self.values:,} parameters)"
+        return f"{self.variables} variable{'s' * (self.variables != 1)}{values}"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -50,6 +41,14 @@ class Verdict:
     before: Count | None = None
     after: Count | None = None
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Change:
+    """The bytes of one file as they were read, and as they should become."""
+
+    before: bytes
+    after: bytes
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,7 @@ class Repair:
     diff: str
     verdict: Verdict
     applied: bool = False
+    changes: Mapping[str, Change] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -91,14 +91,6 @@ class Skipped:
     path: str
     reason: str
     partly: bool = False
-
-
-@dataclass(frozen=True)
-class Change:
-    """The bytes of one file as they were read, and as they should become."""
-
-    before: bytes
-    after: bytes
 
 
 @dataclass(frozen=True)

@@ -59,12 +59,12 @@ class Flow:
         if key not in self._bodies:
             made = (n for n in self.span(*key) if self.nodes[n].kind not in _BOOKKEEPING)
             own = frozenset(r.variable for r in copy.requests)
-            readers = {n for v in own for n in self._readers(v) if n > copy.time}
+            readers = {n for v in own for n in self.readers(v) if n > copy.time}
             inside = set(made)
             self._bodies[key] = frozenset(inside if inside & readers else readers or inside)
         return self._bodies[key]
 
-    def _readers(self, variable: int) -> Iterator[int]:
+    def readers(self, variable: int) -> Iterator[int]:
         for node in self.consumers[variable]:
             if self.nodes[node].kind == "weights":
                 yield from self.consumers[node]

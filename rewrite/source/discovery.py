@@ -56,6 +56,14 @@ def discover(paths: Sequence[str], settings: Settings) -> tuple[list[str], list[
     return list(found), skipped
 
 
+def is_left_out(file: str, settings: Settings) -> bool:
+    """Whether a file is excluded by the settings, or is part of an installed package."""
+    folder = os.path.dirname(file)
+    excluded = [(settings.root, _spec(settings.exclude))] if settings.exclude else []
+    is_installed = bool(_NEVER.intersection(folder.split(os.sep)))
+    return is_installed or _ignored(file, excluded)
+
+
 def _spec(patterns: Sequence[str]) -> GitIgnoreSpec:
     from pathspec import GitIgnoreSpec
 

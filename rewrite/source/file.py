@@ -10,8 +10,9 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
-from rewrite.model.finding import Location
+from rewrite.model.location import Location
 from rewrite.model.trace import Site
 from rewrite.source import notebook, python2
 
@@ -32,7 +33,7 @@ class SourceFile:
         self.path = path
         self.data = data
         self.is_notebook = path.lower().endswith(".ipynb")
-        self.encoding = self._encoding()
+        self.encoding = _encoding_of(data)
         try:
             self._decoded = data.decode(self.encoding)
         except UnicodeDecodeError as error:
@@ -42,6 +43,7 @@ class SourceFile:
                 "with a `# coding: ...` comment"
             ) from None
         self.cells: list[notebook.Cell] = []
+        self.derived: dict[str, Any] = {}  # what others have worked out from this text
         if self.is_notebook:
             try:
                 self.cells = notebook.code_cells(self._decoded)
@@ -51,18 +53,12 @@ class SourceFile:
         else:
             self.text = self._decoded.replace("\r\n", "\n").replace("\r", "\n")
 
-    def _encoding(self) -> str:
-        if self.data.startswith(codecs.BOM_UTF8):
-            return "utf-8-sig"
-        for line in self.data[:1000].splitlines()[:2]:
-            if declared := _CODING.match(line):
-                name = re.sub(r"-(unix|dos|mac)$", "", declared[1].decode())
-                try:
-                    b" ".decode(name)
-                except (LookupError, UnicodeError):
-                    raise UnreadableError(f"it declares the unknown encoding {name!r}") from None
-                return name
-        return "utf-8"
+    @property
+    def parts(self) -> dict[int | None, str]:
+        """The text with its own line ends, or that of each code cell by its number."""
+        return (
+            {c.number: c.source for c in self.cells} if self.is_notebook else {None: self._decoded}
+        )
 
     @cached_property
     def runnable(self) -> str:
@@ -156,6 +152,31 @@ class SourceFile:
             newline = ends[min(first, len(ends) - 1)]
             moved.append((start + extra[first], end + extra[last], text.replace("\n", newline)))
         return moved
+
+
+def _encoding_of(data: bytes) -> str:
+    if data.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    for line in data[:1000].splitlines()[:2]:
+        if declared := _CODING.match(line):
+            name = re.sub(r"-(unix|dos|mac)$", "", declared[1].decode())
+            try:
+                b" ".decode(name)
+            except (LookupError, UnicodeError):
+                raise UnreadableError(f"it declares the unknown encoding {name!r}") from None
+            return name
+    return "utf-8"
+
+
+def as_saved(text: bytes | str) -> bytes:
+    """An editor's text in the encoding that it declares. Text that does not fit will not parse."""
+    if isinstance(text, bytes):
+        return text
+    data = text.encode(errors="surrogatepass")
+    try:
+        return data if text.startswith("\ufeff") else text.encode(_encoding_of(data))
+    except (UnreadableError, UnicodeEncodeError):
+        return b"\0" + data
 
 
 def _parse(code: str) -> ast.Module:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 from dataclasses import replace
 
-from rewrite.model.finding import Finding, Location
+from rewrite.model.finding import Finding
+from rewrite.model.location import Location
 from rewrite.source.workspace import Workspace
 
 

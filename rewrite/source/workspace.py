@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable
 
-from rewrite.model.finding import Change, Location
+from rewrite.model.finding import Change
+from rewrite.model.location import Location
 from rewrite.model.trace import Site
 from rewrite.source.file import SourceFile, Splice, UnreadableError
 from rewrite.source.syntax import Syntax
@@ -24,6 +25,12 @@ class Workspace:
         self.overlay: dict[str, SourceFile] = {}
         self._read: dict[str, SourceFile | UnreadableError] = {}
         self._syntax: dict[SourceFile, Syntax] = {}
+        self.watch: Callable[[str], None] = lambda path: None  # told before a path is read
+
+    def inherit(self, earlier: Workspace, unchanged: Container[str]) -> None:
+        self._read = {path: file for path, file in earlier._read.items() if path in unchanged}
+        kept = earlier._syntax.items()
+        self._syntax = {file: syntax for file, syntax in kept if self._read.get(file.path) is file}
 
     def file(self, path: str) -> SourceFile:
         """Raises UnreadableError."""
@@ -31,6 +38,7 @@ class Workspace:
 
     def original(self, path: str) -> SourceFile:
         if path not in self._read:
+            self.watch(path)
             try:
                 data = self.buffers[path] if path in self.buffers else _read(path)
                 self._read[path] = SourceFile(path, data)
@@ -38,7 +46,7 @@ class Workspace:
                 self._read[path] = error
         found = self._read[path]
         if isinstance(found, UnreadableError):
-            raise found
+            raise found.with_traceback(None)
         return found
 
     def reopened(self) -> Workspace:
@@ -73,7 +81,7 @@ class Workspace:
         for path, start, end, text in edits:
             by_path.setdefault(path, []).append((start, end, text))
         other = Workspace(self.root, self.buffers)
-        other._read, other._syntax = self._read, self._syntax
+        other._read, other._syntax, other.watch = self._read, self._syntax, self.watch
         other.overlay = dict(self.overlay)
         for path, splices in by_path.items():
             other.overlay[path] = self.file(path).edited(splices)

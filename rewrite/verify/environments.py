@@ -46,7 +46,7 @@ def create(name: str, progress: Callable[[str], None]) -> str:
     if name not in created():
         shutil.rmtree(prefix, ignore_errors=True)
         progress(f"Installing Python {version}")
-        _install_python(version, prefix)
+        install_from_conda_forge(prefix, f"python={version}", "pip")
         progress(f"Installing {packages[0]}")
         _run([python_in(prefix), "-m", "pip", "install", "--quiet", *packages], packages[0])
         with open(os.path.join(prefix, _READY), "w"):
@@ -56,9 +56,8 @@ def create(name: str, progress: Callable[[str], None]) -> str:
 
 _INSTALLER = """
 import asyncio, os, sys, rattler
-async def main(version, prefix):
+async def main(prefix, *wanted):
     found = rattler.VirtualPackage.detect()
-    wanted = [f"python={version}", "pip"]
     records = await rattler.solve(["conda-forge"], wanted, virtual_packages=found)
     await rattler.install(records, prefix, show_progress=False)
 asyncio.run(main(*sys.argv[1:]))
@@ -66,9 +65,9 @@ os._exit(0)
 """
 
 
-def _install_python(version: str, prefix: str) -> None:
+def install_from_conda_forge(prefix: str, *packages: str) -> None:
     """In a process of its own, because rattler's threads must not be about when we fork."""
-    _run([sys.executable, "-c", _INSTALLER, version, prefix], f"Python {version}")
+    _run([sys.executable, "-c", _INSTALLER, prefix, *packages], packages[0])
 
 
 def _run(command: list[str], what: str) -> None:

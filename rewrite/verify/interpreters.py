@@ -48,7 +48,7 @@ def available(root: str) -> list[Interpreter]:
     ]
 
 
-def choose(given: str | None, root: str, needs: Needs) -> str:
+def choose(given: str | None, root: str, needs: Needs, active: str | None = None) -> str:
     if given:
         path = environments.python_in(given) if os.path.isdir(given) else shutil.which(given)
         if not path or not os.access(path, os.X_OK):
@@ -56,7 +56,8 @@ def choose(given: str | None, root: str, needs: Needs) -> str:
                 f"there is no interpreter at {given}; correct --python or the setting"
             )
         return os.path.abspath(path)
-    fitting = [i for i in available(root) if any(name in i.frameworks for name in needs.frameworks)]
+    offered = [*([_inspect(active, "active")] if active else []), *available(root)]
+    fitting = [i for i in offered if any(name in i.frameworks for name in needs.frameworks)]
     if not fitting:
         raise ReusefixError(
             f"no interpreter with {framework_names(needs)} was found. {advice(needs)}"

@@ -7,4 +7,4 @@ attention = rnn_attention.AttentionConfig("coverage", 8, False, 8, 8, False, cov
 config = decoder.RecurrentDecoderConfig(4, cells, attention, context_gating=True)
 source, target = mx.sym.Variable("source"), mx.sym.Variable("target")
 lengths = mx.sym.Variable("lengths")
-net = decoder.RecurrentDecoder(config).decode_sequence(source, lengths, 4, target, lengths, 3)
+net, _ = decoder.RecurrentDecoder(config).decode_sequence(source, lengths, 4, target, lengths, 3)

@@ -1,0 +1,53 @@
+"""How soon diagnostics follow an edit in tensor2tensor, and whether memory grows."""
+
+import asyncio
+import statistics
+import time
+from pathlib import Path
+
+import psutil
+
+from benchmarks.corpus import library
+from tests.editor import Editor
+
+EDITS = 1000
+FAULT = """
+
+def two_layers(x):
+  return tf.layers.dense(tf.layers.dense(x, 2, name="a"), 2, name="a")
+"""
+
+
+def near_a_thousand_lines(root: Path) -> list[Path]:
+    files = (f for f in root.glob("tensor2tensor/models/**/*.py") if "_test" not in f.name)
+    return sorted(files, key=lambda file: abs(file.read_text().count("\n") - 1000))[:3]
+
+
+async def measure(root: Path, file: Path, edits: int) -> None:
+    """Each edit moves every line, and every other one adds a fault that has to be reported."""
+    editor = await Editor(root).start("visual-studio-code")
+    server, name = psutil.Process(editor.client._server.pid), str(file.relative_to(root))
+    text, times, memory = file.read_text(), [], []
+    editor.open(name)
+    await editor.diagnostics(name, 0)
+    for number in range(edits):
+        start = time.perf_counter()
+        editor.type(name, f"# {number}\n" * (1 + number % 3) + text + FAULT * (number % 2))
+        await editor.diagnostics(name, number % 2)
+        times.append(1000 * (time.perf_counter() - start))
+        memory.append(server.memory_info().rss >> 20)
+    await editor.stop()
+    slow = statistics.quantiles(times, n=20)[-1]
+    print(f"{name}, {text.count(chr(10))} lines, {edits} edits")
+    print(f"  median {statistics.median(times):.0f} ms, 95th percentile {slow:.0f} ms")
+    print("  MB after each tenth:", *memory[edits // 10 - 1 :: edits // 10], flush=True)
+
+
+def main() -> None:
+    root = library("tensor2tensor")
+    for rank, file in enumerate(near_a_thousand_lines(root)):
+        asyncio.run(measure(root, file, EDITS // 10 if rank else EDITS))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""From a trace to its variables, each with the places that use it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from rewrite.diagnosis import Diagnosis
+from rewrite.model.flow import Flow
+from rewrite.model.location import Location
+from rewrite.model.trace import Origin, Path, Request, Step, Trace, common_prefix, readable
+from rewrite.model.weights import Model, Weights
+from rewrite.source.workspace import Workspace
+
+_NO_USE = ("maybe", "optimize", "run", "assign", "shape", "bundle")
+
+
+def model_of(trace: Trace, workspace: Workspace, diagnoses: Iterable[Diagnosis]) -> Model:
+    flow, asked = Flow(trace), dict[int, list[Request]]()
+    for request in trace.requests:
+        if request.origin is not Origin.SLOT and request.path:
+            asked.setdefault(request.variable, []).append(request)
+    faulty = {request.variable for d in diagnoses for request in d.fault.requests}
+    tied = {uses[0].made for d in diagnoses for uses in d.fault.uses}
+    graphs = list(dict.fromkeys(requests[0].graph for requests in asked.values()))
+    variables = tuple(
+        Weights(
+            readable(first.name),
+            first.shape,
+            workspace.location((first.owner or first.path)[-1].site),
+            _uses(flow, [first, *later], workspace),
+            variable in faulty or first.owner in tied,
+            graphs.index(first.graph),
+        )
+        for variable, (first, *later) in asked.items()
+    )
+    return Model(trace.entry, variables, trace.function, trace.recorded, trace.cut_short)
+
+
+def _uses(flow: Flow, requests: list[Request], workspace: Workspace) -> tuple[Location, ...]:
+    """Lookups by name are uses. What is shared as an object is used where it is read."""
+    first = requests[0]
+    paths: list[Path] = [request.path for request in requests]
+    cells = [use.path for use in flow.trace.uses if use.made == first.owner]
+    if len(cells) > len(paths):
+        paths = cells
+    elif len(paths) == 1:
+        readers = (flow.nodes[node] for node in flow.readers(first.variable))
+        read = [node.path for node in readers if node.path and node.kind not in _NO_USE]
+        paths = list(dict.fromkeys(read)) or paths
+    depth = min(common_prefix(paths[0], path) for path in paths)
+    sites = Counter(_telling(path, depth).site for path in paths)
+    return tuple(workspace.location(s, f"{n} times" * (n > 1)) for s, n in sites.items())
+
+
+def _telling(path: Path, depth: int) -> Step:
+    """The first call after the paths part."""
+    return next((step for step in path[depth:] if step.kind == "call"), path[-1])
