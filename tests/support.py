@@ -120,7 +120,7 @@ def reusefix(folder, *words, stdin=None, **environ):
         command, cwd=folder, env=given, input=stdin, capture_output=True, timeout=600
     )
     done.out, done.err = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
-    assert "Traceback" not in done.err and "reusefix itself failed" not in done.err
+    assert "Traceback" not in done.err and "reusefix itself failed" not in done.err, done.err
     return done
 
 

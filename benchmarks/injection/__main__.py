@@ -47,6 +47,11 @@ class Program(NamedTuple):
         return STORE / Path(self.python).parent.parent.name
 
     @property
+    def launcher(self) -> Path:
+        """The interpreter, with what the libraries import."""
+        return self.packages / "python"
+
+    @property
     def root(self) -> Path:
         folder = library(self.library)
         return next(folder.glob("*/setup.py"), folder / "setup.py").parent
@@ -73,9 +78,8 @@ def project(program: Program, fault: Fault | None = None) -> Iterator[Path]:
 
 
 def observe(program: Program, root: Path, *words: str) -> dict[str, Any]:
-    command = [program.python, "-B", str(HERE / "observe.py"), "program.py", *words]
-    environ = {**os.environ, "PYTHONPATH": str(program.packages)}
-    done = subprocess.run(command, cwd=root, env=environ, capture_output=True, check=True)
+    command = [program.launcher, "-B", str(HERE / "observe.py"), "program.py", *words]
+    done = subprocess.run(command, cwd=root, capture_output=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])
 
 
@@ -119,9 +123,9 @@ def chosen(program: Program) -> list[tuple[Fault, list[Any]]]:
 def score(fault: Fault, sharing: list[Any]) -> dict[str, bool]:
     program, files = fault.program, ("program.py", fault.file, "--format", "json")
     with project(program, fault) as root:
-        run = ("--python", program.python, "--run", "program.py")
+        run = ("--python", program.launcher, "--run", "program.py")
         checked = json.loads(reusefix(root, "check", *files).out)["findings"]
-        done = reusefix(root, "fix", *files, *run, PYTHONPATH=str(program.packages))
+        done = reusefix(root, "fix", *files, *run)
         findings = json.loads(done.out or "{}").get("findings", [])
         changed = any(repair["applied"] for f in findings for repair in f["repairs"])
         is_right = changed and observe(program, root).get("sharing") == sharing
@@ -144,6 +148,9 @@ def main() -> None:
         if not program.packages.is_dir():
             install = [program.python, "-m", "pip", "-q", "install", "--target", program.packages]
             subprocess.run([*install, *PACKAGES[program.python].split()], check=True)
+        script = f'PYTHONPATH="{program.packages}" exec "{program.python}" "$@"'
+        program.launcher.write_text(f"#!/bin/sh\n{script}\n")
+        program.launcher.chmod(0o755)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         faults = [fault for part in pool.map(chosen, programs) for fault in part]
         results = list(pool.map(lambda pair: score(*pair), faults))
