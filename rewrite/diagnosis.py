@@ -11,6 +11,7 @@ from rewrite.intent.decide import decide
 from rewrite.model.fault import (
     HIDDEN_COLLISION,
     MODEL_BUILT_AGAIN,
+    SHARED_FOLD_LAYER,
     TIED_CELL,
     Decision,
     Evidence,
@@ -26,7 +27,7 @@ from rewrite.rules import find_faults
 from rewrite.source import comments
 from rewrite.source.workspace import Workspace
 
-_FAMILIES = {"RF102": "RF101", "RF105": "RF104"}
+_FAMILIES = {"RF102": "RF101", "RF105": "RF104", "RF111": "RF110"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,8 @@ class Diagnosis:
 
     @property
     def rule(self) -> Rule:
-        return MODEL_BUILT_AGAIN if self.decision.intent is Intent.REBUILD else self.fault.rule
+        is_rebuilt = self.decision.intent is Intent.REBUILD and not self.fault.remaking
+        return MODEL_BUILT_AGAIN if is_rebuilt else self.fault.rule
 
     @property
     def sites(self) -> list[Site]:
@@ -107,13 +109,13 @@ def _with_comments(diagnosis: Diagnosis, workspace: Workspace) -> Diagnosis | No
     sites = [
         fault.site,
         *sites,
-        *(site for site, _ in fault.related if fault.in_loop or fault.uses),
+        *(site for site, _ in fault.related if fault.in_loop or fault.rule is TIED_CELL),
     ]
     words = [word for word in comments.directives(workspace, sites) if word in tuple(Intent)]
     if not words:
         return diagnosis
     intent = Intent(words[0])
-    if intent is Intent.SHARE and fault.rule in (TIED_CELL, HIDDEN_COLLISION):
+    if intent is Intent.SHARE and fault.rule in (TIED_CELL, HIDDEN_COLLISION, SHARED_FOLD_LAYER):
         if not any(request.outcome is Outcome.MISMATCHED for request in fault.requests):
             return None  # it shares already
     return diagnosis.told(intent, f"the comment `# reusefix: {intent}` says so")
@@ -164,6 +166,8 @@ def remaining_size(trace: Trace, workspace: Workspace, kind: str) -> int:
 def reconciled(recorded: Diagnosis, analysed: Diagnosis) -> Diagnosis:
     """A build knows shapes, but the analysis also sees what the build did not get to run."""
     ours, theirs = recorded.decision, analysed.decision
+    if recorded.fault.remaking and not ours.intent and not ours.evidence:
+        return replace(recorded, decision=theirs) if recorded.fault.remaking.inner else recorded
     if ours.intent is theirs.intent or not recorded.fault.partings:
         return recorded
     evidence = weighing.distinct((*ours.evidence, *theirs.evidence))

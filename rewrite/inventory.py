@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from rewrite.diagnosis import Diagnosis
 from rewrite.model.flow import Flow
 from rewrite.model.location import Location
-from rewrite.model.trace import Origin, Path, Request, Step, Trace, common_prefix, readable
+from rewrite.model.trace import Path, Request, Step, Trace, common_prefix, readable
 from rewrite.model.weights import Model, Weights
 from rewrite.source.workspace import Workspace
 
@@ -18,10 +18,11 @@ _NO_USE = ("maybe", "optimize", "run", "assign", "shape", "bundle")
 def model_of(trace: Trace, workspace: Workspace, diagnoses: Iterable[Diagnosis]) -> Model:
     flow, asked = Flow(trace), dict[int, list[Request]]()
     for request in trace.requests:
-        if request.origin is not Origin.SLOT and request.path:
+        if request.is_parameter and request.path:
             asked.setdefault(request.variable, []).append(request)
     faulty = {request.variable for d in diagnoses for request in d.fault.requests}
     tied = {uses[0].made for d in diagnoses for uses in d.fault.uses}
+    tied |= {r.path for r in trace.requests if r.variable in faulty and not r.is_parameter}
     graphs = list(dict.fromkeys(requests[0].graph for requests in asked.values()))
     variables = tuple(
         Weights(

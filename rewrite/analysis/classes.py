@@ -74,6 +74,10 @@ class Base(Value):
     def adopt(self, m: Machine, child: Any) -> None:
         """The instance has stored `child` in an attribute."""
 
+    def run(self, m: Machine, function: Any, args: Args) -> Any:
+        """The instance is called, and `function` is its `__call__`."""
+        return m.call(function, args)
+
 
 class Instance(Value):
     def __init__(self, m: Machine, of: Class) -> None:
@@ -111,7 +115,12 @@ class Instance(Value):
             self.base.adopt(m, value)
 
     def call(self, m: Machine, args: Args) -> Any:
-        return m.call(self.member(m, "__call__"), args)
+        function = self.member(m, "__call__")
+        return self.base.run(m, function, args) if self.base else m.call(function, args)
+
+    def repeat(self, m: Machine, times: int) -> None:
+        if self.base:
+            self.base.repeat(m, times)
 
     def enter(self, m: Machine, body: Callable[[Any], None]) -> None:
         with m.veiled():

@@ -22,6 +22,7 @@ from rewrite.analysis.values import (
     key_of,
     truth,
 )
+from rewrite.probe.numbering import is_repetition
 
 
 @expression(ast.Constant)
@@ -114,7 +115,15 @@ def _dict(m: Machine, node: ast.Dict, env: Env) -> Table:
 @expression(ast.BinOp)
 def _binary(m: Machine, node: ast.BinOp, env: Env) -> Any:
     left = m.evaluate(node.left, env)
-    return operators.binary(m, type(node.op), left, m.evaluate(node.right, env))
+    right = m.evaluate(node.right, env)
+    if type(node.op) is not ast.Mult or not is_repetition(node):
+        return operators.binary(m, type(node.op), left, right)
+    path = m.path
+    m.path = (*path, m.step("call", node, env))
+    try:
+        return operators.binary(m, ast.Mult, left, right)
+    finally:
+        m.path = path
 
 
 @expression(ast.UnaryOp)

@@ -11,11 +11,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from rewrite.source.file import SourceFile
-from rewrite.tables import mxnet, tensorflow
+from rewrite.tables import fold, mxnet, tensorflow
 
 _DEFINITION = re.compile(r"^([ \t]*)(?:def|class)[ \t]+(\w+)", re.MULTILINE)
 _CALLED_BACKWARDS = re.compile(r"\((\w+)")
-_REPEATS = re.compile(r"\b(?:for|while|map|MultiRNNCell|\w*bidirectional\w*|reuse_variables)\b")
+_REPEATS = re.compile(
+    r"\b(?:for|while|map|MultiRNNCell|\w*bidirectional\w*|reuse_variables)\b|\] ?\*"
+)
 _OPENERS = ("variable_scope", "add_argument")
 _SEEDS = {
     *(row.rpartition(".")[2] for row in (*tensorflow.LAYERS, *tensorflow.KERAS_LAYERS)),
@@ -28,6 +30,10 @@ _SEEDS = {
         *mxnet.OPERATORS,
         *mxnet.GLUON_LAYERS,
         "FusedRNNCell",
+        "add_weight",
+        *fold.LAYERS,
+        "apply_gradients",
+        "update_state",
     ),
 } - {"relu", "relu6", "linear", "Softmax", "LeakyReLU"}
 
@@ -63,7 +69,11 @@ def reaching_variables(files: Iterable[SourceFile]) -> frozenset[str]:
     return frozenset(found)
 
 
-def may_hold_a_fault(body: str, reaches: Callable[[str], bool]) -> bool:
-    """Paths can part only in a function that reaches variables twice, or in a loop."""
+def may_hold_a_fault(body: str, reaches: Callable[[str], bool], is_rerun: bool) -> bool:
+    """Paths can part only in a function that reaches variables twice, in a loop, or each
+    time that the framework runs it.
+    """
     calls = [name for name in called_in(body) if reaches(name) and name not in _OPENERS]
+    if is_rerun and _SEEDS.intersection(calls):
+        return True
     return len(calls) > 1 or (bool(calls) and bool(_REPEATS.search(body)))

@@ -68,7 +68,12 @@ def binary(m: Machine, op: type, left: Any, right: Any) -> Any:
     if op is ast.Mult and Seq in (type(left), type(right)):
         items, count = (left, right) if type(left) is Seq else (right, left)
         times = min(count, MAX_ITEMS + 1) if type(count) is int else UNKNOWN_REPEATS
+        if len(items.items) == 1 and isinstance(items.items[0], Value):
+            items.items[0].repeat(m, times)
         return Seq(items.items * times, items.kind, items.open or type(count) is not int)
+    for one, other in ((left, right), (right, left)) if op is ast.RShift else ():
+        if isinstance(one, Value) and (piped := one.pipe(m, other)):
+            return piped
     inputs = m.flow([left, right])
     if not inputs:
         return Unknown()

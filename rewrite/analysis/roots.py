@@ -10,13 +10,15 @@ from typing import Any
 
 from rewrite.analysis import expressions, standard, statements  # noqa: F401 - they fill the tables
 from rewrite.analysis.classes import Class, Instance
-from rewrite.analysis.frameworks import mxnet, tensorflow  # noqa: F401 - likewise
+from rewrite.analysis.frameworks import fold, mxnet, tensorflow  # noqa: F401 - likewise
+from rewrite.analysis.frameworks.tf_keras import Layer
 from rewrite.analysis.functions import Function
 from rewrite.analysis.imports import Module, Project
 from rewrite.analysis.index import may_hold_a_fault
 from rewrite.analysis.machine import Machine, OutOfSteps
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.trace import Trace
+from rewrite.source.syntax import last_name
 
 SCRIPT_STEPS = 200_000
 FUNCTION_STEPS = 50_000
@@ -49,8 +51,7 @@ class FileAnalysis:
             counts = sum(value == 2 for _, value in settings)
             for flag, value in settings[: min(MAX_OTHER_SETTINGS, max(affordable, counts))]:
                 yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
-        reaches = self.project.reaches_variables
-        for name in self.functions(lambda node: may_hold_a_fault(self._text(node), reaches)):
+        for name in self.functions(self._may_hold_a_fault):
             glanced = self.run_function(name, GLANCE_STEPS)
             if glanced and is_suspect(trace_of(glanced)) and (m := self.run_function(name)):
                 yield trace_of(m, function=name)
@@ -121,7 +122,8 @@ class FileAnalysis:
                     and getattr(target.find(method), "node", 0) not in m.entered
                 ):
                     _forget_graph(m)
-                    _call_with_unknowns(m, target.find(method), [instance])
+                    is_layer = isinstance(instance.base, Layer) and method == instance.base.entry
+                    _call_with_unknowns(m, target.find(method), [instance], is_layer)
             else:
                 _forget_graph(m)
                 _call_with_unknowns(m, target, [])
@@ -129,6 +131,11 @@ class FileAnalysis:
         m = Machine(self.project, self.path, FUNCTION_STEPS)
         m.is_script, m.glance = False, glance
         return m if self._run(m, start).requests or m.uses else None
+
+    def _may_hold_a_fault(self, function: ast.FunctionDef) -> bool:
+        is_traced = "function" in map(last_name, function.decorator_list)
+        is_rerun = is_traced or function.name in ("call", "__call__")
+        return may_hold_a_fault(self._text(function), self.project.reaches_variables, is_rerun)
 
     def _text(self, function: ast.FunctionDef) -> str:
         lines = self.project.workspace.file(self.path).lines
@@ -177,7 +184,9 @@ def _forget_graph(m: Machine) -> None:
     m.uses.clear()
 
 
-def _call_with_unknowns(m: Machine, function: Any, given: list[Any]) -> None:
+def _call_with_unknowns(
+    m: Machine, function: Any, given: list[Any], is_layer: bool = False
+) -> None:
     if not isinstance(function, Function):
         return
     plain = function.attributes.get("__wrapped__", function)
@@ -187,7 +196,10 @@ def _call_with_unknowns(m: Machine, function: Any, given: list[Any]) -> None:
         if name not in plain.defaults:
             keywords[name] = Unknown(m.node("argument", label=name), m.epoch)
             keywords[name].is_argument = True
-    function.call(m, Args(given, keywords))
+    if is_layer:
+        given[0].call(m, Args((), keywords))
+    else:
+        function.call(m, Args(given, keywords))
 
 
 def _setting(flag: str, value: Any) -> str:

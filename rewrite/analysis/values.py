@@ -79,6 +79,12 @@ class Value:
     def truth(self) -> bool | None:
         return True
 
+    def pipe(self, m: Machine, other: Any) -> Any:
+        """`self >> other` or `other >> self`; None if that means nothing special."""
+
+    def repeat(self, m: Machine, times: int) -> None:
+        """The value is the item of `[item] * times`."""
+
 
 class Unknown(Value):
     """Anything. `node` is the flow node that it derives from, in the run `epoch`."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from rewrite.diagnosis import Diagnosis, diagnose
 from rewrite.fixing.project import Project
+from rewrite.model.build import Intervention
 from rewrite.model.errors import ReusefixError
 from rewrite.model.finding import Report
 from rewrite.source.file import UnreadableError
@@ -96,11 +97,21 @@ class Builds:
         errors = []
         for command in runs:
             build, found = self.survey(workspace, command)
-            if build.failure and not found:
+            if build.failure and not found and not self._runs_unaided(workspace, command, build):
                 has_seen_enough = build.failure.kind == "data" and build.trace.requests
                 errors += [] if has_seen_enough else [stopped(command, build)]
                 self.notes.update({stopped(command, build): None} if has_seen_enough else {})
         return Report(notes=tuple(self.notes), errors=tuple(errors))
+
+    def _runs_unaided(self, workspace: Workspace, command: Command, build: Build) -> bool:
+        """Some tf.functions work only when they are traced, which hides what they do."""
+        if not build.execution or not build.failure or build.failure.kind != "error":
+            return False
+        real = self.builder(command).build(workspace, command, Intervention(unaided=True))
+        real.close()
+        if not real.failure:
+            self.notes[f"`{command}` runs, but was watched only up to {build.failure}"] = None
+        return not real.failure
 
     def close(self) -> None:
         for builder in self._builders.values():

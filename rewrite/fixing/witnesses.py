@@ -61,6 +61,8 @@ def _refutes(command: Command, builds: Builds, workspace: Workspace, diagnosis: 
     build = builds.survey(workspace, command)[0]
     seen = {request.path for request in build.trace.requests}
     paths = {request.path for request in diagnosis.fault.requests}
+    if diagnosis.fault.remaking:  # the two witnesses count its rounds differently
+        seen, paths = ({path[-1:] for path in side} for side in (seen, paths))
     return (
         bool(paths)
         and paths <= seen

@@ -5,13 +5,16 @@ from __future__ import annotations
 import ast
 from itertools import combinations, pairwise
 
-from rewrite.intent import hidden, rebuilding, remarks, separation, sharing
+from rewrite.intent import fold, hidden, rebuilding, remaking, remarks, separation, sharing
 from rewrite.intent.pair import Loop, Pair, loop_words
 from rewrite.intent.weighing import Verdicts, conclude, distinct, weigh
 from rewrite.model.fault import (
+    DUPLICATE_LAYER_NAME,
     HIDDEN_COLLISION,
     IGNORED_REUSE,
     NOTHING_TO_REUSE,
+    RAW_CELL,
+    SHARED_FOLD_LAYER,
     Decision,
     Evidence,
     Fault,
@@ -24,11 +27,20 @@ from rewrite.source.syntax import argument_of
 from rewrite.source.workspace import Workspace
 
 _WITNESSES = (*sharing.WITNESSES, *separation.WITNESSES, *rebuilding.WITNESSES, *remarks.WITNESSES)
+_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")
 _MAX_SITES, _MAX_PASSES, _MAX_PARTINGS = 10, 4, 3
 
 
 def decide(fault: Fault, flow: Flow, workspace: Workspace) -> Decision | None:
     """None means that the suspect is no fault after all."""
+    if fault.remaking:
+        return remaking.decide(
+            fault, flow, workspace, lambda inner: _weighed(inner, flow, workspace)
+        )
+    if fault.rule is SHARED_FOLD_LAYER:
+        return fold.decide(fault, workspace)
+    if fault.rule is RAW_CELL:
+        return _settled(Intent.SHARE, "one cell is one set of weights")
     if fault.uses:
         return _tied_cell(fault, workspace)
     if fault.refused:
@@ -37,14 +49,31 @@ def decide(fault: Fault, flow: Flow, workspace: Workspace) -> Decision | None:
     pairs = _pairs(fault, flow, workspace)
     if fault.rule is HIDDEN_COLLISION:
         return hidden.decide(pairs)
+    verdicts = _verdicts(pairs)
+    if fault.rule in (IGNORED_REUSE, NOTHING_TO_REUSE):
+        evidence = distinct(e for found in verdicts.values() for e in found)
+        return _under_reuse(fault, pairs, evidence)
+    if fault.rule is DUPLICATE_LAYER_NAME and not _has_weights(fault, flow):
+        return _settled(Intent.SEPARATE, "the layers have no weights, so only the names matter")
+    return conclude(fault, verdicts)
+
+
+def _verdicts(pairs: list[Pair]) -> Verdicts:
     verdicts: Verdicts = {}
     for pair in pairs:
         found = (piece for witness in _WITNESSES if (piece := witness(pair)))
         verdicts.setdefault((pair.a.step.site, pair.b.step.site), []).extend(found)
-    evidence = distinct(e for found in verdicts.values() for e in found)
-    if fault.rule in (IGNORED_REUSE, NOTHING_TO_REUSE):
-        return _under_reuse(fault, pairs, evidence)
-    return conclude(fault, verdicts)
+    return verdicts
+
+
+def _weighed(fault: Fault, flow: Flow, workspace: Workspace) -> Decision:
+    return conclude(fault, _verdicts(_pairs(fault, flow, workspace)))
+
+
+def _has_weights(fault: Fault, flow: Flow) -> bool:
+    """In any copy, named or not. The analysis cannot tell for the user's own layers."""
+    under = (r for copy in fault.partings[0] for r in flow.requests_under(copy))
+    return any(r.shape is not None or r.api in _CONTAINERS for r in (*fault.requests, *under))
 
 
 def _pairs(fault: Fault, flow: Flow, workspace: Workspace) -> list[Pair]:
@@ -75,7 +104,11 @@ def _tied_cell(fault: Fault, workspace: Workspace) -> Decision | None:
         over_layers = any(loop_words(loop) & sharing.DEPTH_WORDS for loop in loops)
         if not over_layers and (first.scope == second.scope or carries_state):
             return None
+    if first.role == "item" and remarks.say_it_is_shared(workspace, second.path[-1].site):
+        return None
     sentence = {
+        "scoped": "each ScopedLayer has a scope for weights of its own",
+        "item": "a list of layers is there to give each place its own weights",
         "layer": "the layers of a stack each have their own weights",
         "direction": "the two directions of an RNN each have their own weights",
         "rnn": "each use has a scope or a layer of its own, which a cell that is built ignores",

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from rewrite.model.fault import IGNORED_REUSE, NOTHING_TO_REUSE, Copy, Decision, Fault, Intent
+from rewrite.model.fault import (
+    IGNORED_REUSE,
+    NOTHING_TO_REUSE,
+    REMADE_LAYER,
+    Copy,
+    Decision,
+    Fault,
+    Intent,
+)
 from rewrite.model.flow import Flow
 from rewrite.model.trace import Origin, Outcome, Request, Site
 
@@ -33,7 +41,7 @@ def sharing(fault: Fault, decision: Decision, flow: Flow) -> list[tuple[Request,
 
 def names_differ(fault: Fault) -> bool:
     """Whether the fault is that the copies of one variable go by different names."""
-    return fault.rule in (NOTHING_TO_REUSE, IGNORED_REUSE)
+    return fault.rule in (NOTHING_TO_REUSE, IGNORED_REUSE, REMADE_LAYER)
 
 
 def _shares_the_whole(fault: Fault, decision: Decision) -> bool:
@@ -45,7 +53,11 @@ def _shares_the_whole(fault: Fault, decision: Decision) -> bool:
 
 
 def _loose(flow: Flow, copy: Copy) -> list[Request]:
-    under = [r for r in flow.requests_under(copy) if r not in copy.requests]
+    """Keras layers are shared as objects in a model, and weight by weight under reuse."""
+    aside = Origin.KERAS if copy.requests[0].origin is Origin.OBJECT else Origin.OBJECT
+    under = [
+        r for r in flow.requests_under(copy) if r not in copy.requests and r.origin is not aside
+    ]
     made = [r for r in under if r.numbered and r.outcome is Outcome.CREATED and r.role != "label"]
     layers = {request.path for request in made if request.trainable}
     return [request for request in made if request.path in layers]

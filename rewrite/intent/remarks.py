@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 import re
 
-from rewrite.intent.pair import Pair, Witness
+from rewrite.intent.pair import Pair, Witness, words_in
 from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.trace import Site
 from rewrite.source.comments import comment_of
+from rewrite.source.workspace import Workspace
 
 _PHRASES = {
     Intent.SHARE: re.compile(
@@ -19,6 +21,7 @@ _PHRASES = {
         r"|\b(own|separate)\W+(\w+\W+)?(weights|parameters|encoders?|networks?)"
     ),
 }
+_TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "same", "reused"}
 _DOUBT = re.compile(r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?")
 
 
@@ -33,6 +36,19 @@ def the_author_says_so(pair: Pair) -> Evidence | None:
     if len({intent for intent, _, _ in said}) != 1 or any(_DOUBT.search(s) for _, _, s in said):
         return None
     return Evidence(said[0][0], Weight.WORDS, f"the text beside it says “{said[0][1][0]}”")
+
+
+def say_it_is_shared(workspace: Workspace, site: Site) -> bool:
+    """Whether the names or comments at a statement, or the docstrings around it, speak of tying."""
+    syntax, node = workspace.syntax(site.file), workspace.node(site)
+    if node is None:
+        return False
+    statement = syntax.statement(node)
+    holders = [a for a in syntax.ancestors(node) if isinstance(a, ast.FunctionDef | ast.ClassDef)]
+    lines = syntax.file.lines[max(statement.lineno - 3, 0) : statement.end_lineno]
+    texts = [*lines, *(f"{h.name} {ast.get_docstring(h) or ''}" for h in holders)]
+    texts += [ast.get_docstring(syntax.file.tree) or ""]
+    return any(words_in(text) & _TYING and not _DOUBT.search(text.lower()) for text in texts)
 
 
 def _remarks(pair: Pair) -> list[str]:

@@ -33,6 +33,11 @@ def written_twice(pair: Pair) -> Evidence | None:
     declared = any(r.origin is Origin.EXPLICIT for twins in pair.twins for r in twins)
     if pair.same_code or declared or pair.is_lookup_table or pair.is_input:
         return None
+    if pair.b.requests[0].origin is Origin.OBJECT:
+        calls = [[pair.node(request.path[-1]) for request in twins] for twins in pair.twins]
+        if all(one and other and ast.dump(one) == ast.dump(other) for one, other in calls):
+            return None  # in Keras, one name and one configuration may well be meant as one layer
+        return _separate(Weight.FIRM, "the two layers are configured differently")
     return _separate(Weight.WEAK, "two different statements create it")
 
 

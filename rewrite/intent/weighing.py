@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from rewrite.model.fault import Decision, Evidence, Fault, Intent, Weight
-from rewrite.model.trace import TENSORFLOW, Site
+from rewrite.model.trace import TENSORFLOW, Origin, Site
 
 Verdicts = dict[tuple[Site, Site], list[Evidence]]
 
@@ -31,7 +31,8 @@ def weigh(evidence: Iterable[Evidence]) -> Intent | None:
 def conclude(fault: Fault, verdicts: Verdicts) -> Decision:
     evidence = distinct(e for found in verdicts.values() for e in found)
     intents = {sites: weigh(found) for sites, found in verdicts.items()}
-    options = tuple(Intent) if fault.framework == TENSORFLOW else (Intent.SHARE, Intent.SEPARATE)
+    in_a_graph = fault.framework == TENSORFLOW and fault.requests[0].origin is not Origin.OBJECT
+    options = tuple(Intent) if in_a_graph else (Intent.SHARE, Intent.SEPARATE)
     if Intent.REBUILD in intents.values():
         reasons = tuple(piece for piece in evidence if piece.intent is Intent.REBUILD)
         return Decision(Intent.REBUILD, reasons, options=options)

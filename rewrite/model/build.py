@@ -10,12 +10,27 @@ from rewrite.model.trace import Shape
 
 
 @dataclass(frozen=True)
+class Once:
+    """What the calls `numbers` make is made once for its owner; with `each`, once for each pass.
+
+    With `restart`, it gets its first value again whenever it would have been made.
+    """
+
+    file: str
+    numbers: tuple[int, ...]
+    each: bool = False
+    restart: bool = False
+
+
+@dataclass(frozen=True)
 class Intervention:
     """Makes the original source build what its author meant. Keys are the probe's handles."""
 
     share: Mapping[str, str] = field(default_factory=dict)  # request -> the earlier request
     create: Mapping[str, str] = field(default_factory=dict)  # request -> a new variable's name
     clone: frozenset[str] = frozenset()  # cell uses that get a cell of their own
+    once: tuple[Once, ...] = ()
+    unaided: bool = False  # eager programs get no help, and their tf.functions are really traced
 
 
 class Operation(NamedTuple):
@@ -44,11 +59,23 @@ class Variable(NamedTuple):
     node: int
 
 
+class Execution(NamedTuple):
+    """What an eager program computed: the kind and the digest of each output and gradient.
+
+    `untrained` variables reach a loss, and no gradient was asked for them.
+    """
+
+    results: list[tuple[str, tuple[float, float]]]
+    untrained: list[int]
+    is_whole: bool
+
+
 @dataclass(frozen=True)
 class Graph:
     operations: tuple[Operation, ...]
     variables: tuple[Variable, ...]
     seed: int | None = None
+    execution: Execution | None = None
 
 
 @dataclass(frozen=True)

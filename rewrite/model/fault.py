@@ -23,6 +23,13 @@ IGNORED_REUSE = Rule("RF106", "ignored-reuse")
 HIDDEN_COLLISION = Rule("RF107", "hidden-collision")
 MODEL_BUILT_AGAIN = Rule("RF108", "model-built-again")
 DUPLICATE_SAVED_INPUT = Rule("RF109", "duplicate-saved-input")
+CREATED_WHILE_TRACING = Rule("RF110", "created-in-tf-function")
+REMADE_LAYER = Rule("RF111", "remade-layer")
+DUPLICATE_LAYER_NAME = Rule("RF112", "duplicate-layer-name")
+EAGER_GET_VARIABLE = Rule("RF113", "eager-get-variable")
+RAW_CELL = Rule("RF114", "raw-cell-as-block")
+SHARED_FOLD_LAYER = Rule("RF115", "shared-fold-layer")
+CREATED_IN_BLOCK = Rule("RF116", "created-in-td-function")
 
 RULES = (
     DUPLICATE_VARIABLE,
@@ -34,6 +41,13 @@ RULES = (
     HIDDEN_COLLISION,
     MODEL_BUILT_AGAIN,
     DUPLICATE_SAVED_INPUT,
+    CREATED_WHILE_TRACING,
+    REMADE_LAYER,
+    DUPLICATE_LAYER_NAME,
+    EAGER_GET_VARIABLE,
+    RAW_CELL,
+    SHARED_FOLD_LAYER,
+    CREATED_IN_BLOCK,
 )
 
 
@@ -79,10 +93,28 @@ Parting = tuple[Copy, ...]
 
 
 @dataclass(frozen=True, eq=False)
+class Remaking:
+    """What is made anew in each of several `rounds` of code that runs again.
+
+    `kind` is that of a Rerun, or `loop`, `unstored`, or `late` for models that share a
+    tf.function. On the path of `sample`, a round begins at step `start`, and step `maker` is the
+    call to make once. `inner` are the same call's repetitions within one round.
+    """
+
+    kind: str
+    rounds: tuple[tuple[Request, ...], ...]
+    sample: Request
+    start: int
+    maker: int
+    inner: tuple[Fault, ...] = ()
+    outermost: int = 0  # the step of the loop over epochs, or else of that over steps
+
+
+@dataclass(frozen=True, eq=False)
 class Fault:
     """`partings` has an entry for each time that the program came by the faulty place.
 
-    A fault that is no parting of paths has `refused` lookups or cell `uses` instead.
+    A fault that is no parting of paths has `refused` lookups, cell `uses` or a `remaking`.
     `size` counts the wrong pairs or lookups, so that a repair's progress can be measured.
     """
 
@@ -95,11 +127,13 @@ class Fault:
     refused: tuple[Request, ...] = ()
     uses: tuple[tuple[CellUse, ...], ...] = ()
     size: int = 1
+    remaking: Remaking | None = None
 
     @property
     def requests(self) -> tuple[Request, ...]:
         parted = (r for parting in self.partings for copy in parting for r in copy.requests)
-        return (*parted, *self.refused)
+        remade = (r for made in (self.remaking.rounds if self.remaking else ()) for r in made)
+        return (*parted, *self.refused, *remade)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -117,8 +151,8 @@ class Fault:
     @property
     def time(self) -> int:
         if self.uses:
-            return self.uses[0][1].time
-        return self.partings[0][1].time if self.partings else self.refused[0].time
+            return self.uses[0][:2][-1].time
+        return self.partings[0][1].time if self.partings else self.requests[0].time
 
 
 @dataclass(frozen=True)

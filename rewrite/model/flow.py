@@ -8,7 +8,7 @@ from functools import cached_property
 from rewrite.model.fault import Copy
 from rewrite.model.trace import Origin, Path, Request, Trace, within
 
-_BOOKKEEPING = ("variable", "lookup-variable", "weights", "use", "stack", "reuse", "block")
+BOOKKEEPING = ("variable", "lookup-variable", "weights", "use", "stack", "reuse", "block", "model")
 
 
 class Flow:
@@ -35,7 +35,14 @@ class Flow:
         )
 
     def of_kind(self, *kinds: str) -> list[int]:
-        return [index for index, node in enumerate(self.nodes) if node.kind in kinds]
+        return sorted(index for kind in kinds for index in self._by_kind.get(kind, ()))
+
+    @cached_property
+    def _by_kind(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for index, node in enumerate(self.nodes):
+            found.setdefault(node.kind, []).append(index)
+        return found
 
     def kinds(self, nodes: Iterable[int]) -> set[str]:
         return {self.nodes[index].kind for index in nodes}
@@ -57,7 +64,7 @@ class Flow:
         """The copy's operations; if it only makes variables, those that read them."""
         key = (copy.prefix, copy.time)
         if key not in self._bodies:
-            made = (n for n in self.span(*key) if self.nodes[n].kind not in _BOOKKEEPING)
+            made = (n for n in self.span(*key) if self.nodes[n].kind not in BOOKKEEPING)
             own = frozenset(r.variable for r in copy.requests)
             readers = {n for v in own for n in self.readers(v) if n > copy.time}
             inside = set(made)
@@ -68,7 +75,7 @@ class Flow:
         for node in self.consumers[variable]:
             if self.nodes[node].kind == "weights":
                 yield from self.consumers[node]
-            elif self.nodes[node].kind not in _BOOKKEEPING:
+            elif self.nodes[node].kind not in BOOKKEEPING:
                 yield node
 
     def inputs(self, copy: Copy) -> frozenset[int]:

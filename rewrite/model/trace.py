@@ -94,10 +94,11 @@ class Outcome(StrEnum):
     COLLIDED = "collided"
     MISSING = "missing"
     MISMATCHED = "mismatched"
+    REFUSED = "refused"  # by a tf.function that has run before, or by a Keras model for its name
     UNKNOWN = "unknown"
 
 
-REFUSED = frozenset({Outcome.COLLIDED, Outcome.MISSING, Outcome.MISMATCHED})
+REFUSED = frozenset({Outcome.COLLIDED, Outcome.MISSING, Outcome.MISMATCHED, Outcome.REFUSED})
 
 
 class Origin(StrEnum):
@@ -106,12 +107,31 @@ class Origin(StrEnum):
     STORE = "store"  # get_variable, and all that is built on it
     SLOT = "slot"  # optimizer state and moving averages
     PLAIN = "plain"  # tf.Variable
-    KERAS = "keras"
+    KERAS = "keras"  # what a Keras layer, metric or optimizer owns
+    OBJECT = "object"  # no variable, but the layer, metric or optimizer itself
+    UNSTORED = "unstored"  # get_variable under eager execution
     EXPLICIT = "explicit"  # mx.sym.Variable
     IMPLICIT = "implicit"  # an input that an MXNet operator was not given
     CELL = "cell"  # mx.rnn
     GLUON = "gluon"
     LOADED = "loaded"
+
+
+_IN_MXNET = (Origin.EXPLICIT, Origin.IMPLICIT, Origin.CELL, Origin.GLUON, Origin.LOADED)
+
+
+class Rerun(NamedTuple):
+    """Code that the framework runs again and again, entered after `depth` steps of a path.
+
+    `kind` is `traced` (the user's tf.function), `fit` (one of Keras's own), `call` or `build`
+    (of a layer) or `block` (td.Function). `holder` tells the function or layer from others, and
+    `turn` counts its earlier runs.
+    """
+
+    kind: str
+    holder: int
+    turn: int
+    depth: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,18 +149,26 @@ class Request:
     shape: Shape | None = None
     trainable: bool = True
     api: str = ""  # the row of the framework's table that the user called
-    role: str = ""  # MXNet: the operator input that the variable fills
+    role: str = ""  # MXNet: the operator input that it fills; an object: what kind it is
     scope: str = ""
     numbered: bool = False  # the framework chose the name by counting
     owner: Path | None = None  # where the owning cell or layer object was constructed
     switch: int | None = None  # the reuse_variables() call in force
     guard: Guard = frozenset()
     key: str = ""  # the probe's handle, for an intervention
+    reruns: tuple[Rerun, ...] = ()  # outermost first
 
     @property
     def framework(self) -> str:
-        in_tensorflow = self.origin in (Origin.STORE, Origin.SLOT, Origin.PLAIN, Origin.KERAS)
-        return TENSORFLOW if in_tensorflow else MXNET
+        return MXNET if self.origin in _IN_MXNET else TENSORFLOW
+
+    @property
+    def is_traced(self) -> bool:
+        return any(rerun.kind in ("traced", "fit", "block") for rerun in self.reruns)
+
+    @property
+    def is_parameter(self) -> bool:
+        return self.origin not in (Origin.SLOT, Origin.OBJECT)
 
     @property
     def is_input(self) -> bool:
@@ -164,7 +192,11 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class CellUse:
-    """A cell that owns its weights is put to work as a `layer`, a `direction` or in an `rnn`."""
+    """A cell that owns its weights is put to work.
+
+    Its `role` is `layer`, `direction`, `rnn` or `scoped` (in a td.ScopedLayer); `item` for a Keras
+    layer in a repeated list; `block` for a Fold layer as a block, and `raw` for a cell as one.
+    """
 
     time: int
     cell: int

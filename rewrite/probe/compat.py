@@ -41,6 +41,17 @@ def load(settings, recorder):
 
         witnesses.append(TensorflowWitness(recorder))
         _finish_tensorflow(settings["features"])
+        if "tensorflow_fold" in settings["features"] and _is_installed("tensorflow_fold"):
+            from .tf_fold import Fold
+
+            Fold(recorder, witnesses[0].cells)
+        if (
+            sys.modules["tensorflow"].__version__[0] != "1"
+            and "v1-source" not in settings["features"]
+        ):
+            from .tf_eager import EagerWitness
+
+            witnesses.append(EagerWitness(recorder))
     if "mxnet" in wanted:
         _import_mxnet()
         from .mx_hooks import MxnetWitness
@@ -85,6 +96,7 @@ def _import_tensorflow(features):
     # type: (list[str]) -> None
     if "v1-layers" in features and _is_installed("tf_keras"):
         os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     tf = importlib.import_module("tensorflow")
     if os.environ.get("TF_USE_LEGACY_KERAS") == "1" and not tf.__version__.startswith("1."):
         importlib.import_module("tf_keras")

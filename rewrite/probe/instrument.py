@@ -20,7 +20,7 @@ if MYPY:
     from typing import Any
 
 AT, ENTERED, PASSES, AGAIN = "__rf_at__", "__rf_entered__", "__rf_passes__", "__rf_again__"
-PROMPTLY = "__rf_promptly__"
+PROMPTLY, REPEATED = "__rf_promptly__", "__rf_repeated__"
 
 
 class Instrumented(ast.NodeTransformer):
@@ -76,11 +76,19 @@ class Instrumented(ast.NodeTransformer):
             node.func = _call(node, PROMPTLY, node.func)
         if self._catching:
             self.catching.add(number)
-        if "kwargs" in node._fields:
-            node.kwargs = _call(node, AT, number, *([node.kwargs] if node.kwargs else []))
-        else:
-            node.keywords.append(ast.keyword(None, _call(node, AT, number)))
+        _place(node, number)
         return node
+
+    def visit_BinOp(self, node):
+        # type: (Any) -> Any
+        number = self.numbers.get(id(node))
+        self.generic_visit(node)
+        if number is None:
+            return node
+        call = _call(node, REPEATED, node)
+        self.loops[number] = self._open
+        _place(call, number)
+        return call
 
     def visit_For(self, node):
         # type: (Any) -> Any
@@ -125,6 +133,14 @@ class Instrumented(ast.NodeTransformer):
         self._within(node, ("body",), (), False)
         node.body = ast.BoolOp(ast.Or(), [_call(node, ENTERED), node.body])
         return node
+
+
+def _place(call, number):
+    # type: (Any, int) -> None
+    if "kwargs" in call._fields:
+        call.kwargs = _call(call, AT, number, *([call.kwargs] if call.kwargs else []))
+    else:
+        call.keywords.append(ast.keyword(None, _call(call, AT, number)))
 
 
 def _call(place, function, *arguments):

@@ -2,11 +2,13 @@
 
 from __future__ import absolute_import
 
+import linecache
 import os
 import sys
 import types
 
 from .instrument import Instrumented, Recoded
+from .patching import around
 from .position import Position
 
 MYPY = False
@@ -47,8 +49,17 @@ class Loader(object):
         self.position.sources[filename] = source
         return source.compiled(filename)
 
+    def _lines(self, original, filename, *rest):
+        # type: (Any, str, *Any) -> Any
+        """AutoGraph compiles a function again from its source, which has to be the repaired one."""
+        text = self.texts.get(self.real_path(filename) or "")
+        if text is None:
+            return original(filename, *rest)
+        return [line + "\n" for line in text.split("\n")]
+
     def install(self):
         # type: () -> None
+        around(linecache, "updatecache", self._lines)
         if sys.version_info[0] == 2:
             sys.meta_path.insert(0, _Python2Importer(self))
             return

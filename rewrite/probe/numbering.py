@@ -14,6 +14,7 @@ _FIELDS = {
     "ExceptHandler": ("type", "body"),
     "JoinedStr": ("values",),
 }
+_OBJECTS = (ast.Call, ast.Name, ast.Attribute)
 _LOOPS = (ast.For, ast.While, ast.comprehension)
 
 
@@ -23,7 +24,8 @@ def numbered(tree):
     pending = [tree]
     while pending:
         node = pending.pop()
-        if isinstance(node, _LOOPS) or (isinstance(node, ast.Call) and not _was_statement(node)):
+        is_call = isinstance(node, ast.Call) and not _was_statement(node)
+        if is_call or isinstance(node, _LOOPS) or is_repetition(node):
             found.append(node)
         children = []  # type: list[object]
         for field in _FIELDS.get(type(node).__name__, node._fields):
@@ -31,6 +33,15 @@ def numbered(tree):
             children.extend(value if isinstance(value, list) else [value])
         pending.extend(child for child in reversed(children) if isinstance(child, ast.AST))
     return found
+
+
+def is_repetition(node):
+    # type: (ast.AST) -> bool
+    """`[item] * count` counts as a call, because it can tie layers."""
+    if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Mult):
+        return False
+    lists = [side for side in (node.left, node.right) if isinstance(side, ast.List)]
+    return any(len(side.elts) == 1 and isinstance(side.elts[0], _OBJECTS) for side in lists)
 
 
 def _was_statement(call):

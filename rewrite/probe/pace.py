@@ -8,6 +8,8 @@ REAL_RUNS = 3  # of one fetch, before its last result is replayed
 MOST_IDLE_RUNS = 1200  # enough to pass a "save every 1000 steps"
 MOST_IDLE_SECONDS = 1.5
 MOST_GROWING_PASSES = 10
+MOST_EAGER_STEPS = 24
+MOST_EAGER_CALLS = 200
 LAST_RUN = 5000  # where even a loop inside the framework is told that its input has ended
 
 
@@ -15,7 +17,16 @@ class Pace(object):
     def __init__(self):
         # type: () -> None
         self.requests = self.operations = self.runs = self.idle_runs = self.loops_cut = 0
+        self.steps = self.calls = 0
         self.idle_since = time.time()
+
+    def note_step(self, counts):
+        # type: (bool) -> None
+        self.steps += counts
+
+    def note_call(self, counts):
+        # type: (bool) -> None
+        self.calls += counts
 
     def note_request(self):
         # type: () -> None
@@ -37,16 +48,21 @@ class Pace(object):
 class Loop(object):
     """A pass is idle if it runs the model and asks for no variable."""
 
-    __slots__ = ("grows", "idle", "operations", "pace", "requests", "runs")
+    __slots__ = ("busy", "eager", "grows", "idle", "operations", "pace", "requests", "runs")
 
     def __init__(self, pace):
         # type: (Pace) -> None
         self.pace, self.idle, self.grows = pace, 0, False
+        self.eager, self.busy = (pace.steps, pace.calls), 0
         self.requests, self.operations, self.runs = pace.requests, pace.operations, pace.runs
 
     def has_had_enough(self):
         # type: () -> bool
         pace = self.pace
+        if self.eager != (pace.steps, pace.calls):  # every operation counts here, so no clock may
+            trains = self.eager[0] != pace.steps and pace.steps > MOST_EAGER_STEPS
+            self.eager, self.busy = (pace.steps, pace.calls), self.busy + 1
+            return self.busy >= (2 if trains else MOST_EAGER_CALLS)
         if pace.runs == self.runs:
             return False
         self.idle = self.idle + 1 if pace.requests == self.requests else 0

@@ -37,6 +37,7 @@ class Position(object):
         self.sites = {}  # type: dict[int, list[Any]]
         self.turns = {}  # type: dict[int, int]
         self.passes = {}  # type: dict[tuple[int, int], int]
+        self.repeated = lambda items: items  # type: Any
         self._whiles = {}  # type: dict[tuple[int, int], Any]
 
     def builtins(self):
@@ -53,6 +54,7 @@ class Position(object):
             instrument.ENTERED: self._entered,
             instrument.PASSES: self._passes,
             instrument.AGAIN: self._again,
+            instrument.REPEATED: self.repeated,
             instrument.PROMPTLY: self._promptly,
         }
 

@@ -24,6 +24,7 @@ _ABSENT_DATA = re.compile(
     r"No such file|not found\.$|does not exist\.?$|may not use the network"
     r"|Failed to find any matching|URL fetch failure|Failed to open"
 )
+_PREAMBLES = ("Exception encountered when calling", "in user code")
 _DENIED = re.compile(r"Permission denied|Read-only file system|a build .*may not (write|start)")
 
 
@@ -37,12 +38,15 @@ def first_line(error):
         lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     except UnicodeError:
         lines = [repr(error)]
-    telling = [line for line in lines if "Check failed" in line or "Error in operator" in line]
+    lines = [re.sub(r"\x1b\[\d+m", "", line) for line in lines if not line.startswith(_PREAMBLES)]
+    telling = [
+        line for line in lines if re.search(r"Check failed|Error in operator|^\w+Error: ", line)
+    ]
     return (telling or lines or [""])[0].split(" Originally defined at")[0][:300]
 
 
-def run(job, view, recorder):
-    # type: (dict[str, Any], str, Recorder) -> dict[str, str] | None
+def run(job, view, recorder, witnesses):
+    # type: (dict[str, Any], str, Recorder, list[Any]) -> dict[str, str] | None
     root = job["root"]
     loader = Loader(root, view, job["texts"], recorder.position)
     loader.install()
@@ -60,9 +64,15 @@ def run(job, view, recorder):
     _set_alarm(job["seconds"])
     recorder.active = True
     try:
-        _start(job["run"], viewed, loader)
-    except SystemExit as stop:
-        return _failure(stop, loader) if stop.code else None
+        for witness in witnesses:
+            getattr(witness, "start", bool)()
+        try:
+            _start(job["run"], viewed, loader)
+        except SystemExit as stop:
+            if stop.code:
+                raise
+        for witness in witnesses:
+            getattr(witness, "finish", bool)()
     except BaseException as error:
         return _failure(error, loader)
     finally:

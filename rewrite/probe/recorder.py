@@ -26,13 +26,15 @@ class Recorder(object):
         self.active = False
         self.pace = Pace()
         self.position = Position(self.pace)
-        self.plan = {"share": {}, "create": {}, "clone": []}  # type: dict[str, Any]
+        self.plan = {"share": {}, "create": {}, "clone": [], "unaided": False}  # type: dict[str, Any]
         self.paths = {}  # type: dict[Any, int]
         self.steps = []  # type: list[Any]
         self.arguments = {}  # type: dict[int, list[dict[str, Any]]]
         self.nodes = []  # type: list[list[Any]]
         self.requests = []  # type: list[dict[str, Any]]
         self.uses = []  # type: list[dict[str, Any]]
+        self.reruns = []  # type: list[list[Any]]
+        self.owners = []  # type: list[int]
         self._occurrences = {}  # type: dict[str, int]
 
     def path(self, frames=None, with_arguments=False):

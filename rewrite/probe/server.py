@@ -62,7 +62,7 @@ def main():
     except Exception as error:
         _send(writer, {"error": "{}: {}".format(type(error).__name__, error)})
         return
-    _send(writer, {"confinement": level, "versions": [w.version for w in witnesses]})
+    _send(writer, {"confinement": level, "versions": [w.version for w in witnesses if w.version]})
     if not settings["fork"]:
         _build(reader, writer, level, recorder, witnesses)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -87,7 +87,7 @@ def _build(reader, writer, level, recorder, witnesses):
         _silence()
         view = confine.enter(level, job)
         recorder.plan = job["intervention"]
-        failure = program.run(job, view, recorder)
+        failure = program.run(job, view, recorder, witnesses)
         recorder.active = False
         graphs = [(witness, graph) for witness in witnesses for graph in witness.export()]
         _send(writer, recorder.report(failure, [graph for _, graph in graphs]))

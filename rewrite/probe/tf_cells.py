@@ -74,7 +74,7 @@ class Cells(Constructions):
                 return self.made[id(frame.f_locals["self"])][1]
         return None
 
-    def _use(self, cell, role, container, inputs=None):
+    def use(self, cell, role, container, inputs=None):
         # type: (Any, str, int, Any) -> Any
         recorder = self.recorder
         path = recorder.path()
@@ -97,7 +97,7 @@ class Cells(Constructions):
         # type: (Callable[..., Any], Any, Any, *Any, **Any) -> None
         if self.recorder.active and not self._inside and type(cells) in (list, tuple):
             container = self.recorder.node("stack")
-            cells = type(cells)(self._use(cell, "layer", container) for cell in cells)
+            cells = type(cells)(self.use(cell, "layer", container) for cell in cells)
         original(stack, cells, *args, **kwargs)
 
     def _rnn(self, parameters):
@@ -109,7 +109,7 @@ class Cells(Constructions):
                 container = self.recorder.node("stack")
                 role = "direction" if parameters is _BOTH else "rnn"
                 for name in parameters[:-1]:
-                    given[name] = self._use(given.get(name), role, container, given.get("inputs"))
+                    given[name] = self.use(given.get(name), role, container, given.get("inputs"))
             leading = tuple(given.pop(name) for name in parameters if name in given)
             return original(*(leading + args[len(parameters) :]), **given)
 

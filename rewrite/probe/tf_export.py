@@ -34,7 +34,7 @@ def flatten(values):
     return [leaf for item in items for leaf in flatten(item)]
 
 
-def _digest(*parts):
+def digest(*parts):
     # type: (*Any) -> str
     return hashlib.sha1(repr(parts).encode("utf-8")).hexdigest()[:16]
 
@@ -55,7 +55,7 @@ class _Details(object):
             for name in sorted(node.attr)
             if name not in _NAMING_ATTRIBUTES
         ]
-        return _digest(str(node.device), attributes)
+        return digest(str(node.device), attributes)
 
     def _value(self, value):
         # type: (Any) -> Any
@@ -80,7 +80,7 @@ class _Details(object):
 
     def _body(self, function):
         # type: (Any) -> str
-        known = {a.name: _digest(n, a.type) for n, a in enumerate(function.signature.input_arg)}
+        known = {a.name: digest(n, a.type) for n, a in enumerate(function.signature.input_arg)}
 
         def source(reference):
             # type: (str) -> Any
@@ -91,9 +91,9 @@ class _Details(object):
             kind = self._function(node.op) or str(node.op)
             data = [source(name) for name in node.input if not name.startswith("^")]
             order = sorted(str(source(name)) for name in node.input if name.startswith("^"))
-            known[node.name] = _digest(kind, self.of(node), data, order)
+            known[node.name] = digest(kind, self.of(node), data, order)
         results = [source(function.ret[a.name]) for a in function.signature.output_arg]
-        return _digest(results, sorted(known.values()))
+        return digest(results, sorted(known.values()))
 
 
 def export(number, graph, made, variables):

@@ -48,8 +48,12 @@ class TensorflowWitness(object):
         # A seed that counts operations would differ after any edit, and none at all every time.
         around(seeds, "get_seed", lambda original, seed: (1, (seed or 0) % 2**30 + 1))
         for name in ("tensorflow.python.autograph", "tensorflow.python.autograph.impl.api"):
-            # AutoGraph would run a layer's `call` from a temporary file, hiding its frames.
-            around(sys.modules.get(name), "tf_convert", lambda original, f, *a, **k: f, _PACKAGES)
+            around(sys.modules.get(name), "tf_convert", self._convert, _PACKAGES)
+
+    def _convert(self, original, function, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        """AutoGraph would run a layer's `call` from a temporary file, hiding its frames."""
+        return original(function, *args, **kwargs) if self.recorder.plan["unaided"] else function
 
     def graph_id(self, graph):
         # type: (Any) -> int
@@ -66,7 +70,7 @@ class TensorflowWitness(object):
     def _add_op(self, original, graph, op, *rest):
         # type: (Callable[..., Any], Any, Any, *Any) -> Any
         result, recorder = original(graph, op, *rest), self.recorder
-        if not recorder.active or graph.building_function:
+        if not recorder.active or graph.building_function or self.variables.is_eager():
             return result
         recorder.pace.operations += 1
         self.graph_id(graph)

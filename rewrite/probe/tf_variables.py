@@ -33,7 +33,7 @@ def part_of(library):
     return "model"
 
 
-def _shape(value):
+def shape_of(value):
     # type: (Any) -> list[int | None] | None
     shapes = importlib.import_module("tensorflow.python.framework.tensor_shape")
     try:
@@ -55,6 +55,7 @@ class Variables(object):
         self.by_key = {}  # type: dict[str, dict[str, Any]]
         self.counted = set()  # type: set[str]
         self.ops = importlib.import_module("tensorflow.python.framework.ops")
+        self.is_eager = getattr(self.ops, "executing_eagerly_outside_functions", bool)
         self.scopes = scopes = importlib.import_module("tensorflow.python.ops.variable_scope")
         around(scopes._VariableStore, "_get_single_variable", self._from_store)
         around(scopes._VariableStore, "_get_partitioned_variable", self._from_store)
@@ -72,8 +73,7 @@ class Variables(object):
 
     def _is_watched(self):
         # type: () -> bool
-        eager = getattr(getattr(self.ops, "context", None), "executing_eagerly", bool)
-        return self.recorder.active and not self.depth and not eager()
+        return self.recorder.active and not self.depth and not self.is_eager()
 
     def _count(self, original, prefix):
         # type: (Callable[..., Any], str) -> Any
@@ -99,7 +99,7 @@ class Variables(object):
         # type: (str) -> dict[str, Any]
         own, library = self.recorder.position.split()
         path, scope = self.recorder.path(own, with_arguments=True), self.scopes.get_variable_scope()
-        owner = self.cells.owner(library)
+        owner = self.recorder.owners[-1] if self.recorder.owners else self.cells.owner(library)
         in_keras = any("keras" in frame.f_globals.get("__name__", "") for frame in library)
         origin = "store" if name else "keras" if in_keras else "plain"
         return {
@@ -109,7 +109,8 @@ class Variables(object):
             "api": api_of(library),
             "owner": None if owner == path else owner,
             "scope": scope.name,
-            "reuse": _mode(scope.reuse),
+            "reruns": list(self.recorder.reruns),
+            "reuse": reuse_mode(scope.reuse),
             "switch": getattr(scope, "reusefix_switch", None),
             "numbered": not name or any(name.startswith(c + "/") for c in self.counted),
         }
@@ -119,10 +120,10 @@ class Variables(object):
         if not self._is_watched():
             return original(store, name, **options)
         request = self._describe(name)
-        request["reuse"] = "auto" if options.get("reuse") is None else _mode(options["reuse"])
+        request["reuse"] = "auto" if options.get("reuse") is None else reuse_mode(options["reuse"])
         initializer = options.get("initializer")
         given = options.get("shape")
-        shape = _shape(getattr(initializer, "shape", None) if given is None else given)
+        shape = shape_of(getattr(initializer, "shape", None) if given is None else given)
         copies = self.copies.setdefault((store, name), [])
         outcome, found = self._decide(request, copies, shape)
         actual = (
@@ -202,7 +203,7 @@ class Variables(object):
         graph = parts[0].graph
         request.update(
             variable=found["request"]["variable"] if found else None,
-            shape=_shape(variable.get_shape()),
+            shape=shape_of(variable.get_shape()),
             graph=self.graph_id(graph),
             trainable=any(v is parts[0] for v in graph.get_collection_ref("trainable_variables")),
         )
@@ -215,6 +216,6 @@ class Variables(object):
         return made
 
 
-def _mode(reuse):
+def reuse_mode(reuse):
     # type: (Any) -> str
     return "on" if reuse is True else "auto" if reuse else "off"

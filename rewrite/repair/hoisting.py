@@ -48,6 +48,9 @@ def _need(scene: Scene, editor: Editor, request: Request, first: Request) -> Nee
         hint = "cell" if request.origin is Origin.CELL else f"{name.split('/')[-2:][0]}_layer"
         inherits = request.origin is not Origin.KERAS  # it makes its weights when it is called
         return Need(call, None, source.text(call), hint, str(_maker(first)[-1].site), inherits)
+    if request.origin is Origin.OBJECT:
+        hint = name if constant and not first.numbered else request.api[6:].lower()
+        return Need(call, None, source.text(call), hint, str(first.path[-1].site), False)
     if request.origin is not Origin.IMPLICIT:
         hint = name.rpartition("/")[2] if constant else "weight"
         return Need(call, None, source.text(call), hint, key)
@@ -141,3 +144,5 @@ STRATEGIES = [
     Strategy(_TITLE, partial(hoist_to_parting, singly=True)),
     Strategy("Share these weights: make them once, beside the function", hoist_to_module),
 ]
+# Layers beside the function would be shared by every model that it builds.
+FOR_ONE_MODEL = [Strategy(_TITLE, partial(hoist_to_parting, singly=True, most=1)), *STRATEGIES[1:3]]

@@ -8,9 +8,19 @@ from collections.abc import Iterator
 from codemods.declined import Declined
 from codemods.editor import Editor
 from rewrite.intent import expectation
-from rewrite.model.fault import Intent
-from rewrite.model.trace import TENSORFLOW, readable
-from rewrite.repair import confine, first_use, hoisting, rebuild, reusing, separating, untie
+from rewrite.model.fault import RAW_CELL, SHARED_FOLD_LAYER, Intent
+from rewrite.model.trace import TENSORFLOW, Origin, readable
+from rewrite.repair import (
+    confine,
+    first_use,
+    fold,
+    hoisting,
+    lasting,
+    rebuild,
+    reusing,
+    separating,
+    untie,
+)
 from rewrite.repair.scene import Plan, Scene, Strategy
 
 
@@ -40,6 +50,10 @@ def _strategies(scene: Scene, reasons: list[str]) -> list[Strategy]:
     if intent not in scene.decision.options:
         reasons.append(f"`{intent}` does not apply to this fault")
         return []
+    if fault.remaking:
+        return lasting.strategies(scene, fault.remaking)
+    if fault.rule in (RAW_CELL, SHARED_FOLD_LAYER):
+        return [fold.SCOPE_CELL if fault.rule is RAW_CELL else fold.SPLIT_LAYERS]
     if fault.uses:
         return untie.STRATEGIES
     if fault.refused:
@@ -49,6 +63,8 @@ def _strategies(scene: Scene, reasons: list[str]) -> list[Strategy]:
         ] + confine.LAST_RESORTS
     if intent is Intent.REBUILD:
         return rebuild.STRATEGIES
+    if intent is Intent.SHARE and fault.requests[0].origin is Origin.OBJECT:
+        return hoisting.FOR_ONE_MODEL
     if intent is Intent.SHARE:
         return reusing.strategies(scene) if fault.framework == TENSORFLOW else hoisting.STRATEGIES
     if stray := expectation.stray_lookups(fault, scene.decision, scene.flow):

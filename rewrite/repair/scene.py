@@ -18,7 +18,7 @@ from rewrite.model.trace import Path, Request, Step
 from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.workspace import Workspace
 
-_MAKING = ("variable", "lookup-variable", "weights", "block")
+_MAKING = ("variable", "lookup-variable", "weights", "block", "model")
 
 
 @dataclass(frozen=True)

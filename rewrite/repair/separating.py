@@ -311,6 +311,8 @@ def strategies(scene: Scene) -> list[Strategy]:
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
     opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
     unread, followed = _passed_name_is(scene)
+    if scene.fault.requests[0].origin is Origin.OBJECT:
+        return [*[follow] * (unread or followed), *renames, *passed, follow]
     if scene.fault.framework != TENSORFLOW:
         nest = Strategy(title + "open `name_scope()`", open_name_scope, True)
         return [nest, *[follow] * (unread or followed), *renames, *passed, follow]

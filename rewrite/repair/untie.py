@@ -41,7 +41,7 @@ def copy_each(scene: Scene, editor: Editor) -> None:
 
 _TITLE = "Give each its own weights: "
 STRATEGIES = [
-    Strategy(_TITLE + "construct a cell for each use", construct_each),
-    Strategy(_TITLE + "construct a cell for each use", construct_each_in_its_maker),
+    Strategy(_TITLE + "construct one for each use", construct_each),
+    Strategy(_TITLE + "construct one for each use", construct_each_in_its_maker),
     Strategy(_TITLE + "copy the cell for each use", copy_each),
 ]

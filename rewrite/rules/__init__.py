@@ -5,11 +5,16 @@ from __future__ import annotations
 from rewrite.model.fault import Fault
 from rewrite.model.flow import Flow
 from rewrite.rules import (
+    duplicate_layer_name,
     duplicate_symbol,
     duplicate_variable,
+    eager_get_variable,
+    fold,
     hidden_collision,
     ignored_reuse,
     refused_lookup,
+    remade,
+    shared_function,
     tied_cell,
 )
 
@@ -20,6 +25,11 @@ _RULES = (
     hidden_collision,
     refused_lookup,
     ignored_reuse,
+    remade,
+    shared_function,
+    duplicate_layer_name,
+    eager_get_variable,
+    fold,
 )
 
 

@@ -14,7 +14,7 @@ from rewrite.tables import tensorflow as table
 def find(flow: Flow) -> Iterator[Fault]:
     trace = flow.trace
     refused = {r.origin for r in trace.requests if r.outcome is Outcome.COLLIDED}
-    if not refused:
+    if not refused or any(request.origin is Origin.UNSTORED for request in trace.requests):
         return
     # Slots that collide beside weights are a consequence, not a second fault.
     origin = Origin.STORE if Origin.STORE in refused else Origin.SLOT
@@ -27,7 +27,12 @@ def find(flow: Flow) -> Iterator[Fault]:
 
 
 def _collide(earlier: Request, later: Request) -> bool:
-    return later.outcome is Outcome.COLLIDED and both_happen(earlier.guard, later.guard)
+    is_rerun = earlier.path[-1].site == later.path[-1].site and later.is_traced  # RF116
+    return (
+        later.outcome is Outcome.COLLIDED
+        and both_happen(earlier.guard, later.guard)
+        and not is_rerun
+    )
 
 
 def _is_of_a_cell(request: Request) -> bool:

@@ -12,6 +12,8 @@ from rewrite.model.trace import CellUse, Site, both_happen
 
 _PROBLEMS = {
     "layer": "one cell object is used for several layers, which ties their weights",
+    "item": "one layer object fills the whole list, which ties the weights",
+    "scoped": "one cell object is in several td.ScopedLayers, which ties their weights",
     "direction": "one cell object is used for both directions, which ties their weights",
     "rnn": "one cell object is run as several layers or directions, which ties their weights",
 }
@@ -19,7 +21,7 @@ _PROBLEMS = {
 
 def find(flow: Flow) -> Iterator[Fault]:
     grouped: dict[tuple[int, int], list[CellUse]] = defaultdict(list)
-    for use in flow.trace.uses:
+    for use in (use for use in flow.trace.uses if use.role in _PROBLEMS):
         grouped[use.cell, -1 if use.role == "rnn" else use.container].append(use)
     by_site: dict[Site, list[tuple[CellUse, ...]]] = defaultdict(list)
     for uses in grouped.values():

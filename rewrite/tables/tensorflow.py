@@ -34,6 +34,10 @@ class Rnn(NamedTuple):
 
 _AFFINE = ("kernel", "bias")
 _SLIM_AFFINE = ("weights", "biases")
+_RECURRENT = ("kernel", "recurrent_kernel", "bias")
+_ATTENTION = tuple(
+    f"{p}/{v}" for p in ("query", "key", "value", "attention_output") for v in _AFFINE
+)
 _MOVING = ("moving_mean", "moving_variance")
 _SEPARABLE = ("depthwise_kernel", "pointwise_kernel", "bias")
 _CONVOLUTIONS = ("conv1d", "conv2d", "conv3d", "conv2d_transpose", "conv3d_transpose")
@@ -82,11 +86,29 @@ LAYER_CLASSES = {
 
 KERAS_LAYERS = {
     **{f"keras.{name[7:]}": row for name, row in LAYER_CLASSES.items()},
+    **{
+        f"keras.Conv{n}DTranspose": Layer(f"conv{n}d_transpose", _AFFINE, "name", "filters")
+        for n in (1, 3)
+    },
+    **{f"keras.Convolution{n}D": LAYERS[f"layers.conv{n}d"] for n in (1, 2, 3)},
+    **{f"keras.SeparableConv{n}D": LAYERS[f"layers.separable_conv{n}d"] for n in (1, 2)},
+    **{f"keras.DepthwiseConv{n}D": Layer(f"depthwise_conv{n}d", _AFFINE) for n in (1, 2)},
+    **{f"keras.ConvLSTM{n}D": Layer(f"conv_lstm{n}d", _RECURRENT) for n in (1, 2, 3)},
+    "keras.LSTMCell": Layer("lstm_cell", _RECURRENT),
+    "keras.GRUCell": Layer("gru_cell", _RECURRENT),
+    "keras.SimpleRNNCell": Layer("simple_rnn_cell", _RECURRENT),
+    "keras.EinsumDense": Layer("einsum_dense", ("kernel",)),
+    "keras.PReLU": Layer("p_re_lu", ("alpha",)),
+    "keras.AdditiveAttention": Layer("additive_attention", ("scale",)),
+    "keras.GroupNormalization": Layer("group_normalization", ("gamma", "beta")),
+    "keras.RMSNormalization": Layer("rms_normalization", ("scale",)),
+    "keras.MultiHeadAttention": Layer("multi_head_attention", _ATTENTION),
+    "keras.GroupQueryAttention": Layer("grouped_query_attention", _ATTENTION),
     "keras.Embedding": Layer("embedding", ("embeddings",)),
     "keras.LayerNormalization": Layer("layer_normalization", ("gamma", "beta")),
-    "keras.LSTM": Layer("lstm", ("kernel", "recurrent_kernel", "bias")),
-    "keras.GRU": Layer("gru", ("kernel", "recurrent_kernel", "bias")),
-    "keras.SimpleRNN": Layer("simple_rnn", ("kernel", "recurrent_kernel", "bias")),
+    "keras.LSTM": Layer("lstm", _RECURRENT),
+    "keras.GRU": Layer("gru", _RECURRENT),
+    "keras.SimpleRNN": Layer("simple_rnn", _RECURRENT),
 }
 
 CELLS = {
@@ -159,11 +181,11 @@ OPTIMIZER_SLOTS = {
 
 _FLOW = {
     "input": "placeholder sparse_placeholder placeholder_with_default get_next Input",
-    "subtract": "subtract sub Sub",
+    "subtract": "subtract sub Sub Subtract",
     "distance": "squared_difference mean_squared_error absolute_difference cosine_distance",
     "add": "add add_n Add AddV2",
-    "concat": "concat stack pack",
-    "slice": "split unstack unpack slice strided_slice StridedSlice",
+    "concat": "concat stack pack concatenate Concatenate",
+    "slice": "split unstack unpack slice strided_slice StridedSlice GetItem SlicingOpLambda",
     "reverse": "reverse reverse_v2 reverse_sequence",
     "assign": "assign assign_sub assign_add",
     "lookup": "embedding_lookup gather embedding_lookup_sparse",
@@ -187,7 +209,8 @@ def row_name(dotted: str) -> str:
     if "legacy_tf_layers" in modules:
         return f"layers.{name}"
     if "keras" in modules or "tf_keras" in modules:
-        return name if any("legacy" in module for module in modules) else f"keras.{name}"
+        is_legacy = any("legacy" in module for module in modules) and "optimizers" not in modules
+        return name if is_legacy else f"keras.{name}"
     return f"layers.{name}" if "layers" in modules else name
 
 
@@ -195,6 +218,8 @@ def name_slot(api: str) -> tuple[str, int | None, str] | None:
     """The keyword and position by which a call is named, and its default name."""
     if api in LAYERS:
         return LAYERS[api].name_argument, None, LAYERS[api].default
+    if api.startswith("keras."):
+        return "name", None, ""
     if api in RNNS:
         return "scope", RNNS[api].scope_position, RNNS[api].default
     if api in ("slim.repeat", "slim.stack"):

@@ -15,12 +15,12 @@ from typing import Any
 import psutil
 
 from rewrite import probe
-from rewrite.model.build import Failure, Graph, Intervention
+from rewrite.model.build import Execution, Failure, Graph, Intervention
 from rewrite.model.errors import ReusefixError
 from rewrite.model.trace import REFUSED, Trace
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
-from rewrite.tables import mxnet, tensorflow
+from rewrite.tables import fold, mxnet, tensorflow
 from rewrite.verify import interpreters, reading
 from rewrite.verify.channel import Channel
 from rewrite.verify.command import Command
@@ -72,7 +72,12 @@ class Build:
 
     @property
     def needed_help(self) -> bool:
-        return any(request.outcome in REFUSED for request in self.trace.requests)
+        refused = any(node.kind == "refusal" for node in self.trace.nodes)
+        return refused or any(request.outcome in REFUSED for request in self.trace.requests)
+
+    @property
+    def execution(self) -> Execution | None:
+        return next((graph.execution for graph in self.graphs if graph.execution), None)
 
     def ask(self, request: dict[str, Any]) -> None:
         if self.channel:
@@ -173,6 +178,7 @@ class Builder:
             ours = os.path.exists(os.path.join(self.root, absent)) or absent in (
                 *tensorflow.PACKAGES,
                 *mxnet.PACKAGES,
+                fold.PACKAGE,
             )
             if ours or absent in self.stand_ins or len(self.stand_ins) >= _MOST_STAND_INS:
                 return build

@@ -9,8 +9,11 @@ from rewrite.model.trace import MXNET, Origin, Trace
 
 
 def count(trace: Trace, without: frozenset[int] = frozenset()) -> Count:
+    gone = {r.path for r in trace.requests if r.origin is Origin.OBJECT and r.variable in without}
     made = {
-        r.variable: r.shape for r in trace.requests if r.creates and r.origin is not Origin.SLOT
+        r.variable: r.shape
+        for r in trace.requests
+        if r.creates and r.is_parameter and r.owner not in gone
     }
     fed = {
         r.variable

@@ -10,23 +10,34 @@ from collections.abc import Sequence
 
 from rewrite.diagnosis import Diagnosis
 from rewrite.intent import expectation
-from rewrite.model.build import Intervention
-from rewrite.model.fault import Intent
+from rewrite.model.build import Intervention, Once
+from rewrite.model.fault import SHARED_FOLD_LAYER, Intent
 from rewrite.model.trace import Origin, Request, Trace
+from rewrite.source.workspace import Workspace
+from rewrite.verify import eager
 
 
 def weights_of(trace: Trace) -> list[Request]:
     return [request for request in trace.requests if request.origin is not Origin.SLOT]
 
 
-def intervene(diagnoses: Sequence[Diagnosis], after: Trace) -> Intervention:
+def intervene(diagnoses: Sequence[Diagnosis], after: Trace, workspace: Workspace) -> Intervention:
     share: dict[str, str] = {}
     create: dict[str, str] = {}
     clone: set[str] = set()
+    once: list[Once] = []
     labels = _labels(diagnoses, after) if diagnoses else {}
     for diagnosis in diagnoses:
         fault, decision, flow = diagnosis.fault, diagnosis.decision, diagnosis.flow
-        if fault.uses:
+        if remaking := fault.remaking:
+            if remaking.kind in ("loop", "unstored", "block"):
+                share |= eager.sharing(diagnosis, remaking)
+            elif remaking.kind != "late":  # run eagerly, a function serves any number of models
+                once.append(eager.once(diagnosis, remaking, workspace))
+        elif fault.rule is SHARED_FOLD_LAYER:
+            split = (uses for uses in fault.uses if uses[0].made[-1].site in decision.groups[0])
+            clone |= {use.key for uses in split for use in uses}
+        elif fault.uses:
             clone |= {use.key for uses in fault.uses for use in uses[1:]}
         elif fault.refused:
             create |= {r.key: r.name for r in fault.refused if r.origin is not Origin.SLOT}
@@ -40,7 +51,7 @@ def intervene(diagnoses: Sequence[Diagnosis], after: Trace) -> Intervention:
                     create[request.key] = (
                         labels.get(request.key) or f"copy{len(create)}_{request.name}"
                     )
-    return Intervention(share, create, frozenset(clone))
+    return Intervention(share, create, frozenset(clone), tuple(once))
 
 
 def _labels(diagnoses: Sequence[Diagnosis], after: Trace) -> dict[str, str]:

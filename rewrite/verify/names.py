@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from rewrite.diagnosis import Diagnosis
 from rewrite.intent import expectation
-from rewrite.model.fault import Intent
+from rewrite.model.fault import RAW_CELL, SHARED_FOLD_LAYER, Intent
 from rewrite.model.trace import REFUSED, Origin, Request, Trace
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
@@ -21,6 +21,11 @@ def may_rename(diagnosis: Diagnosis, renames_first: bool) -> set[str]:
     fault, flow = diagnosis.fault, diagnosis.flow
     requests = flow.trace.requests
     refusal = min((r.time for r in requests if r.outcome in REFUSED), default=len(flow.nodes))
+    if fault.remaking:
+        return {request.key for request in fault.requests}
+    if fault.rule in (RAW_CELL, SHARED_FOLD_LAYER):
+        split = [site for group in diagnosis.decision.groups for site in group] or [fault.site]
+        return {r.key for r in requests if r.owner and r.owner[-1].site in split}
     if fault.refused:
         return {
             r.key for r in requests if r.time >= refusal and (r.numbered or r.origin is Origin.SLOT)

@@ -7,10 +7,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from rewrite.model.trace import MXNET, TENSORFLOW
+from rewrite.tables import fold
 
 _IMPORTS = {
     TENSORFLOW: re.compile(
-        r"^\s*(?:import|from)\s+(?:[\w. ]+,\s*)*(?:tensorflow|tf_slim)\b", re.MULTILINE
+        r"^\s*(?:import|from)\s+(?:[\w. ]+,\s*)*"
+        r"(?:tensorflow(?:_fold)?|tf_slim|(?:tf_)?keras)\b",
+        re.MULTILINE,
     ),
     MXNET: re.compile(r"^\s*(?:import|from)\s+(?:[\w. ]+,\s*)*mxnet\b", re.MULTILINE),
 }
@@ -18,7 +21,7 @@ _VERSION_1 = re.compile(
     r"(?<![\w.])(?:tf|tensorflow)\."
     r"(?:placeholder|get_variable|variable_scope|Session|contrib|layers|nn\.rnn_cell|nn\.dynamic_rnn)\b"
 )
-_V1_LAYERS = re.compile(r"(?<!keras)\.layers\.|rnn_cell|slim|contrib")
+_V1_LAYERS = re.compile(r"\b(?:tf|\w*v1|tf1)\.layers\.|rnn_cell|slim|\bcontrib\b")
 
 
 class Needs(NamedTuple):
@@ -36,7 +39,9 @@ def needs_of(texts: Iterable[str]) -> Needs:
         )
         features |= {"v1-source"} if _VERSION_1.search(text) else set()
         features |= {"v1-layers"} if _V1_LAYERS.search(text) else set()
-        features |= {word for word in ("contrib", "keras", "tf_keras") if word in text}
+        features |= {
+            word for word in ("contrib", "keras", "tf_keras", fold.PACKAGE) if word in text
+        }
     if upgraded and "contrib" not in features:
         features.discard("v1-source")
     if "v1-source" in features:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from rewrite.model.build import Graph, Operation, Variable
+from rewrite.model.build import Execution, Graph, Operation, Variable
 from rewrite.model.trace import (
     CellUse,
     Node,
@@ -14,6 +14,7 @@ from rewrite.model.trace import (
     Path,
     Plain,
     Request,
+    Rerun,
     Reuse,
     Step,
     Trace,
@@ -73,7 +74,7 @@ def trace(report: dict[str, Any], workspace: Workspace, entry: str) -> Trace:
         Node(kind or _kind(api), paths[path], tuple(dict.fromkeys(inputs)), label)
         for kind, path, inputs, label, api in report["nodes"]
     )
-    requests = (_request(fields, paths) for fields in report["requests"])
+    requests = (_request(fields, paths, frames) for fields in report["requests"])
     uses = (
         CellUse(**{**u, "path": paths[u["path"]], "made": paths[u["made"]]}) for u in report["uses"]
     )
@@ -83,10 +84,15 @@ def trace(report: dict[str, Any], workspace: Workspace, entry: str) -> Trace:
     )
 
 
-def _request(fields: dict[str, Any], paths: list[Path]) -> Request:
+def _request(fields: dict[str, Any], paths: list[Path], frames: list[list[list[Step]]]) -> Request:
     origin, api, shape = Origin(fields["origin"]), fields.get("api", ""), fields.get("shape")
     in_tensorflow = "reuse" in fields
+    reruns = (
+        Rerun(kind, holder, turn, sum(map(len, frames[fields["path"]][:depth])))
+        for kind, holder, turn, depth in fields.get("reruns", ())
+    )
     converted = {
+        "reruns": tuple(reruns),
         "origin": origin,
         "path": paths[fields["path"]],
         "owner": None if fields.get("owner") is None else paths[fields["owner"]],
@@ -110,6 +116,7 @@ def graphs(report: dict[str, Any]) -> tuple[Graph, ...]:
                 for n, s, *rest in graph["variables"]
             ),
             graph["seed"],
+            Execution(**graph["execution"]) if "execution" in graph else None,
         )
         for graph in report["graphs"]
     )

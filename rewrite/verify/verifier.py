@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from rewrite.diagnosis import Diagnosis, family, remaining_size
+from rewrite.diagnosis import Diagnosis, diagnose, family, remaining_size
 from rewrite.model.build import Intervention, Variable
-from rewrite.model.fault import Intent
+from rewrite.model.fault import MODEL_BUILT_AGAIN, SHARED_FOLD_LAYER, Intent
 from rewrite.model.finding import Status, Verdict
 from rewrite.model.trace import MXNET, Origin, Outcome, Request
 from rewrite.source.workspace import Workspace
-from rewrite.verify import isomorphism, names, numerics, rebuilt
+from rewrite.verify import eager, isomorphism, names, numerics, rebuilt, recursive
 from rewrite.verify.builder import Build, Builder
 from rewrite.verify.command import Command
 from rewrite.verify.counting import count
@@ -85,11 +85,15 @@ def _compare(trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack
         left = remaining_size(after.trace, repaired, kind)
         if left > remaining_size(survey.trace, trial.before, kind) - mended and not hidden:
             raise Different("the fault is still there")
-    if any(diagnosis.decision.intent is Intent.REBUILD for diagnosis in diagnoses):
+    if any(diagnosis.rule is MODEL_BUILT_AGAIN for diagnosis in diagnoses):
         if after.failure and after.failure.kind != "data" and not after.needed_help:
             raise Different(f"the repaired program fails: {after.failure}")
         return [rebuilt.compare(diagnoses[0], survey, after)]
-    intervention = intervene(diagnoses, after.trace)
+    for diagnosis in diagnoses:
+        if diagnosis.rule is SHARED_FOLD_LAYER and diagnosis.flow.of_kind("declaration"):
+            _same_ending(trial, survey, after)
+            return [recursive.compare(diagnosis, after.trace)]
+    intervention = intervene(diagnoses, after.trace, trial.before)
     reference = trial.builder.build(trial.before, trial.command, intervention)
     cleanup.callback(reference.close)
     _same_ending(trial, reference, after)
@@ -104,7 +108,9 @@ def _compare(trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack
         (creations[old.node], asked[new.node])
         for g in pairs
         for old, new in g
-        if old.node in creations and new.node in asked
+        if old.node in creations
+        and new.node in asked
+        and not _is_named_by_counting(creations[old.node], after)
     ]
     allowed = {
         key
@@ -114,8 +120,33 @@ def _compare(trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack
     if problem := names.objection(renamings, allowed, survey.trace, trial.before):
         raise Different(problem)
     _copies_agree(survey, intervention)
-    measured = _measure(trial, intervention, reference, after, pairs)
+    if after.execution:
+        measured = _run_eagerly(trial, repaired, reference, after)
+    else:
+        measured = _measure(trial, intervention, reference, after, pairs)
     return [*_renamed(renamings), *measured]
+
+
+def _is_named_by_counting(request: Request, after: Build) -> bool:
+    """Under eager execution weights are saved by their object, and only its given name counts."""
+    return bool(after.execution) and (request.numbered or request.origin is not Origin.OBJECT)
+
+
+def _run_eagerly(trial: Trial, repaired: Workspace, reference: Build, after: Build) -> list[str]:
+    if not reference.execution or not after.execution:
+        raise Different("the original does not run eagerly")
+    agreement = eager.agreement(reference.execution, after.execution)
+    idle = [r for r in reference.trace.requests if r.time in reference.execution.untrained]
+    if lost := eager.untrained(trial.diagnoses, idle):
+        raise _Undecided(f"nothing would train `{lost.name}`; add it to the optimizer's variables")
+    if not stands_alone(after) or diagnose(after.trace, repaired):
+        return [agreement]  # it is traced for real once the other faults are mended
+    with closing(trial.builder.build(repaired, trial.command, Intervention(unaided=True))) as real:
+        if real.failure and real.failure != after.failure:
+            if real.failure.kind != "error":
+                raise _Undecided(stopped(trial.command, real))
+            raise Different(f"the repaired program fails when it is traced: {real.failure}")
+    return [agreement, "it also runs with every tf.function traced"]
 
 
 def _same_ending(trial: Trial, reference: Build, after: Build) -> None:

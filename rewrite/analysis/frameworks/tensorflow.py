@@ -8,7 +8,7 @@ from typing import Any
 from rewrite.analysis import options
 from rewrite.analysis.classes import Instance
 from rewrite.analysis.external import LIBRARIES, Library
-from rewrite.analysis.frameworks import tf_cells, tf_store
+from rewrite.analysis.frameworks import tf_cells, tf_eager, tf_keras, tf_store
 from rewrite.analysis.frameworks.tf_store import HANDLERS, Graph
 from rewrite.analysis.functions import Function
 from rewrite.analysis.machine import Machine, handles
@@ -29,6 +29,10 @@ from rewrite.model.trace import Origin, Outcome, Reuse, is_exact
 from rewrite.tables import tensorflow as table
 
 _MAY_MAKE_VARIABLES = ("contrib", "slim", "tf_slim", "layers", "feature_column", "legacy_seq2seq")
+_GRAPH_MODE = (
+    *("placeholder", "Session", "InteractiveSession", "reset_default_graph"),
+    *("disable_eager_execution", "disable_v2_behavior"),
+)
 _MAKE_NONE = ("initializer", "regularizer", "flatten", "dropout", "pool", "loss", "Helper")
 
 
@@ -76,7 +80,7 @@ class _Optimizer(Value):
                 raise Raised
             outcome = Outcome.MISSING if refused else Outcome.UNKNOWN
             tf_store.record(m, name, Origin.SLOT, outcome, trainable=False)
-        return m.tensor("op", args.values())
+        return m.tensor("update", args.values())
 
 
 @handles(HANDLERS, "Session InteractiveSession")
@@ -185,6 +189,15 @@ def _call(m: Machine, dotted: str, args: Args) -> Any:
     scoped = m.context.get("arg_scope")
     if type(scoped) is dict and api in scoped:
         args = Args(args.positional, scoped[api] | args.keywords, args.open)
+    if api in _GRAPH_MODE:
+        tf_store.note_execution(m, "graph")
+    is_keras = api.startswith("keras.") or dotted.startswith(
+        ("tensorflow.optimizers.", "tensorflow.metrics.")
+    )
+    if is_keras and (made := tf_keras.construct(m, dotted, args)) is not None:
+        return made
+    if dotted.endswith(".function"):
+        return tf_eager.function(m, args)
     if api in HANDLERS:
         return HANDLERS[api](m, api, args)
     if handler := options.handler_for(dotted):
@@ -211,10 +224,15 @@ def _constant(m: Machine, dotted: str) -> Any:
     return Unknown() if dotted.endswith("__version__") else options.constant_for(m, dotted)
 
 
+def _base_for(m: Machine, dotted: str, instance: Instance) -> Value | None:
+    api = table.row_name(dotted)
+    return tf_keras.base_for(m, dotted, instance) or tf_cells.base_for(m, api, instance)
+
+
 for _package in table.PACKAGES:
     LIBRARIES[_package] = Library(
         _call,
         _constant,
-        lambda m, dotted, instance: tf_cells.base_for(m, table.row_name(dotted), instance),
+        _base_for,
         lambda dotted: tf_cells.is_cell(table.row_name(dotted)),
     )

@@ -28,7 +28,7 @@ class Cell(Owner, Base):
         row = table.CELLS.get(api) or table.WRAPPERS.get(api) or table.Cell("", ())
         default = "multi_rnn_cell" if api == "MultiRNNCell" else row.default
         if instance and (default or instance.defines("call")):
-            default = _snake_case(instance.of.node.name)
+            default = snake_case(instance.of.node.name)
         Owner.__init__(self, m, default, args)
         self.api, self.variables, self.instance = api, row.variables, instance
         self.inner: list[Any] = []
@@ -78,7 +78,7 @@ class Cell(Owner, Base):
         return _pair(result)
 
 
-def _snake_case(name: str) -> str:
+def snake_case(name: str) -> str:
     words = re.sub("(.)([A-Z][a-z0-9]+)", r"\1_\2", name)
     return re.sub("([a-z])([A-Z])", r"\1_\2", words).lower()
 

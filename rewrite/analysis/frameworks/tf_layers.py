@@ -1,4 +1,4 @@
-"""`tf.layers`, slim, Keras layers, templates and `arg_scope`."""
+"""`tf.layers`, slim, templates and `arg_scope`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from rewrite.analysis.external import External
-from rewrite.analysis.frameworks import tf_store
 from rewrite.analysis.frameworks.tf_store import HANDLERS, Scope, get_variable, variable_scope
 from rewrite.analysis.loops import MAX_BUILDING_PASSES, elements
 from rewrite.analysis.machine import Machine, handles
@@ -21,7 +20,7 @@ from rewrite.analysis.values import (
     text_of,
     truth,
 )
-from rewrite.model.trace import Origin, Path, Reuse
+from rewrite.model.trace import Path, Reuse
 from rewrite.tables import tensorflow as table
 
 
@@ -48,7 +47,7 @@ def make_variables(
     ]
 
 
-def _variables_of(row: table.Layer, args: Args) -> tuple[str, ...]:
+def variables_of(row: table.Layer, args: Args) -> tuple[str, ...]:
     """Those that the call surely makes."""
     switches = {
         "bias": args.get("use_bias", None, True),
@@ -72,7 +71,7 @@ def _layer(m: Machine, api: str, args: Args) -> Unknown:
         name = row.default if truth(reuse) else fresh_token()
     width = args.get(row.width_argument, 1) if row.width_argument else None
     with variable_scope(m, name, row.default, reuse):
-        weights = make_variables(m, api, _variables_of(row, args), width, numbered and not name)
+        weights = make_variables(m, api, variables_of(row, args), width, numbered and not name)
         result: Any = m.tensor("layer", [args.get("inputs", 0), *weights])
         if api.startswith("slim.") and isinstance(args.get("normalizer_fn"), Value):
             result = m.call(args.get("normalizer_fn"), Args([result]))
@@ -111,8 +110,8 @@ class Owner(Value):
 
 class _LayerObject(Owner):
     def __init__(self, m: Machine, api: str, args: Args) -> None:
-        self.api, self.row = api, table.LAYER_CLASSES.get(api) or table.KERAS_LAYERS[api]
-        self.names = _variables_of(self.row, args)
+        self.api, self.row = api, table.LAYER_CLASSES[api]
+        self.names = variables_of(self.row, args)
         self.width = args.get(self.row.width_argument, 0) if self.row.width_argument else None
         super().__init__(m, self.row.default, args)
 
@@ -120,28 +119,11 @@ class _LayerObject(Owner):
         return self if name in ("apply", "__call__") else Unknown()
 
     def call(self, m: Machine, args: Args) -> Unknown:
-        if self.api not in table.KERAS_LAYERS:
-            weights = self.weights(m, self.api, self.names, self.width)
-            return m.tensor("layer", [*args.values(), *weights])
-        if "weights" not in self.state:
-            prefix = tf_store.scope(m).below(self.default)
-            made = [
-                tf_store.record(
-                    m,
-                    f"{prefix}/{name}",
-                    Origin.KERAS,
-                    api=self.api,
-                    trainable=name not in table.UNTRAINED,
-                    numbered=True,
-                    owner=self.made,
-                )
-                for name in self.names
-            ]
-            m.put(self.state, "weights", m.tensor("weights", made))
-        return m.tensor("layer", [*args.values(), self.state["weights"]])
+        weights = self.weights(m, self.api, self.names, self.width)
+        return m.tensor("layer", [*args.values(), *weights])
 
 
-@handles(HANDLERS, [*table.LAYER_CLASSES, *table.KERAS_LAYERS])
+@handles(HANDLERS, table.LAYER_CLASSES)
 def _layer_object(m: Machine, api: str, args: Args) -> Value:
     return _LayerObject(m, api, args)
 
@@ -224,7 +206,7 @@ def _make_template(m: Machine, api: str, given: Args) -> Native:
         with variable_scope(m, ready) if ready else owner.own_scope(m):
             if ready:
                 m.put(owner.state, "scope", ready)
-            with m.setting(m.context, "reusing", True):
+            with m.setting(m.context, "reusing", True), m.setting(m.context, "template", True):
                 return m.call(function, Args(args.positional, bound | args.keywords, args.open))
 
     return Native(call)

@@ -26,6 +26,7 @@ from rewrite.model.trace import (
     Outcome,
     Path,
     Request,
+    Rerun,
     Reuse,
     Shape,
     both_happen,
@@ -107,6 +108,11 @@ def scope(m: Machine) -> Scope:
         m.put(state, "scope", Scope(fresh_token(), Reuse.UNKNOWN))
     current: Scope = state["scope"]
     return current
+
+
+def reruns(m: Machine) -> tuple[Rerun, ...]:
+    found = m.context.get("reruns")
+    return found if type(found) is tuple else ()
 
 
 def reuse_mode(value: Any) -> Reuse:
@@ -226,6 +232,7 @@ def record(
         scope=m.veil + here.name,
         switch=switch if type(switch) is int else None,
         guard=m.guard,
+        reruns=reruns(m),
         **details,
     )
     m.requests.append(request)
@@ -234,7 +241,7 @@ def record(
     if not found:
         if origin in (Origin.STORE, Origin.SLOT):
             current.store.setdefault(name, []).append(request)
-        if origin is not Origin.SLOT:
+        if request.is_parameter:
             current.variables.append((request, variable))
     return variable
 
@@ -262,14 +269,30 @@ def _get_variable_scope(m: Machine, api: str, args: Args) -> Scope:
     return scope(m)
 
 
+def _has_no_store(m: Machine) -> bool:
+    """Under eager execution only a template, or a tf.function's graph, keeps variables."""
+    in_a_graph = any(rerun.kind in ("traced", "fit") for rerun in reruns(m))
+    keeps = in_a_graph or m.veil or m.context.get("template")
+    return m.context.get("execution") == "eager" and m.is_script and not keeps
+
+
+def note_execution(m: Machine, mode: str) -> None:
+    """The first sign of `eager` or `graph` execution counts."""
+    if "execution" not in m.context:
+        m.put(m.context, "execution", mode)
+
+
 @handles(HANDLERS, "get_variable get_local_variable slim.variable slim.model_variable")
 def _get_variable(m: Machine, api: str, args: Args) -> Unknown:
     trainable = truth(args.get("trainable", 5, True)) is not False
     name, shape = text_of(args.get("name", 0)), shape_of(args.get("shape", 1))
+    if _has_no_store(m):
+        full = scope(m).below(name)
+        return record(m, full, Origin.UNSTORED, api=api, shape=shape, trainable=trainable)
     return get_variable(m, name, api, shape, trainable=trainable)
 
 
-@handles(HANDLERS, "Variable")
+@handles(HANDLERS, "Variable keras.Variable")
 def _plain_variable(m: Machine, api: str, args: Args) -> Unknown:
     given = args.get("name", 5)
     name = scope(m).below("Variable" if given is None else text_of(given))
@@ -280,6 +303,7 @@ def _plain_variable(m: Machine, api: str, args: Args) -> Unknown:
 @handles(HANDLERS, "Graph")
 def _new_graph(m: Machine, api: str, args: Args) -> Graph:
     m.effects += 1
+    note_execution(m, "graph")
     return Graph()
 
 

@@ -1,0 +1,242 @@
+"""Moves a constructor call out of code that runs again: to `__init__`, `build` or before it."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from codemods import blocks
+from codemods.declined import Declined
+from codemods.editor import Editor, Function, Source
+from codemods.lifting import Need, satisfy
+from codemods.wording import free_names, fresh, loop_index, operand, scope_of
+
+# Names that a Keras layer or model has a use for.
+_TAKEN = "layers loss losses metrics name optimizer variables weights dtype input output history"
+_SHAPE = "input_shape"
+_MOST_SUBSTITUTIONS = 12
+
+
+def _parameters(function: Function | ast.Lambda) -> list[str]:
+    spec = function.args
+    every = (*spec.posonlyargs, *spec.args, *spec.kwonlyargs, spec.vararg, spec.kwarg)
+    return [parameter.arg for parameter in every if parameter]
+
+
+def _stores(scope: ast.AST, name: str) -> list[ast.Name]:
+    named = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == name)
+    return [node for node in named if isinstance(node.ctx, ast.Store)]
+
+
+def _standalone(source: Source, scope: ast.AST, expression: str, keep: set[str]) -> str:
+    """The expression with the local names that are assigned once written out."""
+    for _ in range(_MOST_SUBSTITUTIONS):
+        local = [n for n in sorted(free_names(f"({expression})") - keep) if _stores(scope, n)]
+        if not local:
+            return expression
+        stores = _stores(scope, local[0])
+        holder = source.parents[stores[0]]
+        if (
+            len(stores) > 1
+            or not isinstance(holder, ast.Assign)
+            or source.parents[holder] is not scope
+        ):
+            break
+        value = operand(source, holder.value)
+        expression = re.sub(
+            rf"(?<![\w.'\"]){local[0]}\b(?!=[^=]|['\"])", value.replace("\\", "\\\\"), expression
+        )
+    raise Declined(f"making it depends on `{local[0]}`, which each run works out anew")
+
+
+def _own_statement(source: Source, need: Need) -> ast.Assign | None:
+    """`name = <the call>`, or `self.name = <the call>`, if nothing else gives that a value."""
+    statement = source.statement(need.call)
+    if need.keyword or not isinstance(statement, ast.Assign) or statement.value is not need.call:
+        return None
+    scope, (target, *others) = scope_of(source, statement), statement.targets
+    is_alone = isinstance(target, ast.Attribute) or len(_stores(scope, source.text(target))) == 1
+    return statement if is_alone and not others and len(source.block(statement)) > 1 else None
+
+
+def _method(owner: ast.ClassDef, name: str) -> ast.FunctionDef | None:
+    methods = (node for node in owner.body if isinstance(node, ast.FunctionDef))
+    return next((method for method in methods if method.name == name), None)
+
+
+def _attribute(editor: Editor, owner: ast.ClassDef, receiver: str, hint: str) -> str:
+    taken = {
+        node.attr
+        for node in ast.walk(owner)
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == receiver
+    }
+    taken |= {*_TAKEN.split(), *(getattr(member, "name", "") for member in owner.body)}
+    stem = fresh(editor, ast.Pass(), hint)
+    return next(n for n in (stem, *(f"{stem}_{k}" for k in range(2, 999))) if n not in taken)
+
+
+def _each(editor: Editor, source: Source, loop: ast.AST | None, made: str) -> tuple[str, str]:
+    """What makes one for each pass, and the subscript that picks this pass's."""
+    if loop is None:
+        return made, ""
+    if not isinstance(loop, ast.For | ast.comprehension):
+        raise Declined("a `while` loop does not say how many to make")
+    index, first = loop_index(editor, source, loop)
+    target = source.text(loop.target)
+    target = target if free_names(f"({made})") & set(re.findall(r"\w+", target)) else "_"
+    subscript = f"[{index}]" if first == "0" else f"[{index} - {first}]"
+    return f"[{made} for {target} in {source.text(loop.iter)}]", subscript
+
+
+def _replace(editor: Editor, source: Source, need: Need, value: str, restart: bool) -> None:
+    """Use `value` where the thing was made."""
+    own = _own_statement(source, need)
+    if restart:
+        statement, given = source.statement(need.call), [*need.call.args, *need.call.keywords]
+        first = (
+            getattr(given[0], "value", given[0])
+            if given and not need.call.args
+            else given[:1] and given[0]
+        )
+        is_variable = source.text(need.call.func).endswith("Variable")
+        reset = f"assign({source.text(first)})" if is_variable and first else "reset_state()"
+        if own and isinstance(own.targets[0], ast.Name):
+            editor.replace(source, own, f"{value}.{reset}")
+        else:
+            blocks.insert_before(editor, source, statement, [f"{value}.{reset}"])
+    if not own or "[" in value:
+        satisfy(editor, source, need, value)
+        return
+    if not restart or not isinstance(own.targets[0], ast.Name):
+        blocks.remove(editor, source, own)
+    name = source.text(own.targets[0])
+    for node in ast.walk(scope_of(source, own)):
+        if isinstance(node, ast.Name) and node.id == name and node is not own.targets[0]:
+            editor.replace(source, node, value)
+
+
+def _lines(target: str, expression: str) -> list[str]:
+    first, *rest = expression.split("\n")
+    margin = min((len(line) - len(line.lstrip()) for line in rest if line.strip()), default=0)
+    is_closed = bool(rest) and rest[-1].lstrip()[:1] in ")]}"
+    return [f"{target} = {first}", *("    " * (not is_closed) + line[margin:] for line in rest)]
+
+
+def to_owner(
+    editor: Editor,
+    source: Source,
+    need: Need,
+    loop: ast.AST | None = None,
+    restart: bool = False,
+) -> None:
+    """Make it an attribute: in `__init__`, or in `build` if it needs the input's shape."""
+    method = source.function(need.call)
+    if not method or not source.is_method(method):
+        raise Declined("it is not made in a method")
+    owner, (receiver, *parameters) = source.parents[method], _parameters(method)
+    assert isinstance(owner, ast.ClassDef)
+    made, subscript = _each(editor, source, loop, need.expression)
+    made = _standalone(source, method, made, {receiver, *parameters})
+    home = "__init__"
+    if parameters and method.name == "call" and parameters[0] in free_names(f"({made})"):
+        if any(store.lineno < need.call.lineno for store in _stores(method, parameters[0])):
+            raise Declined(f"making it depends on `{parameters[0]}`, which has changed by then")
+        build = _method(owner, home := "build")
+        shape = _parameters(build)[1] if build else _SHAPE
+        made = re.sub(rf"(?<![\w.]){parameters[0]}\.shape\b", shape, made)
+    if wanted := free_names(f"({made})") & set(parameters):
+        raise Declined(f"making it depends on the argument `{min(wanted)}`")
+    own = _own_statement(source, need)
+    written = source.text(own.targets[0]) if own else need.hint + "_layers" * bool(subscript)
+    is_kept = written.startswith(f"{receiver}.") and not subscript
+    value = written if is_kept else f"{receiver}.{_attribute(editor, owner, receiver, written)}"
+    _append(editor, source, owner, method, home, _lines(value, made))
+    _replace(editor, source, need, value + subscript, restart)
+
+
+def _append(
+    editor: Editor, source: Source, owner: ast.ClassDef, user: Function, name: str, lines: list[str]
+) -> None:
+    receiver, home = _parameters(user)[0], _method(owner, name)
+    if home is None:
+        given = (_SHAPE, _SHAPE) if name == "build" else ("*args, **kwargs",) * 2
+        body = [f"super().{name}({given[1]})"] * (bool(owner.bases) and name != "build") + lines
+        method = [
+            f"def {name}({receiver}, {given[0]}):",
+            *blocks.indented(body, blocks.indent_unit(source)),
+            "",
+        ]
+        first = next(m for m in owner.body if isinstance(m, ast.FunctionDef))
+        blocks.insert_before(editor, source, user if name == "build" else first, method)
+    elif any(isinstance(node, ast.Return) for node in ast.walk(home)):
+        raise Declined(f"`{name}` may return before its end")
+    elif _parameters(home)[0] != receiver:
+        raise Declined(f"`{name}` has another name for the object")
+    else:
+        blocks.insert_after(editor, source, home.body[-1], lines)
+
+
+def before_function(
+    editor: Editor,
+    source: Source,
+    need: Need,
+    loop: ast.AST | None = None,
+    restart: bool = False,
+) -> None:
+    """Make it once for each time that the function around it is defined."""
+    holders = (n for n in source.ancestors(need.call) if isinstance(n, Function | ast.Lambda))
+    function = next(holders, None)
+    if function is None or isinstance(source.parents[function], ast.ClassDef):
+        raise Declined("it is not made in a function")
+    statement = source.statement(function)
+    made, subscript = _each(editor, source, loop, need.expression)
+    made = _standalone(source, function, made, set())
+    if wanted := free_names(f"({made})") & set(_parameters(function)):
+        raise Declined(f"making it depends on the argument `{min(wanted)}`")
+    own, outside = _own_statement(source, need), scope_of(source, statement)
+    name = source.text(own.targets[0]) if own and not subscript else ""
+    inside = {id(node) for node in ast.walk(function)}
+    others = {
+        getattr(n, "id", getattr(n, "name", "")) for n in ast.walk(outside) if id(n) not in inside
+    }
+    if not name.isidentifier() or name in others:
+        name = fresh(editor, outside, name if name.isidentifier() else need.hint, need.key)
+    gap = (
+        [""] * (2 if source.parents[statement] is source.file.tree else 1) * (function is statement)
+    )
+    blocks.insert_before(editor, source, statement, [*_lines(name, made), *gap])
+    _replace(editor, source, need, name + subscript, restart)
+
+
+def before_loop(editor: Editor, source: Source, need: Need, loop: ast.AST) -> None:
+    made, own = _standalone(source, loop, need.expression, set()), _own_statement(source, need)
+    name = source.text(own.targets[0]) if own else ""
+    name = name or fresh(editor, scope_of(source, loop), need.hint, need.key)
+    blocks.insert_before(editor, source, source.statement(loop), _lines(name, made))
+    _replace(editor, source, need, name, restart=False)
+
+
+def at_first_use(editor: Editor, source: Source, need: Need) -> None:
+    """Keep it on the object, behind a test for None. Its first value must not be one input's."""
+    method, statement = source.function(need.call), source.statement(need.call)
+    if not method or not source.is_method(method):
+        raise Declined("it is not made in a method")
+    owner, (receiver, *parameters) = source.parents[method], _parameters(method)
+    assert isinstance(owner, ast.ClassDef)
+    written = _standalone(source, method, need.expression, {receiver, *parameters})
+    sizes = r"[\w.]+\.(shape|dtype|get_shape)\b|\b(shape|zeros_like|ones_like)\([\w.]+"
+    values = re.sub(sizes, lambda size: "size(0" if "(" in size[0] else "0", written)
+    if wanted := free_names(f"({values})") & set(parameters):
+        raise Declined(f"its first value depends on the argument `{min(wanted)}`")
+    own = _own_statement(source, need)
+    target = source.text(own.targets[0]) if own else need.hint
+    if own and target.startswith(f"{receiver}."):
+        blocks.wrap(editor, source, [own], f"if {target} is None:")
+    else:
+        target = f"{receiver}.{_attribute(editor, owner, receiver, target)}"
+        making = blocks.indented(_lines(target, need.expression), blocks.indent_unit(source))
+        blocks.insert_before(editor, source, statement, [f"if {target} is None:", *making])
+        satisfy(editor, source, need, target)
+    constructor = _method(owner, "__init__")
+    if not constructor or f"{target} = None" not in source.text(constructor):
+        _append(editor, source, owner, method, "__init__", [f"{target} = None"])

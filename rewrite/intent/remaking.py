@@ -1,0 +1,149 @@
+"""What was meant by constructing something in code that runs again and again."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from rewrite.intent.pair import Loop, loop_words
+from rewrite.model.fault import Decision, Evidence, Fault, Intent, Remaking, Weight
+from rewrite.model.flow import Flow
+from rewrite.model.trace import Origin
+from rewrite.source.syntax import Comprehension, last_name, names_in, parameters_of
+from rewrite.source.workspace import Workspace
+
+_REASONS = {
+    "late": "each model or optimizer is constructed on its own, and needs its own function",
+    "unstored": "the scope asks for reuse",
+    "block": "Fold runs one function several times, for one set of weights",
+    "call": "a layer keeps its weights from one call to the next",
+    "loop": "weights are trained from one step to the next",
+}
+_EPOCH_WORDS = {"epoch", "epochs", "episode", "episodes"}
+_TRACED = "what a traced function makes has to last from one call to the next"
+
+
+def _said(intent: Intent, sentence: str, *options: Intent) -> Decision:
+    return Decision(intent, (Evidence(intent, Weight.STATED, sentence),), (), options or (intent,))
+
+
+def decide(
+    fault: Fault, flow: Flow, workspace: Workspace, weigh: Callable[[Fault], Decision]
+) -> Decision | None:
+    """Rounds always share. `separate` is about the passes of a loop within one round, or
+    for a counter or metric, about starting afresh in each."""
+    remaking = fault.remaking
+    assert remaking
+    reason, sample = _REASONS.get(remaking.kind, _TRACED), remaking.sample
+    if remaking.kind in ("late", "unstored", "block"):
+        return _said(Intent.REBUILD if remaking.kind == "late" else Intent.SHARE, reason)
+    if not sample.is_traced and _follows_the_data(remaking, workspace):
+        return None
+    if remaking.kind == "loop" and not _are_epochs(remaking, workspace):
+        return Decision(None, (), (), (Intent.SHARE,))
+    if remaking.inner:
+        return _within_a_round(remaking, workspace, [weigh(inner) for inner in remaking.inner])
+    if is_running_state(remaking, flow):
+        return _kept_or_reset(remaking, flow, workspace)
+    return _said(Intent.SHARE, reason)
+
+
+def _are_epochs(remaking: Remaking, workspace: Workspace) -> bool:
+    """A loop around the training loop might instead try several settings."""
+    steps = remaking.sample.path[remaking.outermost : remaking.start - 1]
+    loops = (workspace.node(step.site) for step in steps if step.kind == "loop")
+    return all(isinstance(loop, Loop) and loop_words(loop) & _EPOCH_WORDS for loop in loops)
+
+
+def _follows_the_data(remaking: Remaking, workspace: Workspace) -> bool:
+    """A variable that starts from its input, or a layer sized by a loop, is meant to be new."""
+    sample = remaking.sample
+    step = sample.path[-1]
+    call, syntax = workspace.node(step.site), workspace.syntax(step.site.file)
+    if call is None:
+        return False
+    loop = workspace.node(sample.path[remaking.start - 1].site) if remaking.kind == "loop" else None
+    if sample.origin is Origin.OBJECT:
+        return isinstance(loop, ast.For) and bool(names_in(call) & names_in(loop.target, ast.Store))
+    function = syntax.function(call)
+    scope = loop if loop and syntax.contains(loop, call) else function
+    varying = names_in(scope, ast.Store) if scope else set()
+    varying |= set(parameters_of(function)[syntax.is_method(function) :] if function else ())
+    sized = {
+        id(inner)
+        for node in ast.walk(call)
+        if last_name(node) in ("shape", "zeros", "ones", "normal", "uniform", "truncated_normal")
+        for inner in ast.walk(node)
+    }
+    given = (n for n in ast.walk(call) if isinstance(n, ast.Name) and id(n) not in sized)
+    return sample.origin is Origin.PLAIN and any(name.id in varying for name in given)
+
+
+def _within_a_round(remaking: Remaking, workspace: Workspace, found: list[Decision]) -> Decision:
+    both = (Intent.SHARE, Intent.SEPARATE)
+    call = workspace.node(remaking.sample.path[remaking.maker].site)
+    for inner in remaking.inner:
+        loop = workspace.node(inner.site)
+        if call and isinstance(loop, ast.For | ast.comprehension):
+            if names_in(call) & names_in(loop.target, ast.Store):
+                return _said(Intent.SEPARATE, "each pass configures its own", *both)
+    intents = {decision.intent for decision in found}
+    evidence = tuple(piece for decision in found for piece in decision.evidence)
+    return Decision(intents.pop() if len(intents) == 1 else None, evidence, (), both)
+
+
+def is_running_state(remaking: Remaking, flow: Flow) -> bool:
+    """A metric, or a variable that is assigned to and that no gradient is taken through."""
+    sample = remaking.sample
+    if sample.origin is Origin.OBJECT:
+        return sample.role == "metric"
+    is_trained = sample.trainable and flow.kinds(flow.below([sample.variable])) & {
+        "optimize",
+        "fit",
+    }
+    return "assign" in flow.kinds(flow.consumers[sample.variable]) and not is_trained
+
+
+def _kept_or_reset(remaking: Remaking, flow: Flow, workspace: Workspace) -> Decision:
+    """Hoisting makes a total run on from call to call, where it began anew in each."""
+    sample, both = remaking.sample, (Intent.SHARE, Intent.SEPARATE)
+    step = sample.path[remaking.maker]
+    syntax, call = workspace.syntax(step.site.file), workspace.node(step.site)
+    statement = syntax.statement(call) if call else None
+    if not isinstance(statement, ast.Assign):
+        return _said(Intent.SEPARATE, "it is used once, where it is made", *both)
+    name, scope = syntax.text(statement.targets[0]), syntax.function(statement) or syntax.file.tree
+    uses = [
+        node
+        for node in ast.walk(scope)
+        if isinstance(node, ast.Call)
+        and name in (syntax.text(node.func), syntax.text(node.func).rpartition(".")[0])
+    ]
+    if any(last_name(use).startswith("reset_state") for use in uses):
+        return _said(Intent.SHARE, "the function resets it itself")
+    loops = (a for use in uses for a in syntax.ancestors(use) if isinstance(a, Loop))
+    if any(not syntax.contains(loop, statement) for loop in loops):
+        return _said(Intent.SEPARATE, "one call adds up a whole loop in it", *both)
+    callers = sample.path[: remaking.start]
+    nesting = sum(step.kind == "loop" for step in callers)
+    if sample.role == "metric" and (nesting != 1 or _result_is_gathered(remaking, workspace)):
+        return Decision(None, (), (), both)
+    return _said(Intent.SHARE, "each call adds to it once, so it is meant to run on", *both)
+
+
+def _result_is_gathered(remaking: Remaking, workspace: Workspace) -> bool:
+    """A caller that adds the results up takes each for one batch's."""
+    site = remaking.sample.path[remaking.start - 1].site
+    syntax, call = workspace.syntax(site.file), workspace.node(site)
+    if call is None:
+        return True
+    statement = syntax.statement(call)
+    kept = names_in(statement, ast.Store)
+    block = (node for member in syntax.block(statement) for node in ast.walk(member))
+    gathering = (
+        node
+        for node in block
+        if isinstance(node, ast.AugAssign | Comprehension)
+        or (isinstance(node, ast.Call) and last_name(node) in ("append", "update_state"))
+    )
+    return any(syntax.contains(node, call) or names_in(node) & kept for node in gathering)

@@ -1,0 +1,278 @@
+"""Under eager execution: records each layer, metric, optimizer and variable as it is made.
+
+An intervention hands out an earlier one instead.
+"""
+
+import contextlib
+import importlib
+import re
+import sys
+
+from .patching import around
+from .recorder import Recorder
+from .tf_reruns import Reruns
+from .tf_stream import Stream
+from .tf_variables import reuse_mode, shape_of
+
+MYPY = False
+if MYPY:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+LAYERS = ("keras.src.layers.layer.Layer", "tf_keras.src.engine.base_layer.Layer")
+OPTIMIZERS = (
+    "keras.src.optimizers.base_optimizer.BaseOptimizer",
+    "tf_keras.src.optimizers.optimizer._BaseOptimizer",
+    "tf_keras.src.optimizers.legacy.optimizer_v2.OptimizerV2",
+)
+_METRIC = "keras.src.metrics.metric.Metric"
+_KERAS_VARIABLE = "keras.src.backend.common.variables.Variable"
+
+
+def loaded(*names):
+    # type: (*str) -> list[Any]
+    parts = (name.rpartition(".") for name in names)
+    found = (getattr(sys.modules.get(module), name, None) for module, _, name in parts)
+    return [value for value in found if value is not None]
+
+
+def role_of(value):
+    # type: (Any) -> str
+    if hasattr(type(value), "update_state"):
+        return "metric"
+    return "optimizer" if hasattr(type(value), "apply_gradients") else "layer"
+
+
+class Made(object):
+    """An object or variable, with its request. `again` constructs another like it."""
+
+    def __init__(self, value, request, again=None):
+        # type: (Any, dict[str, Any], Any) -> None
+        self.value, self.request, self.again = value, request, again
+        self.row = -1
+
+    @property
+    def name(self):
+        # type: () -> str
+        """As first given. An object has it only once its constructor has run."""
+        request = self.request
+        if not request["name"] and getattr(self.value, "name", None):
+            request["name"] = self.value.name
+            stem = re.sub(r"_|\d+$", "", request["name"])
+            is_counted = stem in (type(self.value).__name__.lower(), "model")
+            request["numbered"] = request["numbered"] and is_counted
+        return str(request["name"])
+
+
+class Objects(object):
+    def __init__(self, recorder, stream, reruns):
+        # type: (Recorder, Stream, Reruns) -> None
+        self.recorder, self.stream, self.reruns = recorder, stream, reruns
+        self.objects = {}  # type: dict[int, Made]
+        self.variables = []  # type: list[Made]
+        self._earlier = {}  # type: dict[Any, Made]
+        self._depth = 0
+        self.scopes = importlib.import_module("tensorflow.python.ops.variable_scope")
+        for base in loaded(_METRIC, *(LAYERS + OPTIMIZERS)):
+            self._watch(base)
+        for layer in loaded(*LAYERS):
+            around(layer, "add_weight", self._by_hand("plain", "add_weight"))
+        around(
+            type(sys.modules["tensorflow"].Variable), "__call__", self._by_hand("plain", "Variable")
+        )
+        around(self.scopes.VariableScope, "get_variable", self._by_hand("unstored", "get_variable"))
+        resource = importlib.import_module("tensorflow.python.ops.resource_variable_ops")
+        for variable in [resource.ResourceVariable] + loaded(_KERAS_VARIABLE):
+            around(variable, "__init__", self._owned)
+        for tracker in loaded("keras.src.utils.tracking.Tracker"):
+            around(tracker, "add_to_store", self._track)
+
+    def _describe(self, origin, api, own):
+        # type: (str, str, list[Any]) -> tuple[dict[str, Any], list[Any]]
+        recorder, steps = self.recorder, self.recorder.position.steps(own)
+        path = recorder.path(own, with_arguments=True)
+        reruns = self.reruns.around_frames([frame for _, frame in steps])
+        is_late = any(kind == "traced" and turn for kind, _, turn, _ in reruns)
+        request = {"key": recorder.key(path, origin), "path": path, "origin": origin, "name": ""}
+        request.update(api=api, reruns=reruns, numbered=True, reuse="off", is_late=is_late)
+        return request, steps
+
+    def _identity(self, request, steps):
+        # type: (dict[str, Any], list[Any]) -> tuple[Any, Any, bool]
+        """What the intervention takes this one for, whose it is, and whether it starts afresh."""
+        plan = self.recorder.plan
+        for once in plan["once"] if request["reruns"] else ():
+            _, holder, _, start = request["reruns"][-1]
+            for depth, ((file, number, _, passes), _) in list(enumerate(steps))[start:]:
+                if file == once["file"] and number in once["numbers"]:
+                    frames = [
+                        f for _, f in steps[start : depth + 1] if f.f_code.co_name != "__init__"
+                    ]
+                    homes = [
+                        f.f_locals["self"] for f in frames if f.f_code.co_varnames[:1] == ("self",)
+                    ]
+                    counted = tuple(p for p in passes if once["each"] or p[0] in once["numbers"])
+                    below = tuple(step for step, _ in steps[depth + 1 :])
+                    identity = (id(homes[-1]) if homes else holder, file, number, counted, below)
+                    return identity, homes[-1] if homes else None, once["restart"]
+        return plan["share"].get(request["key"], request["key"]), None, False
+
+    def _record(self, request, value, earlier=None):
+        # type: (dict[str, Any], Any, Made | None) -> Made
+        is_late = request.pop("is_late") and request["origin"] != "object"
+        request["outcome"] = "reused" if earlier else "refused" if is_late else "created"
+        if earlier:
+            request.update(variable=earlier.request["variable"], name=earlier.name)
+            request.update(numbered=earlier.request["numbered"])
+        made = Made(value, self.recorder.request(**request))
+        if not earlier and request["origin"] != "object":
+            shape, name = shape_of(value.shape), getattr(value, "path", None) or value.name
+            made.request.update(name=name.partition(":")[0], shape=shape)
+            made.request.update(trainable=bool(value.trainable) and request["origin"] != "slot")
+            self.variables.append(made)
+            self.stream.mark(value, made.request["variable"])
+        return made
+
+    def _watch(self, base):
+        # type: (Any) -> None
+        original = base.__new__
+
+        def new(cls, *args, **kwargs):
+            # type: (Any, *Any, **Any) -> Any
+            def make():
+                # type: () -> Any
+                return (
+                    original(cls) if original is object.__new__ else original(cls, *args, **kwargs)
+                )
+
+            own, library = self.recorder.position.split() if self.reruns.is_watched() else ([], [])
+            if not own or any(frame.f_code.co_name != "__new__" for frame in library):
+                return make()
+            given = library[0].f_locals if library else {"args": args, "kwargs": kwargs}
+            return self._construct(cls, make, own, given.get("args", ()), given.get("kwargs", {}))
+
+        base.__new__ = staticmethod(new)
+
+    def _construct(self, cls, make, own, args, kwargs):
+        # type: (Any, Callable[[], Any], list[Any], Any, Any) -> Any
+        library = next(c for c in cls.__mro__ if c.__module__.startswith(("keras", "tf_keras")))
+        request, steps = self._describe("object", "keras." + library.__name__, own)
+        identity, home, restarts = self._identity(request, steps)
+        earlier = self._earlier.get(identity)
+        value = earlier.value if earlier else make()
+        request.update(role=role_of(value), numbered=kwargs.get("name") is None)
+        made = self._record(request, value, earlier)
+        if not earlier:
+            made.again = lambda clone: cls(*clone(args), **{k: clone(kwargs[k]) for k in kwargs})
+            self.objects[id(value)] = self._earlier[identity] = made
+        self.reruns.constructions += 1
+
+        def initialise(original, *args, **kwargs):
+            # type: (Callable[..., Any], *Any, **Any) -> None
+            if not earlier:
+                original(*args, **kwargs)
+                _adopt(home, value)
+            if restarts:
+                value.reset_state()
+
+        if earlier or home is not None or restarts:
+            _around_once(type(value), "__init__", initialise)
+        return value
+
+    def clone(self, value):
+        # type: (Any) -> Any
+        """A new layer like `value`, with new layers inside it too."""
+        if type(value) in (list, tuple):
+            return type(value)(self.clone(item) for item in value)
+        return self.objects[id(value)].again(self.clone) if id(value) in self.objects else value
+
+    def _by_hand(self, origin, api):
+        # type: (str, str) -> Callable[..., Any]
+        def hook(original, *args, **kwargs):
+            # type: (Callable[..., Any], *Any, **Any) -> Any
+            if self._depth or not self.reruns.is_watched():
+                return original(*args, **kwargs)
+            own, library = self.recorder.position.split()
+            is_direct = all(f.f_code.co_name in (api, "error_handler") for f in library)
+            if not own or not is_direct or (origin == "unstored" and self._has_store()):
+                return original(*args, **kwargs)
+            request, steps = self._describe(origin, api, own)
+            request["reuse"] = reuse_mode(self.scopes.get_variable_scope().reuse)
+            identity, home, restarts = self._identity(request, steps)
+            earlier = self._earlier.get(identity)
+            with self._inside():
+                value = earlier.value if earlier else original(*args, **kwargs)
+            made = self._record(request, value, earlier)
+            self.reruns.constructions += 1
+            if not earlier:
+                self._earlier[identity] = made
+                _adopt(home, value)
+            if restarts:
+                value.assign(args[1] if len(args) > 1 else kwargs["initial_value"])
+            return value
+
+        return hook
+
+    def _has_store(self):
+        # type: () -> bool
+        store = self.scopes._get_default_variable_store()
+        return bool(getattr(store, "_store_eager_variables", True) or self.reruns.stack)
+
+    @contextlib.contextmanager
+    def _inside(self):
+        # type: () -> Iterator[None]
+        self._depth += 1
+        quiet, self.stream.quiet = self.stream.quiet, True
+        try:
+            yield
+        finally:
+            self._depth -= 1
+            self.stream.quiet = quiet
+
+    def _owned(self, original, variable, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> None
+        """A variable that the library makes, for the innermost of the user's objects."""
+        if self._depth or not self.reruns.is_watched():
+            original(variable, *args, **kwargs)
+            return
+        own, library = self.recorder.position.split()
+        with self._inside():
+            original(variable, *args, **kwargs)
+        if any(frame.f_code.co_name == "_deferred_initialize" for frame in library):
+            return  # Keras's own variable around it has been recorded
+        holders = [f.f_locals["self"] for f in library if f.f_code.co_varnames[:1] == ("self",)]
+        owners = [self.objects[id(holder)] for holder in holders if id(holder) in self.objects]
+        is_state = not variable.trainable or any(role_of(h) != "layer" for h in holders)
+        is_state = is_state and not any("Normalization" in type(h).__name__ for h in holders[-2:])
+        request = self._describe("slot" if is_state else "keras", "", own)[0]
+        if owners:
+            request.update(owner=owners[-1].request["path"], api=owners[-1].request["api"])
+        self._record(request, variable)
+
+    def _track(self, original, tracker, *args):
+        # type: (Callable[..., Any], Any, *Any) -> None
+        """Keras 3 refuses new state in a layer that is built."""
+        locked, tracker.locked = tracker.locked, tracker.locked and not self.reruns.is_watched()
+        try:
+            original(tracker, *args)
+        finally:
+            tracker.locked = locked
+
+
+def _adopt(home, value):
+    # type: (Any, Any) -> None
+    """The object whose method makes something is to track it, as it would from `__init__`."""
+    if hasattr(home, "__dict__"):
+        setattr(home, "reusefix_{}".format(len(vars(home))), value)
+
+
+def _around_once(cls, name, hook):
+    # type: (Any, str, Callable[..., Any]) -> None
+    own, original = vars(cls).get(name), getattr(cls, name)
+
+    def once(*args, **kwargs):
+        # type: (*Any, **Any) -> Any
+        setattr(cls, name, own) if own else delattr(cls, name)
+        return hook(original, *args, **kwargs)
+
+    setattr(cls, name, once)

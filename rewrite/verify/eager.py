@@ -1,0 +1,67 @@
+"""What an eager program is checked for, beyond running the same operations on the same weights."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Sequence
+
+from rewrite.diagnosis import Diagnosis
+from rewrite.intent.remaking import is_running_state
+from rewrite.model.build import Execution, Once
+from rewrite.model.fault import Intent, Remaking
+from rewrite.model.trace import Origin, Request
+from rewrite.source.workspace import Workspace
+from rewrite.verify.isomorphism import Different
+
+_TOLERANCE = 2e-3
+
+
+def once(diagnosis: Diagnosis, remaking: Remaking, workspace: Workspace) -> Once:
+    site = diagnosis.fault.site
+    syntax = workspace.syntax(site.file)
+    inside = set(ast.walk(syntax.node(site) or ast.Pass()))
+    numbers = tuple(n for n, node in enumerate(syntax.numbered) if node in inside)
+    is_apart = diagnosis.decision.intent is Intent.SEPARATE
+    restarts = is_apart and not remaking.inner and is_running_state(remaking, diagnosis.flow)
+    return Once(site.file, numbers, is_apart and not restarts, restarts)
+
+
+def sharing(diagnosis: Diagnosis, remaking: Remaking) -> dict[str, str]:
+    """Outside any layer or tf.function, each request is answered by its first counterpart."""
+    if remaking.kind == "unstored":
+        return {later.key: first.key for first, *others in remaking.rounds for later in others}
+    in_a_block = remaking.kind == "block"
+    is_apart = diagnosis.decision.intent is Intent.SEPARATE or in_a_block
+    firsts, pairs = dict[object, Request](), {}
+    for request in sorted(diagnosis.fault.requests, key=lambda request: request.time):
+        start = request.reruns[-1].depth if in_a_block else remaking.start
+        holder = request.reruns[-1].holder if in_a_block else request.path[: remaking.outermost]
+        route = request.path[start if is_apart else remaking.maker :]
+        leaf = request.origin is Origin.STORE and request.name.rpartition("/")[2]
+        first = firsts.setdefault((holder, route, leaf), request)
+        pairs.update({request.key: first.key} if first is not request else {})
+    return pairs
+
+
+def agreement(reference: Execution, after: Execution) -> str:
+    """Raises Different."""
+    kinds = Counter(kind for kind, _ in after.results)
+    if kinds != Counter(kind for kind, _ in reference.results):
+        raise Different("the program computes other outputs or gradients than the intent gives")
+    pairs = zip(reference.results, after.results, strict=True)
+    for (kind, (old, scale)), (_, (new, _)) in pairs:
+        if abs(old - new) > _TOLERANCE * (scale + 1e-4):
+            raise Different(f"the same weights give another {kind}")
+    if not kinds:
+        return "outputs and gradients were not checked: no layer or tf.function was run"
+    partly = "" if after.is_whole else ", as far as the operations were recorded"
+    counted = f"{kinds['output']} outputs and {kinds['gradient']} gradients"
+    return f"under equal weights, {counted} agree{partly}"
+
+
+def untrained(diagnoses: Sequence[Diagnosis], creations: Sequence[Request]) -> Request | None:
+    """Of the reference's untrained variables, one that the repair was to bring into training."""
+    made = {r.path for d in diagnoses if d.fault.remaking for r in d.fault.requests}
+    sites = {path[-1].site for path in made}
+    return next((r for r in creations if (r.owner or r.path)[-1].site in sites), None)
