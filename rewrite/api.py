@@ -19,7 +19,7 @@ from rewrite.model.errors import ReusefixError
 from rewrite.model.fault import RULES, Evidence, Intent, Rule
 from rewrite.model.finding import Change, Count, Finding, Repair, Report, Status, Verdict
 from rewrite.model.location import Location
-from rewrite.model.weights import Model, Weights
+from rewrite.model.weights import Effect, Model, NameMap, Saved, Weights
 
 if TYPE_CHECKING:
     from rewrite.verify.interpreters import Interpreter
@@ -29,26 +29,31 @@ __all__ = [
     "Cache",
     "Change",
     "Count",
+    "Effect",
     "Evidence",
     "Finding",
     "Intent",
     "Location",
     "Model",
+    "NameMap",
     "Options",
     "Repair",
     "Report",
     "ReusefixError",
     "Rule",
+    "Saved",
     "Status",
     "Verdict",
     "Weights",
     "apply",
     "check",
+    "convert_checkpoint",
     "create_environment",
     "diff",
     "explain",
     "fix",
     "interpreters",
+    "name_map",
     "plan",
     "read",
     "variables",
@@ -82,11 +87,42 @@ def apply(report: Report) -> None:
     write_all(report.changes)
 
 
-def fix(paths: Paths = (), options: Options | None = None) -> Report:
+def fix(
+    paths: Paths = (),
+    options: Options | None = None,
+    *,
+    before_writing: Callable[[Report], None] = lambda report: None,
+) -> Report:
     """`verify`, then `apply`. The findings that remain are placed in the files as written."""
     report = _fix(paths, options or Options(), as_written=True)
+    before_writing(report)
     apply(report)
     return report
+
+
+def name_map(report: Report) -> str:
+    """The JSON that says where each variable of the repaired programs gets its saved value."""
+    from rewrite.checkpoints.name_map import dumps
+
+    return dumps(report.name_maps)
+
+
+def convert_checkpoint(
+    old: str | os.PathLike[str],
+    new: str | os.PathLike[str],
+    name_map: str | os.PathLike[str],
+    *,
+    python: str | None = None,
+    merge: str | None = None,
+    partial: bool = False,
+    force: bool = False,
+) -> dict[str, list[str]]:
+    """Write `new` from `old`. Returns each tensor's name, with the old ones that it came from."""
+    from rewrite.checkpoints.convert import convert
+
+    return convert(
+        os.fspath(old), os.fspath(new), os.fspath(name_map), python, merge, partial, force
+    )
 
 
 def diff(report: Report) -> bytes:
@@ -172,6 +208,7 @@ def _check(
 def _fix(paths: Paths, options: Options, as_written: bool) -> Report:
     from rewrite.fixing.builds import Builds
     from rewrite.fixing.fixer import Fixer
+    from rewrite.fixing.outcomes import name_maps
     from rewrite.source.relocation import as_read
 
     project = Project([os.fspath(path) for path in paths], options)
@@ -181,7 +218,9 @@ def _fix(paths: Paths, options: Options, as_written: bool) -> Report:
         report = builds.report(fixer.workspace, fixer.runs)
     findings = [as_read(done.finding, done.workspace) for done in fixer.done]
     findings += [found if as_written else as_read(found, fixer.workspace) for found in remaining]
-    return _completed(replace(report, changes=fixer.workspace.changes()), project, findings)
+    maps = name_maps(list(dict.fromkeys(t for done in fixer.done for t in done.transitions)))
+    report = replace(report, changes=fixer.workspace.changes(), name_maps=maps)
+    return _completed(report, project, findings)
 
 
 def _completed(report: Report, project: Project, findings: Iterable[Finding]) -> Report:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Sequence
 
 from rewrite.diagnosis import Diagnosis
 from rewrite.model.flow import Flow
@@ -15,10 +15,15 @@ from rewrite.source.workspace import Workspace
 _NO_USE = ("maybe", "optimize", "run", "assign", "shape", "bundle")
 
 
-def model_of(trace: Trace, workspace: Workspace, diagnoses: Iterable[Diagnosis]) -> Model:
+def model_of(
+    trace: Trace,
+    workspace: Workspace,
+    diagnoses: Sequence[Diagnosis],
+    only: Container[int] | None = None,
+) -> Model:
     flow, asked = Flow(trace), dict[int, list[Request]]()
     for request in trace.requests:
-        if request.is_parameter and request.path:
+        if request.is_parameter and request.path and (only is None or request.variable in only):
             asked.setdefault(request.variable, []).append(request)
     faulty = {request.variable for d in diagnoses for request in d.fault.requests}
     tied = {uses[0].made for d in diagnoses for uses in d.fault.uses}

@@ -1,5 +1,8 @@
 """Builds fixtures under the probe, importing each framework only once."""
 
+import copy
+import os
+
 from rewrite.source.file import SourceFile
 from rewrite.source.workspace import Workspace
 from rewrite.verify.builder import Builder, Limits
@@ -15,10 +18,18 @@ class Builders:
     def for_fixture(self, fixture):
         needs = needs_of(SourceFile(*item).text for item in contents(fixture.src).items())
         needs = needs if fixture.env == "tf2" else needs._replace(features=())
-        key = (fixture.env, needs)
+        return self.lend(python_for(fixture.env), str(FIXTURES), needs, Limits())
+
+    def lend(self, python, root, needs, limits):
+        """In place of a new Builder: one that has imported the framework already."""
+        key = (python, needs, limits, os.environ.get("TF_USE_LEGACY_KERAS"))
         if key not in self.open:
-            self.open[key] = Builder(python_for(fixture.env), str(FIXTURES), needs, Limits())
-        return self.open[key]
+            self.open[key] = Builder(python, root, needs, limits)
+        assert self.open[key].hello
+        lent = copy.copy(self.open[key])
+        lent.root, lent.stand_ins, first = root, [], len(lent._closers)
+        lent.close = lambda: [close() for close in lent._closers[first:]]
+        return lent
 
     def survey(self, fixture):
         command = Command("script", str(fixture.src / fixture.entry), str(fixture.src))

@@ -8,3 +8,9 @@ def builders():
     shared = Builders()
     yield shared
     shared.close()
+
+
+@pytest.fixture
+def warm(builders, monkeypatch):
+    """Builds in this process share their interpreters, which saves most of their time."""
+    monkeypatch.setattr("rewrite.fixing.builds.Builder", builders.lend)

@@ -38,7 +38,7 @@ class Subject:
             [self.diagnosis],
             [renames_first],
         )
-        verdict, after = verify(trial, repaired)
+        verdict, after, _ = verify(trial, repaired)
         after.close()
         self.last = (verdict, after)
         return verdict.status == "verified" and stands_alone(after)

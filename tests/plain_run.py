@@ -1,8 +1,12 @@
-"""Runs a program without the probe and lists its parameters. Python 2.7 runs this too."""
+"""Runs programs without the probe and lists their parameters. Python 2.7 runs this too.
+
+It imports the modules that its arguments name, and then forks for each line of its input.
+"""
 
 import json
 import os
 import sys
+import traceback
 
 
 def source_of(entry):
@@ -15,21 +19,34 @@ def source_of(entry):
     return "\n".join(line for line in lines if line.strip()[:1] not in ("%", "!"))
 
 
-def main(entry, result):
-    graphs, texts = [], [source_of(entry) if entry.endswith("b") else ""]
-    for folder, _, files in os.walk("."):
-        texts += [repr(source_of(os.path.join(folder, f))) for f in files if f.endswith(".py")]
-    if "mxnet" not in "".join(texts):
-        import tensorflow
+def watch_tensorflow(graphs, eager):
+    tensorflow = sys.modules["tensorflow"]
+    collect = tensorflow.Graph.add_to_collection
+    is_eager = getattr(getattr(tensorflow, "compat", None), "v1", None)
+    is_eager = getattr(is_eager, "executing_eagerly_outside_functions", bool)
 
-        collect = tensorflow.Graph.add_to_collection
+    def watch(graph, key, value):
+        if key == "variables" and not is_eager():
+            graphs.append(graph)
+        collect(graph, key, value)
 
-        def watch(graph, key, value):
-            if key == "variables":
-                graphs.append(graph)
-            collect(graph, key, value)
+    tensorflow.Graph.add_to_collection = watch
+    if tensorflow.__version__ >= "2":
+        base = sys.modules["tensorflow.python.ops.resource_variable_ops"].BaseResourceVariable
+        construct = base.__init__
 
-        tensorflow.Graph.add_to_collection = watch
+        def note(variable, **options):
+            construct(variable, **options)
+            if variable.trainable and "Unread" not in type(variable).__name__:
+                eager.append([None, variable.shape.as_list()])
+
+        base.__init__ = note
+
+
+def parameters(entry):
+    graphs, eager = [], []
+    if "tensorflow" in sys.modules:
+        watch_tensorflow(graphs, eager)
     module = type(sys)("__main__")
     module.__file__, module.runner = entry, sys.modules["__main__"]
     sys.modules["__main__"], sys.argv[:] = module, [entry]
@@ -40,11 +57,27 @@ def main(entry, result):
         if stop.code:
             raise
     if graphs:
-        found = [[v.op.name, v.shape.as_list()] for v in graphs[-1].get_collection("variables")]
-    else:
-        found = [[name, None] for name in module.net.list_inputs()]
-    with open(result, "w") as stream:
-        json.dump(found, stream)
+        return [[v.op.name, v.shape.as_list()] for v in graphs[-1].get_collection("variables")]
+    return eager or [[name, None] for name in module.net.list_inputs()]
 
 
-main(*sys.argv[1:])
+def run(folder, entry):
+    os.chdir(folder)
+    os.dup2(os.open("../stdout", os.O_WRONLY | os.O_CREAT), 1)
+    try:
+        result = {"error": None, "parameters": parameters(entry)}
+    except BaseException:
+        result = {"error": traceback.format_exc()[-600:]}
+    with open("../seen.json", "w") as stream:
+        json.dump(result, stream)
+    sys.stdout.flush()
+    os._exit(0)
+
+
+for name in sys.argv[1:]:
+    __import__(name)
+for line in iter(sys.stdin.readline, ""):
+    if os.fork() == 0:
+        run(*map(str, json.loads(line)))
+    os.wait()
+    os.write(1, b"done\n")

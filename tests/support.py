@@ -1,5 +1,6 @@
 """Interpreters, fixtures, and the helpers that hold every repair to the same invariants."""
 
+import functools
 import json
 import os
 import shutil
@@ -77,21 +78,30 @@ def write(folder, **files):
         (folder / f"{name}.py").write_text(textwrap.dedent(text).lstrip("\n"))
 
 
+@functools.cache
+def _plain_runner(python, environ):
+    modules = {MX: ["mxnet"], sys.executable: ["tensorflow", "keras", "tf_keras"]}
+    script = Path(__file__).with_name("plain_run.py")
+    quiet = {"TF_CPP_MIN_LOG_LEVEL": "3", "MXNET_ENGINE_TYPE": "NaiveEngine"}
+    return subprocess.Popen(
+        [python, "-B", script, *modules.get(python, ["tensorflow", "tensorflow.contrib"])],
+        env={**os.environ, **quiet, **dict(environ)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    )
+
+
 def observe(python, folder, entry, environ=None):
     """Run a program with no probe, in a copy, and return the parameters that it made."""
+    runner = _plain_runner(python, tuple((environ or {}).items()))
     with tempfile.TemporaryDirectory() as scratch:
-        work, result = shutil.copytree(folder, f"{scratch}/project"), Path(scratch) / "seen.json"
-        done = subprocess.run(
-            [python, "-B", Path(__file__).with_name("plain_run.py"), entry, result],
-            cwd=work,
-            env={**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", **(environ or {})},
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
-        if done.returncode:
-            return {"error": done.stderr.strip().splitlines()[-1]}
-        return {"error": None, "parameters": json.loads(result.read_text()), "stdout": done.stdout}
+        work = shutil.copytree(folder, f"{scratch}/project")
+        print(json.dumps([work, entry]), file=runner.stdin, flush=True)
+        assert "done\n" in runner.stdout
+        seen = json.loads(Path(scratch, "seen.json").read_text())
+        return {**seen, "stdout": Path(scratch, "stdout").read_text()}
 
 
 def departure(fixture, folder):
@@ -102,7 +112,7 @@ def departure(fixture, folder):
     )
     if seen["error"]:
         return seen["error"]
-    names = [name for name, _ in seen["parameters"]]
+    names = [name for name, _ in seen["parameters"] if name]
     shapes = [Counter(str(shape) for _, shape in run["parameters"]) for run in (seen, truth)]
     if len(set(names)) != len(names) or shapes[0] != shapes[1]:
         return f"other parameters: {names}"

@@ -1,36 +1,40 @@
 """Every fixture end to end, judged by a plain run of the result under the real framework."""
 
-import json
+import pytest
 
 from rewrite import api
-from tests.support import ALL, BROKEN, contents, departure, each, python_for, reusefix
+from tests.support import ALL, BROKEN, contents, departure, each, python_for
 
 ONLY_A_BUILD_SEES = {"mx-finetune-automatic-names", "tf-sentiment-tree-recursion"}
 
 
-def fix(fixture, project):
-    words = ("--python", python_for(fixture.env), "--run", fixture.entry, "--format", "json")
-    done = reusefix(project, "fix", *words, **(fixture.environ or {}))
-    return done.returncode, json.loads(done.out)["findings"]
+@pytest.fixture
+def project(fixture, tmp_path, monkeypatch, warm):
+    monkeypatch.chdir(fixture.copy(tmp_path))
+    for name, value in (fixture.environ or {}).items():
+        monkeypatch.setenv(name, value)
+    return tmp_path / "project"
+
+
+def fix(fixture):
+    return api.fix([], api.Options(python=python_for(fixture.env), run=[fixture.entry])).findings
 
 
 @each(BROKEN)
-def test_a_broken_program_is_repaired(fixture, tmp_path):
-    project = fixture.copy(tmp_path)
-    status, findings = fix(fixture, project)
-    assert (status, {f["repairs"][0]["verdict"]["status"] for f in findings}) == (0, {"verified"})
+def test_a_broken_program_is_repaired(fixture, project):
+    findings = fix(fixture)
+    assert {(f.repaired, f.repairs[0].verdict.status) for f in findings} == {(True, "verified")}
+    assert all(finding.repairs[0].effect for finding in findings)
     assert contents(project).keys() == contents(fixture.src).keys()
     assert departure(fixture, project) is None
     assert api.check([project]).findings == ()
 
 
 @each([fixture for fixture in ALL if fixture.intent == "ambiguous"])
-def test_an_ambiguous_program_is_left_for_the_user(fixture, tmp_path):
-    project = fixture.copy(tmp_path)
-    status, findings = fix(fixture, project)
-    assert (status, contents(project)) == (1, contents(fixture.src))
-    assert findings[0]["intent"] is None
-    counts = {r["intent"]: r["verdict"]["after"]["variables"] for r in findings[0]["repairs"]}
+def test_an_ambiguous_program_is_left_for_the_user(fixture, project):
+    findings = fix(fixture)
+    assert (findings[0].intent, contents(project)) == (None, contents(fixture.src))
+    counts = {repair.intent: repair.verdict.after.variables for repair in findings[0].repairs}
     assert counts["share"] < counts["separate"]
 
 

@@ -9,7 +9,7 @@ from tests.support import ROOT, assert_repairs, write
 
 
 @pytest.mark.parametrize("rule", api.RULES[:-1], ids=lambda rule: rule.code)
-def test_the_example_on_a_rules_page(rule, tmp_path):
+def test_the_example_on_a_rules_page(rule, tmp_path, warm):
     before, after = re.findall(r"```python\n(.*?)```", api.explain(rule.name), re.DOTALL)
     write(tmp_path, main=before)
     assert [finding.rule for finding in api.check([tmp_path]).findings] == [rule]

@@ -13,7 +13,7 @@ from rewrite.rules import duplicate_symbol
 from rewrite.source.workspace import Workspace
 from tests.support import ALL, MX, TF1, each
 
-APPROXIMATE = (Origin.SLOT, Origin.PLAIN, Origin.KERAS)
+APPROXIMATE = (Origin.SLOT, Origin.PLAIN, Origin.KERAS, Origin.OBJECT, Origin.UNSTORED)
 
 
 def analysed(workspace, path):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rewrite.analysis.machine import Env, Machine
-from rewrite.analysis.values import ABSENT, CONSTANTS, Raised, Seq, Unknown
+from rewrite.analysis.values import ABSENT, CONSTANTS, Raised, Seq, Unknown, truth
 
 Writes = dict[tuple[int, Any], tuple[dict[Any, Any], Any, Any]]
 _conditions = itertools.count()
@@ -18,6 +18,24 @@ class _Side(NamedTuple):
     result: Any
     writes: Writes
     guard: frozenset[tuple[int, bool]]
+
+
+class Question(Unknown):
+    """Whether a setting is a given word. Asked again, it has the same answer."""
+
+    __slots__ = ("condition",)
+
+    def __init__(self, setting: Unknown, word: str, holds: bool) -> None:
+        super().__init__()
+        number = setting.known().setdefault(("is", word), next(_conditions))
+        self.condition = (number, holds)
+
+
+def decided(m: Machine, test: Any) -> bool | None:
+    if isinstance(test, Question):
+        number, holds = test.condition
+        return next((side is holds for side in (True, False) if (number, side) in m.guard), None)
+    return truth(test)
 
 
 def join(m: Machine, first: Any, second: Any) -> Any:
@@ -66,10 +84,12 @@ def _speculate(m: Machine, run: Callable[[], Any], condition: tuple[int, bool]) 
     return _Side(result, writes, inner)
 
 
-def _sides(m: Machine, then: Callable[[], Any], otherwise: Callable[[], Any]) -> list[_Side]:
+def _sides(
+    m: Machine, then: Callable[[], Any], otherwise: Callable[[], Any], test: Any = None
+) -> list[_Side]:
     """The sides that do not raise."""
-    condition = next(_conditions)
-    both = (_speculate(m, then, (condition, True)), _speculate(m, otherwise, (condition, False)))
+    number, holds = test.condition if isinstance(test, Question) else (next(_conditions), True)
+    both = (_speculate(m, then, (number, holds)), _speculate(m, otherwise, (number, not holds)))
     sides = [side for side in both if side.result is not _RAISED]
     if not sides:
         raise Raised
@@ -105,10 +125,14 @@ def either_value(m: Machine, env: Env, then: Callable[[], Any], other: Callable[
 
 
 def either_block(
-    m: Machine, env: Env, then: Callable[[], str | None], otherwise: Callable[[], str | None]
+    m: Machine,
+    env: Env,
+    then: Callable[[], str | None],
+    otherwise: Callable[[], str | None],
+    test: Any = None,
 ) -> str | None:
     """If one side leaves, what follows happens only on the other, and carries its guard."""
-    sides = _sides(m, then, otherwise)
+    sides = _sides(m, then, otherwise, test)
     staying = [side for side in sides if side.result is None]
     if len(sides) == 2 and len(staying) == 1:
         m.guard = staying[0].guard

@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from rewrite.analysis import operators
-from rewrite.analysis.branches import either_value
+from rewrite.analysis.branches import Question, either_value
 from rewrite.analysis.builtins import BUILTINS, super_of
 from rewrite.analysis.functions import Function
 from rewrite.analysis.loops import elements
@@ -19,6 +19,7 @@ from rewrite.analysis.values import (
     Seq,
     Table,
     Unknown,
+    is_constant,
     key_of,
     truth,
 )
@@ -161,6 +162,9 @@ def _compare(m: Machine, node: ast.Compare, env: Env) -> Any:
     for op, comparator in zip(node.ops, node.comparators, strict=True):
         right = m.evaluate(comparator, env)
         result = operators.compare(type(op), left, right)
+        is_setting = type(left) is Unknown and type(right) is str and is_constant(right)
+        if is_setting and len(node.ops) == 1 and type(op) in (ast.Eq, ast.NotEq):
+            return Question(left, right, type(op) is ast.Eq) if result is None else result
         if result is False:
             return False
         left, sure = right, sure and result is True

@@ -141,7 +141,8 @@ class Project:
         for folder in (*outside, os.path.dirname(entry), os.path.join(root, "src"), here):
             found = self.file_of(os.path.join(folder, *dotted.split(".")))
             inside = os.path.join(folder, top).startswith(root)
-            if found is not None and found != importer and inside:
+            is_itself = found == importer and not importer.endswith("__init__.py")
+            if found is not None and not is_itself and inside:
                 if found or any(n.endswith(".py") for n in os.listdir(os.path.join(folder, top))):
                     return folder
         return None
@@ -153,7 +154,8 @@ class Project:
             folder = os.path.dirname(folder or "")
         folder = folder if level else self.locate(m.entry, env.file, dotted)
         parts = dotted.split(".") if dotted else []
-        if folder is None or (not level and parts[0] in _FRAMEWORKS):
+        # A copy of a framework in the project is known by its table; its model zoo is not.
+        if folder is None or (not level and parts[0] in _FRAMEWORKS and "nets" not in parts):
             return [external(parts[0]), external(dotted)]
         depths = range(1 if parts else 0, len(parts) + 1)
         return [self.load(m, os.path.join(folder, *parts[:n])) or Unknown() for n in depths]

@@ -8,7 +8,7 @@ from typing import Any
 
 from rewrite.analysis import options
 from rewrite.analysis.builtins import BUILTINS
-from rewrite.analysis.classes import Instance
+from rewrite.analysis.classes import Base, Instance
 from rewrite.analysis.external import LIBRARIES, Library
 from rewrite.analysis.functions import Function
 from rewrite.analysis.loops import elements
@@ -98,10 +98,11 @@ class _Manager(Function):
         return Block(run)
 
 
-@handles(_HANDLERS, "namedtuple")
+@handles(_HANDLERS, "namedtuple NamedTuple")
 def _namedtuple(m: Machine, args: Args) -> Any:
     listed = args.get("field_names", 1)
     names = listed.replace(",", " ").split() if type(listed) is str else elements(m, listed).items
+    names = [n.items[0] if type(n) is Seq and n.items else n for n in names]  # with their types
     if not all(type(name) is str for name in names):
         return Unknown()
 
@@ -110,7 +111,26 @@ def _namedtuple(m: Machine, args: Args) -> Any:
         made.fields = tuple(names)
         return made
 
-    return Native(construct)
+    return _TupleClass(construct)
+
+
+class _TupleClass(Native):
+    def subclass(self, m: Machine, instance: Instance) -> Base | None:
+        return None if instance.defines("__new__") else _TupleBase(self.handler)
+
+
+class _TupleBase(Base):
+    """The fields of an instance whose class derives from a named tuple."""
+
+    def __init__(self, construct: Handler) -> None:
+        self.construct = construct
+        self.fields: Any = Unknown()
+
+    def _initialise(self, m: Machine, args: Args) -> None:
+        self.fields = self.construct(m, args)
+
+    def get(self, m: Machine, name: str) -> Any:
+        return Native(self._initialise) if name == "__init__" else m.get(self.fields, name)
 
 
 @handles(_HANDLERS, "Namespace SimpleNamespace")
@@ -177,7 +197,7 @@ def _call_absl(m: Machine, dotted: str, args: Args) -> Any:
 
 for _package in (
     "abc argparse builtins codecs collections contextlib copy dataclasses functools io itertools "
-    "logging math os six sys tempfile time tqdm types"
+    "logging math os six sys tempfile time tqdm types typing"
 ).split():
     LIBRARIES[_package] = Library(_call)
 LIBRARIES["numpy"] = Library(lambda m, dotted, args: Unknown())

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 from typing import Any
 
 from rewrite.analysis import operators
-from rewrite.analysis.branches import either_block
+from rewrite.analysis.branches import decided, either_block
 from rewrite.analysis.classes import Class
 from rewrite.analysis.containers import extend
 from rewrite.analysis.functions import Function, decorate
 from rewrite.analysis.machine import Env, Machine, statement
 from rewrite.analysis.targets import assign, bind, store
-from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value, truth
+from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value
 from rewrite.probe.catching import expects_refusal
 
 MAX_NESTED_BRANCHES = 40
@@ -76,10 +77,10 @@ def _assert(m: Machine, node: ast.Assert, env: Env) -> None:
 
 @statement(ast.If)
 def _if(m: Machine, node: ast.If, env: Env) -> str | None:
-    test = truth(m.evaluate(node.test, env))
+    test = decided(m, value := m.evaluate(node.test, env))
     while test is False and len(node.orelse) == 1 and isinstance(node.orelse[0], ast.If):
         node = node.orelse[0]
-        test = truth(m.evaluate(node.test, env))
+        test = decided(m, value := m.evaluate(node.test, env))
     if test is not None:
         return m.execute(node.body if test else node.orelse, env)
     if len(m.guard) > MAX_NESTED_BRANCHES:
@@ -87,7 +88,7 @@ def _if(m: Machine, node: ast.If, env: Env) -> str | None:
         m.complete = False
         raise Raised
     return either_block(
-        m, env, lambda: m.execute(node.body, env), lambda: m.execute(node.orelse, env)
+        m, env, lambda: m.execute(node.body, env), lambda: m.execute(node.orelse, env), value
     )
 
 
@@ -171,4 +172,9 @@ def _class(m: Machine, node: ast.ClassDef, env: Env) -> None:
     made = Class(node, [m.evaluate(base, env) for base in node.bases])
     m.execute(node.body, Env(env.file, made.attributes, env))
     made.adopt_methods(env)
+    complete = m.complete
+    for decorator in reversed(node.decorator_list):  # most only put the class in a registry
+        with contextlib.suppress(Raised):
+            m.call(m.evaluate(decorator, env), Args([made]))
+    m.complete = complete
     bind(m, env, node.name, made)

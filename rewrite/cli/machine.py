@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from rewrite import __version__
-from rewrite.api import RULES, Finding, Location, Repair, Report, explain
+from rewrite.api import RULES, Finding, Location, Model, Repair, Report, Weights, explain
 from rewrite.cli.text import harmless, message, relative
 
 JSON_VERSION = 1
@@ -25,6 +25,7 @@ def _repair(repair: Repair) -> dict[str, Any]:
         "intent": repair.intent,
         "applied": repair.applied,
         "verdict": asdict(repair.verdict),
+        "effect": repair.effect and asdict(repair.effect),
         "diff": repair.diff,
         "edits": [{**_location(e.location), "replacement": e.replacement} for e in repair.edits],
     }
@@ -61,6 +62,18 @@ def as_json(report: Report) -> str:
         "errors": report.errors,
     }
     return json.dumps(content, indent=2)
+
+
+def models_as_json(models: list[Model]) -> str:
+    def variable(weights: Weights) -> dict[str, Any]:
+        uses = [{**_location(use), "label": use.label} for use in weights.uses]
+        return {**asdict(weights), "made": _location(weights.made), "uses": uses}
+
+    listed = [
+        {**asdict(m), "entry": relative(m.entry), "variables": list(map(variable, m.variables))}
+        for m in models
+    ]
+    return json.dumps({"version": JSON_VERSION, "models": listed}, indent=2)
 
 
 def _text(finding: Finding) -> str:

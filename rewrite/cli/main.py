@@ -7,95 +7,39 @@ import signal
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from rewrite import __version__, api
-from rewrite.cli import machine, terminal, text
+from rewrite.cli import machine, outputs, terminal, text, tree
+from rewrite.cli.parameters import (
+    Confine,
+    Confinement,
+    Exclude,
+    ExitZero,
+    ForceExclude,
+    Format,
+    Ignore,
+    Memory,
+    Merge,
+    Network,
+    Output,
+    Paths,
+    Python,
+    Run,
+    Select,
+    Statistics,
+    StdinName,
+    Timeout,
+    TreeFormat,
+    inputs,
+    option,
+)
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 environments = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(environments, name="env", help="Make and list interpreters that have a framework.")
-
-
-class Format(StrEnum):
-    FULL = "full"
-    CONCISE = "concise"
-    JSON = "json"
-    SARIF = "sarif"
-    GITHUB = "github"
-
-
-class Confinement(StrEnum):
-    OVERLAY = "overlay"
-    LANDLOCK = "landlock"
-    GUARDS = "guards"
-
-
-def _option(*names: str, help: str, **details: Any) -> Any:
-    return typer.Option(*names, help=help, show_default=False, **details)
-
-
-Paths = Annotated[
-    list[str] | None,
-    typer.Argument(help="Files or folders; - is stdin.  [default: .]", show_default=False),
-]
-Run = Annotated[
-    list[str] | None,
-    _option(
-        "--run",
-        metavar="COMMAND",
-        help="What builds the graph: a script with its arguments, -m module, "
-        "a notebook or module:function. May be repeated.",
-    ),
-]
-Python = Annotated[
-    str | None, _option("--python", metavar="PATH", help="The interpreter that has the framework.")
-]
-Output = Annotated[
-    Format, _option("--format", "--output-format", help="How to report.  [default: full]")
-]
-Select = Annotated[
-    list[str] | None, _option("--select", metavar="CODES", help="Report only these rules.")
-]
-Ignore = Annotated[
-    list[str] | None, _option("--ignore", metavar="CODES", help="Do not report these rules.")
-]
-Exclude = Annotated[
-    list[str] | None,
-    _option("--exclude", metavar="PATTERN", help="Leave out matching paths, as .gitignore does."),
-]
-ForceExclude = Annotated[
-    bool, _option("--force-exclude", help="Leave out excluded files even if they are named.")
-]
-ExitZero = Annotated[bool, _option("--exit-zero", help="Exit with 0 even if findings remain.")]
-Statistics = Annotated[bool, _option("--statistics", help="Count the findings of each rule.")]
-StdinName = Annotated[
-    str | None,
-    _option("--stdin-filename", metavar="PATH", help="Read this file's text from stdin."),
-]
-Timeout = Annotated[
-    float,
-    _option(
-        "--timeout",
-        metavar="SECONDS",
-        min=0.1,
-        max=86400,
-        help="The limit for one build.  [default: 120]",
-    ),
-]
-Memory = Annotated[
-    int | None,
-    _option(
-        "--memory", metavar="MB", min=1, help="The limit for one build.  [default: half of all]"
-    ),
-]
-Network = Annotated[bool, _option("--allow-network", help="Let builds download.")]
-Confine = Annotated[
-    Confinement, _option("--confinement", help="The strongest level to try.  [default: overlay]")
-]
 
 
 def _print_version(wanted: bool) -> None:
@@ -107,35 +51,10 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _top(
     version: Annotated[
-        bool, _option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+        bool, option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Find, repair and verify variable-reuse faults in TensorFlow and MXNet models."""
-
-
-def _listed(values: list[str] | None) -> list[str]:
-    return [item.strip() for value in values or () for item in value.split(",")]
-
-
-def _inputs(given: dict[str, Any]) -> tuple[list[str], api.Options]:
-    paths, name = given["paths"] or [], given["stdin_filename"]
-    if "-" in paths and not name:
-        name = "stdin.py"
-    options = api.Options(
-        python=given["python"],
-        run=given["run"] or (),
-        select=_listed(given["select"]),
-        ignore=_listed(given["ignore"]),
-        exclude=_listed(given["exclude"]),
-        force_exclude=given["force_exclude"],
-        timeout=given["timeout"],
-        memory=given["memory"] and given["memory"] << 20,
-        allow_network=given["allow_network"],
-        confinement=str(given["confinement"]),
-        buffers={name: sys.stdin.buffer.read()} if name else {},
-        consent=terminal.consent,
-    )
-    return [name] if name else paths, options
 
 
 @app.command()
@@ -157,7 +76,7 @@ def check(
     confinement: Confine = Confinement.OVERLAY,
 ) -> None:
     """Report faults. Runs none of your code unless --run is given."""
-    files, options = _inputs(locals())
+    files, options = inputs(locals())
     with (
         _errors(),
         terminal.progress(
@@ -176,18 +95,30 @@ def check(
 @app.command()
 def fix(
     paths: Paths = None,
-    diff: Annotated[bool, _option("--diff", help="Show the repairs and write nothing.")] = False,
+    diff: Annotated[bool, option("--diff", help="Show the repairs and write nothing.")] = False,
     run: Run = None,
     python: Python = None,
     intent: Annotated[
-        api.Intent | None, _option("--intent", help="The answer to findings that need a choice.")
+        api.Intent | None, option("--intent", help="The answer to findings that need a choice.")
     ] = None,
     interactive: Annotated[
-        bool, _option("--interactive", "-i", help="Ask about findings that need a choice.")
+        bool, option("--interactive", "-i", help="Ask about findings that need a choice.")
     ] = False,
     no_verify: Annotated[
-        bool, _option("--no-verify", help="Build nothing, and write the repairs unverified.")
+        bool, option("--no-verify", help="Build nothing, and write the repairs unverified.")
     ] = False,
+    name_map: Annotated[
+        str | None,
+        option(
+            "--name-map",
+            metavar="FILE",
+            help="Write how saved weights are renamed, for `checkpoint`.",
+        ),
+    ] = None,
+    pull_request: Annotated[
+        str | None,
+        option("--report", metavar="FILE", help="Write the text of a pull request, in Markdown."),
+    ] = None,
     output: Output = Format.FULL,
     select: Select = None,
     ignore: Ignore = None,
@@ -202,7 +133,7 @@ def fix(
     confinement: Confine = Confinement.OVERLAY,
 ) -> None:
     """Write the repairs that building the graph before and after has verified."""
-    files, options = _inputs(locals())
+    files, options = inputs(locals())
     with (
         _errors(),
         terminal.progress(
@@ -219,7 +150,11 @@ def fix(
         options = replace(
             options, intent=intent, verify=not no_verify, choose=chooser, progress=progress
         )
-        report = (api.verify if diff or options.buffers else api.fix)(files, options)
+        keep = outputs.writer(name_map, pull_request, options.verify)
+        if diff or options.buffers:
+            keep(report := api.verify(files, options))
+        else:
+            report = api.fix(files, options, before_writing=keep)
         payload = api.diff(report) if diff else _fixed_stdin(report, options)
     if payload is not None and (output in (Format.FULL, Format.CONCISE) or not diff):
         with contextlib.redirect_stdout(sys.stderr):
@@ -247,6 +182,62 @@ def _fixed_stdin(report: api.Report, options: api.Options) -> bytes | None:
         assert isinstance(given, bytes)
         return report.changes[path].after if report.changes else given
     return None
+
+
+@app.command()
+def graph(
+    paths: Paths = None,
+    run: Run = None,
+    python: Python = None,
+    output: Annotated[
+        TreeFormat, option("--format", "--output-format", help="How to print.  [default: text]")
+    ] = TreeFormat.TEXT,
+    exclude: Exclude = None,
+    timeout: Timeout = 120,
+    memory: Memory = None,
+    allow_network: Network = False,
+    confinement: Confine = Confinement.OVERLAY,
+) -> None:
+    """Print the scopes and variables, and who shares them. With --run, from a build."""
+    files, options = inputs(locals())
+    with _errors(), terminal.progress(spinner=bool(run)) as progress:
+        models = api.variables(files, replace(options, progress=progress))
+    for model in (model for model in models if model.cut_short):
+        terminal.warn("warning", f"{text.relative(model.entry)}: {model.cut_short}")
+    if output is TreeFormat.JSON:
+        print(machine.models_as_json(models))
+    else:
+        lines = [line for model in models for line in tree.tree(model)]
+        terminal.show(lines[:-1] or [("No variables.", "")], sys.stdout)
+
+
+@app.command()
+def checkpoint(
+    old: Annotated[
+        str, typer.Argument(help="A TensorFlow checkpoint's prefix or folder, or a .params file.")
+    ],
+    new: Annotated[str, typer.Argument(help="The checkpoint to write.")],
+    name_map: Annotated[
+        str, option("--name-map", metavar="FILE", help="What `fix --name-map` wrote.")
+    ],
+    python: Python = None,
+    merge: Annotated[
+        Merge | None, option("--merge", help="The value of copies that differ and become one.")
+    ] = None,
+    partial: Annotated[
+        bool, option("--partial", help="Leave out variables that OLD has no value for.")
+    ] = False,
+    force: Annotated[bool, option("--force", help="Replace NEW if it exists.")] = False,
+) -> None:
+    """Convert a checkpoint, so that the repaired model restores it."""
+    with _errors(), terminal.progress(spinner=True) as progress:
+        progress(f"Converting {old}")
+        plan = api.convert_checkpoint(
+            old, new, name_map, python=python, merge=merge, partial=partial, force=force
+        )
+    moved = [(f"{name} <- {', '.join(s)}", "") for name, s in plan.items() if s != [name]]
+    summary = f"Wrote {new}: {len(plan)} tensors, of which {len(moved)} under a new name or merged."
+    terminal.show([*moved, (summary, "bold")], sys.stdout)
 
 
 @app.command()

@@ -65,6 +65,8 @@ def _repair(repair: Repair, finding: Finding, with_diff: bool) -> Iterator[Line]
         )
     for note in verdict.notes:
         yield f"    {note}", ""
+    if repair.effect:
+        yield f"    saved weights: {repair.effect}", ""
     for line in repair.diff.replace("\r\n", "\n").rstrip("\n").split("\n") if with_diff else ():
         yield f"    {line}", _DIFF_STYLES.get(line[:1], "")
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from rewrite.diagnosis import Diagnosis
 from rewrite.fixing import proposals
 from rewrite.fixing.builds import Builds
+from rewrite.fixing.outcomes import Transition, described
 from rewrite.fixing.witnesses import Case, counterpart
 from rewrite.model.finding import Finding, Status, Verdict
 from rewrite.repair.scene import Plan
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
-from rewrite.verify.builder import Build
 from rewrite.verify.command import Command
 from rewrite.verify.verifier import Trial, verify
 
@@ -26,6 +26,7 @@ class Result:
     repaired: Workspace | None = None
     done: list[Finding] = field(default_factory=list)
     failed: Finding | None = None
+    transitions: list[Transition] = field(default_factory=list)
 
 
 class Attempts:
@@ -37,11 +38,8 @@ class Attempts:
         """The first case, and with it as many independent ones as verify in the same builds."""
         choices = self._independent(cases)
         while len(choices) > 1:
-            repaired, verdict = self._try(choices)
-            if repaired:
-                return Result(
-                    repaired, [self._finding(*choice, verdict, True) for choice in choices]
-                )
+            if (result := self._try(choices)[0]).repaired:
+                return result
             choices = choices[: len(choices) // 2]
         return self._alone(cases[0])
 
@@ -83,10 +81,11 @@ class Attempts:
             if not self._suits_its_callers(case, edited):
                 reasons.append(f"“{plan.title}” would not give the program the intended variables")
                 continue
-            repaired, verdict = self._try([(case, plan)])
-            if repaired:
-                return Result(repaired, [self._finding(case, plan, verdict, True)])
-            first = first or self._finding(case, plan, verdict, False)
+            result, verdict = self._try([(case, plan)])
+            if result.repaired:
+                return result
+            repair = proposals.repair_of(self.workspace, case.diagnosis, plan, verdict)
+            first = first or replace(case.diagnosis.finding(self.workspace), repairs=(repair,))
             if verdict.status is Status.UNVERIFIED and "as intended" not in verdict.reason:
                 break
         declined = replace(
@@ -101,14 +100,13 @@ class Attempts:
         analysed = replace(case.analysed, decision=case.diagnosis.decision)
         return proposals.passes_rehearsal(self.project, self.workspace, analysed, edited)
 
-    def _try(self, choices: list[Choice]) -> tuple[Workspace | None, Verdict]:
+    def _try(self, choices: list[Choice]) -> tuple[Result, Verdict]:
         """Every command has to agree: one that does not meet the fault must build as before."""
         repaired, own = self._apply(choices), choices[0][0].command
         assert repaired and own
         titles = choices[0][1].title if len(choices) == 1 else f"{len(choices)} repairs"
         self.project.options.progress(f"Verifying: {titles}")
-        afters: dict[Command, Build] = {}
-        verdicts = []
+        transitions, verdicts = list[Transition](), []
         for command in dict.fromkeys([own, *self.runs]):
             survey, found = self.builds.survey(self.workspace, command)
             if command != own and not survey.graphs:
@@ -118,24 +116,28 @@ class Attempts:
             trial = Trial(
                 self.builds.builder(command), command, self.workspace, survey, diagnoses, renames
             )
-            verdict, afters[command] = verify(trial, repaired)
+            verdict, after, lineage = verify(trial, repaired)
+            transitions.append(Transition(command, survey, after, lineage))
             verdicts.append(verdict)
             if verdict.status is not Status.VERIFIED:
-                for build in afters.values():
-                    build.close()
-                return None, verdict
-        for command, build in afters.items():
-            self.builds.adopt(repaired, command, build)
-        return repaired, verdicts[0]
+                for transition in transitions:
+                    transition.after.close()
+                return Result(), verdict
+        for transition in transitions:
+            self.builds.adopt(repaired, transition.command, transition.after)
+        done, diagnoses = [], [case.diagnosis for case, _ in choices]
+        for diagnosis, (_, plan) in zip(diagnoses, choices, strict=True):
+            repair = proposals.repair_of(self.workspace, diagnosis, plan, verdicts[0])
+            repair = described(
+                repair, diagnosis, diagnoses, transitions[0], (self.workspace, repaired)
+            )
+            done.append(
+                replace(diagnosis.finding(self.workspace), repairs=(replace(repair, applied=True),))
+            )
+        return Result(repaired, done, None, transitions), verdicts[0]
 
     def _as_met(self, case: Case, command: Command, found: list[Diagnosis]) -> Diagnosis | None:
         if command == case.command:
             return case.diagnosis
         twin = counterpart(case.diagnosis, found)
         return replace(twin, decision=case.diagnosis.decision) if twin else None
-
-    def _finding(self, case: Case, plan: Plan, verdict: Verdict, applied: bool) -> Finding:
-        repair = proposals.repair_of(self.workspace, case.diagnosis, plan, verdict)
-        return replace(
-            case.diagnosis.finding(self.workspace), repairs=(replace(repair, applied=applied),)
-        )

@@ -10,6 +10,7 @@ from rewrite.diagnosis import Diagnosis, family
 from rewrite.fixing import proposals, witnesses
 from rewrite.fixing.attempts import Attempts, Result
 from rewrite.fixing.builds import Builds
+from rewrite.fixing.outcomes import Transition
 from rewrite.fixing.project import Project
 from rewrite.fixing.witnesses import Case
 from rewrite.model.fault import Intent
@@ -30,6 +31,7 @@ class Done:
     finding: Finding
     workspace: Workspace
     command: Command | None
+    transitions: list[Transition]
 
 
 class Fixer:
@@ -130,7 +132,8 @@ class Fixer:
             case.diagnosis.finding(self.workspace).location: self._key(case) for case in pending
         }
         self.done += [
-            Done(keys.get(f.location, key), f, self.workspace, first.command) for f in result.done
+            Done(keys.get(f.location, key), f, self.workspace, first.command, result.transitions)
+            for f in result.done
         ]
         self.workspace = result.repaired or self.workspace
 

@@ -9,16 +9,19 @@ from dataclasses import replace
 
 from rewrite.analysis.roots import trace_of
 from rewrite.diagnosis import Diagnosis, family, remaining_size
+from rewrite.fixing import outcomes
 from rewrite.fixing.project import Project
 from rewrite.intent import expectation
 from rewrite.model.fault import Intent
 from rewrite.model.finding import Count, Finding, Repair, Status, TextEdit, Verdict
-from rewrite.model.trace import REFUSED, Outcome, Trace
+from rewrite.model.trace import REFUSED, Outcome, Trace, readable
+from rewrite.model.weights import Effect
 from rewrite.repair.plan import plans
 from rewrite.repair.scene import Plan, Scene
 from rewrite.source import diff
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
+from rewrite.verify import lineage
 from rewrite.verify.counting import count
 
 Proposal = tuple[Plan, Workspace]
@@ -131,9 +134,24 @@ def with_candidates(
             and not _loads_twice(diagnosis)
         )
         if not is_far_fetched and (found := rehearsed(project, workspace, answer, reasons)):
-            repairs.append(repair_of(workspace, answer, found[0], unverified(answer, reason)))
+            repair = repair_of(workspace, answer, found[0], unverified(answer, reason))
+            repairs.append(replace(repair, effect=_expected_effect(project, answer, found[1])))
     declined = None if repairs else why_not(reasons)
     return replace(diagnosis.finding(workspace), repairs=tuple(repairs), declined=declined)
+
+
+def _expected_effect(project: Project, diagnosis: Diagnosis, repaired: Workspace) -> Effect | None:
+    """As far as the analysis knows the names."""
+    before = diagnosis.fault.trace
+    machine = None if before.recorded else project.rerun(repaired, before)
+    if machine is None:
+        return None
+    after = trace_of(machine)
+    old = {variable: (name,) for variable, (name, _) in lineage.saved_names(before).items()}
+    variables = lineage.saved(lineage.by_order(before, after), old, lineage.saved_names(after))
+    stems = {name.partition("/")[0] for name in map(readable, diagnosis.fault.names)}
+    involved = [entry for entry in variables.values() if entry.name.partition("/")[0] in stems]
+    return outcomes.by_object(diagnosis, involved) or lineage.effect(variables.values())
 
 
 def _loads_twice(diagnosis: Diagnosis) -> bool:

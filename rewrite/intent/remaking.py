@@ -124,6 +124,8 @@ def _kept_or_reset(remaking: Remaking, flow: Flow, workspace: Workspace) -> Deci
     loops = (a for use in uses for a in syntax.ancestors(use) if isinstance(a, Loop))
     if any(not syntax.contains(loop, statement) for loop in loops):
         return _said(Intent.SEPARATE, "one call adds up a whole loop in it", *both)
+    if remaking.kind == "fit":
+        return _said(Intent.SHARE, "Keras reports a step's metrics as running totals", *both)
     callers = sample.path[: remaking.start]
     nesting = sum(step.kind == "loop" for step in callers)
     if sample.role == "metric" and (nesting != 1 or _result_is_gathered(remaking, workspace)):

@@ -46,9 +46,17 @@ def say_it_is_shared(workspace: Workspace, site: Site) -> bool:
     statement = syntax.statement(node)
     holders = [a for a in syntax.ancestors(node) if isinstance(a, ast.FunctionDef | ast.ClassDef)]
     lines = syntax.file.lines[max(statement.lineno - 3, 0) : statement.end_lineno]
-    texts = [*lines, *(f"{h.name} {ast.get_docstring(h) or ''}" for h in holders)]
+    texts = [
+        *map(_without_strings, lines),
+        *(f"{h.name} {ast.get_docstring(h) or ''}" for h in holders),
+    ]
     texts += [ast.get_docstring(syntax.file.tree) or ""]
     return any(words_in(text) & _TYING and not _DOUBT.search(text.lower()) for text in texts)
+
+
+def _without_strings(line: str) -> str:
+    """`padding="same"` says nothing of weights."""
+    return re.sub(r"\"[^\"]*\"|'[^']*'", "", line.partition("#")[0]) + comment_of(line)
 
 
 def _remarks(pair: Pair) -> list[str]:

@@ -7,7 +7,7 @@ import ast
 from rewrite.intent.expectation import names_differ
 from rewrite.intent.pair import Pair, Witness, loop_words, words_in
 from rewrite.intent.sharing import DEPTH_WORDS, TIME_WORDS, reads_a_slice, reads_differently
-from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.fault import DUPLICATE_LAYER_NAME, Evidence, Intent, Weight
 from rewrite.model.trace import Origin, Outcome, is_exact, shapes_differ, within
 from rewrite.source.syntax import last_name, names_in
 
@@ -68,7 +68,8 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
         return None
     if any(pair.a.time < run < pair.b.time for run in flow.of_kind("run")):
         return None
-    if pair.same_code and not pair.meetings:
+    in_one_model = pair.fault.rule is DUPLICATE_LAYER_NAME
+    if pair.same_code and not pair.meetings and not in_one_model:
         return None  # one result may simply be computed twice, for two losses
     return _separate(Weight.FIRM, "both read the same input: shared, one would repeat the other")
 

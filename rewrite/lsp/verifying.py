@@ -49,9 +49,12 @@ async def verify_and_apply(
     answer = await server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit))
     if not answer.applied:
         return False, f"verified, but the editor refused the edit: {answer.failure_reason or ''}"
-    verdict = next(r.verdict for f in report.findings for r in f.repairs if r.applied)
+    repair = next(r for f in report.findings for r in f.repairs if r.applied)
+    verdict, effect = repair.verdict, f"saved weights: {repair.effect}"
     counts = [f"{verdict.before} before, {verdict.after} after"] * bool(verdict.after)
-    return True, "; ".join([f"verified and applied: {verdict.reason}", *counts, *verdict.notes])
+    return True, "; ".join(
+        [f"verified and applied: {verdict.reason}", *counts, *verdict.notes, effect]
+    )
 
 
 def _has_changed(seen: Documents, live: Documents) -> bool:

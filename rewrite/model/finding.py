@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from rewrite.model.fault import Evidence, Intent, Rule
 from rewrite.model.location import Location
+from rewrite.model.weights import Effect, NameMap, Weights
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Repair:
-    """One all-or-nothing set of edits."""
+    """One all-or-nothing set of edits. A verified one has its variables `before` and `after`."""
 
     title: str
     intent: Intent
@@ -62,6 +63,9 @@ class Repair:
     verdict: Verdict
     applied: bool = False
     changes: Mapping[str, Change] = field(default_factory=dict, compare=False, repr=False)
+    effect: Effect | None = None
+    before: tuple[Weights, ...] = ()
+    after: tuple[Weights, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -100,3 +104,4 @@ class Report:
     notes: tuple[str, ...] = ()
     changes: Mapping[str, Change] = field(default_factory=dict)
     errors: tuple[str, ...] = ()  # a build, or a file that was named, could not be used
+    name_maps: tuple[NameMap, ...] = ()  # one for each framework

@@ -38,3 +38,50 @@ class Model:
     function: str | None = None
     recorded: bool = False
     cut_short: str | None = None
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A variable under its name in a checkpoint, and the old names that its value comes from."""
+
+    name: str
+    shape: Shape | None
+    sources: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a repair does to saved weights. Of what is added, only a copy has a source."""
+
+    added: tuple[Saved, ...] = ()
+    renamed: tuple[Saved, ...] = ()
+    merged: tuple[Saved, ...] = ()
+
+    def __str__(self) -> str:
+        parts = []
+        for verb, listed in (
+            ("adds", self.added),
+            ("renames", self.renamed),
+            ("merges", self.merged),
+        ):
+            if listed:
+                sources, name = (
+                    ", ".join(f"`{s}`" for s in listed[0].sources[:3]),
+                    f"`{listed[0].name}`",
+                )
+                copy = f"{name}, a copy of {sources}" if sources else name
+                first = {"adds": copy, "renames": f"{sources} to {name}"}.get(
+                    verb, f"{sources} into {name}"
+                )
+                parts.append(
+                    f"{verb} {first}" + f" (and {len(listed) - 1} more)" * (len(listed) > 1)
+                )
+        return "; ".join(parts) or "no name changes"
+
+
+@dataclass(frozen=True)
+class NameMap:
+    """Every variable of the repaired programs that is saved by name."""
+
+    framework: str
+    variables: tuple[Saved, ...]

@@ -53,14 +53,14 @@ def load(settings, recorder):
 
             witnesses.append(EagerWitness(recorder))
     if "mxnet" in wanted:
-        _import_mxnet()
+        import_mxnet()
         from .mx_hooks import MxnetWitness
 
         witnesses.append(MxnetWitness(recorder))
     return witnesses
 
 
-def _import_mxnet():
+def import_mxnet():
     # type: () -> None
     """MXNet 1.9 reads names at import that NumPy has since removed."""
     numpy = importlib.import_module("numpy")  # type: Any

@@ -22,20 +22,20 @@ if MYPY:
     from typing import IO, Any
 
 
-def _native(value):
+def native(value):
     # type: (Any) -> Any
     """Python 2 decodes JSON to `unicode`, which paths and names must not be."""
     if isinstance(value, dict):
-        return {_native(key): _native(item) for key, item in value.items()}
+        return {native(key): native(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_native(item) for item in value]
+        return [native(item) for item in value]
     return value.encode("utf-8") if type(value).__name__ == "unicode" else value
 
 
 def _receive(stream):
     # type: (IO[bytes]) -> Any
     line = stream.readline()
-    return _native(json.loads(line.decode("utf-8"))) if line else None
+    return native(json.loads(line.decode("utf-8"))) if line else None
 
 
 def _send(stream, message):

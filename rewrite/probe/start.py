@@ -11,4 +11,4 @@ if __name__ == "__main__":
     package = types.ModuleType("_reusefix_probe")
     package.__path__ = [os.path.dirname(os.path.abspath(__file__))]
     sys.modules[package.__name__] = package
-    importlib.import_module(package.__name__ + ".server").main()
+    importlib.import_module(package.__name__ + "." + (sys.argv[1:] or ["server"])[0]).main()

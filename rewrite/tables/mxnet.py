@@ -55,7 +55,14 @@ GLUON_LAYERS = {
     **{name: (name.lower(), ("l0_i2h_weight", "l0_h2h_weight")) for name in ("LSTM", "GRU", "RNN")},
     **{name: (prefix[:-1], CELL_VARIABLES) for name, prefix in CELL_PREFIXES.items()},
 }
-GLUON_CONTAINERS = ("Sequential", "HybridSequential", "Block", "HybridBlock")
+GLUON_CONTAINERS = (
+    "Sequential",
+    "HybridSequential",
+    "Block",
+    "HybridBlock",
+    "Concurrent",
+    "HybridConcurrent",
+)
 
 _FLOW = {
     "subtract": "elemwise_sub broadcast_sub broadcast_minus _minus _Minus _sub",

@@ -112,7 +112,7 @@ class Builder:
                     stdout=subprocess.PIPE,
                     stderr=None if shown else log,
                     cwd=self.scratch,
-                    env=_environment(),
+                    env=environment(),
                     start_new_session=True,
                 )
         except OSError as error:
@@ -235,7 +235,7 @@ class Builder:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-def _environment() -> dict[str, str]:
+def environment() -> dict[str, str]:
     found = {**os.environ, **_ENVIRONMENT}
     if paths := found.get("PYTHONPATH"):  # the server starts in another folder
         found["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, paths.split(os.pathsep)))

@@ -8,6 +8,7 @@ from rewrite.diagnosis import Diagnosis
 from rewrite.model.flow import Flow
 from rewrite.model.trace import Trace
 from rewrite.verify.isomorphism import Different
+from rewrite.verify.lineage import Lineage
 
 
 def compare(diagnosis: Diagnosis, after: Trace) -> str:
@@ -39,3 +40,12 @@ def compare(diagnosis: Diagnosis, after: Trace) -> str:
         f"each of {len(scopes)} models has its own variables and ForwardDeclaration; "
         "wiring, outputs and gradients were not compared"
     )
+
+
+def lineage(before: Trace, after: Trace) -> Lineage:
+    """A split variable has its old name under its model's scope."""
+    old = {r.name: r.variable for r in before.requests if r.creates and r.is_parameter}
+    endings = {
+        r.variable: [n for n in old if f"/{r.name}".endswith(f"/{n}")] for r in after.requests
+    }
+    return {variable: (old[max(names, key=len)],) for variable, names in endings.items() if names}

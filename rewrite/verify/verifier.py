@@ -18,6 +18,7 @@ from rewrite.verify.command import Command
 from rewrite.verify.counting import count
 from rewrite.verify.intervention import intervene
 from rewrite.verify.isomorphism import Different
+from rewrite.verify.lineage import Lineage, by_order, through_reference
 
 _NEXT_STEPS = {
     "limit": "raise --timeout, or pass a --run that only builds the graph",
@@ -55,25 +56,29 @@ def stands_alone(build: Build) -> bool:
     return not build.needed_help and (build.failure is None or build.failure.kind == "data")
 
 
-def verify(trial: Trial, repaired: Workspace) -> tuple[Verdict, Build]:
+def verify(trial: Trial, repaired: Workspace) -> tuple[Verdict, Build, Lineage]:
     """Other faults may remain: both builds get past them alike. See `stands_alone`."""
     after = trial.builder.build(repaired, trial.command)
     counts = (count(trial.survey.trace), count(after.trace))
     try:
         with ExitStack() as cleanup:
-            notes = _compare(trial, repaired, after, cleanup)
+            notes, sources = _compare(trial, repaired, after, cleanup)
     except Different as difference:
-        return Verdict(Status.REFUTED, str(difference), *counts), after
+        return Verdict(Status.REFUTED, str(difference), *counts), after, {}
     except _Undecided as reason:
-        return Verdict(Status.UNVERIFIED, str(reason)), after
+        return Verdict(Status.UNVERIFIED, str(reason)), after, {}
     if after.failure and after.failure.kind == "data":
         notes.append(f"compared up to where the program misses its data: {after.failure}")
-    return Verdict(
-        Status.VERIFIED, f"built with `{trial.command}`", *counts, (*notes, *after.notes)
-    ), after
+    return (
+        Verdict(Status.VERIFIED, f"built with `{trial.command}`", *counts, (*notes, *after.notes)),
+        after,
+        sources,
+    )
 
 
-def _compare(trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack) -> list[str]:
+def _compare(
+    trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack
+) -> tuple[list[str], Lineage]:
     survey, diagnoses = trial.survey, trial.diagnoses
     if after.failure and after.failure.kind in ("limit", "denied"):
         raise _Undecided(stopped(trial.command, after))
@@ -88,11 +93,13 @@ def _compare(trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack
     if any(diagnosis.rule is MODEL_BUILT_AGAIN for diagnosis in diagnoses):
         if after.failure and after.failure.kind != "data" and not after.needed_help:
             raise Different(f"the repaired program fails: {after.failure}")
-        return [rebuilt.compare(diagnoses[0], survey, after)]
+        return [rebuilt.compare(diagnoses[0], survey, after)], by_order(survey.trace, after.trace)
     for diagnosis in diagnoses:
         if diagnosis.rule is SHARED_FOLD_LAYER and diagnosis.flow.of_kind("declaration"):
             _same_ending(trial, survey, after)
-            return [recursive.compare(diagnosis, after.trace)]
+            return [recursive.compare(diagnosis, after.trace)], recursive.lineage(
+                survey.trace, after.trace
+            )
     intervention = intervene(diagnoses, after.trace, trial.before)
     reference = trial.builder.build(trial.before, trial.command, intervention)
     cleanup.callback(reference.close)
@@ -124,7 +131,8 @@ def _compare(trial: Trial, repaired: Workspace, after: Build, cleanup: ExitStack
         measured = _run_eagerly(trial, repaired, reference, after)
     else:
         measured = _measure(trial, intervention, reference, after, pairs)
-    return [*_renamed(renamings), *measured]
+    twins = {old.node: new.node for graph in pairs for old, new in graph}
+    return measured, through_reference(diagnoses, survey.trace, reference.trace, twins)
 
 
 def _is_named_by_counting(request: Request, after: Build) -> bool:
@@ -178,14 +186,6 @@ def _copies_agree(survey: Build, intervention: Intervention) -> None:
             raise _Undecided(
                 f"the copies of `{later.name}` have different attributes; make them agree"
             )
-
-
-def _renamed(renamings: list[tuple[Request, str]]) -> list[str]:
-    changed = [
-        (r.name, new) for r, new in renamings if r.name != new and r.origin is not Origin.SLOT
-    ]
-    more = f", and {len(changed) - 1} more" if len(changed) > 1 else ""
-    return [f"`{changed[0][0]}` becomes `{changed[0][1]}`{more}"] if changed else []
 
 
 def _measure(

@@ -158,7 +158,9 @@ class Layer(_Owner):
 
     def _run(self, m: Machine, args: Args, trains: bool) -> Unknown:
         def step(given: Args) -> None:
-            result = m.call(self.instance or self, given)
+            own = self.instance
+            is_custom = own and trains and own.defines("train_step")
+            result = m.call(own.get(m, "train_step") if own and is_custom else own or self, given)
             m.event("fit" if trains else "run", [result])
 
         if self.state.get("eager"):

@@ -1,0 +1,1 @@
+"""Carries saved weights across a repair."""

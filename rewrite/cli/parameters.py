@@ -1,0 +1,123 @@
+"""The options that several commands take, and how they become the api's."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from rewrite import api
+from rewrite.cli import terminal
+
+
+class Format(StrEnum):
+    FULL = "full"
+    CONCISE = "concise"
+    JSON = "json"
+    SARIF = "sarif"
+    GITHUB = "github"
+
+
+class TreeFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+class Merge(StrEnum):
+    FIRST = "first"
+    MEAN = "mean"
+
+
+class Confinement(StrEnum):
+    OVERLAY = "overlay"
+    LANDLOCK = "landlock"
+    GUARDS = "guards"
+
+
+def option(*names: str, help: str, **details: Any) -> Any:
+    return typer.Option(*names, help=help, show_default=False, **details)
+
+
+Paths = Annotated[
+    list[str] | None,
+    typer.Argument(help="Files or folders; - is stdin.  [default: .]", show_default=False),
+]
+Run = Annotated[
+    list[str] | None,
+    option(
+        "--run",
+        metavar="COMMAND",
+        help="What builds the graph: a script with its arguments, -m module, "
+        "a notebook or module:function. May be repeated.",
+    ),
+]
+Python = Annotated[
+    str | None, option("--python", metavar="PATH", help="The interpreter that has the framework.")
+]
+Output = Annotated[
+    Format, option("--format", "--output-format", help="How to report.  [default: full]")
+]
+Select = Annotated[
+    list[str] | None, option("--select", metavar="CODES", help="Report only these rules.")
+]
+Ignore = Annotated[
+    list[str] | None, option("--ignore", metavar="CODES", help="Do not report these rules.")
+]
+Exclude = Annotated[
+    list[str] | None,
+    option("--exclude", metavar="PATTERN", help="Leave out matching paths, as .gitignore does."),
+]
+ForceExclude = Annotated[
+    bool, option("--force-exclude", help="Leave out excluded files even if they are named.")
+]
+ExitZero = Annotated[bool, option("--exit-zero", help="Exit with 0 even if findings remain.")]
+Statistics = Annotated[bool, option("--statistics", help="Count the findings of each rule.")]
+StdinName = Annotated[
+    str | None,
+    option("--stdin-filename", metavar="PATH", help="Read this file's text from stdin."),
+]
+Timeout = Annotated[
+    float,
+    option(
+        "--timeout",
+        metavar="SECONDS",
+        min=0.1,
+        max=86400,
+        help="The limit for one build.  [default: 120]",
+    ),
+]
+Memory = Annotated[
+    int | None,
+    option(
+        "--memory", metavar="MB", min=1, help="The limit for one build.  [default: half of all]"
+    ),
+]
+Network = Annotated[bool, option("--allow-network", help="Let builds download.")]
+Confine = Annotated[
+    Confinement, option("--confinement", help="The strongest level to try.  [default: overlay]")
+]
+
+
+def _listed(values: list[str] | None) -> list[str]:
+    return [item.strip() for value in values or () for item in value.split(",")]
+
+
+def inputs(given: dict[str, Any]) -> tuple[list[str], api.Options]:
+    paths, name = given["paths"] or [], given.get("stdin_filename")
+    if "-" in paths and not name:
+        name = "stdin.py"
+    options = api.Options(
+        python=given["python"],
+        run=given["run"] or (),
+        select=_listed(given.get("select")),
+        ignore=_listed(given.get("ignore")),
+        exclude=_listed(given["exclude"]),
+        force_exclude=given.get("force_exclude", False),
+        timeout=given["timeout"],
+        memory=given["memory"] and given["memory"] << 20,
+        allow_network=given["allow_network"],
+        confinement=str(given["confinement"]),
+        buffers={name: sys.stdin.buffer.read()} if name else {},
+        consent=terminal.consent,
+    )
+    return [name] if name else paths, options
