@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo test lint corpus bench mutation injection vsix
+.PHONY: demo test test-all lint corpus bench mutation injection vsix
 
 demo: .venv/ready
 	@cd fixtures/core-tf-forward-backward-lstm/src && $(DEMO) tagger.py
@@ -13,6 +13,9 @@ demo: .venv/ready
 DEMO = sh -c '"$(CURDIR)/$(BIN)/reusefix" fix --diff --python "$(CURDIR)/$(BIN)/python" --run $$0; test $$? -eq 1'
 
 test: environments .cache/nvim/ready
+	$(BIN)/pytest -q -n auto -m 'not thorough'
+
+test-all: environments .cache/nvim/ready
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/ready

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from rewrite.analysis.imports import Project, with_imports
-from rewrite.analysis.index import reaching_variables
+from rewrite.analysis.index import reach_of
 from rewrite.analysis.roots import FileAnalysis
 from rewrite.diagnosis import Diagnosis, diagnose, distinct
 from rewrite.model.finding import Finding, Skipped
@@ -53,15 +53,12 @@ class Surveyor:
     def __init__(self, modules: Project, files: Sequence[str]) -> None:
         self.files, self._modules = files, modules
         self.imported = with_imports(modules, files)
-        self._reaching = reaching_variables(_readable(modules.workspace, self.imported))
-        modules.reaches_variables = self.reaches
+        self._reach = reach_of(_readable(modules.workspace, self.imported))
+        modules.reach = self._reach
 
     def modules(self, workspace: Workspace) -> Project:
         is_same = workspace is self._modules.workspace
-        return self._modules if is_same else Project(workspace, self.reaches)
-
-    def reaches(self, name: str) -> bool:
-        return name in self._reaching
+        return self._modules if is_same else Project(workspace, self._reach)
 
     def survey(self, workspace: Workspace, files: Sequence[str] | None = None) -> Survey:
         files = self.files if files is None else files

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import sys
 
 from rewrite.source.file import SourceFile
 from rewrite.source.workspace import Workspace
@@ -22,6 +23,12 @@ class Builders:
 
     def lend(self, python, root, needs, limits):
         """In place of a new Builder: one that has imported the framework already."""
+        if (
+            python == sys.executable
+            and "v1-layers" not in needs.features
+            and "tensorflow" in needs.frameworks
+        ):
+            needs = needs._replace(features=("keras", "tf_keras"))
         key = (python, needs, limits, os.environ.get("TF_USE_LEGACY_KERAS"))
         if key not in self.open:
             self.open[key] = Builder(python, root, needs, limits)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,8 +64,16 @@ ALL = [Fixture(path.parent.name) for path in sorted(FIXTURES.glob("*/case.json")
 BROKEN = [fixture for fixture in ALL if fixture.intent not in ("clean", "ambiguous")]
 
 
-def each(fixtures):
-    return pytest.mark.parametrize("fixture", fixtures, ids=lambda fixture: fixture.name)
+def each(fixtures, one_in=1):
+    """`make test` takes the core fixtures and one in so many of the rest; `make test-all` all."""
+
+    def marks(fixture):
+        step = one_in * (2 if one_in > 1 and fixture.env == "tf2" else 1)  # those are the slowest
+        is_taken = fixture.name.startswith("core-") or zlib.crc32(fixture.name.encode()) % step == 0
+        return () if is_taken else pytest.mark.thorough
+
+    cases = [pytest.param(fixture, id=fixture.name, marks=marks(fixture)) for fixture in fixtures]
+    return pytest.mark.parametrize("fixture", cases)
 
 
 def contents(folder):

@@ -20,7 +20,7 @@ def fix(fixture):
     return api.fix([], api.Options(python=python_for(fixture.env), run=[fixture.entry])).findings
 
 
-@each(BROKEN)
+@each(BROKEN, one_in=3)
 def test_a_broken_program_is_repaired(fixture, project):
     findings = fix(fixture)
     assert {(f.repaired, f.repairs[0].verdict.status) for f in findings} == {(True, "verified")}
@@ -30,7 +30,7 @@ def test_a_broken_program_is_repaired(fixture, project):
     assert api.check([project]).findings == ()
 
 
-@each([fixture for fixture in ALL if fixture.intent == "ambiguous"])
+@each([fixture for fixture in ALL if fixture.intent == "ambiguous"], one_in=3)
 def test_an_ambiguous_program_is_left_for_the_user(fixture, project):
     findings = fix(fixture)
     assert (findings[0].intent, contents(project)) == (None, contents(fixture.src))

@@ -6,6 +6,8 @@ from codemods.concrete import with_keywords, with_parameter
 from rewrite import api
 from tests.support import MX, TF1, assert_repairs, write
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 
 def test_a_hoist_keeps_attribute_scopes_and_does_not_leak_a_list_that_is_changed(tmp_path):
     text = assert_repairs(tmp_path, MX, main="""

@@ -17,10 +17,10 @@ APPROXIMATE = (Origin.SLOT, Origin.PLAIN, Origin.KERAS, Origin.OBJECT, Origin.UN
 
 
 def analysed(workspace, path):
-    return trace_of(FileAnalysis(Project(workspace, lambda name: True), str(path)).run_script({}))
+    return trace_of(FileAnalysis(Project(workspace), str(path)).run_script({}))
 
 
-@each(ALL)
+@each(ALL, one_in=2)
 def test_what_the_analysis_claims_is_what_the_probe_records(fixture, builders):
     workspace, command, build = builders.survey(fixture)
     build.close()

@@ -5,6 +5,7 @@ const { LanguageClient } = require("vscode-languageclient/node");
 
 let client;
 let environments;
+let restarts = Promise.resolve();
 
 function settings() {
   const python = environments?.getActiveEnvironmentPath().path ?? null;
@@ -25,7 +26,13 @@ async function followPythonExtension(context) {
   }
 }
 
-async function restart() {
+// One after the other: granting trust also changes the settings, and each asks for a restart.
+function restart() {
+  restarts = restarts.then(start, start);
+  return restarts;
+}
+
+async function start() {
   await deactivate();
   const command = vscode.workspace.getConfiguration("reusefix").get("path");
   // Outside the workspace, so that no program in it can pass for reusefix.

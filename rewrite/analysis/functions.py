@@ -97,11 +97,15 @@ class Function(Value):
     def _is_beside_the_point(self, m: Machine) -> bool:
         """A library is too large to follow everywhere; short helpers often compute names."""
         node = self.node
-        if isinstance(node, ast.Lambda) or node.args.vararg or self.name.startswith("__"):
+        name = self.name
+        if name == "__init__" and self.owner and not m.is_script and len(m.stack) > 1:
+            name = self.owner.node.name
+        if isinstance(node, ast.Lambda) or node.args.vararg or name.startswith("__"):
             return False
         code = node.body[isinstance(node.body[0], ast.Expr) and len(node.body) > 1]
         is_long = (node.end_lineno or 0) - code.lineno > SHORT_FUNCTION_LINES
-        return is_long and not m.project.reaches_variables(self.name)
+        reads_options = m.is_script and m.project.reaches_options(name)
+        return is_long and not reads_options and not m.project.reaches_variables(name)
 
     def _record(self, m: Machine, names: dict[str, Any]) -> None:
         m.entered.add(self.node)

@@ -7,11 +7,12 @@ import contextlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from rewrite.analysis.external import external
+from rewrite.analysis.index import Reach
 from rewrite.analysis.machine import Env, Machine, statement
 from rewrite.analysis.options import Options
 from rewrite.analysis.targets import bind
@@ -48,12 +49,36 @@ class Module(Value):
         m.put(self.env.names, name, value)
 
 
+class _Surrounding(Value):
+    """A package as its own modules see it. Its `__init__` often imports all the rest."""
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+    def get(self, m: Machine, name: str) -> Any:
+        project, inner = m.project, os.path.join(self.location, name)
+        with contextlib.suppress(UnreadableError):
+            text = project.workspace.file(project.file_of(self.location) or "").text
+            may_rebind = re.search(
+                rf"\b{re.escape(name)}(\s+import\b|\s*=)|def {re.escape(name)}\b", text
+            )
+            if project.file_of(inner) is not None and not may_rebind:
+                return project.load(m, inner)
+        return self.whole(m).get(m, name)
+
+    def set(self, m: Machine, name: str, value: Any) -> None:
+        self.whole(m).set(m, name, value)
+
+    def whole(self, m: Machine) -> Value:
+        return m.project.load(m, self.location) or Unknown()
+
+
 class Project:
     """What runs share: modules whose top level only defines things are interpreted once."""
 
-    def __init__(self, workspace: Workspace, reaches_variables: Callable[[str], bool]) -> None:
+    def __init__(self, workspace: Workspace, reach: Reach | None = None) -> None:
         self.workspace = workspace
-        self.reaches_variables = reaches_variables
+        self.reach = reach
         self.flags = Options()
         self.modules: dict[str, Module] = {}
         self._folders: dict[tuple[str, str, str], str | None] = {}
@@ -62,6 +87,13 @@ class Project:
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._loading: list[str] = []
         self.imports: WeakKeyDictionary[SourceFile, list[str]] = WeakKeyDictionary()
+
+    def reaches_variables(self, name: str) -> bool:
+        """Without an index, anything may."""
+        return self.reach is None or name in self.reach.variables
+
+    def reaches_options(self, name: str) -> bool:
+        return self.reach is not None and name in self.reach.options
 
     def forget(self, changed: set[str]) -> None:
         """Drop the modules of these files, and all that took something from them."""
@@ -158,7 +190,13 @@ class Project:
         if folder is None or (not level and parts[0] in _FRAMEWORKS and "nets" not in parts):
             return [external(parts[0]), external(dotted)]
         depths = range(1 if parts else 0, len(parts) + 1)
-        return [self.load(m, os.path.join(folder, *parts[:n])) or Unknown() for n in depths]
+        locations = (os.path.join(folder, *parts[:n]) for n in depths)
+        return [self._imported_by(m, env.file, location) for location in locations]
+
+    def _imported_by(self, m: Machine, importer: str, location: str) -> Any:
+        """A package around the importer is running already, and need not be run for it."""
+        is_around = importer.startswith(location + os.sep) and self.file_of(location)
+        return _Surrounding(location) if is_around else self.load(m, location) or Unknown()
 
     def from_star_import(self, m: Machine, env: Env, name: str) -> Any:
         """A name that nothing defines may come from `from outside import *`."""
@@ -179,6 +217,8 @@ def _import(m: Machine, node: ast.Import, env: Env) -> None:
 @statement(ast.ImportFrom)
 def _import_from(m: Machine, node: ast.ImportFrom, env: Env) -> None:
     source = m.project.find(m, env, node.module or "", node.level)[-1]
+    if isinstance(source, _Surrounding) and node.names[0].name == "*":
+        source = source.whole(m)
     for alias in node.names:
         if alias.name != "*":
             bind(m, env, alias.asname or alias.name, m.get(source, alias.name))

@@ -9,22 +9,26 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from rewrite.source.file import SourceFile
 from rewrite.tables import fold, mxnet, tensorflow
 
-_DEFINITION = re.compile(r"^([ \t]*)(?:def|class)[ \t]+(\w+)", re.MULTILINE)
-_CALLED_BACKWARDS = re.compile(r"\((\w+)")
+_LOCAL = "."  # marks a nested function, which a call of that name elsewhere does not mean
+_PROSE = re.compile(r'# .*|"""(?s:.*?)"""')
+_DEFINITION = re.compile(r"^([ \t]*)(def|class)[ \t]+(\w+)", re.MULTILINE)
+_CALLED_BACKWARDS = re.compile(r"\((\w+)(\.(?:\w+\.)*(\w*))?")
 _REPEATS = re.compile(
     r"\b(?:for|while|map|MultiRNNCell|\w*bidirectional\w*|reuse_variables)\b|\] ?\*"
 )
-_OPENERS = ("variable_scope", "add_argument")
+_LIBRARIES = {"tf", "mx", "np", "numpy", "os", "sys", "re", "math", "inspect", "json", "random"}
+_METHODS = {*dir(str), *dir(list), *dir(dict), "read", "write", "close"} - {"encode"}
+_OPENERS = ("variable_scope",)
 _SEEDS = {
     *(row.rpartition(".")[2] for row in (*tensorflow.LAYERS, *tensorflow.KERAS_LAYERS)),
     *(*tensorflow.CELLS, *tensorflow.WRAPPERS, *tensorflow.RNNS, "MultiRNNCell", "_linear"),
     *("get_variable", "variable_scope", "reuse_variables", "reset_default_graph", "Variable"),
     *(
-        "add_argument",
         "var",
         "model_variable",
         *mxnet.OPERATORS,
@@ -42,31 +46,54 @@ def _callers(file: SourceFile) -> dict[str, set[str]]:
     """For each name that is called, the functions and classes around the calls."""
     if "callers" not in file.derived:
         callers = file.derived["callers"] = defaultdict(set)
-        pieces = _DEFINITION.split(file.text)
-        open_definitions: list[tuple[int, str]] = []
-        for indent, name, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-            open_definitions = [d for d in open_definitions if d[0] < len(indent)]
-            open_definitions.append((len(indent), name))
-            holders = [name for _, name in open_definitions if not name.startswith("__")]
+        pieces = _DEFINITION.split(_PROSE.sub("", file.text))
+        around: list[tuple[int, str, str]] = []
+        for indent, kind, name, body in zip(*(pieces[n::4] for n in range(1, 5)), strict=True):
+            around = [d for d in around if d[0] < len(indent)]
+            is_local = any(outer == "def" for _, outer, _ in around)
+            around.append((len(indent), kind, _LOCAL * is_local + name))
+            holders = [
+                name for _, _, name in around if not name.removeprefix(_LOCAL).startswith("__")
+            ]
             for called in set(called_in(body)):
                 callers[called].update(holders)
     return file.derived["callers"]  # type: ignore[no-any-return]
 
 
 def called_in(text: str) -> list[str]:
-    """Backwards, the search can jump from one parenthesis to the next."""
-    return [name[::-1] for name in _CALLED_BACKWARDS.findall(text[::-1])]
+    """`tf.split` and `text.split` are not the project's `split`.
+
+    Backwards, the search can jump from one parenthesis to the next.
+    """
+    found = []
+    for backwards, is_member, head in _CALLED_BACKWARDS.findall(text[::-1]):
+        name, head = backwards[::-1], head[::-1]
+        is_foreign = head in _LIBRARIES or (is_member and name in _METHODS and head != "self")
+        if not is_foreign or name in _SEEDS:
+            found.append(name)
+    return found
 
 
-def reaching_variables(files: Iterable[SourceFile]) -> frozenset[str]:
+class Reach(NamedTuple):
+    """The names that reach a variable, and those that reach the definition of an option."""
+
+    variables: frozenset[str]
+    options: frozenset[str]
+
+
+def reach_of(files: Iterable[SourceFile]) -> Reach:
     tables = [_callers(file) for file in files]
-    found, new = set(_SEEDS), _SEEDS
+    return Reach(_closure(tables, _SEEDS), _closure(tables, {"add_argument"}))
+
+
+def _closure(tables: list[dict[str, set[str]]], seeds: set[str]) -> frozenset[str]:
+    found, new = set(seeds), seeds
     while new:
         new = {
             n for table in tables for called in table.keys() & new for n in table[called]
         } - found
         found |= new
-    return frozenset(found)
+    return frozenset(name.removeprefix(_LOCAL) for name in found)
 
 
 def may_hold_a_fault(body: str, reaches: Callable[[str], bool], is_rerun: bool) -> bool:

@@ -25,6 +25,7 @@ from rewrite.analysis.values import (
 
 MAX_BUILDING_PASSES = 40  # of a loop that makes new variables
 MAX_IDLE_PASSES = 8  # in a row that make none
+MAX_HURRIED_PASSES = 4  # likewise, in a library function or a script's long preamble
 MAX_RUNNING_PASSES = 2  # in a row that run a session and make none
 
 
@@ -72,7 +73,8 @@ def run_passes(
             m.guard = guard = inner
         made = any(request.outcome == "created" for request in m.requests[requests:])
         ran = any(added.kind == "run" for added in m.nodes[nodes:])
-        idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran else MAX_IDLE_PASSES)
+        patience = MAX_HURRIED_PASSES if m.is_hurried else MAX_IDLE_PASSES
+        idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran else patience)
     return None
 
 

@@ -69,9 +69,10 @@ class FileAnalysis:
         def start(m: Machine) -> None:
             file = self.project.workspace.file(self.path)
             module, body = self.project.modules.get(self._location()), file.tree.body
-            module = (
-                None if "DEFINE_" in file.text else module
-            )  # another script's flags may have won
+            if "DEFINE_" in file.text:  # another script's flags may have won
+                module = None
+            elif not module and not file.is_notebook and all(map(_only_defines, body)):
+                module = self.project.load(m, self._location())
             if module:  # its definitions are known already
                 body = [s for s in body if isinstance(s, ast.If) and "__main__" in ast.dump(s.test)]
                 m.speculating += 1
@@ -170,6 +171,14 @@ class FileAnalysis:
         self.entered |= m.entered
         self.sheltered |= m.sheltered
         return m
+
+
+def _only_defines(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.If):
+        return "__main__" in ast.dump(statement.test)
+    if isinstance(statement, ast.Assign | ast.Expr):
+        return not any(isinstance(node, ast.Call) for node in ast.walk(statement))
+    return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
 
 
 def _forget_graph(m: Machine) -> None:

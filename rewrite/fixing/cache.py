@@ -40,13 +40,13 @@ class Cache:
 
     def _open(self, root: str, buffers: dict[str, bytes]) -> Modules:
         workspace, stamps = Workspace(root, buffers), self._stamps.setdefault(root, {})
-        modules = self._modules.get(root) or Modules(workspace, bool)
+        modules = self._modules.get(root) or Modules(workspace)
         changed = {path for path, old in stamps.items() if _stamp(path, buffers) != old}
         for path in changed:
             del stamps[path]
         workspace.inherit(modules.workspace, stamps.keys())
         if changed & modules.folders:  # a module may have come or gone
-            modules = Modules(workspace, bool)
+            modules = Modules(workspace)
         modules.workspace = workspace
         modules.forget(changed)
 

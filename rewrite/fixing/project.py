@@ -43,7 +43,7 @@ class Project:
         if options.force_exclude:
             self.files = [f for f in self.files if not discovery.is_left_out(f, self.settings)]
         cache = options.cache
-        modules = cache._open(root, buffers) if cache else Modules(Workspace(root, buffers), bool)
+        modules = cache._open(root, buffers) if cache else Modules(Workspace(root, buffers))
         self.workspace = modules.workspace
         options.progress(f"Analysing {len(self.files)} file{'s' * (len(self.files) != 1)}")
         self._surveyor = Surveyor(modules, self.files)

@@ -54,11 +54,6 @@ def say_it_is_shared(workspace: Workspace, site: Site) -> bool:
     return any(words_in(text) & _TYING and not _DOUBT.search(text.lower()) for text in texts)
 
 
-def _without_strings(line: str) -> str:
-    """`padding="same"` says nothing of weights."""
-    return re.sub(r"\"[^\"]*\"|'[^']*'", "", line.partition("#")[0]) + comment_of(line)
-
-
 def _remarks(pair: Pair) -> list[str]:
     """The docstrings of caller and callee, and the comments at the two uses."""
     sites = [pair.b.step.site, *(step.site for step in pair.route(pair.b.requests[0])[:1])]

@@ -166,12 +166,15 @@ class Objects(object):
             made.again = lambda clone: cls(*clone(args), **{k: clone(kwargs[k]) for k in kwargs})
             self.objects[id(value)] = self._earlier[identity] = made
         self.reruns.constructions += 1
+        attributes = dict(vars(value))
 
         def initialise(original, *args, **kwargs):
             # type: (Callable[..., Any], *Any, **Any) -> None
             if not earlier:
                 original(*args, **kwargs)
                 _adopt(home, value)
+            else:  # a subclass's `__new__` has wrapped its methods once more
+                vars(value).update(attributes)
             if restarts:
                 value.reset_state()
 
@@ -264,6 +267,11 @@ def _adopt(home, value):
     """The object whose method makes something is to track it, as it would from `__init__`."""
     if hasattr(home, "__dict__"):
         setattr(home, "reusefix_{}".format(len(vars(home))), value)
+    is_bare = isinstance(value, sys.modules["tensorflow"].Variable)
+    if is_bare and type(getattr(home, "_tracker", None)).__name__ == "Tracker":  # Keras 3 skips it
+        (home._trainable_variables if value.trainable else home._non_trainable_variables).append(
+            value
+        )
 
 
 def _around_once(cls, name, hook):

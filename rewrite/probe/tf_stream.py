@@ -4,6 +4,7 @@ import hashlib
 import importlib
 
 from . import sampling
+from .patching import around
 from .recorder import Recorder, api_of
 from .sampling import numpy
 from .tf_export import digest, flatten
@@ -29,6 +30,7 @@ class Stream(object):
         self.recorder = recorder
         self.ops = importlib.import_module("tensorflow.python.framework.ops")
         self.constant = importlib.import_module("tensorflow.python.framework.constant_op").constant
+        self._variable = importlib.import_module("tensorflow").Variable
         self.rows = []  # type: list[list[Any]]
         self.sources = {}  # type: dict[Any, tuple[int, int]]
         self.nodes = {}  # type: dict[Any, int]
@@ -43,6 +45,15 @@ class Stream(object):
         self.is_on = True
         callbacks = importlib.import_module("tensorflow.python.framework.op_callbacks")
         callbacks.add_op_callback(self._note)
+        fast = importlib.import_module("tensorflow.python.pywrap_tfe")
+        around(fast, "TFE_Py_FastPathExecute", lambda original, *a: original(*map(self._read, a)))
+
+    def _read(self, value):
+        # type: (Any) -> Any
+        """The fast path would read a variable without telling the callback."""
+        if type(value) in (list, tuple) and any(isinstance(v, self._variable) for v in value):
+            return [self._read(item) for item in value]
+        return value.value() if isinstance(value, self._variable) else value
 
     def key(self, value):
         # type: (Any) -> Any

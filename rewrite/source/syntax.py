@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from rewrite.model.trace import Site
-from rewrite.probe.numbering import numbered
+from rewrite.probe.numbering import is_repetition, numbered
 from rewrite.source.file import SourceFile
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_STEPS = (ast.Call, ast.With, ast.For, ast.While, ast.comprehension)
 
 
 def site_of(file: str, node: Any) -> Site:
@@ -68,8 +69,17 @@ class Syntax:
 
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
-        nodes = ast.walk(self.file.tree)
-        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+        """Breadth first. Written out, it takes a third of the time that `ast.walk` does."""
+        found: dict[ast.AST, ast.AST] = {}
+        nodes: list[ast.AST] = [self.file.tree]
+        for node in nodes:
+            for field in node._fields:
+                value = getattr(node, field, None)
+                for child in value if type(value) is list else (value,):
+                    if isinstance(child, ast.AST) and field != "ctx":
+                        found[child] = node
+                        nodes.append(child)
+        return found
 
     @cached_property
     def numbered(self) -> list[ast.AST]:
@@ -78,8 +88,12 @@ class Syntax:
 
     @cached_property
     def _by_site(self) -> dict[Site, ast.AST]:
-        blocks = [node for node in self.parents if isinstance(node, ast.With)]
-        return {self.site(node): node for node in (*blocks, *self.numbered)}
+        steps = (
+            n
+            for n in self.parents
+            if type(n) in _STEPS or (type(n) is ast.BinOp and is_repetition(n))
+        )
+        return {self.site(node): node for node in steps}
 
     def site(self, node: ast.AST) -> Site:
         return site_of(self.file.path, node)

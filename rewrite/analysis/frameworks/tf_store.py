@@ -151,6 +151,7 @@ def variable_scope(
     after = counts if isinstance(name, Scope) else opened
     if type(after) is dict and not isinstance(name, Scope):
         after = {key: True for key in after if not key.startswith(full + "/")}
+    m.steps -= len(counts) // 32 if type(counts) is dict else 0  # what the copies cost
     m.put(state, "counts", opened)
     try:
         with m.setting(state, "scope", inner), m.setting(m.context, "reusing", mode != Reuse.OFF):
