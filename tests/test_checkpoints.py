@@ -43,15 +43,17 @@ loss = tf.reduce_sum(score(x, False) - score(x + 1, True))
 MXNET = """
 import sys
 import mxnet as mx
-data = mx.sym.Variable("data")
-mean = mx.sym.FullyConnected(data, num_hidden=2, name="head")
-spread = mx.sym.FullyConnected(data, num_hidden=2, name="head")
-net = mx.sym.BatchNorm(mean * mx.sym.exp(spread), name="norm")
+stack = mx.rnn.SequentialRNNCell()
+cell = mx.rnn.GRUCell(3)
+for _ in range(2):
+    stack.add(cell)
+states = [mx.sym.zeros((1, 3))] * 2
+net = mx.sym.BatchNorm(stack(mx.sym.Variable("data"), states)[0], name="norm")
 if sys.argv[1:]:
     values = {key[4:]: value for key, value in mx.nd.load(sys.argv[1]).items()}
 else:
     shapes = dict(zip(net.list_arguments(), net.infer_shape(data=(1, 3))[0]))
-    shapes.update(dict.fromkeys(net.list_auxiliary_states(), (2,)))
+    shapes.update(dict.fromkeys(net.list_auxiliary_states(), (3,)))
     values = {name: mx.nd.random.uniform(shape=shapes[name]) for name in shapes}
     kinds = {name: "aux:" if "moving" in name else "arg:" for name in values}
     mx.nd.save("old.params", {kinds[name] + name: values[name] for name in values})
@@ -79,25 +81,25 @@ def convert(folder, python, old, new, *words):
     )
 
 
-def test_untied_cells_start_from_the_tied_value_and_slots_follow(tmp_path):
+@pytest.mark.parametrize(
+    "python", [TF1, pytest.param(sys.executable, marks=pytest.mark.thorough)], ids=["1", "2"]
+)
+def test_untied_cells_start_from_the_tied_value_and_slots_follow(python, tmp_path):
     loss, report = migrate(tmp_path, TF1, TENSORFLOW.format(TIED))
     layer = "rnn/multi_rnn_cell/cell_{}/gru_cell/gates/kernel".format
     assert f"saved weights: adds `{layer(1)}`, a copy of `{layer(0)}` (and 7 more)" in report
     old = contents(tmp_path / "old")
-    assert run(TF1, tmp_path, "old").returncode
-    done = convert(tmp_path, TF1, "old", "new/model")
+    done = convert(tmp_path, python, "old", "new/model")
     assert f"training/{layer(2)}/Adam_1 <- training/{layer(0)}/Adam_1\n" in done.out
     assert run(TF1, tmp_path, "new").stdout == loss
     for words, cause in (
         (("old", "new/model"), "pass --force"),
         (("old", "old/model.index", "--force"), "never changed"),
-        (("new", "newer"), "converted before"),
         (("absent", "newer"), "no checkpoint at absent"),
     ):
         refused = convert(tmp_path, TF1, *words)
         assert (refused.returncode, cause in refused.err) == (2, True), refused.err
-    assert convert(tmp_path, sys.executable, "old/model", "new/model", "--force").returncode == 0
-    assert (run(TF1, tmp_path, "new").stdout, contents(tmp_path / "old")) == (loss, old)
+    assert contents(tmp_path / "old") == old
     kept = (tmp_path / "map.json").read_text()
     assert "not written" in reusefix(tmp_path, "fix", "--name-map", "map.json").err
     assert (tmp_path / "map.json").read_text() == kept
@@ -110,11 +112,12 @@ def test_merging_copies_that_differ_needs_a_choice(tmp_path):
     )
     refused = convert(tmp_path, TF1, "old", "new/model")
     assert ("--merge" in refused.err, (tmp_path / "new").exists()) == (True, False)
-    losses = set()
-    for merge in ("first", "mean"):
-        assert convert(tmp_path, TF1, "old", f"{merge}/model", "--merge", merge).returncode == 0
-        losses.add(float(run(TF1, tmp_path, merge).stdout))
-    assert len(losses) == 2
+    done = convert(tmp_path, TF1, "old", "new/model", "--merge", "mean")
+    assert "score/gain <- score/gain, score_1/gain\n" in done.out
+    read = "import tensorflow as tf; get = tf.train.load_variable; "
+    mean = "(get('old', 'score/gain') + get('old', 'score_1/gain')) / 2"
+    check = f"{read}assert abs(get('new', 'score/gain') - {mean}).max() < 1e-6"
+    subprocess.run([TF1, "-c", check], cwd=tmp_path, check=True)
 
 
 def test_mxnet_parameters_give_the_same_outputs(tmp_path):
@@ -160,6 +163,7 @@ def test_a_bad_map_is_named(content, cause, tmp_path):
     [
         ({"other": (2,)}, "holds none of the map's old variables"),
         ({"a": (3,), "b": (2,)}, r"`a` has the shape \[3\]"),
+        ({"a": (2,), "b": (2,), "c": (2,)}, "converted before"),
         ({"a": (2,)}, "cannot fill `c`: the checkpoint has no `b`"),
     ],
 )

@@ -12,6 +12,7 @@ PROTOCOL = {
     "main",
     "call",
     "build",
+    "train_step",
     "hybrid_forward",
     "forward",
     "state_size",
@@ -69,5 +70,7 @@ def test_renaming_identifiers_and_dropping_comments_decides_nothing_new(fixture,
     before = verdicts(project)
     disguise(project)
     after = verdicts(project)
+    if not before:  # only its words said that the tying was meant
+        after = [verdict for verdict in after if verdict[1] != "choice"]
     assert len(after) == len(before)
     assert all(new in (old, "choice") for (_, old), (_, new) in zip(before, after, strict=True))

@@ -6,7 +6,7 @@ import ast
 from itertools import combinations, pairwise
 
 from rewrite.intent import fold, hidden, rebuilding, remaking, remarks, separation, sharing
-from rewrite.intent.pair import Loop, Pair, loop_words
+from rewrite.intent.pair import Loop, Pair, loop_words, words_in
 from rewrite.intent.weighing import Verdicts, conclude, distinct, weigh
 from rewrite.model.fault import (
     DUPLICATE_LAYER_NAME,
@@ -106,6 +106,8 @@ def _tied_cell(fault: Fault, workspace: Workspace) -> Decision | None:
             return None
     if first.role == "item" and remarks.say_it_is_shared(workspace, second.path[-1].site):
         return None
+    if first.role == "item" and not _lists_layers(workspace.node(second.path[-1].site)):
+        return Decision(None, options=(Intent.SEPARATE,))
     sentence = {
         "scoped": "each ScopedLayer has a scope for weights of its own",
         "item": "a list of layers is there to give each place its own weights",
@@ -114,6 +116,16 @@ def _tied_cell(fault: Fault, workspace: Workspace) -> Decision | None:
         "rnn": "each use has a scope or a layer of its own, which a cell that is built ignores",
     }[first.role]
     return _settled(Intent.SEPARATE, sentence)
+
+
+def _lists_layers(product: ast.AST | None) -> bool:
+    """A layer that is kept under a name may be repeated on purpose, as a solver's step is."""
+    if not isinstance(product, ast.BinOp):
+        return False
+    listed, count = product.left, product.right
+    listed, count = (listed, count) if isinstance(listed, ast.List) else (count, listed)
+    is_in_place = isinstance(listed, ast.List) and isinstance(listed.elts[0], ast.Call)
+    return is_in_place or bool(words_in(ast.unparse(count)) & sharing.DEPTH_WORDS)
 
 
 def _under_reuse(

@@ -22,6 +22,7 @@ _PHRASES = {
     ),
 }
 _TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "same", "reused"}
+_PADDING = re.compile(r"""['"]same['"]""", re.IGNORECASE)
 _DOUBT = re.compile(r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?")
 
 
@@ -46,10 +47,9 @@ def say_it_is_shared(workspace: Workspace, site: Site) -> bool:
     statement = syntax.statement(node)
     holders = [a for a in syntax.ancestors(node) if isinstance(a, ast.FunctionDef | ast.ClassDef)]
     lines = syntax.file.lines[max(statement.lineno - 3, 0) : statement.end_lineno]
-    texts = [
-        *map(_without_strings, lines),
-        *(f"{h.name} {ast.get_docstring(h) or ''}" for h in holders),
-    ]
+    tests = (syntax.text(a.test) for a in syntax.ancestors(node) if isinstance(a, ast.If))
+    texts = [*(_PADDING.sub("", line) for line in lines), *tests]
+    texts += [f"{holder.name} {ast.get_docstring(holder) or ''}" for holder in holders]
     texts += [ast.get_docstring(syntax.file.tree) or ""]
     return any(words_in(text) & _TYING and not _DOUBT.search(text.lower()) for text in texts)
 

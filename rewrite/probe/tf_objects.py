@@ -203,6 +203,8 @@ class Objects(object):
             request["reuse"] = reuse_mode(self.scopes.get_variable_scope().reuse)
             identity, home, restarts = self._identity(request, steps)
             earlier = self._earlier.get(identity)
+            if api == "Variable" and type(getattr(home, "_tracker", None)).__name__ == "Tracker":
+                original = _as_keras_variable
             with self._inside():
                 value = earlier.value if earlier else original(*args, **kwargs)
             made = self._record(request, value, earlier)
@@ -267,11 +269,12 @@ def _adopt(home, value):
     """The object whose method makes something is to track it, as it would from `__init__`."""
     if hasattr(home, "__dict__"):
         setattr(home, "reusefix_{}".format(len(vars(home))), value)
-    is_bare = isinstance(value, sys.modules["tensorflow"].Variable)
-    if is_bare and type(getattr(home, "_tracker", None)).__name__ == "Tracker":  # Keras 3 skips it
-        (home._trainable_variables if value.trainable else home._non_trainable_variables).append(
-            value
-        )
+
+
+def _as_keras_variable(cls, *args, **kwargs):
+    # type: (Any, *Any, **Any) -> Any
+    """Keras 3 tracks only variables of its own."""
+    return sys.modules["keras"].Variable(*args, **kwargs)
 
 
 def _around_once(cls, name, hook):
