@@ -12,7 +12,7 @@ from rewrite.model.trace import Path, Request, Step, Trace, common_prefix, reada
 from rewrite.model.weights import Model, Weights
 from rewrite.source.workspace import Workspace
 
-_NO_USE = ("maybe", "optimize", "run", "assign", "shape", "bundle")
+_NO_USE = ("maybe", "optimize", "run", "assign", "shape", "bundle", "initialize")
 
 
 def model_of(
@@ -28,13 +28,15 @@ def model_of(
     faulty = {request.variable for d in diagnoses for request in d.fault.requests}
     tied = {uses[0].made for d in diagnoses for uses in d.fault.uses}
     tied |= {r.path for r in trace.requests if r.variable in faulty and not r.is_parameter}
+    copies = (copy for d in diagnoses for parting in d.fault.partings for copy in parting)
+    partings = {r.variable: len(copy.prefix) - 1 for copy in copies for r in copy.requests}
     graphs = list(dict.fromkeys(requests[0].graph for requests in asked.values()))
     variables = tuple(
         Weights(
             readable(first.name),
             first.shape,
             workspace.location((first.owner or first.path)[-1].site),
-            _uses(flow, [first, *later], workspace),
+            _uses(flow, [first, *later], workspace, partings.get(variable)),
             variable in faulty or first.owner in tied,
             graphs.index(first.graph),
         )
@@ -43,7 +45,9 @@ def model_of(
     return Model(trace.entry, variables, trace.function, trace.recorded, trace.cut_short)
 
 
-def _uses(flow: Flow, requests: list[Request], workspace: Workspace) -> tuple[Location, ...]:
+def _uses(
+    flow: Flow, requests: list[Request], workspace: Workspace, parting: int | None
+) -> tuple[Location, ...]:
     """Lookups by name are uses. What is shared as an object is used where it is read."""
     first = requests[0]
     paths: list[Path] = [request.path for request in requests]
@@ -55,6 +59,7 @@ def _uses(flow: Flow, requests: list[Request], workspace: Workspace) -> tuple[Lo
         read = [node.path for node in readers if node.path and node.kind not in _NO_USE]
         paths = list(dict.fromkeys(read)) or paths
     depth = min(common_prefix(paths[0], path) for path in paths)
+    depth = depth if parting is None else min(depth, parting)
     sites = Counter(_telling(path, depth).site for path in paths)
     return tuple(workspace.location(s, f"{n} times" * (n > 1)) for s, n in sites.items())
 
