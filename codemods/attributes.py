@@ -6,56 +6,39 @@ import ast
 import re
 
 from codemods import blocks
+from codemods.calls import Slot
 from codemods.declined import Declined
 from codemods.editor import Editor, Function, Source
 from codemods.lifting import Need, satisfy
-from codemods.wording import free_names, fresh, loop_index, operand, scope_of
+from codemods.standalone import (
+    attribute_stores,
+    parameters_of,
+    require_no_argument,
+    require_settled,
+    stores,
+    written_out,
+)
+from codemods.wording import free_names, fresh, loop_index, scope_of
 
 # Names that a Keras layer or model has a use for.
 _TAKEN = "layers loss losses metrics name optimizer variables weights dtype input output history"
+_BASES = ("Layer", "Model", "Module", "object")
 _SHAPE = "input_shape"
-_MOST_SUBSTITUTIONS = 12
-
-
-def _parameters(function: Function | ast.Lambda) -> list[str]:
-    spec = function.args
-    every = (*spec.posonlyargs, *spec.args, *spec.kwonlyargs, spec.vararg, spec.kwarg)
-    return [parameter.arg for parameter in every if parameter]
-
-
-def _stores(scope: ast.AST, name: str) -> list[ast.Name]:
-    named = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == name)
-    return [node for node in named if isinstance(node.ctx, ast.Store)]
-
-
-def _standalone(source: Source, scope: ast.AST, expression: str, keep: set[str]) -> str:
-    """The expression with the local names that are assigned once written out."""
-    for _ in range(_MOST_SUBSTITUTIONS):
-        local = [n for n in sorted(free_names(f"({expression})") - keep) if _stores(scope, n)]
-        if not local:
-            return expression
-        stores = _stores(scope, local[0])
-        holder = source.parents[stores[0]]
-        if (
-            len(stores) > 1
-            or not isinstance(holder, ast.Assign)
-            or source.parents[holder] is not scope
-        ):
-            break
-        value = operand(source, holder.value)
-        expression = re.sub(
-            rf"(?<![\w.'\"]){local[0]}\b(?!=[^=]|['\"])", value.replace("\\", "\\\\"), expression
-        )
-    raise Declined(f"making it depends on `{local[0]}`, which each run works out anew")
 
 
 def _own_statement(source: Source, need: Need) -> ast.Assign | None:
-    """`name = <the call>`, or `self.name = <the call>`, if nothing else gives that a value."""
+    """`name = <the call>`, or `self.name = <the call>`, if that name means nothing else."""
     statement = source.statement(need.call)
     if need.keyword or not isinstance(statement, ast.Assign) or statement.value is not need.call:
         return None
     scope, (target, *others) = scope_of(source, statement), statement.targets
-    is_alone = isinstance(target, ast.Attribute) or len(_stores(scope, source.text(target))) == 1
+    if isinstance(target, ast.Attribute):
+        setters = (source.parents[s] for s in attribute_stores(source.file.tree, target.attr))
+        is_alone = sum(not source.text(setter).endswith("= None") for setter in setters) == 1
+    else:
+        name = source.text(target)
+        is_shadowed = any(isinstance(n, ast.arg) and n.arg == name for n in ast.walk(scope))
+        is_alone = len(stores(scope, name)) == 1 and not is_shadowed
     return statement if is_alone and not others and len(source.block(statement)) > 1 else None
 
 
@@ -64,13 +47,29 @@ def _method(owner: ast.ClassDef, name: str) -> ast.FunctionDef | None:
     return next((method for method in methods if method.name == name), None)
 
 
-def _attribute(editor: Editor, owner: ast.ClassDef, receiver: str, hint: str) -> str:
+def _holder(source: Source, need: Need) -> tuple[Function, ast.ClassDef]:
+    method = source.function(need.call)
+    owner = source.parents[method] if method and source.is_method(method) else None
+    if not method or not isinstance(owner, ast.ClassDef):
+        raise Declined("it is not made in a method")
+    return method, owner
+
+
+def _attribute(editor: Editor, source: Source, owner: ast.ClassDef, hint: str) -> str:
+    """A name that no class of the file uses. A base class from elsewhere may use any."""
+    tree = source.file.tree
     taken = {
-        node.attr
-        for node in ast.walk(owner)
-        if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == receiver
+        n.attr
+        for n in ast.walk(tree)
+        if isinstance(n, ast.Attribute) and getattr(n.value, "id", "") == "self"
     }
-    taken |= {*_TAKEN.split(), *(getattr(member, "name", "") for member in owner.body)}
+    taken |= {
+        *_TAKEN.split(),
+        *(getattr(node, "name", "") for node in ast.walk(tree) if isinstance(node, Function)),
+    }
+    known = {*_BASES, *(node.name for node in ast.walk(tree) if isinstance(node, ast.ClassDef))}
+    if any(source.text(base).rpartition(".")[2] not in known for base in owner.bases):
+        hint = f"{owner.name.lower()}_{hint}"
     stem = fresh(editor, ast.Pass(), hint)
     return next(n for n in (stem, *(f"{stem}_{k}" for k in range(2, 999))) if n not in taken)
 
@@ -92,13 +91,13 @@ def _replace(editor: Editor, source: Source, need: Need, value: str, restart: bo
     """Use `value` where the thing was made."""
     own = _own_statement(source, need)
     if restart:
-        statement, given = source.statement(need.call), [*need.call.args, *need.call.keywords]
-        first = (
-            getattr(given[0], "value", given[0])
-            if given and not need.call.args
-            else given[:1] and given[0]
+        statement, first = (
+            source.statement(need.call),
+            Slot(source, need.call, "initial_value", 0).given,
         )
         is_variable = source.text(need.call.func).endswith("Variable")
+        if is_variable and first is None:
+            raise Declined("its first value is not written in the call")
         reset = f"assign({source.text(first)})" if is_variable and first else "reset_state()"
         if own and isinstance(own.targets[0], ast.Name):
             editor.replace(source, own, f"{value}.{reset}")
@@ -130,34 +129,31 @@ def to_owner(
     restart: bool = False,
 ) -> None:
     """Make it an attribute: in `__init__`, or in `build` if it needs the input's shape."""
-    method = source.function(need.call)
-    if not method or not source.is_method(method):
-        raise Declined("it is not made in a method")
-    owner, (receiver, *parameters) = source.parents[method], _parameters(method)
-    assert isinstance(owner, ast.ClassDef)
+    method, owner = _holder(source, need)
+    receiver, *parameters = parameters_of(method)
     made, subscript = _each(editor, source, loop, need.expression)
-    made = _standalone(source, method, made, {receiver, *parameters})
+    made = written_out(source, method, made, {receiver, *parameters})
     home = "__init__"
     if parameters and method.name == "call" and parameters[0] in free_names(f"({made})"):
-        if any(store.lineno < need.call.lineno for store in _stores(method, parameters[0])):
+        if any(store.lineno < need.call.lineno for store in stores(method, parameters[0])):
             raise Declined(f"making it depends on `{parameters[0]}`, which has changed by then")
         build = _method(owner, home := "build")
-        shape = _parameters(build)[1] if build else _SHAPE
+        shape = parameters_of(build)[1] if build else _SHAPE
         made = re.sub(rf"(?<![\w.]){parameters[0]}\.shape\b", shape, made)
-    if wanted := free_names(f"({made})") & set(parameters):
-        raise Declined(f"making it depends on the argument `{min(wanted)}`")
+    require_no_argument(made, parameters)
+    require_settled(source, made, method)
     own = _own_statement(source, need)
     written = source.text(own.targets[0]) if own else need.hint + "_layers" * bool(subscript)
     is_kept = written.startswith(f"{receiver}.") and not subscript
-    value = written if is_kept else f"{receiver}.{_attribute(editor, owner, receiver, written)}"
-    _append(editor, source, owner, method, home, _lines(value, made))
+    value = written if is_kept else f"{receiver}.{_attribute(editor, source, owner, written)}"
+    append_to(editor, source, owner, method, home, _lines(value, made))
     _replace(editor, source, need, value + subscript, restart)
 
 
-def _append(
+def append_to(
     editor: Editor, source: Source, owner: ast.ClassDef, user: Function, name: str, lines: list[str]
 ) -> None:
-    receiver, home = _parameters(user)[0], _method(owner, name)
+    receiver, home = parameters_of(user)[0], _method(owner, name)
     if home is None:
         given = (_SHAPE, _SHAPE) if name == "build" else ("*args, **kwargs",) * 2
         body = [f"super().{name}({given[1]})"] * (bool(owner.bases) and name != "build") + lines
@@ -170,7 +166,7 @@ def _append(
         blocks.insert_before(editor, source, user if name == "build" else first, method)
     elif any(isinstance(node, ast.Return) for node in ast.walk(home)):
         raise Declined(f"`{name}` may return before its end")
-    elif _parameters(home)[0] != receiver:
+    elif parameters_of(home)[0] != receiver:
         raise Declined(f"`{name}` has another name for the object")
     else:
         blocks.insert_after(editor, source, home.body[-1], lines)
@@ -190,9 +186,9 @@ def before_function(
         raise Declined("it is not made in a function")
     statement = source.statement(function)
     made, subscript = _each(editor, source, loop, need.expression)
-    made = _standalone(source, function, made, set())
-    if wanted := free_names(f"({made})") & set(_parameters(function)):
-        raise Declined(f"making it depends on the argument `{min(wanted)}`")
+    made = written_out(source, function, made, set())
+    require_no_argument(made, parameters_of(function))
+    require_settled(source, made, statement)
     own, outside = _own_statement(source, need), scope_of(source, statement)
     name = source.text(own.targets[0]) if own and not subscript else ""
     inside = {id(node) for node in ast.walk(function)}
@@ -209,7 +205,7 @@ def before_function(
 
 
 def before_loop(editor: Editor, source: Source, need: Need, loop: ast.AST) -> None:
-    made, own = _standalone(source, loop, need.expression, set()), _own_statement(source, need)
+    made, own = written_out(source, loop, need.expression, set()), _own_statement(source, need)
     name = source.text(own.targets[0]) if own else ""
     name = name or fresh(editor, scope_of(source, loop), need.hint, need.key)
     blocks.insert_before(editor, source, source.statement(loop), _lines(name, made))
@@ -218,25 +214,22 @@ def before_loop(editor: Editor, source: Source, need: Need, loop: ast.AST) -> No
 
 def at_first_use(editor: Editor, source: Source, need: Need) -> None:
     """Keep it on the object, behind a test for None. Its first value must not be one input's."""
-    method, statement = source.function(need.call), source.statement(need.call)
-    if not method or not source.is_method(method):
-        raise Declined("it is not made in a method")
-    owner, (receiver, *parameters) = source.parents[method], _parameters(method)
-    assert isinstance(owner, ast.ClassDef)
-    written = _standalone(source, method, need.expression, {receiver, *parameters})
+    method, owner = _holder(source, need)
+    receiver, *parameters = parameters_of(method)
+    statement = source.statement(need.call)
+    written = written_out(source, method, need.expression, {receiver, *parameters})
     sizes = r"[\w.]+\.(shape|dtype|get_shape)\b|\b(shape|zeros_like|ones_like)\([\w.]+"
     values = re.sub(sizes, lambda size: "size(0" if "(" in size[0] else "0", written)
-    if wanted := free_names(f"({values})") & set(parameters):
-        raise Declined(f"its first value depends on the argument `{min(wanted)}`")
+    require_no_argument(values, parameters)
     own = _own_statement(source, need)
     target = source.text(own.targets[0]) if own else need.hint
     if own and target.startswith(f"{receiver}."):
         blocks.wrap(editor, source, [own], f"if {target} is None:")
     else:
-        target = f"{receiver}.{_attribute(editor, owner, receiver, target)}"
+        target = f"{receiver}.{_attribute(editor, source, owner, target)}"
         making = blocks.indented(_lines(target, need.expression), blocks.indent_unit(source))
         blocks.insert_before(editor, source, statement, [f"if {target} is None:", *making])
         satisfy(editor, source, need, target)
     constructor = _method(owner, "__init__")
     if not constructor or f"{target} = None" not in source.text(constructor):
-        _append(editor, source, owner, method, "__init__", [f"{target} = None"])
+        append_to(editor, source, owner, method, "__init__", [f"{target} = None"])

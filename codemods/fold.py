@@ -79,9 +79,7 @@ def layers_for_each_model(
         _require(editor, source, builder, wanted)
     passed = {builder.name: wanted for builder, wanted in builders.items()}
     for home in (*models, *builders):
-        for call in (n for n in ast.walk(home) if isinstance(n, ast.Call)):
-            for name in passed.get(getattr(call.func, "id", ""), ()):
-                set_argument(editor, Slot(source, call, name), name)
+        _pass(editor, source, home, passed)
     opening = [line for statement in makers for line in blocks.lines_of(source, statement)]
     closing = [_passing(source, resolver, passed) for resolver in resolvers]
     for model in models:
@@ -126,12 +124,15 @@ def _require(editor: Editor, source: Source, function: ast.FunctionDef, names: l
     editor.splice(source, end, end, ", " * bool(spec.args) + ", ".join(names))
 
 
-def _passing(source: Source, statement: ast.stmt, passed: dict[str, list[str]]) -> list[str]:
-    """The statement's lines, with the new arguments in its calls."""
-    editor = Editor()
-    for call in (node for node in ast.walk(statement) if isinstance(node, ast.Call)):
+def _pass(editor: Editor, source: Source, home: ast.AST, passed: dict[str, list[str]]) -> None:
+    for call in (node for node in ast.walk(home) if isinstance(node, ast.Call)):
         for name in passed.get(getattr(call.func, "id", ""), ()):
             set_argument(editor, Slot(source, call, name), name)
+
+
+def _passing(source: Source, statement: ast.stmt, passed: dict[str, list[str]]) -> list[str]:
+    """The statement's lines, with the new arguments in its calls."""
+    _pass(editor := Editor(), source, statement, passed)
     start, text = source.extent(statement)[0], source.text(statement)
     for edit in sorted(editor.edits(), reverse=True):
         text = text[: edit.start - start] + edit.text + text[edit.end - start :]

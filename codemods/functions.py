@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from codemods import blocks
+from codemods.attributes import append_to
 from codemods.declined import Declined
 from codemods.editor import Editor, Function, Source
 from codemods.wording import fresh, quoted, scope_of, tensorflow_name
@@ -22,6 +23,7 @@ def trace_each(
     source: Source,
     calls: dict[ast.Call, ast.stmt],
     callee: tuple[Source, Function] | None,
+    is_imported: bool,
 ) -> None:
     """Give each call a function of its own, made just before its statement in `calls`.
 
@@ -36,7 +38,7 @@ def trace_each(
         if function and function.name in (getattr(node, "id", ""), getattr(node, "attr", ""))
     ]
     undecorates = home is source and function and function.decorator_list == [decorator]
-    undecorates = undecorates and len(mentions) == len(calls)
+    undecorates = undecorates and len(mentions) == len(calls) and not is_imported
     if decorator and undecorates:
         start = source.file.text.rfind("\n", 0, source.extent(decorator)[0]) + 1
         editor.splice(
@@ -63,11 +65,8 @@ def make_template(editor: Editor, source: Source, function: Function) -> None:
         line = f"{name} = {v1}.make_template({quoted(source, name)}, {name})"
         blocks.insert_after(editor, source, function, [*gap, line])
         return
-    constructors = [
-        m for m in owner.body if isinstance(m, ast.FunctionDef) and m.name == "__init__"
-    ]
-    if not constructors or name.startswith("__") or not source.is_method(function):
+    if name.startswith("__") or not source.is_method(function):
         raise Declined(f"`{name}` cannot be replaced on the object")
-    bound = f"{constructors[0].args.args[0].arg}.{name}"
+    bound = f"{function.args.args[0].arg}.{name}"
     line = f"{bound} = {v1}.make_template({quoted(source, name)}, {bound})"
-    blocks.insert_after(editor, source, constructors[0].body[-1], [line])
+    append_to(editor, source, owner, function, "__init__", [line])

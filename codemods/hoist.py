@@ -14,7 +14,15 @@ from codemods.calls import Hop, add_parameter
 from codemods.declined import Declined
 from codemods.editor import Editor, Source
 from codemods.lifting import IsPure, Lifted, Need, lift, satisfy
-from codemods.wording import free_names, fresh, identifiers, mxnet_variable, operand, scope_of
+from codemods.wording import (
+    free_names,
+    fresh,
+    identifiers,
+    mxnet_variable,
+    operand,
+    scope_of,
+    substituted,
+)
 
 
 def _argument(hop: Hop, parameter: str) -> ast.expr | str:
@@ -54,16 +62,10 @@ def _in_caller(editor: Editor, hop: Hop, expression: str) -> str:
     known = identifiers(hop.source.file.tree) | {*hop.parameters, "mx"}
     if names & local or names - known:
         raise Declined(f"making it depends on `{min(names & local or names - known)}`")
-    lines = f"({expression})".encode().split(b"\n")
-    uses = [n for n in ast.walk(ast.parse(f"({expression})")) if isinstance(n, ast.Name)]
-    for use in sorted(uses, key=lambda n: (n.lineno, n.col_offset), reverse=True):
-        if use.id in hop.parameters:
-            given, line = _argument(hop, use.id), lines[use.lineno - 1]
-            text = given if isinstance(given, str) else operand(hop.source, given)
-            lines[use.lineno - 1] = (
-                line[: use.col_offset] + text.encode() + line[use.end_col_offset :]
-            )
-    return b"\n".join(lines).decode()[1:-1]
+    read = identifiers(ast.parse(f"({expression})"))
+    given = {name: _argument(hop, name) for name in hop.parameters if name in read}
+    texts = {n: g if isinstance(g, str) else operand(hop.source, g) for n, g in given.items()}
+    return substituted(expression, texts)
 
 
 def _assigned_name(source: Source, need: Need) -> str | None:

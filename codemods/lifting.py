@@ -66,7 +66,7 @@ def _loaded(node: ast.AST) -> set[str]:
     return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
 
 
-def _mutated(node: ast.AST) -> set[str]:
+def mutated(node: ast.AST) -> set[str]:
     found = set()
     for inner in ast.walk(node):
         stores = isinstance(inner, ast.Subscript | ast.Attribute) and isinstance(
@@ -151,11 +151,11 @@ class _Lifter:
                 wanted |= {name for part in _header_parts(holder) for name in _loaded(part)}
                 wanted -= set(_stored(holder.target)) if isinstance(holder, ast.For) else set()
             for earlier in self._before(statement):
-                touched = (set(_stored(earlier)) | _mutated(earlier) - {"self"}) & wanted
+                touched = (set(_stored(earlier)) | mutated(earlier) - {"self"}) & wanted
                 if touched and earlier not in self.moved + self.copied:
                     if not self.is_pure(self.source, earlier):
                         raise Declined(f"making it depends on `{min(touched)}`, part of the graph")
-                    filled = any(touched & _mutated(moved) for moved in self.moved)
+                    filled = any(touched & mutated(moved) for moved in self.moved)
                     (self.moved if filled else self.copied).append(earlier)
                     pending.append((earlier, _loaded(earlier) - set(_stored(earlier))))
 
@@ -227,7 +227,7 @@ def lift(
         name
         for n in rest
         if isinstance(n, ast.Assign | ast.AugAssign | ast.Expr)
-        for name in _mutated(n)
+        for name in mutated(n)
     }
     names = list(dict.fromkeys(names + lifter.names))
     return Lifted(lines, names, [name for name in names if name in changed])

@@ -7,6 +7,7 @@ import builtins
 import itertools
 import keyword
 import re
+from collections.abc import Mapping
 
 from codemods import blocks
 from codemods.declined import Declined
@@ -50,6 +51,17 @@ def free_names(code: str) -> set[str]:
         raise Declined("the code to move uses Python 2 syntax") from None
     stored = {n.id for n in nodes if not isinstance(n.ctx, ast.Load)}
     return {n.id for n in nodes} - stored - set(dir(builtins)) - {"xrange"}
+
+
+def substituted(expression: str, values: Mapping[str, str]) -> str:
+    """The expression with names replaced by text."""
+    lines = f"({expression})".encode().split(b"\n")
+    uses = [n for n in ast.walk(ast.parse(f"({expression})")) if isinstance(n, ast.Name)]
+    for use in sorted(uses, key=lambda n: (n.lineno, n.col_offset), reverse=True):
+        if use.id in values:
+            line, text = lines[use.lineno - 1], values[use.id].encode()
+            lines[use.lineno - 1] = line[: use.col_offset] + text + line[use.end_col_offset :]
+    return b"\n".join(lines).decode()[1:-1]
 
 
 def quoted(source: Source, text: str) -> str:

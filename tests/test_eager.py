@@ -176,3 +176,71 @@ def test_wrong_repairs_are_refuted(tmp_path, builders):
     ]
     builder.close()
     assert verdicts == ["verified", *["refuted"] * len(wrong)]
+
+
+HOISTS = {
+    "a sum keeps its parentheses": (
+        "n = self.num_layers + 1\n        x = Dense(n * 4)(x)",
+        "self.dense = Dense((self.num_layers + 1) * 4)",
+    ),
+    "a local that is changed": (
+        'given = {"units": 4}\n        given["activation"] = "relu"\n        x = Dense(**given)(x)',
+        None,
+    ),
+    "an attribute that is set later": (
+        "self.num_layers = 3\n        x = Dense(self.num_layers)(x)",
+        "if self.dense is None:",
+    ),
+    "one attribute for two layers": (
+        "\n        ".join(["self.d = Dense(3)", "x = self.d(x)"] * 2),
+        "self.d = self.dense_2",
+    ),
+    "a name that a lambda shadows": (
+        "d = Dense(3)\n        x = (lambda d: d * 2)(d(x))",
+        "(lambda d: d * 2)(d(x))",
+    ),
+    "the input's shape": (
+        "x = Dense(x.shape[-1])(x)",
+        "def build(self, input_shape):\n        self.dense = Dense(input_shape[-1])",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HOISTS)
+def test_an_unverified_hoist_keeps_the_meaning_or_declines(name, tmp_path):
+    body, expected = HOISTS[name]
+    write(tmp_path, main=MODEL.format(body))
+    report = api.fix([tmp_path], api.Options(verify=False))
+    assert {finding.repaired for finding in report.findings} == {expected is not None}
+    assert (expected or body) in (tmp_path / "main.py").read_text()
+
+
+def test_a_base_class_keeps_its_attribute(tmp_path):
+    base = "class Base(keras.Model):\n    def setup(self):\n        self.dense = Dense(3)\n"
+    text = MODEL.format("x = Dense(3)(x)").replace(
+        "class Net(keras.Model)", base + "class Net(Base)"
+    )
+    write(tmp_path, main=text)
+    api.fix([tmp_path], api.Options(verify=False))
+    assert "x = self.dense_2(x)" in (tmp_path / "main.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("update", "intent"),
+    [
+        ("assign_add(1.0)", "share"),
+        ("assign_add(x)", "choice"),
+        ("scatter_nd_update(x, x)", "choice"),
+    ],
+)
+def test_a_variable_that_may_be_scratch_needs_a_choice(update, intent, tmp_path):
+    program = f"""
+@tf.function
+def step(x):
+    total = tf.Variable(0.0)  # RF110 {intent}
+    total.{update}
+    return total
+
+results = [step(x) for x in tf.ones([3])]
+"""
+    assert_marked(tmp_path, main=START + program)

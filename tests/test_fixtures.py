@@ -43,3 +43,9 @@ def test_the_analysis_alone_finds_the_fault_or_stays_quiet(fixture):
     report = api.check([fixture.src])
     assert bool(report.findings) == (fixture.intent != "clean")
     assert report.skipped == ()
+
+
+@each([fixture for fixture in BROKEN if fixture.name.startswith("core-")])
+def test_the_analysis_alone_writes_the_repair_that_a_build_verifies(fixture, project):
+    options = api.Options(python=python_for(fixture.env), run=[fixture.entry])
+    assert api.verify([], api.Options(verify=False)).changes == api.verify([], options).changes

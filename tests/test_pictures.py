@@ -80,3 +80,11 @@ def test_the_report_has_every_part_and_names_stay_text(tmp_path):
     arrows = re.findall(r'\["[^"<]*<br>line \d+"\] --> (\w+)', diagram.content)
     assert arrows == ["Before0", "Before1", "After0", "After0"]
     assert "compared by their difference" in text and "**Verified:**" in text
+
+
+def test_a_report_replaces_no_other_file(tmp_path):
+    write(tmp_path, main=MODEL)
+    (tmp_path / "README.md").write_text("mine")
+    for words in (("--report", "README.md"), ("--report", "out", "--name-map", "./out")):
+        assert reusefix(tmp_path, "fix", *words).returncode == 2
+    assert (tmp_path / "README.md").read_text() == "mine"

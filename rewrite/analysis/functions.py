@@ -64,7 +64,7 @@ class Function(Value):
             if len(m.stack) >= MAX_CALL_DEPTH:
                 m.cut_short = f"calls nest more than {MAX_CALL_DEPTH} deep in {self.name}()"
             return m.derived(args.values())
-        if m.is_hurried and m.stack and on_yield is None and self._is_beside_the_point(m):
+        if m.is_hurried and m.stack and on_yield is None and self._is_beside_the_point(m, args):
             return m.derived(args.values())
         env = Env(self.env.file, self._bind(m, args), self.env)
         env.on_yield = on_yield
@@ -94,7 +94,7 @@ class Function(Value):
         """A decorator's inner function is one piece of code that stands for many."""
         return MAX_CALL_DEPTH if self.node.args.vararg else MAX_RECURSION
 
-    def _is_beside_the_point(self, m: Machine) -> bool:
+    def _is_beside_the_point(self, m: Machine, args: Args) -> bool:
         """A library is too large to follow everywhere; short helpers often compute names."""
         node = self.node
         name = self.name
@@ -104,8 +104,11 @@ class Function(Value):
             return False
         code = node.body[isinstance(node.body[0], ast.Expr) and len(node.body) > 1]
         is_long = (node.end_lineno or 0) - code.lineno > SHORT_FUNCTION_LINES
-        reads_options = m.is_script and m.project.reaches_options(name)
-        return is_long and not reads_options and not m.project.reaches_variables(name)
+        if not is_long or (m.is_script and m.project.reaches_options(name)):
+            return False
+        # A class or function that it is handed may be called under any name.
+        handed = (getattr(getattr(value, "node", None), "name", "") for value in args.values())
+        return not any(n and m.project.reaches_variables(n) for n in (name, *handed))
 
     def _record(self, m: Machine, names: dict[str, Any]) -> None:
         m.entered.add(self.node)

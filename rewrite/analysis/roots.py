@@ -36,6 +36,7 @@ class FileAnalysis:
         self.entered: set[ast.AST] = set()
         self.sheltered: set[tuple[str, int]] = set()
         self.root_lines: dict[str, int] = {}
+        self._switching: set[int] = set()  # a leak shows only far into the callees
 
     def traces(self, is_suspect: Callable[[Trace], bool]) -> Iterator[Trace]:
         """A library function gets a glance first, and a full run only if that looks wrong.
@@ -52,8 +53,11 @@ class FileAnalysis:
             for flag, value in settings[: min(MAX_OTHER_SETTINGS, max(affordable, counts))]:
                 yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
         for name in self.functions(self._may_hold_a_fault):
-            glanced = self.run_function(name, GLANCE_STEPS)
-            if glanced and is_suspect(trace_of(glanced)) and (m := self.run_function(name)):
+            if self.root_lines[name] not in self._switching:
+                glanced = self.run_function(name, GLANCE_STEPS)
+                if not glanced or not is_suspect(trace_of(glanced)):
+                    continue
+            if m := self.run_function(name):
                 yield trace_of(m, function=name)
 
     def again(self, trace: Trace) -> Machine | None:
@@ -134,6 +138,8 @@ class FileAnalysis:
         return m if self._run(m, start).requests or m.uses else None
 
     def _may_hold_a_fault(self, function: ast.FunctionDef) -> bool:
+        if "reuse_variables" in self._text(function):
+            self._switching.add(function.lineno)
         is_traced = "function" in map(last_name, function.decorator_list)
         is_rerun = is_traced or function.name in ("call", "__call__")
         return may_hold_a_fault(self._text(function), self.project.reaches_variables, is_rerun)

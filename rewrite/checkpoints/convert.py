@@ -55,6 +55,8 @@ def convert(
         os.makedirs(folder, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".reusefix-", dir=folder) as staging:
             _ask(python, needs, {**job, "new": os.path.join(staging, name), "plan": plan})
+            for stale in (f for f in _files(new) if os.path.basename(f) not in os.listdir(staging)):
+                os.unlink(stale)
             for part in sorted(os.listdir(staging)):  # the index comes last
                 os.replace(os.path.join(staging, part), os.path.join(folder, part))
         if framework == TENSORFLOW and not os.path.lexists(state := os.path.join(folder, _STATE)):

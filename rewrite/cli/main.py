@@ -237,6 +237,10 @@ def checkpoint(
         )
     moved = [(f"{name} <- {', '.join(s)}", "") for name, s in plan.items() if s != [name]]
     summary = f"Wrote {new}: {len(plan)} tensors, of which {len(moved)} under a new name or merged."
+    if os.path.realpath(os.path.dirname(new)) in map(os.path.realpath, (old, os.path.dirname(old))):
+        terminal.warn(
+            "warning", "the folder still holds the old checkpoint; restore the new one by name"
+        )
     terminal.show([*moved, (summary, "bold")], sys.stdout)
 
 

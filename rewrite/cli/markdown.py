@@ -9,6 +9,7 @@ from rewrite.api import Finding, Location, Repair, Report, Weights
 from rewrite.cli.text import harmless, message, place
 from rewrite.cli.tree import parts_of
 
+TITLE = "# Repair variable reuse"
 _MOST_ROWS, _MOST_BOXES, _LONGEST_LABEL = 12, 6, 44
 
 
@@ -115,7 +116,7 @@ def _finding(finding: Finding) -> Iterator[str]:
 
 def pull_request(report: Report) -> str:
     total, repaired = len(report.findings), sum(finding.repaired for finding in report.findings)
-    lines = ["# Repair variable reuse", "", f"Findings: {total}. Repaired: {repaired}.", ""]
+    lines = [TITLE, "", f"Findings: {total}. Repaired: {repaired}.", ""]
     lines += ["A verified repair builds what the stated intent gives. Please check the intent.", ""]
     lines += [line for finding in report.findings for line in _finding(finding)]
     return "\n".join(lines).rstrip("\n") + "\n"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -20,20 +21,31 @@ def writer(
     for path in filter(None, (name_map, report_file)):
         if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
             raise api.ReusefixError(f"cannot write {path}; name a file in a folder that exists")
-        if path.lower().endswith((".py", ".ipynb")):
-            raise api.ReusefixError(f"{path} would be overwritten; name a .json or .md file")
+    if report_file:
+        _check_report(Path(report_file), name_map)
 
     def write(report: api.Report) -> None:
         try:
             if name_map:
                 _write_map(Path(name_map), report)
-            if report_file and (report.findings or not os.path.exists(report_file)):
+            # A second run, with nothing more to repair, must not replace the first one's report.
+            if report_file and not report.changes and os.path.isfile(report_file):
+                terminal.warn("warning", f"{report_file} was kept: nothing was repaired")
+            elif report_file:
                 Path(report_file).write_text(markdown.pull_request(report), encoding="utf-8")
         except OSError as error:
             message = f"cannot write {error.filename}: {error.strerror}. No source was changed."
             raise api.ReusefixError(message) from None
 
     return write
+
+
+def _check_report(path: Path, name_map: str | None) -> None:
+    if name_map and path.resolve() == Path(name_map).resolve():
+        raise api.ReusefixError("--name-map and --report need a file each")
+    with contextlib.suppress(OSError):
+        if path.is_file() and not path.read_bytes().startswith(markdown.TITLE.encode()):
+            raise api.ReusefixError(f"{path} exists, and is no report of ours; name another file")
 
 
 def _write_map(path: Path, report: api.Report) -> None:

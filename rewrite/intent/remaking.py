@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable
 
 from rewrite.intent.pair import Loop, loop_words
@@ -43,8 +44,8 @@ def decide(
         return Decision(None, (), (), (Intent.SHARE,))
     if remaking.inner:
         return _within_a_round(remaking, workspace, [weigh(inner) for inner in remaking.inner])
-    if is_running_state(remaking, flow):
-        return _kept_or_reset(remaking, flow, workspace)
+    if _is_running_state(remaking, flow):
+        return _kept_or_reset(remaking, workspace)
     return _said(Intent.SHARE, reason)
 
 
@@ -92,7 +93,13 @@ def _within_a_round(remaking: Remaking, workspace: Workspace, found: list[Decisi
     return Decision(intents.pop() if len(intents) == 1 else None, evidence, (), both)
 
 
-def is_running_state(remaking: Remaking, flow: Flow) -> bool:
+def restarts(remaking: Remaking, decision: Decision, flow: Flow) -> bool:
+    """Whether what is made once is to get its first value again on each call."""
+    is_apart = decision.intent is Intent.SEPARATE
+    return is_apart and not remaking.inner and _is_running_state(remaking, flow)
+
+
+def _is_running_state(remaking: Remaking, flow: Flow) -> bool:
     """A metric, or a variable that is assigned to and that no gradient is taken through."""
     sample = remaking.sample
     if sample.origin is Origin.OBJECT:
@@ -101,10 +108,11 @@ def is_running_state(remaking: Remaking, flow: Flow) -> bool:
         "optimize",
         "fit",
     }
-    return "assign" in flow.kinds(flow.consumers[sample.variable]) and not is_trained
+    near = [n for user in flow.consumers[sample.variable] for n in (user, *flow.consumers[user])]
+    return "assign" in flow.kinds(near) and not is_trained
 
 
-def _kept_or_reset(remaking: Remaking, flow: Flow, workspace: Workspace) -> Decision:
+def _kept_or_reset(remaking: Remaking, workspace: Workspace) -> Decision:
     """Hoisting makes a total run on from call to call, where it began anew in each."""
     sample, both = remaking.sample, (Intent.SHARE, Intent.SEPARATE)
     step = sample.path[remaking.maker]
@@ -117,7 +125,7 @@ def _kept_or_reset(remaking: Remaking, flow: Flow, workspace: Workspace) -> Deci
         node
         for node in ast.walk(scope)
         if isinstance(node, ast.Call)
-        and name in (syntax.text(node.func), syntax.text(node.func).rpartition(".")[0])
+        and re.match(rf"{re.escape(name)}($|[.[])", syntax.text(node.func))
     ]
     if any(last_name(use).startswith("reset_state") for use in uses):
         return _said(Intent.SHARE, "the function resets it itself")
@@ -128,7 +136,13 @@ def _kept_or_reset(remaking: Remaking, flow: Flow, workspace: Workspace) -> Deci
         return _said(Intent.SHARE, "Keras reports a step's metrics as running totals", *both)
     callers = sample.path[: remaking.start]
     nesting = sum(step.kind == "loop" for step in callers)
-    if sample.role == "metric" and (nesting != 1 or _result_is_gathered(remaking, workspace)):
+    writes = [use for use in uses if last_name(use).startswith(("assign", "scatter"))]
+    is_partial = any("[" in syntax.text(w.func) or "scatter" in last_name(w) for w in writes)
+    adds_data = sample.role == "metric" or any(
+        last_name(write) != "assign" and any(map(names_in, write.args)) for write in writes
+    )
+    may_be_scratch = adds_data and (nesting != 1 or _result_is_gathered(remaking, workspace))
+    if (is_partial or may_be_scratch) and "." not in name:
         return Decision(None, (), (), both)
     return _said(Intent.SHARE, "each call adds to it once, so it is meant to run on", *both)
 

@@ -11,15 +11,15 @@ from codemods import attributes, blocks, fold, functions, hoist
 from codemods.declined import Declined
 from codemods.editor import Editor
 from codemods.lifting import Need
-from rewrite.intent.remaking import is_running_state
+from rewrite.intent.remaking import restarts
 from rewrite.model.fault import Intent, Remaking
 from rewrite.model.trace import Origin, Path, Request, common_prefix, readable
 from rewrite.repair.scene import Scene, Strategy
 from rewrite.source.syntax import last_name
 
 
-def _need(scene: Scene, remaking: Remaking) -> Need:
-    sample, step = remaking.sample, remaking.sample.path[remaking.maker]
+def _need(scene: Scene, sample: Request, depth: int) -> Need:
+    step = sample.path[depth]
     call = scene.call(step)
     name = readable(sample.name).rpartition("/")[2].replace("…", "")
     is_named = not sample.numbered or any(keyword.arg == "name" for keyword in call.keywords)
@@ -31,7 +31,11 @@ def _need(scene: Scene, remaking: Remaking) -> Need:
 
 def _raised(scene: Scene, editor: Editor, remaking: Remaking, top: int) -> tuple[Need, int]:
     """The need as the function that holds step `top` has it, and the depth of its call there."""
-    path, need, depth = remaking.sample.path, _need(scene, remaking), remaking.maker
+    path, need, depth = (
+        remaking.sample.path,
+        _need(scene, remaking.sample, remaking.maker),
+        remaking.maker,
+    )
     others = {r.path[top : remaking.maker] for made in remaking.rounds for r in made}
     for level in reversed(range(top, remaking.maker)):
         if hop := scene.hop(path, level):
@@ -71,8 +75,7 @@ def move_out(scene: Scene, editor: Editor, remaking: Remaking, as_keras: bool = 
     source = scene.source(remaking.sample.path[depth])
     if as_keras:
         need = need._replace(expression=_tracked_by_keras(source.file.code, need.expression))
-    is_apart = scene.decision.intent is Intent.SEPARATE
-    restart = is_apart and not remaking.inner and is_running_state(remaking, scene.flow)
+    restart = restarts(remaking, scene.decision, scene.flow)
     if restart and need.keyword:
         raise Declined("it would have to be reset in a helper")
     move = attributes.before_function if in_method is None else attributes.to_owner
@@ -100,7 +103,9 @@ def make_lazily(scene: Scene, editor: Editor, remaking: Remaking) -> None:
     if scene.decision.intent is not Intent.SHARE:
         raise Declined("only one thing, kept from call to call, can be made at its first use")
     step = remaking.sample.path[remaking.maker]
-    attributes.at_first_use(editor, scene.source(step), _need(scene, remaking))
+    attributes.at_first_use(
+        editor, scene.source(step), _need(scene, remaking.sample, remaking.maker)
+    )
 
 
 def move_all_above_loop(scene: Scene, editor: Editor, remaking: Remaking) -> None:
@@ -108,7 +113,7 @@ def move_all_above_loop(scene: Scene, editor: Editor, remaking: Remaking) -> Non
     for first, *_ in remaking.rounds:
         if step.kind != "loop" or scene.hops(first.path, remaking.start, len(first.path)):
             raise Declined("it is not made in the loop itself")
-        needs.append(_need(scene, Remaking("", (), first, 0, len(first.path) - 1)))
+        needs.append(_need(scene, first, -1))
     hoist.out_of_loop(editor, scene.source(step), scene.node(step), needs, scene.is_pure)
 
 
@@ -162,7 +167,9 @@ def trace_each(scene: Scene, editor: Editor, remaking: Remaking) -> None:
         raise Declined("the function is called from several files")
     places = {scene.call(path[-1]): _own_stretch(scene, path, calls) for path in calls}
     hop = scene.hop(remaking.sample.path, remaking.maker)
-    functions.trace_each(editor, source, places, hop and (hop.callee_source, hop.callee))
+    callee = hop and (hop.callee_source, hop.callee)
+    is_imported = scene.workspace.is_imported(source.file.path)
+    functions.trace_each(editor, source, places, callee, is_imported)
 
 
 def _own_stretch(scene: Scene, path: Path, calls: dict[Path, Request]) -> ast.stmt:

@@ -6,14 +6,12 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from rewrite.model.fault import Intent
 from rewrite.model.trace import Site
 from rewrite.source.workspace import Workspace
 
 _STRING = re.compile(r"\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])*'")
 _DIRECTIVE = re.compile(r"#\s*reusefix:\s*([\w-]+)")
 _NOQA = re.compile(r"#\s*noqa:\s*([A-Z]+\d+(?:[\s,]+[A-Z]+\d+)*)", re.IGNORECASE)
-DIRECTIVES = (*Intent, "ignore")
 
 
 def comment_of(line: str) -> str:

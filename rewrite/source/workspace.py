@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Callable, Container, Iterable
 
 from rewrite.model.finding import Change
@@ -54,6 +55,13 @@ class Workspace:
         other = Workspace(self.root, self.buffers)
         other.overlay = self.overlay
         return other
+
+    def is_imported(self, path: str) -> bool:
+        """Whether any other file that has been read seems to import this one."""
+        stem = re.escape(os.path.splitext(os.path.basename(path))[0])
+        pattern = re.compile(rf"^\s*(?:from|import)\s.*\b{stem}\b", re.MULTILINE)
+        files = (f for p, f in self._read.items() if p != path and isinstance(f, SourceFile))
+        return any(pattern.search(file.text) for file in files)
 
     def syntax(self, path: str) -> Syntax:
         file = self.file(path)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rewrite.diagnosis import Diagnosis
-from rewrite.intent.remaking import is_running_state
+from rewrite.intent.remaking import restarts
 from rewrite.model.build import Execution, Once
 from rewrite.model.fault import Intent, Remaking
 from rewrite.model.trace import Origin, Request
@@ -23,8 +23,8 @@ def once(diagnosis: Diagnosis, remaking: Remaking, workspace: Workspace) -> Once
     inside = set(ast.walk(syntax.node(site) or ast.Pass()))
     numbers = tuple(n for n, node in enumerate(syntax.numbered) if node in inside)
     is_apart = diagnosis.decision.intent is Intent.SEPARATE
-    restarts = is_apart and not remaking.inner and is_running_state(remaking, diagnosis.flow)
-    return Once(site.file, numbers, is_apart and not restarts, restarts)
+    restart = restarts(remaking, diagnosis.decision, diagnosis.flow)
+    return Once(site.file, numbers, is_apart and not restart, restart)
 
 
 def sharing(diagnosis: Diagnosis, remaking: Remaking) -> dict[str, str]:

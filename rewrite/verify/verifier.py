@@ -96,14 +96,14 @@ def _compare(
         return [rebuilt.compare(diagnoses[0], survey, after)], by_order(survey.trace, after.trace)
     for diagnosis in diagnoses:
         if diagnosis.rule is SHARED_FOLD_LAYER and diagnosis.flow.of_kind("declaration"):
-            _same_ending(trial, survey, after)
+            _same_ending(survey, after)
             return [recursive.compare(diagnosis, after.trace)], recursive.lineage(
                 survey.trace, after.trace
             )
     intervention = intervene(diagnoses, after.trace, trial.before)
     reference = trial.builder.build(trial.before, trial.command, intervention)
     cleanup.callback(reference.close)
-    _same_ending(trial, reference, after)
+    _same_ending(reference, after)
     if len(reference.graphs) != len(after.graphs):
         raise Different(f"it builds {len(after.graphs)} graphs, not {len(reference.graphs)}")
     pairs = [
@@ -157,7 +157,7 @@ def _run_eagerly(trial: Trial, repaired: Workspace, reference: Build, after: Bui
     return [agreement, "it also runs with every tf.function traced"]
 
 
-def _same_ending(trial: Trial, reference: Build, after: Build) -> None:
+def _same_ending(reference: Build, after: Build) -> None:
     missing = [
         [r.name for r in b.trace.requests if r.outcome is Outcome.MISSING]
         for b in (reference, after)

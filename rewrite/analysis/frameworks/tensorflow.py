@@ -122,7 +122,10 @@ def _load(m: Machine, args: Args) -> Unknown:
     return m.event("restore") if is_variable else m.derived(args.values())
 
 
-@handles(Machine.unknown_methods, "assign assign_sub assign_add")
+@handles(
+    Machine.unknown_methods,
+    "assign assign_sub assign_add scatter_update scatter_add scatter_nd_update scatter_nd_add",
+)
 def _assign(m: Machine, args: Args) -> Unknown:
     return m.tensor("assign", args.values())
 

@@ -65,7 +65,9 @@ class Cell(Owner, Base):
                 return m.call(self.instance.get(m, "call"), Args(args.positional[:2]))
         if not self.inner:
             m.complete = m.complete and bool(self.variables)
-            weights = self.weights(m, self.api, self.variables, self.width)
+            runner = m.context.get("rnn")  # a request names what the user called
+            api = runner[1] if type(runner) is tuple and runner[0] == m.path else self.api
+            weights = self.weights(m, api, self.variables, self.width)
             return _pair(m.tensor("layer", [*args.values(), *weights]))
         result = args.get("inputs", 0)
         with self.own_scope(m) if self.default else contextlib.nullcontext(False) as first:
@@ -157,7 +159,10 @@ def _rnn(m: Machine, api: str, args: Args) -> Unknown:
     inputs = args.get("inputs", row.input_position)
     everything, call = m.derived(args.values()), m.node("stack")
     results: list[Any] = []
-    with variable_scope(m, row.default if name is None else name):
+    with (
+        variable_scope(m, row.default if name is None else name),
+        m.setting(m.context, "rnn", (m.path, api)),
+    ):
         results += make_variables(m, api, row.variables)
         m.complete = m.complete and not row.variables
         if api.startswith("stack_"):
