@@ -86,6 +86,11 @@ class Surveyor:
                     _analyse(project, path, result)
                 except UnreadableError as error:
                     result.skipped.append(Skipped(path, str(error)))
+                except Exception as error:  # one odd file must not cost the others their report
+                    if os.environ.get("REUSEFIX_TRACEBACK"):
+                        raise
+                    reason = f"the rules met code that they do not expect ({error!r})"
+                    result.skipped.append(Skipped(path, reason, True))
         return result
 
 

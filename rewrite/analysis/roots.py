@@ -225,7 +225,7 @@ def trace_of(m: Machine, function: str | None = None, assumption: str | None = N
     return Trace(
         m.entry,
         tuple(m.nodes),
-        tuple(m.requests),
+        tuple(request for request in m.requests if request.path),  # a root's own have no place
         tuple(m.uses),
         m.arguments,
         complete=m.complete and m.is_script,
