@@ -1,6 +1,8 @@
 """How soon diagnostics follow an edit in tensor2tensor, and whether memory grows."""
 
+import ast
 import asyncio
+import random
 import statistics
 import time
 from pathlib import Path
@@ -24,15 +26,21 @@ def near_a_thousand_lines(root: Path) -> list[Path]:
 
 
 async def measure(root: Path, file: Path, edits: int) -> None:
-    """Each edit moves every line, and every other one adds a fault that has to be reported."""
+    """Each edit changes a function, picked by its length; every other one adds a fault."""
     editor = await Editor(root).start("visual-studio-code")
     server, name = psutil.Process(editor.client._server.pid), str(file.relative_to(root))
     text, times, memory = file.read_text(), [], []
+    lines, chance = text.splitlines(keepends=True), random.Random(0)
+    functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
+    lengths = [(node.end_lineno or 0) - node.lineno for node in functions]
     editor.open(name)
     await editor.diagnostics(name, 0)
     for number in range(edits):
+        place = chance.choices(functions, lengths)[0].body[-1]
+        typed = " " * place.col_offset + f"typed = {number}\n"
+        edited = "".join([*lines[: place.lineno - 1], typed, *lines[place.lineno - 1 :]])
         start = time.perf_counter()
-        editor.type(name, f"# {number}\n" * (1 + number % 3) + text + FAULT * (number % 2))
+        editor.type(name, edited + FAULT * (number % 2))
         await editor.diagnostics(name, number % 2)
         times.append(1000 * (time.perf_counter() - start))
         memory.append(server.memory_info().rss >> 20)

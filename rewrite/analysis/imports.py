@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from rewrite.analysis.cleared import Cleared
 from rewrite.analysis.external import external
 from rewrite.analysis.index import Reach
 from rewrite.analysis.machine import Env, Machine, statement
@@ -87,6 +88,8 @@ class Project:
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._loading: list[str] = []
         self.imports: WeakKeyDictionary[SourceFile, list[str]] = WeakKeyDictionary()
+        self.is_kept = False  # for a later run, which makes `cleared` worth filling
+        self.cleared: dict[str, dict[str, Cleared]] = defaultdict(dict)
 
     def reaches_variables(self, name: str) -> bool:
         """Without an index, anything may."""
@@ -97,6 +100,8 @@ class Project:
 
     def forget(self, changed: set[str]) -> None:
         """Drop the modules of these files, and all that took something from them."""
+        for path in [path for path in self.cleared if changed - {path}]:
+            del self.cleared[path]
         pending = [location for location, file in self._files.items() if file in changed]
         while pending:
             self.modules.pop(location := pending.pop(), None)

@@ -6,10 +6,12 @@ import ast
 import contextlib
 import os
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 from rewrite.analysis import expressions, standard, statements  # noqa: F401 - they fill the tables
 from rewrite.analysis.classes import Class, Instance
+from rewrite.analysis.cleared import Cleared, Outline
 from rewrite.analysis.frameworks import fold, mxnet, tensorflow  # noqa: F401 - likewise
 from rewrite.analysis.frameworks.tf_keras import Layer
 from rewrite.analysis.functions import Function
@@ -53,12 +55,30 @@ class FileAnalysis:
             for flag, value in settings[: min(MAX_OTHER_SETTINGS, max(affordable, counts))]:
                 yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
         for name in self.functions(self._may_hold_a_fault):
-            if self.root_lines[name] not in self._switching:
-                glanced = self.run_function(name, GLANCE_STEPS)
-                if not glanced or not is_suspect(trace_of(glanced)):
-                    continue
-            if m := self.run_function(name):
-                yield trace_of(m, function=name)
+            if self.root_lines[name] in self._switching or self._looks_wrong(name, is_suspect):
+                if m := self.run_function(name):
+                    yield trace_of(m, function=name)
+
+    def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
+        outline = self._outline
+        kept = self.project.cleared[self.path] if outline else {}
+        if outline and name in kept and kept[name].holds(outline):
+            self.entered |= kept[name].entered_in(outline)
+            self.sheltered |= kept[name].sheltered_in(outline)
+            return False
+        m = self._run_function(name, GLANCE_STEPS)
+        if (m.requests or m.uses) and is_suspect(trace_of(m)):
+            return True
+        if outline:
+            kept[name] = Cleared.of(m, name, outline)
+        return False
+
+    @cached_property
+    def _outline(self) -> Outline | None:
+        project = self.project
+        if not (project.is_kept and project.reach):
+            return None
+        return Outline(project.workspace.file(self.path), project.reach)
 
     def again(self, trace: Trace) -> Machine | None:
         """The run that gave `trace`, on the source as it is now."""
@@ -114,7 +134,11 @@ class FileAnalysis:
                         self.root_lines[name] = member.lineno
                         yield name
 
-    def run_function(self, name: str, glance: int = 0) -> Machine | None:
+    def run_function(self, name: str) -> Machine | None:
+        m = self._run_function(name, glance=0)
+        return m if m.requests or m.uses else None
+
+    def _run_function(self, name: str, glance: int) -> Machine:
         def start(m: Machine) -> None:
             module = self.project.load(m, self._location()) or self._as_module(m)
             owner, _, method = name.partition(".")
@@ -135,7 +159,7 @@ class FileAnalysis:
 
         m = Machine(self.project, self.path, FUNCTION_STEPS)
         m.is_script, m.glance = False, glance
-        return m if self._run(m, start).requests or m.uses else None
+        return self._run(m, start)
 
     def _may_hold_a_fault(self, function: ast.FunctionDef) -> bool:
         if "reuse_variables" in self._text(function):

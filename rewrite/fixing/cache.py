@@ -21,7 +21,7 @@ def _stamp(path: str, buffers: dict[str, bytes]) -> _Stamp:
 
 
 class Cache:
-    """Parsed files and interpreted modules, each dropped when what it came from changes.
+    """Parsed files, interpreted modules and quiet functions, each dropped when its source changes.
 
     It serves one run at a time.
     """
@@ -47,7 +47,7 @@ class Cache:
         workspace.inherit(modules.workspace, stamps.keys())
         if changed & modules.folders:  # a module may have come or gone
             modules = Modules(workspace)
-        modules.workspace = workspace
+        modules.workspace, modules.is_kept = workspace, True
         modules.forget(changed)
 
         def watch(path: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -30,6 +31,7 @@ class Checker:
         self._pending: dict[str, None] = {}
         self._shown: dict[str, tuple[int | None, list[types.Diagnostic]]] = {}
         self._complaints: dict[str, str] = {}
+        self._warm: set[str] = set()
         self._task: asyncio.Task[None] | None = None
         threading.stack_size(_STACK_BYTES)
         self._thread = ThreadPoolExecutor(1)
@@ -65,6 +67,9 @@ class Checker:
                 del self.findings[path]
             if path not in self._pending:
                 self._publish()
+            if path not in self._warm:
+                self._warm.add(path)
+                await self.analyse(_set_aside_what_lasts)
 
     async def _check(self, path: str) -> tuple[api.Finding, ...]:
         options = self.options(self.documents)
@@ -108,3 +113,10 @@ class Checker:
                 )
             if self._shown.get(uri) == (None, []):
                 del self._shown[uri]
+
+
+def _set_aside_what_lasts() -> None:
+    """A document's first analysis loads its imports, whose trees make every collection slow."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
