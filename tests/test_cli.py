@@ -104,9 +104,24 @@ def test_check_runs_nothing_whatever_the_settings_say(twice):
     assert reusefix(twice, "check").returncode == 1
 
 
-def test_check_on_one_file_imports_no_rewriting_library(twice):
-    code = "import rewrite.api, sys; rewrite.api.check(); print('libcst' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=twice) == b"False\n"
+def test_check_on_one_file_imports_no_heavy_library(twice):
+    command = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("reusefix")]
+    done = subprocess.run([*command, "check", "main.py"], cwd=twice, capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "RF101" in done.stdout and "rewrite.api" in imported
+    assert not imported & {"libcst", "pygls", "typer", "rich"}
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["", "main.py --format json", "--force-exclude --format concise main.py", "absent.py"],
+)
+def test_a_plain_check_does_what_the_parsed_one_does(twice, words):
+    (twice / "reusefix.toml").write_text('exclude = ["main.py"]\n')
+    plain = reusefix(twice, "check", *words.split())
+    parsed = reusefix(twice, "check", "--timeout", "9", *words.split())
+    assert plain.stdout or plain.stderr
+    assert vars(plain) == {**vars(parsed), "args": plain.args}
 
 
 @pytest.mark.parametrize(

@@ -1,335 +1,9 @@
-"""The commands. Exit status: 0, nothing is left; 1, findings or a diff; 2, the job was not done."""
+"""The entry point."""
 
-import contextlib
 import gc
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Annotated
-
-import typer
-
-from rewrite import __version__, api
-from rewrite.cli import machine, outputs, terminal, text, tree
-from rewrite.cli.parameters import (
-    Confine,
-    Confinement,
-    Exclude,
-    ExitZero,
-    ForceExclude,
-    Format,
-    Ignore,
-    Memory,
-    Merge,
-    Network,
-    Output,
-    Paths,
-    Python,
-    Run,
-    Select,
-    Statistics,
-    StdinName,
-    Timeout,
-    TreeFormat,
-    inputs,
-    option,
-)
-
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-environments = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(environments, name="env", help="Make and list interpreters that have a framework.")
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"reusefix {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _top(
-    version: Annotated[
-        bool, option("--version", callback=_print_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Find, repair and verify variable-reuse faults in TensorFlow and MXNet models."""
-
-
-@app.command()
-def check(
-    paths: Paths = None,
-    run: Run = None,
-    python: Python = None,
-    output: Output = Format.FULL,
-    select: Select = None,
-    ignore: Ignore = None,
-    exclude: Exclude = None,
-    force_exclude: ForceExclude = False,
-    exit_zero: ExitZero = False,
-    statistics: Statistics = False,
-    stdin_filename: StdinName = None,
-    timeout: Timeout = 120,
-    memory: Memory = None,
-    allow_network: Network = False,
-    confinement: Confine = Confinement.OVERLAY,
-) -> None:
-    """Report faults. Runs none of your code unless --run is given."""
-    files, options = inputs(locals())
-    with (
-        _errors(),
-        terminal.progress(
-            spinner=bool(run) or not files or any(map(os.path.isdir, files))
-        ) as progress,
-    ):
-        options = replace(options, progress=progress)
-        if output in (Format.FULL, Format.JSON) and not statistics:
-            report = api.plan(files, options, choices_only=output is Format.FULL)
-        else:
-            report = api.check(files, options)
-    _report(report, output, statistics, None)
-    raise typer.Exit(_status(report, exit_zero))
-
-
-@app.command()
-def fix(
-    paths: Paths = None,
-    diff: Annotated[bool, option("--diff", help="Show the repairs and write nothing.")] = False,
-    run: Run = None,
-    python: Python = None,
-    intent: Annotated[
-        api.Intent | None, option("--intent", help="The answer to findings that need a choice.")
-    ] = None,
-    interactive: Annotated[
-        bool, option("--interactive", "-i", help="Ask about findings that need a choice.")
-    ] = False,
-    no_verify: Annotated[
-        bool, option("--no-verify", help="Build nothing, and write the repairs unverified.")
-    ] = False,
-    name_map: Annotated[
-        str | None,
-        option(
-            "--name-map",
-            metavar="FILE",
-            help="Write how saved weights are renamed, for `checkpoint`.",
-        ),
-    ] = None,
-    pull_request: Annotated[
-        str | None,
-        option("--report", metavar="FILE", help="Write the text of a pull request, in Markdown."),
-    ] = None,
-    output: Output = Format.FULL,
-    select: Select = None,
-    ignore: Ignore = None,
-    exclude: Exclude = None,
-    force_exclude: ForceExclude = False,
-    exit_zero: ExitZero = False,
-    statistics: Statistics = False,
-    stdin_filename: StdinName = None,
-    timeout: Timeout = 120,
-    memory: Memory = None,
-    allow_network: Network = False,
-    confinement: Confine = Confinement.OVERLAY,
-) -> None:
-    """Write the repairs that building the graph before and after has verified."""
-    files, options = inputs(locals())
-    with (
-        _errors(),
-        terminal.progress(
-            spinner=not interactive
-            and confinement is Confinement.OVERLAY
-            and sys.platform == "linux"
-        ) as progress,
-    ):
-        if interactive and (options.buffers or not sys.stdin.isatty()):
-            raise api.ReusefixError(
-                "--interactive needs a terminal; in a script, answer with --intent"
-            )
-        chooser = terminal.choose if interactive else None
-        options = replace(
-            options, intent=intent, verify=not no_verify, choose=chooser, progress=progress
-        )
-        keep = outputs.writer(name_map, pull_request, options.verify)
-        if diff or options.buffers:
-            keep(report := api.verify(files, options))
-        else:
-            report = api.fix(files, options, before_writing=keep)
-        payload = api.diff(report) if diff else _fixed_stdin(report, options)
-    if payload is not None and (output in (Format.FULL, Format.CONCISE) or not diff):
-        with contextlib.redirect_stdout(sys.stderr):
-            _report(
-                report,
-                output,
-                statistics,
-                "can be repaired" if diff else "repaired",
-                with_diffs=False,
-            )
-        sys.stderr.flush()
-        sys.stdout.buffer.write(payload)
-    else:
-        _report(report, output, statistics, "repaired")
-    raise typer.Exit(
-        max(_status(report, exit_zero), diff and bool(report.changes) and not exit_zero)
-    )
-
-
-def _fixed_stdin(report: api.Report, options: api.Options) -> bytes | None:
-    for name, given in options.buffers.items():
-        path = os.path.realpath(name)
-        if set(report.changes) - {path}:
-            raise api.ReusefixError("the repair spans other files than stdin; use --diff")
-        assert isinstance(given, bytes)
-        return report.changes[path].after if report.changes else given
-    return None
-
-
-@app.command()
-def graph(
-    paths: Paths = None,
-    run: Run = None,
-    python: Python = None,
-    output: Annotated[
-        TreeFormat, option("--format", "--output-format", help="How to print.  [default: text]")
-    ] = TreeFormat.TEXT,
-    exclude: Exclude = None,
-    timeout: Timeout = 120,
-    memory: Memory = None,
-    allow_network: Network = False,
-    confinement: Confine = Confinement.OVERLAY,
-) -> None:
-    """Print the scopes and variables, and who shares them. With --run, from a build."""
-    files, options = inputs(locals())
-    with _errors(), terminal.progress(spinner=bool(run)) as progress:
-        models = api.variables(files, replace(options, progress=progress))
-    for model in (model for model in models if model.cut_short):
-        terminal.warn("warning", f"{text.relative(model.entry)}: {model.cut_short}")
-    if output is TreeFormat.JSON:
-        print(machine.models_as_json(models))
-    else:
-        lines = [line for model in models for line in tree.tree(model)]
-        terminal.show(lines[:-1] or [("No variables.", "")], sys.stdout)
-
-
-@app.command()
-def checkpoint(
-    old: Annotated[
-        str, typer.Argument(help="A TensorFlow checkpoint's prefix or folder, or a .params file.")
-    ],
-    new: Annotated[str, typer.Argument(help="The checkpoint to write.")],
-    name_map: Annotated[
-        str, option("--name-map", metavar="FILE", help="What `fix --name-map` wrote.")
-    ],
-    python: Python = None,
-    merge: Annotated[
-        Merge | None, option("--merge", help="The value of copies that differ and become one.")
-    ] = None,
-    partial: Annotated[
-        bool, option("--partial", help="Leave out variables that OLD has no value for.")
-    ] = False,
-    force: Annotated[bool, option("--force", help="Replace NEW if it exists.")] = False,
-) -> None:
-    """Convert a checkpoint, so that the repaired model restores it."""
-    with _errors(), terminal.progress(spinner=True) as progress:
-        progress(f"Converting {old}")
-        plan = api.convert_checkpoint(
-            old, new, name_map, python=python, merge=merge, partial=partial, force=force
-        )
-    moved = [(f"{name} <- {', '.join(s)}", "") for name, s in plan.items() if s != [name]]
-    summary = f"Wrote {new}: {len(plan)} tensors, of which {len(moved)} under a new name or merged."
-    if os.path.realpath(os.path.dirname(new)) in map(os.path.realpath, (old, os.path.dirname(old))):
-        terminal.warn(
-            "warning", "the folder still holds the old checkpoint; restore the new one by name"
-        )
-    terminal.show([*moved, (summary, "bold")], sys.stdout)
-
-
-@app.command()
-def explain(
-    rule: Annotated[str | None, typer.Argument(help="A code or a name, such as RF101.")] = None,
-) -> None:
-    """Print a rule's page, or list the rules."""
-    with _errors():
-        print(api.explain(rule) if rule else "\n".join(f"{r.code}  {r.name}" for r in api.RULES))
-
-
-@app.command()
-def lsp() -> None:
-    """Serve an editor on stdio. Runs your code only for "Verify and apply"."""
-    from rewrite.lsp.server import serve
-
-    serve()
-
-
-@environments.command("create")
-def create_environment(name: Annotated[str, typer.Argument(help="tf1.15, tf2 or mxnet.")]) -> None:
-    """Make a cached environment, which builds then find by themselves."""
-    with _errors(), terminal.progress(spinner=True) as progress:
-        python = api.create_environment(name, progress)
-    print(python)
-
-
-@environments.command("list")
-def list_environments() -> None:
-    """Show the interpreters that builds choose from, in order of preference."""
-    for found in api.interpreters():
-        versions = ", ".join(
-            f"{name} {version}" for name, version in sorted(found.frameworks.items())
-        )
-        print(f"{found.found_as:8}{versions or 'no framework':34}{found.path}")
-
-
-def _report(
-    report: api.Report, output: Format, statistics: bool, verb: str | None, with_diffs: bool = True
-) -> None:
-    for skipped in report.skipped:
-        what = "the analysis was cut short in" if skipped.partly else "not read:"
-        terminal.warn("warning", f"{text.relative(skipped.path)}: {what} {skipped.reason}")
-    for kind, messages in (("note", report.notes), ("error", report.errors)):
-        for message in messages:
-            terminal.warn(kind, message)
-    writers = {
-        Format.JSON: machine.as_json,
-        Format.SARIF: machine.as_sarif,
-        Format.GITHUB: machine.as_github,
-    }
-    if statistics:
-        terminal.show(text.statistics(report), sys.stdout)
-    elif output in writers:
-        print(writers[output](report))
-    else:
-        for finding in report.findings:
-            terminal.show(
-                text.full(finding, with_diffs) if output is Format.FULL else text.concise(finding),
-                sys.stdout,
-            )
-        terminal.show([text.summary(report, verb)], sys.stdout)
-
-
-def _status(report: api.Report, exit_zero: bool) -> int:
-    if any(not finding.repaired for finding in report.findings):
-        return 0 if exit_zero else 1
-    return 2 if report.errors and not report.findings else 0
-
-
-@contextlib.contextmanager
-def _errors() -> Iterator[None]:
-    try:
-        yield
-    except api.ReusefixError as error:
-        terminal.warn("error", str(error))
-        raise typer.Exit(2) from None
-    except KeyboardInterrupt:
-        terminal.warn("error", "interrupted")
-        raise typer.Exit(130) from None
-    except Exception as error:
-        if os.environ.get("REUSEFIX_TRACEBACK"):
-            raise
-        cause = f"{type(error).__name__}: {error}"
-        terminal.warn(
-            "error", f"reusefix itself failed ({cause}). Set REUSEFIX_TRACEBACK=1 to see where."
-        )
-        raise typer.Exit(2) from None
 
 
 def main() -> None:
@@ -338,6 +12,40 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
+        _check_if_plain(sys.argv[1:])
+        from rewrite.cli.commands import app
+
         app(prog_name="reusefix")
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
     finally:
         gc.freeze()  # spares the collection at exit
+
+
+def _check_if_plain(arguments: list[str]) -> None:
+    """Importing typer takes longer than checking a file, so `check` as hooks call it does without.
+
+    It returns for any other command line, and for any that is in error.
+    """
+    if arguments[:1] != ["check"]:
+        return
+    from rewrite import api
+    from rewrite.cli import running
+
+    files, output, force_exclude = [], "full", False
+    words = iter(arguments[1:])
+    for word in words:
+        if word == "--format":
+            output = next(words, "")
+        elif word == "--force-exclude":
+            force_exclude = True
+        elif word.startswith("-"):
+            return
+        else:
+            files.append(word)
+    if output in tuple(running.Format):
+        options = api.Options(force_exclude=force_exclude)
+        sys.exit(running.check(files, options, running.Format(output)))

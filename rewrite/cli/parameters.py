@@ -8,14 +8,7 @@ import typer
 
 from rewrite import api
 from rewrite.cli import terminal
-
-
-class Format(StrEnum):
-    FULL = "full"
-    CONCISE = "concise"
-    JSON = "json"
-    SARIF = "sarif"
-    GITHUB = "github"
+from rewrite.cli.running import Format
 
 
 class TreeFormat(StrEnum):

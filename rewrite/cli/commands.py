@@ -1,0 +1,263 @@
+"""The commands. Exit status: 0, nothing is left; 1, findings or a diff; 2, the job was not done."""
+
+import contextlib
+import os
+import sys
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from rewrite import __version__, api
+from rewrite.cli import machine, outputs, running, terminal, text, tree
+from rewrite.cli.parameters import (
+    Confine,
+    Confinement,
+    Exclude,
+    ExitZero,
+    ForceExclude,
+    Ignore,
+    Memory,
+    Merge,
+    Network,
+    Output,
+    Paths,
+    Python,
+    Run,
+    Select,
+    Statistics,
+    StdinName,
+    Timeout,
+    TreeFormat,
+    inputs,
+    option,
+)
+from rewrite.cli.running import Format
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+environments = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(environments, name="env", help="Make and list interpreters that have a framework.")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"reusefix {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find, repair and verify variable-reuse faults in TensorFlow and MXNet models."""
+
+
+@app.command()
+def check(
+    paths: Paths = None,
+    run: Run = None,
+    python: Python = None,
+    output: Output = Format.FULL,
+    select: Select = None,
+    ignore: Ignore = None,
+    exclude: Exclude = None,
+    force_exclude: ForceExclude = False,
+    exit_zero: ExitZero = False,
+    statistics: Statistics = False,
+    stdin_filename: StdinName = None,
+    timeout: Timeout = 120,
+    memory: Memory = None,
+    allow_network: Network = False,
+    confinement: Confine = Confinement.OVERLAY,
+) -> None:
+    """Report faults. Runs none of your code unless --run is given."""
+    raise typer.Exit(running.check(*inputs(locals()), output, statistics, exit_zero))
+
+
+@app.command()
+def fix(
+    paths: Paths = None,
+    diff: Annotated[bool, option("--diff", help="Show the repairs and write nothing.")] = False,
+    run: Run = None,
+    python: Python = None,
+    intent: Annotated[
+        api.Intent | None, option("--intent", help="The answer to findings that need a choice.")
+    ] = None,
+    interactive: Annotated[
+        bool, option("--interactive", "-i", help="Ask about findings that need a choice.")
+    ] = False,
+    no_verify: Annotated[
+        bool, option("--no-verify", help="Build nothing, and write the repairs unverified.")
+    ] = False,
+    name_map: Annotated[
+        str | None,
+        option(
+            "--name-map",
+            metavar="FILE",
+            help="Write how saved weights are renamed, for `checkpoint`.",
+        ),
+    ] = None,
+    pull_request: Annotated[
+        str | None,
+        option("--report", metavar="FILE", help="Write the text of a pull request, in Markdown."),
+    ] = None,
+    output: Output = Format.FULL,
+    select: Select = None,
+    ignore: Ignore = None,
+    exclude: Exclude = None,
+    force_exclude: ForceExclude = False,
+    exit_zero: ExitZero = False,
+    statistics: Statistics = False,
+    stdin_filename: StdinName = None,
+    timeout: Timeout = 120,
+    memory: Memory = None,
+    allow_network: Network = False,
+    confinement: Confine = Confinement.OVERLAY,
+) -> None:
+    """Write the repairs that building the graph before and after has verified."""
+    files, options = inputs(locals())
+    with (
+        running.errors(),
+        terminal.progress(
+            spinner=not interactive
+            and confinement is Confinement.OVERLAY
+            and sys.platform == "linux"
+        ) as progress,
+    ):
+        if interactive and (options.buffers or not sys.stdin.isatty()):
+            raise api.ReusefixError(
+                "--interactive needs a terminal; in a script, answer with --intent"
+            )
+        chooser = terminal.choose if interactive else None
+        options = replace(
+            options, intent=intent, verify=not no_verify, choose=chooser, progress=progress
+        )
+        keep = outputs.writer(name_map, pull_request, options.verify)
+        if diff or options.buffers:
+            keep(report := api.verify(files, options))
+        else:
+            report = api.fix(files, options, before_writing=keep)
+        payload = api.diff(report) if diff else _fixed_stdin(report, options)
+    if payload is not None and (output in (Format.FULL, Format.CONCISE) or not diff):
+        with contextlib.redirect_stdout(sys.stderr):
+            running.show(
+                report,
+                output,
+                statistics,
+                "can be repaired" if diff else "repaired",
+                with_diffs=False,
+            )
+        sys.stderr.flush()
+        sys.stdout.buffer.write(payload)
+    else:
+        running.show(report, output, statistics, "repaired")
+    raise typer.Exit(
+        max(running.status(report, exit_zero), diff and bool(report.changes) and not exit_zero)
+    )
+
+
+def _fixed_stdin(report: api.Report, options: api.Options) -> bytes | None:
+    for name, given in options.buffers.items():
+        path = os.path.realpath(name)
+        if set(report.changes) - {path}:
+            raise api.ReusefixError("the repair spans other files than stdin; use --diff")
+        assert isinstance(given, bytes)
+        return report.changes[path].after if report.changes else given
+    return None
+
+
+@app.command()
+def graph(
+    paths: Paths = None,
+    run: Run = None,
+    python: Python = None,
+    output: Annotated[
+        TreeFormat, option("--format", "--output-format", help="How to print.  [default: text]")
+    ] = TreeFormat.TEXT,
+    exclude: Exclude = None,
+    timeout: Timeout = 120,
+    memory: Memory = None,
+    allow_network: Network = False,
+    confinement: Confine = Confinement.OVERLAY,
+) -> None:
+    """Print the scopes and variables, and who shares them. With --run, from a build."""
+    files, options = inputs(locals())
+    with running.errors(), terminal.progress(spinner=bool(run)) as progress:
+        models = api.variables(files, replace(options, progress=progress))
+    for model in (model for model in models if model.cut_short):
+        terminal.warn("warning", f"{text.relative(model.entry)}: {model.cut_short}")
+    if output is TreeFormat.JSON:
+        print(machine.models_as_json(models))
+    else:
+        lines = [line for model in models for line in tree.tree(model)]
+        terminal.show(lines[:-1] or [("No variables.", "")], sys.stdout)
+
+
+@app.command()
+def checkpoint(
+    old: Annotated[
+        str, typer.Argument(help="A TensorFlow checkpoint's prefix or folder, or a .params file.")
+    ],
+    new: Annotated[str, typer.Argument(help="The checkpoint to write.")],
+    name_map: Annotated[
+        str, option("--name-map", metavar="FILE", help="What `fix --name-map` wrote.")
+    ],
+    python: Python = None,
+    merge: Annotated[
+        Merge | None, option("--merge", help="The value of copies that differ and become one.")
+    ] = None,
+    partial: Annotated[
+        bool, option("--partial", help="Leave out variables that OLD has no value for.")
+    ] = False,
+    force: Annotated[bool, option("--force", help="Replace NEW if it exists.")] = False,
+) -> None:
+    """Convert a checkpoint, so that the repaired model restores it."""
+    with running.errors(), terminal.progress(spinner=True) as progress:
+        progress(f"Converting {old}")
+        plan = api.convert_checkpoint(
+            old, new, name_map, python=python, merge=merge, partial=partial, force=force
+        )
+    moved = [(f"{name} <- {', '.join(s)}", "") for name, s in plan.items() if s != [name]]
+    summary = f"Wrote {new}: {len(plan)} tensors, of which {len(moved)} under a new name or merged."
+    if os.path.realpath(os.path.dirname(new)) in map(os.path.realpath, (old, os.path.dirname(old))):
+        terminal.warn(
+            "warning", "the folder still holds the old checkpoint; restore the new one by name"
+        )
+    terminal.show([*moved, (summary, "bold")], sys.stdout)
+
+
+@app.command()
+def explain(
+    rule: Annotated[str | None, typer.Argument(help="A code or a name, such as RF101.")] = None,
+) -> None:
+    """Print a rule's page, or list the rules."""
+    with running.errors():
+        print(api.explain(rule) if rule else "\n".join(f"{r.code}  {r.name}" for r in api.RULES))
+
+
+@app.command()
+def lsp() -> None:
+    """Serve an editor on stdio. Runs your code only for "Verify and apply"."""
+    from rewrite.lsp.server import serve
+
+    serve()
+
+
+@environments.command("create")
+def create_environment(name: Annotated[str, typer.Argument(help="tf1.15, tf2 or mxnet.")]) -> None:
+    """Make a cached environment, which builds then find by themselves."""
+    with running.errors(), terminal.progress(spinner=True) as progress:
+        python = api.create_environment(name, progress)
+    print(python)
+
+
+@environments.command("list")
+def list_environments() -> None:
+    """Show the interpreters that builds choose from, in order of preference."""
+    for found in api.interpreters():
+        versions = ", ".join(
+            f"{name} {version}" for name, version in sorted(found.frameworks.items())
+        )
+        print(f"{found.found_as:8}{versions or 'no framework':34}{found.path}")
