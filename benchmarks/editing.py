@@ -13,6 +13,7 @@ from benchmarks.corpus import library
 from tests.editor import Editor
 
 EDITS = 1000
+PAUSE_SECONDS = 0.1  # between the diagnostics and the next edit
 FAULT = """
 
 def two_layers(x):
@@ -43,6 +44,7 @@ async def measure(root: Path, file: Path, edits: int) -> None:
         editor.type(name, edited + FAULT * (number % 2))
         await editor.diagnostics(name, number % 2)
         times.append(1000 * (time.perf_counter() - start))
+        await asyncio.sleep(PAUSE_SECONDS)
         memory.append(server.memory_info().rss >> 20)
     await editor.stop()
     slow = statistics.quantiles(times, n=20)[-1]

@@ -42,24 +42,24 @@ class Outline:
     def _cut(self, body: list[ast.stmt], owner: str) -> None:
         for node in body:
             decorators = getattr(node, "decorator_list", [])
-            self._frame += map(self._text, decorators)
+            self._frame += map(ast.unparse, decorators)
             if isinstance(node, ast.FunctionDef):
                 self.nodes[owner + node.name].append(node)
                 self._texts[node.name] += self._text(node)
                 self._headers += [owner + node.name] * bool(owner or decorators)
                 defaults = filter(None, (*node.args.defaults, *node.args.kw_defaults))
-                self._frame += (self._text(d) for d in defaults if isinstance(d, ast.Call))
+                self._frame += (ast.unparse(d) for d in defaults if isinstance(d, ast.Call))
             elif isinstance(node, ast.ClassDef) and not owner:
                 self._headers.append(node.name)
                 self._classes[node.name] = self._text(node)
-                self._frame += map(self._text, [*node.bases, *(k.value for k in node.keywords)])
+                self._frame += map(ast.unparse, [*node.bases, *node.keywords])
                 self._cut(node.body, node.name + ".")
-            elif isinstance(node, ast.If) and "__main__" in self._text(node.test):
+            elif isinstance(node, ast.If) and "__main__" in ast.unparse(node.test):
                 self._headers.append(self._text(node))
             elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
                 self._frame.append(self._text(node))
 
-    def _text(self, node: ast.stmt | ast.expr) -> str:
+    def _text(self, node: ast.stmt) -> str:
         return "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
 
     def _named_from(self, texts: list[str]) -> set[str]:
@@ -75,7 +75,7 @@ class Outline:
         return self._at_import.union(_WORD.findall("\n".join(texts)))
 
     def state(self, names: Iterable[str]) -> dict[str, tuple[str, bool]]:
-        return {n: (self._texts[n], n in self._reach) for n in names if n in self._texts}
+        return {n: (self._texts[n], n in self._reach) for n in self._texts.keys() & names}
 
 
 class Cleared(NamedTuple):

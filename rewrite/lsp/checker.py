@@ -67,9 +67,12 @@ class Checker:
                 del self.findings[path]
             if path not in self._pending:
                 self._publish()
+            # Garbage is collected once the diagnostics are out, while nobody waits.
             if path not in self._warm:
                 self._warm.add(path)
                 await self.analyse(_set_aside_what_lasts)
+            elif not self._pending:
+                self._thread.submit(gc.collect)
 
     async def _check(self, path: str) -> tuple[api.Finding, ...]:
         options = self.options(self.documents)

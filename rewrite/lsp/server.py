@@ -219,6 +219,7 @@ async def _verify(ticket: str, intent: str) -> dict[str, object]:
 
 
 def serve() -> None:
+    gc.set_threshold(500_000)  # a backstop: the checker collects between analyses
     gc.enable()
     streams = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a stray print would corrupt the protocol
