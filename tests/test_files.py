@@ -69,6 +69,7 @@ def show((a, b), c=0777):
 try: exec "x = 1" in {}
 except (KeyError, NameError), error: raise ValueError, "no"
 async = sorted([], key=lambda (k, v): v <> k)
+pairs = [(i, j) for i in 1, 2 if i in (1, 3) for j, _ in 'ab', 'cd',]
 print
 """
 

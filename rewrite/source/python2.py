@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
 _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)
@@ -57,7 +59,27 @@ def mask(text: str) -> str:
                 put(begin, f"_{begin % 97}".ljust(end - begin)[: end - begin])
         depth += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
         previous = word
+    for start, replacement in _commas_of_bare_iterables(tokens):
+        put(start, replacement)
     return "".join(masked)
+
+
+def _commas_of_bare_iterables(tokens: list[_Token]) -> Iterator[tuple[int, str]]:
+    """`[x for x in 1, 2]` has no room for parentheses, so its tuple becomes an unknown value."""
+    clauses = [""]  # for each open bracket, the part of a comprehension that it has come to
+    for token, following in pairwise(t for t in tokens if t.group() != "\n"):
+        word = token.group()
+        if word in ("(", "[", "{"):
+            clauses.append("[" if word == "[" else "")
+        elif word in (")", "]", "}"):
+            clauses = clauses[:-1] or [""]
+        elif (clauses[-1] and word in ("for", "if", "lambda")) or (clauses[-1], word) == (
+            "for",
+            "in",
+        ):
+            clauses[-1] = word
+        elif (clauses[-1], word) == ("in", ","):
+            yield token.start(), " " if following.group() in ("]", "for", "if") else "@"
 
 
 def _string(literal: str, prefix: str) -> str:
