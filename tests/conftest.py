@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 from tests.building import Builders
+
+# A background job ignores Ctrl-C, and would pass that on to the commands under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

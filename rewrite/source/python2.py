@@ -65,7 +65,7 @@ def mask(text: str) -> str:
 
 
 def _commas_of_bare_iterables(tokens: list[_Token]) -> Iterator[tuple[int, str]]:
-    """`[x for x in 1, 2]` has no room for parentheses, so its tuple becomes an unknown value."""
+    """`[x for x in 1, 2]` has no room for parentheses, so its tuple becomes unknown."""
     clauses = [""]  # for each open bracket, the part of a comprehension that it has come to
     for token, following in pairwise(t for t in tokens if t.group() != "\n"):
         word = token.group()
