@@ -98,6 +98,39 @@ def test_a_fresh_graph_keeps_the_seed(tmp_path):
     assert "    tf.reset_default_graph()\n    tf.set_random_seed(7)\n" in text
 
 
+@pytest.mark.parametrize("reuse", ["tf.AUTO_REUSE", "turn > 0"])
+def test_a_model_that_reuses_a_block_of_its_own_is_rebuilt(tmp_path, reuse):
+    text = assert_repairs(tmp_path, main=f"""
+        import tensorflow as tf
+        def model():
+            x = tf.layers.dense(tf.placeholder(tf.float32, [1, 2]), 2, name="first")
+            for turn in range(2):
+                with tf.variable_scope("block", reuse={reuse}):
+                    x = tf.matmul(x, tf.get_variable("w", [2, 2]))
+            return tf.layers.dense(x, 2, name="last")
+        for fold in range(2):
+            with tf.Session() as session:
+                model()
+                session.run(tf.global_variables_initializer())
+    """)  # fmt: skip
+    assert text.index("for fold") < text.index("reset_default_graph") < text.index("tf.Session")
+
+
+def test_reuse_within_a_use_says_nothing_of_sharing_between_uses(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def refine(x):
+            for turn in range(2):
+                with tf.variable_scope("block", reuse=turn > 0):
+                    x = tf.matmul(x, tf.get_variable("w", [2, 2]))
+            return x
+        left = refine(tf.placeholder(tf.float32, [1, 2]))
+        right = refine(tf.placeholder(tf.float32, [1, 2]))
+    """)  # fmt: skip
+    (finding,) = api.check([tmp_path]).findings
+    assert finding.intent is None
+
+
 def test_a_lookup_that_might_mean_either_copy_blocks_the_repair(tmp_path):
     write(tmp_path, main="""
         import tensorflow as tf

@@ -12,7 +12,7 @@ from rewrite.model.fault import (
     Intent,
 )
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Origin, Outcome, Request, Site
+from rewrite.model.trace import Origin, Outcome, Request, Reuse, Site
 
 
 def sharing(fault: Fault, decision: Decision, flow: Flow) -> list[tuple[Request, Request]]:
@@ -136,8 +136,11 @@ def beginning(flow: Flow, earlier: Copy, copy: Copy) -> int | None:
     # Initialisers and collections gather the old model too, but only because it is still there.
     fed = flow.above(n for request in copy.requests for n in flow.consumers[request.variable][:1])
     inputs = (node for node in needed if flow.nodes[node].kind == "input")
-    older = [n for n in (*fed, *inputs, *counters) if n < end and flow.nodes[n].kind != "argument"]
-    if older:
+    # A name that the second model would create finds the first model's variable only for now.
+    own_names = {r.name for r in flow.requests_under(copy) if r.creates or r.reuse is Reuse.AUTO}
+    remade = {r.variable for r in flow.requests_under(earlier) if r.creates and r.name in own_names}
+    older = {n for n in (*fed, *inputs, *counters) if n < end and flow.nodes[n].kind != "argument"}
+    if older - remade:
         return None
     own = (*needed, *flow.of_kind("session", "input", "variable"))
     return min(node for node in own if node > end)

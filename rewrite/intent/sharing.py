@@ -73,7 +73,9 @@ def read_back_transposed(pair: Pair) -> Evidence | None:
 
 def neighbours_are_reused(pair: Pair) -> Evidence | None:
     made = {r.variable for r in pair.flow.requests_under(pair.a) if r.creates}
-    for request in pair.flow.requests_under(pair.b):
+    later = pair.flow.requests_under(pair.b)
+    own = {request.name for request in later if request.creates}  # to reuse these is no evidence
+    for request in (request for request in later if request.name not in own):
         shared = request.outcome is Outcome.REUSED and request.variable in made
         if shared and request.reuse is Reuse.ON and request.owner is None:
             return _share(Weight.FIRM, "the second use already reuses other weights of the first")
