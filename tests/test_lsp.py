@@ -101,15 +101,23 @@ async def test_a_repair_that_does_not_verify_is_not_applied(editor):
     assert editor.texts == {editor.uri("model.py"): text}
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 async def test_cancelling_ends_the_build(editor):
     editor.open("model.py", MODEL + "import time\ntime.sleep(600)\n")
     running = editor.run(await editor.action("model.py", VERIFY))
     server = psutil.Process(editor.client._server.pid)
     await editor.until(lambda: len(server.children(recursive=True)) > 2)
+    await editor.until(lambda: editor.client.progress_reports)
     builds, (token,) = server.children(recursive=True), editor.client.progress_reports
     editor.client.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams(token))
     assert "cancelled" in (await running)["verdict"]
-    await editor.until(lambda: not any(b.is_running() and b.status() != "zombie" for b in builds))
+    await editor.until(lambda: all(map(has_ended, builds)))
 
 
 async def test_settings_reload_and_never_make_it_run_code(editor):
