@@ -197,8 +197,10 @@ class Objects(object):
                 return original(*args, **kwargs)
             own, library = self.recorder.position.split()
             is_direct = all(f.f_code.co_name in (api, "error_handler") for f in library)
-            if not own or not is_direct or (origin == "unstored" and self._has_store()):
+            if not own or not is_direct:
                 return original(*args, **kwargs)
+            if origin == "unstored" and self._has_store():
+                return self._from_store(lambda: original(*args, **kwargs), own)
             request, steps = self._describe(origin, api, own)
             request["reuse"] = reuse_mode(self.scopes.get_variable_scope().reuse)
             identity, home, restarts = self._identity(request, steps)
@@ -217,6 +219,17 @@ class Objects(object):
             return value
 
         return hook
+
+    def _from_store(self, get_variable, own):
+        # type: (Callable[[], Any], list[Any]) -> Any
+        """Records a lookup, as in a template's later calls. `_owned` records a creation."""
+        older = len(self.variables)
+        value = get_variable()
+        earlier = next((made for made in self.variables[:older] if made.value is value), None)
+        if earlier:
+            request = self._describe("store", "get_variable", own)[0]
+            self._record(dict(request, reuse="on", shape=earlier.request["shape"]), value, earlier)
+        return value
 
     def _has_store(self):
         # type: () -> bool
