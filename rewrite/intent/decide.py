@@ -5,7 +5,16 @@ from __future__ import annotations
 import ast
 from itertools import combinations, pairwise
 
-from rewrite.intent import fold, hidden, rebuilding, remaking, remarks, separation, sharing
+from rewrite.intent import (
+    fold,
+    hidden,
+    rebuilding,
+    remaking,
+    remarks,
+    separation,
+    sharing,
+    stepping,
+)
 from rewrite.intent.pair import Loop, Pair, loop_words, words_in
 from rewrite.intent.weighing import Verdicts, conclude, distinct, weigh
 from rewrite.model.fault import (
@@ -26,7 +35,11 @@ from rewrite.model.trace import Origin, Reuse, common_prefix
 from rewrite.source.syntax import argument_of
 from rewrite.source.workspace import Workspace
 
-_WITNESSES = (*sharing.WITNESSES, *separation.WITNESSES, *rebuilding.WITNESSES, *remarks.WITNESSES)
+_WITNESSES = [
+    witness
+    for module in (sharing, stepping, separation, rebuilding, remarks)
+    for witness in module.WITNESSES
+]
 _CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")
 _MAX_SITES, _MAX_PASSES, _MAX_PARTINGS = 10, 4, 3
 

@@ -7,6 +7,7 @@ import ast
 from rewrite.intent.expectation import names_differ
 from rewrite.intent.pair import Pair, Witness, loop_words, words_in
 from rewrite.intent.sharing import DEPTH_WORDS, TIME_WORDS, reads_a_slice, reads_differently
+from rewrite.intent.stepping import may_be_steps
 from rewrite.model.fault import DUPLICATE_LAYER_NAME, Evidence, Intent, Weight
 from rewrite.model.trace import Origin, Outcome, is_exact, shapes_differ, within
 from rewrite.source.syntax import last_name, names_in
@@ -49,6 +50,8 @@ def one_feeds_the_other(pair: Pair) -> Evidence | None:
         return None
     if pair.same_code and all(pair.readers(c) & {"subtract", "distance"} for c in (pair.a, pair.b)):
         return None  # each result is scored by itself, as the steps of a roll-out are
+    if may_be_steps(pair):
+        return None
     return _separate(Weight.FIRM, "one feeds the other, as successive layers do")
 
 
@@ -138,7 +141,7 @@ def neighbours_are_named_apart(pair: Pair) -> Evidence | None:
     if pair.is_lookup_table or any(r.origin is Origin.EXPLICIT for r in pair.b.requests):
         return None
     firsts, seconds = (
-        [r for r in pair.flow.requests_under(copy) if r.creates and not r.numbered]
+        [r for r in pair.flow.requests_under(copy) if r.creates and not (r.numbered or r.is_input)]
         for copy in (pair.a, pair.b)
     )
     routes, names = {pair.route(r) for r in firsts}, {r.name for r in firsts}

@@ -326,9 +326,10 @@ def strategies(scene: Scene) -> list[Strategy]:
 
 
 def _passed_name_is(scene: Scene) -> tuple[bool, bool]:
-    """Whether the name that the calls pass is never read, and whether other variables bear it."""
+    """Whether the name that the calls pass is never read, and whether other weights bear it."""
     copy = scene.fault.partings[0][1]
-    path, names = copy.requests[0].path, [r.name for r in scene.flow.requests_under(copy)]
+    path = copy.requests[0].path
+    names = [r.name for r in scene.flow.requests_under(copy) if not r.is_input]
     unread = followed = False
     for depth, name in _differing_names(scene, copy.requests[0]):
         hop, value = scene.hop(path, depth - 1), str(scene.trace.arguments[path[:depth]][name])

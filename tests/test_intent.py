@@ -1,0 +1,95 @@
+"""Look-alikes whose obvious reading is the wrong one, beside those where it is right."""
+
+import pytest
+
+from tests.support import assert_marked
+
+HEAD = """\
+import tensorflow as tf
+x, u, v = (tf.placeholder(tf.float32, [None, 4]) for _ in range(3))
+xs = tf.placeholder(tf.float32, [None, 2, 4])
+def net(*parts, name="net"):
+    return tf.layers.dense(tf.concat(parts, 1), 4, name=name)
+def auto(x, name="auto"):
+    with tf.variable_scope(name, reuse=tf.AUTO_REUSE):
+        return tf.layers.dense(x, 4, name="out")
+"""
+PROGRAMS = {
+    "two layers": """
+h = net(x)
+net(h)  # RF101 separate""",
+    "two residual layers": """
+h = x + 0.2 * net(x)
+h = h + 0.2 * net(h)  # RF101 separate""",
+    "a residual block of two layers": """
+h = net(x)
+x + net(tf.nn.relu(h))  # RF101 separate""",
+    "dense connections": """
+h = net(x)
+tf.concat([x, h, net(x + h)], 1)  # RF101 separate""",
+    "layers with one side input": """
+h = net(x, u)
+net(h, u)  # RF101 separate""",
+    "a decoder with skip connections": """
+near = net(x, name="a")
+far = net(near, name="b")
+h = net(net(far, name="c"), far)
+net(h, near)  # RF101 separate""",
+    "the midpoint method": """
+k = net(x)
+x + 0.1 * net(x + 0.05 * k)  # RF101 share""",
+    "Heun's method": """
+a = net(x)
+b = net(x + 0.1 * a)  # RF101 share
+x + 0.05 * (a + b)""",
+    "Runge-Kutta, given the function": """
+def solve(f, y, dt):
+    a = f(y)
+    b = f(y + dt / 2 * a)  # RF101 share
+    c = f(y + dt / 2 * b)
+    d = f(y + dt * c)
+    return y + dt / 6 * (a + 2 * b + 2 * c + d)
+solve(net, x, 0.1)""",
+    "a routine that applies what it is given twice": """
+def twice(f, y):
+    y = f(y)
+    return f(y)  # RF101 choice
+twice(net, x)""",
+    "a recurrence written out": """
+h = net(x, xs[:, 0])
+net(h, xs[:, 1])  # RF101 choice""",
+    "a recurrence over embedded words": """
+words = tf.nn.embedding_lookup(tf.get_variable("table", [9, 4]), tf.zeros([1, 2], tf.int32))
+h = net(x, words[:, 0])
+net(h, words[:, 1])  # RF101 choice""",
+    "a recurrence over unstacked steps": """
+first, second = tf.unstack(xs, 2, 1)
+h = net(x, first)
+net(h, second)  # RF101 choice""",
+    "a plan of two actions": """
+state = net(x, u)
+net(state, v)  # RF101 choice""",
+    "twin networks, each used twice": """
+def twins(x):
+    one = auto(x)
+    return one, auto(x)  # RF107 separate
+a, b = twins(x)
+goal = tf.stop_gradient(tf.minimum(*twins(u)))
+loss = tf.reduce_mean((a - goal) ** 2) + tf.reduce_mean((b - goal) ** 2)
+tf.train.AdamOptimizer().minimize(loss)""",
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_tensorflow(name, tmp_path):
+    assert_marked(tmp_path, main=HEAD + PROGRAMS[name])
+
+
+def test_mxnet_inputs_that_are_named_apart_say_nothing_of_the_weights(tmp_path):
+    assert_marked(tmp_path, main="""
+        import mxnet as mx
+        def tower(side):
+            return mx.sym.FullyConnected(mx.sym.Variable(side), num_hidden=3, name="fc")
+        left = tower("left")
+        net = mx.sym.concat(left, tower("right"))  # RF101 choice
+    """)  # fmt: skip
