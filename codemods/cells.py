@@ -192,7 +192,7 @@ def _move_into_loop(editor: Editor, chain: _Chain, use: ast.expr) -> bool:
     )
     if not isinstance(loop, ast.For) or in_expression or _repetition(source, use):
         return False
-    if source.contains(loop, members[0]):
+    if source.contains(loop, members[0]) or statement.lineno == loop.lineno:
         return False
     lines = [line for member in members for line in blocks.lines_of(source, member)]
     blocks.insert_before(editor, source, statement, lines)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from rewrite import api
 from tests.support import assert_marked
 
 HEAD = """\
@@ -93,3 +94,21 @@ def test_mxnet_inputs_that_are_named_apart_say_nothing_of_the_weights(tmp_path):
         left = tower("left")
         net = mx.sym.concat(left, tower("right"))  # RF101 choice
     """)  # fmt: skip
+
+
+def test_gluon_shares_by_params_or_by_one_block_on_purpose(tmp_path):
+    assert_marked(tmp_path, main="""
+        from mxnet.gluon import nn, rnn
+        stack, first, drop = rnn.SequentialRNNCell(), rnn.GRUCell(4), rnn.DropoutCell(0.1)
+        for cell in (first, drop, rnn.GRUCell(4, params=first.params), drop):
+            stack.add(cell)
+        rnn.SequentialRNNCell().add(first)
+        dense = nn.Dense(4)
+        nn.Sequential().add(dense, dense)
+    """)  # fmt: skip
+
+
+def test_an_intent_may_be_given_by_name():
+    assert api.Options(intent="share").intent is api.Intent.SHARE
+    with pytest.raises(api.ReusefixError, match="'tie' is none of share, separate, rebuild"):
+        api.Options(intent="tie")

@@ -227,3 +227,48 @@ def test_a_new_argument_follows_the_calls_layout(before, after):
 )
 def test_a_new_parameter_leaves_old_calls_working(before, after):
     assert with_parameter(before, "k", "None") == after
+
+
+@pytest.mark.parametrize("width", [3, 4])  # of the input: at 4 the tie raises no error
+@pytest.mark.parametrize(
+    ("cell", "holder", "made"),
+    [
+        ("rnn.GRUCell(4)", "rnn.SequentialRNNCell()\nfor _ in range(3): net.add(cell)", 12),
+        ("rnn.GRUCell(4)", "rnn.HybridSequentialRNNCell()\nnet.add(cell)\nnet.add(cell)", 8),
+        ("rnn.ZoneoutCell(rnn.GRUCell(4))", "rnn.SequentialRNNCell()" + "\nnet.add(cell)" * 2, 8),
+        ("rnn.LSTMCell(4)", "rnn.BidirectionalCell(cell, cell)", 8),
+    ],
+)  # fmt: skip
+def test_a_gluon_cell_is_made_for_each_layer_and_direction(tmp_path, cell, holder, made, width):
+    write(tmp_path, main=(
+        f"import mxnet as mx\nfrom mxnet.gluon import rnn\ncell = {cell}\nnet = {holder}\n"
+        f"net.initialize()\nnet.unroll(2, mx.nd.ones((1, 2, {width})))\n"
+    ))  # fmt: skip
+    assert [finding.rule.code for finding in api.check([tmp_path]).findings] == ["RF103"]
+    (finding,) = api.fix([tmp_path], api.Options(python=MX)).findings
+    verdict = finding.repairs[0].verdict
+    assert (verdict.status, verdict.after.variables) == ("verified", made)
+
+
+def test_an_mxnet_cell_is_never_untied_by_copying_it(tmp_path):
+    write(tmp_path, main="""
+        from mxnet.gluon import rnn
+        def stack(cell):
+            net = rnn.SequentialRNNCell()
+            for _ in range(3):
+                net.add(cell)
+        stack(rnn.GRUCell(4))
+    """)  # fmt: skip
+    report = api.verify([tmp_path], api.Options(verify=False))
+    assert ([f.rule.code for f in report.findings], report.changes) == (["RF103"], {})
+
+
+def test_a_name_that_only_an_input_bears_renames_no_weight(tmp_path):
+    text = assert_repairs(tmp_path, MX, "separate", main="""
+        import mxnet as mx
+        def tower(side):
+            return mx.sym.FullyConnected(mx.sym.Variable(side), num_hidden=3, name="fc")
+        left = tower("left")
+        net = mx.sym.concat(left, tower("right"))
+    """)  # fmt: skip
+    assert 'def tower(side, name="fc")' in text and 'left = tower("left")' in text

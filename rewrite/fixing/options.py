@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rewrite.fixing.cache import Cache
+from rewrite.model.errors import ReusefixError
 from rewrite.model.fault import Intent
 from rewrite.model.finding import Finding
 from rewrite.model.location import Location
@@ -40,3 +41,10 @@ class Options:
     progress: Callable[[str], None] = lambda message: None
     choose: Callable[[Finding], Intent | None] | None = None
     consent: Callable[[str], bool] = lambda question: False
+
+    def __post_init__(self) -> None:
+        """An intent's name is as good as the intent, which is compared by identity."""
+        if self.intent is not None:
+            if self.intent not in tuple(Intent):
+                raise ReusefixError(f"the intent {self.intent!r} is none of {', '.join(Intent)}")
+            object.__setattr__(self, "intent", Intent(self.intent))

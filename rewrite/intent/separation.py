@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from rewrite.intent.expectation import names_differ
-from rewrite.intent.pair import Pair, Witness, loop_words, words_in
+from rewrite.intent.pair import Loop, Pair, Witness, loop_words, words_in
 from rewrite.intent.sharing import DEPTH_WORDS, TIME_WORDS, reads_a_slice, reads_differently
 from rewrite.intent.stepping import may_be_steps
 from rewrite.model.fault import DUPLICATE_LAYER_NAME, Evidence, Intent, Weight
@@ -163,12 +163,20 @@ def loop_over_layers(pair: Pair) -> Evidence | None:
         return _separate(Weight.FIRM, "the loop counts layers, and each feeds the next")
     if reads_a_slice(pair) or words & TIME_WORDS:
         return None
+    if pair.b.requests[0].origin is Origin.OBJECT and _calls_its_items(pair.loop):
+        return _separate(Weight.FIRM, "each pass runs the next layers of a list")
     new_cell = all(r.owner and within(r.owner, pair.b.prefix) for r in pair.b.requests)
     if new_cell and "rnn" in pair.flow.kinds(pair.flow.body(pair.b)):
         return _separate(Weight.FIRM, "each pass runs a new cell over the last one's output")
     if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair, pair.loop.iter):
         return _separate(Weight.WEAK, "the loop runs over a list of layer sizes")
     return None
+
+
+def _calls_its_items(loop: Loop) -> bool:
+    items = set() if isinstance(loop, ast.While) else names_in(loop.target, ast.Store)
+    callees = (node.func for node in ast.walk(loop) if isinstance(node, ast.Call))
+    return any(isinstance(callee, ast.Name) and callee.id in items for callee in callees)
 
 
 def _name_scope_words(pair: Pair) -> set[str]:

@@ -1,4 +1,4 @@
-"""Watches `mx.rnn` cells as they are put into stacks."""
+"""Watches `mx.rnn` and Gluon cells as they are put into stacks."""
 
 from __future__ import absolute_import
 
@@ -13,12 +13,15 @@ if MYPY:
 
 
 class Cells(Constructions):
-    def __init__(self, recorder, rnn):
+    def __init__(self, recorder, mx):
         # type: (Recorder, Any) -> None
-        Constructions.__init__(self, recorder, lambda value: isinstance(value, rnn.BaseRNNCell))
-        self.watch(rnn.BaseRNNCell)
-        around(rnn.SequentialRNNCell, "add", self._add_layer)
-        around(rnn.BidirectionalCell, "__init__", self._add_directions)
+        bases = (mx.rnn.BaseRNNCell, mx.gluon.rnn.RecurrentCell)
+        Constructions.__init__(self, recorder, lambda value: isinstance(value, bases))
+        for base, rnn in zip(bases, (mx.rnn, mx.gluon.rnn)):
+            self.watch(base)
+            around(rnn.SequentialRNNCell, "add", self._add_layer)
+            around(getattr(rnn, "HybridSequentialRNNCell", None), "add", self._add_layer)
+            around(rnn.BidirectionalCell, "__init__", self._add_directions)
 
     def _use(self, container, cell, role):
         # type: (Any, Any, str) -> Any

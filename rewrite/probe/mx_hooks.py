@@ -50,7 +50,7 @@ class MxnetWitness(object):
         self.bound = []  # type: list[tuple[Any, dict[str, Any]]]
         self.by_key = {}  # type: dict[str, tuple[Any, dict[str, Any]]]
         self.blocks = []  # type: list[Any]
-        self.cells = Cells(recorder, mx.rnn)
+        self.cells = Cells(recorder, mx)
         symbol = importlib.import_module("mxnet.symbol.symbol")
         self._variable = symbol.var
         self._hook(symbol, "var", self._declare, True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from codemods import cells
 from codemods.declined import Declined
 from codemods.editor import Editor
-from rewrite.model.trace import common_prefix
+from rewrite.model.trace import MXNET, common_prefix
 from rewrite.repair.scene import Scene, Strategy
 
 
@@ -34,6 +34,8 @@ def construct_each_in_its_maker(scene: Scene, editor: Editor) -> None:
 
 
 def copy_each(scene: Scene, editor: Editor) -> None:
+    if scene.fault.framework == MXNET:
+        raise Declined("a copy of an MXNet cell would keep the names of its weights")
     for uses in scene.fault.uses:
         step = uses[1].path[-1]
         cells.copy_for_each_use(editor, scene.source(step), scene.call(step))

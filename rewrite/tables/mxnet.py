@@ -55,6 +55,13 @@ GLUON_LAYERS = {
     **{name: (name.lower(), ("l0_i2h_weight", "l0_h2h_weight")) for name in ("LSTM", "GRU", "RNN")},
     **{name: (prefix[:-1], CELL_VARIABLES) for name, prefix in CELL_PREFIXES.items()},
 }
+# What a cell is to the Gluon cell that holds it; a wrapper only passes it on.
+GLUON_CELL_HOLDERS = {
+    "SequentialRNNCell": "layer",
+    "HybridSequentialRNNCell": "layer",
+    "BidirectionalCell": "direction",
+    **dict.fromkeys((*CELL_WRAPPERS, "VariationalDropoutCell"), ""),
+}
 GLUON_CONTAINERS = (
     "Sequential",
     "HybridSequential",

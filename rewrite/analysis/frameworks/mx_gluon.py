@@ -21,7 +21,7 @@ class GluonBlock(Base):
         self.children = mx_symbols.NameManager(fresh_token())
         self.is_transparent = self.shares = False
         self.parent: GluonBlock | None = None
-        self.state: dict[str, Any] = {"parameters": None}
+        self.state: dict[str, Any] = {"parameters": None, "cells": ()}
         m.effects += 1
 
     def initialise(self, m: Machine, args: Args) -> None:
@@ -38,6 +38,8 @@ class GluonBlock(Base):
         self.children = mx_symbols.NameManager(m.veil + stem)
         self.is_transparent = prefix == ""
         self.shares = args.get("params") is not None or getattr(parent, "shares", False)
+        if self.name in table.GLUON_CELL_HOLDERS:
+            self._add(m, Args(args.values()))
         if self.shares:
             return
         width = args.get("units", 0)
@@ -46,7 +48,10 @@ class GluonBlock(Base):
         if args.get("use_bias") is False:
             roles = roles[:1]
         made = [mx_symbols.variable(m, m.veil + stem + r, Origin.GLUON, **details) for r in roles]
-        self.state["parameters"] = m.tensor("block", made) if made else None
+        if made:
+            self.state["parameters"] = m.tensor("block", made)
+        if self.name in table.CELL_PREFIXES:
+            self.state["cells"] = (self,)
 
     def adopt(self, m: Machine, child: Any) -> None:
         block = child.base if isinstance(child, Instance) else child
@@ -62,6 +67,14 @@ class GluonBlock(Base):
     def _add(self, m: Machine, args: Args) -> None:
         for child in args.positional:
             self.adopt(m, child)
+            if isinstance(child, GluonBlock) and self.name in table.GLUON_CELL_HOLDERS:
+                self._hold(m, child.state["cells"])
+
+    def _hold(self, m: Machine, cells: tuple[GluonBlock, ...]) -> None:
+        m.put(self.state, "cells", (*self.state["cells"], *cells))
+        if role := table.GLUON_CELL_HOLDERS[self.name]:
+            for cell in cells:
+                mx_symbols.note_use(m, self, cell, cell.made, role)
 
     def _name_scope(self, m: Machine, args: Args) -> Block:
         def run(body: Callable[[Any], None]) -> None:

@@ -16,7 +16,7 @@ from rewrite.analysis.values import (
     text_of,
     truth,
 )
-from rewrite.model.trace import MXNET, CellUse, Origin, Request, Shape
+from rewrite.model.trace import MXNET, CellUse, Origin, Path, Request, Shape
 from rewrite.tables import mxnet as table
 
 
@@ -84,6 +84,12 @@ def operator(m: Machine, name: str, args: Args) -> Unknown:
     return m.tensor(table.FLOW_KINDS.get(name, "layer" if row else "op"), inputs)
 
 
+def note_use(m: Machine, holder: Value, cell: Value, made: Path, role: str) -> None:
+    use = (m.node("use"), id(cell), made, m.path, role, id(holder))
+    m.uses.append(CellUse(*use, guard=m.guard, framework=MXNET))
+    m.context.setdefault("cells", []).append((holder, cell))  # alive, they keep their ids
+
+
 class Cell(Value):
     """Its variables are made with it, and belong to whoever is given its `params`."""
 
@@ -128,10 +134,7 @@ class Cell(Value):
         if self.kind not in table.CELL_WRAPPERS:
             role = "direction" if self.kind == "BidirectionalCell" else "layer"
             for owner in cell.owners():
-                time = m.node("use")
-                use = (time, id(owner), owner.made, m.path, role, id(self))
-                m.uses.append(CellUse(*use, guard=m.guard, framework=MXNET))
-                m.context.setdefault("cells", []).append((self, owner))
+                note_use(m, self, owner, owner.made, role)
 
     def get(self, m: Machine, name: str) -> Any:
         if name == "params":

@@ -13,7 +13,7 @@ from rewrite.analysis.values import Args, Block, Unknown, text_of
 from rewrite.tables import mxnet as table
 
 _NEUTRAL_BLOCKS = ("AttrScope", "record", "pause", "train_mode", "predict_mode", "cpu", "gpu")
-_GLUON = (*table.GLUON_LAYERS, *table.GLUON_CONTAINERS)
+_GLUON = (*table.GLUON_LAYERS, *table.GLUON_CONTAINERS, *table.GLUON_CELL_HOLDERS)
 
 
 def _call(m: Machine, dotted: str, args: Args) -> Any:
