@@ -11,6 +11,7 @@ x, u, v = (tf.placeholder(tf.float32, [None, 4]) for _ in range(3))
 xs = tf.placeholder(tf.float32, [None, 2, 4])
 def net(*parts, name="net"):
     return tf.layers.dense(tf.concat(parts, 1), 4, name=name)
+train = tf.train.AdamOptimizer().minimize
 def auto(x, name="auto"):
     with tf.variable_scope(name, reuse=tf.AUTO_REUSE):
         return tf.layers.dense(x, 4, name="out")
@@ -20,8 +21,38 @@ PROGRAMS = {
 h = net(x)
 net(h)  # RF101 separate""",
     "two residual layers": """
+h = x + tf.nn.dropout(net(x), 0.5)
+train(h + tf.nn.dropout(net(h), 0.5))  # RF101 separate""",
+    "two damped residual layers, or two of Euler's steps": """
 h = x + 0.2 * net(x)
-h = h + 0.2 * net(h)  # RF101 separate""",
+h = h + 0.2 * net(h)  # RF101 choice""",
+    "a head on each layer": """
+h = net(x)
+train(net(h, name="aux") + net(net(h), name="main"))  # RF101 separate""",
+    "a prediction that masks the input of the next": """
+first = net(x)
+second = net(x * tf.sigmoid(first))  # RF101 choice
+train(tf.losses.log_loss(u, first) + tf.losses.log_loss(u, second))""",
+    "a code of the reconstruction": """
+again = net(net(x), name="decoder")
+code = net(again)  # RF101 choice
+train(tf.losses.log_loss(x, again) + tf.losses.log_loss(u, code))""",
+    "a guess that is refined": """
+guess = net(x, u)
+net(x, guess)  # RF101 choice""",
+    "layers that overwrite their input": """
+x = net(x, u)
+x = net(x, u)  # RF101 separate""",
+    "a function that is its own inverse": """
+there = net(x)
+train(tf.square(net(there) - x))  # RF101 choice""",
+    "two inputs that are compared": """
+one = net(x)
+train(tf.square(one - net(u)))  # RF101 share""",
+    "words that are compared with a picture": """
+one = net(x)
+words = tf.nn.embedding_lookup(tf.get_variable("table", [9, 4]), [1])
+train(tf.square(one - net(words)))  # RF101 choice""",
     "a residual block of two layers": """
 h = net(x)
 x + net(tf.nn.relu(h))  # RF101 separate""",
@@ -70,6 +101,40 @@ net(h, second)  # RF101 choice""",
     "a plan of two actions": """
 state = net(x, u)
 net(state, v)  # RF101 choice""",
+    "steps in time that read a control": """
+for step in range(3):  # RF101 share
+    x = net(x, u)""",
+    "steps that may be layers": """
+for step in range(3):  # RF101 choice
+    x = x + net(x)""",
+    "steps of another kind": """
+coupling_steps = 3
+for k in range(coupling_steps):  # RF101 choice
+    x = net(x, u)""",
+    "`t` counts time": """
+num_steps = 2
+for t in range(num_steps):  # RF101 share
+    net(xs[:, t])""",
+    "`t` counts tasks": """
+num_tasks = 2
+for t in range(num_tasks):  # RF101 choice
+    net(xs[:, t])""",
+    "blocks of a network": """
+for block in range(2):  # RF101 separate
+    x = net(x)""",
+    "blocks of a signal": """
+for block in tf.unstack(xs, 2, 1):  # RF101 choice
+    x = net(x, block)""",
+    "the depth of a search": """
+losses = []
+for depth in range(3):  # RF101 choice
+    x = net(x)
+    losses.append(tf.losses.log_loss(u, x))
+train(tf.add_n(losses))""",
+    "heads on one input": """
+train(tf.add_n([net(x) for k in range(3)]))  # RF101 separate""",
+    "rotations of one input": """
+train(tf.add_n([net(tf.image.rot90(x, k)) for k in range(3)]))  # RF101 choice""",
     "twin networks, each used twice": """
 def twins(x):
     one = auto(x)
@@ -77,7 +142,7 @@ def twins(x):
 a, b = twins(x)
 goal = tf.stop_gradient(tf.minimum(*twins(u)))
 loss = tf.reduce_mean((a - goal) ** 2) + tf.reduce_mean((b - goal) ** 2)
-tf.train.AdamOptimizer().minimize(loss)""",
+train(loss)""",
 }
 
 

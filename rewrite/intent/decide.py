@@ -15,6 +15,7 @@ from rewrite.intent import (
     sharing,
     stepping,
 )
+from rewrite.intent.loops import DEPTH_WORDS
 from rewrite.intent.pair import Loop, Pair, loop_words, words_in
 from rewrite.intent.weighing import Verdicts, conclude, distinct, weigh
 from rewrite.model.fault import (
@@ -114,7 +115,7 @@ def _tied_cell(fault: Fault, workspace: Workspace) -> Decision | None:
         loops = [node for step in parting if isinstance(node := workspace.node(step.site), Loop)]
         call = workspace.node(second.path[-1].site)
         carries_state = isinstance(call, ast.Call) and argument_of(call, "initial_state", 3)
-        over_layers = any(loop_words(loop) & sharing.DEPTH_WORDS for loop in loops)
+        over_layers = any(loop_words(loop) & DEPTH_WORDS for loop in loops)
         if not over_layers and (first.scope == second.scope or carries_state):
             return None
     if first.role == "item" and remarks.say_it_is_shared(workspace, second.path[-1].site):
@@ -138,7 +139,7 @@ def _lists_layers(product: ast.AST | None) -> bool:
     listed, count = product.left, product.right
     listed, count = (listed, count) if isinstance(listed, ast.List) else (count, listed)
     is_in_place = isinstance(listed, ast.List) and isinstance(listed.elts[0], ast.Call)
-    return is_in_place or bool(words_in(ast.unparse(count)) & sharing.DEPTH_WORDS)
+    return is_in_place or bool(words_in(ast.unparse(count)) & DEPTH_WORDS)
 
 
 def _under_reuse(

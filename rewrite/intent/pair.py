@@ -24,11 +24,16 @@ def words_in(text: str) -> set[str]:
 
 
 def loop_words(loop: Loop) -> set[str]:
+    return words_in(" ".join(loop_names(loop)))
+
+
+def loop_names(loop: Loop) -> list[str]:
+    """The identifiers and strings in a loop's header."""
     parts = [loop.test] if isinstance(loop, ast.While) else [loop.target, loop.iter]
     nodes = [node for part in parts for node in ast.walk(part)]
     names = [last_name(n) for n in nodes if isinstance(n, ast.Name | ast.Attribute)]
     names += [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
-    return words_in(" ".join(name for name in names if name != "len"))
+    return [name for name in names if name != "len"]
 
 
 class Pair:
@@ -58,6 +63,11 @@ class Pair:
 
     def route(self, request: Request) -> tuple[Step, ...]:
         return request.path[len(self.a.prefix) :]
+
+    def entry(self, copy: Copy) -> ast.AST | None:
+        """The call by which a copy is made, also where copies are the passes of a loop."""
+        steps = (copy.step, *self.route(copy.requests[0]))
+        return next((self.node(step) for step in steps if step.kind == "call"), None)
 
     @cached_property
     def same_code(self) -> bool:

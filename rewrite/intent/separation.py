@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 
 from rewrite.intent.expectation import names_differ
+from rewrite.intent.loops import DEPTH_WORDS, LAYER_WORDS, TIME_WORDS, reads_a_slice
 from rewrite.intent.pair import Loop, Pair, Witness, loop_words, words_in
-from rewrite.intent.sharing import DEPTH_WORDS, TIME_WORDS, reads_a_slice, reads_differently
+from rewrite.intent.sharing import reads_differently
 from rewrite.intent.stepping import may_be_steps
 from rewrite.model.fault import DUPLICATE_LAYER_NAME, Evidence, Intent, Weight
 from rewrite.model.trace import Origin, Outcome, is_exact, shapes_differ, within
@@ -159,6 +160,8 @@ def loop_over_layers(pair: Pair) -> Evidence | None:
     words = loop_words(pair.loop) | _name_scope_words(pair) & DEPTH_WORDS
     if pair.is_input:
         return None
+    if not words & LAYER_WORDS and may_be_steps(pair):
+        return None  # a signal has blocks too, noise has levels, and a search has a depth
     if words & DEPTH_WORDS and not (words & TIME_WORDS and reads_a_slice(pair)):
         return _separate(Weight.FIRM, "the loop counts layers, and each feeds the next")
     if reads_a_slice(pair) or words & TIME_WORDS:

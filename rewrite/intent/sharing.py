@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import ast
 
+from rewrite.intent.loops import DEPTH_WORDS, counts_time, reads_a_slice, varies_its_input
 from rewrite.intent.pair import Pair, Witness, loop_words, words_in
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.trace import Origin, Outcome, Request, Reuse
 from rewrite.source.syntax import last_name, names_in
 
-TIME_WORDS = {"t", "time", "step", "steps", "timestep", "timesteps", "seq", "sequence", "length"}
-TIME_WORDS |= {"len", "frame", "frames", "word", "words", "token", "tokens", "unroll", "horizon"}
-DEPTH_WORDS = {"layer", "layers", "depth", "block", "blocks", "level", "levels", "stage", "stages"}
-DEPTH_WORDS |= {"stack", "stacks", "nlayers", "nlayer"}
 _DEVICE_WORDS = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
 
 
@@ -149,27 +146,6 @@ def loop_over_devices(pair: Pair) -> Evidence | None:
     return None
 
 
-def reads_a_slice(pair: Pair) -> str | None:
-    """How a pass gets its own piece of one tensor: by `axis`, by `index`, or not at all."""
-    loop, flow = pair.loop, pair.flow
-    if loop is None or isinstance(loop, ast.While):
-        return None
-    outside = flow.inputs(pair.b) - flow.below(flow.body(pair.a))
-    whole = pair.workspace.syntax(pair.b.step.site.file).parents[loop]
-    subscripts = [
-        node.slice
-        for node in ast.walk(whole if isinstance(loop, ast.comprehension) else loop)
-        if isinstance(node, ast.Subscript)
-        and names_in(node.slice) & names_in(loop.target, ast.Store)
-    ]
-    counts = last_name(loop.iter) in ("range", "xrange")
-    if flow.kinds(outside) & {"slice", "rnn"} and (subscripts or not counts):
-        return "axis"
-    if "slice" in flow.kinds(flow.span(pair.b.prefix, pair.b.time)) and subscripts:
-        return "axis" if any(isinstance(index, ast.Tuple) for index in subscripts) else "index"
-    return None
-
-
 def loop_over_time(pair: Pair) -> Evidence | None:
     if not pair.loop:
         return None
@@ -184,7 +160,7 @@ def loop_over_time(pair: Pair) -> Evidence | None:
     is_long = len(pair.fault.partings[0]) > 2 and not words & {"state", "states"}  # not (c, h)
     if piece and "rnn" in sources and is_long:
         return _share(Weight.FIRM, "the loop runs over the time steps of an RNN's output")
-    if words & TIME_WORDS and (pair.chained or piece):
+    if (pair.chained or piece) and counts_time(pair, pair.loop, bool(piece)):
         return _share(Weight.FIRM, "the loop counts time steps")
     return None
 
@@ -234,7 +210,7 @@ def results_are_compared(pair: Pair) -> Evidence | None:
     """A difference means something only within one embedding space or on one scale."""
     if pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not reads_differently(pair):
         return None
-    if pair.is_input and _is_only_input(pair):
+    if (pair.is_input and _is_only_input(pair)) or _only_one_reads_symbols(pair):
         return None
     for node, one_way, other_way in pair.meetings:
         is_difference = pair.flow.nodes[node].kind in ("subtract", "distance")
@@ -242,6 +218,14 @@ def results_are_compared(pair: Pair) -> Evidence | None:
             if "add" not in one_way or not pair.chained:
                 return _share(Weight.FIRM, "the two results are compared by their difference")
     return None
+
+
+def _only_one_reads_symbols(pair: Pair) -> bool:
+    """Text and pictures are also compared, each through a projection of its own."""
+    flow = pair.flow
+    embedded = {n for w in flow.weights for n in flow.consumers[w]} & set(flow.of_kind("lookup"))
+    one, other = (flow.above(flow.inputs(copy)) & embedded for copy in (pair.a, pair.b))
+    return bool(one) != bool(other)
 
 
 def _is_a_prediction(pair: Pair, difference: int) -> bool:
@@ -265,7 +249,7 @@ def reads_differently(pair: Pair) -> bool:
         )
         is_named = any(isinstance(b, str) and a != b for _, _, a, b in pair.arguments())
         whole = is_named and not pair.flow.kinds(inputs) & {"slice", "maybe", "rnn"}
-        return bool(reads_a_slice(pair)) or not (counts or whole)
+        return bool(reads_a_slice(pair)) or varies_its_input(pair) or not (counts or whole)
     calls = [pair.node(copy.step) for copy in (pair.a, pair.b)]
     if pair.a.step.site != pair.b.step.site and all(isinstance(c, ast.Call) for c in calls):
         given = [

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from codemods.calls import Slot
 from codemods.editor import Editor
 from codemods.wording import loop_index, numbered, operand, quoted
+from rewrite.intent.loops import DEPTH_WORDS
 from rewrite.intent.pair import loop_words
-from rewrite.intent.sharing import DEPTH_WORDS
 from rewrite.model.fault import Copy
 from rewrite.repair.scene import Scene
 from rewrite.source.syntax import last_name
