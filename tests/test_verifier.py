@@ -28,6 +28,16 @@ def test_right_repairs_are_verified_and_no_wrong_one_is(fixture, builders):
     assert [kind for kind, is_right, accepted in results if is_right != accepted] == []
 
 
+def test_a_metric_beside_the_fault_keeps_its_name(builders):
+    subject = mutants.Subject(Fixture("tf2-vae-tracker-in-train-step"), builders)
+    good = mutants.applied(subject.workspace, next(iter(subject.plans(subject.diagnosis))).edits)
+    assert subject.accepts(good, False)
+    edits = next(mutants.renamed_bystanders(good, subject.last[1].trace, subject.diagnosis))
+    assert not subject.accepts(mutants.applied(good, edits), False)
+    assert "`loss` has lost its name" in subject.last[0].reason
+    subject.survey.close()
+
+
 def chain(*weights):
     operations = [Operation(name, "Variable", "", (), "variable", 0, False) for name in "ab"]
     operations.append(Operation("x", "Placeholder", "", (), "model", 0, True))

@@ -68,7 +68,7 @@ def _first_has_a_loss_of_its_own(pair: Pair) -> bool:
     flow = pair.flow
     first, second = flow.body(pair.a), flow.body(pair.b)
     feeding = flow.above(second)
-    way = first | (flow.below(first, ("optimize", "run")) & feeding)
+    way = flow.below(first, ("optimize", "run")) & feeding
     aside = flow.below(way, _WEIGHTED) - way - feeding - flow.below(second)
     return "optimize" in flow.kinds(flow.below(aside, _WEIGHTED) - aside)
 

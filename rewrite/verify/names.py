@@ -50,6 +50,14 @@ def may_rename(diagnosis: Diagnosis, renames_first: bool) -> set[str]:
     return allowed - {request.key for request in requests if request.origin is Origin.LOADED}
 
 
+def lost_object(reference: Trace, after: Trace, allowed: set[str]) -> str | None:
+    """A metric or optimizer is in no graph, and is known by the name that it was given."""
+    named = [r for r in reference.requests if r.origin is Origin.OBJECT and not r.numbered]
+    kept = {r.name for r in after.requests} | {r.name for r in named if r.key in allowed}
+    lost = next((r.name for r in named if r.role != "layer" and r.name not in kept), None)
+    return lost and f"`{lost}` has lost its name, and is no part of the fault"
+
+
 def objection(
     renamings: Sequence[Renaming], allowed: set[str], before: Trace, workspace: Workspace
 ) -> str | None:

@@ -124,7 +124,8 @@ def _compare(
         for both in zip(diagnoses, trial.renames_first, strict=True)
         for key in names.may_rename(*both)
     }
-    if problem := names.objection(renamings, allowed, survey.trace, trial.before):
+    problem = names.objection(renamings, allowed, survey.trace, trial.before)
+    if problem := problem or names.lost_object(reference.trace, after.trace, allowed):
         raise Different(problem)
     _copies_agree(survey, intervention)
     if after.execution:
