@@ -18,6 +18,11 @@ PROGRAMS = {
 f = functools.partial(layer, name="a")
 y = f(x)
 f(y)  # RF101 separate""",
+    "a NumPy type is no hidden builder": """
+import numpy
+numpy.ones(3).astype(numpy.float32)
+with tf.variable_scope("a", reuse=True):
+    tf.get_variable("w", [2])  # RF105 share""",
     "table": """
 y = {"a": layer}["a"](x)
 [layer][0](y)  # RF101 separate""",

@@ -135,6 +135,15 @@ train(tf.add_n(losses))""",
 train(tf.add_n([net(x) for k in range(3)]))  # RF101 separate""",
     "rotations of one input": """
 train(tf.add_n([net(tf.image.rot90(x, k)) for k in range(3)]))  # RF101 choice""",
+    "towers whose gradients are averaged": """
+def tower():
+    loss = net(tf.placeholder(tf.float32, [None, 4]))
+    return tf.gradients(loss, tf.trainable_variables())[0]
+tf.add_n([tower() for _ in range(2)])  # RF101 choice""",
+    "models for several lengths": """
+def model(length):
+    return train(net(tf.placeholder(tf.float32, [length, 4])))
+[model(length) for length in range(1, 3)]  # RF101 choice""",
     "twin networks, each used twice": """
 def twins(x):
     one = auto(x)

@@ -272,3 +272,17 @@ def test_a_name_that_only_an_input_bears_renames_no_weight(tmp_path):
         net = mx.sym.concat(left, tower("right"))
     """)  # fmt: skip
     assert 'def tower(side, name="fc")' in text and 'left = tower("left")' in text
+
+
+@pytest.mark.parametrize("is_key", [False, True])
+def test_a_name_is_changed_in_a_table_of_layers_unless_it_is_a_key(tmp_path, is_key):
+    write(tmp_path, main=f"""
+        import tensorflow as tf
+        LAYERS = [("low", 2), ("high", 3), ("high", 4)]
+        x = tf.ones([1, 2])
+        for name, units in LAYERS:
+            x = tf.layers.dense(x, units, name=name)
+            x = x * {'(2 if name == "high" else 1)' if is_key else 2}
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert ('("high", 3), ("high_2", 4)' in (tmp_path / "main.py").read_text()) != is_key

@@ -27,6 +27,7 @@ class External(Value):
         self.dotted = dotted
         self.library = LIBRARIES.get(dotted.partition(".")[0])
         self.interchangeable = bool(self.library and self.library.is_cell(dotted))
+        self.is_inert = dotted.startswith("numpy.")
 
     def get(self, m: Machine, name: str) -> Any:
         if name == "__init__":  # `Base.__init__(self, ...)`

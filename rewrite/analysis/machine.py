@@ -206,7 +206,7 @@ def _can_build(value: Any) -> bool:
         return value.is_tensor
     if isinstance(value, Seq):
         return any(isinstance(item, Unknown) and item.is_tensor for item in value.items)
-    return isinstance(value, Value) and type(value).call is not Value.call
+    return isinstance(value, Value) and not value.is_inert and type(value).call is not Value.call
 
 
 def expression(*types: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

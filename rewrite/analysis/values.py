@@ -61,6 +61,8 @@ class Args:
 
 
 class Value:
+    is_inert = False  # true if calling it can make no variable
+
     __slots__ = ()
 
     def get(self, m: Machine, name: str) -> Any:

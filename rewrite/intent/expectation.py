@@ -12,7 +12,7 @@ from rewrite.model.fault import (
     Intent,
 )
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Origin, Outcome, Request, Reuse, Site
+from rewrite.model.trace import REFUSED, Origin, Outcome, Request, Reuse, Site
 
 
 def sharing(fault: Fault, decision: Decision, flow: Flow) -> list[tuple[Request, Request]]:
@@ -79,12 +79,18 @@ def paired(
             [r for r in routed if r in named]
             or [r for r in named if r in free]
             or named
-            or routed * by_route
+            or (routed or [r for r in free if _is_asked_for_further_in(r, request)]) * by_route
         )
         if choices:
             pairs.append((request, choices[0]))
             free = [r for r in free if r is not choices[0]]
     return pairs
+
+
+def _is_asked_for_further_in(made: Request, asked: Request) -> bool:
+    """By the same statement, under one more scope."""
+    is_same_code = made.path[-1].site == asked.path[-1].site
+    return is_same_code and asked.outcome in REFUSED and asked.name.endswith("/" + made.name)
 
 
 def groups(fault: Fault, decision: Decision) -> list[tuple[Site, ...]]:

@@ -204,6 +204,37 @@ def _iterates_over_sizes(pair: Pair, source: ast.expr) -> bool:
     return configured or bool(words_in(last_name(source)) & _SIZE_WORDS)
 
 
+def objects_in_a_row(pair: Pair) -> Evidence | None:
+    loop, call = pair.loop, pair.entry(pair.b)
+    if not isinstance(loop, ast.For) or not isinstance(call, ast.Call) or not pair.chained:
+        return None
+    is_own_method = names_in(call.func) & names_in(loop.target, ast.Store)
+    blocks = (pair.node(step) for step in pair.route(pair.b.requests[0]))
+    opened = (i.context_expr for b in blocks if isinstance(b, ast.With) for i in b.items)
+    is_named = any(last_name(one) == "name_scope" and "self" in names_in(one) for one in opened)
+    if is_own_method and is_named and not (reads_a_slice(pair) or loop_words(loop) & TIME_WORDS):
+        sentence = "each pass feeds another object, whose name reaches only a name scope"
+        return _separate(Weight.FIRM, sentence)
+    return None
+
+
+def whole_models_built_alike(pair: Pair) -> Evidence | None:
+    """Members of an ensemble. Buckets, towers and folds differ in something, or run between."""
+    flow, loop = pair.flow, pair.loop
+    if loop is None or isinstance(loop, ast.While) or flow.inputs(pair.b) or pair.meetings:
+        return None
+    whole = pair.workspace.syntax(pair.b.step.site.file).parents[loop]
+    read = names_in(whole if isinstance(loop, ast.comprehension) else loop)
+    is_whole = {"input", "optimize"} <= flow.kinds(flow.span(pair.b.prefix, pair.b.time))
+    runs = flow.of_kind("session", "initialize", "restore", "run")
+    end = flow.span(pair.b.prefix, pair.b.time).stop
+    if is_whole and not read & names_in(loop.target, ast.Store):
+        if not any(pair.a.time < node < end for node in runs):
+            sentence = "each is a whole model with its own optimizer: shared, one would be idle"
+            return _separate(Weight.FIRM, sentence)
+    return None
+
+
 def members_of_one_stack(pair: Pair) -> Evidence | None:
     stacks = [
         {use.container for use in pair.trace.uses if use.made == copy.requests[0].owner}
@@ -246,6 +277,8 @@ WITNESSES: tuple[Witness, ...] = (
     collected_under_each_name,
     neighbours_are_named_apart,
     loop_over_layers,
+    objects_in_a_row,
+    whole_models_built_alike,
     members_of_one_stack,
     one_is_assigned_to_the_other,
     distinct_gluon_blocks,

@@ -18,7 +18,7 @@ from rewrite.intent.pair import words_in
 from rewrite.intent.separation import NAME_WORDS
 from rewrite.model.fault import Copy
 from rewrite.model.trace import TENSORFLOW, Origin, Path, Request
-from rewrite.repair import naming
+from rewrite.repair import naming, passes
 from rewrite.repair.naming import Label
 from rewrite.repair.scene import Scene, Strategy
 from rewrite.source.syntax import Function, last_name, names_in
@@ -308,6 +308,8 @@ def strategies(scene: Scene) -> list[Strategy]:
         Strategy(title + "pass a name", partial(pass_a_name, as_prefix=p)) for p in (False, True)
     ]
     renames.append(plainly)
+    if scene.fault.in_loop:
+        renames.insert(0, Strategy(title + "name them apart", passes.rename_in_table))
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
     opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
     unread, followed = _passed_name_is(scene)
@@ -322,6 +324,10 @@ def strategies(scene: Scene) -> list[Strategy]:
         for p in (False, True)
     ]
     leading = [honour, *[opened] * unread, *[follow] * followed]
+    if scene.fault.in_loop:
+        renames.insert(
+            1, Strategy(title + "let each object count its scope", passes.count_instances)
+        )
     return [*leading, *renames, passed[0], *wraps, passed[1], opened, follow]
 
 
