@@ -58,7 +58,8 @@ def parameters(entry):
             raise
     if graphs:
         return [[v.op.name, v.shape.as_list()] for v in graphs[-1].get_collection("variables")]
-    return eager or [[name, None] for name in module.net.list_inputs()]
+    inputs = getattr(vars(module).get("net"), "list_inputs", list)()  # Gluon leaves no symbol
+    return eager or [[name, None] for name in inputs]
 
 
 def run(folder, entry):

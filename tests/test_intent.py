@@ -122,6 +122,14 @@ for t in range(num_tasks):  # RF101 choice
     "blocks of a network": """
 for block in range(2):  # RF101 separate
     x = net(x)""",
+    "a name that holds the count": """
+n = 2
+for i in range(n):  # RF101 separate
+    x = net(x, name=f"unit{n}")""",
+    "a name that holds another number": """
+n, k = 2, 7
+for i in range(n):  # RF101 choice
+    x = net(x, name=f"unit{k}")""",
     "blocks of a signal": """
 for block in tf.unstack(xs, 2, 1):  # RF101 choice
     x = net(x, block)""",

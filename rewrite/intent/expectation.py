@@ -12,7 +12,7 @@ from rewrite.model.fault import (
     Intent,
 )
 from rewrite.model.flow import Flow
-from rewrite.model.trace import REFUSED, Origin, Outcome, Request, Reuse, Site
+from rewrite.model.trace import REFUSED, Origin, Outcome, Request, Reuse, Site, common_suffix
 
 
 def sharing(fault: Fault, decision: Decision, flow: Flow) -> list[tuple[Request, Request]]:
@@ -79,7 +79,7 @@ def paired(
             [r for r in routed if r in named]
             or [r for r in named if r in free]
             or named
-            or (routed or [r for r in free if _is_asked_for_further_in(r, request)]) * by_route
+            or (routed or _under_other_scopes(request, free)) * by_route
         )
         if choices:
             pairs.append((request, choices[0]))
@@ -87,10 +87,15 @@ def paired(
     return pairs
 
 
-def _is_asked_for_further_in(made: Request, asked: Request) -> bool:
-    """By the same statement, under one more scope."""
-    is_same_code = made.path[-1].site == asked.path[-1].site
-    return is_same_code and asked.outcome in REFUSED and asked.name.endswith("/" + made.name)
+def _under_other_scopes(asked: Request, made: list[Request]) -> list[Request]:
+    """What the same statement made under a name that ends alike, the most alike first."""
+
+    def ending(request: Request) -> int:
+        return common_suffix(request.name.split("/"), asked.name.split("/"))
+
+    alike = [r for r in made if r.path[-1].site == asked.path[-1].site]
+    alike = [r for r in alike if ending(r) > min(1, r.name.count("/"))]
+    return sorted(alike, key=ending, reverse=True) if asked.outcome in REFUSED else []
 
 
 def groups(fault: Fault, decision: Decision) -> list[tuple[Site, ...]]:

@@ -64,7 +64,9 @@ def _nobody_chose_the_name(pair: Pair) -> bool:
         )
     for callee, name, first, second in pair.arguments():
         default = default_of(callee, name) if callee else None
-        if words_in(name) & separation.NAME_WORDS and isinstance(default, ast.Constant):
+        names_it = second in pair.b.requests[0].name.split("/")
+        is_name = names_it or words_in(name) & separation.NAME_WORDS
+        if is_name and isinstance(default, ast.Constant):
             layers = {r.name.rpartition("/")[0] for r in pair.flow.requests_under(pair.b)}
             return first == second == default.value and (
                 len(layers) <= 2 or _is_named_elsewhere(pair, name)

@@ -204,6 +204,26 @@ def _iterates_over_sizes(pair: Pair, source: ast.expr) -> bool:
     return configured or bool(words_in(last_name(source)) & _SIZE_WORDS)
 
 
+def named_by_the_count(pair: Pair) -> Evidence | None:
+    """`"block%d" % n` in `for i in range(n)`, where the index was meant."""
+    loop, call = pair.loop, pair.entry(pair.b)
+    if not isinstance(loop, ast.For) or not call or not pair.chained or may_be_steps(pair):
+        return None
+    counts = loop.iter.args if isinstance(loop.iter, ast.Call) else []
+    texts = (n for n in ast.walk(call) if isinstance(n, ast.JoinedStr) or _is_a_template(n))
+    filled = {ast.dump(part) for text in texts for part in ast.walk(text)}
+    is_unread = not names_in(loop) & names_in(loop.target, ast.Store)
+    if is_unread and any(names_in(count) and ast.dump(count) in filled for count in counts):
+        return _separate(Weight.FIRM, "each pass is named by the loop's count, not by its index")
+    return None
+
+
+def _is_a_template(node: ast.AST) -> bool:
+    if isinstance(node, ast.BinOp):
+        return isinstance(getattr(node.left, "value", None), str)
+    return isinstance(node, ast.Call) and last_name(node) == "format"
+
+
 def objects_in_a_row(pair: Pair) -> Evidence | None:
     loop, call = pair.loop, pair.entry(pair.b)
     if not isinstance(loop, ast.For) or not isinstance(call, ast.Call) or not pair.chained:
@@ -277,6 +297,7 @@ WITNESSES: tuple[Witness, ...] = (
     collected_under_each_name,
     neighbours_are_named_apart,
     loop_over_layers,
+    named_by_the_count,
     objects_in_a_row,
     whole_models_built_alike,
     members_of_one_stack,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -54,7 +54,7 @@ def within(path: Path, prefix: Path) -> bool:
     return path[: len(prefix)] == prefix
 
 
-def common_prefix(first: Path, second: Path) -> int:
+def common_prefix(first: Sequence[object], second: Sequence[object]) -> int:
     length = 0
     for one, other in zip(first, second, strict=False):
         if one != other:
@@ -63,7 +63,7 @@ def common_prefix(first: Path, second: Path) -> int:
     return length
 
 
-def common_suffix(first: Path, second: Path) -> int:
+def common_suffix(first: Sequence[object], second: Sequence[object]) -> int:
     return common_prefix(first[::-1], second[::-1])
 
 

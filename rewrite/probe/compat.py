@@ -100,6 +100,8 @@ def _import_tensorflow(features):
     tf = importlib.import_module("tensorflow")
     if os.environ.get("TF_USE_LEGACY_KERAS") == "1" and not tf.__version__.startswith("1."):
         importlib.import_module("tf_keras")
+        # The cells are loaded lazily, and can be watched only afterwards.
+        tf.compat.v1.nn.rnn_cell.MultiRNNCell  # noqa: B018
     for name in ("keras", "tf_keras"):  # their layers can be watched only once they are imported
         if name in features and not tf.__version__.startswith("1.") and _is_installed(name):
             importlib.import_module(name)

@@ -14,7 +14,7 @@ from codemods.editor import Editor
 from codemods.scope import swap_scope_kind
 from codemods.wording import loop_index, quoted, tensorflow_name
 from rewrite.model.fault import Copy
-from rewrite.model.trace import Origin, Path, Request, Reuse, Site, Step
+from rewrite.model.trace import Origin, Path, Request, Reuse, Site, Step, is_exact
 from rewrite.repair import hoisting
 from rewrite.repair.scene import Scene, Strategy
 from rewrite.tables import tensorflow as table
@@ -222,15 +222,21 @@ def restart_counting(scene: Scene, editor: Editor) -> None:
 
 
 def use_the_first_scope(scene: Scene, editor: Editor) -> None:
-    """The second use asks under a scope of its own, which should only have named operations."""
+    """The second use asks under a scope of its own: in place of the first's, or besides."""
     for later, earlier in scene.shared:
         extra = set(later.name.split("/")) - set(earlier.name.split("/"))
+        lacking = set(earlier.name.split("/")) - set(later.name.split("/"))
         for step in later.path:
             for item in scene.opened(step, "variable_scope"):
-                call = item.context_expr
-                if isinstance(call, ast.Call) and len(call.args) == 1 and not call.keywords:
-                    if getattr(call.args[0], "value", None) in extra:
-                        swap_scope_kind(editor, scene.source(step), item, "name_scope")
+                call, source = item.context_expr, scene.source(step)
+                if not isinstance(call, ast.Call) or not call.args:
+                    continue
+                if getattr(call.args[0], "value", None) not in extra:
+                    continue
+                if len(lacking) == 1 and is_exact(earlier.name):
+                    editor.replace(source, call.args[0], quoted(source, min(lacking)))
+                elif len(call.args) == 1 and not call.keywords:
+                    swap_scope_kind(editor, source, item, "name_scope")
 
 
 def _together(*steps: Apply) -> Apply:

@@ -15,6 +15,7 @@ from rewrite.model.trace import (
     Shape,
     Site,
     Trace,
+    common_suffix,
     readable,
     shapes_differ,
 )
@@ -62,8 +63,7 @@ def _original(clone: Request, cells: set[Path], made: Iterable[Request]) -> int 
     """A cloned cell's variable has the ending of the name that it has in the tied cell."""
 
     def ending(request: Request) -> int:
-        parts = (r.name.replace("_", "/").split("/")[::-1] for r in (request, clone))
-        return [*(a == b for a, b in zip(*parts, strict=False)), False].index(False)
+        return common_suffix(*(r.name.replace("_", "/").split("/") for r in (request, clone)))
 
     best = max((r for r in made if r.owner in cells), key=ending, default=None)
     return best.variable if best and ending(best) else None
