@@ -6,8 +6,10 @@ import ast
 from itertools import combinations, pairwise
 
 from rewrite.intent import (
+    devices,
     fold,
     hidden,
+    neighbours,
     rebuilding,
     remaking,
     remarks,
@@ -38,7 +40,7 @@ from rewrite.source.workspace import Workspace
 
 _WITNESSES = [
     witness
-    for module in (sharing, stepping, separation, rebuilding, remarks)
+    for module in (sharing, devices, stepping, separation, neighbours, rebuilding, remarks)
     for witness in module.WITNESSES
 ]
 _CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")
@@ -151,7 +153,7 @@ def _under_reuse(
         firm = (
             sharing.results_are_compared,
             sharing.copy_is_never_trained,
-            sharing.loop_over_devices,
+            devices.loop_over_devices,
         )
         if not all(any(witness(pair) for witness in firm) and not pair.chained for pair in pairs):
             return None

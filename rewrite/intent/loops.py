@@ -16,19 +16,26 @@ _STEP_WORDS = {"step", "steps"}
 _COUNT_WORDS = {"n", "num", "nb", "number", "of", "count", "max", "total"}
 
 
+def indexes(pair: Pair, loop: Loop) -> list[ast.expr]:
+    """The subscripts that hold the loop's variable."""
+    if isinstance(loop, ast.While):
+        return []
+    whole = pair.workspace.syntax(pair.b.step.site.file).parents[loop]
+    return [
+        node.slice
+        for node in ast.walk(whole if isinstance(loop, ast.comprehension) else loop)
+        if isinstance(node, ast.Subscript)
+        and names_in(node.slice) & names_in(loop.target, ast.Store)
+    ]
+
+
 def reads_a_slice(pair: Pair) -> str | None:
     """How a pass gets its own piece of one tensor: by `axis`, by `index`, or not at all."""
     loop, flow = pair.loop, pair.flow
     if loop is None or isinstance(loop, ast.While):
         return None
     outside = flow.inputs(pair.b) - flow.below(flow.body(pair.a))
-    whole = pair.workspace.syntax(pair.b.step.site.file).parents[loop]
-    subscripts = [
-        node.slice
-        for node in ast.walk(whole if isinstance(loop, ast.comprehension) else loop)
-        if isinstance(node, ast.Subscript)
-        and names_in(node.slice) & names_in(loop.target, ast.Store)
-    ]
+    subscripts = indexes(pair, loop)
     counts = last_name(loop.iter) in ("range", "xrange")
     if flow.kinds(outside) & {"slice", "rnn"} and (subscripts or not counts):
         return "axis"
@@ -54,16 +61,3 @@ def _is_open(pair: Pair) -> bool:
     first, second = flow.body(pair.a), flow.body(pair.b)
     readers = {reader for node in first for reader in flow.consumers[node]}
     return bool(flow.inputs(pair.b) - flow.below(first) or readers - first - second)
-
-
-def varies_its_input(pair: Pair) -> bool:
-    """An operation ahead of the weights takes the loop's variable, as `rot90(x, k)` does."""
-    flow, loop = pair.flow, pair.loop
-    if loop is None or isinstance(loop, ast.While):
-        return False
-    readers = {node for request in pair.b.requests for node in flow.readers(request.variable)}
-    ahead = (flow.above(readers) - flow.below(readers)) & flow.body(pair.b)
-    paths = (flow.nodes[node].path[len(pair.b.prefix) :] for node in ahead)
-    calls = {pair.node(step) for path in paths for step in path if step.kind == "call"}
-    calls -= {pair.node(step) for request in pair.b.requests for step in request.path}
-    return any(call and names_in(call) & names_in(loop.target, ast.Store) for call in calls)

@@ -1,14 +1,17 @@
-"""What the author's own words say about two uses of one function. It is the lightest evidence."""
+"""What the author's own words say about two uses of one function."""
 
 from __future__ import annotations
 
 import ast
 import re
 
-from rewrite.intent.pair import Pair, Witness, words_in
+from rewrite.intent.pair import Pair, Witness, loop_words, words_in
+from rewrite.intent.separation import loop_over_layers
+from rewrite.intent.sharing import loop_over_time
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.trace import Site
 from rewrite.source.comments import comment_of
+from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
 
 _PHRASES = {
@@ -21,6 +24,18 @@ _PHRASES = {
         r"|\b(own|separate)\W+(\w+\W+)?(weights|parameters|encoders?|networks?)"
     ),
 }
+_UNIT = r"(layers?|blocks?|depth|levels?|stages?)"
+_ALONG_THE_DEPTH = re.compile(
+    r"(?=.*(\b(shar(e|es|ed|ing)|tied|tying|re-?use[sd]?)\b|\bsame (\w+ )?(weights|parameters)))"
+    rf".*\b(all|every|each|across|between|over|through|cross)\W+(\w+\W+){{0,2}}{_UNIT}\b"
+)
+_TIED_UNIT = re.compile(r"(shared|tied)_?(layer|block)(?![a-z])", re.IGNORECASE)
+_FOR_EACH_STEP = re.compile(
+    r"(?=.*\b(each|every|per)\W+(\w+\W+)?(time|step|timestep|iteration)\b)"
+    r".*\b(own|separate|independent|different|untied|unshared)\W+(\w+\W+)?"
+    r"(weights|parameters|(sub-?)?net(work)?s?|layers?)\b"
+)
+_RECURSION_WORDS = {"recursion", "recursions", "recursive", "recurrence", "recurrences"}
 _TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "same", "reused"}
 _PADDING = re.compile(r"""['"]same['"]""", re.IGNORECASE)
 _DOUBT = re.compile(r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?")
@@ -37,6 +52,33 @@ def the_author_says_so(pair: Pair) -> Evidence | None:
     if len({intent for intent, _, _ in said}) != 1 or any(_DOUBT.search(s) for _, _, s in said):
         return None
     return Evidence(said[0][0], Weight.WORDS, f"the text beside it says “{said[0][1][0]}”")
+
+
+def words_against_the_loop(pair: Pair) -> Evidence | None:
+    """Only a word says what a loop counts, so other words may put that in doubt."""
+    if not pair.loop:
+        return None
+    sentences = [s for s in _loop_remarks(pair) if not _DOUBT.search(s)]
+    if loop_over_layers(pair):
+        entry = pair.entry(pair.b)
+        names = [pair.b.requests[0].name, last_name(entry) if entry else ""]
+        if loop_words(pair.loop) & _RECURSION_WORDS:
+            return Evidence(Intent.SHARE, Weight.FIRM, "the loop counts recursions of one layer")
+        if any(map(_ALONG_THE_DEPTH.match, sentences)) or any(map(_TIED_UNIT.search, names)):
+            return Evidence(Intent.SHARE, Weight.FIRM, "the text speaks of tying the layers")
+    if loop_over_time(pair) and any(map(_FOR_EACH_STEP.match, sentences)):
+        return Evidence(Intent.SEPARATE, Weight.FIRM, "the text gives each step its own weights")
+    return None
+
+
+def _loop_remarks(pair: Pair) -> list[str]:
+    """The sentences beside a loop, inside it, and at the head of its file."""
+    site = pair.b.step.site
+    file = pair.workspace.file(site.file)
+    comments = map(comment_of, file.lines[site.line - 1 : site.end_line])
+    docstrings = [*_remarks(pair), ast.get_docstring(file.tree) or ""]
+    text = ".".join(remark.replace("\n", " ") for remark in (*comments, *docstrings))
+    return re.split(r"[.;]", text.lower())
 
 
 def say_it_is_shared(workspace: Workspace, site: Site) -> bool:
@@ -70,4 +112,4 @@ def _remarks(pair: Pair) -> list[str]:
     return found
 
 
-WITNESSES: tuple[Witness, ...] = (the_author_says_so,)
+WITNESSES: tuple[Witness, ...] = (the_author_says_so, words_against_the_loop)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 
 from rewrite.intent.expectation import names_differ
+from rewrite.intent.feeding import is_a_template, prepares_differently
 from rewrite.intent.loops import DEPTH_WORDS, LAYER_WORDS, TIME_WORDS, reads_a_slice
+from rewrite.intent.neighbours import may_be_partly_shared
 from rewrite.intent.pair import Loop, Pair, Witness, loop_words, words_in
 from rewrite.intent.sharing import reads_differently
 from rewrite.intent.stepping import may_be_steps
@@ -62,15 +64,17 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
         return None
     declared = pair.is_input or any(r.origin is Origin.EXPLICIT for r in pair.b.requests)
     modes = any(a != b and not isinstance(b, str) for _, _, a, b in pair.arguments())
-    noisy = "random" in flow.kinds(flow.body(pair.b)) and pair.same_code
+    varied = pair.same_code and prepares_differently(pair)
     if (
         declared
         or (modes and not pair.loop)
-        or noisy
+        or varied
         or pair.is_trained(pair.a) != pair.is_trained(pair.b)
     ):
         return None
     if any(pair.a.time < run < pair.b.time for run in flow.of_kind("run")):
+        return None
+    if may_be_partly_shared(pair):
         return None
     in_one_model = pair.fault.rule is DUPLICATE_LAYER_NAME
     if pair.same_code and not pair.meetings and not in_one_model:
@@ -109,9 +113,17 @@ def names_are_passed_and_ignored(pair: Pair) -> Evidence | None:
         sentence = f"the calls pass {values} as `{name}`, which never reaches the variable's name"
         if words_in(name) & NAME_WORDS and not any(name in names_in(s) for s in callee.body):
             return _separate(Weight.FIRM, sentence)
-        if words_in(name) & NAME_WORDS or _opens_name_scope(callee, name):
+        if _opens_name_scope(callee, name):
+            if pair.chained or not _may_be_siamese(pair):
+                return _separate(Weight.WEAK, sentence)
+        elif words_in(name) & NAME_WORDS:
             return _separate(Weight.WEAK, sentence)
     return None
+
+
+def _may_be_siamese(pair: Pair) -> bool:
+    """Towers that share their weights are also told apart by name scopes."""
+    return pair.flow.inputs(pair.a) != pair.flow.inputs(pair.b) or reads_differently(pair)
 
 
 def _tells_apart(pair: Pair, variable: str) -> bool:
@@ -138,30 +150,14 @@ def collected_under_each_name(pair: Pair) -> Evidence | None:
     return None
 
 
-def neighbours_are_named_apart(pair: Pair) -> Evidence | None:
-    if pair.is_lookup_table or any(r.origin is Origin.EXPLICIT for r in pair.b.requests):
-        return None
-    firsts, seconds = (
-        [r for r in pair.flow.requests_under(copy) if r.creates and not (r.numbered or r.is_input)]
-        for copy in (pair.a, pair.b)
-    )
-    routes, names = {pair.route(r) for r in firsts}, {r.name for r in firsts}
-    apart = {pair.route(r) for r in seconds if pair.route(r) in routes and r.name not in names}
-    if not apart or any(r.role == "label" for r in pair.b.requests):
-        return None
-    most = len(apart) >= len({pair.route(request) for request in pair.b.requests})
-    sentence = "the layers beside it get a name of their own in each use"
-    return _separate(Weight.FIRM if most else Weight.WEAK, sentence)
-
-
 def loop_over_layers(pair: Pair) -> Evidence | None:
     if not pair.loop or not pair.chained:
         return None
     words = loop_words(pair.loop) | _name_scope_words(pair) & DEPTH_WORDS
     if pair.is_input:
         return None
-    if not words & LAYER_WORDS and may_be_steps(pair):
-        return None  # a signal has blocks too, noise has levels, and a search has a depth
+    if not words & LAYER_WORDS and (may_be_steps(pair) or _climbs_a_tree(pair, words)):
+        return None  # a signal has blocks too, a tree has levels, and a search has a depth
     if words & DEPTH_WORDS and not (words & TIME_WORDS and reads_a_slice(pair)):
         return _separate(Weight.FIRM, "the loop counts layers, and each feeds the next")
     if reads_a_slice(pair) or words & TIME_WORDS:
@@ -174,6 +170,16 @@ def loop_over_layers(pair: Pair) -> Evidence | None:
     if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair, pair.loop.iter):
         return _separate(Weight.WEAK, "the loop runs over a list of layer sizes")
     return None
+
+
+def _climbs_a_tree(pair: Pair, words: set[str]) -> bool:
+    """A level of a tree uses its weights at each node, and the next has fewer nodes."""
+    name = pair.b.requests[0].name
+    first, second = (
+        sum(request.name == name for request in pair.flow.requests_under(copy))
+        for copy in (pair.a, pair.b)
+    )
+    return second < first or (first > 1 and bool(words & {"level", "levels", "depth"}))
 
 
 def _calls_its_items(loop: Loop) -> bool:
@@ -210,18 +216,12 @@ def named_by_the_count(pair: Pair) -> Evidence | None:
     if not isinstance(loop, ast.For) or not call or not pair.chained or may_be_steps(pair):
         return None
     counts = loop.iter.args if isinstance(loop.iter, ast.Call) else []
-    texts = (n for n in ast.walk(call) if isinstance(n, ast.JoinedStr) or _is_a_template(n))
+    texts = (n for n in ast.walk(call) if is_a_template(n))
     filled = {ast.dump(part) for text in texts for part in ast.walk(text)}
     is_unread = not names_in(loop) & names_in(loop.target, ast.Store)
     if is_unread and any(names_in(count) and ast.dump(count) in filled for count in counts):
         return _separate(Weight.FIRM, "each pass is named by the loop's count, not by its index")
     return None
-
-
-def _is_a_template(node: ast.AST) -> bool:
-    if isinstance(node, ast.BinOp):
-        return isinstance(getattr(node.left, "value", None), str)
-    return isinstance(node, ast.Call) and last_name(node) == "format"
 
 
 def objects_in_a_row(pair: Pair) -> Evidence | None:
@@ -295,7 +295,6 @@ WITNESSES: tuple[Witness, ...] = (
     read_in_opposite_directions,
     names_are_passed_and_ignored,
     collected_under_each_name,
-    neighbours_are_named_apart,
     loop_over_layers,
     named_by_the_count,
     objects_in_a_row,

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import ast
 
-from rewrite.intent.loops import DEPTH_WORDS, counts_time, reads_a_slice, varies_its_input
+from rewrite.intent.feeding import varies_its_input
+from rewrite.intent.loops import DEPTH_WORDS, counts_time, indexes, reads_a_slice
 from rewrite.intent.pair import Pair, Witness, loop_words, words_in
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.trace import Origin, Outcome, Request, Reuse
 from rewrite.source.syntax import last_name, names_in
-
-_DEVICE_WORDS = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
 
 
 def _share(weight: Weight, sentence: str) -> Evidence:
@@ -131,21 +130,6 @@ def operator_shares_its_other_weights(pair: Pair) -> Evidence | None:
     return _share(Weight.STATED, "the operator's other weights are shared explicitly")
 
 
-def loop_over_devices(pair: Pair) -> Evidence | None:
-    if not pair.loop or pair.chained:
-        return None
-    blocks = [pair.node(step) for step in pair.route(pair.b.requests[0])]
-    managers = [i.context_expr for b in blocks if isinstance(b, ast.With) for i in b.items]
-    placed = any(
-        isinstance(m, ast.Call) and m.args and not isinstance(m.args[0], ast.Constant)
-        for m in managers
-        if last_name(m) == "device"
-    )
-    if placed or (loop_words(pair.loop) & _DEVICE_WORDS and pair.is_trained(pair.b)):
-        return _share(Weight.STATED, "the loop builds one copy for each device")
-    return None
-
-
 def loop_over_time(pair: Pair) -> Evidence | None:
     if not pair.loop:
         return None
@@ -187,13 +171,20 @@ def copy_is_never_trained(pair: Pair) -> Evidence | None:
         sources = set(flow.nodes[node].inputs)
         if node not in flow.body(idle) and (sources & own or "maybe" in flow.kinds(sources)):
             return None
-    if not pair.same_code and pair.chained:
+    if (not pair.same_code and pair.chained) or _sets_variables_by_hand(pair):
         return None
     if any(name == "trainable" and first != second for _, name, first, second in pair.arguments()):
         return None
     return _share(
         Weight.FIRM, "no optimizer trains one copy, so it can only mean the other's weights"
     )
+
+
+def _sets_variables_by_hand(pair: Pair) -> bool:
+    """`variable.load(value)` can keep a target network up to date."""
+    paths = (pair.flow.nodes[n].path for n in pair.flow.of_kind("restore", "initialize", "run"))
+    calls = (pair.node(path[-1]) for path in paths if path)
+    return any(call and last_name(call) == "load" for call in calls)
 
 
 def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
@@ -210,7 +201,7 @@ def results_are_compared(pair: Pair) -> Evidence | None:
     """A difference means something only within one embedding space or on one scale."""
     if pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not reads_differently(pair):
         return None
-    if (pair.is_input and _is_only_input(pair)) or _only_one_reads_symbols(pair):
+    if (pair.is_input and _is_only_input(pair)) or _reads_two_media(pair):
         return None
     for node, one_way, other_way in pair.meetings:
         is_difference = pair.flow.nodes[node].kind in ("subtract", "distance")
@@ -220,12 +211,18 @@ def results_are_compared(pair: Pair) -> Evidence | None:
     return None
 
 
-def _only_one_reads_symbols(pair: Pair) -> bool:
-    """Text and pictures are also compared, each through a projection of its own."""
+def _reads_two_media(pair: Pair) -> bool:
+    """Text and pictures are also compared, each through an encoder and a projection of its own."""
     flow = pair.flow
+    sources = [flow.above(flow.inputs(copy)) for copy in (pair.a, pair.b)]
+    first, second = (
+        {r.name for r in pair.trace.requests if r.variable in above and not r.is_input}
+        for above in (nodes & flow.weights for nodes in sources)
+    )
+    if first and second and not first & second:
+        return True
     embedded = {n for w in flow.weights for n in flow.consumers[w]} & set(flow.of_kind("lookup"))
-    one, other = (flow.above(flow.inputs(copy)) & embedded for copy in (pair.a, pair.b))
-    return bool(one) != bool(other)
+    return bool(sources[0] & embedded) != bool(sources[1] & embedded)
 
 
 def _is_a_prediction(pair: Pair, difference: int) -> bool:
@@ -249,7 +246,11 @@ def reads_differently(pair: Pair) -> bool:
         )
         is_named = any(isinstance(b, str) and a != b for _, _, a, b in pair.arguments())
         whole = is_named and not pair.flow.kinds(inputs) & {"slice", "maybe", "rnn"}
-        return bool(reads_a_slice(pair)) or varies_its_input(pair) or not (counts or whole)
+        picks = indexes(pair, pair.loop)
+        is_unsure = "maybe" in pair.flow.kinds(inputs | pair.flow.body(pair.b))
+        is_picked = (picks and is_unsure) or min(len(picks), len(inputs)) > 1  # in another order
+        is_own = reads_a_slice(pair) or varies_its_input(pair) or is_picked
+        return bool(is_own) or not (counts or whole)
     calls = [pair.node(copy.step) for copy in (pair.a, pair.b)]
     if pair.a.step.site != pair.b.step.site and all(isinstance(c, ast.Call) for c in calls):
         given = [
@@ -328,7 +329,6 @@ WITNESSES: tuple[Witness, ...] = (
     reuse_is_switched_on_in_vain,
     declared_under_one_name,
     operator_shares_its_other_weights,
-    loop_over_devices,
     loop_over_time,
     recursion_over_data,
     copy_is_never_trained,

@@ -20,6 +20,8 @@ def weigh(evidence: Iterable[Evidence]) -> Intent | None:
     intents = {piece.intent for piece in pieces if piece.weight == top}
     if Intent.REBUILD in {piece.intent for piece in pieces}:
         return Intent.REBUILD  # the next attempt may well have other shapes
+    if top is Weight.WEAK:
+        intents = {piece.intent for piece in pieces}  # too little to act against the author's words
     if top is Weight.DECISIVE and any(
         piece.intent is Intent.SHARE and piece.weight >= Weight.FIRM for piece in pieces
     ):

@@ -179,6 +179,7 @@ OPTIMIZER_SLOTS = {
     "FtrlOptimizer": "Ftrl",
 }
 
+DRAWS = "sample dequeue dequeue_many dequeue_up_to"  # methods that give a new value on each call
 _FLOW = {
     "input": "placeholder sparse_placeholder placeholder_with_default get_next Input",
     "subtract": "subtract sub Sub Subtract",
@@ -189,7 +190,11 @@ _FLOW = {
     "reverse": "reverse reverse_v2 reverse_sequence",
     "assign": "assign assign_sub assign_add",
     "lookup": "embedding_lookup gather embedding_lookup_sparse",
-    "random": "dropout random_normal random_uniform truncated_normal normal uniform multinomial",
+    "random": "dropout alpha_dropout random_normal random_uniform truncated_normal normal uniform "
+    "multinomial categorical random_gamma random_poisson random_shuffle shuffle random_crop "
+    "random_flip_left_right random_flip_up_down random_brightness random_contrast random_hue "
+    "random_saturation sample_distorted_bounding_box batch shuffle_batch py_func py_function "
+    f"numpy_function {DRAWS}",
     "shape": "shape size rank zeros_like ones_like zero_state",
     "session": "Session InteractiveSession",
     "initialize": "global_variables_initializer initialize_all_variables variables_initializer",

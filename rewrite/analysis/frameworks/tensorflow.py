@@ -111,6 +111,12 @@ def _minimise_with_unknown(m: Machine, args: Args) -> Unknown:
     return m.tensor("optimize", [args.get("loss", 1)])
 
 
+@handles(Machine.unknown_methods, f"get_next {table.DRAWS}")
+def _draw(m: Machine, args: Args) -> Unknown:
+    is_in_the_graph = m.flow(args.positional[:1])
+    return m.tensor("random", args.values()) if is_in_the_graph else m.derived(args.values())
+
+
 @handles(Machine.unknown_methods, "restore")
 def _restore(m: Machine, args: Args) -> Unknown:
     return m.event("restore")

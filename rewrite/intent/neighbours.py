@@ -1,0 +1,62 @@
+"""Beside layers that each use names for itself, one name was forgotten, or a part is shared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rewrite.intent.pair import Pair, Witness, words_in
+from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.trace import Origin, Request
+
+_COMMON_WORDS = {"shared", "share", "tied", "common"}
+
+
+def named_apart(pair: Pair) -> list[Request]:
+    """The second copy's variables that the first makes in the same place, by another name."""
+    firsts, seconds = (
+        [r for r in pair.flow.requests_under(copy) if r.creates and not (r.numbered or r.is_input)]
+        for copy in (pair.a, pair.b)
+    )
+    routes, names = {pair.route(r) for r in firsts}, {r.name for r in firsts}
+    return [r for r in seconds if pair.route(r) in routes and r.name not in names]
+
+
+def may_be_partly_shared(pair: Pair) -> bool:
+    """Each task may have its own head, and each domain its own adapter or statistics."""
+    apart = named_apart(pair)
+    if not apart or pair.chained:
+        return False
+    if all(words_in(request.name) & _COMMON_WORDS for request in pair.b.requests):
+        return not any(words_in(request.name) & _COMMON_WORDS for request in apart)
+    if all(map(_normalises, apart)):
+        return not any(map(_normalises, pair.b.requests))
+    flow = pair.flow
+    doubled, own = (
+        {node for request in requests for node in flow.readers(request.variable)}
+        for requests in (pair.b.requests, apart)
+    )
+    is_at_one_end = not (own & flow.above(doubled) and own & flow.below(doubled))
+    is_in_a_row = own <= (flow.above(doubled) | flow.below(doubled)) - doubled
+    return is_at_one_end and is_in_a_row and _layers(pair, apart) <= _layers(pair, pair.b.requests)
+
+
+def _normalises(request: Request) -> bool:
+    return "norm" in request.api.lower()
+
+
+def _layers(pair: Pair, requests: Iterable[Request]) -> int:
+    return len({pair.route(request) for request in requests})
+
+
+def neighbours_are_named_apart(pair: Pair) -> Evidence | None:
+    if pair.is_lookup_table or any(r.origin is Origin.EXPLICIT for r in pair.b.requests):
+        return None
+    apart = named_apart(pair)
+    if not apart or any(r.role == "label" for r in pair.b.requests) or may_be_partly_shared(pair):
+        return None
+    most = _layers(pair, apart) >= _layers(pair, pair.b.requests)
+    sentence = "the layers beside it get a name of their own in each use"
+    return Evidence(Intent.SEPARATE, Weight.FIRM if most else Weight.WEAK, sentence)
+
+
+WITNESSES: tuple[Witness, ...] = (neighbours_are_named_apart,)

@@ -1,0 +1,160 @@
+"""Partly shared models, ensembles and tied stacks, where the usual evidence would mislead."""
+
+import pytest
+
+from tests.support import assert_marked
+from tests.test_intent import HEAD
+
+PROGRAMS = {
+    "a stack whose text ties its layers": '''
+def encoder(x, num_layers):
+    """All layers use the same weights."""
+    for layer in range(num_layers):  # RF101 choice
+        x = net(x)
+encoder(x, 3)''',
+    "a stack whose comment ties its layers": """
+for block in range(3):  # RF101 choice
+    # cross-layer parameter sharing
+    x = net(x)""",
+    "a stack whose scope ties its layers": """
+for layer in range(3):  # RF101 choice
+    x = net(x, name="tied_block")""",
+    "a stack that is shared as a whole": '''
+def shared_layers(x, num_layers):
+    """The encoder is shared by both tasks. Every layer has the same width."""
+    for layer in range(num_layers):  # RF101 separate
+        x = net(x)
+shared_layers(x, 3)''',
+    "a stack whose text denies tying": """
+for layer in range(3):  # RF101 separate
+    x = net(x)  # no sharing across layers""",
+    "time steps whose text unties them": """
+# Each time step has its own network.
+for t in range(3):  # RF101 choice
+    x = net(x, xs[:, t])""",
+    "the levels of a tree": """
+nodes = [x, u, v, x + u]
+for level in range(2):  # RF101 choice
+    pairs = zip(nodes[::2], nodes[1::2])
+    nodes = [net(*pair) for pair in pairs]  # RF101 choice""",
+    "the levels of a tree of unknown width": """
+nodes = tf.unstack(xs, axis=1)
+for level in range(3):  # RF101 choice
+    nodes = [net(nodes[i], nodes[i + 1]) for i in range(0, len(nodes), 2)]  # RF101 choice""",
+    "two inputs in either order": """
+both = [x, u]
+train(tf.add_n([net(both[i], both[1 - i]) for i in range(2)]))  # RF101 choice""",
+    "towers on devices": """
+losses = []
+for k in range(2):  # RF101 share
+    with tf.device("/gpu:%d" % k):
+        losses.append(tf.losses.log_loss(u, net(xs[:, k])))
+train(tf.add_n(losses))""",
+    "towers on devices that are given one batch": """
+adam, gradients = tf.train.AdamOptimizer(), []
+for k in range(2):  # RF101 share
+    with tf.device("/gpu:%d" % k):
+        gradients.append(adam.compute_gradients(tf.losses.log_loss(u, net(x))))""",
+    "experts on devices": """
+outputs = []
+for k in range(2):  # RF101 choice
+    with tf.device("/gpu:%d" % k):
+        outputs.append(net(x))
+train(tf.concat(outputs, 1))""",
+    "an ensemble on devices": """
+for k in range(2):  # RF101 choice
+    with tf.device("/gpu:%d" % k):
+        tf.train.AdamOptimizer().minimize(tf.losses.log_loss(u, net(xs[:, k])))""",
+    "a trunk with a head for each task": """
+def model(x, task):
+    return net(net(x), name=task)
+loss = model(x, "a")
+train(loss + model(u, "b"))  # RF101 choice""",
+    "a trunk with a head for each task, on one input": """
+def model(x, task):
+    return net(net(net(x), name="upper"), name=task)
+loss = model(x, "a")
+train(loss + model(x, "b"))  # RF101 choice""",
+    "an encoder with an adapter for each domain": """
+def encode(x, domain):
+    return net(net(x, name=domain))
+one = encode(x, "a")
+train(tf.concat([one, encode(u, "b")], 1))  # RF101 choice""",
+    "statistics for each domain": """
+def encode(x, domain):
+    x = tf.layers.batch_normalization(x, name=domain + "_in")
+    return tf.layers.batch_normalization(net(x), name=domain + "_out")
+one = encode(x, "a")
+train(tf.concat([one, encode(u, "b")], 1))  # RF101 choice""",
+    "a branch with one name forgotten": """
+def branch(x, tag):
+    return net(net(net(x, name=tag + "1")), name=tag + "3")
+one = branch(x, "a")
+train(tf.concat([one, branch(u, "b")], 1))  # RF101 separate""",
+    "a layer that calls itself shared": """
+def branch(x, tag):
+    return net(net(net(x, name="shared"), name=tag + "2"), name=tag + "3")
+one = branch(x, "a")
+train(tf.concat([one, branch(u, "b")], 1))  # RF101 choice""",
+    "the recursions of one block": """
+recursion_depth = 3
+for i in range(recursion_depth):  # RF101 choice
+    x = net(x)""",
+    "towers under name scopes": """
+def tower(x, side):
+    with tf.name_scope(side):
+        return net(x)
+one = tower(x, "left")
+train(one * tower(u, "right"))  # RF101 choice""",
+    "the projections of two encoders": """
+one = net(net(x, name="image"))
+train(tf.square(one - net(net(u, name="sound"))))  # RF101 choice""",
+    "a target network that is loaded by hand": """
+step = train(net(x))
+target = net(u)  # RF101 choice
+with tf.Session() as session:
+    session.run(tf.global_variables_initializer())
+    variables = tf.trainable_variables()
+    for source, copy in zip(variables[:2], variables[2:]):
+        copy.load(session.run(source), session)""",
+    "heads that each prepare one input alike": """
+heads = []
+for k in range(3):  # RF101 separate
+    with tf.name_scope("head%d" % k):
+        heads.append(net(tf.nn.relu(x)))
+train(tf.add_n(heads))""",
+    "a flag that flips the input": """
+def view(x, how):
+    return net(tf.reverse(x, [1]) if how == "flip" else x)
+plain = view(x, "plain")
+train(plain + view(x, "flip"))  # RF101 choice""",
+    "two statements whose text ties them": """
+one = tf.layers.dense(x, 4, name="fc")
+# the towers have tied weights
+two = tf.layers.dense(u, 4, name="fc")  # RF101 choice""",
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_tensorflow(name, tmp_path):
+    assert_marked(tmp_path, main=HEAD + PROGRAMS[name])
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "posterior.sample()",
+        "iterator.get_next()",
+        "queue.dequeue()",
+        "tf.image.random_crop(x, [1, 4])",
+        "x * k",
+        "x + 0.1 * k * u",
+    ],
+)
+def test_passes_that_start_from_one_tensor_may_read_different_values(given, tmp_path):
+    assert_marked(tmp_path, main=HEAD + f"""
+posterior = tf.distributions.Normal(x, 1.0)
+iterator = tf.data.Dataset.from_tensors(x).make_initializable_iterator()
+queue = tf.FIFOQueue(3, tf.float32, [1, 4])
+train(tf.add_n([net({given}) for k in range(3)]))  # RF101 choice
+""")  # fmt: skip
