@@ -128,6 +128,35 @@ def view(x, how):
     return net(tf.reverse(x, [1]) if how == "flip" else x)
 plain = view(x, "plain")
 train(plain + view(x, "flip"))  # RF101 choice""",
+    "a discriminator": """
+fake = net(u, name="generator")
+on_real = net(x)
+on_fake = net(fake)  # RF101 share
+train(tf.nn.softplus(-on_real) + tf.nn.softplus(on_fake))
+train(tf.nn.softplus(-on_fake))""",
+    "a loss on a shallow and on a deep layer": """
+h = net(x, name="shallow")
+loss = tf.losses.log_loss(v, net(h))
+train(loss + tf.losses.log_loss(v, net(net(h, name="deep"))))  # RF101 choice""",
+    "a shortcut and a branch, with no optimizer in sight": """
+shortcut = tf.nn.relu(net(x))
+shortcut + tf.nn.relu(net(net(x, name="inner")))  # RF101 choice""",
+    "a wide and a deep part": """
+wide = tf.squeeze(net(x))
+train(wide + tf.squeeze(net(net(u, name="hidden"))))  # RF101 choice""",
+    "a teacher that is restored": """
+teacher, saver = net(x), tf.train.Saver()
+step = train(net(u))  # RF101 choice
+with tf.Session() as session:
+    saver.restore(session, "teacher")""",
+    "a state over slices": """
+for i in range(2):  # RF101 share
+    x = net(x, xs[:, i])""",
+    "a running sum over slices": """
+for i in range(2):  # RF101 choice
+    x = x + net(xs[:, i])""",
+    "a head for each horizon": """
+[net(xs[:, horizon]) for horizon in range(2)]  # RF101 choice""",
     "two statements whose text ties them": """
 one = tf.layers.dense(x, 4, name="fc")
 # the towers have tied weights
@@ -158,3 +187,18 @@ iterator = tf.data.Dataset.from_tensors(x).make_initializable_iterator()
 queue = tf.FIFOQueue(3, tf.float32, [1, 4])
 train(tf.add_n([net({given}) for k in range(3)]))  # RF101 choice
 """)  # fmt: skip
+
+
+def test_a_declared_mxnet_variable_may_also_have_been_meant_for_each_use(tmp_path):
+    assert_marked(tmp_path, main="""
+        import mxnet as mx
+        def head(x):
+            return mx.sym.dot(x, mx.sym.Variable("head_weight", shape=(4, 4)))
+        def unit(x, name):
+            x = mx.sym.FullyConnected(x, num_hidden=4, name=name)
+            return mx.sym.LeakyReLU(x, gamma=mx.sym.Variable("slope"), act_type="prelu")
+        h = unit(mx.sym.Variable("data"), "lower")
+        h = unit(h, "upper")  # RF101 choice
+        age = head(h)
+        net = mx.sym.Group([age, head(h)])  # RF101 choice
+    """)  # fmt: skip

@@ -12,6 +12,7 @@ TIME_WORDS |= {"len", "frame", "frames", "word", "words", "token", "tokens", "un
 LAYER_WORDS = {"layer", "layers", "nlayers", "nlayer"}
 DEPTH_WORDS = {"depth", "block", "blocks", "level", "levels", "stage", "stages", "stack", "stacks"}
 DEPTH_WORDS |= LAYER_WORDS
+_EXTENT_WORDS = {"length", "len", "horizon"}
 _STEP_WORDS = {"step", "steps"}
 _COUNT_WORDS = {"n", "num", "nb", "number", "of", "count", "max", "total"}
 
@@ -44,9 +45,24 @@ def reads_a_slice(pair: Pair) -> str | None:
     return None
 
 
+def carries_a_state(pair: Pair) -> bool:
+    """Into the weights of the next pass, which a running sum does not."""
+    flow = pair.flow
+    earlier = flow.below(flow.body(pair.a), ("optimize", "run")) & flow.body(pair.b)
+    return pair.chained and any(earlier.intersection(flow.consumers[w]) for w in _weights(pair))
+
+
+def _weights(pair: Pair) -> set[int]:
+    flow = pair.flow
+    declared = {request.variable for request in pair.b.requests}
+    return {*declared, *flow.weights, *flow.of_kind("weights")}
+
+
 def counts_time(pair: Pair, loop: Loop, reads_data: bool) -> bool:
     """`t` may count `num_tasks`, and `flow_steps` or `upsampling_steps` are layers."""
     names = [words_in(name) for name in loop_names(loop)]
+    if not isinstance(loop, ast.While) and words_in(ast.unparse(loop.target)) & _EXTENT_WORDS:
+        return False  # `for length in ...` tries several, and is no walk along one
     if any(words & TIME_WORDS - _STEP_WORDS - {"t"} for words in names):
         return True
     counted = [words for words in names if words & (_COUNT_WORDS | _STEP_WORDS)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable
 
 from rewrite.intent.pair import Pair, Witness, words_in
@@ -44,15 +45,30 @@ def _normalises(request: Request) -> bool:
     return "norm" in request.api.lower()
 
 
+def _is_learnt(pair: Pair) -> bool:
+    """A declared variable may be data, unless its name or its use says otherwise."""
+    site = pair.b.requests[0].path[-1].site
+    call = pair.workspace.node(site)
+    keywords = [
+        *getattr(call, "keywords", ()),
+        call and pair.workspace.syntax(site.file).parents[call],
+    ]
+    words = {keyword.arg for keyword in keywords if isinstance(keyword, ast.keyword)}
+    return not pair.is_input or bool(words & {"init", "lr_mult", "weight", "bias", "gamma", "beta"})
+
+
 def _layers(pair: Pair, requests: Iterable[Request]) -> int:
     return len({pair.route(request) for request in requests})
 
 
 def neighbours_are_named_apart(pair: Pair) -> Evidence | None:
-    if pair.is_lookup_table or any(r.origin is Origin.EXPLICIT for r in pair.b.requests):
-        return None
     apart = named_apart(pair)
-    if not apart or any(r.role == "label" for r in pair.b.requests) or may_be_partly_shared(pair):
+    if any(request.origin is Origin.EXPLICIT for request in pair.b.requests):
+        # It is shared as a rule, even where its operator's bias or a normalisation is not.
+        is_unit = pair.chained and pair.same_code and not pair.loop and _is_learnt(pair)
+        apart = [r for r in apart if is_unit and r.role == "weight"]
+    is_label = any(request.role == "label" for request in pair.b.requests)
+    if not apart or is_label or pair.is_lookup_table or may_be_partly_shared(pair):
         return None
     most = _layers(pair, apart) >= _layers(pair, pair.b.requests)
     sentence = "the layers beside it get a name of their own in each use"

@@ -62,7 +62,8 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
     flow = pair.flow
     if flow.inputs(pair.a) != flow.inputs(pair.b) or reads_differently(pair) or pair.chained:
         return None
-    declared = pair.is_input or any(r.origin is Origin.EXPLICIT for r in pair.b.requests)
+    is_explicit = any(r.origin is Origin.EXPLICIT for r in pair.b.requests)
+    declared = pair.is_input or (is_explicit and not pair.same_code)
     modes = any(a != b and not isinstance(b, str) for _, _, a, b in pair.arguments())
     varied = pair.same_code and prepares_differently(pair)
     if (

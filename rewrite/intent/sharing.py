@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 
 from rewrite.intent.feeding import varies_its_input
-from rewrite.intent.loops import DEPTH_WORDS, counts_time, indexes, reads_a_slice
+from rewrite.intent.loops import DEPTH_WORDS, carries_a_state, counts_time, indexes, reads_a_slice
 from rewrite.intent.pair import Pair, Witness, loop_words, words_in
-from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.fault import Copy, Evidence, Intent, Weight
 from rewrite.model.trace import Origin, Outcome, Request, Reuse
 from rewrite.source.syntax import last_name, names_in
 
@@ -136,7 +136,7 @@ def loop_over_time(pair: Pair) -> Evidence | None:
     words, piece = loop_words(pair.loop), reads_a_slice(pair)
     if words & DEPTH_WORDS:
         return None
-    if pair.chained and piece == "axis":
+    if piece == "axis" and carries_a_state(pair):
         return _share(
             Weight.FIRM, "each pass reads the next slice of the input and carries a state"
         )
@@ -166,6 +166,8 @@ def copy_is_never_trained(pair: Pair) -> Evidence | None:
     if pair.is_trained(pair.a) == pair.is_trained(pair.b) or (pair.loop and pair.chained):
         return None
     idle = pair.b if pair.is_trained(pair.a) else pair.a
+    if idle is pair.a and any(node > pair.b.time for node in flow.of_kind("restore")):
+        return None  # a teacher is built first, and loaded
     own = {request.variable for request in idle.requests}
     for node in flow.of_kind("assign"):
         sources = set(flow.nodes[node].inputs)
@@ -269,12 +271,25 @@ def judges_real_and_generated(pair: Pair) -> Evidence | None:
     generated = [pair.flow.above(pair.flow.inputs(c)) & pair.flow.weights for c in (pair.a, pair.b)]
     if not (generated[0] < generated[1] or generated[1] < generated[0]):
         return None
+    real, fake = (pair.a, pair.b) if generated[0] < generated[1] else (pair.b, pair.a)
+    if not _is_a_contest(pair, real, fake):
+        return None
     for node, one_way, other_way in pair.meetings:
         losses = min(len(one_way), len(other_way)) > 0 and "layer" not in one_way + other_way
         if pair.flow.nodes[node].kind in ("add", "subtract") and losses:
             if not pair.flow.below([node]) & _weighted(pair):
                 return _share(Weight.FIRM, "it scores real and generated input for one loss")
     return None
+
+
+def _is_a_contest(pair: Pair, real: Copy, fake: Copy) -> bool:
+    """A generator has its own loss. Heads on a shallow and a deep layer serve one together."""
+    flow = pair.flow
+    trainers = set(flow.of_kind("optimize"))
+    on_real, on_fake = (flow.below(flow.body(copy)) & trainers for copy in (real, fake))
+    if on_fake:
+        return bool(on_fake - on_real)
+    return not flow.inputs(real) <= flow.above(flow.inputs(fake))
 
 
 def _weighted(pair: Pair) -> set[int]:
