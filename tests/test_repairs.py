@@ -286,3 +286,31 @@ def test_a_name_is_changed_in_a_table_of_layers_unless_it_is_a_key(tmp_path, is_
     """)  # fmt: skip
     api.fix([tmp_path], api.Options(verify=False))
     assert ('("high", 3), ("high_2", 4)' in (tmp_path / "main.py").read_text()) != is_key
+
+
+def test_one_edit_of_a_helper_repairs_all_of_its_findings(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        a, b = tf.placeholder(tf.float32, [None, 4]), tf.placeholder(tf.float32, [None, 4])
+        def feed(x, name, reuse=False):
+            with tf.variable_scope(name):
+                return tf.layers.dense(x, 4, name="out")
+        p = feed(a, "attend")
+        q = feed(b, "attend", reuse=True)
+        r = feed(p * b, "compare")
+        s = feed(q * a, "compare", reuse=True)
+    """)  # fmt: skip
+    assert text.count("variable_scope") == text.count("variable_scope(name, reuse=reuse)") == 1
+
+
+@pytest.mark.parametrize("bias", ["", ", no_bias=True"])
+def test_a_helper_that_is_called_by_two_names_is_passed_the_weights_of_each(bias, tmp_path):
+    assert_repairs(tmp_path, python=MX, intent="share", main=f"""
+        import mxnet as mx
+        def layer(x, name):
+            return mx.sym.FullyConnected(x, num_hidden=4, name=name{bias})
+        def tower(x):
+            return layer(layer(x, "lower"), "upper")
+        one = tower(mx.sym.Variable("left"))
+        net = one * tower(mx.sym.Variable("right"))
+    """)  # fmt: skip

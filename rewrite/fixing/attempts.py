@@ -66,7 +66,10 @@ class Attempts:
         return choices
 
     def _apply(self, choices: list[Choice]) -> Workspace | None:
-        edits = [edit for _, plan in choices for edit in plan.edits]
+        # Repairs that meet in one helper ask for the same edit of it.
+        edits = list(choices[0][1].edits)
+        for _, plan in choices[1:]:
+            edits += [edit for edit in plan.edits if edit not in edits]
         try:
             return self.workspace.edited(edits)
         except UnreadableError:

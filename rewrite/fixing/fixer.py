@@ -40,6 +40,7 @@ class Fixer:
         self.workspace = project.workspace
         self.done: list[Done] = []
         self.failed: dict[Hashable, Finding] = {}
+        self.failed_early: dict[Hashable, int] = {}  # how many repairs had been made by then
         self.answers: dict[Hashable, Intent | None] = {}
         named = [(text, os.path.realpath(os.getcwd())) for text in self.options.run]
         named = named or [(text, project.settings.root) for text in project.settings.run]
@@ -60,6 +61,8 @@ class Fixer:
             if pending and len(self.done) < _MOST_REPAIRS:
                 self._advance(sorted(pending, key=_urgency))
             elif blocked := self._blocked(sound[1]):
+                if self._reconsider():
+                    continue
                 self._withdraw(*sound, blocked)
             else:
                 return [self._remaining(case) for case in cases]
@@ -128,6 +131,7 @@ class Fixer:
             result = Attempts(self.builds, self.workspace, self.runs + self.derived).make([first])
         if result.failed:
             self.failed[key] = result.failed
+            self.failed_early.setdefault(key, len(self.done))
         keys = {
             case.diagnosis.finding(self.workspace).location: self._key(case) for case in pending
         }
@@ -161,6 +165,14 @@ class Fixer:
                     )
                     return waiting if found else stopped(command, build)
         return ""
+
+    def _reconsider(self) -> bool:
+        """Give one more try to each repair that a fault, mended since, may have spoilt."""
+        stale = [key for key, count in self.failed_early.items() if count < len(self.done)]
+        for key in stale:
+            self.failed.pop(key, None)
+            self.failed_early[key] = _MOST_REPAIRS
+        return bool(stale)
 
     def _withdraw(self, workspace: Workspace, count: int, reason: str) -> None:
         for done in self.done[count:]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from rewrite.intent.pair import Pair, Witness, loop_words, words_in
+from rewrite.intent.pair import Pair, Witness, words_in
 from rewrite.intent.separation import loop_over_layers
 from rewrite.intent.sharing import loop_over_time
 from rewrite.model.fault import Evidence, Intent, Weight
@@ -35,7 +35,6 @@ _FOR_EACH_STEP = re.compile(
     r".*\b(own|separate|independent|different|untied|unshared)\W+(\w+\W+)?"
     r"(weights|parameters|(sub-?)?net(work)?s?|layers?)\b"
 )
-_RECURSION_WORDS = {"recursion", "recursions", "recursive", "recurrence", "recurrences"}
 _TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "same", "reused"}
 _PADDING = re.compile(r"""['"]same['"]""", re.IGNORECASE)
 _DOUBT = re.compile(r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?")
@@ -62,8 +61,6 @@ def words_against_the_loop(pair: Pair) -> Evidence | None:
     if loop_over_layers(pair):
         entry = pair.entry(pair.b)
         names = [pair.b.requests[0].name, last_name(entry) if entry else ""]
-        if loop_words(pair.loop) & _RECURSION_WORDS:
-            return Evidence(Intent.SHARE, Weight.FIRM, "the loop counts recursions of one layer")
         if any(map(_ALONG_THE_DEPTH.match, sentences)) or any(map(_TIED_UNIT.search, names)):
             return Evidence(Intent.SHARE, Weight.FIRM, "the text speaks of tying the layers")
     if loop_over_time(pair) and any(map(_FOR_EACH_STEP.match, sentences)):

@@ -11,6 +11,8 @@ from rewrite.model.fault import Copy, Evidence, Intent, Weight
 from rewrite.model.trace import Origin, Outcome, Request, Reuse
 from rewrite.source.syntax import last_name, names_in
 
+_RECURSION_WORDS = {"recursion", "recursions", "recursive", "recurrence", "recurrences"}
+
 
 def _share(weight: Weight, sentence: str) -> Evidence:
     return Evidence(Intent.SHARE, weight, sentence)
@@ -146,6 +148,12 @@ def loop_over_time(pair: Pair) -> Evidence | None:
         return _share(Weight.FIRM, "the loop runs over the time steps of an RNN's output")
     if (pair.chained or piece) and counts_time(pair, pair.loop, bool(piece)):
         return _share(Weight.FIRM, "the loop counts time steps")
+    return None
+
+
+def loop_over_recursions(pair: Pair) -> Evidence | None:
+    if pair.loop and pair.chained and loop_words(pair.loop) & _RECURSION_WORDS:
+        return _share(Weight.FIRM, "the loop counts recursions, and each feeds the next")
     return None
 
 
@@ -345,6 +353,7 @@ WITNESSES: tuple[Witness, ...] = (
     declared_under_one_name,
     operator_shares_its_other_weights,
     loop_over_time,
+    loop_over_recursions,
     recursion_over_data,
     copy_is_never_trained,
     runs_on_the_first_copys_values,

@@ -26,22 +26,28 @@ def _maker(request: Request) -> Path:
     return request.owner if by_object and request.owner else request.path
 
 
+def _line(request: Request) -> str:
+    """Stands for all that one line makes under computed names."""
+    return f"{request.path[-1].site} {request.role}"
+
+
+def _narrowed(need: Need, firsts: list[Request]) -> Need:
+    """Each call of a helper stands for only some of the names that the helper computes."""
+    line = need.key.partition("\n")[0]
+    names = sorted({first.name for first in firsts if _line(first) == line})
+    if not names:
+        return need
+    hint = names[0].rpartition("/")[2] if len(names) == 1 and is_exact(names[0]) else need.hint
+    return need._replace(key="\n".join([line, *names]), hint=hint)
+
+
 def _need(scene: Scene, editor: Editor, request: Request, first: Request) -> Need:
     step = _maker(request)[-1]
     source, call = scene.source(step), scene.call(step)
     name = readable(first.name).replace("…", "")
-    constant = (
-        is_exact(first.name)
-        and len(
-            {
-                e.name
-                for _, e in scene.shared
-                if e.path[-1].site == first.path[-1].site and e.role == first.role
-            }
-        )
-        == 1
-    )
-    key = first.name if constant else f"{first.path[-1].site} {first.role}"
+    names = {other.name for _, other in scene.shared if _line(other) == _line(first)}
+    constant = is_exact(first.name) and len(names) == 1
+    key = first.name if constant else _line(first)
     if request.origin is Origin.LOADED:
         raise Declined("the variable comes from a loaded symbol")
     if _maker(request) is not request.path or request.origin in (Origin.CELL, Origin.GLUON):
@@ -90,7 +96,8 @@ def _needs(
             if singly
             else hoist.pass_bundle(editor, hop, inner, scene.is_pure)
         )
-        found.update({(need.call, need.keyword): need for need in raised})
+        met = [firsts.get(request, request) for (_, request), _ in below]
+        found.update({(need.call, need.keyword): _narrowed(need, met) for need in raised})
     return list(found.values())
 
 

@@ -323,12 +323,30 @@ def strategies(scene: Scene) -> list[Strategy]:
         Strategy(title + "open a scope for each", partial(wrap_in_scope, plain=p))
         for p in (False, True)
     ]
-    leading = [honour, *[opened] * unread, *[follow] * followed]
+    has_bystanders = _name_scopes_hold_others(scene)
+    leading = [*[honour] * (not has_bystanders), *[opened] * unread, *[follow] * followed]
     if scene.fault.in_loop:
         renames.insert(
             1, Strategy(title + "let each object count its scope", passes.count_instances)
         )
-    return [*leading, *renames, passed[0], *wraps, passed[1], opened, follow]
+    return [*leading, *renames, passed[0], *wraps, passed[1], honour, opened, follow]
+
+
+def _name_scopes_hold_others(scene: Scene) -> bool:
+    """Whether a variable that is no part of the fault would be renamed with them."""
+    opened = {
+        step.site
+        for copy in scene.fault.partings[0][1:]
+        for step in copy.requests[0].path[len(copy.prefix) - 1 :]
+        if scene.opened(step, "name_scope")
+    }
+    return any(
+        step.site in opened
+        for request in scene.trace.requests
+        if request.time < scene.fault.time and request.name not in scene.fault.names
+        if request.origin is Origin.STORE
+        for step in request.path
+    )
 
 
 def _passed_name_is(scene: Scene) -> tuple[bool, bool]:
