@@ -157,6 +157,47 @@ for i in range(2):  # RF101 choice
     x = x + net(xs[:, i])""",
     "a head for each horizon": """
 [net(xs[:, horizon]) for horizon in range(2)]  # RF101 choice""",
+    "two functions that each call one trunk": """
+def policy(x):
+    return net(net(x), name="policy")
+def value(x):
+    return net(net(x), name="value")
+chosen = policy(x)
+train(chosen * value(x))  # RF101 choice""",
+    "AUTO_REUSE on a trunk that each head computes again": """
+def trunk(x):
+    with tf.variable_scope("trunk", reuse=tf.AUTO_REUSE):
+        return tf.layers.dense(x, 4)
+train(net(trunk(x), name="policy") * net(trunk(x), name="value"))""",
+    "AUTO_REUSE in a stack by oversight": """
+for layer in range(3):  # RF107 separate
+    x = auto(x)""",
+    "AUTO_REUSE in a stack whose text ties its layers": """
+for layer in range(3):
+    x = auto(x)  # one set of weights is shared across all layers""",
+    "AUTO_REUSE in a scope that calls itself shared": """
+for layer in range(3):
+    with tf.variable_scope("layer_shared", reuse=tf.AUTO_REUSE):
+        x = tf.layers.dense(x, 4)""",
+    "AUTO_REUSE in groups of layers": """
+for layer in range(4):
+    group = layer // 2
+    with tf.variable_scope("group_%d" % group, reuse=tf.AUTO_REUSE):
+        x = tf.layers.dense(x, 4)""",
+    "AUTO_REUSE in towers that ignore their names and are compared": """
+def tower(x, name):
+    return auto(x, "tower")
+train(tf.square(tower(x, "left") - tower(u, "right")))""",
+    "one cell for both directions, on purpose": """
+cell = tf.nn.rnn_cell.GRUCell(4)
+# the two directions share their weights
+tf.nn.bidirectional_dynamic_rnn(cell, cell, xs, dtype=tf.float32)""",
+    "a stack that is tied by a setting": """
+def stack(tie_weights=True):
+    cell = tf.nn.rnn_cell.GRUCell(4)
+    if tie_weights:
+        return tf.nn.rnn_cell.MultiRNNCell([cell] * 3)
+tf.nn.dynamic_rnn(stack(), xs, dtype=tf.float32)""",
     "two statements whose text ties them": """
 one = tf.layers.dense(x, 4, name="fc")
 # the towers have tied weights

@@ -122,6 +122,8 @@ def _tied_cell(fault: Fault, workspace: Workspace) -> Decision | None:
             return None
     if first.role == "item" and remarks.say_it_is_shared(workspace, second.path[-1].site):
         return None
+    if any(remarks.statement_speaks_of_tying(workspace, u.path[-1].site) for u in (first, second)):
+        return None
     if first.role == "item" and not _lists_layers(workspace.node(second.path[-1].site)):
         return Decision(None, options=(Intent.SEPARATE,))
     sentence = {

@@ -3,33 +3,30 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
-from rewrite.intent import separation, sharing
+from rewrite.intent import remarks, separation, sharing
 from rewrite.intent.pair import Pair, words_in
 from rewrite.intent.weighing import Verdicts, conclude
 from rewrite.model.fault import Decision, Evidence, Intent, Weight
 from rewrite.model.trace import Outcome, Reuse
-from rewrite.source.syntax import default_of
+from rewrite.source.syntax import default_of, last_name, names_in
+
+_OF_UNNAMED_LAYERS = (
+    separation.one_feeds_the_other,
+    separation.loop_over_layers,
+    sharing.copy_is_never_trained,
+    sharing.read_back_transposed,
+    sharing.loop_over_recursions,
+    sharing.asked_for_without_a_shape,
+)
 
 
 def decide(pairs: list[Pair]) -> Decision | None:
     """AUTO_REUSE is itself a wish to share, so only a plain oversight counts against it."""
     verdicts: Verdicts = {}
     for pair in pairs:
-        found = [separation.shapes_cannot_be_shared(pair)]
-        if _nobody_chose_the_name(pair):
-            found += [separation.one_feeds_the_other(pair), separation.reads_the_same_input(pair)]
-            found += [separation.loop_over_layers(pair), sharing.copy_is_never_trained(pair)]
-            found += [sharing.results_are_compared(pair), sharing.read_back_transposed(pair)]
-            found += [sharing.asked_for_without_a_shape(pair)]
-        elif not pair.loop and pair.flow.kinds(node for node, _, _ in pair.meetings) - {"add"}:
-            found += [separation.reads_the_same_input(pair)]
-        found += [separation.one_is_assigned_to_the_other(pair)]
-        found += [separation.collected_under_each_name(pair)]
-        passed = separation.names_are_passed_and_ignored(pair)
-        found += [passed and separation.reads_the_same_input(pair)]
-        found += [passed] if passed and passed.weight is Weight.FIRM else []
-        kept = [piece for piece in found if piece and piece.weight >= Weight.FIRM]
+        kept = [piece for piece in _evidence(pair) if piece and piece.weight >= Weight.FIRM]
         default = Evidence(Intent.SHARE, Weight.WEAK, "AUTO_REUSE asks for sharing")
         verdicts.setdefault((pair.a.step.site, pair.b.step.site), []).extend(kept or [default])
     decision = conclude(pairs[0].fault, verdicts)
@@ -44,6 +41,44 @@ def decide(pairs: list[Pair]) -> Decision | None:
     is_partial = len(evidence) == 1 and any(map(_ties_other_layers, pairs))
     intent = Intent.SEPARATE if is_separate and not refused and not is_partial else None
     return Decision(intent, evidence, decision.groups, (Intent.SEPARATE,))
+
+
+def _evidence(pair: Pair) -> Iterator[Evidence | None]:
+    yield separation.shapes_cannot_be_shared(pair)
+    yield separation.one_is_assigned_to_the_other(pair)
+    yield separation.collected_under_each_name(pair)
+    yield sharing.results_are_compared(pair)
+    if _tying_is_spoken_of(pair):
+        return
+    passed = separation.names_are_passed_and_ignored(pair)
+    yield passed
+    is_unnamed = _nobody_chose_the_name(pair)
+    if is_unnamed:
+        yield from (witness(pair) for witness in _OF_UNNAMED_LAYERS)
+    if passed or is_unnamed or (not pair.loop and _meet_as_twins(pair)):
+        yield separation.reads_the_same_input(pair)
+
+
+def _meet_as_twins(pair: Pair) -> bool:
+    """A trunk that is computed again for each head is no twin of itself."""
+    return any(
+        pair.flow.nodes[node].kind != "add" and not ("layer" in one and "layer" in other)
+        for node, one, other in pair.meetings
+    )
+
+
+def _tying_is_spoken_of(pair: Pair) -> bool:
+    """Where the copies part, or in a scope's name below that."""
+    request = pair.b.requests[0]
+    said = remarks.words_against_the_loop(pair)
+    steps = [pair.b.step, *(step for step in pair.route(request) if step.kind == "with")]
+    given = [text for *_, text in pair.arguments() if isinstance(text, str)]
+    layer = request.name.split("/")[-2:][0]
+    return (
+        bool(said and said.intent is Intent.SHARE)
+        or bool(words_in(" ".join([layer, *given])) & {"shared", "tied", "recurrent"})
+        or any(remarks.statement_speaks_of_tying(pair.workspace, step.site) for step in steps)
+    )
 
 
 def _ties_other_layers(pair: Pair) -> bool:
@@ -71,9 +106,17 @@ def _nobody_chose_the_name(pair: Pair) -> bool:
             return first == second == default.value and (
                 len(layers) <= 2 or _is_named_elsewhere(pair, name)
             )
-    return bool(pair.loop) and all(
-        r.api.startswith("layers.") and _is_bare(r.name, r.api) for r in pair.b.requests
-    )
+    is_bare = all(r.api.startswith("layers.") and _is_bare(r.name, r.api) for r in pair.b.requests)
+    return bool(pair.loop) and is_bare and not _scope_follows_the_loop(pair)
+
+
+def _scope_follows_the_loop(pair: Pair) -> bool:
+    """As `"group_%d" % (layer // per_group)` does, which repeats on purpose."""
+    blocks = (pair.node(step) for step in pair.route(pair.b.requests[0])[:1])
+    opened = (i.context_expr for b in blocks if isinstance(b, ast.With) for i in b.items)
+    scopes = (c for c in opened if isinstance(c, ast.Call) and last_name(c) == "variable_scope")
+    varying = names_in(pair.loop, ast.Store) if pair.loop else set()
+    return any(names_in(name) & varying for scope in scopes for name in scope.args[:1])
 
 
 def _is_named_elsewhere(pair: Pair, parameter: str) -> bool:

@@ -41,6 +41,19 @@ def may_be_partly_shared(pair: Pair) -> bool:
     return is_at_one_end and is_in_a_row and _layers(pair, apart) <= _layers(pair, pair.b.requests)
 
 
+def each_adds_its_own_head(pair: Pair) -> bool:
+    """Two functions that each call one trunk cannot easily call it once."""
+    flow, heads = pair.flow, []
+    for copy in (pair.a, pair.b):
+        after = flow.below(request.variable for request in copy.requests)
+        own = (r for r in flow.requests_under(copy) if r.creates and r not in copy.requests)
+        heads.append({r.name for r in own if after.intersection(flow.readers(r.variable))})
+    functions = {
+        ast.dump(c.func) for copy in (pair.a, pair.b) if isinstance(c := pair.entry(copy), ast.Call)
+    }
+    return pair.same_code and len(functions) > 1 and all(heads)
+
+
 def _normalises(request: Request) -> bool:
     return "norm" in request.api.lower()
 

@@ -69,11 +69,13 @@ def words_against_the_loop(pair: Pair) -> Evidence | None:
 
 
 def _loop_remarks(pair: Pair) -> list[str]:
-    """The sentences beside a loop, inside it, and at the head of its file."""
+    """The sentences beside a loop, in it and its callees, and at the head of its file."""
     site = pair.b.step.site
     file = pair.workspace.file(site.file)
     comments = map(comment_of, file.lines[site.line - 1 : site.end_line])
-    docstrings = [*_remarks(pair), ast.get_docstring(file.tree) or ""]
+    callees = (pair.function_at(step.site) for step in pair.route(pair.b.requests[0]))
+    holders = (file.tree, *filter(None, callees))
+    docstrings = [*_remarks(pair), *(ast.get_docstring(holder) or "" for holder in holders)]
     text = ".".join(remark.replace("\n", " ") for remark in (*comments, *docstrings))
     return re.split(r"[.;]", text.lower())
 
@@ -91,6 +93,24 @@ def say_it_is_shared(workspace: Workspace, site: Site) -> bool:
     texts += [f"{holder.name} {ast.get_docstring(holder) or ''}" for holder in holders]
     texts += [ast.get_docstring(syntax.file.tree) or ""]
     return any(words_in(text) & _TYING and not _DOUBT.search(text.lower()) for text in texts)
+
+
+def statement_speaks_of_tying(workspace: Workspace, site: Site) -> bool:
+    """By its names, its comments, or the condition that it runs under."""
+    syntax, node = workspace.syntax(site.file), workspace.node(site)
+    if node is None:
+        return False
+    statement, lines = syntax.statement(node), syntax.file.lines
+    is_block = isinstance(statement, ast.For | ast.While | ast.With)
+    texts = lines[statement.lineno - 1 : statement.lineno if is_block else statement.end_lineno]
+    texts += [line for line in lines[: statement.lineno - 1][-1:] if line.lstrip().startswith("#")]
+    texts += [
+        syntax.text(block.test)
+        for block in syntax.ancestors(node)
+        if isinstance(block, ast.If) and syntax.member(block.body, node)
+    ]
+    words = _TYING - {"same", "reused"} | {"tie"}
+    return any(words_in(text) & words and not _DOUBT.search(text.lower()) for text in texts)
 
 
 def _remarks(pair: Pair) -> list[str]:

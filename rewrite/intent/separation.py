@@ -7,7 +7,7 @@ import ast
 from rewrite.intent.expectation import names_differ
 from rewrite.intent.feeding import is_a_template, prepares_differently
 from rewrite.intent.loops import DEPTH_WORDS, LAYER_WORDS, TIME_WORDS, reads_a_slice
-from rewrite.intent.neighbours import may_be_partly_shared
+from rewrite.intent.neighbours import each_adds_its_own_head, may_be_partly_shared
 from rewrite.intent.pair import Loop, Pair, Witness, loop_words, words_in
 from rewrite.intent.sharing import reads_differently
 from rewrite.intent.stepping import may_be_steps
@@ -75,7 +75,7 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
         return None
     if any(pair.a.time < run < pair.b.time for run in flow.of_kind("run")):
         return None
-    if may_be_partly_shared(pair):
+    if may_be_partly_shared(pair) or each_adds_its_own_head(pair):
         return None
     in_one_model = pair.fault.rule is DUPLICATE_LAYER_NAME
     if pair.same_code and not pair.meetings and not in_one_model:
