@@ -6,23 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from rewrite.intent import weighing
+from rewrite.intent import answers, weighing
 from rewrite.intent.decide import decide
-from rewrite.model.fault import (
-    HIDDEN_COLLISION,
-    MODEL_BUILT_AGAIN,
-    SHARED_FOLD_LAYER,
-    TIED_CELL,
-    Decision,
-    Evidence,
-    Fault,
-    Intent,
-    Rule,
-    Weight,
-)
+from rewrite.model.fault import MODEL_BUILT_AGAIN, Decision, Fault, Intent, Rule
 from rewrite.model.finding import Finding
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Outcome, Site, Trace, readable
+from rewrite.model.trace import Site, Trace, readable
 from rewrite.rules import find_faults
 from rewrite.source import comments
 from rewrite.source.workspace import Workspace
@@ -67,9 +56,7 @@ class Diagnosis:
 
     def told(self, intent: Intent, source: str) -> Diagnosis:
         """The user's answer overrules the evidence."""
-        evidence = (Evidence(intent, Weight.DECISIVE, source), *self.decision.evidence)
-        groups = self.decision.groups if intent is Intent.SEPARATE else ()
-        return replace(self, decision=Decision(intent, evidence, groups, self.decision.options))
+        return replace(self, decision=answers.overruled(self.decision, intent, source))
 
     def finding(self, workspace: Workspace) -> Finding:
         fault = self.fault
@@ -93,32 +80,13 @@ def diagnose(trace: Trace, workspace: Workspace) -> list[Diagnosis]:
     found = []
     for fault in find_faults(flow):
         decision = decide(fault, flow, workspace)
-        if decision and (answered := _with_comments(Diagnosis(fault, decision, flow), workspace)):
-            found.append(answered)
+        if decision and (answered := answers.with_comments(fault, decision, workspace)):
+            found.append(Diagnosis(fault, answered, flow))
     return _one_for_each_rebuild(found)
 
 
 def is_silenced(diagnosis: Diagnosis, workspace: Workspace) -> bool:
     return comments.is_silenced(workspace, diagnosis.sites, diagnosis.rule.code)
-
-
-def _with_comments(diagnosis: Diagnosis, workspace: Workspace) -> Diagnosis | None:
-    fault = diagnosis.fault
-    # A helper's line serves many faults, so only a comment at the parting can answer for one.
-    sites = [copy.step.site for parting in fault.partings[:1] for copy in parting[1:]]
-    sites = [
-        fault.site,
-        *sites,
-        *(site for site, _ in fault.related if fault.in_loop or fault.rule is TIED_CELL),
-    ]
-    words = [word for word in comments.directives(workspace, sites) if word in tuple(Intent)]
-    if not words:
-        return diagnosis
-    intent = Intent(words[0])
-    if intent is Intent.SHARE and fault.rule in (TIED_CELL, HIDDEN_COLLISION, SHARED_FOLD_LAYER):
-        if not any(request.outcome is Outcome.MISMATCHED for request in fault.requests):
-            return None  # it shares already
-    return diagnosis.told(intent, f"the comment `# reusefix: {intent}` says so")
 
 
 def _one_for_each_rebuild(found: list[Diagnosis]) -> list[Diagnosis]:
