@@ -98,6 +98,17 @@ def test_a_fresh_graph_keeps_the_seed(tmp_path):
     assert "    tf.reset_default_graph()\n    tf.set_random_seed(7)\n" in text
 
 
+def test_each_fresh_graph_keeps_a_seed_of_its_own(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        for run in (0, 1, 2):
+            tf.set_random_seed(run)
+            y = tf.layers.dense(tf.placeholder(tf.float32, [1, 3]), 1, name="out")
+            tf.Session().run(tf.global_variables_initializer())
+    """)  # fmt: skip
+    assert "    tf.reset_default_graph()\n    tf.set_random_seed(run)\n" in text
+
+
 @pytest.mark.parametrize("reuse", ["tf.AUTO_REUSE", "turn > 0"])
 def test_a_model_that_reuses_a_block_of_its_own_is_rebuilt(tmp_path, reuse):
     text = assert_repairs(tmp_path, main=f"""

@@ -157,6 +157,7 @@ class Request:
     guard: Guard = frozenset()
     key: str = ""  # the probe's handle, for an intervention
     reruns: tuple[Rerun, ...] = ()  # outermost first
+    seed: int | None = None  # the graph's random seed at that moment, in a build
 
     @property
     def framework(self) -> str:

@@ -205,6 +205,7 @@ class Variables(object):
             variable=found["request"]["variable"] if found else None,
             shape=shape_of(variable.get_shape()),
             graph=self.graph_id(graph),
+            seed=graph.seed,
             trainable=any(v is parts[0] for v in graph.get_collection_ref("trainable_variables")),
         )
         request = self.recorder.request(**request)

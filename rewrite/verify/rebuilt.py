@@ -27,6 +27,8 @@ def compare(diagnosis: Diagnosis, survey: Build, after: Build) -> str:
             raise Different(f"`{before.name}` becomes `{now.name}` with shape {now.shape}")
         if before.outcome is Outcome.REUSED and now.creates and before.variable >= start:
             raise Different(f"`{before.name}` is no longer shared within one model")
+        if before.seed != now.seed:
+            raise Different("the new graph loses the random seed")
     home = twins[first.requests[0]].graph
     for copy in (c for parting in diagnosis.fault.partings for c in parting[1:]):
         made = [
@@ -36,7 +38,9 @@ def compare(diagnosis: Diagnosis, survey: Build, after: Build) -> str:
             raise Different("a later model does not have a graph to itself")
         if any(not twins[request].creates for request in copy.requests):
             raise Different("a later model takes over the variables of an earlier one")
-        if after.graphs[made[0].graph].seed != survey.graphs[first.requests[0].graph].seed:
+        # The old graph ends with the last model's seed, and each model may have its own.
+        last, own = survey.graphs[first.requests[0].graph].seed, copy.requests[0].seed
+        if after.graphs[made[0].graph].seed not in (last, last if own is None else own):
             raise Different("the new graph loses the random seed")
     expected = _census(survey.graphs[first.requests[0].graph], start)
     if expected - _census(after.graphs[home], len(after.trace.nodes)):
