@@ -28,13 +28,17 @@ def test_right_repairs_are_verified_and_no_wrong_one_is(fixture, builders):
     assert [kind for kind, is_right, accepted in results if is_right != accepted] == []
 
 
-def test_a_metric_beside_the_fault_keeps_its_name(builders):
-    subject = mutants.Subject(Fixture("tf2-vae-tracker-in-train-step"), builders)
+@pytest.mark.parametrize(
+    ("fixture", "name"),
+    [("tf2-vae-tracker-in-train-step", "loss"), ("tf2-factorizer-optimizer-in-step", "users")],
+)
+def test_an_eager_metric_or_variable_beside_the_fault_keeps_its_name(fixture, name, builders):
+    subject = mutants.Subject(Fixture(fixture), builders)
     good = mutants.applied(subject.workspace, next(iter(subject.plans(subject.diagnosis))).edits)
     assert subject.accepts(good, False)
     edits = next(mutants.renamed_bystanders(good, subject.last[1].trace, subject.diagnosis))
     assert not subject.accepts(mutants.applied(good, edits), False)
-    assert "`loss` has lost its name" in subject.last[0].reason
+    assert f"`{name}` has lost its name" in subject.last[0].reason
     subject.survey.close()
 
 

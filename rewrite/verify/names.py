@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from rewrite.diagnosis import Diagnosis
@@ -14,6 +16,9 @@ from rewrite.source.workspace import Workspace
 
 Renaming = tuple[Request, str]
 Filter = tuple[str, Callable[[str], bool]]
+
+_NAMED_BY_HAND = (Origin.PLAIN, Origin.STORE, Origin.UNSTORED)
+_DEFAULT_NAME = re.compile(r"[Vv]ariable(_\d+)?")
 
 
 def may_rename(diagnosis: Diagnosis, renames_first: bool) -> set[str]:
@@ -55,6 +60,18 @@ def lost_object(reference: Trace, after: Trace, allowed: set[str]) -> str | None
     named = [r for r in reference.requests if r.origin is Origin.OBJECT and not r.numbered]
     kept = {r.name for r in after.requests} | {r.name for r in named if r.key in allowed}
     lost = next((r.name for r in named if r.role != "layer" and r.name not in kept), None)
+    return lost and f"`{lost}` has lost its name, and is no part of the fault"
+
+
+def lost_eager_variable(reference: Trace, after: Trace, allowed: set[str]) -> str | None:
+    """Only the last part of a name is given: the rest tells which layers were running."""
+
+    def given(trace: Trace, exempt: set[str]) -> Counter[str]:
+        made = (r for r in trace.requests if r.creates and r.origin in _NAMED_BY_HAND)
+        leaves = (r.name.rpartition("/")[2] for r in made if r.key not in exempt)
+        return Counter(leaf for leaf in leaves if not _DEFAULT_NAME.fullmatch(leaf))
+
+    lost = next(iter(given(reference, allowed) - given(after, set())), None)
     return lost and f"`{lost}` has lost its name, and is no part of the fault"
 
 

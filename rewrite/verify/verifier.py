@@ -125,7 +125,10 @@ def _compare(
         for key in names.may_rename(*both)
     }
     problem = names.objection(renamings, allowed, survey.trace, trial.before)
-    if problem := problem or names.lost_object(reference.trace, after.trace, allowed):
+    problem = problem or names.lost_object(reference.trace, after.trace, allowed)
+    if after.execution:
+        problem = problem or names.lost_eager_variable(reference.trace, after.trace, allowed)
+    if problem:
         raise Different(problem)
     _copies_agree(survey, intervention)
     if after.execution:
@@ -137,7 +140,7 @@ def _compare(
 
 
 def _is_named_by_counting(request: Request, after: Build) -> bool:
-    """Under eager execution weights are saved by their object, and only its given name counts."""
+    """Under eager execution only a given name counts, not the path of layers before it."""
     return bool(after.execution) and (request.numbered or request.origin is not Origin.OBJECT)
 
 
