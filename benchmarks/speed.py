@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import psutil
@@ -16,6 +17,7 @@ from benchmarks.corpus import library
 from tests.support import ROOT, TF1, Fixture
 
 BIN = Path(sys.executable).parent
+ROUNDS = 15
 PARSE = (
     "import ast, pathlib; [ast.parse(p.read_bytes()) and 0 for p in pathlib.Path().rglob('*.py')]"
 )
@@ -26,14 +28,32 @@ gap{0} = embed{0}(tf.random_normal([1, 3])) - embed{0}(tf.random_normal([1, 3]))
 """
 
 
+def timed(folder: Path, *command: object) -> float:
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, check=False)
+    return time.perf_counter() - start
+
+
+def median(label: str, times: Iterable[float]) -> float:
+    middle = statistics.median(times)
+    print(f"{label:48}{middle:7.2f} s", flush=True)
+    return middle
+
+
 def seconds(label: str, folder: Path, *command: object, repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, check=False)
-        times.append(time.perf_counter() - start)
-    print(f"{label:48}{statistics.median(times):7.2f} s", flush=True)
-    return statistics.median(times)
+    return median(label, (timed(folder, *command) for _ in range(repeats)))
+
+
+def beside_pyflakes(tree: Path) -> None:
+    """In turns, so that a slow spell of a shared machine falls on both."""
+    rounds = [
+        (timed(tree, BIN / "pyflakes", "."), timed(tree, BIN / "reusefix", "check"))
+        for _ in range(ROUNDS)
+    ]
+    peer = median("tensor2tensor: pyflakes", (peer for peer, _ in rounds))
+    ours = median("tensor2tensor: reusefix check", (ours for _, ours in rounds))
+    ratios = [ours / peer for peer, ours in rounds]
+    print(f"  {ours / peer:.2f} times pyflakes; by round, {min(ratios):.2f} to {max(ratios):.2f}")
 
 
 def peak_memory(label: str, folder: Path) -> None:
@@ -55,9 +75,7 @@ def checking(scratch: Path) -> None:
     tree = shutil.copytree(library("tensor2tensor"), scratch / "large" / "0")
     seconds("tensor2tensor: ruff", tree, BIN / "ruff", "check", "--no-cache", "--isolated")
     seconds("tensor2tensor: ast.parse", tree, sys.executable, "-c", PARSE)
-    peer = seconds("tensor2tensor: pyflakes", tree, BIN / "pyflakes", ".")
-    ours = seconds("tensor2tensor: reusefix check", tree, BIN / "reusefix", "check")
-    print(f"  {ours / peer:.2f} times pyflakes")
+    beside_pyflakes(tree)
     peak_memory("tensor2tensor: memory", tree)
     for number in range(1, 10):
         shutil.copytree(tree, tree.with_name(str(number)), copy_function=os.link)

@@ -120,7 +120,8 @@ def loop_index(editor: Editor, source: Source, loop: ast.AST, hint: str = "i") -
     if isinstance(counter, ast.Name) and counter.id != "_":
         return counter.id, first
     scope = scope_of(source, loop)
-    options = [name for name in (hint, "i", "index", "k") if name not in identifiers(scope)]
+    taken = identifiers(scope)
+    options = [name for name in (hint, "i", "index", "k") if name not in taken]
     index = fresh(editor, scope, (options or ["index"])[0], f"index {source.extent(target)}")
     if isinstance(counter, ast.Name):
         editor.replace(source, counter, index)

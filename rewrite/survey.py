@@ -22,6 +22,7 @@ from rewrite.source.workspace import Workspace
 _FILES_FOR_A_PROCESS = 40
 _FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
 _RECURSION_LIMIT = 6000
+_STACK_SLOTS = 2**17
 
 
 @dataclass
@@ -92,6 +93,10 @@ class Surveyor:
                     reason = f"the rules met code that they do not expect ({error!r})"
                     result.skipped.append(Skipped(path, reason, True))
         return result
+
+    # CPython keeps frames in 16 kB chunks, and maps and unmaps one whenever the recursion crosses
+    # a boundary. A frame of just over 1 MB gets a chunk of 2 MB, and its callees use the rest.
+    _batch.__code__ = _batch.__code__.replace(co_stacksize=_STACK_SLOTS)
 
 
 def _analyse(project: Project, path: str, result: Survey) -> None:

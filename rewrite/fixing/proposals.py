@@ -95,11 +95,18 @@ def rehearsed(
     return None
 
 
-def repair_of(workspace: Workspace, diagnosis: Diagnosis, plan: Plan, verdict: Verdict) -> Repair:
+def repair_of(
+    workspace: Workspace,
+    diagnosis: Diagnosis,
+    plan: Plan,
+    verdict: Verdict,
+    repaired: Workspace | None = None,
+) -> Repair:
+    """`repaired` is the plan applied, if the caller has that: making it parses each file."""
     edits = tuple(
         TextEdit(workspace.file(e.path).location(e.start, e.end), e.text) for e in plan.edits
     )
-    changes = workspace.edited(plan.edits).changes(workspace)
+    changes = (repaired or workspace.edited(plan.edits)).changes(workspace)
     patch = diff.unified(changes, os.getcwd()).decode(errors="replace")
     assert diagnosis.decision.intent
     return Repair(plan.title, diagnosis.decision.intent, edits, patch, verdict, changes=changes)
@@ -134,7 +141,7 @@ def with_candidates(
             and not _loads_twice(diagnosis)
         )
         if not is_far_fetched and (found := rehearsed(project, workspace, answer, reasons)):
-            repair = repair_of(workspace, answer, found[0], unverified(answer, reason))
+            repair = repair_of(workspace, answer, found[0], unverified(answer, reason), found[1])
             repairs.append(replace(repair, effect=_expected_effect(project, answer, found[1])))
     declined = None if repairs else why_not(reasons)
     return replace(diagnosis.finding(workspace), repairs=tuple(repairs), declined=declined)

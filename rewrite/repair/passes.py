@@ -43,4 +43,5 @@ def _is_a_constructors(source: Source, scope: ast.Call) -> bool:
     function, name = source.function(scope), scope.args[0] if len(scope.args) == 1 else None
     if not isinstance(name, ast.Constant) or scope.keywords or not function:
         return False
-    return function.name == "__init__" and tables.mentions([source.file.tree], name) == 1
+    constants = (n for n in source.parents if isinstance(n, ast.Constant) and n.value == name.value)
+    return function.name == "__init__" and tables.mentions(constants, name) == 1
