@@ -27,17 +27,18 @@ def repeated_text(rows: list[ast.expr], first: int, later: int, within: str) -> 
     """The string of row `later` that row `first` has too, and that is part of `within`."""
     if later >= len(rows):
         raise Declined("the rows are not written out one by one")
-    earlier = {text.value for text in _texts(rows[first])}
-    found = [t for t in _texts(rows[later]) if t.value in earlier and str(t.value) in within]
+    earlier = {text.value for text in _texts(ast.walk(rows[first]))}
+    texts = _texts(ast.walk(rows[later]))
+    found = [t for t in texts if t.value in earlier and str(t.value) in within]
     if len(found) != 1:
         raise Declined("no name is repeated in the rows")
     return found[0]
 
 
-def mentions(trees: Iterable[ast.AST], text: ast.Constant) -> int:
-    return sum(found.value == text.value for tree in trees for found in _texts(tree))
+def mentions(sources: Iterable[Source], text: ast.Constant) -> int:
+    return sum(found.value == text.value for source in sources for found in _texts(source.parents))
 
 
-def _texts(row: ast.AST) -> list[ast.Constant]:
-    constants = (node for node in ast.walk(row) if isinstance(node, ast.Constant))
+def _texts(nodes: Iterable[ast.AST]) -> list[ast.Constant]:
+    constants = (node for node in nodes if isinstance(node, ast.Constant))
     return [node for node in constants if isinstance(node.value, str) and node.value]

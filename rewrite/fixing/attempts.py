@@ -87,7 +87,7 @@ class Attempts:
             result, verdict = self._try([(case, plan)])
             if result.repaired:
                 return result
-            repair = proposals.repair_of(self.workspace, case.diagnosis, plan, verdict)
+            repair = proposals.repair_of(self.workspace, case.diagnosis, plan, verdict, edited)
             first = first or replace(case.diagnosis.finding(self.workspace), repairs=(repair,))
             if verdict.status is Status.UNVERIFIED and "as intended" not in verdict.reason:
                 break

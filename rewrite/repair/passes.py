@@ -19,7 +19,7 @@ def rename_in_table(scene: Scene, editor: Editor) -> None:
     for number, copy in enumerate(later, 2):
         turns = (first.step.turn, copy.step.turn)
         name = tables.repeated_text(rows, *turns, within=copy.requests[0].name)
-        files = {scene.source(step).file.tree for step in copy.requests[0].path}
+        files = {scene.source(step) for step in copy.requests[0].path}
         if tables.mentions(files, name) > len(scene.fault.partings[0]):
             raise Declined(f"`{name.value!s}` is written elsewhere too, and may be a key")
         editor.replace(source, name, suffixed(source, name, f"_{number}"))
@@ -43,5 +43,4 @@ def _is_a_constructors(source: Source, scope: ast.Call) -> bool:
     function, name = source.function(scope), scope.args[0] if len(scope.args) == 1 else None
     if not isinstance(name, ast.Constant) or scope.keywords or not function:
         return False
-    constants = (n for n in source.parents if isinstance(n, ast.Constant) and n.value == name.value)
-    return function.name == "__init__" and tables.mentions(constants, name) == 1
+    return function.name == "__init__" and tables.mentions([source], name) == 1
