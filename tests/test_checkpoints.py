@@ -183,3 +183,28 @@ def test_every_slot_follows_its_own_variable_though_names_nest():
         names = api.NameMap("tensorflow", tuple(api.Saved(n, (), (s,)) for n, s in sources.items()))
         expected = {f.format(n): [f.format(s)] for n, s in sources.items() for f in forms}
         assert plan(names, stored, None, False) == expected
+
+
+TWO_WIDTHS = """
+import tensorflow as tf
+x = tf.layers.dense(tf.zeros([1, 6]), 4, use_bias=False, name="fc")
+x = tf.layers.dense(tf.tanh(x), 2, use_bias=False, name="fc")
+"""
+TWO_DECLARED_SHAPES = """
+import tensorflow as tf
+x = tf.matmul(tf.zeros([1, 6]), tf.get_variable("w", [6, 4]))
+x = tf.matmul(tf.tanh(x), tf.get_variable("w", [4, 2]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [(TWO_WIDTHS, ("--python", TF1, "--run", "main.py")), (TWO_DECLARED_SHAPES, ("--no-verify",))],
+    ids=["built", "analysed"],
+)
+def test_a_variable_is_no_copy_of_a_namesake_of_another_shape(tmp_path, text, words):
+    write(tmp_path, main=text)
+    done = reusefix(tmp_path, "fix", *words)
+    assert done.returncode == 0, done.out
+    assert "saved weights: adds `" in done.out
+    assert "a copy of" not in done.out

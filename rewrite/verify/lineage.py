@@ -34,6 +34,16 @@ def _is_fed(request: Request) -> bool:
     return request.role == "label" or not (request.trainable or is_statistic)
 
 
+def _misfits(trace: Trace) -> set[int]:
+    """Refused variables whose name is saved with another shape, and so gives them no value."""
+    holders, found = dict[tuple[int, str], Request](), set()
+    for request in _creations(trace).values():
+        holder = holders.setdefault((request.graph, request.name), request)
+        if request.outcome in REFUSED and shapes_differ(holder.shape, request.shape):
+            found.add(request.variable)
+    return found
+
+
 def through_reference(
     diagnoses: Sequence[Diagnosis], survey: Trace, reference: Trace, twins: Mapping[int, int]
 ) -> Lineage:
@@ -43,13 +53,14 @@ def through_reference(
     sites = {r.path[-1].site for d in diagnoses if d.fault.remaking for r in d.fault.requests}
     remade = {_maker(r): v for v, r in before.items() if _maker(r)[0] in sites}
     uses = [use for d in diagnoses for tied in d.fault.uses for use in tied]
+    usable = before.keys() - _misfits(survey)
     for request in (r for r in reference.requests if r.is_parameter and r.variable in twins):
         source = by_key.get(request.key)
         source = remade.get(_maker(request), source)
         if cells := {use.made for use in uses if request.owner in (use.path, use.made)}:
             source = _original(request, cells, before.values())
         shape = before[source].shape if source in before else None
-        if source in before and not shapes_differ(shape, request.shape):
+        if source in usable and not shapes_differ(shape, request.shape):
             found[twins[request.variable]][source] = None
     return {variable: tuple(sources) for variable, sources in found.items()}
 
@@ -77,8 +88,9 @@ def by_order(before: Trace, after: Trace) -> Lineage:
         named = {request.name: request for request in reversed(new)}
         pairs = ((request, named[request.name]) for request in old if request.name in named)
     found: dict[int, dict[int, None]] = defaultdict(dict)
+    misfits = _misfits(before)
     for earlier, later in pairs:
-        if not shapes_differ(earlier.shape, later.shape):
+        if earlier.variable not in misfits and not shapes_differ(earlier.shape, later.shape):
             found[later.variable][earlier.variable] = None
     return {variable: tuple(sources) for variable, sources in found.items()}
 
