@@ -212,3 +212,23 @@ def test_the_analysis_ends_and_says_where_it_was_cut_short(tmp_path, name):
 def test_an_import_cycle(tmp_path):
     write(tmp_path, a="import b\nfrom b import *", b="import a\nfrom a import *")
     assert_marked(tmp_path, main="import a\n" + HEAD + "y = layer(x)\nlayer(y)  # RF101 separate")
+
+
+def test_functions_that_wrap_each_other(tmp_path):
+    program = """
+def plain(self): pass
+def swap(function):
+    global plain
+    earlier, plain = plain, function
+    return earlier
+first = plain
+@swap
+def second(self): pass
+first.__wrapped__ = plain
+plain.__wrapped__ = first
+class Model:
+    method = first
+y = layer(x)
+layer(y)  # RF101 separate
+"""
+    assert_marked(tmp_path, main=HEAD + program)

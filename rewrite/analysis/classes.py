@@ -29,7 +29,9 @@ class Class(Value):
     def adopt_methods(self, outer: Env) -> None:
         """Methods do not see the names of the class body."""
         for member in self.attributes.values():
-            while isinstance(member, Function) and member.owner is None:
+            seen = set()  # decorators can make functions wrap each other
+            while isinstance(member, Function) and member.owner is None and member not in seen:
+                seen.add(member)
                 if member.env.names is self.attributes:
                     member.owner, member.env = self, outer
                 member = member.attributes.get("__wrapped__")
