@@ -244,3 +244,29 @@ def step(x):
 results = [step(x) for x in tf.ones([3])]
 """
     assert_marked(tmp_path, main=START + program)
+
+
+SHARED_BY_REUSE = """
+def layer(x):
+    with tf.variable_scope("l", reuse=tf.AUTO_REUSE):
+        return x * tf.get_variable("w", [3])
+if __name__ == "__main__":
+    {}
+        loss = layer(tf.ones(3)) - layer(tf.zeros(3))
+"""
+
+
+@pytest.mark.parametrize("importer", ["", "import setup", "import between", "import train"])
+@pytest.mark.parametrize("source", ["train", "setup", "between"])
+@pytest.mark.parametrize(
+    ("switch", "block", "codes"),
+    [("disable", "with tf.GradientTape():", []), ("enable", "if True:", ["RF113"])],
+)
+def test_the_mode_that_a_module_sets_holds_whoever_imported_it_first(
+    switch, block, codes, source, importer, tmp_path
+):
+    setup = f"import tensorflow.compat.v1 as tf\ntf.{switch}_eager_execution()\n"
+    start = setup if source == "train" else f"from {source} import tf\n"
+    train = start + SHARED_BY_REUSE.format(block)
+    write(tmp_path, a=importer, between="from setup import tf", setup=setup, train=train)
+    assert [finding.rule.code for finding in api.check([tmp_path]).findings] == codes

@@ -39,6 +39,13 @@ class Module(Value):
     def __init__(self, location: str, file: str, name: str = "") -> None:
         self.location = location
         self.env = Env(file, {"__name__": name or os.path.basename(location), "__file__": file})
+        self.mode = ""  # the first sign of eager or graph execution that its top level gave
+
+    def adopt(self, m: Machine) -> Module:
+        """For a run that takes the module as an earlier one left it."""
+        if self.mode:
+            m.note_execution(self.mode)
+        return self
 
     def get(self, m: Machine, name: str) -> Any:
         if name in self.env.names:
@@ -127,7 +134,7 @@ class Project:
             m.effects += m.modules[location].env.names.get("__done__", 0)
             return m.modules[location]  # type: ignore[no-any-return]
         if location in self.modules:
-            return self.modules[location]
+            return self.modules[location].adopt(m)
         file = self.file_of(location)
         if file is None:
             return None
@@ -140,7 +147,7 @@ class Project:
 
     def _run_top_level(self, m: Machine, module: Module) -> bool:
         """Returns whether the result holds for other runs too."""
-        before = (m.effects, len(m.requests))
+        before, signs = (m.effects, len(m.requests)), len(m.modes)
         saved = (m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor)
         m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, _IMPORT_STEPS)
         m.glance = m.floor = 0
@@ -154,6 +161,7 @@ class Project:
             written = m.journal
             m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor = saved
         if before == (m.effects, len(m.requests)):
+            module.mode = "".join(m.modes[signs : signs + 1])
             return True
         m.journal[:0] = written if not m.speculating else []
         return False

@@ -78,6 +78,7 @@ class Machine:
         self.overrides: dict[str, Any] = {}
         self.options: dict[str, list[Any]] = {}  # options that were read, and their other values
         self.effects = 0  # counts what makes a module's top level depend on the run
+        self.modes: list[str] = []  # signs of how the framework executes, which imports pass on
         self.modules: dict[str, Any] = {}
         self.entered: set[ast.AST] = set()
         self.sheltered: set[tuple[str, int]] = set()  # functions entered under reuse
@@ -134,6 +135,13 @@ class Machine:
             state.pop(key, None)
         else:
             state[key] = value
+
+    def note_execution(self, mode: str) -> None:
+        """The first sign of `eager` or `graph` execution counts."""
+        self.modes.append(mode)
+        self.effects += bool(self.speculating)  # a sign that may not be given cannot be passed on
+        if "execution" not in self.context:
+            self.put(self.context, "execution", mode)
 
     def undo(self, mark: int) -> None:
         while len(self.journal) > mark:

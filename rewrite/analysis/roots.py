@@ -99,6 +99,7 @@ class FileAnalysis:
                 module = self.project.load(m, self._location())
             if module:  # its definitions are known already
                 body = [s for s in body if isinstance(s, ast.If) and "__main__" in ast.dump(s.test)]
+                module.adopt(m)
                 m.speculating += 1
                 module.set(m, "__name__", "__main__")
             m.modules["__main__"] = module or Module(self._location(), self.path, "__main__")

@@ -199,7 +199,7 @@ def _call(m: Machine, dotted: str, args: Args) -> Any:
     if type(scoped) is dict and api in scoped:
         args = Args(args.positional, scoped[api] | args.keywords, args.open)
     if api in _GRAPH_MODE:
-        tf_store.note_execution(m, "graph")
+        m.note_execution("graph")
     is_keras = api.startswith("keras.") or dotted.startswith(
         ("tensorflow.optimizers.", "tensorflow.metrics.")
     )

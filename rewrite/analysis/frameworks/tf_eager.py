@@ -86,15 +86,14 @@ class _Tape(Value):
 
 @handles(HANDLERS, "GradientTape enable_eager_execution")
 def _tape(m: Machine, api: str, args: Args) -> Value:
-    m.effects += 1
-    tf_store.note_execution(m, "eager")
+    m.note_execution("eager")
     return _Tape()
 
 
 @handles(Machine.unknown_methods, "numpy")
 def _numpy(m: Machine, args: Args) -> Unknown:
     if args.positional[0].is_tensor:
-        tf_store.note_execution(m, "eager")
+        m.note_execution("eager")
     return Unknown()
 
 

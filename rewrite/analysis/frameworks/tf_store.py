@@ -277,12 +277,6 @@ def _has_no_store(m: Machine) -> bool:
     return m.context.get("execution") == "eager" and m.is_script and not keeps
 
 
-def note_execution(m: Machine, mode: str) -> None:
-    """The first sign of `eager` or `graph` execution counts."""
-    if "execution" not in m.context:
-        m.put(m.context, "execution", mode)
-
-
 @handles(HANDLERS, "get_variable get_local_variable slim.variable slim.model_variable")
 def _get_variable(m: Machine, api: str, args: Args) -> Unknown:
     trainable = truth(args.get("trainable", 5, True)) is not False
@@ -304,7 +298,7 @@ def _plain_variable(m: Machine, api: str, args: Args) -> Unknown:
 @handles(HANDLERS, "Graph")
 def _new_graph(m: Machine, api: str, args: Args) -> Graph:
     m.effects += 1
-    note_execution(m, "graph")
+    m.note_execution("graph")
     return Graph()
 
 
