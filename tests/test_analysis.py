@@ -232,3 +232,21 @@ y = layer(x)
 layer(y)  # RF101 separate
 """
     assert_marked(tmp_path, main=HEAD + program)
+
+
+@pytest.mark.parametrize("importer", ["", "import base", "import between", "import train"])
+@pytest.mark.parametrize("source", ["base", "between", "base, late"])
+@pytest.mark.parametrize(("given", "mark"), [("tf.zeros([1])", ""), ("1", "# RF105 share")])
+def test_what_a_module_may_build_unseen_counts_whoever_imported_it_first(
+    given, mark, source, importer, tmp_path
+):
+    lookup = f"with tf.variable_scope('zoo', reuse=True):\n    tf.get_variable('w')  {mark}\n"
+    is_late = source.endswith("late")
+    assert_marked(
+        tmp_path,
+        a=importer,
+        base=f"import tensorflow as tf, zoo\nfeatures = zoo.build({given})",
+        between="import base",
+        late=("import tensorflow as tf, base\n" + lookup) * is_late,
+        train=f"import tensorflow as tf, {source}\n" + lookup * (not is_late),
+    )

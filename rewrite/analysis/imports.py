@@ -40,11 +40,13 @@ class Module(Value):
         self.location = location
         self.env = Env(file, {"__name__": name or os.path.basename(location), "__file__": file})
         self.mode = ""  # the first sign of eager or graph execution that its top level gave
+        self.is_complete = True  # its top level can have made no variable out of sight
 
     def adopt(self, m: Machine) -> Module:
         """For a run that takes the module as an earlier one left it."""
         if self.mode:
             m.note_execution(self.mode)
+        m.complete = m.complete and self.is_complete
         return self
 
     def get(self, m: Machine, name: str) -> Any:
@@ -151,6 +153,8 @@ class Project:
         saved = (m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor)
         m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, _IMPORT_STEPS)
         m.glance = m.floor = 0
+        complete, was_complete = m.complete, m.was_complete
+        m.complete, m.was_complete = True, complete and was_complete
         self._loading.append(module.location)
         try:
             with contextlib.suppress(Raised, UnreadableError):
@@ -160,6 +164,8 @@ class Project:
             self._loading.pop()
             written = m.journal
             m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor = saved
+            module.is_complete = m.complete
+            m.complete, m.was_complete = m.complete and complete, was_complete
         if before == (m.effects, len(m.requests)):
             module.mode = "".join(m.modes[signs : signs + 1])
             return True

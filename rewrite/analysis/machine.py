@@ -88,13 +88,19 @@ class Machine:
         self.arguments: dict[Path, dict[str, Plain]] = {}
         self.calls: dict[Path, tuple[Any, dict[str, Any]]] = {}
         self.constructions: list[tuple[Any, dict[str, Any]]] = []  # set the stage for a method
-        self.complete = True
+        self.complete = True  # in an import, it speaks of that module alone
+        self.was_complete = True  # when the imports that are under way began
         self.cut_short: str | None = None
 
     @property
     def is_hurried(self) -> bool:
         """Whether to pass over code that reaches no variable: a script gets a head start."""
         return not self.is_script or (not self.requests and self.steps < self.patience)
+
+    @property
+    def sees_all(self) -> bool:
+        """Whether no variable can have been made out of sight."""
+        return self.is_script and self.complete and self.was_complete
 
     def evaluate(self, node: ast.AST, env: Env) -> Any:
         handler = self.expressions.get(type(node))

@@ -161,7 +161,7 @@ def _collection(m: Machine, api: str, args: Args) -> Any:
     if prefix is not None and not (type(prefix) is str and is_constant(prefix)):
         return m.derived(variable for _, variable in held)
     chosen = [v for name, v in held if name.startswith(prefix or "") or not is_exact(name)]
-    return Seq(chosen, open=not m.complete or not m.is_script)
+    return Seq(chosen, open=not m.sees_all)
 
 
 @handles(HANDLERS, "name_scope device control_dependencies colocate_with op_scope GFile Open")

@@ -185,7 +185,7 @@ def _outcome(
         return (Outcome.MISMATCHED if sure else Outcome.UNKNOWN), None
     if reuse is Reuse.AUTO:
         return Outcome.CREATED, None
-    sees_all = m.is_script and m.complete and is_exact(name) and all(map(is_exact, graph(m).store))
+    sees_all = m.sees_all and is_exact(name) and all(map(is_exact, graph(m).store))
     return (Outcome.MISSING if sees_all else Outcome.UNKNOWN), None
 
 
