@@ -59,7 +59,8 @@ def join(m: Machine, first: Any, second: Any) -> Any:
     if getattr(first, "interchangeable", False) and getattr(second, "interchangeable", False):
         return first
     either = m.derived([first, second])
-    either.is_tensor = all(isinstance(v, Unknown) and v.is_tensor for v in (first, second))
+    if isinstance(first, Unknown) and isinstance(second, Unknown):
+        either.is_tensor = first.is_tensor and second.is_tensor
     return either
 
 
@@ -78,6 +79,8 @@ def _speculate(m: Machine, run: Callable[[], Any], condition: tuple[int, bool]) 
     finally:
         m.speculating -= 1
         inner, m.guard = m.guard, guard
+    if len(m.journal) == mark:
+        return _Side(result, {}, inner)
     writes = writes_since(m, mark)
     m.steps -= len(writes) // 8
     m.undo(mark)
@@ -89,11 +92,13 @@ def _sides(
 ) -> list[_Side]:
     """The sides that do not raise."""
     number, holds = test.condition if isinstance(test, Question) else (next(_conditions), True)
-    both = (_speculate(m, then, (number, holds)), _speculate(m, otherwise, (number, not holds)))
-    sides = [side for side in both if side.result is not _RAISED]
-    if not sides:
+    first = _speculate(m, then, (number, holds))
+    second = _speculate(m, otherwise, (number, not holds))
+    if first.result is not _RAISED:
+        return [first] if second.result is _RAISED else [first, second]
+    if second.result is _RAISED:
         raise Raised
-    return sides
+    return [second]
 
 
 def _merge(m: Machine, sides: list[_Side], env: Env) -> None:
@@ -101,7 +106,8 @@ def _merge(m: Machine, sides: list[_Side], env: Env) -> None:
     merged = []
     for slot, (state, key, _) in (first | second).items():
         current = state.get(key, ABSENT)
-        one, other = (side[slot][2] if slot in side else current for side in (first, second))
+        one = first[slot][2] if slot in first else current
+        other = second[slot][2] if slot in second else current
         if one is other or (other is ABSENT and state is env.names):
             merged.append((state, key, one))
         elif one is ABSENT and state is env.names:
@@ -144,8 +150,10 @@ def either_block(
     elif len(staying) == 2:
         _keep_inner_guards(m, sides)
     _merge(m, sides, env)
-    signals = {side.result for side in sides}
-    return next((s for s in (None, "continue", "break", "return") if s in signals), None)
+    if staying:
+        return None
+    signals = (sides[0].result, sides[-1].result)
+    return next(signal for signal in ("continue", "break", "return") if signal in signals)
 
 
 def _keep_inner_guards(m: Machine, sides: list[_Side]) -> None:

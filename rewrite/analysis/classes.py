@@ -37,9 +37,11 @@ class Class(Value):
                 member = member.attributes.get("__wrapped__")
 
     def find(self, name: str, after: Class | None = None) -> Any:
-        start = self.lineage.index(after) + 1 if after in self.lineage else 0
-        owners = (c for c in self.lineage[start:] if name in c.attributes)
-        return next((owner.attributes[name] for owner in owners), ABSENT)
+        owners = self.lineage
+        for owner in owners[owners.index(after) + 1 :] if after in owners else owners:
+            if name in owner.attributes:
+                return owner.attributes[name]
+        return ABSENT
 
     def get(self, m: Machine, name: str) -> Any:
         member = self.find(name)

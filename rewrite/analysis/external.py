@@ -28,13 +28,19 @@ class External(Value):
         self.library = LIBRARIES.get(dotted.partition(".")[0])
         self.interchangeable = bool(self.library and self.library.is_cell(dotted))
         self.is_inert = dotted.startswith("numpy.")
+        self._members: dict[str, External] = {}
 
     def get(self, m: Machine, name: str) -> Any:
+        if name in self._members:
+            return self._members[name]
         if name == "__init__":  # `Base.__init__(self, ...)`
             return _BaseInitialiser()
         dotted = f"{self.dotted}.{name}"
-        constant = self.library and self.library.constant(m, dotted)
-        return constant or (external(dotted) if dotted.count(".") < 12 else Unknown())
+        if constant := self.library and self.library.constant(m, dotted):
+            return constant
+        if dotted.count(".") >= 12:
+            return Unknown()
+        return self._members.setdefault(name, external(dotted))
 
     def call(self, m: Machine, args: Args) -> Any:
         return self.library.call(m, self.dotted, args) if self.library else m.opaque_call(args)

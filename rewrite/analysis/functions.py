@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from rewrite.analysis.branches import join
@@ -28,13 +28,16 @@ class Function(Value):
         self.veiled = False
         self.attributes: dict[str, Any] = {"__name__": self.name}
         spec = node.args
-        self.positional = [parameter.arg for parameter in (*spec.posonlyargs, *spec.args)]
-        self.names = self.positional + [parameter.arg for parameter in spec.kwonlyargs]
-        pairs = (
-            *zip(reversed(self.positional), reversed(spec.defaults), strict=False),
-            *zip(self.names[len(self.positional) :], spec.kw_defaults, strict=True),
-        )
-        self.defaults = {name: m.evaluate(default, env) for name, default in pairs if default}
+        self.names = self.positional = [p.arg for p in spec.posonlyargs + spec.args]
+        self.defaults: dict[str, Any] = {}
+        if spec.defaults:
+            for name, given in zip(self.positional[::-1], spec.defaults[::-1], strict=False):
+                self.defaults[name] = m.evaluate(given, env)
+        if spec.kwonlyargs:
+            self.names = self.positional + [parameter.arg for parameter in spec.kwonlyargs]
+            for parameter, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True):
+                if default:
+                    self.defaults[parameter.arg] = m.evaluate(default, env)
 
     def get(self, m: Machine, name: str) -> Any:
         return self.attributes[name] if name in self.attributes else Unknown()
@@ -50,7 +53,7 @@ class Function(Value):
         return Seq(yielded, open=True)
 
     def _is_generator(self, m: Machine) -> bool:
-        found: bool | None = self.node.__dict__.get("is_generator")
+        found: bool | None = getattr(self.node, "is_generator", None)
         if found is None:
             lines = m.project.workspace.file(self.env.file).lines
             mentioned = "yield" in "".join(lines[self.node.lineno - 1 : self.node.end_lineno])
@@ -88,7 +91,9 @@ class Function(Value):
         finally:
             m.stack.pop()
             m.guard, m.veil, m.floor = guard, veil, floor
-        return reduce(lambda one, other: join(m, one, other), env.returns or [None])
+        if len(env.returns) == 1:
+            return env.returns[0]
+        return reduce(partial(join, m), env.returns or [None])
 
     def _allowed_activations(self) -> int:
         """A decorator's inner function is one piece of code that stands for many."""
@@ -108,12 +113,16 @@ class Function(Value):
             return False
         # A class or function that it is handed may be called under any name.
         handed = (getattr(getattr(value, "node", None), "name", "") for value in args.values())
-        return not any(n and m.project.reaches_variables(n) for n in (name, *handed))
+        reaches = m.project.reaches_variables
+        return not reaches(name) and not any(map(reaches, filter(None, handed)))
 
     def _record(self, m: Machine, names: dict[str, Any]) -> None:
         m.entered.add(self.node)
-        if m.path not in m.calls or m.calls[m.path][0].node.args.vararg:
-            m.calls[m.path] = (self, dict(names))
+        call = (self, names.copy())
+        first = m.calls.setdefault(m.path, call)  # a long path is slow to hash
+        if first is not call and first[0].node.args.vararg:
+            first = m.calls[m.path] = call
+        if first is call:
             m.arguments[m.path] = {k: v for k, v in names.items() if type(v) in CONSTANTS}
         if m.stack and (m.veil or m.context.get("reusing")):
             m.sheltered.add((self.env.file, self.node.lineno))

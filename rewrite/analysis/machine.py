@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from rewrite.analysis.values import (
     ABSENT,
+    CONSTANTS,
     Args,
     Bound,
     Handler,
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
 Journal = list[tuple[dict[Any, Any], Any, Any]]
 PATIENT_STEPS = 600
 _epochs = itertools.count(1)
+_EXPRESSIONS: dict[type, Callable[[Machine, Any, Env], Any]] = {}
+_STATEMENTS: dict[type, Callable[[Machine, Any, Env], str | None]] = {}
+_Name = ast.Name
 
 
 class OutOfSteps(Exception):
@@ -53,8 +57,17 @@ class Env:
 class Machine:
     """The modules that give meaning to syntax and libraries fill the class-level tables."""
 
-    expressions: ClassVar[dict[type, Callable[[Machine, Any, Env], Any]]] = {}
-    statements: ClassVar[dict[type, Callable[[Machine, Any, Env], str | None]]] = {}
+    # Without slots, CPython is slow to reach the attributes of an object that has thirty.
+    __slots__ = (
+        *("project", "entry", "steps", "floor", "patience", "glance", "epoch", "is_script"),
+        *("path", "guard", "stack", "journal", "speculating", "catching", "veil", "context"),
+        *("overrides", "options", "effects", "modes", "modules", "entered", "sheltered", "nodes"),
+        *("requests", "uses", "arguments", "calls", "constructions", "complete", "was_complete"),
+        "cut_short",
+    )
+
+    expressions: ClassVar = _EXPRESSIONS
+    statements: ClassVar = _STATEMENTS
     methods: ClassVar[dict[tuple[type, str], Handler]] = {}
     unknown_methods: ClassVar[dict[str, Handler]] = {}
 
@@ -103,7 +116,9 @@ class Machine:
         return self.is_script and self.complete and self.was_complete
 
     def evaluate(self, node: ast.AST, env: Env) -> Any:
-        handler = self.expressions.get(type(node))
+        if type(node) is _Name and node.id in env.names:  # a third of all expressions
+            return env.names[node.id]
+        handler = _EXPRESSIONS.get(type(node))
         return handler(self, node, env) if handler else Unknown()
 
     def execute(self, body: list[ast.stmt], env: Env) -> str | None:
@@ -112,7 +127,7 @@ class Machine:
             self.steps -= 1
             if self.steps < self.floor:
                 raise OutOfSteps
-            handler = self.statements.get(type(statement))
+            handler = _STATEMENTS.get(type(statement))
             if handler and (signal := handler(self, statement, env)):
                 return signal
         return None
@@ -130,7 +145,7 @@ class Machine:
     def step(self, kind: str, node: Any, env: Env, turn: int = 0) -> Step:
         if turn:
             return Step(kind, site_of(env.file, node), turn)
-        step: Step | None = node.__dict__.get("step")
+        step: Step | None = getattr(node, "step", None)
         if step is None:
             step = node.step = Step(kind, site_of(env.file, node))
         return step
@@ -150,12 +165,12 @@ class Machine:
             self.put(self.context, "execution", mode)
 
     def undo(self, mark: int) -> None:
-        while len(self.journal) > mark:
-            state, key, old = self.journal.pop()
+        for state, key, old in reversed(self.journal[mark:]):
             if old is ABSENT:
                 state.pop(key, None)
             else:
                 state[key] = old
+        del self.journal[mark:]
 
     @contextlib.contextmanager
     def setting(self, state: dict[Any, Any], key: Any, value: Any) -> Iterator[None]:
@@ -177,23 +192,18 @@ class Machine:
 
     def flow(self, values: Iterable[Any], depth: int = 3) -> tuple[int, ...]:
         """The nodes that values, and the containers among them, derive from."""
-        found: list[int] = []
-        for value in values:
-            if isinstance(value, Unknown):
-                if value.node is not None and value.epoch == self.epoch:
-                    found.append(value.node)
-            elif depth and type(value) is Seq:
-                found += self.flow(value.items, depth - 1)
-            elif depth and type(value) is Table:
-                found += self.flow(value.entries.values(), depth - 1)
-        return tuple(dict.fromkeys(found)) if len(found) > 1 else tuple(found)
+        if not self.nodes:
+            return ()
+        found: dict[int, None] = {}
+        _gather(values, self.epoch, depth, found)
+        return tuple(found)
 
     def node(self, kind: str, inputs: tuple[int, ...] = (), label: str = "") -> int:
         self.nodes.append(Node(kind, self.path, inputs, label))
         return len(self.nodes) - 1
 
     def tensor(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
-        return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, is_tensor=True)
+        return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, True)
 
     def event(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
         """Record something whose result is no part of a graph."""
@@ -210,9 +220,22 @@ class Machine:
     def opaque_call(self, args: Args, is_method: bool = False) -> Unknown:
         """Code out of sight can make variables once it is handed a tensor or a function."""
         values = args.values()
-        if not is_method and any(map(_can_build, values)):
+        if self.complete and not is_method and any(map(_can_build, values)):
             self.complete = False
         return self.derived(values)
+
+
+def _gather(values: Iterable[Any], epoch: int, depth: int, found: dict[int, None]) -> None:
+    for value in values:
+        if type(value) in CONSTANTS:
+            continue
+        if isinstance(value, Unknown):
+            if value.node is not None and value.epoch == epoch:
+                found[value.node] = None
+        elif depth and type(value) is Seq:
+            _gather(value.state["items"], epoch, depth - 1, found)
+        elif depth and type(value) is Table:
+            _gather(value.entries.values(), epoch, depth - 1, found)
 
 
 def _can_build(value: Any) -> bool:

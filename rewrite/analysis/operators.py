@@ -77,7 +77,8 @@ def binary(m: Machine, op: type, left: Any, right: Any) -> Any:
     inputs = m.flow([left, right])
     if not inputs:
         return Unknown()
-    is_tensor = any(isinstance(side, Unknown) and side.is_tensor for side in (left, right))
+    is_tensor = isinstance(left, Unknown) and left.is_tensor
+    is_tensor = is_tensor or (isinstance(right, Unknown) and right.is_tensor)
     return Unknown(m.node(_FLOW_KINDS.get(op, "op"), inputs), m.epoch, is_tensor)
 
 
@@ -178,9 +179,9 @@ def subscript(m: Machine, value: Any, index: Any) -> Any:
         except (TypeError, IndexError, ValueError):
             return fresh_token()
     if isinstance(value, Unknown):
-        if not m.flow([value]):
-            return value.part((index,)) if type(index) in CONSTANTS else Unknown()
-        return Unknown(m.node("slice", m.flow([value])), m.epoch, value.is_tensor)
+        if inputs := m.flow([value]):
+            return Unknown(m.node("slice", inputs), m.epoch, value.is_tensor)
+        return value.part((index,)) if type(index) in CONSTANTS else Unknown()
     if isinstance(value, Value):
         return m.call(value.get(m, "__getitem__"), Args([index]))
     return Unknown()

@@ -28,7 +28,10 @@ def _expression(m: Machine, node: ast.Expr, env: Env) -> None:
 def _assign(m: Machine, node: ast.Assign, env: Env) -> None:
     value = m.evaluate(node.value, env)
     for target in node.targets:
-        assign(m, target, value, env)
+        if type(target) is ast.Name:
+            bind(m, env, target.id, value)
+        else:
+            assign(m, target, value, env)
 
 
 @statement(ast.AnnAssign)
@@ -164,7 +167,8 @@ def _declare(m: Machine, node: ast.Global | ast.Nonlocal, env: Env) -> None:
 
 @statement(ast.FunctionDef)
 def _function(m: Machine, node: ast.FunctionDef, env: Env) -> None:
-    bind(m, env, node.name, decorate(m, Function(m, node, env), node.decorator_list, env))
+    function, decorators = Function(m, node, env), node.decorator_list
+    bind(m, env, node.name, decorate(m, function, decorators, env) if decorators else function)
 
 
 @statement(ast.ClassDef)

@@ -34,8 +34,8 @@ def assign(m: Machine, target: ast.expr, value: Any, env: Env) -> None:
 
 
 def _unpack(m: Machine, targets: list[ast.expr], value: Any, env: Env) -> None:
-    starred = any(isinstance(target, ast.Starred) for target in targets)
-    if type(value) is Seq and len(value.items) == len(targets) and not starred:
+    fits = type(value) is Seq and len(value.items) == len(targets)
+    if fits and ast.Starred not in map(type, targets):
         parts = list(value.items)
     else:
         whole = value if isinstance(value, Unknown) else m.derived([value])

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from rewrite.analysis import options
 from rewrite.analysis.classes import Instance
@@ -17,6 +18,7 @@ from rewrite.analysis.values import (
     Args,
     Block,
     Bound,
+    Handler,
     Native,
     Raised,
     Seq,
@@ -33,6 +35,7 @@ _GRAPH_MODE = (
     *("placeholder", "Session", "InteractiveSession", "reset_default_graph"),
     *("disable_eager_execution", "disable_v2_behavior"),
 )
+_KERAS_ALIASES = ("tensorflow.optimizers.", "tensorflow.metrics.")
 _MAKE_NONE = ("initializer", "regularizer", "flatten", "dropout", "pool", "loss", "Helper")
 
 
@@ -193,37 +196,53 @@ def _hyperparameters(m: Machine, api: str, args: Args) -> Any:
     return namespace(m, args) if m.is_script else Unknown()
 
 
-def _call(m: Machine, dotted: str, args: Args) -> Any:
+class _Name(NamedTuple):
+    """What the spelling of a call says."""
+
+    api: str
+    is_keras: bool
+    handler: Handler | None  # for names that no row stands for
+    may_make_variables: bool
+    kind: str
+    gives_tensor: bool
+
+
+@cache
+def _classified(dotted: str) -> _Name:
     api = table.row_name(dotted)
+    name = api.rpartition(".")[2]
+    is_builder = any(part in _MAY_MAKE_VARIABLES for part in dotted.split("."))
+    return _Name(
+        api,
+        api.startswith("keras.") or dotted.startswith(_KERAS_ALIASES),
+        tf_eager.function if dotted.endswith(".function") else options.handler_for(dotted),
+        name == "import_meta_graph" or (is_builder and not any(w in name for w in _MAKE_NONE)),
+        table.FLOW_KINDS.get(name, "op"),
+        # A predicate's answer is not known, and neither is what a decorator returns.
+        not name.startswith(("is_", "get_", "latest_", "constant_value")),
+    )
+
+
+def _call(m: Machine, dotted: str, args: Args) -> Any:
+    api, is_keras, handler, may_make_variables, kind, gives_tensor = _classified(dotted)
     scoped = m.context.get("arg_scope")
     if type(scoped) is dict and api in scoped:
         args = Args(args.positional, scoped[api] | args.keywords, args.open)
     if api in _GRAPH_MODE:
         m.note_execution("graph")
-    is_keras = api.startswith("keras.") or dotted.startswith(
-        ("tensorflow.optimizers.", "tensorflow.metrics.")
-    )
     if is_keras and (made := tf_keras.construct(m, dotted, args)) is not None:
         return made
-    if dotted.endswith(".function"):
-        return tf_eager.function(m, args)
     if api in HANDLERS:
         return HANDLERS[api](m, api, args)
-    if handler := options.handler_for(dotted):
+    if handler:
         return handler(m, args)
-    name = api.rpartition(".")[2]
-    if name == "import_meta_graph" or (
-        any(part in _MAY_MAKE_VARIABLES for part in dotted.split("."))
-        and not any(word in name for word in _MAKE_NONE)
-    ):
+    if may_make_variables:
         m.complete = False
-    kind = table.FLOW_KINDS.get(name, "op")
     m.effects += kind in ("input", "seed")
     result = m.tensor(kind, () if kind == "shape" else args.values())
     if kind == "input":
         result.attributes = {"declared": (dotted, args)}
-    # A predicate's answer is not known, and neither is what a decorator returns.
-    result.is_tensor = not name.startswith(("is_", "get_", "latest_", "constant_value"))
+    result.is_tensor = gives_tensor
     return result
 
 
