@@ -73,9 +73,13 @@ class Surveyor:
         size = workers * _FILES_IN_A_BATCH
         starts = range(0, len(files), size)
         batches = [files[s + n : s + size : workers] for s in starts for n in range(workers)]
-        total, context = Survey(), multiprocessing.get_context("fork")
-        with ProcessPoolExecutor(workers, context, _start_worker, (self, workspace)) as pool:
-            for part in pool.map(_work, batches):
+        # If each process has just one batch, this one takes part: repairs need the trees again.
+        own = batches.pop(0) if len(batches) == workers else []
+        context, others = multiprocessing.get_context("fork"), min(workers, len(batches))
+        with ProcessPoolExecutor(others, context, _start_worker, (self, workspace)) as pool:
+            parts = pool.map(_work, batches)
+            total = self._batch(workspace, own)
+            for part in parts:
                 total.add(part)
         return total
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from rewrite.diagnosis import Diagnosis
 from rewrite.inventory import model_of
@@ -12,9 +13,11 @@ from rewrite.model.trace import Origin
 from rewrite.model.weights import Effect, NameMap, Saved
 from rewrite.source.workspace import Workspace
 from rewrite.verify import lineage
-from rewrite.verify.builder import Build
-from rewrite.verify.command import Command
 from rewrite.verify.lineage import Lineage
+
+if TYPE_CHECKING:  # `check` comes here too, and builds nothing
+    from rewrite.verify.builder import Build
+    from rewrite.verify.command import Command
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,6 +47,7 @@ class Project:
         self.workspace = modules.workspace
         options.progress(f"Analysing {len(self.files)} file{'s' * (len(self.files) != 1)}")
         self._surveyor = Surveyor(modules, self.files)
+        self._last_rerun: dict[tuple[Workspace, Trace], Machine | None] = {}
         if cache:
             cache._note_imports(self.files, self._surveyor.imported)
 
@@ -68,8 +69,12 @@ class Project:
         return again.findings()
 
     def rerun(self, workspace: Workspace, trace: Trace) -> Machine | None:
-        with tuned_for_analysis():
-            return FileAnalysis(self._surveyor.modules(workspace), trace.entry).again(trace)
+        """A repair's rehearsal and its effect ask for the same run, so the last is kept."""
+        if (workspace, trace) not in self._last_rerun:
+            with tuned_for_analysis():
+                analysis = FileAnalysis(self._surveyor.modules(workspace), trace.entry)
+                self._last_rerun = {(workspace, trace): analysis.again(trace)}
+        return self._last_rerun[workspace, trace]
 
     def traces(self, path: str) -> list[Trace]:
         """Those that show a file's variables; with `at`, only functions around those lines."""
