@@ -250,3 +250,38 @@ def test_what_a_module_may_build_unseen_counts_whoever_imported_it_first(
         late=("import tensorflow as tf, base\n" + lookup) * is_late,
         train=f"import tensorflow as tf, {source}\n" + lookup * (not is_late),
     )
+
+
+FLAG = (
+    "import tensorflow as tf\ntf.flags.DEFINE_string('second', {!r}, '')\nFLAGS = tf.flags.FLAGS\n"
+)
+
+
+@pytest.mark.parametrize("importer", ["", "import same, other", "import other, same"])
+@pytest.mark.parametrize(
+    ("start", "mark"),
+    [
+        ("import same", "# RF101 separate"),
+        ("import between", "# RF101 separate"),
+        ("import other", ""),
+        ("import other, renaming", "# RF101 separate"),
+        ("", ""),
+    ],
+)
+def test_a_script_has_the_flags_of_its_own_imports(start, mark, importer, tmp_path):
+    train = f"""
+        import tensorflow as tf
+        {start}
+        tf.get_variable("w", [2])
+        tf.get_variable(tf.flags.FLAGS.second, [3])  {mark}
+    """
+    assert_marked(
+        tmp_path,
+        a=importer,
+        b="import renaming" * bool(importer),
+        between="import same",
+        other=FLAG.format("v"),
+        renaming="import tensorflow as tf\ntf.flags.FLAGS.second = 'w'",
+        same=FLAG.format("w"),
+        train=train,
+    )

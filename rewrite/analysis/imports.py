@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from rewrite.analysis.cleared import Cleared
 from rewrite.analysis.external import external
 from rewrite.analysis.index import Reach
-from rewrite.analysis.machine import Env, Machine, statement
+from rewrite.analysis.machine import Env, Machine, Setting, statement
 from rewrite.analysis.options import Options
 from rewrite.analysis.targets import bind
 from rewrite.analysis.values import Raised, Unknown, Value
@@ -39,13 +39,18 @@ class Module(Value):
     def __init__(self, location: str, file: str, name: str = "") -> None:
         self.location = location
         self.env = Env(file, {"__name__": name or os.path.basename(location), "__file__": file})
-        self.mode = ""  # the first sign of eager or graph execution that its top level gave
+        self.settings: tuple[Setting, ...] = ()  # that its top level and its imports made
         self.is_complete = True  # its top level can have made no variable out of sight
 
     def adopt(self, m: Machine) -> Module:
         """For a run that takes the module as an earlier one left it."""
-        if self.mode:
-            m.note_execution(self.mode)
+        if self.settings:
+            made, mark = set(m.settings), len(m.journal)
+            m.settings += self.settings
+            for setting in self.settings:
+                if setting not in made:
+                    setting(m)
+            del m.journal[mark:]  # as with a first import, no branch takes it back
         m.complete = m.complete and self.is_complete
         return self
 
@@ -149,7 +154,7 @@ class Project:
 
     def _run_top_level(self, m: Machine, module: Module) -> bool:
         """Returns whether the result holds for other runs too."""
-        before, signs = (m.effects, len(m.requests)), len(m.modes)
+        before, earlier = (m.effects, len(m.requests)), len(m.settings)
         saved = (m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor)
         m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, _IMPORT_STEPS)
         m.glance = m.floor = 0
@@ -167,7 +172,7 @@ class Project:
             module.is_complete = m.complete
             m.complete, m.was_complete = m.complete and complete, was_complete
         if before == (m.effects, len(m.requests)):
-            module.mode = "".join(m.modes[signs : signs + 1])
+            module.settings = tuple(dict.fromkeys(m.settings[earlier:]))
             return True
         m.journal[:0] = written if not m.speculating else []
         return False

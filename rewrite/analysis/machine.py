@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from rewrite.analysis.imports import Project
 
 Journal = list[tuple[dict[Any, Any], Any, Any]]
+Setting = Callable[["Machine"], None]
 PATIENT_STEPS = 600
 _epochs = itertools.count(1)
 _EXPRESSIONS: dict[type, Callable[[Machine, Any, Env], Any]] = {}
@@ -61,7 +62,16 @@ class Machine:
     __slots__ = (
         *("project", "entry", "steps", "floor", "patience", "glance", "epoch", "is_script"),
         *("path", "guard", "stack", "journal", "speculating", "catching", "veil", "context"),
-        *("overrides", "options", "effects", "modes", "modules", "entered", "sheltered", "nodes"),
+        *(
+            "overrides",
+            "options",
+            "effects",
+            "settings",
+            "modules",
+            "entered",
+            "sheltered",
+            "nodes",
+        ),
         *("requests", "uses", "arguments", "calls", "constructions", "complete", "was_complete"),
         "cut_short",
     )
@@ -91,7 +101,7 @@ class Machine:
         self.overrides: dict[str, Any] = {}
         self.options: dict[str, list[Any]] = {}  # options that were read, and their other values
         self.effects = 0  # counts what makes a module's top level depend on the run
-        self.modes: list[str] = []  # signs of how the framework executes, which imports pass on
+        self.settings: list[Setting] = []  # made or adopted so far, for importers to pass on
         self.modules: dict[str, Any] = {}
         self.entered: set[ast.AST] = set()
         self.sheltered: set[tuple[str, int]] = set()  # functions entered under reuse
@@ -159,10 +169,13 @@ class Machine:
 
     def note_execution(self, mode: str) -> None:
         """The first sign of `eager` or `graph` execution counts."""
-        self.modes.append(mode)
-        self.effects += bool(self.speculating)  # a sign that may not be given cannot be passed on
-        if "execution" not in self.context:
-            self.put(self.context, "execution", mode)
+        self.configure(_MODES[mode])
+
+    def configure(self, setting: Setting) -> None:
+        """Do something that later runs must do too, if it is part of a module that they adopt."""
+        self.settings.append(setting)
+        self.effects += bool(self.speculating)  # what may not happen cannot be passed on
+        setting(self)
 
     def undo(self, mark: int) -> None:
         for state, key, old in reversed(self.journal[mark:]):
@@ -223,6 +236,17 @@ class Machine:
         if self.complete and not is_method and any(map(_can_build, values)):
             self.complete = False
         return self.derived(values)
+
+
+def _executing(mode: str) -> Setting:
+    def note(m: Machine) -> None:
+        if "execution" not in m.context:
+            m.put(m.context, "execution", mode)
+
+    return note
+
+
+_MODES = {mode: _executing(mode) for mode in ("eager", "graph")}
 
 
 def _gather(values: Iterable[Any], epoch: int, depth: int, found: dict[int, None]) -> None:

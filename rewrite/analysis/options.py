@@ -25,6 +25,10 @@ class Options(Record):
         self.others: dict[str, tuple[str, list[Any]]] = {}
         self.assigned: dict[str, Any] = {}
 
+    def clear(self) -> None:
+        for held in (self.attributes, self.others, self.assigned):
+            held.clear()
+
     def define(self, m: Machine, name: str, flag: str, default: Any, choices: Any = None) -> None:
         others: list[Any] = []
         if type(choices) is Seq:
@@ -44,6 +48,7 @@ class Options(Record):
         return m.overrides[flag] if flag in m.overrides else super().get(m, name)
 
     def set(self, m: Machine, name: str, value: Any) -> None:
+        m.effects += 1
         m.put(self.assigned, name, True)
         super().set(m, name, value)
 
@@ -99,7 +104,8 @@ def _define_flag(m: Machine, args: Args) -> None:
     name, default = args.get("name", 0), args.get("default", 1)
     if type(name) is str:
         default = Unknown() if default in (None, "") else default
-        m.project.flags.define(m, name, f"--{name}", default, args.get("enum_values", 2))
+        choices = args.get("enum_values", 2)
+        m.configure(lambda m: m.project.flags.define(m, name, f"--{name}", default, choices))
 
 
 def _run_main(m: Machine, args: Args) -> None:

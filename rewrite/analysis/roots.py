@@ -93,9 +93,7 @@ class FileAnalysis:
         def start(m: Machine) -> None:
             file = self.project.workspace.file(self.path)
             module, body = self.project.modules.get(self._location()), file.tree.body
-            if "DEFINE_" in file.text:  # another script's flags may have won
-                module = None
-            elif not module and not file.is_notebook and all(map(_only_defines, body)):
+            if not module and not file.is_notebook and all(map(_only_defines, body)):
                 module = self.project.load(m, self._location())
             if module:  # its definitions are known already
                 body = [s for s in body if isinstance(s, ast.If) and "__main__" in ast.dump(s.test)]
@@ -187,6 +185,7 @@ class FileAnalysis:
 
     def _run(self, m: Machine, start: Callable[[Machine], None]) -> Machine:
         budget = m.steps
+        self.project.flags.clear()  # modules hold on to this object, but its flags are the run's
         try:
             with contextlib.suppress(Raised):
                 start(m)
