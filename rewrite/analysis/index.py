@@ -9,15 +9,16 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from rewrite.source.file import SourceFile
 from rewrite.tables import fold, mxnet, tensorflow
 
 _LOCAL = "."  # marks a nested function, which a call of that name elsewhere does not mean
-_PROSE = re.compile(r'# .*|"""(?s:.*?)"""')
-_DEFINITION = re.compile(r"^([ \t]*)(def|class)[ \t]+(\w+)", re.MULTILINE)
-_CALLED_BACKWARDS = re.compile(r"\((\w+)(\.(?:\w+\.)*(\w*))?")
+_PROSE = re.compile(r'# .*|"""[^"]*+(?:"(?!"")[^"]*+)*+"""')
+_DEFINITION = re.compile(r"\n([ \t]*+)(def|class)[ \t]+(\w+)")  # `^` is slower to search for
+_CALLED_BACKWARDS = re.compile(r"\((\w++(?:\.(?:\w++\.)*+\w*+)?)")
 _REPEATS = re.compile(
     r"\b(?:for|while|map|MultiRNNCell|\w*bidirectional\w*|reuse_variables)\b|\] ?\*"
 )
@@ -46,7 +47,7 @@ def _callers(file: SourceFile) -> dict[str, set[str]]:
     """For each name that is called, the functions and classes around the calls."""
     if "callers" not in file.derived:
         callers = file.derived["callers"] = defaultdict(set)
-        pieces = _DEFINITION.split(_PROSE.sub("", file.text))
+        pieces = _DEFINITION.split("\n" + _PROSE.sub("", file.text))
         around: list[tuple[int, str, str]] = []
         for indent, kind, name, body in zip(*(pieces[n::4] for n in range(1, 5)), strict=True):
             around = [d for d in around if d[0] < len(indent)]
@@ -65,13 +66,15 @@ def called_in(text: str) -> list[str]:
 
     Backwards, the search can jump from one parenthesis to the next.
     """
-    found = []
-    for backwards, is_member, head in _CALLED_BACKWARDS.findall(text[::-1]):
-        name, head = backwards[::-1], head[::-1]
-        is_foreign = head in _LIBRARIES or (is_member and name in _METHODS and head != "self")
-        if not is_foreign or name in _SEEDS:
-            found.append(name)
-    return found
+    return list(filter(None, map(_callee, _CALLED_BACKWARDS.findall(text[::-1]))))
+
+
+@lru_cache(maxsize=2**14)
+def _callee(backwards: str) -> str:
+    """Empty for a function that is neither the project's nor makes a variable."""
+    *owners, name = backwards[::-1].split(".")
+    is_foreign = owners and (owners[0] in _LIBRARIES or (name in _METHODS and owners[0] != "self"))
+    return "" if is_foreign and name not in _SEEDS else name
 
 
 class Reach(NamedTuple):
