@@ -285,3 +285,48 @@ def test_a_script_has_the_flags_of_its_own_imports(start, mark, importer, tmp_pa
         same=FLAG.format("w"),
         train=train,
     )
+
+
+CONFIG = """
+second = "{0}"
+table = {{"second": "{0}"}}
+class Holder:
+    second = "{0}"
+held = Holder()
+held.second = "{0}"
+def choose(name):
+    global second
+    second = name
+"""
+CHANGES = {
+    "config.second = {!r}": "config.second",
+    "config.choose({!r})": "config.second",
+    "config.table.update(second={!r})": "config.table['second']",
+    "config.Holder.second = {!r}": "config.Holder.second",
+    "config.held.second = {!r}": "config.held.second",
+    "import tensorflow as tf\ntf.Graph()\nconfig.second = {!r}": "config.second",
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(("usual", "changed"), ["vw", "wv"])
+@pytest.mark.parametrize("start", ["", "import changing", "import between"])
+def test_what_a_module_changes_in_another_holds_for_its_importers_alone(
+    start, usual, changed, change, tmp_path
+):
+    collides = (changed if start else usual) == "w"
+    train = f"""
+        import tensorflow as tf, config
+        {start}
+        tf.get_variable("w", [2])
+        tf.get_variable({CHANGES[change]}, [3])  {"# RF101 separate" * collides}
+    """
+    assert_marked(
+        tmp_path,
+        a="import sys, config\nif sys.argv[1]:\n    import changing",
+        b=f"import config\n{change.format('other')}\nimport between",
+        between="import changing",
+        changing=f"import config\n{change.format(changed)}",
+        config=CONFIG.format(usual),
+        train=train,
+    )

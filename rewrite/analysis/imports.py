@@ -14,7 +14,8 @@ from weakref import WeakKeyDictionary
 from rewrite.analysis.cleared import Cleared
 from rewrite.analysis.external import external
 from rewrite.analysis.index import Reach
-from rewrite.analysis.machine import Env, Machine, Setting, statement
+from rewrite.analysis.machine import Env, Machine, statement
+from rewrite.analysis.modules import Module
 from rewrite.analysis.options import Options
 from rewrite.analysis.targets import bind
 from rewrite.analysis.values import Raised, Unknown, Value
@@ -31,37 +32,6 @@ _FRAMEWORKS = (*tensorflow.PACKAGES, *mxnet.PACKAGES)
 _FRAMEWORK_NAMES = {*tensorflow.CELLS, *tensorflow.WRAPPERS, *tensorflow.RNNS, *mxnet.OPERATORS}
 _FRAMEWORK_NAMES |= {row.rpartition(".")[2] for row in tensorflow.LAYERS}
 _FRAMEWORK_NAMES |= {"MultiRNNCell", "get_variable", "variable_scope", "Variable"}
-
-
-class Module(Value):
-    """`location` is the module's path without `.py`, or a package's folder."""
-
-    def __init__(self, location: str, file: str, name: str = "") -> None:
-        self.location = location
-        self.env = Env(file, {"__name__": name or os.path.basename(location), "__file__": file})
-        self.settings: tuple[Setting, ...] = ()  # that its top level and its imports made
-        self.is_complete = True  # its top level can have made no variable out of sight
-
-    def adopt(self, m: Machine) -> Module:
-        """For a run that takes the module as an earlier one left it."""
-        if self.settings:
-            made, mark = set(m.settings), len(m.journal)
-            m.settings += self.settings
-            for setting in self.settings:
-                if setting not in made:
-                    setting(m)
-            del m.journal[mark:]  # as with a first import, no branch takes it back
-        m.complete = m.complete and self.is_complete
-        return self
-
-    def get(self, m: Machine, name: str) -> Any:
-        if name in self.env.names:
-            return self.env.names[name]
-        inner = m.project.load(m, os.path.join(self.location, name))
-        return inner or m.project.from_star_import(m, self.env, name)
-
-    def set(self, m: Machine, name: str, value: Any) -> None:
-        m.put(self.env.names, name, value)
 
 
 class _Surrounding(Value):
@@ -154,7 +124,7 @@ class Project:
 
     def _run_top_level(self, m: Machine, module: Module) -> bool:
         """Returns whether the result holds for other runs too."""
-        before, earlier = (m.effects, len(m.requests)), len(m.settings)
+        before, earlier_replays = (m.effects, len(m.requests)), len(m.replays)
         saved = (m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor)
         m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, _IMPORT_STEPS)
         m.glance = m.floor = 0
@@ -172,9 +142,9 @@ class Project:
             module.is_complete = m.complete
             m.complete, m.was_complete = m.complete and complete, was_complete
         if before == (m.effects, len(m.requests)):
-            module.settings = tuple(dict.fromkeys(m.settings[earlier:]))
+            module.keep(m, written, earlier_replays)
             return True
-        m.journal[:0] = written if not m.speculating else []
+        (m.imported if m.speculating else m.journal).extend(written)
         return False
 
     def locate(self, entry: str, importer: str, dotted: str) -> str | None:

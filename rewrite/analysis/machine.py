@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from rewrite.analysis.imports import Project
 
 Journal = list[tuple[dict[Any, Any], Any, Any]]
-Setting = Callable[["Machine"], None]
+Replay = Callable[["Machine"], None]
 PATIENT_STEPS = 600
 _epochs = itertools.count(1)
 _EXPRESSIONS: dict[type, Callable[[Machine, Any, Env], Any]] = {}
@@ -66,14 +66,14 @@ class Machine:
             "overrides",
             "options",
             "effects",
-            "settings",
+            "replays",
             "modules",
             "entered",
             "sheltered",
             "nodes",
         ),
         *("requests", "uses", "arguments", "calls", "constructions", "complete", "was_complete"),
-        "cut_short",
+        *("replayed", "imported", "cut_short"),
     )
 
     expressions: ClassVar = _EXPRESSIONS
@@ -101,7 +101,9 @@ class Machine:
         self.overrides: dict[str, Any] = {}
         self.options: dict[str, list[Any]] = {}  # options that were read, and their other values
         self.effects = 0  # counts what makes a module's top level depend on the run
-        self.settings: list[Setting] = []  # made or adopted so far, for importers to pass on
+        self.replays: list[Replay] = []  # performed or adopted so far, for importers to pass on
+        self.replayed: dict[Replay, Any] = {}
+        self.imported: Journal = []  # the writes of imports in a branch, which outlast it
         self.modules: dict[str, Any] = {}
         self.entered: set[ast.AST] = set()
         self.sheltered: set[tuple[str, int]] = set()  # functions entered under reuse
@@ -167,15 +169,17 @@ class Machine:
         else:
             state[key] = value
 
-    def note_execution(self, mode: str) -> None:
-        """The first sign of `eager` or `graph` execution counts."""
-        self.configure(_MODES[mode])
-
-    def configure(self, setting: Setting) -> None:
+    def perform(self, action: Replay) -> None:
         """Do something that later runs must do too, if it is part of a module that they adopt."""
-        self.settings.append(setting)
         self.effects += bool(self.speculating)  # what may not happen cannot be passed on
-        setting(self)
+        self.replay(action)
+
+    def replay(self, action: Replay) -> None:
+        """Once, as a module is imported once."""
+        self.replays.append(action)
+        if self.replayed.get(action) is not True:
+            self.put(self.replayed, action, True)
+            action(self)
 
     def undo(self, mark: int) -> None:
         for state, key, old in reversed(self.journal[mark:]):
@@ -184,6 +188,11 @@ class Machine:
             else:
                 state[key] = old
         del self.journal[mark:]
+
+    def undo_all(self) -> None:
+        """Leave what runs share as this one found it."""
+        self.journal[:0] = self.imported
+        self.undo(0)
 
     @contextlib.contextmanager
     def setting(self, state: dict[Any, Any], key: Any, value: Any) -> Iterator[None]:
@@ -236,17 +245,6 @@ class Machine:
         if self.complete and not is_method and any(map(_can_build, values)):
             self.complete = False
         return self.derived(values)
-
-
-def _executing(mode: str) -> Setting:
-    def note(m: Machine) -> None:
-        if "execution" not in m.context:
-            m.put(m.context, "execution", mode)
-
-    return note
-
-
-_MODES = {mode: _executing(mode) for mode in ("eager", "graph")}
 
 
 def _gather(values: Iterable[Any], epoch: int, depth: int, found: dict[int, None]) -> None:

@@ -105,7 +105,7 @@ def _define_flag(m: Machine, args: Args) -> None:
     if type(name) is str:
         default = Unknown() if default in (None, "") else default
         choices = args.get("enum_values", 2)
-        m.configure(lambda m: m.project.flags.define(m, name, f"--{name}", default, choices))
+        m.perform(lambda m: m.project.flags.define(m, name, f"--{name}", default, choices))
 
 
 def _run_main(m: Machine, args: Args) -> None:

@@ -15,9 +15,10 @@ from rewrite.analysis.cleared import Cleared, Outline
 from rewrite.analysis.frameworks import fold, mxnet, tensorflow  # noqa: F401 - likewise
 from rewrite.analysis.frameworks.tf_keras import Layer
 from rewrite.analysis.functions import Function
-from rewrite.analysis.imports import Module, Project
+from rewrite.analysis.imports import Project
 from rewrite.analysis.index import may_hold_a_fault
 from rewrite.analysis.machine import Machine, OutOfSteps
+from rewrite.analysis.modules import Module
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.trace import Trace
 from rewrite.source.syntax import last_name
@@ -197,7 +198,7 @@ class FileAnalysis:
             if os.environ.get("REUSEFIX_TRACEBACK"):
                 raise
             m.cut_short = f"the analysis met code that it does not expect ({error!r})"
-        m.undo(0)
+        m.undo_all()
         self.entered |= m.entered
         self.sheltered |= m.sheltered
         return m

@@ -229,7 +229,7 @@ def _call(m: Machine, dotted: str, args: Args) -> Any:
     if type(scoped) is dict and api in scoped:
         args = Args(args.positional, scoped[api] | args.keywords, args.open)
     if api in _GRAPH_MODE:
-        m.note_execution("graph")
+        tf_store.note_execution(m, "graph")
     if is_keras and (made := tf_keras.construct(m, dotted, args)) is not None:
         return made
     if api in HANDLERS:

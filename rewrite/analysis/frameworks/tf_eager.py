@@ -86,14 +86,14 @@ class _Tape(Value):
 
 @handles(HANDLERS, "GradientTape enable_eager_execution")
 def _tape(m: Machine, api: str, args: Args) -> Value:
-    m.note_execution("eager")
+    tf_store.note_execution(m, "eager")
     return _Tape()
 
 
 @handles(Machine.unknown_methods, "numpy")
 def _numpy(m: Machine, args: Args) -> Unknown:
     if args.positional[0].is_tensor:
-        m.note_execution("eager")
+        tf_store.note_execution(m, "eager")
     return Unknown()
 
 

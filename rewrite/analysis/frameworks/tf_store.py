@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
-from rewrite.analysis.machine import Machine, handles
+from rewrite.analysis.machine import Machine, Replay, handles
 from rewrite.analysis.values import (
     Args,
     Block,
@@ -277,6 +278,20 @@ def _has_no_store(m: Machine) -> bool:
     return m.context.get("execution") == "eager" and m.is_script and not keeps
 
 
+def note_execution(m: Machine, mode: str) -> None:
+    """The first sign of `eager` or `graph` execution counts."""
+    m.perform(_sign_of(mode))
+
+
+@cache
+def _sign_of(mode: str) -> Replay:
+    def note(m: Machine) -> None:
+        if "execution" not in m.context:
+            m.put(m.context, "execution", mode)
+
+    return note
+
+
 @handles(HANDLERS, "get_variable get_local_variable slim.variable slim.model_variable")
 def _get_variable(m: Machine, api: str, args: Args) -> Unknown:
     trainable = truth(args.get("trainable", 5, True)) is not False
@@ -298,7 +313,7 @@ def _plain_variable(m: Machine, api: str, args: Args) -> Unknown:
 @handles(HANDLERS, "Graph")
 def _new_graph(m: Machine, api: str, args: Args) -> Graph:
     m.effects += 1
-    m.note_execution("graph")
+    note_execution(m, "graph")
     return Graph()
 
 
