@@ -330,3 +330,25 @@ def test_what_a_module_changes_in_another_holds_for_its_importers_alone(
         config=CONFIG.format(usual),
         train=train,
     )
+
+
+def test_functions_are_checked_in_a_script_that_runs_its_main_unguarded(tmp_path):
+    program = """
+        import tensorflow as tf
+        def unused(x):
+            x = tf.layers.dense(x, 2, name="a")
+            return tf.layers.dense(x, 3, name="a")  # RF101 separate
+        def main(_):
+            tf.get_variable("w", [2])
+            tf.get_variable("w", [3])  # RF101 separate
+        tf.app.run()
+    """
+    assert_marked(tmp_path, a="import train", train=program)
+
+
+def test_a_library_function_that_meets_a_limit_is_named(tmp_path):
+    branches = "".join(f"    elif x[{n}]:\n        pass\n" for n in range(400))
+    calls = "    layer(x, 'a')\n    layer(x, 'b')\n"
+    write(tmp_path, main=f"{HEAD}def choose(x):\n    if x:\n        pass\n{branches}{calls}")
+    (skipped,) = api.check([tmp_path]).skipped
+    assert skipped.partly and skipped.reason.startswith("choose: more than 40 unknown conditions")

@@ -62,18 +62,9 @@ class Machine:
     __slots__ = (
         *("project", "entry", "steps", "floor", "patience", "glance", "epoch", "is_script"),
         *("path", "guard", "stack", "journal", "speculating", "catching", "veil", "context"),
-        *(
-            "overrides",
-            "options",
-            "effects",
-            "replays",
-            "modules",
-            "entered",
-            "sheltered",
-            "nodes",
-        ),
-        *("requests", "uses", "arguments", "calls", "constructions", "complete", "was_complete"),
-        *("replayed", "imported", "cut_short"),
+        *("overrides", "options", "effects", "replays", "replayed", "imported", "modules"),
+        *("entered", "sheltered", "nodes", "requests", "uses", "arguments", "calls"),
+        *("constructions", "complete", "was_complete", "cut_short"),
     )
 
     expressions: ClassVar = _EXPRESSIONS

@@ -109,5 +109,6 @@ def _define_flag(m: Machine, args: Args) -> None:
 
 
 def _run_main(m: Machine, args: Args) -> None:
-    main = args.get("main", 0) or m.modules["__main__"].get(m, "main")
-    m.call(main, Args([Unknown()]))
+    m.effects += 1
+    script = m.modules.get("__main__")  # a run that starts from a function has none
+    m.call(args.get("main", 0) or m.get(script, "main"), Args([Unknown()]))

@@ -42,9 +42,8 @@ class FileAnalysis:
         self._switching: set[int] = set()  # a leak shows only far into the callees
 
     def traces(self, is_suspect: Callable[[Trace], bool]) -> Iterator[Trace]:
-        """A library function gets a glance first, and a full run only if that looks wrong.
-
-        A fault deeper down is found when the function that holds it has its turn.
+        """A library function gets a glance first, and a full run only if that looks wrong
+        or meets a limit. A fault deeper down is found when the function that holds it has its turn.
         """
         first = self.run_script({})
         yield trace_of(first)
@@ -57,8 +56,7 @@ class FileAnalysis:
                 yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
         for name in self.functions(self._may_hold_a_fault):
             if self.root_lines[name] in self._switching or self._looks_wrong(name, is_suspect):
-                if m := self.run_function(name):
-                    yield trace_of(m, function=name)
+                yield trace_of(self._run_function(name, glance=0), function=name)
 
     def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
         outline = self._outline
@@ -68,7 +66,7 @@ class FileAnalysis:
             self.sheltered |= kept[name].sheltered_in(outline)
             return False
         m = self._run_function(name, GLANCE_STEPS)
-        if (m.requests or m.uses) and is_suspect(trace_of(m)):
+        if m.cut_short or ((m.requests or m.uses) and is_suspect(trace_of(m))):
             return True
         if outline:
             kept[name] = Cleared.of(m, name, outline)
