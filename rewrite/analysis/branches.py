@@ -92,13 +92,11 @@ def _sides(
 ) -> list[_Side]:
     """The sides that do not raise."""
     number, holds = test.condition if isinstance(test, Question) else (next(_conditions), True)
-    first = _speculate(m, then, (number, holds))
-    second = _speculate(m, otherwise, (number, not holds))
-    if first.result is not _RAISED:
-        return [first] if second.result is _RAISED else [first, second]
-    if second.result is _RAISED:
+    both = (_speculate(m, then, (number, holds)), _speculate(m, otherwise, (number, not holds)))
+    sides = [side for side in both if side.result is not _RAISED]
+    if not sides:
         raise Raised
-    return [second]
+    return sides
 
 
 def _merge(m: Machine, sides: list[_Side], env: Env) -> None:

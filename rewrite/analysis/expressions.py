@@ -19,7 +19,6 @@ from rewrite.analysis.values import (
     Seq,
     Table,
     Unknown,
-    Value,
     is_constant,
     key_of,
     truth,
@@ -46,8 +45,7 @@ def _name(m: Machine, node: ast.Name, env: Env) -> Any:
 
 @expression(ast.Attribute)
 def _attribute(m: Machine, node: ast.Attribute, env: Env) -> Any:
-    value = m.evaluate(node.value, env)
-    return value.get(m, node.attr) if isinstance(value, Value) else m.method(value, node.attr)
+    return m.get(m.evaluate(node.value, env), node.attr)
 
 
 @expression(ast.Call)
@@ -60,7 +58,7 @@ def _call(m: Machine, node: ast.Call, env: Env) -> Any:
     m.path = (*path, m.step("call", node, env))
     m.steps -= 1
     try:
-        return function.call(m, args) if isinstance(function, Value) else Unknown()
+        return m.call(function, args)
     finally:
         m.path = path
 
@@ -164,7 +162,7 @@ def _compare(m: Machine, node: ast.Compare, env: Env) -> Any:
     for op, comparator in zip(node.ops, node.comparators, strict=True):
         right = m.evaluate(comparator, env)
         result = operators.compare(type(op), left, right)
-        is_setting = type(right) is str and type(left) is Unknown and is_constant(right)
+        is_setting = type(left) is Unknown and type(right) is str and is_constant(right)
         if is_setting and len(node.ops) == 1 and type(op) in (ast.Eq, ast.NotEq):
             return Question(left, right, type(op) is ast.Eq) if result is None else result
         if result is False:

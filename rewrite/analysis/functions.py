@@ -91,8 +91,6 @@ class Function(Value):
         finally:
             m.stack.pop()
             m.guard, m.veil, m.floor = guard, veil, floor
-        if len(env.returns) == 1:
-            return env.returns[0]
         return reduce(partial(join, m), env.returns or [None])
 
     def _allowed_activations(self) -> int:
@@ -118,11 +116,9 @@ class Function(Value):
 
     def _record(self, m: Machine, names: dict[str, Any]) -> None:
         m.entered.add(self.node)
-        call = (self, names.copy())
-        first = m.calls.setdefault(m.path, call)  # a long path is slow to hash
-        if first is not call and first[0].node.args.vararg:
-            first = m.calls[m.path] = call
-        if first is call:
+        earlier = m.calls.get(m.path)
+        if earlier is None or earlier[0].node.args.vararg:
+            m.calls[m.path] = (self, dict(names))
             m.arguments[m.path] = {k: v for k, v in names.items() if type(v) in CONSTANTS}
         if m.stack and (m.veil or m.context.get("reusing")):
             m.sheltered.add((self.env.file, self.node.lineno))

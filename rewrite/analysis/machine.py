@@ -33,7 +33,6 @@ PATIENT_STEPS = 600
 _epochs = itertools.count(1)
 _EXPRESSIONS: dict[type, Callable[[Machine, Any, Env], Any]] = {}
 _STATEMENTS: dict[type, Callable[[Machine, Any, Env], str | None]] = {}
-_Name = ast.Name
 
 
 class OutOfSteps(Exception):
@@ -119,7 +118,7 @@ class Machine:
         return self.is_script and self.complete and self.was_complete
 
     def evaluate(self, node: ast.AST, env: Env) -> Any:
-        if type(node) is _Name and node.id in env.names:  # a third of all expressions
+        if type(node) is ast.Name and node.id in env.names:  # the commonest expression
             return env.names[node.id]
         handler = _EXPRESSIONS.get(type(node))
         return handler(self, node, env) if handler else Unknown()
@@ -216,7 +215,7 @@ class Machine:
         return len(self.nodes) - 1
 
     def tensor(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
-        return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, True)
+        return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, is_tensor=True)
 
     def event(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
         """Record something whose result is no part of a graph."""
@@ -246,7 +245,7 @@ def _gather(values: Iterable[Any], epoch: int, depth: int, found: dict[int, None
             if value.node is not None and value.epoch == epoch:
                 found[value.node] = None
         elif depth and type(value) is Seq:
-            _gather(value.state["items"], epoch, depth - 1, found)
+            _gather(value.items, epoch, depth - 1, found)
         elif depth and type(value) is Table:
             _gather(value.entries.values(), epoch, depth - 1, found)
 

@@ -251,7 +251,7 @@ def trace_of(m: Machine, function: str | None = None, assumption: str | None = N
         tuple(request for request in m.requests if request.path),  # a root's own have no place
         tuple(m.uses),
         m.arguments,
-        complete=m.complete and m.is_script,
+        complete=m.sees_all,
         function=function,
         assumption=assumption,
         cut_short=m.cut_short,

@@ -28,10 +28,7 @@ def _expression(m: Machine, node: ast.Expr, env: Env) -> None:
 def _assign(m: Machine, node: ast.Assign, env: Env) -> None:
     value = m.evaluate(node.value, env)
     for target in node.targets:
-        if type(target) is ast.Name:
-            bind(m, env, target.id, value)
-        else:
-            assign(m, target, value, env)
+        assign(m, target, value, env)
 
 
 @statement(ast.AnnAssign)
@@ -167,8 +164,7 @@ def _declare(m: Machine, node: ast.Global | ast.Nonlocal, env: Env) -> None:
 
 @statement(ast.FunctionDef)
 def _function(m: Machine, node: ast.FunctionDef, env: Env) -> None:
-    function, decorators = Function(m, node, env), node.decorator_list
-    bind(m, env, node.name, decorate(m, function, decorators, env) if decorators else function)
+    bind(m, env, node.name, decorate(m, Function(m, node, env), node.decorator_list, env))
 
 
 @statement(ast.ClassDef)

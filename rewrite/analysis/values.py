@@ -42,7 +42,7 @@ class Args:
         keywords: dict[str, Any] | None = None,
         open: bool = False,
     ) -> None:
-        self.positional = [*positional]
+        self.positional = list(positional)
         self.keywords = keywords or {}
         self.open = open
 
@@ -112,7 +112,7 @@ class Unknown(Value):
 
     def part(self, key: Any) -> Any:
         """The same part of the same unknown is the same unknown."""
-        known = self.attributes or self.known()
+        known = self.known()
         if key not in known:
             known[key] = Unknown(None if key in _NO_DATA else self.node, self.epoch)
         return known[key]
@@ -128,7 +128,7 @@ class Unknown(Value):
         m.put(self.known(), name, value)
 
     def call(self, m: Machine, args: Args) -> Any:
-        return m.opaque_call(args.prepend(self), self.node is not None)
+        return m.opaque_call(args.prepend(self), is_method=self.node is not None)
 
     def enter(self, m: Machine, body: Callable[[Any], None]) -> None:
         with m.veiled():
@@ -144,10 +144,7 @@ class Seq(Value):
     __slots__ = ("fields", "kind", "state")
 
     def __init__(self, items: Iterable[Any] = (), kind: str = "list", open: bool = False) -> None:
-        if type(items) is list or type(items) is tuple:
-            held = tuple(items[: MAX_ITEMS + 1])
-        else:
-            held = tuple(itertools.islice(items, MAX_ITEMS + 1))
+        held = tuple(itertools.islice(items, MAX_ITEMS + 1))
         self.kind = kind
         self.fields: tuple[str, ...] = ()
         self.state: dict[str, Any] = {"items": held, "open": open or len(held) > MAX_ITEMS}

@@ -196,7 +196,7 @@ def _hyperparameters(m: Machine, api: str, args: Args) -> Any:
     return namespace(m, args) if m.is_script else Unknown()
 
 
-class _Name(NamedTuple):
+class _Spelling(NamedTuple):
     """What the spelling of a call says."""
 
     api: str
@@ -208,11 +208,11 @@ class _Name(NamedTuple):
 
 
 @cache
-def _classified(dotted: str) -> _Name:
+def _classified(dotted: str) -> _Spelling:
     api = table.row_name(dotted)
     name = api.rpartition(".")[2]
     is_builder = any(part in _MAY_MAKE_VARIABLES for part in dotted.split("."))
-    return _Name(
+    return _Spelling(
         api,
         api.startswith("keras.") or dotted.startswith(_KERAS_ALIASES),
         tf_eager.function if dotted.endswith(".function") else options.handler_for(dotted),
