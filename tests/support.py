@@ -56,6 +56,9 @@ class Fixture:
     def truth(self):
         return json.loads((FIXTURES / self.name / "truth.json").read_text())
 
+    def pinned(self, name):
+        return FIXTURES / self.name / f"{name}.txt"
+
     def copy(self, folder):
         return Path(shutil.copytree(self.src, Path(folder) / "project"))
 

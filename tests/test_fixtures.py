@@ -17,22 +17,26 @@ def project(fixture, tmp_path, monkeypatch, warm):
 
 
 def fix(fixture):
-    return api.fix([], api.Options(python=python_for(fixture.env), run=[fixture.entry])).findings
+    return api.fix([], api.Options(python=python_for(fixture.env), run=[fixture.entry]))
 
 
 @each(BROKEN, one_in=3)
-def test_a_broken_program_is_repaired(fixture, project):
-    findings = fix(fixture)
+def test_a_broken_program_is_repaired(fixture, project, file_regression):
+    report = fix(fixture)
+    findings = report.findings
     assert {(f.repaired, f.repairs[0].verdict.status) for f in findings} == {(True, "verified")}
     assert all(finding.repairs[0].effect for finding in findings)
     assert contents(project).keys() == contents(fixture.src).keys()
     assert departure(fixture, project) is None
     assert api.check([project]).findings == ()
+    saved = [f"{entry}\n" for name_map in report.name_maps for entry in name_map.variables]
+    text = api.diff(report).decode(errors="replace") + "".join(saved)
+    file_regression.check(text, encoding="utf-8", fullpath=fixture.pinned("verified"))
 
 
 @each([fixture for fixture in ALL if fixture.intent == "ambiguous"], one_in=3)
 def test_an_ambiguous_program_is_left_for_the_user(fixture, project):
-    findings = fix(fixture)
+    findings = fix(fixture).findings
     assert (findings[0].intent, contents(project)) == (None, contents(fixture.src))
     counts = {repair.intent: repair.verdict.after.variables for repair in findings[0].repairs}
     assert counts["share"] < counts["separate"]
