@@ -42,7 +42,7 @@ vsix:
 	cd editors/vscode && npm install --no-audit --no-fund && npm run package
 
 .cache/nvim/ready: | .venv/ready
-	$(BIN)/python -c 'from rewrite.verify.environments import *; install_from_conda_forge("$(CURDIR)/$(@D)", "nvim>=0.11")'
+	$(BIN)/python -c 'from rewrite.runner.environments import *; install_from_conda_forge("$(CURDIR)/$(@D)", "nvim>=0.11")'
 	touch $@
 
 .PHONY: environments

@@ -6,10 +6,11 @@ import ast
 import re
 
 from codemods import blocks
-from codemods.calls import Slot
+from codemods.calls import Argument
 from codemods.declined import Declined
 from codemods.editor import Editor, Function, Source
-from codemods.lifting import Need, satisfy
+from codemods.names import free_names, fresh, loop_index, scope_of
+from codemods.slicing import HoistTarget, satisfy
 from codemods.standalone import (
     attribute_stores,
     parameters_of,
@@ -18,7 +19,6 @@ from codemods.standalone import (
     stores,
     written_out,
 )
-from codemods.wording import free_names, fresh, loop_index, scope_of
 
 # Names that a Keras layer or model has a use for.
 _TAKEN = "layers loss losses metrics name optimizer variables weights dtype input output history"
@@ -26,10 +26,14 @@ _BASES = ("Layer", "Model", "Module", "object")
 _SHAPE = "input_shape"
 
 
-def _own_statement(source: Source, need: Need) -> ast.Assign | None:
+def _own_statement(source: Source, hoist_target: HoistTarget) -> ast.Assign | None:
     """`name = <the call>`, or `self.name = <the call>`, if that name means nothing else."""
-    statement = source.statement(need.call)
-    if need.keyword or not isinstance(statement, ast.Assign) or statement.value is not need.call:
+    statement = source.statement(hoist_target.call)
+    if (
+        hoist_target.keyword
+        or not isinstance(statement, ast.Assign)
+        or statement.value is not hoist_target.call
+    ):
         return None
     scope, (target, *others) = scope_of(source, statement), statement.targets
     if isinstance(target, ast.Attribute):
@@ -47,8 +51,8 @@ def _method(owner: ast.ClassDef, name: str) -> ast.FunctionDef | None:
     return next((method for method in methods if method.name == name), None)
 
 
-def _holder(source: Source, need: Need) -> tuple[Function, ast.ClassDef]:
-    method = source.function(need.call)
+def _holder(source: Source, hoist_target: HoistTarget) -> tuple[Function, ast.ClassDef]:
+    method = source.function(hoist_target.call)
     owner = source.parents[method] if method and source.is_method(method) else None
     if not method or not isinstance(owner, ast.ClassDef):
         raise Declined("it is not made in a method")
@@ -87,15 +91,17 @@ def _each(editor: Editor, source: Source, loop: ast.AST | None, made: str) -> tu
     return f"[{made} for {target} in {source.text(loop.iter)}]", subscript
 
 
-def _replace(editor: Editor, source: Source, need: Need, value: str, restart: bool) -> None:
+def _replace(
+    editor: Editor, source: Source, hoist_target: HoistTarget, value: str, restart: bool
+) -> None:
     """Use `value` where the thing was made."""
-    own = _own_statement(source, need)
+    own = _own_statement(source, hoist_target)
     if restart:
         statement, first = (
-            source.statement(need.call),
-            Slot(source, need.call, "initial_value", 0).given,
+            source.statement(hoist_target.call),
+            Argument(source, hoist_target.call, "initial_value", 0).given,
         )
-        is_variable = source.text(need.call.func).endswith("Variable")
+        is_variable = source.text(hoist_target.call.func).endswith("Variable")
         if is_variable and first is None:
             raise Declined("its first value is not written in the call")
         reset = f"assign({source.text(first)})" if is_variable and first else "reset_state()"
@@ -104,7 +110,7 @@ def _replace(editor: Editor, source: Source, need: Need, value: str, restart: bo
         else:
             blocks.insert_before(editor, source, statement, [f"{value}.{reset}"])
     if not own or "[" in value:
-        satisfy(editor, source, need, value)
+        satisfy(editor, source, hoist_target, value)
         return
     if not restart or not isinstance(own.targets[0], ast.Name):
         blocks.remove(editor, source, own)
@@ -124,30 +130,32 @@ def _lines(target: str, expression: str) -> list[str]:
 def to_owner(
     editor: Editor,
     source: Source,
-    need: Need,
+    hoist_target: HoistTarget,
     loop: ast.AST | None = None,
     restart: bool = False,
 ) -> None:
     """Make it an attribute: in `__init__`, or in `build` if it needs the input's shape."""
-    method, owner = _holder(source, need)
+    method, owner = _holder(source, hoist_target)
     receiver, *parameters = parameters_of(method)
-    made, subscript = _each(editor, source, loop, need.expression)
+    made, subscript = _each(editor, source, loop, hoist_target.expression)
     made = written_out(source, method, made, {receiver, *parameters})
     home = "__init__"
     if parameters and method.name == "call" and parameters[0] in free_names(f"({made})"):
-        if any(store.lineno < need.call.lineno for store in stores(method, parameters[0])):
+        if any(store.lineno < hoist_target.call.lineno for store in stores(method, parameters[0])):
             raise Declined(f"making it depends on `{parameters[0]}`, which has changed by then")
         build = _method(owner, home := "build")
         shape = parameters_of(build)[1] if build else _SHAPE
         made = re.sub(rf"(?<![\w.]){parameters[0]}\.shape\b", shape, made)
     require_no_argument(made, parameters)
     require_settled(source, made, method)
-    own = _own_statement(source, need)
-    written = source.text(own.targets[0]) if own else need.hint + "_layers" * bool(subscript)
+    own = _own_statement(source, hoist_target)
+    written = (
+        source.text(own.targets[0]) if own else hoist_target.hint + "_layers" * bool(subscript)
+    )
     is_kept = written.startswith(f"{receiver}.") and not subscript
     value = written if is_kept else f"{receiver}.{_attribute(editor, source, owner, written)}"
     append_to(editor, source, owner, method, home, _lines(value, made))
-    _replace(editor, source, need, value + subscript, restart)
+    _replace(editor, source, hoist_target, value + subscript, restart)
 
 
 def append_to(
@@ -175,61 +183,70 @@ def append_to(
 def before_function(
     editor: Editor,
     source: Source,
-    need: Need,
+    hoist_target: HoistTarget,
     loop: ast.AST | None = None,
     restart: bool = False,
 ) -> None:
     """Make it once for each time that the function around it is defined."""
-    holders = (n for n in source.ancestors(need.call) if isinstance(n, Function | ast.Lambda))
+    holders = (
+        n for n in source.ancestors(hoist_target.call) if isinstance(n, Function | ast.Lambda)
+    )
     function = next(holders, None)
     if function is None or isinstance(source.parents[function], ast.ClassDef):
         raise Declined("it is not made in a function")
     statement = source.statement(function)
-    made, subscript = _each(editor, source, loop, need.expression)
+    made, subscript = _each(editor, source, loop, hoist_target.expression)
     made = written_out(source, function, made, set())
     require_no_argument(made, parameters_of(function))
     require_settled(source, made, statement)
-    own, outside = _own_statement(source, need), scope_of(source, statement)
+    own, outside = _own_statement(source, hoist_target), scope_of(source, statement)
     name = source.text(own.targets[0]) if own and not subscript else ""
     inside = {id(node) for node in ast.walk(function)}
     others = {
         getattr(n, "id", getattr(n, "name", "")) for n in ast.walk(outside) if id(n) not in inside
     }
     if not name.isidentifier() or name in others:
-        name = fresh(editor, outside, name if name.isidentifier() else need.hint, need.key)
+        name = fresh(
+            editor, outside, name if name.isidentifier() else hoist_target.hint, hoist_target.key
+        )
     gap = (
         [""] * (2 if source.parents[statement] is source.file.tree else 1) * (function is statement)
     )
     blocks.insert_before(editor, source, statement, [*_lines(name, made), *gap])
-    _replace(editor, source, need, name + subscript, restart)
+    _replace(editor, source, hoist_target, name + subscript, restart)
 
 
-def before_loop(editor: Editor, source: Source, need: Need, loop: ast.AST) -> None:
-    made, own = written_out(source, loop, need.expression, set()), _own_statement(source, need)
+def before_loop(editor: Editor, source: Source, hoist_target: HoistTarget, loop: ast.AST) -> None:
+    made, own = (
+        written_out(source, loop, hoist_target.expression, set()),
+        _own_statement(source, hoist_target),
+    )
     name = source.text(own.targets[0]) if own else ""
-    name = name or fresh(editor, scope_of(source, loop), need.hint, need.key)
+    name = name or fresh(editor, scope_of(source, loop), hoist_target.hint, hoist_target.key)
     blocks.insert_before(editor, source, source.statement(loop), _lines(name, made))
-    _replace(editor, source, need, name, restart=False)
+    _replace(editor, source, hoist_target, name, restart=False)
 
 
-def at_first_use(editor: Editor, source: Source, need: Need) -> None:
+def at_first_use(editor: Editor, source: Source, hoist_target: HoistTarget) -> None:
     """Keep it on the object, behind a test for None. Its first value must not be one input's."""
-    method, owner = _holder(source, need)
+    method, owner = _holder(source, hoist_target)
     receiver, *parameters = parameters_of(method)
-    statement = source.statement(need.call)
-    written = written_out(source, method, need.expression, {receiver, *parameters})
+    statement = source.statement(hoist_target.call)
+    written = written_out(source, method, hoist_target.expression, {receiver, *parameters})
     sizes = r"[\w.]+\.(shape|dtype|get_shape)\b|\b(shape|zeros_like|ones_like)\([\w.]+"
     values = re.sub(sizes, lambda size: "size(0" if "(" in size[0] else "0", written)
     require_no_argument(values, parameters)
-    own = _own_statement(source, need)
-    target = source.text(own.targets[0]) if own else need.hint
+    own = _own_statement(source, hoist_target)
+    target = source.text(own.targets[0]) if own else hoist_target.hint
     if own and target.startswith(f"{receiver}."):
         blocks.wrap(editor, source, [own], f"if {target} is None:")
     else:
         target = f"{receiver}.{_attribute(editor, source, owner, target)}"
-        making = blocks.indented(_lines(target, need.expression), blocks.indent_unit(source))
+        making = blocks.indented(
+            _lines(target, hoist_target.expression), blocks.indent_unit(source)
+        )
         blocks.insert_before(editor, source, statement, [f"if {target} is None:", *making])
-        satisfy(editor, source, need, target)
+        satisfy(editor, source, hoist_target, target)
     constructor = _method(owner, "__init__")
     if not constructor or f"{target} = None" not in source.text(constructor):
         append_to(editor, source, owner, method, "__init__", [f"{target} = None"])

@@ -10,7 +10,7 @@ from codemods.declined import Declined
 from codemods.editor import Editor, Function, Source
 
 
-class Slot(NamedTuple):
+class Argument(NamedTuple):
     """An argument of a call, which may be given by keyword, by position or not at all."""
 
     source: Source
@@ -29,7 +29,7 @@ class Slot(NamedTuple):
         return leading[-1] if len(leading) > self.position else None
 
 
-class Hop(NamedTuple):
+class CallEdge(NamedTuple):
     """A call, and the user's function that it enters."""
 
     source: Source
@@ -50,13 +50,13 @@ class Hop(NamedTuple):
         unbound = explicit and getattr(self.call.func, "attr", "") == self.callee.name == "__init__"
         return int(self.callee_source.is_method(self.callee) and not unbound)
 
-    def slot(self, parameter: str) -> Slot:
+    def slot(self, parameter: str) -> Argument:
         positional = self.parameters[: len(self.callee.args.posonlyargs + self.callee.args.args)]
         position = positional.index(parameter) - self.receivers if parameter in positional else -1
-        return Slot(self.source, self.call, parameter, position if position >= 0 else None)
+        return Argument(self.source, self.call, parameter, position if position >= 0 else None)
 
 
-def set_argument(editor: Editor, slot: Slot, value: str) -> None:
+def set_argument(editor: Editor, slot: Argument, value: str) -> None:
     if slot.given is not None:
         editor.replace(slot.source, slot.given, value)
         return
@@ -65,7 +65,7 @@ def set_argument(editor: Editor, slot: Slot, value: str) -> None:
         raise Declined(f"one call would need two values for `{slot.keyword}`")
 
 
-def remove_keyword(editor: Editor, slot: Slot) -> None:
+def remove_keyword(editor: Editor, slot: Argument) -> None:
     """An argument given by position becomes None instead."""
     items = sorted([*slot.call.args, *slot.call.keywords], key=slot.source.extent)
     index = next((n for n, item in enumerate(items) if getattr(item, "value", 0) is slot.given), 0)
@@ -93,19 +93,19 @@ def add_parameter(
     editor.change(source, start, header, with_parameter(header, name, default))
 
 
-def thread(editor: Editor, hops: list[Hop], name: str, default: str, value: str) -> None:
+def thread(editor: Editor, edges: list[CallEdge], name: str, default: str, value: str) -> None:
     """Make `name` stand for `value` in the last callee. Other callers get `default`.
 
     A function that has such a parameter keeps it, and a call that computes it is left alone.
     """
-    for hop in hops:
-        slot, spec = hop.slot(name), hop.callee.args
-        forwards = any(keyword.arg is None for keyword in hop.call.keywords) and not value
+    for edge in edges:
+        slot, spec = edge.slot(name), edge.callee.args
+        forwards = any(keyword.arg is None for keyword in edge.call.keywords) and not value
         if not forwards and (slot.given is None or isinstance(slot.given, ast.Constant)):
             set_argument(editor, slot, value or name)
-        if name not in hop.parameters and spec.vararg and spec.kwarg:
+        if name not in edge.parameters and spec.vararg and spec.kwarg:
             value = ""  # a decorator's wrapper hands it on by itself
             continue
-        if name not in hop.parameters:
-            add_parameter(editor, hop.callee_source, hop.callee, name, default)
+        if name not in edge.parameters:
+            add_parameter(editor, edge.callee_source, edge.callee, name, default)
         value = name

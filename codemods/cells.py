@@ -8,7 +8,8 @@ import re
 from codemods import blocks
 from codemods.declined import Declined
 from codemods.editor import Editor, Source
-from codemods.wording import add_import, fresh, identifiers, scope_of
+from codemods.imports import add_import
+from codemods.names import fresh, identifiers, scope_of
 
 _STACKS = ("MultiRNNCell", "SequentialRNNCell", "BidirectionalCell")
 _LONGEST_INLINED = 72

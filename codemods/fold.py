@@ -6,10 +6,12 @@ import ast
 import re
 
 from codemods import blocks
-from codemods.calls import Slot, add_parameter, set_argument
+from codemods.calls import Argument, add_parameter, set_argument
 from codemods.declined import Declined
 from codemods.editor import Editor, Source
-from codemods.wording import identifiers, quoted, scope_of, tensorflow_name
+from codemods.imports import tensorflow_name
+from codemods.literals import quoted
+from codemods.names import identifiers, scope_of
 
 
 def scope_cell(editor: Editor, source: Source, cell: ast.Call) -> None:
@@ -127,7 +129,7 @@ def _require(editor: Editor, source: Source, function: ast.FunctionDef, names: l
 def _pass(editor: Editor, source: Source, home: ast.AST, passed: dict[str, list[str]]) -> None:
     for call in (node for node in ast.walk(home) if isinstance(node, ast.Call)):
         for name in passed.get(getattr(call.func, "id", ""), ()):
-            set_argument(editor, Slot(source, call, name), name)
+            set_argument(editor, Argument(source, call, name), name)
 
 
 def _passing(source: Source, statement: ast.stmt, passed: dict[str, list[str]]) -> list[str]:

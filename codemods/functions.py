@@ -8,7 +8,9 @@ from codemods import blocks
 from codemods.attributes import append_to
 from codemods.declined import Declined
 from codemods.editor import Editor, Function, Source
-from codemods.wording import fresh, quoted, scope_of, tensorflow_name
+from codemods.imports import tensorflow_name
+from codemods.literals import quoted
+from codemods.names import fresh, scope_of
 
 
 def _tracer(source: Source, function: Function | None) -> ast.expr | None:

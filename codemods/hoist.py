@@ -10,111 +10,113 @@ import ast
 import re
 
 from codemods import blocks
-from codemods.calls import Hop, add_parameter
+from codemods.calls import CallEdge, add_parameter
 from codemods.declined import Declined
 from codemods.editor import Editor, Source
-from codemods.lifting import IsPure, Lifted, Need, lift, satisfy
-from codemods.wording import (
-    free_names,
-    fresh,
-    identifiers,
-    mxnet_variable,
-    operand,
-    scope_of,
-    substituted,
-)
+from codemods.imports import mxnet_variable
+from codemods.literals import operand
+from codemods.names import free_names, fresh, identifiers, scope_of, substituted
+from codemods.slicing import HoistTarget, IsPure, Lifted, lift, satisfy
 
 
-def _argument(hop: Hop, parameter: str) -> ast.expr | str:
+def _argument(edge: CallEdge, parameter: str) -> ast.expr | str:
     """What the call gives for a parameter, as a node of the caller's or as text."""
-    if hop.receivers and parameter == hop.parameters[0]:
-        if hop.callee.name == "__call__" and not isinstance(hop.call.func, ast.Call):
-            return hop.call.func
-        if not isinstance(hop.call.func, ast.Attribute) or hop.callee.name == "__init__":
+    if edge.receivers and parameter == edge.parameters[0]:
+        if edge.callee.name == "__call__" and not isinstance(edge.call.func, ast.Call):
+            return edge.call.func
+        if not isinstance(edge.call.func, ast.Attribute) or edge.callee.name == "__init__":
             raise Declined("making it depends on an object that each use constructs")
-        return hop.call.func.value
-    given = hop.slot(parameter).given
+        return edge.call.func.value
+    given = edge.slot(parameter).given
     if given is not None:
         return given
-    spec = hop.callee.args
+    spec = edge.callee.args
     defaults = dict(
         zip(reversed([p.arg for p in spec.args]), reversed(spec.defaults), strict=False)
     )
-    if parameter not in defaults or any(keyword.arg is None for keyword in hop.call.keywords):
+    if parameter not in defaults or any(keyword.arg is None for keyword in edge.call.keywords):
         raise Declined(f"the call's value for `{parameter}` is not written in the call")
-    return hop.callee_source.text(defaults[parameter])
+    return edge.callee_source.text(defaults[parameter])
 
 
-def _in_caller(editor: Editor, hop: Hop, expression: str) -> str:
+def _in_caller(editor: Editor, edge: CallEdge, expression: str) -> str:
     """Rewrite an expression of the callee's in the caller's terms."""
     if (
-        hop.source.file.path != hop.callee_source.file.path
-        and "mxnet" in hop.callee_source.file.text
+        edge.source.file.path != edge.callee_source.file.path
+        and "mxnet" in edge.callee_source.file.text
     ):
-        spelling = mxnet_variable(editor, hop.source)
+        spelling = mxnet_variable(editor, edge.source)
         expression = re.sub(r"^[\w.]*\b(Variable|var)(?=\()", spelling, expression)
     local = {
         n.id
-        for n in ast.walk(hop.callee)
+        for n in ast.walk(edge.callee)
         if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
     }
     names = free_names(f"({expression})")
-    known = identifiers(hop.source.file.tree) | {*hop.parameters, "mx"}
+    known = identifiers(edge.source.file.tree) | {*edge.parameters, "mx"}
     if names & local or names - known:
         raise Declined(f"making it depends on `{min(names & local or names - known)}`")
     read = identifiers(ast.parse(f"({expression})"))
-    given = {name: _argument(hop, name) for name in hop.parameters if name in read}
-    texts = {n: g if isinstance(g, str) else operand(hop.source, g) for n, g in given.items()}
+    given = {name: _argument(edge, name) for name in edge.parameters if name in read}
+    texts = {n: g if isinstance(g, str) else operand(edge.source, g) for n, g in given.items()}
     return substituted(expression, texts)
 
 
-def _assigned_name(source: Source, need: Need) -> str | None:
+def _assigned_name(source: Source, hoist_target: HoistTarget) -> str | None:
     """The name in `name = <the call>`, if the function assigns it nowhere else."""
-    statement = source.statement(need.call)
-    if need.keyword or not isinstance(statement, ast.Assign) or statement.value is not need.call:
+    statement = source.statement(hoist_target.call)
+    if (
+        hoist_target.keyword
+        or not isinstance(statement, ast.Assign)
+        or statement.value is not hoist_target.call
+    ):
         return None
     name = getattr(statement.targets[0], "id", None)
     stores = [n for n in ast.walk(scope_of(source, statement)) if getattr(n, "id", "") == name]
     return name if sum(isinstance(getattr(n, "ctx", 0), ast.Store) for n in stores) == 1 else None
 
 
-def pass_each(editor: Editor, hop: Hop, needs: list[Need]) -> list[Need]:
+def pass_each(editor: Editor, edge: CallEdge, needs: list[HoistTarget]) -> list[HoistTarget]:
     """Give the callee a parameter for each thing. Returns the caller's needs."""
-    source, function, raised = hop.callee_source, hop.callee, []
-    for need in needs:
-        statement = source.statement(need.call)
+    source, function, raised = edge.callee_source, edge.callee, []
+    for hoist_target in needs:
+        statement = source.statement(hoist_target.call)
         around = [a for a in source.ancestors(statement) if source.contains(function, a)]
-        binding = (ast.For, ast.While, ast.With) if need.inherits else (ast.For, ast.While)
+        binding = (ast.For, ast.While, ast.With) if hoist_target.inherits else (ast.For, ast.While)
         if any(isinstance(block, binding) for block in around):
             raise Declined("it is made inside a loop or a `with` block")
-        own = _assigned_name(source, need)
-        own = None if own in hop.parameters else own
-        name = own or fresh(editor, function, need.hint, need.key)
+        own = _assigned_name(source, hoist_target)
+        own = None if own in edge.parameters else own
+        name = own or fresh(editor, function, hoist_target.hint, hoist_target.key)
         add_parameter(editor, source, function, name, "None")
         if own:
             blocks.wrap(editor, source, [statement], f"if {name} is None:")
         else:
             default = [
                 f"if {name} is None:",
-                f"{blocks.indent_unit(source)}{name} = {need.expression}",
+                f"{blocks.indent_unit(source)}{name} = {hoist_target.expression}",
             ]
             blocks.insert_before(editor, source, statement, default)
-            satisfy(editor, source, need, name)
-        expression = _in_caller(editor, hop, need.expression)
-        raised.append(Need(hop.call, name, expression, name, need.key, need.inherits))
+            satisfy(editor, source, hoist_target, name)
+        expression = _in_caller(editor, edge, hoist_target.expression)
+        raised.append(
+            HoistTarget(edge.call, name, expression, name, hoist_target.key, hoist_target.inherits)
+        )
     return raised
 
 
-def pass_bundle(editor: Editor, hop: Hop, needs: list[Need], is_pure: IsPure) -> list[Need]:
+def pass_bundle(
+    editor: Editor, edge: CallEdge, needs: list[HoistTarget], is_pure: IsPure
+) -> list[HoistTarget]:
     """Move the making into a function of its own, whose result the callee takes."""
-    source, function = hop.callee_source, hop.callee
+    source, function = edge.callee_source, edge.callee
     body, unit = blocks.code_of(function), blocks.indent_unit(source)
     lifted = lift(editor, source, body, needs, is_pure)
     if not lifted.names:
         raise Declined("the function keeps nothing of what it makes")
     wanted = free_names("\n".join(lifted.lines))
     is_method = source.is_method(function) and function.name != "__init__"
-    parameters = [p for n, p in enumerate(hop.parameters) if p in wanted or (is_method and not n)]
+    parameters = [p for n, p in enumerate(edge.parameters) if p in wanted or (is_method and not n)]
     owner = source.parents[function]
     anchor = owner if isinstance(owner, ast.ClassDef) and not is_method else function
     stem = anchor.name.strip("_").lower() if anchor.name != "__call__" else "make"
@@ -134,13 +136,17 @@ def pass_bundle(editor: Editor, hop: Hop, needs: list[Need], is_pure: IsPure) ->
     lines += [f"{', '.join(lifted.names)} = {name}", *_copies(lifted)]
     blocks.insert_before(editor, source, body[0], lines)
 
-    given = [_argument(hop, parameter) for parameter in parameters]
-    texts = [item if isinstance(item, str) else hop.source.text(item) for item in given]
-    target = f"{texts[0]}.{factory}" if is_method else _reference(editor, hop, factory)
+    given = [_argument(edge, parameter) for parameter in parameters]
+    texts = [item if isinstance(item, str) else edge.source.text(item) for item in given]
+    target = f"{texts[0]}.{factory}" if is_method else _reference(editor, edge, factory)
     call = f"{target}({', '.join(texts[is_method:])})"
     constants = [g.value for g in given if isinstance(g, ast.Constant) and isinstance(g.value, str)]
     hint = f"{(constants or [stem])[0]}_weights"
-    return [Need(hop.call, name, call, hint, call, any(need.inherits for need in needs))]
+    return [
+        HoistTarget(
+            edge.call, name, call, hint, call, any(hoist_target.inherits for hoist_target in needs)
+        )
+    ]
 
 
 def _copies(lifted: Lifted) -> list[str]:
@@ -149,22 +155,22 @@ def _copies(lifted: Lifted) -> list[str]:
     return [f"{n} = {'dict' if f'{n} = {{' in code else 'list'}({n})" for n in lifted.mutated]
 
 
-def _reference(editor: Editor, hop: Hop, factory: str) -> str:
+def _reference(editor: Editor, edge: CallEdge, factory: str) -> str:
     """How the caller names a new function that stands beside the callee."""
-    called = hop.call.func
-    if hop.source.file.path == hop.callee_source.file.path:
+    called = edge.call.func
+    if edge.source.file.path == edge.callee_source.file.path:
         return factory
     if isinstance(called, ast.Attribute):
-        return f"{hop.source.text(called.value)}.{factory}"
-    for node in hop.source.parents:
+        return f"{edge.source.text(called.value)}.{factory}"
+    for node in edge.source.parents:
         if isinstance(node, ast.alias) and (node.asname or node.name) == getattr(called, "id", ""):
-            end = hop.source.extent(node)[1]
-            editor.splice(hop.source, end, end, f", {factory}")
+            end = edge.source.extent(node)[1]
+            editor.splice(edge.source, end, end, f", {factory}")
     return factory
 
 
 def out_of_loop(
-    editor: Editor, source: Source, loop: ast.AST, needs: list[Need], is_pure: IsPure
+    editor: Editor, source: Source, loop: ast.AST, needs: list[HoistTarget], is_pure: IsPure
 ) -> None:
     statement = source.statement(loop)
     inside = loop.body if isinstance(loop, ast.For | ast.While) else [statement]
@@ -176,9 +182,9 @@ def out_of_loop(
     blocks.insert_before(editor, source, statement, lifted.lines)
 
 
-def before_first_use(editor: Editor, source: Source, needs: list[Need]) -> None:
+def before_first_use(editor: Editor, source: Source, needs: list[HoistTarget]) -> None:
     """Several places in one function need the same things; the first of them makes each."""
-    for key in dict.fromkeys(need.key for need in needs):
+    for key in dict.fromkeys(hoist_target.key for hoist_target in needs):
         alike = sorted((n for n in needs if n.key == key), key=lambda n: source.extent(n.call))
         first, statement = alike[0], blocks.run_between(source, [n.call for n in alike])[0]
         name = _assigned_name(source, first)
@@ -197,11 +203,11 @@ def before_first_use(editor: Editor, source: Source, needs: list[Need]) -> None:
                         lines, blocks.indent_unit(source)
                     )
             blocks.insert_before(editor, source, statement, lines)
-        for need in alike:
-            satisfy(editor, source, need, name)
+        for hoist_target in alike:
+            satisfy(editor, source, hoist_target, name)
 
 
-def to_module(editor: Editor, source: Source, needs: list[Need], is_pure: IsPure) -> None:
+def to_module(editor: Editor, source: Source, needs: list[HoistTarget], is_pure: IsPure) -> None:
     """For a function that is called from where no argument can be added."""
     function = source.function(needs[0].call)
     top = source.member(source.file.tree.body, needs[0].call)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 
 from codemods import blocks
-from codemods.calls import Slot, set_argument
+from codemods.calls import Argument, set_argument
 from codemods.editor import Editor, Source
-from codemods.wording import operand, tensorflow_name
+from codemods.imports import tensorflow_name
+from codemods.literals import operand
 
 
-def set_flag(editor: Editor, slot: Slot, flag: str) -> None:
+def set_flag(editor: Editor, slot: Argument, flag: str) -> None:
     """A flag that the author computes stays in force beside ours."""
     given = slot.given
     if given is None or isinstance(given, ast.Constant):
@@ -33,7 +34,7 @@ def reenter_scope(
 
 def use_store(editor: Editor, source: Source, call: ast.Call, name: str) -> None:
     """Turn `tf.Variable(value, ...)` into `tf.get_variable(name, initializer=value, ...)`."""
-    value = Slot(source, call, "initial_value", 0).given
+    value = Argument(source, call, "initial_value", 0).given
     kept = [source.text(k) for k in call.keywords if k.arg not in ("initial_value", "name")]
     kept += [f"trainable={source.text(argument)}" for argument in call.args[1:2]]
     given = [name, f"initializer={source.text(value) if value else None}", *kept]

@@ -7,7 +7,8 @@ import ast
 from codemods import blocks
 from codemods.declined import Declined
 from codemods.editor import Editor, Source
-from codemods.wording import scope_of, tensorflow_name
+from codemods.imports import tensorflow_name
+from codemods.names import scope_of
 
 
 def add_scope(editor: Editor, source: Source, statements: list[ast.stmt], name: str) -> None:

@@ -6,8 +6,8 @@ import ast
 
 from codemods.declined import Declined
 from codemods.editor import Function, Source
-from codemods.lifting import mutated
-from codemods.wording import free_names, substituted
+from codemods.names import free_names, substituted
+from codemods.slicing import mutated
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Constant, ast.Call, ast.Subscript, ast.List, ast.Dict)
 _MOST_SUBSTITUTIONS = 12

@@ -12,9 +12,9 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from rewrite.fixing.cache import Cache
-from rewrite.fixing.options import Options
-from rewrite.fixing.project import Project
+from rewrite.engine.cache import Cache
+from rewrite.engine.options import Options
+from rewrite.engine.project import Project
 from rewrite.model.errors import ReusefixError
 from rewrite.model.fault import RULES, Evidence, Intent, Rule
 from rewrite.model.finding import Change, Count, Finding, Repair, Report, Status, Verdict
@@ -22,7 +22,7 @@ from rewrite.model.location import Location
 from rewrite.model.weights import Effect, Model, NameMap, Saved, Weights
 
 if TYPE_CHECKING:
-    from rewrite.verify.interpreters import Interpreter
+    from rewrite.runner.interpreters import Interpreter
 
 __all__ = [
     "RULES",
@@ -134,7 +134,7 @@ def diff(report: Report) -> bytes:
 
 def variables(paths: Paths = (), options: Options | None = None) -> list[Model]:
     """The variables of each program, and who uses them; with `options.run`, from a build."""
-    from rewrite.fixing.models import models
+    from rewrite.engine.models import models
 
     return models(Project([os.fspath(path) for path in paths], options or Options()))
 
@@ -163,15 +163,15 @@ def explain(rule: str) -> str:
 
 def interpreters() -> list[Interpreter]:
     """The interpreters that a build may choose from, in order of preference."""
+    from rewrite.runner.interpreters import available
     from rewrite.source.discovery import project_root
-    from rewrite.verify.interpreters import available
 
     return available(project_root(os.getcwd()))
 
 
 def create_environment(name: str, progress: Callable[[str], None] = lambda message: None) -> str:
     """Make the cached environment `tf1.15`, `tf2` or `mxnet`, and return its interpreter."""
-    from rewrite.verify.environments import create
+    from rewrite.runner.environments import create
 
     return create(name, progress)
 
@@ -183,32 +183,32 @@ def _check(
     workspace = project.workspace
     report = Report()
     if options.run:
-        from rewrite.fixing import builds, witnesses
-        from rewrite.verify.command import parse
+        from rewrite.engine import builds, cases
+        from rewrite.runner.command import parse
 
         runs = [parse(text, os.path.realpath(os.getcwd())) for text in options.run]
         with closing(builds.Builds(project)) as built:
-            diagnoses = [case.diagnosis for case in witnesses.cases(built, workspace, runs)]
+            diagnostics = [case.diagnostic for case in cases.cases(built, workspace, runs)]
             report = built.report(workspace, runs)
     else:
-        diagnoses = [d for d in project.analysed(workspace) if project.wants(d, workspace)]
+        diagnostics = [d for d in project.analysed(workspace) if project.wants(d, workspace)]
     findings = []
-    for diagnosis in diagnoses:
-        if not project.is_asked_about(workspace.location(diagnosis.fault.site)):
+    for diagnostic in diagnostics:
+        if not project.is_asked_about(workspace.location(diagnostic.violation.site)):
             continue
-        if needs_repairs(diagnosis.decision.intent):
-            from rewrite.fixing.proposals import with_candidates
+        if needs_repairs(diagnostic.decision.intent):
+            from rewrite.engine.candidates import with_candidates
 
-            findings.append(with_candidates(project, workspace, diagnosis))
+            findings.append(with_candidates(project, workspace, diagnostic))
         else:
-            findings.append(diagnosis.finding(workspace))
+            findings.append(diagnostic.finding(workspace))
     return _completed(report, project, findings)
 
 
 def _fix(paths: Paths, options: Options, as_written: bool) -> Report:
-    from rewrite.fixing.builds import Builds
-    from rewrite.fixing.fixer import Fixer
-    from rewrite.fixing.outcomes import name_maps
+    from rewrite.engine.builds import Builds
+    from rewrite.engine.fixer import Fixer
+    from rewrite.engine.outcomes import name_maps
     from rewrite.source.relocation import as_read
 
     project = Project([os.fspath(path) for path in paths], options)
@@ -224,7 +224,7 @@ def _fix(paths: Paths, options: Options, as_written: bool) -> Report:
 
 
 def _completed(report: Report, project: Project, findings: Iterable[Finding]) -> Report:
-    saved = (finding for finding in project.survey.saved if project.settings.enables(finding.rule))
+    saved = (finding for finding in project.scan.saved if project.settings.enables(finding.rule))
     ordered = sorted(
         (*findings, *saved), key=lambda f: (f.location.path, f.location.cell or 0, f.location.line)
     )

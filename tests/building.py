@@ -4,11 +4,11 @@ import copy
 import os
 import sys
 
+from rewrite.runner.builder import Builder, Limits
+from rewrite.runner.command import Command
+from rewrite.runner.needs import needs_of
 from rewrite.source.file import SourceFile
 from rewrite.source.workspace import Workspace
-from rewrite.verify.builder import Builder, Limits
-from rewrite.verify.command import Command
-from rewrite.verify.needs import needs_of
 from tests.support import FIXTURES, contents, python_for
 
 
@@ -38,7 +38,7 @@ class Builders:
         lent.close = lambda: [close() for close in lent._closers[first:]]
         return lent
 
-    def survey(self, fixture):
+    def baseline(self, fixture):
         command = Command("script", str(fixture.src / fixture.entry), str(fixture.src))
         workspace = Workspace(str(fixture.src))
         return workspace, command, self.for_fixture(fixture).build(workspace, command)

@@ -18,4 +18,4 @@ def builders():
 @pytest.fixture
 def warm(builders, monkeypatch):
     """Builds in this process share their interpreters, which saves most of their time."""
-    monkeypatch.setattr("rewrite.fixing.builds.Builder", builders.lend)
+    monkeypatch.setattr("rewrite.engine.builds.Builder", builders.lend)

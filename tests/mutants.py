@@ -6,36 +6,41 @@ import tempfile
 from dataclasses import replace
 from itertools import islice
 
-from rewrite.diagnosis import diagnose
+from rewrite.engine.diagnose import diagnose
 from rewrite.model.fault import Intent
 from rewrite.model.trace import Origin
-from rewrite.repair.plan import plans
-from rewrite.repair.scene import Scene
+from rewrite.repairs.context import RepairContext
+from rewrite.repairs.strategies import fixes
 from rewrite.source.file import UnreadableError
-from rewrite.verify.verifier import Trial, stands_alone, verify
+from rewrite.verify.verifier import Verification, stands_alone, verify
 from tests.support import FIXTURES, contents, departure
 
 
 class Subject:
-    """`diagnosis` is None unless the fixture has one decided fault, which one repair ends."""
+    """`diagnostic` is None unless the fixture has one decided fault, which one repair ends."""
 
     def __init__(self, fixture, builders):
         self.fixture, self.builder = fixture, builders.for_fixture(fixture)
-        self.workspace, self.command, self.survey = builders.survey(fixture)
-        found = diagnose(self.survey.trace, self.workspace)
+        self.workspace, self.command, self.baseline = builders.baseline(fixture)
+        found = diagnose(self.baseline.trace, self.workspace)
         is_single = len(found) == 1 and found[0].decision.intent == fixture.intent
-        self.diagnosis = found[0] if is_single else None
+        self.diagnostic = found[0] if is_single else None
 
-    def plans(self, diagnosis):
-        return plans(Scene(diagnosis.fault, diagnosis.decision, diagnosis.flow, self.workspace), [])
+    def fixes(self, diagnostic):
+        return fixes(
+            RepairContext(
+                diagnostic.violation, diagnostic.decision, diagnostic.flow, self.workspace
+            ),
+            [],
+        )
 
     def accepts(self, repaired, renames_first):
-        trial = Trial(
+        trial = Verification(
             self.builder,
             self.command,
             self.workspace,
-            self.survey,
-            [self.diagnosis],
+            self.baseline,
+            [self.diagnostic],
             [renames_first],
         )
         verdict, after, _ = verify(trial, repaired)
@@ -59,16 +64,16 @@ class Subject:
                 (project / path.removeprefix(f"{self.fixture.src}/")).write_bytes(file.data)
             return departure(self.fixture, project) is not None
 
-    def mutants(self, plan, good, trace):
+    def mutants(self, fix, good, trace):
         """Each wrong repair, by kind. `good` is the plan applied, and `trace` its build."""
         yield from self._other_intent()
         yield from self._blanket_reuse()
-        yield from self._halves(plan)
+        yield from self._halves(fix)
         for kind, edits in (
             ("dropped layer", dropped_layers(good, trace)),
             ("swapped inputs", swapped_inputs(good, trace)),
             ("lost lr_mult", lost_multipliers(good, trace)),
-            ("renamed bystander", renamed_bystanders(good, trace, self.diagnosis)),
+            ("renamed bystander", renamed_bystanders(good, trace, self.diagnostic)),
             ("changed activation", changed_activations(good, trace)),
         ):
             yield from (
@@ -79,13 +84,13 @@ class Subject:
         other = Intent.SEPARATE if self.fixture.intent == "share" else Intent.SHARE
         for intent in (
             {other, Intent.SEPARATE} - {self.fixture.intent}
-            if self.diagnosis.fault.partings
+            if self.diagnostic.violation.divergences
             else ()
         ):
-            told = self.diagnosis.told(intent, "")
+            told = self.diagnostic.told(intent, "")
             told = replace(told, decision=replace(told.decision, options=(intent,)))
-            for plan in islice(self.plans(told), 1):
-                if mutant := applied(self.workspace, plan.edits):
+            for fix in islice(self.fixes(told), 1):
+                if mutant := applied(self.workspace, fix.edits):
                     yield "opposite intent", mutant
 
     def _blanket_reuse(self):
@@ -105,10 +110,10 @@ class Subject:
             )
             yield "blanket AUTO_REUSE", self.workspace.edited([(file.path, offset, offset, line)])
 
-    def _halves(self, plan):
+    def _halves(self, fix):
         """Half of the edits may happen to be enough, so a plain run says which are wrong."""
-        middle = len(plan.edits) // 2
-        for half in (plan.edits[:middle], plan.edits[middle:]) if middle else ():
+        middle = len(fix.edits) // 2
+        for half in (fix.edits[:middle], fix.edits[middle:]) if middle else ():
             mutant = applied(self.workspace, half)
             if mutant and self.is_really_wrong(mutant):
                 yield "half a repair", mutant
@@ -152,24 +157,26 @@ def lost_multipliers(workspace, trace):
                 yield [edit(syntax, keyword, "lr_mult=None")]
 
 
-def renamed_bystanders(workspace, trace, diagnosis):
+def renamed_bystanders(workspace, trace, diagnostic):
     """Layers that are made before the fault, so that a checkpoint may hold them."""
     first = (
-        diagnosis.fault.partings[0][0].time if diagnosis.fault.partings else diagnosis.fault.time
+        diagnostic.violation.divergences[0][0].time
+        if diagnostic.violation.divergences
+        else diagnostic.violation.time
     )
     earlier = {
         r.name
-        for r in diagnosis.fault.trace.requests
+        for r in diagnostic.violation.trace.accesses
         if r.time < first and r.origin is not Origin.EXPLICIT
     }
     under = {
         r.name
-        for p in diagnosis.fault.partings
+        for p in diagnostic.violation.divergences
         for c in p
-        for r in diagnosis.flow.requests_under(c)
+        for r in diagnostic.flow.accesses_under(c)
     }
-    bystanders = earlier - under - set(diagnosis.fault.names)
-    for site in dict.fromkeys(r.path[-1].site for r in trace.requests if r.name in bystanders):
+    bystanders = earlier - under - set(diagnostic.violation.names)
+    for site in dict.fromkeys(r.path[-1].site for r in trace.accesses if r.name in bystanders):
         syntax, call = workspace.syntax(site.file), workspace.node(site)
         named = [k.value for k in call.keywords if k.arg in ("name", "scope")]
         named += call.args[:1] if "get_variable" in syntax.text(call.func) else []
@@ -186,14 +193,14 @@ def changed_activations(workspace, trace):
 def trial(fixture, builders):
     """Yields (kind, whether it is a right repair, whether the verifier accepted it)."""
     subject = Subject(fixture, builders)
-    if subject.diagnosis:
+    if subject.diagnostic:
         renames = subject.fixture.intent == "separate"
         if (FIXTURES / fixture.name / "fixed").is_dir() and fixture.entry.endswith(".py"):
             yield "reference repair", True, subject.accepts(subject.reference_repair(), renames)
-        for plan in subject.plans(subject.diagnosis):
-            good = applied(subject.workspace, plan.edits)
-            if good and subject.accepts(good, plan.renames_first):
-                for kind, mutant in subject.mutants(plan, good, subject.last[1].trace):
-                    yield kind, False, subject.accepts(mutant, plan.renames_first)
+        for fix in subject.fixes(subject.diagnostic):
+            good = applied(subject.workspace, fix.edits)
+            if good and subject.accepts(good, fix.renames_first):
+                for kind, mutant in subject.mutants(fix, good, subject.last[1].trace):
+                    yield kind, False, subject.accepts(mutant, fix.renames_first)
                 break
-    subject.survey.close()
+    subject.baseline.close()

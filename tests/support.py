@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from rewrite import api
-from rewrite.verify import environments
+from rewrite.runner import environments
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "fixtures"

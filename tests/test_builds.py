@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from rewrite import api
+from rewrite.runner.builder import Builder, Limits
+from rewrite.runner.command import Command
+from rewrite.runner.needs import Needs
 from rewrite.source.workspace import Workspace
-from rewrite.verify.builder import Builder, Limits
-from rewrite.verify.command import Command
-from rewrite.verify.needs import Needs
 from tests.support import MX, ROOT, TF1, Fixture, contents, departure, reusefix, write
 
 MODEL = """\
@@ -150,7 +150,7 @@ def test_an_unconfined_script_that_nobody_named_runs_only_with_consent(project):
 
 
 def test_the_probe_has_no_comma_that_python_2_rejects():
-    sources = {path.name: path.read_text() for path in (ROOT / "rewrite" / "probe").glob("*.py")}
+    sources = {path.name: path.read_text() for path in (ROOT / "rewrite" / "probe").rglob("*.py")}
     assert [name for name, text in sources.items() if re.search(r"\*\w+,\s*\)", text)] == []
     assert "server.py" in sources
 
@@ -304,7 +304,7 @@ def test_a_build_without_fork(project):
         )
     finally:
         builder.close()
-    assert [request.outcome for request in build.trace.requests[:4]] == ["created"] * 2 + [
+    assert [access.outcome for access in build.trace.accesses[:4]] == ["created"] * 2 + [
         "collided"
     ] * 2
 

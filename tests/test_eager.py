@@ -5,12 +5,12 @@ import sys
 import pytest
 
 from rewrite import api
-from rewrite.diagnosis import diagnose
+from rewrite.engine.diagnose import diagnose
+from rewrite.runner.builder import Limits
+from rewrite.runner.command import Command
+from rewrite.runner.needs import needs_of
 from rewrite.source.workspace import Workspace
-from rewrite.verify.builder import Limits
-from rewrite.verify.command import Command
-from rewrite.verify.needs import needs_of
-from rewrite.verify.verifier import Trial, verify
+from rewrite.verify.verifier import Verification, verify
 from tests.support import assert_marked, assert_repairs, write
 
 START = "import keras\nimport tensorflow as tf\nfrom keras.layers import Dense\n"
@@ -160,8 +160,10 @@ def test_wrong_repairs_are_refuted(tmp_path, builders):
     path, workspace = str(tmp_path / "main.py"), Workspace(str(tmp_path))
     builder = builders.lend(sys.executable, str(tmp_path), needs_of([before]), Limits())
     command = Command("script", path, str(tmp_path))
-    survey = builder.build(workspace, command)
-    trial = Trial(builder, command, workspace, survey, diagnose(survey.trace, workspace), [False])
+    baseline = builder.build(workspace, command)
+    trial = Verification(
+        builder, command, workspace, baseline, diagnose(baseline.trace, workspace), [False]
+    )
     wrong = [
         before + "\n",
         untracked,

@@ -34,12 +34,12 @@ def test_right_repairs_are_verified_and_no_wrong_one_is(fixture, builders):
 )
 def test_an_eager_metric_or_variable_beside_the_fault_keeps_its_name(fixture, name, builders):
     subject = mutants.Subject(Fixture(fixture), builders)
-    good = mutants.applied(subject.workspace, next(iter(subject.plans(subject.diagnosis))).edits)
+    good = mutants.applied(subject.workspace, next(iter(subject.fixes(subject.diagnostic))).edits)
     assert subject.accepts(good, False)
-    edits = next(mutants.renamed_bystanders(good, subject.last[1].trace, subject.diagnosis))
+    edits = next(mutants.renamed_bystanders(good, subject.last[1].trace, subject.diagnostic))
     assert not subject.accepts(mutants.applied(good, edits), False)
     assert f"`{name}` has lost its name" in subject.last[0].reason
-    subject.survey.close()
+    subject.baseline.close()
 
 
 def chain(*weights):

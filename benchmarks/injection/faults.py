@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from codemods import blocks
-from codemods.calls import Slot, remove_keyword
+from codemods.calls import Argument, remove_keyword
 from codemods.editor import Editor
 from rewrite.source.file import Splice
 from rewrite.source.syntax import Syntax, last_name
@@ -22,8 +22,8 @@ def removed_reuse(syntax: Syntax, calls: list[ast.Call]) -> Injections:
     for call in calls:
         if last_name(call) == "reuse_variables":
             yield [(*syntax.extent(call), "pass")]
-        elif Slot(syntax, call, "reuse").given:
-            remove_keyword(editor := Editor(), Slot(syntax, call, "reuse"))
+        elif Argument(syntax, call, "reuse").given:
+            remove_keyword(editor := Editor(), Argument(syntax, call, "reuse"))
             yield _spliced(editor)
 
 

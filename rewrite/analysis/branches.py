@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rewrite.analysis.machine import Env, Machine
+from rewrite.analysis.interpreter import Env, Interpreter
 from rewrite.analysis.values import ABSENT, CONSTANTS, Raised, Seq, Unknown, truth
 
 Writes = dict[tuple[int, Any], tuple[dict[Any, Any], Any, Any]]
@@ -31,14 +31,14 @@ class Question(Unknown):
         self.condition = (number, holds)
 
 
-def decided(m: Machine, test: Any) -> bool | None:
+def decided(m: Interpreter, test: Any) -> bool | None:
     if isinstance(test, Question):
         number, holds = test.condition
         return next((side is holds for side in (True, False) if (number, side) in m.guard), None)
     return truth(test)
 
 
-def join(m: Machine, first: Any, second: Any) -> Any:
+def join(m: Interpreter, first: Any, second: Any) -> Any:
     if first is second:
         return first
     kind = type(first)
@@ -64,11 +64,11 @@ def join(m: Machine, first: Any, second: Any) -> Any:
     return either
 
 
-def writes_since(m: Machine, mark: int) -> Writes:
+def writes_since(m: Interpreter, mark: int) -> Writes:
     return {(id(s), key): (s, key, s.get(key, ABSENT)) for s, key, _ in m.journal[mark:]}
 
 
-def _speculate(m: Machine, run: Callable[[], Any], condition: tuple[int, bool]) -> _Side:
+def _speculate(m: Interpreter, run: Callable[[], Any], condition: tuple[int, bool]) -> _Side:
     mark, guard = len(m.journal), m.guard
     m.guard = guard | {condition}
     m.speculating += 1
@@ -88,7 +88,7 @@ def _speculate(m: Machine, run: Callable[[], Any], condition: tuple[int, bool]) 
 
 
 def _sides(
-    m: Machine, then: Callable[[], Any], otherwise: Callable[[], Any], test: Any = None
+    m: Interpreter, then: Callable[[], Any], otherwise: Callable[[], Any], test: Any = None
 ) -> list[_Side]:
     """The sides that do not raise."""
     number, holds = test.condition if isinstance(test, Question) else (next(_conditions), True)
@@ -99,7 +99,7 @@ def _sides(
     return sides
 
 
-def _merge(m: Machine, sides: list[_Side], env: Env) -> None:
+def _merge(m: Interpreter, sides: list[_Side], env: Env) -> None:
     first, second = sides[0].writes, sides[-1].writes
     merged = []
     for slot, (state, key, _) in (first | second).items():
@@ -122,14 +122,16 @@ def _merge(m: Machine, sides: list[_Side], env: Env) -> None:
         m.put(state, key, value)
 
 
-def either_value(m: Machine, env: Env, then: Callable[[], Any], other: Callable[[], Any]) -> Any:
+def either_value(
+    m: Interpreter, env: Env, then: Callable[[], Any], other: Callable[[], Any]
+) -> Any:
     sides = _sides(m, then, other)
     _merge(m, sides, env)
     return join(m, sides[0].result, sides[-1].result)
 
 
 def either_block(
-    m: Machine,
+    m: Interpreter,
     env: Env,
     then: Callable[[], str | None],
     otherwise: Callable[[], str | None],
@@ -154,7 +156,7 @@ def either_block(
     return next(signal for signal in ("continue", "break", "return") if signal in signals)
 
 
-def _keep_inner_guards(m: Machine, sides: list[_Side]) -> None:
+def _keep_inner_guards(m: Interpreter, sides: list[_Side]) -> None:
     """A nested branch left the function, so what follows excludes that branch."""
     for side in sides:
         if len(side.guard) > len(m.guard) + 1:
@@ -162,7 +164,7 @@ def _keep_inner_guards(m: Machine, sides: list[_Side]) -> None:
             return
 
 
-def forget_progress(m: Machine, mark: int) -> None:
+def forget_progress(m: Interpreter, mark: int) -> None:
     """A loop was cut short: whatever its last pass changed would have gone on changing."""
     before = {(id(s), key): old for s, key, old in reversed(m.journal[mark:])}
     for slot, (state, key, value) in writes_since(m, mark).items():

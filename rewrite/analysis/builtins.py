@@ -12,8 +12,8 @@ from rewrite.analysis.classes import Class, Instance, Super
 from rewrite.analysis.containers import to_table
 from rewrite.analysis.external import External
 from rewrite.analysis.functions import Function
+from rewrite.analysis.interpreter import Env, Interpreter, handles
 from rewrite.analysis.loops import MAX_BUILDING_PASSES, elements
-from rewrite.analysis.machine import Env, Machine, handles
 from rewrite.analysis.values import (
     CONSTANTS,
     Args,
@@ -44,7 +44,7 @@ def super_of(args: Args, env: Env) -> Any:
 
 
 @handles(_HANDLERS, "range xrange")
-def _range(m: Machine, args: Args) -> Any:
+def _range(m: Interpreter, args: Args) -> Any:
     values = args.positional
     if not 1 <= len(values) <= 3:
         return Unknown()
@@ -55,7 +55,7 @@ def _range(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "len")
-def _len(m: Machine, args: Args) -> Any:
+def _len(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
     if type(value) in (Seq, Table, Range) or (type(value) is str and is_constant(value)):
         items = elements(m, value)
@@ -64,7 +64,7 @@ def _len(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "list iter")
-def _list(m: Machine, args: Args) -> Any:
+def _list(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0, Seq())
     if isinstance(value, Unknown):
         return Unknown(value.node, value.epoch)
@@ -73,25 +73,25 @@ def _list(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "tuple")
-def _tuple(m: Machine, args: Args) -> Any:
+def _tuple(m: Interpreter, args: Args) -> Any:
     listed = _list(m, args)
     return Seq(listed.items, "tuple", listed.open) if type(listed) is Seq else listed
 
 
 @handles(_HANDLERS, "set frozenset")
-def _set(m: Machine, args: Args) -> Any:
+def _set(m: Interpreter, args: Args) -> Any:
     items = elements(m, args.get("", 0, Seq()))
     return Seq(dict.fromkeys(items.items), "set", items.open)
 
 
 @handles(_HANDLERS, "reversed")
-def _reversed(m: Machine, args: Args) -> Any:
+def _reversed(m: Interpreter, args: Args) -> Any:
     items = elements(m, args.get("", 0))
     return m.derived(items.items) if items.open else Seq(items.items[::-1])
 
 
 @handles(_HANDLERS, "sorted")
-def _sorted(m: Machine, args: Args) -> Any:
+def _sorted(m: Interpreter, args: Args) -> Any:
     items = elements(m, args.get("", 0))
     kinds = {type(item) for item in items.items}
     if not args.keywords and kinds in ({str}, {int}) and all(map(is_constant, items.items)):
@@ -100,24 +100,24 @@ def _sorted(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "enumerate")
-def _enumerate(m: Machine, args: Args) -> Seq:
+def _enumerate(m: Interpreter, args: Args) -> Seq:
     items, start = elements(m, args.get("iterable", 0)), args.get("start", 1, 0)
     counted = ((operators.binary(m, ast.Add, start, n), x) for n, x in enumerate(items.items))
     return Seq((Seq(pair, "tuple") for pair in counted), open=items.open)
 
 
 @handles(_HANDLERS, "zip")
-def _zip(m: Machine, args: Args) -> Seq:
+def _zip(m: Interpreter, args: Args) -> Seq:
     columns = [elements(m, value) for value in args.positional]
     rows = zip(*(column.items for column in columns), strict=False)
     return Seq((Seq(row, "tuple", args.open) for row in rows), open=any(c.open for c in columns))
 
 
-def _call_back(m: Machine, function: Any, turn: int, values: Iterable[Any]) -> Any:
+def _call_back(m: Interpreter, function: Any, iteration: int, values: Iterable[Any]) -> Any:
     """Each time that a built-in enters one of the user's functions is a turn of its call."""
     path = m.path
     if path and not isinstance(function, External):
-        m.path = (*path[:-1], path[-1]._replace(turn=turn))
+        m.path = (*path[:-1], path[-1]._replace(iteration=iteration))
     try:
         return m.call(function, Args(values))
     finally:
@@ -125,24 +125,24 @@ def _call_back(m: Machine, function: Any, turn: int, values: Iterable[Any]) -> A
 
 
 @handles(_HANDLERS, "map")
-def _map(m: Machine, args: Args) -> Seq:
+def _map(m: Interpreter, args: Args) -> Seq:
     rows = _zip(m, Args(args.positional[1:]))
     taken = enumerate(rows.items[:MAX_BUILDING_PASSES])
-    results = [_call_back(m, args.get("", 0), turn, row.items) for turn, row in taken]
+    results = [_call_back(m, args.get("", 0), iteration, row.items) for iteration, row in taken]
     return Seq(results, open=rows.open or len(results) < len(rows.items))
 
 
 @handles(_HANDLERS, "reduce")
-def _reduce(m: Machine, args: Args) -> Any:
+def _reduce(m: Interpreter, args: Args) -> Any:
     items = [*args.positional[2:], *elements(m, args.get("", 1)).items[:MAX_BUILDING_PASSES]]
     result = items[0] if items else Unknown()
-    for turn, item in enumerate(items[1:]):
-        result = _call_back(m, args.get("", 0), turn, [result, item])
+    for iteration, item in enumerate(items[1:]):
+        result = _call_back(m, args.get("", 0), iteration, [result, item])
     return result
 
 
 @handles(_HANDLERS, "sum")
-def _sum(m: Machine, args: Args) -> Any:
+def _sum(m: Interpreter, args: Args) -> Any:
     items = elements(m, args.get("", 0))
     if items.open or m.flow(items.items):
         return m.tensor("add", items.items) if m.flow(items.items) else Unknown()
@@ -150,18 +150,18 @@ def _sum(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "str unicode repr")
-def _str(m: Machine, args: Args) -> str:
+def _str(m: Interpreter, args: Args) -> str:
     return text_of(args.get("", 0, ""))
 
 
 @handles(_HANDLERS, "bool")
-def _bool(m: Machine, args: Args) -> Any:
+def _bool(m: Interpreter, args: Args) -> Any:
     known = truth(args.get("", 0))
     return Unknown() if known is None else known
 
 
 def _pure(function: Any) -> Handler:
-    def apply(m: Machine, args: Args) -> Any:
+    def apply(m: Interpreter, args: Args) -> Any:
         try:
             if args.positional and not args.keywords and all(map(is_constant, args.positional)):
                 return function(*args.positional)
@@ -176,7 +176,7 @@ _HANDLERS.update({function.__name__: _pure(function) for function in (int, float
 
 
 @handles(_HANDLERS, "isinstance")
-def _isinstance(m: Machine, args: Args) -> Any:
+def _isinstance(m: Interpreter, args: Args) -> Any:
     value, wanted = args.get("", 0), args.get("", 1)
     results = [_is_a(value, kind) for kind in (wanted.items if type(wanted) is Seq else [wanted])]
     return True in results or (Unknown() if None in results else False)
@@ -196,13 +196,13 @@ def _is_a(value: Any, kind: Any) -> bool | None:
 
 
 @handles(_HANDLERS, "callable")
-def _callable(m: Machine, args: Args) -> Any:
+def _callable(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
     return isinstance(value, Function) or (type(value) not in CONSTANTS and Unknown())
 
 
 @handles(_HANDLERS, "hasattr")
-def _hasattr(m: Machine, args: Args) -> Any:
+def _hasattr(m: Interpreter, args: Args) -> Any:
     value, name = args.get("", 0), args.get("", 1)
     if isinstance(value, Instance) and is_constant(name):
         held = value.attributes.get(name)
@@ -214,7 +214,7 @@ def _hasattr(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "getattr")
-def _getattr(m: Machine, args: Args) -> Any:
+def _getattr(m: Interpreter, args: Args) -> Any:
     value, name = args.get("", 0), args.get("", 1)
     if type(name) is not str or not is_constant(name):
         return Unknown()
@@ -224,19 +224,19 @@ def _getattr(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "setattr")
-def _setattr(m: Machine, args: Args) -> None:
+def _setattr(m: Interpreter, args: Args) -> None:
     if isinstance(args.get("", 0), Value):
         args.positional[0].set(m, text_of(args.get("", 1)), args.get("", 2))
 
 
 @handles(_HANDLERS, "type")
-def _type(m: Machine, args: Args) -> Any:
+def _type(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
     return value.of if isinstance(value, Instance) else Unknown()
 
 
 @handles(_HANDLERS, "vars")
-def _vars(m: Machine, args: Args) -> Any:
+def _vars(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
     if not isinstance(value, Record):
         return Unknown()
@@ -244,22 +244,22 @@ def _vars(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "exit quit")
-def _exit(m: Machine, args: Args) -> None:
+def _exit(m: Interpreter, args: Args) -> None:
     raise Raised
 
 
 @handles(_HANDLERS, "open")
-def _open(m: Machine, args: Args) -> Block:
+def _open(m: Interpreter, args: Args) -> Block:
     return Block(lambda body: body(Unknown()))
 
 
 @handles(_HANDLERS, "print super id any all round next filter")
-def _harmless(m: Machine, args: Args) -> Unknown:
+def _harmless(m: Interpreter, args: Args) -> Unknown:
     return m.derived(args.values())
 
 
 def _binding(kind: str) -> Handler:
-    def mark(m: Machine, args: Args) -> Any:
+    def mark(m: Interpreter, args: Args) -> Any:
         function = args.get("", 0)
         if not isinstance(function, Function):
             return Unknown()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rewrite.analysis.functions import Function
-from rewrite.analysis.machine import Env, Machine
+from rewrite.analysis.interpreter import Env, Interpreter
 from rewrite.analysis.values import ABSENT, Args, Bound, Native, Unknown, Value
 from rewrite.source.syntax import last_name
 
@@ -43,16 +43,16 @@ class Class(Value):
                 return owner.attributes[name]
         return ABSENT
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         member = self.find(name)
         if isinstance(member, Function) and member.binding == "class":
             return Bound(self, member)
         return Unknown() if member is ABSENT else member
 
-    def set(self, m: Machine, name: str, value: Any) -> None:
+    def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.attributes, name, value)
 
-    def call(self, m: Machine, args: Args) -> Instance:
+    def call(self, m: Interpreter, args: Args) -> Instance:
         instance = Instance(m, self)
         if self.find("__init__") is ABSENT and self._has_fields():
             fields = [
@@ -75,16 +75,16 @@ class Base(Value):
 
     interchangeable = False
 
-    def adopt(self, m: Machine, child: Any) -> None:
+    def adopt(self, m: Interpreter, child: Any) -> None:
         """The instance has stored `child` in an attribute."""
 
-    def run(self, m: Machine, function: Any, args: Args) -> Any:
+    def run(self, m: Interpreter, function: Any, args: Args) -> Any:
         """The instance is called, and `function` is its `__call__`."""
         return m.call(function, args)
 
 
 class Instance(Value):
-    def __init__(self, m: Machine, of: Class) -> None:
+    def __init__(self, m: Interpreter, of: Class) -> None:
         self.of = of
         self.attributes: dict[str, Any] = {}
         self.unknown = Unknown()
@@ -92,7 +92,7 @@ class Instance(Value):
         self.base: Base | None = next(filter(None, derived), None)
         self.interchangeable = bool(self.base and self.base.interchangeable)
 
-    def member(self, m: Machine, name: str, after: Class | None = None) -> Any:
+    def member(self, m: Interpreter, name: str, after: Class | None = None) -> Any:
         member = self.of.find(name, after)
         if member is ABSENT:
             return self.base.get(m, name) if self.base else self.unknown.part(name)
@@ -106,28 +106,28 @@ class Instance(Value):
     def defines(self, name: str) -> bool:
         return self.of.find(name) is not ABSENT
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         if name in self.attributes:
             return self.attributes[name]
         if name == "__dict__":
             return Unknown()
         return self.of if name == "__class__" else self.member(m, name)
 
-    def set(self, m: Machine, name: str, value: Any) -> None:
+    def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.attributes, name, value)
         if self.base:
             self.base.adopt(m, value)
 
-    def call(self, m: Machine, args: Args) -> Any:
+    def call(self, m: Interpreter, args: Args) -> Any:
         function = self.member(m, "__call__")
         return self.base.run(m, function, args) if self.base else m.call(function, args)
 
-    def repeat(self, m: Machine, times: int) -> None:
+    def repeat(self, m: Interpreter, times: int) -> None:
         if self.base:
             self.base.repeat(m, times)
 
-    def enter(self, m: Machine, body: Callable[[Any], None]) -> None:
-        with m.veiled():
+    def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
+        with m.in_unknown_scope():
             body(Unknown())
 
     def truth(self) -> bool | None:
@@ -139,7 +139,7 @@ class Super(Value):
     def __init__(self, after: Class, instance: Instance) -> None:
         self.after, self.instance = after, instance
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         if name == "__init__" and not self.instance.base and not self.instance.of.foreign:
             if self.instance.of.find(name, self.after) is ABSENT:
                 return Native(lambda m, args: None)

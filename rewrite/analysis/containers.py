@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from rewrite.analysis import operators
+from rewrite.analysis.interpreter import Interpreter, method
 from rewrite.analysis.loops import elements
-from rewrite.analysis.machine import Machine, method
 from rewrite.analysis.values import (
     ABSENT,
     MAX_ITEMS,
@@ -23,32 +23,32 @@ from rewrite.analysis.values import (
 )
 
 
-def _replace(m: Machine, sequence: Seq, items: tuple[Any, ...], unsure: bool = False) -> None:
+def _replace(m: Interpreter, sequence: Seq, items: tuple[Any, ...], unsure: bool = False) -> None:
     m.put(sequence.state, "items", items[:MAX_ITEMS])
     if unsure or len(items) > MAX_ITEMS:
         m.put(sequence.state, "open", True)
 
 
 @method(Seq, "append add")
-def _append(m: Machine, args: Args) -> None:
+def _append(m: Interpreter, args: Args) -> None:
     _replace(m, args.positional[0], (*args.positional[0].items, args.get("item", 1)))
 
 
 @method(Seq, "extend update")
-def extend(m: Machine, args: Args) -> None:
+def extend(m: Interpreter, args: Args) -> None:
     more = elements(m, args.get("items", 1))
     _replace(m, args.positional[0], args.positional[0].items + more.items, more.open)
 
 
 @method(Seq, "insert")
-def _insert(m: Machine, args: Args) -> None:
+def _insert(m: Interpreter, args: Args) -> None:
     items, index = list(args.positional[0].items), args.get("index", 1)
     items.insert(index if type(index) is int else 0, args.get("item", 2))
     _replace(m, args.positional[0], tuple(items), type(index) is not int)
 
 
 @method(Seq, "pop")
-def _pop(m: Machine, args: Args) -> Any:
+def _pop(m: Interpreter, args: Args) -> Any:
     sequence, index = args.positional[0], args.get("index", 1, -1)
     items = list(sequence.items)
     if type(index) is not int or not -len(items) <= index < len(items) or sequence.open:
@@ -59,19 +59,19 @@ def _pop(m: Machine, args: Args) -> Any:
 
 
 @method(Seq, "reverse")
-def _reverse(m: Machine, args: Args) -> None:
+def _reverse(m: Interpreter, args: Args) -> None:
     _replace(m, args.positional[0], args.positional[0].items[::-1])
 
 
 @method(Seq, "sort remove discard clear")
-def _scramble(m: Machine, args: Args) -> Unknown:
+def _scramble(m: Interpreter, args: Args) -> Unknown:
     any_item = m.derived(args.positional[0].items)
     _replace(m, args.positional[0], (any_item,), unsure=True)
     return Unknown(any_item.node, any_item.epoch)
 
 
 @method(Seq, "_replace")
-def _replace_fields(m: Machine, args: Args) -> Seq:
+def _replace_fields(m: Interpreter, args: Args) -> Seq:
     old = args.positional[0]
     new = Seq(map(args.keywords.get, old.fields, old.items), "tuple")
     new.fields = old.fields
@@ -79,55 +79,55 @@ def _replace_fields(m: Machine, args: Args) -> Seq:
 
 
 @method(Table, "get")
-def _get(m: Machine, args: Args) -> Any:
+def _get(m: Interpreter, args: Args) -> Any:
     return operators.entry(m, args.positional[0], args.get("key", 1), args.get("default", 2))
 
 
 @method(Table, "pop")
-def _pop_entry(m: Machine, args: Args) -> Any:
+def _pop_entry(m: Interpreter, args: Args) -> Any:
     value = _get(m, args)
     m.put(args.positional[0].entries, key_of(args.get("key", 1)), ABSENT)
     return value
 
 
 @method(Table, "setdefault")
-def _setdefault(m: Machine, args: Args) -> Any:
+def _setdefault(m: Interpreter, args: Args) -> Any:
     value = _get(m, args)
     m.put(args.positional[0].entries, key_of(args.get("key", 1)), value)
     return value
 
 
 @method(Table, "has_key")
-def _has_key(m: Machine, args: Args) -> Any:
+def _has_key(m: Interpreter, args: Args) -> Any:
     found = operators.contains(args.positional[0], args.get("key", 1))
     return Unknown() if found is None else found
 
 
 @method(Table, "items iteritems")
-def _items(m: Machine, args: Args) -> Seq:
+def _items(m: Interpreter, args: Args) -> Seq:
     table = args.positional[0]
     return Seq((Seq([value_of(k), v], "tuple") for k, v in table.entries.items()), open=table.open)
 
 
 @method(Table, "values itervalues")
-def _values(m: Machine, args: Args) -> Seq:
+def _values(m: Interpreter, args: Args) -> Seq:
     return Seq(args.positional[0].entries.values(), open=args.positional[0].open)
 
 
 @method(Table, "keys iterkeys")
-def _keys(m: Machine, args: Args) -> Seq:
+def _keys(m: Interpreter, args: Args) -> Seq:
     return elements(m, args.positional[0])
 
 
 @method(Table, "copy")
-def to_table(m: Machine, args: Args) -> Table:
+def to_table(m: Interpreter, args: Args) -> Table:
     table = Table()
     update(m, args.prepend(table))
     return table
 
 
 @method(Table, "update")
-def update(m: Machine, args: Args) -> None:
+def update(m: Interpreter, args: Args) -> None:
     table, source = args.positional[0], args.get("", 1, Table())
     if type(source) is Table:
         entries, unsure = dict(source.entries), source.open
@@ -144,19 +144,19 @@ def update(m: Machine, args: Args) -> None:
 
 
 @method(str, "format")
-def _format(m: Machine, args: Args) -> str:
+def _format(m: Interpreter, args: Args) -> str:
     rest = Args(args.positional[1:], args.keywords, args.open)
     return operators.brace_format(args.positional[0], rest)
 
 
 @method(str, "join")
-def _join(m: Machine, args: Args) -> str:
+def _join(m: Interpreter, args: Args) -> str:
     parts, separator = elements(m, args.get("parts", 1)), text_of(args.positional[0])
     return fresh_token() if parts.open else separator.join(map(text_of, parts.items))
 
 
 def _string_method(name: str) -> Handler:
-    def apply(m: Machine, args: Args) -> Any:
+    def apply(m: Interpreter, args: Args) -> Any:
         if not all(map(is_constant, args.positional)) or args.keywords:
             return Unknown()
         try:

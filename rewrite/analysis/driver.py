@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rewrite.analysis.classes import Class, Instance
+from rewrite.analysis.entry_points import trace_of
 from rewrite.analysis.external import External
 from rewrite.analysis.functions import Function
-from rewrite.analysis.machine import Machine
-from rewrite.analysis.roots import trace_of
+from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.values import Record, Seq, Table, Unknown, is_constant
-from rewrite.model.fault import Fault
+from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow
-from rewrite.model.trace import MXNET, Path, common_prefix
+from rewrite.model.trace import MXNET, CallPath, common_prefix
 
 _GUESSED_SIZE = 4
 _RANKS = {"conv3d": 5, "conv2d": 4, "convolution": 4, "Conv2D": 4, "conv1d": 3, "rnn": 3}
@@ -41,31 +41,33 @@ class Driver(NamedTuple):
     guesses: tuple[str, ...]
 
 
-def drivers(m: Machine, fault: Fault, root: str) -> Iterator[Driver]:
+def drivers(m: Interpreter, violation: Violation, root: str) -> Iterator[Driver]:
     """From the innermost function that holds the whole fault, outwards."""
-    paths = [request.path for request in fault.requests]
-    paths += [path for uses in fault.uses for use in uses for path in (use.path, use.made)]
-    paths += [fault.trace.nodes[r.switch].path for r in fault.refused if r.switch is not None]
+    paths = [access.path for access in violation.accesses]
+    paths += [path for uses in violation.uses for use in uses for path in (use.path, use.made)]
+    paths += [
+        violation.trace.nodes[r.switch].path for r in violation.refused if r.switch is not None
+    ]
     shared = paths[0][: min(common_prefix(paths[0], path) for path in paths)]
     for depth in reversed(range(len(shared) + 1)):
-        writer = _Writer(m, fault, root)
+        writer = _Writer(m, violation, root)
         if shared[:depth] in m.calls and (call := writer.call(shared[:depth])):
             name = f"{m.calls[shared[:depth]][0].name}()"
-            framework = "import mxnet as mx" if fault.framework == MXNET else _TENSORFLOW
+            framework = "import mxnet as mx" if violation.framework == MXNET else _TENSORFLOW
             header = _HEADER.format(name=name, framework=framework, paths=sorted(writer.folders))
             result = f"result = {call}\n"
             yield Driver(name, header + result, tuple(dict.fromkeys(writer.guesses)))
 
 
 class _Writer:
-    def __init__(self, m: Machine, fault: Fault, root: str) -> None:
-        self.m, self.fault, self.root = m, fault, root
+    def __init__(self, m: Interpreter, violation: Violation, root: str) -> None:
+        self.m, self.violation, self.root = m, violation, root
         self.flow = Flow(trace_of(m))
         self.folders = {root}
         self.guesses: list[str] = []
         self.constructing: set[Instance] = set()
 
-    def call(self, path: Path) -> str | None:
+    def call(self, path: CallPath) -> str | None:
         function, given = self.m.calls[path]
         return self._call(function, given)
 
@@ -153,7 +155,7 @@ class _Writer:
             )
             return f"tf.placeholder({', '.join(given)})"
         readers = self._readers(value)
-        if readers and self.fault.framework == MXNET:
+        if readers and self.violation.framework == MXNET:
             return f"mx.sym.Variable({name!r})"
         fields = {
             k: v for k, v in parts.items() if isinstance(k, str) and k not in ("shape", "get_shape")
@@ -167,7 +169,7 @@ class _Writer:
         if "lookup" in self.flow.kinds(readers[:1]):
             return f"tf.placeholder(tf.int32, [2, {_GUESSED_SIZE}])"
         paths = [self.flow.nodes[node].path for node in readers]
-        apis = [r.api for path in paths for r in self.flow.trace.requests if r.path == path]
+        apis = [r.api for path in paths for r in self.flow.trace.accesses if r.path == path]
         rank = next((rank for api in apis[:1] for word, rank in _RANKS.items() if word in api), 2)
         return f"tf.placeholder(tf.float32, {[2] + [_GUESSED_SIZE] * (rank - 1)})"
 

@@ -9,8 +9,8 @@ from rewrite.analysis import operators
 from rewrite.analysis.branches import Question, either_value
 from rewrite.analysis.builtins import BUILTINS, super_of
 from rewrite.analysis.functions import Function
+from rewrite.analysis.interpreter import Env, Interpreter, expression
 from rewrite.analysis.loops import elements
-from rewrite.analysis.machine import Env, Machine, expression
 from rewrite.analysis.targets import assign
 from rewrite.analysis.values import (
     CONSTANTS,
@@ -23,16 +23,16 @@ from rewrite.analysis.values import (
     key_of,
     truth,
 )
-from rewrite.probe.numbering import is_repetition
+from rewrite.probe.syntax import is_repetition
 
 
 @expression(ast.Constant)
-def _constant(m: Machine, node: ast.Constant, env: Env) -> Any:
+def _constant(m: Interpreter, node: ast.Constant, env: Env) -> Any:
     return node.value if type(node.value) in CONSTANTS else Unknown()
 
 
 @expression(ast.Name)
-def _name(m: Machine, node: ast.Name, env: Env) -> Any:
+def _name(m: Interpreter, node: ast.Name, env: Env) -> Any:
     name = node.id
     while name not in env.names:
         if env.outer is None:
@@ -44,12 +44,12 @@ def _name(m: Machine, node: ast.Name, env: Env) -> Any:
 
 
 @expression(ast.Attribute)
-def _attribute(m: Machine, node: ast.Attribute, env: Env) -> Any:
+def _attribute(m: Interpreter, node: ast.Attribute, env: Env) -> Any:
     return m.get(m.evaluate(node.value, env), node.attr)
 
 
 @expression(ast.Call)
-def _call(m: Machine, node: ast.Call, env: Env) -> Any:
+def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
     function = m.evaluate(node.func, env)
     args = _arguments(m, node, env)
     if function is BUILTINS["super"]:
@@ -63,7 +63,7 @@ def _call(m: Machine, node: ast.Call, env: Env) -> Any:
         m.path = path
 
 
-def _arguments(m: Machine, node: ast.Call, env: Env) -> Args:
+def _arguments(m: Interpreter, node: ast.Call, env: Env) -> Args:
     args = Args()
     for argument in node.args:
         if type(argument) is ast.Starred:
@@ -86,7 +86,7 @@ def _arguments(m: Machine, node: ast.Call, env: Env) -> Args:
 
 
 @expression(ast.List, ast.Tuple, ast.Set)
-def _sequence(m: Machine, node: ast.List | ast.Tuple | ast.Set, env: Env) -> Seq:
+def _sequence(m: Interpreter, node: ast.List | ast.Tuple | ast.Set, env: Env) -> Seq:
     items: list[Any] = []
     unsure = False
     for element in node.elts[: MAX_ITEMS + 1]:
@@ -100,7 +100,7 @@ def _sequence(m: Machine, node: ast.List | ast.Tuple | ast.Set, env: Env) -> Seq
 
 
 @expression(ast.Dict)
-def _dict(m: Machine, node: ast.Dict, env: Env) -> Table:
+def _dict(m: Interpreter, node: ast.Dict, env: Env) -> Table:
     table = Table(open=len(node.keys) > MAX_ITEMS)
     for key, value in zip(node.keys[:MAX_ITEMS], node.values, strict=False):
         if key is not None:
@@ -114,7 +114,7 @@ def _dict(m: Machine, node: ast.Dict, env: Env) -> Table:
 
 
 @expression(ast.BinOp)
-def _binary(m: Machine, node: ast.BinOp, env: Env) -> Any:
+def _binary(m: Interpreter, node: ast.BinOp, env: Env) -> Any:
     left = m.evaluate(node.left, env)
     right = m.evaluate(node.right, env)
     if type(node.op) is not ast.Mult or not is_repetition(node):
@@ -128,7 +128,7 @@ def _binary(m: Machine, node: ast.BinOp, env: Env) -> Any:
 
 
 @expression(ast.UnaryOp)
-def _unary(m: Machine, node: ast.UnaryOp, env: Env) -> Any:
+def _unary(m: Interpreter, node: ast.UnaryOp, env: Env) -> Any:
     value = m.evaluate(node.operand, env)
     if type(node.op) is ast.Not:
         known = truth(value)
@@ -139,7 +139,7 @@ def _unary(m: Machine, node: ast.UnaryOp, env: Env) -> Any:
 
 
 @expression(ast.BoolOp)
-def _boolean(m: Machine, node: ast.BoolOp, env: Env) -> Any:
+def _boolean(m: Interpreter, node: ast.BoolOp, env: Env) -> Any:
     stops_on = type(node.op) is ast.Or
 
     def rest(index: int) -> Any:
@@ -157,7 +157,7 @@ def _boolean(m: Machine, node: ast.BoolOp, env: Env) -> Any:
 
 
 @expression(ast.Compare)
-def _compare(m: Machine, node: ast.Compare, env: Env) -> Any:
+def _compare(m: Interpreter, node: ast.Compare, env: Env) -> Any:
     left, sure = m.evaluate(node.left, env), True
     for op, comparator in zip(node.ops, node.comparators, strict=True):
         right = m.evaluate(comparator, env)
@@ -172,7 +172,7 @@ def _compare(m: Machine, node: ast.Compare, env: Env) -> Any:
 
 
 @expression(ast.IfExp)
-def _conditional(m: Machine, node: ast.IfExp, env: Env) -> Any:
+def _conditional(m: Interpreter, node: ast.IfExp, env: Env) -> Any:
     test = truth(m.evaluate(node.test, env))
     if test is not None:
         return m.evaluate(node.body if test else node.orelse, env)
@@ -182,7 +182,7 @@ def _conditional(m: Machine, node: ast.IfExp, env: Env) -> Any:
 
 
 @expression(ast.Subscript)
-def _subscript(m: Machine, node: ast.Subscript, env: Env) -> Any:
+def _subscript(m: Interpreter, node: ast.Subscript, env: Env) -> Any:
     value = m.evaluate(node.value, env)
     if type(node.slice) is not ast.Slice:
         return operators.subscript(m, value, m.evaluate(node.slice, env))
@@ -196,30 +196,30 @@ def _subscript(m: Machine, node: ast.Subscript, env: Env) -> Any:
 
 
 @expression(ast.JoinedStr)
-def _f_string(m: Machine, node: ast.JoinedStr, env: Env) -> str:
+def _f_string(m: Interpreter, node: ast.JoinedStr, env: Env) -> str:
     return "".join(m.evaluate(part, env) for part in node.values)
 
 
 @expression(ast.FormattedValue)
-def _field(m: Machine, node: ast.FormattedValue, env: Env) -> str:
+def _field(m: Interpreter, node: ast.FormattedValue, env: Env) -> str:
     spec = m.evaluate(node.format_spec, env) if node.format_spec else ""
     return operators.formatted(m.evaluate(node.value, env), spec)
 
 
 @expression(ast.Lambda)
-def _lambda(m: Machine, node: ast.Lambda, env: Env) -> Function:
+def _lambda(m: Interpreter, node: ast.Lambda, env: Env) -> Function:
     return Function(m, node, env)
 
 
 @expression(ast.NamedExpr)
-def _walrus(m: Machine, node: ast.NamedExpr, env: Env) -> Any:
+def _walrus(m: Interpreter, node: ast.NamedExpr, env: Env) -> Any:
     value = m.evaluate(node.value, env)
     assign(m, node.target, value, env)
     return value
 
 
 @expression(ast.Yield, ast.YieldFrom)
-def _yield(m: Machine, node: ast.Yield | ast.YieldFrom, env: Env) -> Any:
+def _yield(m: Interpreter, node: ast.Yield | ast.YieldFrom, env: Env) -> Any:
     value = m.evaluate(node.value, env) if node.value else None
     if env.on_yield:
         for item in elements(m, value).items if type(node) is ast.YieldFrom else [value]:

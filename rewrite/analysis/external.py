@@ -6,16 +6,16 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from rewrite.analysis.machine import Machine
+from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.values import Args, Unknown, Value
 
 
 class Library(NamedTuple):
     """`constant` gives the value of a name that is no function, or else None."""
 
-    call: Callable[[Machine, str, Args], Any]
-    constant: Callable[[Machine, str], Any] = lambda m, dotted: None
-    subclass: Callable[[Machine, str, Any], Any] = lambda m, dotted, instance: None
+    call: Callable[[Interpreter, str, Args], Any]
+    constant: Callable[[Interpreter, str], Any] = lambda m, dotted: None
+    subclass: Callable[[Interpreter, str, Any], Any] = lambda m, dotted, instance: None
     is_cell: Callable[[str], bool] = lambda dotted: False
 
 
@@ -30,7 +30,7 @@ class External(Value):
         self.is_inert = dotted.startswith("numpy.")
         self._members: dict[str, External] = {}
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         if name in self._members:
             return self._members[name]
         if name == "__init__":  # `Base.__init__(self, ...)`
@@ -42,13 +42,13 @@ class External(Value):
             return Unknown()
         return self._members.setdefault(name, external(dotted))
 
-    def call(self, m: Machine, args: Args) -> Any:
+    def call(self, m: Interpreter, args: Args) -> Any:
         return self.library.call(m, self.dotted, args) if self.library else m.opaque_call(args)
 
-    def subclass(self, m: Machine, instance: Any) -> Any:
+    def subclass(self, m: Interpreter, instance: Any) -> Any:
         return self.library and self.library.subclass(m, self.dotted, instance)
 
-    def enter(self, m: Machine, body: Callable[[Any], None]) -> None:
+    def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
         Unknown().enter(m, body)
 
     def truth(self) -> bool | None:
@@ -56,7 +56,7 @@ class External(Value):
 
 
 class _BaseInitialiser(Value):
-    def call(self, m: Machine, args: Args) -> None:
+    def call(self, m: Interpreter, args: Args) -> None:
         if base := getattr(args.get("self", 0), "base", None):
             m.call(base.get(m, "__init__"), Args(args.positional[1:], args.keywords, args.open))
 

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 from rewrite.analysis.branches import join
-from rewrite.analysis.machine import Env, Machine, OutOfSteps
+from rewrite.analysis.interpreter import Env, Interpreter, OutOfSteps
 from rewrite.analysis.values import CONSTANTS, Args, Seq, Table, Unknown, Value, fresh_token
 
 MAX_CALL_DEPTH = 40
@@ -19,13 +19,13 @@ SHORT_FUNCTION_LINES = 8
 class Function(Value):
     """`binding` is `static`, `class` or `property` for a method so decorated."""
 
-    def __init__(self, m: Machine, node: ast.FunctionDef | ast.Lambda, env: Env) -> None:
+    def __init__(self, m: Interpreter, node: ast.FunctionDef | ast.Lambda, env: Env) -> None:
         self.node = node
         self.env = env
         self.name: str = getattr(node, "name", "<lambda>")
         self.owner: Any = None
         self.binding = ""
-        self.veiled = False
+        self.in_unknown_scope = False
         self.attributes: dict[str, Any] = {"__name__": self.name}
         spec = node.args
         self.names = self.positional = [p.arg for p in spec.posonlyargs + spec.args]
@@ -39,20 +39,20 @@ class Function(Value):
                 if default:
                     self.defaults[parameter.arg] = m.evaluate(default, env)
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         return self.attributes[name] if name in self.attributes else Unknown()
 
-    def set(self, m: Machine, name: str, value: Any) -> None:
+    def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.attributes, name, value)
 
-    def call(self, m: Machine, args: Args) -> Any:
+    def call(self, m: Interpreter, args: Args) -> Any:
         if not self._is_generator(m):
             return self.run(m, args)
         yielded: list[Any] = []
         self.run(m, args, yielded.append)
         return Seq(yielded, open=True)
 
-    def _is_generator(self, m: Machine) -> bool:
+    def _is_generator(self, m: Interpreter) -> bool:
         found: bool | None = getattr(self.node, "is_generator", None)
         if found is None:
             lines = m.project.workspace.file(self.env.file).lines
@@ -60,7 +60,7 @@ class Function(Value):
             found = self.node.__dict__["is_generator"] = mentioned and _yields(self.node)
         return found
 
-    def run(self, m: Machine, args: Args, on_yield: Callable[[Any], None] | None = None) -> Any:
+    def run(self, m: Interpreter, args: Args, on_yield: Callable[[Any], None] | None = None) -> Any:
         node = self.node
         if len(m.stack) >= MAX_CALL_DEPTH or m.stack.count(node) >= self._allowed_activations():
             m.complete = False
@@ -74,10 +74,10 @@ class Function(Value):
         env.owner = (self.owner, args.positional[0]) if self.owner and args.positional else None
         env.owner = env.owner or self.env.owner
         self._record(m, env.names)
-        guard, veil = m.guard, m.veil
-        m.veil = fresh_token() if self.veiled else veil
+        guard, unknown_scope = m.guard, m.unknown_scope
+        m.unknown_scope = fresh_token() if self.in_unknown_scope else unknown_scope
         m.stack.append(node)
-        allowance, floor = m.glance if len(m.stack) == 2 and not on_yield else 0, m.floor
+        allowance, floor = m.shallow if len(m.stack) == 2 and not on_yield else 0, m.floor
         m.floor = max(floor, m.steps - allowance) if allowance else floor
         try:
             if isinstance(node, ast.Lambda):
@@ -90,14 +90,14 @@ class Function(Value):
             return m.derived(args.values())
         finally:
             m.stack.pop()
-            m.guard, m.veil, m.floor = guard, veil, floor
+            m.guard, m.unknown_scope, m.floor = guard, unknown_scope, floor
         return reduce(partial(join, m), env.returns or [None])
 
     def _allowed_activations(self) -> int:
         """A decorator's inner function is one piece of code that stands for many."""
         return MAX_CALL_DEPTH if self.node.args.vararg else MAX_RECURSION
 
-    def _is_beside_the_point(self, m: Machine, args: Args) -> bool:
+    def _is_beside_the_point(self, m: Interpreter, args: Args) -> bool:
         """A library is too large to follow everywhere; short helpers often compute names."""
         node = self.node
         name = self.name
@@ -114,16 +114,16 @@ class Function(Value):
         reaches = m.project.reaches_variables
         return not reaches(name) and not any(map(reaches, filter(None, handed)))
 
-    def _record(self, m: Machine, names: dict[str, Any]) -> None:
+    def _record(self, m: Interpreter, names: dict[str, Any]) -> None:
         m.entered.add(self.node)
         earlier = m.calls.get(m.path)
         if earlier is None or earlier[0].node.args.vararg:
             m.calls[m.path] = (self, dict(names))
             m.arguments[m.path] = {k: v for k, v in names.items() if type(v) in CONSTANTS}
-        if m.stack and (m.veil or m.context.get("reusing")):
-            m.sheltered.add((self.env.file, self.node.lineno))
+        if m.stack and (m.unknown_scope or m.context.get("reusing")):
+            m.called_under_reuse.add((self.env.file, self.node.lineno))
 
-    def _bind(self, m: Machine, args: Args) -> dict[str, Any]:
+    def _bind(self, m: Interpreter, args: Args) -> dict[str, Any]:
         spec = self.node.args
         scoped = m.context.get("arg_scope")
         given = {**scoped.get(self, {}), **args.keywords} if type(scoped) is dict else args.keywords
@@ -154,8 +154,8 @@ def _yields(function: ast.AST) -> bool:
     return False
 
 
-def decorate(m: Machine, function: Function, decorators: list[ast.expr], env: Env) -> Any:
-    """A decorator that we cannot follow may change scope and reuse, so it veils the function."""
+def decorate(m: Interpreter, function: Function, decorators: list[ast.expr], env: Env) -> Any:
+    """A decorator that we cannot follow may run the function under any scope and reuse."""
     result: Any = function
     for expression in reversed(decorators):
         if isinstance(expression, ast.Attribute) and expression.attr in ("setter", "deleter"):
@@ -166,7 +166,7 @@ def decorate(m: Machine, function: Function, decorators: list[ast.expr], env: En
         if isinstance(decorated, Value) and not isinstance(decorated, Unknown):
             result = decorated
         else:
-            function.veiled = True
+            function.in_unknown_scope = True
     if result is not function and isinstance(result, Function):
         result.attributes["__wrapped__"] = function
     return result

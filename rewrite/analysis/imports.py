@@ -11,18 +11,18 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from rewrite.analysis.cleared import Cleared
+from rewrite.analysis.clean_cache import Clean
 from rewrite.analysis.external import external
+from rewrite.analysis.flags import ProgramFlags
 from rewrite.analysis.index import Reach
-from rewrite.analysis.machine import Env, Machine, statement
+from rewrite.analysis.interpreter import Env, Interpreter, statement
 from rewrite.analysis.modules import Module
-from rewrite.analysis.options import Options
 from rewrite.analysis.targets import bind
 from rewrite.analysis.values import Raised, Unknown, Value
+from rewrite.frameworks import mxnet, tensorflow
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.settings import upwards
 from rewrite.source.workspace import Workspace
-from rewrite.tables import mxnet, tensorflow
 
 _STARS = "*"
 _IMPORT_STEPS = 100_000
@@ -40,7 +40,7 @@ class _Surrounding(Value):
     def __init__(self, location: str) -> None:
         self.location = location
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         project, inner = m.project, os.path.join(self.location, name)
         with contextlib.suppress(UnreadableError):
             text = project.workspace.file(project.file_of(self.location) or "").text
@@ -51,20 +51,20 @@ class _Surrounding(Value):
                 return project.load(m, inner)
         return self.whole(m).get(m, name)
 
-    def set(self, m: Machine, name: str, value: Any) -> None:
+    def set(self, m: Interpreter, name: str, value: Any) -> None:
         self.whole(m).set(m, name, value)
 
-    def whole(self, m: Machine) -> Value:
+    def whole(self, m: Interpreter) -> Value:
         return m.project.load(m, self.location) or Unknown()
 
 
-class Project:
+class ModuleCache:
     """What runs share: modules whose top level only defines things are interpreted once."""
 
     def __init__(self, workspace: Workspace, reach: Reach | None = None) -> None:
         self.workspace = workspace
         self.reach = reach
-        self.flags = Options()
+        self.flags = ProgramFlags()
         self.modules: dict[str, Module] = {}
         self._folders: dict[tuple[str, str, str], str | None] = {}
         self._files: dict[str, str | None] = {}
@@ -72,8 +72,8 @@ class Project:
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._loading: list[str] = []
         self.imports: WeakKeyDictionary[SourceFile, list[str]] = WeakKeyDictionary()
-        self.is_kept = False  # for a later run, which makes `cleared` worth filling
-        self.cleared: dict[str, dict[str, Cleared]] = defaultdict(dict)
+        self.is_kept = False  # for a later run, which makes `clean_cache` worth filling
+        self.clean_cache: dict[str, dict[str, Clean]] = defaultdict(dict)
 
     def reaches_variables(self, name: str) -> bool:
         """Without an index, anything may."""
@@ -84,8 +84,8 @@ class Project:
 
     def forget(self, changed: set[str]) -> None:
         """Drop the modules of these files, and all that took something from them."""
-        for path in [path for path in self.cleared if changed - {path}]:
-            del self.cleared[path]
+        for path in [path for path in self.clean_cache if changed - {path}]:
+            del self.clean_cache[path]
         pending = [location for location, file in self._files.items() if file in changed]
         while pending:
             self.modules.pop(location := pending.pop(), None)
@@ -105,7 +105,7 @@ class Project:
     def _exists(self, path: str) -> bool:
         return path in self.workspace.buffers or os.path.isfile(path)
 
-    def load(self, m: Machine, location: str) -> Module | None:
+    def load(self, m: Interpreter, location: str) -> Module | None:
         self._importers[location].update(self._loading[-1:])
         if location in m.modules:
             m.effects += m.modules[location].env.names.get("__done__", 0)
@@ -122,12 +122,12 @@ class Project:
             module.env.names["__done__"] = 1
         return module
 
-    def _run_top_level(self, m: Machine, module: Module) -> bool:
+    def _run_top_level(self, m: Interpreter, module: Module) -> bool:
         """Returns whether the result holds for other runs too."""
-        before, earlier_replays = (m.effects, len(m.requests)), len(m.replays)
-        saved = (m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor)
+        before, earlier_replays = (m.effects, len(m.accesses)), len(m.replays)
+        saved = (m.journal, m.speculating, m.stack, m.steps, m.shallow, m.floor)
         m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, _IMPORT_STEPS)
-        m.glance = m.floor = 0
+        m.shallow = m.floor = 0
         complete, was_complete = m.complete, m.was_complete
         m.complete, m.was_complete = True, complete and was_complete
         self._loading.append(module.location)
@@ -138,10 +138,10 @@ class Project:
         finally:
             self._loading.pop()
             written = m.journal
-            m.journal, m.speculating, m.stack, m.steps, m.glance, m.floor = saved
+            m.journal, m.speculating, m.stack, m.steps, m.shallow, m.floor = saved
             module.is_complete = m.complete
             m.complete, m.was_complete = m.complete and complete, was_complete
-        if before == (m.effects, len(m.requests)):
+        if before == (m.effects, len(m.accesses)):
             module.keep(m, written, earlier_replays)
             return True
         (m.imported if m.speculating else m.journal).extend(written)
@@ -173,7 +173,7 @@ class Project:
                     return folder
         return None
 
-    def find(self, m: Machine, env: Env, dotted: str, level: int = 0) -> list[Any]:
+    def find(self, m: Interpreter, env: Env, dotted: str, level: int = 0) -> list[Any]:
         """Import a dotted name, and return each module along it."""
         folder: str | None = env.file
         for _ in range(level):
@@ -187,12 +187,12 @@ class Project:
         locations = (os.path.join(folder, *parts[:n]) for n in depths)
         return [self._imported_by(m, env.file, location) for location in locations]
 
-    def _imported_by(self, m: Machine, importer: str, location: str) -> Any:
+    def _imported_by(self, m: Interpreter, importer: str, location: str) -> Any:
         """A package around the importer is running already, and need not be run for it."""
         is_around = importer.startswith(location + os.sep) and self.file_of(location)
         return _Surrounding(location) if is_around else self.load(m, location) or Unknown()
 
-    def from_star_import(self, m: Machine, env: Env, name: str) -> Any:
+    def from_star_import(self, m: Interpreter, env: Env, name: str) -> Any:
         """A name that nothing defines may come from `from outside import *`."""
         for source in reversed(env.names.get(_STARS, ())):
             if source.library and name in _FRAMEWORK_NAMES:
@@ -201,7 +201,7 @@ class Project:
 
 
 @statement(ast.Import)
-def _import(m: Machine, node: ast.Import, env: Env) -> None:
+def _import(m: Interpreter, node: ast.Import, env: Env) -> None:
     for alias in node.names:
         modules = m.project.find(m, env, alias.name)
         name = alias.asname or alias.name.partition(".")[0]
@@ -209,7 +209,7 @@ def _import(m: Machine, node: ast.Import, env: Env) -> None:
 
 
 @statement(ast.ImportFrom)
-def _import_from(m: Machine, node: ast.ImportFrom, env: Env) -> None:
+def _import_from(m: Interpreter, node: ast.ImportFrom, env: Env) -> None:
     source = m.project.find(m, env, node.module or "", node.level)[-1]
     if isinstance(source, _Surrounding) and node.names[0].name == "*":
         source = source.whole(m)
@@ -224,7 +224,7 @@ def _import_from(m: Machine, node: ast.ImportFrom, env: Env) -> None:
             env.names[_STARS] = [*env.names.get(_STARS, ()), source]
 
 
-def with_imports(project: Project, files: Sequence[str]) -> list[str]:
+def with_imports(project: ModuleCache, files: Sequence[str]) -> list[str]:
     """A few files, and the project's modules that they seem to import, near or far."""
     if len(files) > _FEW_FILES:
         return list(files)
@@ -237,7 +237,7 @@ def with_imports(project: Project, files: Sequence[str]) -> list[str]:
     return list(found)
 
 
-def _imported(project: Project, path: str) -> list[str]:
+def _imported(project: ModuleCache, path: str) -> list[str]:
     file = project.workspace.file(path)
     if file not in project.imports:
         modules = []

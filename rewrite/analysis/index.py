@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from rewrite.frameworks import fold, mxnet, tensorflow
 from rewrite.source.file import SourceFile
-from rewrite.tables import fold, mxnet, tensorflow
 
 _LOCAL = "."  # marks a nested function, which a call of that name elsewhere does not mean
 _PROSE = re.compile(r'# .*|"""[^"]*+(?:"(?!"")[^"]*+)*+"""')

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from rewrite.analysis.branches import either_block, forget_progress
-from rewrite.analysis.machine import Env, Machine, expression, statement
+from rewrite.analysis.interpreter import Env, Interpreter, expression, statement
 from rewrite.analysis.operators import UNKNOWN_REPEATS, subscript
 from rewrite.analysis.targets import assign
 from rewrite.analysis.values import (
@@ -29,7 +29,7 @@ MAX_HURRIED_PASSES = 4  # likewise, in a library function or a script's long pre
 MAX_RUNNING_PASSES = 2  # in a row that run a session and make none
 
 
-def elements(m: Machine, value: Any) -> Seq:
+def elements(m: Interpreter, value: Any) -> Seq:
     """What iterating gives. An unknown count is taken as two, the least that can collide."""
     if type(value) is Seq:
         return value
@@ -49,18 +49,18 @@ def elements(m: Machine, value: Any) -> Seq:
 
 
 def run_passes(
-    m: Machine, node: ast.AST, env: Env, items: Iterable[Any], body: Callable[[Any], str | None]
+    m: Interpreter, node: ast.AST, env: Env, items: Iterable[Any], body: Callable[[Any], str | None]
 ) -> str | None:
     """Returns the signal that ended the loop, or `cut` if passes were left out."""
     path, guard, idle, mark = m.path, m.guard, 0.0, len(m.journal)
     made = False
-    for turn, item in enumerate(items):
-        if idle >= 1 or turn >= (MAX_BUILDING_PASSES if m.is_script else MAX_IDLE_PASSES):
+    for iteration, item in enumerate(items):
+        if idle >= 1 or iteration >= (MAX_BUILDING_PASSES if m.is_script else MAX_IDLE_PASSES):
             forget_progress(m, mark)
             m.complete = m.complete and not made
             return "cut"
-        mark, requests, nodes = len(m.journal), len(m.requests), len(m.nodes)
-        m.path = (*path, m.step("loop", node, env, turn))
+        mark, accesses, nodes = len(m.journal), len(m.accesses), len(m.nodes)
+        m.path = (*path, m.step("loop", node, env, iteration))
         m.speculating += 1
         try:
             signal = body(item)
@@ -71,7 +71,7 @@ def run_passes(
             return signal
         if inner is not guard and _may_stop(node):
             m.guard = guard = inner
-        made = any(request.outcome == "created" for request in m.requests[requests:])
+        made = any(access.outcome == "created" for access in m.accesses[accesses:])
         ran = any(added.kind == "run" for added in m.nodes[nodes:])
         patience = MAX_HURRIED_PASSES if m.is_hurried else MAX_IDLE_PASSES
         idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran else patience)
@@ -85,7 +85,7 @@ def _may_stop(loop: ast.AST) -> bool:
 
 
 @statement(ast.For)
-def _for(m: Machine, node: ast.For, env: Env) -> str | None:
+def _for(m: Interpreter, node: ast.For, env: Env) -> str | None:
     def body(item: Any) -> str | None:
         assign(m, node.target, item, env)
         return m.execute(node.body, env)
@@ -95,7 +95,7 @@ def _for(m: Machine, node: ast.For, env: Env) -> str | None:
 
 
 @statement(ast.While)
-def _while(m: Machine, node: ast.While, env: Env) -> str | None:
+def _while(m: Interpreter, node: ast.While, env: Env) -> str | None:
     def passes() -> Iterable[None]:
         unsure = 0
         for _ in range(MAX_ITEMS):
@@ -109,14 +109,14 @@ def _while(m: Machine, node: ast.While, env: Env) -> str | None:
     return _finish(m, node, env, ended)
 
 
-def _finish(m: Machine, node: ast.For | ast.While, env: Env, ended: str | None) -> str | None:
+def _finish(m: Interpreter, node: ast.For | ast.While, env: Env, ended: str | None) -> str | None:
     if ended is None and node.orelse:
         return either_block(m, env, lambda: m.execute(node.orelse, env), lambda: None)
     return ended if ended == "return" else None
 
 
 @expression(ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
-def _comprehension(m: Machine, node: Any, outer: Env) -> Any:
+def _comprehension(m: Interpreter, node: Any, outer: Env) -> Any:
     env = Env(outer.file, {}, outer)
     env.owner = outer.owner
     results: list[Any] = []

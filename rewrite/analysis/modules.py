@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from rewrite.analysis.machine import Env, Journal, Machine, Replay
+from rewrite.analysis.interpreter import Env, Interpreter, Journal, Replay
 from rewrite.analysis.values import ABSENT, Value
 
 
@@ -18,27 +18,27 @@ class Module(Value):
         self.replays: tuple[Replay, ...] = ()  # of its top level, and of what that imports
         self.is_complete = True  # its top level can have made no variable out of sight
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         if name in self.env.names:
             return self.env.names[name]
         inner = m.project.load(m, os.path.join(self.location, name))
         return inner or m.project.from_star_import(m, self.env, name)
 
-    def set(self, m: Machine, name: str, value: Any) -> None:
+    def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.env.names, name, value)
 
-    def keep(self, m: Machine, written: Journal, earlier_replays: int) -> None:
+    def keep(self, m: Interpreter, written: Journal, earlier_replays: int) -> None:
         """Make the module fit for later runs, now that its top level has `written` this."""
         if replaced := self._take_back_replacements(written):
 
-            def replace(m: Machine) -> None:
+            def replace(m: Interpreter) -> None:
                 for state, key, value in replaced:
                     m.put(state, key, value)
 
             m.replay(replace)
         self.replays = tuple(dict.fromkeys(m.replays[earlier_replays:]))
 
-    def adopt(self, m: Machine) -> Module:
+    def adopt(self, m: Interpreter) -> Module:
         """Import it as an earlier run left it."""
         for replay in self.replays:
             m.replay(replay)

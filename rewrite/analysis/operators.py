@@ -9,7 +9,7 @@ import string
 from collections.abc import Callable
 from typing import Any
 
-from rewrite.analysis.machine import Machine
+from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.values import (
     ABSENT,
     CONSTANTS,
@@ -51,7 +51,7 @@ _PERCENT = re.compile(r"%(?:\((\w+)\))?([-#0 +]*\d{0,2}(?:\.\d{1,2})?[a-zA-Z%])"
 UNKNOWN_REPEATS = 2
 
 
-def binary(m: Machine, op: type, left: Any, right: Any) -> Any:
+def binary(m: Interpreter, op: type, left: Any, right: Any) -> Any:
     if type(left) in _NUMBERS and type(right) in _NUMBERS and op in _ARITHMETIC:
         try:
             result = _ARITHMETIC[op](left, right)
@@ -166,7 +166,7 @@ def compare(op: type, left: Any, right: Any) -> bool | None:
     return result if result is None or op in (ast.Eq, ast.Is, ast.In) else not result
 
 
-def subscript(m: Machine, value: Any, index: Any) -> Any:
+def subscript(m: Interpreter, value: Any, index: Any) -> Any:
     if type(value) is Range and value.stop is not None and type(value.start) is int:
         value = Seq(range(value.start, value.stop, value.step))
     if type(value) is Seq:
@@ -187,7 +187,7 @@ def subscript(m: Machine, value: Any, index: Any) -> Any:
     return Unknown()
 
 
-def _item(m: Machine, sequence: Seq, index: Any) -> Any:
+def _item(m: Interpreter, sequence: Seq, index: Any) -> Any:
     items = sequence.items
     if type(index) is slice:
         if all(type(n) in (int, type(None)) for n in (index.start, index.stop, index.step)):
@@ -198,7 +198,7 @@ def _item(m: Machine, sequence: Seq, index: Any) -> Any:
     return m.derived(items)
 
 
-def entry(m: Machine, table: Table, index: Any, default: Any) -> Any:
+def entry(m: Interpreter, table: Table, index: Any, default: Any) -> Any:
     key = key_of(index)
     if key in table.entries:
         return table.entries[key]

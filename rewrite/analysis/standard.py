@@ -6,13 +6,13 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from rewrite.analysis import options
+from rewrite.analysis import flags
 from rewrite.analysis.builtins import BUILTINS
 from rewrite.analysis.classes import Base, Instance
 from rewrite.analysis.external import LIBRARIES, Library
 from rewrite.analysis.functions import Function
+from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.loops import elements
-from rewrite.analysis.machine import Machine, handles
 from rewrite.analysis.values import (
     CONSTANTS,
     Args,
@@ -29,7 +29,7 @@ from rewrite.analysis.values import (
 )
 
 _HANDLERS: dict[str, Handler] = {
-    "ArgumentParser": lambda m, args: options.Parser(),
+    "ArgumentParser": lambda m, args: flags.Parser(),
     **{name: BUILTINS[name].handler for name in ("range", "xrange", "zip", "map", "reduce")},
     "OrderedDict": BUILTINS["dict"].handler,
     "trange": BUILTINS["range"].handler,
@@ -37,13 +37,13 @@ _HANDLERS: dict[str, Handler] = {
 
 
 @handles(_HANDLERS, "abstractmethod tqdm dataclass add_metaclass")
-def identity(m: Machine, args: Args) -> Any:
+def identity(m: Interpreter, args: Args) -> Any:
     return args.get("", 0)
 
 
 @handles(_HANDLERS, "wraps")
-def _wraps(m: Machine, args: Args) -> Native:
-    def rename(m: Machine, inner: Args) -> Any:
+def _wraps(m: Interpreter, args: Args) -> Native:
+    def rename(m: Interpreter, inner: Args) -> Any:
         if isinstance(wrapper := inner.get("", 0), Function):
             wrapper.attributes["__name__"] = m.get(args.get("", 0), "__name__")
         return wrapper
@@ -52,8 +52,8 @@ def _wraps(m: Machine, args: Args) -> Native:
 
 
 @handles(_HANDLERS, "partial")
-def _partial(m: Machine, given: Args) -> Native:
-    def call(m: Machine, args: Args) -> Any:
+def _partial(m: Interpreter, given: Args) -> Native:
+    def call(m: Interpreter, args: Args) -> Any:
         positional, keywords = (
             given.positional[1:] + args.positional,
             given.keywords | args.keywords,
@@ -70,7 +70,7 @@ class _Partial(Native):
 
 
 @handles(_HANDLERS, "contextmanager")
-def _contextmanager(m: Machine, args: Args) -> Any:
+def _contextmanager(m: Interpreter, args: Args) -> Any:
     function = args.get("", 0)
     if not isinstance(function, Function):
         return Unknown()
@@ -80,10 +80,10 @@ def _contextmanager(m: Machine, args: Args) -> Any:
 class _Manager(Function):
     """A generator under `contextmanager`: the block's body runs where it yields."""
 
-    def __init__(self, m: Machine, generator: Function) -> None:
+    def __init__(self, m: Interpreter, generator: Function) -> None:
         vars(self).update(vars(generator))
 
-    def call(self, m: Machine, args: Args) -> Block:
+    def call(self, m: Interpreter, args: Args) -> Block:
         def run(body: Callable[[Any], None]) -> None:
             entered: list[Any] = []
 
@@ -99,14 +99,14 @@ class _Manager(Function):
 
 
 @handles(_HANDLERS, "namedtuple NamedTuple")
-def _namedtuple(m: Machine, args: Args) -> Any:
+def _namedtuple(m: Interpreter, args: Args) -> Any:
     listed = args.get("field_names", 1)
     names = listed.replace(",", " ").split() if type(listed) is str else elements(m, listed).items
     names = [n.items[0] if type(n) is Seq and n.items else n for n in names]  # with their types
     if not all(type(name) is str for name in names):
         return Unknown()
 
-    def construct(m: Machine, given: Args) -> Seq:
+    def construct(m: Interpreter, given: Args) -> Seq:
         made = Seq((given.get(name, n, Unknown()) for n, name in enumerate(names)), "tuple")
         made.fields = tuple(names)
         return made
@@ -115,7 +115,7 @@ def _namedtuple(m: Machine, args: Args) -> Any:
 
 
 class _TupleClass(Native):
-    def subclass(self, m: Machine, instance: Instance) -> Base | None:
+    def subclass(self, m: Interpreter, instance: Instance) -> Base | None:
         return None if instance.defines("__new__") else _TupleBase(self.handler)
 
 
@@ -126,25 +126,25 @@ class _TupleBase(Base):
         self.construct = construct
         self.fields: Any = Unknown()
 
-    def _initialise(self, m: Machine, args: Args) -> None:
+    def _initialise(self, m: Interpreter, args: Args) -> None:
         self.fields = self.construct(m, args)
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         return Native(self._initialise) if name == "__init__" else m.get(self.fields, name)
 
 
 @handles(_HANDLERS, "Namespace SimpleNamespace")
-def namespace(m: Machine, args: Args) -> Record:
+def namespace(m: Interpreter, args: Args) -> Record:
     return Record(dict(args.keywords))
 
 
 @handles(_HANDLERS, "defaultdict")
-def _defaultdict(m: Machine, args: Args) -> Table:
+def _defaultdict(m: Interpreter, args: Args) -> Table:
     return Table(open=True)
 
 
 @handles(_HANDLERS, "copy deepcopy")
-def _copy(m: Machine, args: Args) -> Any:
+def _copy(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
     if type(value) is Seq:
         return Seq(value.items, value.kind, value.open)
@@ -158,12 +158,12 @@ def _copy(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "iteritems")
-def _iteritems(m: Machine, args: Args) -> Any:
+def _iteritems(m: Interpreter, args: Args) -> Any:
     return m.call(m.get(args.get("", 0), "items"), Args())
 
 
 @handles(_HANDLERS, "product")
-def _product(m: Machine, args: Args) -> Any:
+def _product(m: Interpreter, args: Args) -> Any:
     columns = [elements(m, value) for value in args.positional]
     rows = itertools.product(*(column.items for column in columns))
     unsure = bool(args.keywords) or any(column.open for column in columns)
@@ -171,27 +171,27 @@ def _product(m: Machine, args: Args) -> Any:
 
 
 @handles(_HANDLERS, "join")
-def _join(m: Machine, args: Args) -> str:
+def _join(m: Interpreter, args: Args) -> str:
     return "/".join(map(text_of, args.positional))
 
 
 @handles(_HANDLERS, "exit")
-def _exit(m: Machine, args: Args) -> None:
+def _exit(m: Interpreter, args: Args) -> None:
     raise Raised
 
 
 @handles(_HANDLERS, "open closing TemporaryDirectory")
-def _harmless_block(m: Machine, args: Args) -> Value:
+def _harmless_block(m: Interpreter, args: Args) -> Value:
     return Block(lambda body: body(Unknown()))
 
 
-def _call(m: Machine, dotted: str, args: Args) -> Any:
+def _call(m: Interpreter, dotted: str, args: Args) -> Any:
     handler = _HANDLERS.get(dotted.rpartition(".")[2])
     return handler(m, args) if handler else m.derived(args.values())
 
 
-def _call_absl(m: Machine, dotted: str, args: Args) -> Any:
-    handler = options.handler_for(dotted)
+def _call_absl(m: Interpreter, dotted: str, args: Args) -> Any:
+    handler = flags.handler_for(dotted)
     return handler(m, args) if handler else Unknown()
 
 
@@ -201,4 +201,4 @@ for _package in (
 ).split():
     LIBRARIES[_package] = Library(_call)
 LIBRARIES["numpy"] = Library(lambda m, dotted, args: Unknown())
-LIBRARIES["absl"] = Library(_call_absl, options.constant_for)
+LIBRARIES["absl"] = Library(_call_absl, flags.constant_for)

@@ -11,34 +11,34 @@ from rewrite.analysis.branches import decided, either_block
 from rewrite.analysis.classes import Class
 from rewrite.analysis.containers import extend
 from rewrite.analysis.functions import Function, decorate
-from rewrite.analysis.machine import Env, Machine, statement
+from rewrite.analysis.interpreter import Env, Interpreter, statement
 from rewrite.analysis.targets import assign, bind, store
 from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value
-from rewrite.probe.catching import expects_refusal
+from rewrite.probe.syntax import expects_refusal
 
 MAX_NESTED_BRANCHES = 40
 
 
 @statement(ast.Expr)
-def _expression(m: Machine, node: ast.Expr, env: Env) -> None:
+def _expression(m: Interpreter, node: ast.Expr, env: Env) -> None:
     m.evaluate(node.value, env)
 
 
 @statement(ast.Assign)
-def _assign(m: Machine, node: ast.Assign, env: Env) -> None:
+def _assign(m: Interpreter, node: ast.Assign, env: Env) -> None:
     value = m.evaluate(node.value, env)
     for target in node.targets:
         assign(m, target, value, env)
 
 
 @statement(ast.AnnAssign)
-def _annotated(m: Machine, node: ast.AnnAssign, env: Env) -> None:
+def _annotated(m: Interpreter, node: ast.AnnAssign, env: Env) -> None:
     if node.value:
         assign(m, node.target, m.evaluate(node.value, env), env)
 
 
 @statement(ast.AugAssign)
-def _augmented(m: Machine, node: ast.AugAssign, env: Env) -> None:
+def _augmented(m: Interpreter, node: ast.AugAssign, env: Env) -> None:
     left, right = m.evaluate(node.target, env), m.evaluate(node.value, env)
     if type(left) is Seq and left.kind == "list" and type(node.op) is ast.Add:
         extend(m, Args([left, right]))
@@ -47,36 +47,36 @@ def _augmented(m: Machine, node: ast.AugAssign, env: Env) -> None:
 
 
 @statement(ast.Delete)
-def _delete(m: Machine, node: ast.Delete, env: Env) -> None:
+def _delete(m: Interpreter, node: ast.Delete, env: Env) -> None:
     for target in node.targets:
         if isinstance(target, ast.Subscript):
             store(m, m.evaluate(target.value, env), m.evaluate(target.slice, env), ABSENT)
 
 
 @statement(ast.Return)
-def _return(m: Machine, node: ast.Return, env: Env) -> str:
+def _return(m: Interpreter, node: ast.Return, env: Env) -> str:
     env.returns.append(m.evaluate(node.value, env) if node.value else None)
     return "return"
 
 
 @statement(ast.Break, ast.Continue)
-def _jump(m: Machine, node: ast.Break | ast.Continue, env: Env) -> str:
+def _jump(m: Interpreter, node: ast.Break | ast.Continue, env: Env) -> str:
     return "break" if type(node) is ast.Break else "continue"
 
 
 @statement(ast.Raise)
-def _raise(m: Machine, node: ast.Raise, env: Env) -> None:
+def _raise(m: Interpreter, node: ast.Raise, env: Env) -> None:
     raise Raised
 
 
 @statement(ast.Assert)
-def _assert(m: Machine, node: ast.Assert, env: Env) -> None:
+def _assert(m: Interpreter, node: ast.Assert, env: Env) -> None:
     if isinstance(node.test, ast.Constant) and not node.test.value:
         raise Raised
 
 
 @statement(ast.If)
-def _if(m: Machine, node: ast.If, env: Env) -> str | None:
+def _if(m: Interpreter, node: ast.If, env: Env) -> str | None:
     test = decided(m, value := m.evaluate(node.test, env))
     while test is False and len(node.orelse) == 1 and isinstance(node.orelse[0], ast.If):
         node = node.orelse[0]
@@ -93,7 +93,7 @@ def _if(m: Machine, node: ast.If, env: Env) -> str | None:
 
 
 @statement(ast.With)
-def _with(m: Machine, node: ast.With, env: Env) -> str | None:
+def _with(m: Interpreter, node: ast.With, env: Env) -> str | None:
     path = m.path
     inside = (*path, m.step("with", node, env))
     signals: list[str | None] = []
@@ -123,7 +123,7 @@ def _with(m: Machine, node: ast.With, env: Env) -> str | None:
 
 
 @statement(ast.Try)
-def _try(m: Machine, node: ast.Try, env: Env) -> str | None:
+def _try(m: Interpreter, node: ast.Try, env: Env) -> str | None:
     if "catches" not in vars(node):
         vars(node)["catches"] = expects_refusal(node)
     catches = vars(node)["catches"]
@@ -141,7 +141,7 @@ def _try(m: Machine, node: ast.Try, env: Env) -> str | None:
 
 
 @statement(ast.Match)
-def _match(m: Machine, node: ast.Match, env: Env) -> str | None:
+def _match(m: Interpreter, node: ast.Match, env: Env) -> str | None:
     def cases(index: int) -> str | None:
         if index == len(node.cases):
             return None
@@ -153,7 +153,7 @@ def _match(m: Machine, node: ast.Match, env: Env) -> str | None:
 
 
 @statement(ast.Global, ast.Nonlocal)
-def _declare(m: Machine, node: ast.Global | ast.Nonlocal, env: Env) -> None:
+def _declare(m: Interpreter, node: ast.Global | ast.Nonlocal, env: Env) -> None:
     for name in node.names:
         owner = env.outer
         while owner and owner.outer and (type(node) is ast.Global or name not in owner.names):
@@ -163,12 +163,12 @@ def _declare(m: Machine, node: ast.Global | ast.Nonlocal, env: Env) -> None:
 
 
 @statement(ast.FunctionDef)
-def _function(m: Machine, node: ast.FunctionDef, env: Env) -> None:
+def _function(m: Interpreter, node: ast.FunctionDef, env: Env) -> None:
     bind(m, env, node.name, decorate(m, Function(m, node, env), node.decorator_list, env))
 
 
 @statement(ast.ClassDef)
-def _class(m: Machine, node: ast.ClassDef, env: Env) -> None:
+def _class(m: Interpreter, node: ast.ClassDef, env: Env) -> None:
     made = Class(node, [m.evaluate(base, env) for base in node.bases])
     m.execute(node.body, Env(env.file, made.attributes, env))
     made.adopt_methods(env)

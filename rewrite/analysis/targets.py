@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from rewrite.analysis.machine import Env, Machine
+from rewrite.analysis.interpreter import Env, Interpreter
 from rewrite.analysis.values import ABSENT, Seq, Table, Unknown, Value, key_of
 
 
-def bind(m: Machine, env: Env, name: str, value: Any) -> None:
+def bind(m: Interpreter, env: Env, name: str, value: Any) -> None:
     if env.foreign and name in env.foreign:
         m.put(env.foreign[name].names, name, value)
     elif m.speculating:
@@ -18,7 +18,7 @@ def bind(m: Machine, env: Env, name: str, value: Any) -> None:
         env.names[name] = value
 
 
-def assign(m: Machine, target: ast.expr, value: Any, env: Env) -> None:
+def assign(m: Interpreter, target: ast.expr, value: Any, env: Env) -> None:
     if isinstance(target, ast.Name):
         bind(m, env, target.id, value)
     elif isinstance(target, ast.Attribute):
@@ -33,7 +33,7 @@ def assign(m: Machine, target: ast.expr, value: Any, env: Env) -> None:
         assign(m, target.value, value, env)
 
 
-def _unpack(m: Machine, targets: list[ast.expr], value: Any, env: Env) -> None:
+def _unpack(m: Interpreter, targets: list[ast.expr], value: Any, env: Env) -> None:
     fits = type(value) is Seq and len(value.items) == len(targets)
     if fits and ast.Starred not in map(type, targets):
         parts = list(value.items)
@@ -44,7 +44,7 @@ def _unpack(m: Machine, targets: list[ast.expr], value: Any, env: Env) -> None:
         assign(m, target, part, env)
 
 
-def store(m: Machine, container: Any, index: Any, value: Any) -> None:
+def store(m: Interpreter, container: Any, index: Any, value: Any) -> None:
     if type(container) is Table and type(index) is not slice:
         m.put(container.entries, key_of(index), value)
     elif type(container) is Seq:

@@ -1,6 +1,6 @@
 """The values that the interpreter computes with. Constants are themselves.
 
-All mutable state lives in dictionaries that are written through `Machine.put`, so that a
+All mutable state lives in dictionaries that are written through `Interpreter.put`, so that a
 branch can be undone.
 """
 
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from rewrite.model.trace import TOKEN_END, TOKEN_START
 
 if TYPE_CHECKING:
-    from rewrite.analysis.machine import Machine
+    from rewrite.analysis.interpreter import Interpreter
 
 ABSENT: Any = type("Absent", (), {})()
 CONSTANTS = frozenset({str, int, float, bool, type(None), bytes})
@@ -65,26 +65,26 @@ class Value:
 
     __slots__ = ()
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         return Unknown()
 
-    def set(self, m: Machine, name: str, value: Any) -> None:
+    def set(self, m: Interpreter, name: str, value: Any) -> None:
         """Most values keep no attributes."""
 
-    def call(self, m: Machine, args: Args) -> Any:
+    def call(self, m: Interpreter, args: Args) -> Any:
         return m.opaque_call(args)
 
-    def enter(self, m: Machine, body: Callable[[Any], None]) -> None:
+    def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
         """Run the body of a `with` block, handing it the value for `as`."""
         body(self)
 
     def truth(self) -> bool | None:
         return True
 
-    def pipe(self, m: Machine, other: Any) -> Any:
+    def pipe(self, m: Interpreter, other: Any) -> Any:
         """`self >> other` or `other >> self`; None if that means nothing special."""
 
-    def repeat(self, m: Machine, times: int) -> None:
+    def repeat(self, m: Interpreter, times: int) -> None:
         """The value is the item of `[item] * times`."""
 
 
@@ -117,21 +117,21 @@ class Unknown(Value):
             known[key] = Unknown(None if key in _NO_DATA else self.node, self.epoch)
         return known[key]
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         if name in _RUNS:
             return Native(lambda m, args: m.event("run", [self, args.get("fetches", 0)]))
         if name in m.unknown_methods:
             return Bound(self, Native(m.unknown_methods[name]))
         return self.part(name)
 
-    def set(self, m: Machine, name: str, value: Any) -> None:
+    def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.known(), name, value)
 
-    def call(self, m: Machine, args: Args) -> Any:
+    def call(self, m: Interpreter, args: Args) -> Any:
         return m.opaque_call(args.prepend(self), is_method=self.node is not None)
 
-    def enter(self, m: Machine, body: Callable[[Any], None]) -> None:
-        with m.veiled():
+    def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
+        with m.in_unknown_scope():
             body(Unknown())
 
     def truth(self) -> bool | None:
@@ -158,7 +158,7 @@ class Seq(Value):
     def open(self) -> bool:
         return self.state["open"] is not False
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         if name in self.fields:
             return self.items[self.fields.index(name)]
         return m.method(self, name)
@@ -180,7 +180,7 @@ class Table(Value):
     def open(self) -> bool:
         return self.state["open"] is not False
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         return m.method(self, name)
 
     def truth(self) -> bool | None:
@@ -207,14 +207,14 @@ class Record(Value):
     def __init__(self, attributes: dict[str, Any]) -> None:
         self.attributes = attributes
 
-    def get(self, m: Machine, name: str) -> Any:
+    def get(self, m: Interpreter, name: str) -> Any:
         return self.attributes[name] if name in self.attributes else Unknown()
 
-    def set(self, m: Machine, name: str, value: Any) -> None:
+    def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.attributes, name, value)
 
 
-Handler = Callable[["Machine", Args], Any]
+Handler = Callable[["Interpreter", Args], Any]
 
 
 class Native(Value):
@@ -223,7 +223,7 @@ class Native(Value):
     def __init__(self, handler: Handler) -> None:
         self.handler = handler
 
-    def call(self, m: Machine, args: Args) -> Any:
+    def call(self, m: Interpreter, args: Args) -> Any:
         return self.handler(m, args)
 
 
@@ -233,7 +233,7 @@ class Bound(Value):
     def __init__(self, receiver: Any, function: Any) -> None:
         self.receiver, self.function = receiver, function
 
-    def call(self, m: Machine, args: Args) -> Any:
+    def call(self, m: Interpreter, args: Args) -> Any:
         return m.call(self.function, args.prepend(self.receiver))
 
 
@@ -245,7 +245,7 @@ class Block(Value):
     def __init__(self, run: Callable[[Callable[[Any], None]], None]) -> None:
         self.run = run
 
-    def enter(self, m: Machine, body: Callable[[Any], None]) -> None:
+    def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
         self.run(body)
 
 

@@ -14,10 +14,10 @@ from rewrite import probe
 from rewrite.checkpoints import name_map, planning
 from rewrite.model.errors import ReusefixError
 from rewrite.model.trace import MXNET, TENSORFLOW
+from rewrite.runner import interpreters
+from rewrite.runner.builder import environment
+from rewrite.runner.needs import Needs
 from rewrite.source import discovery, settings
-from rewrite.verify import interpreters
-from rewrite.verify.builder import environment
-from rewrite.verify.needs import Needs
 
 _PART = re.compile(r"\.(index|meta|data-\d+-of-\d+)$")
 _STATE = "checkpoint"
@@ -31,7 +31,7 @@ def convert(
     merge: str | None,
     partial: bool,
     force: bool,
-) -> planning.Plan:
+) -> planning.Fix:
     if merge not in (None, *planning.MERGES):
         raise ReusefixError(f"there is no merge {merge!r}; choose first or mean")
     framework = MXNET if old.endswith(".params") else TENSORFLOW

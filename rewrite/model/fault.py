@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
-from rewrite.model.trace import CellUse, Path, Request, Site, Step, Trace
+from rewrite.model.trace import CallPath, CellUse, Site, Step, Trace, VariableAccess
 
 
 class Rule(NamedTuple):
@@ -74,11 +74,11 @@ class Evidence(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Copy:
-    """One side of a parting: the call, loop pass or block `prefix`, and its requests."""
+class Instance:
+    """One side of a divergence: the call, loop pass or block `prefix`, and its requests."""
 
-    prefix: Path
-    requests: tuple[Request, ...]
+    prefix: CallPath
+    accesses: tuple[VariableAccess, ...]
 
     @property
     def step(self) -> Step:
@@ -86,35 +86,35 @@ class Copy:
 
     @property
     def time(self) -> int:
-        return self.requests[0].time
+        return self.accesses[0].time
 
 
-Parting = tuple[Copy, ...]
+Divergence = tuple[Instance, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Remaking:
+class Recreation:
     """What is made anew in each of several `rounds` of code that runs again.
 
-    `kind` is that of a Rerun, or `loop`, `unstored`, or `late` for models that share a
+    `kind` is that of a Callback, or `loop`, `unstored`, or `late` for models that share a
     tf.function. On the path of `sample`, a round begins at step `start`, and step `maker` is the
     call to make once. `inner` are the same call's repetitions within one round.
     """
 
     kind: str
-    rounds: tuple[tuple[Request, ...], ...]
-    sample: Request
+    rounds: tuple[tuple[VariableAccess, ...], ...]
+    sample: VariableAccess
     start: int
     maker: int
-    inner: tuple[Fault, ...] = ()
+    inner: tuple[Violation, ...] = ()
     outermost: int = 0  # the step of the loop over epochs, or else of that over steps
 
 
 @dataclass(frozen=True, eq=False)
-class Fault:
-    """`partings` has an entry for each time that the program came by the faulty place.
+class Violation:
+    """`divergences` has an entry for each time that the program came by the faulty place.
 
-    A fault that is no parting of paths has `refused` lookups, cell `uses` or a `remaking`.
+    A fault that is no divergence of paths has `refused` lookups, cell `uses` or a `recreation`.
     `size` counts the wrong pairs or lookups, so that a repair's progress can be measured.
     """
 
@@ -123,36 +123,38 @@ class Fault:
     message: str
     site: Site
     related: tuple[tuple[Site, str], ...] = ()
-    partings: tuple[Parting, ...] = ()
-    refused: tuple[Request, ...] = ()
+    divergences: tuple[Divergence, ...] = ()
+    refused: tuple[VariableAccess, ...] = ()
     uses: tuple[tuple[CellUse, ...], ...] = ()
     size: int = 1
-    remaking: Remaking | None = None
+    recreation: Recreation | None = None
 
     @property
-    def requests(self) -> tuple[Request, ...]:
-        parted = (r for parting in self.partings for copy in parting for r in copy.requests)
-        remade = (r for made in (self.remaking.rounds if self.remaking else ()) for r in made)
+    def accesses(self) -> tuple[VariableAccess, ...]:
+        parted = (
+            r for divergence in self.divergences for copy in divergence for r in copy.accesses
+        )
+        remade = (r for made in (self.recreation.rounds if self.recreation else ()) for r in made)
         return (*parted, *self.refused, *remade)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(request.name for request in self.requests))
+        return tuple(dict.fromkeys(access.name for access in self.accesses))
 
     @property
     def framework(self) -> str:
-        return self.uses[0][0].framework if self.uses else self.requests[0].framework
+        return self.uses[0][0].framework if self.uses else self.accesses[0].framework
 
     @property
     def in_loop(self) -> bool:
         """Whether the copies come from one place in the source, run again and again."""
-        return bool(self.partings) and len({c.step.site for c in self.partings[0]}) == 1
+        return bool(self.divergences) and len({c.step.site for c in self.divergences[0]}) == 1
 
     @property
     def time(self) -> int:
         if self.uses:
             return self.uses[0][:2][-1].time
-        return self.partings[0][1].time if self.partings else self.requests[0].time
+        return self.divergences[0][1].time if self.divergences else self.accesses[0].time
 
 
 @dataclass(frozen=True)

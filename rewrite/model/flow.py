@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from rewrite.model.fault import Copy
-from rewrite.model.trace import Origin, Path, Request, Trace, within
+from rewrite.model.fault import Instance
+from rewrite.model.trace import CallPath, Origin, Trace, VariableAccess, within
 
 BOOKKEEPING = ("variable", "lookup-variable", "weights", "use", "stack", "reuse", "block", "model")
 
@@ -15,7 +15,7 @@ class Flow:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.nodes = trace.nodes
-        self._bodies: dict[tuple[Path, int], frozenset[int]] = {}
+        self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
         self._below: dict[tuple[frozenset[int], tuple[str, ...]], frozenset[int]] = {}
 
     @cached_property
@@ -29,9 +29,9 @@ class Flow:
     @cached_property
     def weights(self) -> frozenset[int]:
         """An explicit MXNet variable may as well be data, so it does not count."""
-        requests = self.trace.requests
+        accesses = self.trace.accesses
         return frozenset(
-            r.variable for r in requests if r.trainable and r.origin != Origin.EXPLICIT
+            r.variable for r in accesses if r.trainable and r.origin != Origin.EXPLICIT
         )
 
     def of_kind(self, *kinds: str) -> list[int]:
@@ -47,7 +47,7 @@ class Flow:
     def kinds(self, nodes: Iterable[int]) -> set[str]:
         return {self.nodes[index].kind for index in nodes}
 
-    def span(self, prefix: Path, time: int) -> range:
+    def span(self, prefix: CallPath, time: int) -> range:
         """The nodes of the call, pass or block `prefix` that was running at `time`."""
         start = end = time
         while start and within(self.nodes[start - 1].path, prefix):
@@ -56,16 +56,16 @@ class Flow:
             end += 1
         return range(start, end)
 
-    def requests_under(self, copy: Copy) -> list[Request]:
+    def accesses_under(self, copy: Instance) -> list[VariableAccess]:
         span = self.span(copy.prefix, copy.time)
-        return [r for r in self.trace.requests if r.time in span and r.origin != Origin.SLOT]
+        return [r for r in self.trace.accesses if r.time in span and r.origin != Origin.SLOT]
 
-    def body(self, copy: Copy) -> frozenset[int]:
+    def body(self, copy: Instance) -> frozenset[int]:
         """The copy's operations; if it only makes variables, those that read them."""
         key = (copy.prefix, copy.time)
         if key not in self._bodies:
             made = (n for n in self.span(*key) if self.nodes[n].kind not in BOOKKEEPING)
-            own = frozenset(r.variable for r in copy.requests)
+            own = frozenset(r.variable for r in copy.accesses)
             readers = {n for v in own for n in self.readers(v) if n > copy.time}
             inside = set(made)
             self._bodies[key] = frozenset(inside if inside & readers else readers or inside)
@@ -78,7 +78,7 @@ class Flow:
             elif self.nodes[node].kind not in BOOKKEEPING:
                 yield node
 
-    def inputs(self, copy: Copy) -> frozenset[int]:
+    def inputs(self, copy: Instance) -> frozenset[int]:
         body, span = self.body(copy), self.span(copy.prefix, copy.time)
         sources = {source for node in body for source in self.nodes[node].inputs}
         return frozenset(n for n in sources - body if n not in span and n not in self.weights)

@@ -37,20 +37,20 @@ class Site(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A `call`, a pass of a `loop`, or a `with` block. `turn` numbers passes and callbacks."""
+    """A `call`, a pass of a `loop`, or a `with` block. `iteration` numbers passes and callbacks."""
 
     kind: str
     site: Site
-    turn: int = 0
+    iteration: int = 0
 
 
-Path = tuple[Step, ...]
+CallPath = tuple[Step, ...]
 Plain = str | int | float | bool | None
-Guard = frozenset[tuple[int, bool]]
+PathCondition = frozenset[tuple[int, bool]]
 Shape = tuple[int | None, ...]
 
 
-def within(path: Path, prefix: Path) -> bool:
+def within(path: CallPath, prefix: CallPath) -> bool:
     return path[: len(prefix)] == prefix
 
 
@@ -67,7 +67,7 @@ def common_suffix(first: Sequence[object], second: Sequence[object]) -> int:
     return common_prefix(first[::-1], second[::-1])
 
 
-def both_happen(first: Guard, second: Guard) -> bool:
+def both_happen(first: PathCondition, second: PathCondition) -> bool:
     """Whether one event implies the other. Unrelated conditions may exclude each other."""
     return first <= second or second <= first
 
@@ -87,7 +87,7 @@ class Reuse(StrEnum):
 
 
 class Outcome(StrEnum):
-    """How a request ended. Both witnesses get past a refusal by making a fresh variable."""
+    """How an access ended. A trace gets past a refusal by making a fresh variable."""
 
     CREATED = "created"
     REUSED = "reused"
@@ -120,28 +120,28 @@ class Origin(StrEnum):
 _IN_MXNET = (Origin.EXPLICIT, Origin.IMPLICIT, Origin.CELL, Origin.GLUON, Origin.LOADED)
 
 
-class Rerun(NamedTuple):
+class Callback(NamedTuple):
     """Code that the framework runs again and again, entered after `depth` steps of a path.
 
     `kind` is `traced` (the user's tf.function), `fit` (one of Keras's own), `call` or `build`
     (of a layer) or `block` (td.Function). `holder` tells the function or layer from others, and
-    `turn` counts its earlier runs.
+    `iteration` counts its earlier runs.
     """
 
     kind: str
     holder: int
-    turn: int
+    iteration: int
     depth: int
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class VariableAccess:
     """One creation or lookup. `time` and `variable` are ids of the trace's nodes."""
 
     time: int
     variable: int
     name: str
-    path: Path
+    path: CallPath
     origin: Origin
     outcome: Outcome = Outcome.CREATED
     reuse: Reuse = Reuse.OFF
@@ -152,11 +152,11 @@ class Request:
     role: str = ""  # MXNet: the operator input that it fills; an object: what kind it is
     scope: str = ""
     numbered: bool = False  # the framework chose the name by counting
-    owner: Path | None = None  # where the owning cell or layer object was constructed
+    owner: CallPath | None = None  # where the owning cell or layer object was constructed
     switch: int | None = None  # the reuse_variables() call in force
-    guard: Guard = frozenset()
+    guard: PathCondition = frozenset()
     key: str = ""  # the probe's handle, for an intervention
-    reruns: tuple[Rerun, ...] = ()  # outermost first
+    callbacks: tuple[Callback, ...] = ()  # outermost first
     seed: int | None = None  # the graph's random seed at that moment, in a build
 
     @property
@@ -165,7 +165,7 @@ class Request:
 
     @property
     def is_traced(self) -> bool:
-        return any(rerun.kind in ("traced", "fit", "block") for rerun in self.reruns)
+        return any(callback.kind in ("traced", "fit", "block") for callback in self.callbacks)
 
     @property
     def is_parameter(self) -> bool:
@@ -186,7 +186,7 @@ class Node(NamedTuple):
     """An operation or event. Its index in `Trace.nodes` is its id and its time."""
 
     kind: str
-    path: Path
+    path: CallPath
     inputs: tuple[int, ...] = ()
     label: str = ""
 
@@ -201,13 +201,13 @@ class CellUse:
 
     time: int
     cell: int
-    made: Path
-    path: Path
+    made: CallPath
+    path: CallPath
     role: str
     container: int  # tells one stack or RNN call from the next
     input: int | None = None
     scope: str = ""
-    guard: Guard = frozenset()
+    guard: PathCondition = frozenset()
     framework: str = TENSORFLOW
     key: str = ""
 
@@ -218,9 +218,9 @@ class Trace:
 
     entry: str
     nodes: tuple[Node, ...] = ()
-    requests: tuple[Request, ...] = ()
+    accesses: tuple[VariableAccess, ...] = ()
     uses: tuple[CellUse, ...] = ()
-    arguments: Mapping[Path, Mapping[str, Plain]] = field(default_factory=dict)
+    arguments: Mapping[CallPath, Mapping[str, Plain]] = field(default_factory=dict)
     recorded: bool = False
     complete: bool = True
     function: str | None = None  # the library function that the analysis started from

@@ -34,30 +34,30 @@ def load(settings, recorder):
     wanted = [name for name in settings["frameworks"] if _is_installed(name)] or settings[
         "frameworks"
     ]
-    witnesses = []  # type: list[Any]
+    frameworks = []  # type: list[Any]
     if "tensorflow" in wanted:
         _import_tensorflow(settings["features"])
-        from .tf_hooks import TensorflowWitness
+        from .hooks.tensorflow.graphs import TensorflowHooks
 
-        witnesses.append(TensorflowWitness(recorder))
+        frameworks.append(TensorflowHooks(recorder))
         _finish_tensorflow(settings["features"])
         if "tensorflow_fold" in settings["features"] and _is_installed("tensorflow_fold"):
-            from .tf_fold import Fold
+            from .hooks.fold import Fold
 
-            Fold(recorder, witnesses[0].cells)
+            Fold(recorder, frameworks[0].cells)
         if (
             sys.modules["tensorflow"].__version__[0] != "1"
             and "v1-source" not in settings["features"]
         ):
-            from .tf_eager import EagerWitness
+            from .hooks.keras.eager import EagerHooks
 
-            witnesses.append(EagerWitness(recorder))
+            frameworks.append(EagerHooks(recorder))
     if "mxnet" in wanted:
         import_mxnet()
-        from .mx_hooks import MxnetWitness
+        from .hooks.mxnet.symbols import MxnetHooks
 
-        witnesses.append(MxnetWitness(recorder))
-    return witnesses
+        frameworks.append(MxnetHooks(recorder))
+    return frameworks
 
 
 def import_mxnet():

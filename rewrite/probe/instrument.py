@@ -11,8 +11,7 @@ import ast
 import re
 import sys
 
-from .catching import expects_refusal
-from .numbering import numbered
+from .syntax import expects_refusal, numbered
 
 MYPY = False
 if MYPY:

@@ -16,7 +16,7 @@ LAST_RUN = 5000  # where even a loop inside the framework is told that its input
 class Pace(object):
     def __init__(self):
         # type: () -> None
-        self.requests = self.operations = self.runs = self.idle_runs = self.loops_cut = 0
+        self.accesses = self.operations = self.runs = self.idle_runs = self.loops_cut = 0
         self.steps = self.calls = 0
         self.idle_since = time.time()
 
@@ -28,9 +28,9 @@ class Pace(object):
         # type: (bool) -> None
         self.calls += counts
 
-    def note_request(self):
+    def note_access(self):
         # type: () -> None
-        self.requests += 1
+        self.accesses += 1
         self.idle_runs = 0
 
     def note_run(self):
@@ -48,13 +48,13 @@ class Pace(object):
 class Loop(object):
     """A pass is idle if it runs the model and asks for no variable."""
 
-    __slots__ = ("busy", "eager", "grows", "idle", "operations", "pace", "requests", "runs")
+    __slots__ = ("accesses", "busy", "eager", "grows", "idle", "operations", "pace", "runs")
 
     def __init__(self, pace):
         # type: (Pace) -> None
         self.pace, self.idle, self.grows = pace, 0, False
         self.eager, self.busy = (pace.steps, pace.calls), 0
-        self.requests, self.operations, self.runs = pace.requests, pace.operations, pace.runs
+        self.accesses, self.operations, self.runs = pace.accesses, pace.operations, pace.runs
 
     def has_had_enough(self):
         # type: () -> bool
@@ -65,9 +65,9 @@ class Loop(object):
             return self.busy >= (2 if trains else MOST_EAGER_CALLS)
         if pace.runs == self.runs:
             return False
-        self.idle = self.idle + 1 if pace.requests == self.requests else 0
+        self.idle = self.idle + 1 if pace.accesses == self.accesses else 0
         self.grows = self.grows or (self.idle > 1 and pace.operations != self.operations)
-        self.requests, self.operations, self.runs = pace.requests, pace.operations, pace.runs
+        self.accesses, self.operations, self.runs = pace.accesses, pace.operations, pace.runs
         if self.grows:  # the clock must not decide what the graph holds
             enough = self.idle >= MOST_GROWING_PASSES
         else:

@@ -35,7 +35,7 @@ class Position(object):
         self.pace = pace
         self.sources = {}  # type: dict[str, instrument.Instrumented]
         self.sites = {}  # type: dict[int, list[Any]]
-        self.turns = {}  # type: dict[int, int]
+        self.iterations = {}  # type: dict[int, int]
         self.passes = {}  # type: dict[tuple[int, int], int]
         self.repeated = lambda items: items  # type: Any
         self._whiles = {}  # type: dict[tuple[int, int], Any]
@@ -68,7 +68,7 @@ class Position(object):
         site = self.sites.get(id(caller), [0])
         if len(site) == 1:
             site.append({})
-        self.turns[id(frame)] = site[1][frame.f_code] = site[1].get(frame.f_code, -1) + 1
+        self.iterations[id(frame)] = site[1][frame.f_code] = site[1].get(frame.f_code, -1) + 1
 
     def _passes(self, number, items, may_cut=True):
         # type: (int, Any, bool) -> Iterator[Any]
@@ -77,7 +77,7 @@ class Position(object):
     def _counted(self, number, items, iterator, may_cut):
         # type: (int, Any, Iterator[Any], bool) -> Iterator[Any]
         loop = self.pace.loop()
-        for turn, item in enumerate(iterator):
+        for iteration, item in enumerate(iterator):
             key = (id(sys._getframe(1)), number)
             if may_cut and loop.has_had_enough():
                 # The last pass is the one that saves the checkpoint.
@@ -85,7 +85,7 @@ class Position(object):
                     self.passes[key] = len(items) - 1
                     yield items[-1]
                 return
-            self.passes[key] = turn
+            self.passes[key] = iteration
             yield item
 
     def _again(self, number, starts):
@@ -158,9 +158,9 @@ class Position(object):
                 (loop, self._pass(holders, loop)) for loop in source.loops.get(number, ())
             )
             is_function = inner is not None and not inner.f_code.co_name.startswith("<m")
-            turn = self.turns.get(id(inner), 0) if site and is_function else 0
+            iteration = self.iterations.get(id(inner), 0) if site and is_function else 0
             found.append(
-                ((source.real_path, number, turn, passes), frames[index + 1 - len(holders)])
+                ((source.real_path, number, iteration, passes), frames[index + 1 - len(holders)])
             )
             holders = []
         return found

@@ -45,7 +45,7 @@ def first_line(error):
     return (telling or lines or [""])[0].split(" Originally defined at")[0][:300]
 
 
-def run(job, view, recorder, witnesses):
+def run(job, view, recorder, frameworks):
     # type: (dict[str, Any], str, Recorder, list[Any]) -> dict[str, str] | None
     root = job["root"]
     loader = Loader(root, view, job["texts"], recorder.position)
@@ -64,15 +64,15 @@ def run(job, view, recorder, witnesses):
     _set_alarm(job["seconds"])
     recorder.active = True
     try:
-        for witness in witnesses:
-            getattr(witness, "start", bool)()
+        for hooks in frameworks:
+            getattr(hooks, "start", bool)()
         try:
             _start(job["run"], viewed, loader)
         except SystemExit as stop:
             if stop.code:
                 raise
-        for witness in witnesses:
-            getattr(witness, "finish", bool)()
+        for hooks in frameworks:
+            getattr(hooks, "finish", bool)()
     except BaseException as error:
         return _failure(error, loader)
     finally:

@@ -31,9 +31,9 @@ class Recorder(object):
         self.steps = []  # type: list[Any]
         self.arguments = {}  # type: dict[int, list[dict[str, Any]]]
         self.nodes = []  # type: list[list[Any]]
-        self.requests = []  # type: list[dict[str, Any]]
+        self.accesses = []  # type: list[dict[str, Any]]
         self.uses = []  # type: list[dict[str, Any]]
-        self.reruns = []  # type: list[list[Any]]
+        self.callbacks = []  # type: list[list[Any]]
         self.owners = []  # type: list[int]
         self._occurrences = {}  # type: dict[str, int]
 
@@ -61,14 +61,14 @@ class Recorder(object):
         self.nodes.append([kind, self.path() if path is None else path, list(inputs), label, api])
         return len(self.nodes) - 1
 
-    def request(self, **fields):
+    def access(self, **fields):
         # type: (**Any) -> dict[str, Any]
         found = fields.get("variable")
         kind = "variable" if found is None else "lookup-variable"
         fields["time"] = self.node(kind, fields["path"], label=fields["name"])
         fields["variable"] = fields["time"] if found is None else found
-        self.requests.append(fields)
-        self.pace.note_request()
+        self.accesses.append(fields)
+        self.pace.note_access()
         return fields
 
     def report(self, failure, graphs):
@@ -77,7 +77,7 @@ class Recorder(object):
             "paths": self.steps,
             "arguments": list(self.arguments.items()),
             "nodes": self.nodes,
-            "requests": self.requests,
+            "accesses": self.accesses,
             "uses": self.uses,
             "graphs": graphs,
             "failure": failure,

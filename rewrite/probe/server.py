@@ -14,8 +14,9 @@ import socket
 import sys
 import traceback
 
-from . import compat, confine, program
+from . import compat, program
 from .recorder import Recorder
+from .sandbox import levels
 
 MYPY = False
 if MYPY:
@@ -55,16 +56,16 @@ def main():
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     settings = _receive(reader)
-    level = confine.strongest(settings["confinement"], settings["root"])
+    level = levels.strongest(settings["confinement"], settings["root"])
     recorder = Recorder()
     try:
-        witnesses = compat.load(settings, recorder)
+        frameworks = compat.load(settings, recorder)
     except Exception as error:
         _send(writer, {"error": "{}: {}".format(type(error).__name__, error)})
         return
-    _send(writer, {"confinement": level, "versions": [w.version for w in witnesses if w.version]})
+    _send(writer, {"confinement": level, "versions": [w.version for w in frameworks if w.version]})
     if not settings["fork"]:
-        _build(reader, writer, level, recorder, witnesses)
+        _build(reader, writer, level, recorder, frameworks)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for address in iter(lambda: _receive(reader), None):
         if os.fork() == 0:
@@ -72,29 +73,31 @@ def main():
             reader.close()
             writer.close()
             os.setsid()
-            confine.end_with_parent()
+            levels.end_with_parent()
             connection = socket.socket(socket.AF_UNIX)
             connection.connect(address)
-            _build(connection.makefile("rb"), connection.makefile("wb"), level, recorder, witnesses)
+            _build(
+                connection.makefile("rb"), connection.makefile("wb"), level, recorder, frameworks
+            )
     os._exit(0)
 
 
-def _build(reader, writer, level, recorder, witnesses):
+def _build(reader, writer, level, recorder, frameworks):
     # type: (Any, Any, str, Recorder, list[Any]) -> None
     try:
         _send(writer, {"pid": os.getpid()})
         job = _receive(reader)
         _silence()
-        view = confine.enter(level, job)
+        view = levels.enter(level, job)
         recorder.plan = job["intervention"]
-        failure = program.run(job, view, recorder, witnesses)
+        failure = program.run(job, view, recorder, frameworks)
         recorder.active = False
-        graphs = [(witness, graph) for witness in witnesses for graph in witness.export()]
+        graphs = [(hooks, graph) for hooks in frameworks for graph in hooks.export()]
         _send(writer, recorder.report(failure, [graph for _, graph in graphs]))
         for request in iter(lambda: _receive(reader), None):
-            witness, graph = graphs[request["graph"]]
+            hooks, graph = graphs[request["graph"]]
             try:
-                _send(writer, witness.measure(graph["id"], request))
+                _send(writer, hooks.measure(graph["id"], request))
             except Exception as error:
                 _send(writer, {"skipped": program.first_line(error)})
     except BaseException:

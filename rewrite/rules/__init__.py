@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rewrite.model.fault import Fault
+from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow
 from rewrite.rules import (
     duplicate_layer_name,
@@ -33,5 +33,5 @@ _RULES = (
 )
 
 
-def find_faults(flow: Flow) -> list[Fault]:
-    return [fault for rule in _RULES for fault in rule.find(flow)]
+def find_violations(flow: Flow) -> list[Violation]:
+    return [violation for rule in _RULES for violation in rule.find(flow)]

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rewrite.model.fault import DUPLICATE_LAYER_NAME, Fault
+from rewrite.model.fault import DUPLICATE_LAYER_NAME, Violation
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Origin, Request, both_happen
-from rewrite.rules.partings import by, places
+from rewrite.model.trace import Origin, VariableAccess, both_happen
+from rewrite.rules.divergences import by, places
 
 
-def find(flow: Flow) -> Iterator[Fault]:
-    named = (r for r in flow.trace.requests if r.origin is Origin.OBJECT and not r.numbered)
-    groups = by((request for request in named if request.creates), lambda request: request.name)
+def find(flow: Flow) -> Iterator[Violation]:
+    named = (r for r in flow.trace.accesses if r.origin is Origin.OBJECT and not r.numbered)
+    groups = by((access for access in named if access.creates), lambda access: access.name)
 
-    def models(request: Request) -> set[int]:
-        return {n for n in flow.consumers[request.variable] if flow.nodes[n].kind == "model"}
+    def models(access: VariableAccess) -> set[int]:
+        return {n for n in flow.consumers[access.variable] if flow.nodes[n].kind == "model"}
 
-    def meet(earlier: Request, later: Request) -> bool:
+    def meet(earlier: VariableAccess, later: VariableAccess) -> bool:
         return both_happen(earlier.guard, later.guard) and bool(models(earlier) & models(later))
 
     for place in places(groups, meet):
-        yield place.fault(DUPLICATE_LAYER_NAME, flow.trace, "names two layers of one model")
+        yield place.violation(DUPLICATE_LAYER_NAME, flow.trace, "names two layers of one model")

@@ -6,36 +6,36 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rewrite.model.fault import CELLS_IN_ONE_SCOPE, DUPLICATE_VARIABLE, Fault
+from rewrite.model.fault import CELLS_IN_ONE_SCOPE, DUPLICATE_VARIABLE, Violation
 from rewrite.model.flow import Flow
-from rewrite.model.trace import MXNET, Origin, Request, Trace, both_happen, shapes_differ
-from rewrite.rules.partings import by, places
+from rewrite.model.trace import MXNET, Origin, Trace, VariableAccess, both_happen, shapes_differ
+from rewrite.rules.divergences import by, places
 
 
-def find(flow: Flow) -> Iterator[Fault]:
+def find(flow: Flow) -> Iterator[Violation]:
     trace = flow.trace
-    symbols = (r for r in trace.requests if r.framework == MXNET and r.creates)
+    symbols = (r for r in trace.accesses if r.framework == MXNET and r.creates)
     groups = by(symbols, lambda r: (r.name, r.origin is Origin.GLUON))
     if not groups:
         return
-    meetings = _Meetings(trace, [request.variable for group in groups for request in group])
+    meetings = _Meetings(trace, [access.variable for group in groups for access in group])
     # A declared variable speaks for sharing and an implicit one does not, so they stay apart.
     # Nor does a label go with the weights: a new name for it would need new data.
-    kinds: dict[tuple[bool, bool], list[list[Request]]] = defaultdict(list)
+    kinds: dict[tuple[bool, bool], list[list[VariableAccess]]] = defaultdict(list)
     for group in groups:
-        declared = any(request.origin is Origin.EXPLICIT for request in group)
+        declared = any(access.origin is Origin.EXPLICIT for access in group)
         is_input = group[0].is_input and (not declared or _beside_other_shapes(groups))
         kinds[declared, is_input].append(group)
     for kind in kinds.values():
         for place in places(kind, meetings.meet):
-            if all(request.origin is Origin.CELL for request in place.pair):
+            if all(access.origin is Origin.CELL for access in place.pair):
                 problem = "is created by two cells with one prefix"
-                yield place.fault(CELLS_IN_ONE_SCOPE, trace, problem)
+                yield place.violation(CELLS_IN_ONE_SCOPE, trace, problem)
             else:
-                yield place.fault(DUPLICATE_VARIABLE, trace, "is created twice in one graph")
+                yield place.violation(DUPLICATE_VARIABLE, trace, "is created twice in one graph")
 
 
-def _beside_other_shapes(groups: list[list[Request]]) -> bool:
+def _beside_other_shapes(groups: list[list[VariableAccess]]) -> bool:
     """Declared inputs are hoisted with the declared weights, unless those cannot be shared."""
     declared = (group for group in groups if group[0].origin is Origin.EXPLICIT)
     return any(shapes_differ(group[0].shape, r.shape) for group in declared for r in group)
@@ -59,7 +59,7 @@ class _Meetings:
                 self.times.append(index)
                 self.merges.append((mask, sources))
 
-    def meet(self, earlier: Request, later: Request) -> bool:
+    def meet(self, earlier: VariableAccess, later: VariableAccess) -> bool:
         both = self.bits[earlier.variable] | self.bits[later.variable]
         merges = self.merges[bisect_left(self.times, later.time) :]
         return both_happen(earlier.guard, later.guard) and any(

@@ -5,24 +5,32 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rewrite.model.fault import EAGER_GET_VARIABLE, Fault, Remaking
+from rewrite.model.fault import EAGER_GET_VARIABLE, Recreation, Violation
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Origin, Request, Reuse, Site, both_happen, common_suffix, readable
-from rewrite.rules.partings import by
+from rewrite.model.trace import (
+    Origin,
+    Reuse,
+    Site,
+    VariableAccess,
+    both_happen,
+    common_suffix,
+    readable,
+)
+from rewrite.rules.divergences import by
 
 
-def find(flow: Flow) -> Iterator[Fault]:
+def find(flow: Flow) -> Iterator[Violation]:
     """The analysis takes the first requests for stored ones, until it sees a sign of eagerness."""
     trace = flow.trace
-    if not any(r.origin is Origin.UNSTORED for r in trace.requests) or flow.of_kind("session"):
+    if not any(r.origin is Origin.UNSTORED for r in trace.accesses) or flow.of_kind("session"):
         return
-    asked = (r for r in trace.requests if r.origin in (Origin.UNSTORED, Origin.STORE))
-    by_call: dict[Site, list[list[Request]]] = defaultdict(list)
-    for first, *others in by(asked, lambda request: request.name):
+    asked = (r for r in trace.accesses if r.origin in (Origin.UNSTORED, Origin.STORE))
+    by_call: dict[Site, list[list[VariableAccess]]] = defaultdict(list)
+    for first, *others in by(asked, lambda access: access.name):
         wishes = [r for r in others if r.reuse in (Reuse.ON, Reuse.AUTO)]
         wishes = [r for r in wishes if both_happen(first.guard, r.guard)]
         if any(r.origin is Origin.UNSTORED and r.creates for r in wishes):
-            by_call[first.path[_parting_of([first, *wishes])].site].append([first, *wishes])
+            by_call[first.path[_divergence_of([first, *wishes])].site].append([first, *wishes])
     for groups in by_call.values():
         first, again = groups[0][:2]
         more = f" (and {len(groups) - 1} more)" * (len(groups) > 1)
@@ -30,14 +38,14 @@ def find(flow: Flow) -> Iterator[Fault]:
             f"`{readable(first.name)}`{more} is a new variable on every call: "
             "under eager execution, get_variable ignores reuse"
         )
-        start = _parting_of(groups[0])
-        remaking = Remaking("unstored", tuple(map(tuple, groups)), first, start, start)
+        start = _divergence_of(groups[0])
+        recreation = Recreation("unstored", tuple(map(tuple, groups)), first, start, start)
         related = ((again.path[max(start - 1, 0)].site, "this runs it again"),)
         site = first.path[-1].site
-        yield Fault(EAGER_GET_VARIABLE, trace, message, site, related, remaking=remaking)
+        yield Violation(EAGER_GET_VARIABLE, trace, message, site, related, recreation=recreation)
 
 
-def _parting_of(requests: list[Request]) -> int:
+def _divergence_of(accesses: list[VariableAccess]) -> int:
     """The depth, on the first path, from which all the paths go the same way."""
-    path = requests[0].path
-    return len(path) - max(min(common_suffix(path, r.path) for r in requests[1:]), 1)
+    path = accesses[0].path
+    return len(path) - max(min(common_suffix(path, r.path) for r in accesses[1:]), 1)

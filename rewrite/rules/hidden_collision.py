@@ -8,26 +8,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rewrite.model.fault import HIDDEN_COLLISION, Fault
+from rewrite.model.fault import HIDDEN_COLLISION, Violation
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Origin, Outcome, Request, Reuse, both_happen
-from rewrite.rules.partings import by, places
+from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess, both_happen
+from rewrite.rules.divergences import by, places
 
 
-def find(flow: Flow) -> Iterator[Fault]:
+def find(flow: Flow) -> Iterator[Violation]:
     trace = flow.trace
-    suspect = {r.name for r in trace.requests if _is_suspect(r)}
-    asked = (r for r in trace.requests if r.name in suspect and r.origin is Origin.STORE)
+    suspect = {r.name for r in trace.accesses if _is_suspect(r)}
+    asked = (r for r in trace.accesses if r.name in suspect and r.origin is Origin.STORE)
     for place in places(by(asked, lambda r: (r.graph, r.name)), _are_tied):
-        yield place.fault(HIDDEN_COLLISION, trace, "is handed to two different layers by reuse")
+        yield place.violation(HIDDEN_COLLISION, trace, "is handed to two different layers by reuse")
 
 
-def _is_suspect(request: Request) -> bool:
-    shared = request.outcome is Outcome.REUSED and request.reuse is Reuse.AUTO
-    return shared or request.outcome is Outcome.MISMATCHED
+def _is_suspect(access: VariableAccess) -> bool:
+    shared = access.outcome is Outcome.REUSED and access.reuse is Reuse.AUTO
+    return shared or access.outcome is Outcome.MISMATCHED
 
 
-def _are_tied(earlier: Request, later: Request) -> bool:
+def _are_tied(earlier: VariableAccess, later: VariableAccess) -> bool:
     if earlier.owner is not None and earlier.owner == later.owner:
         return False  # one object, called again
     same = later.outcome is Outcome.MISMATCHED or earlier.variable == later.variable

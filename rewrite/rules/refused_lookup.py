@@ -10,72 +10,74 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rewrite.model.fault import LEAKED_REUSE, NOTHING_TO_REUSE, Fault
+from rewrite.model.fault import LEAKED_REUSE, NOTHING_TO_REUSE, Violation
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Origin, Outcome, Request, Trace, common_suffix, readable
-from rewrite.rules.partings import places
+from rewrite.model.trace import Origin, Outcome, Trace, VariableAccess, common_suffix, readable
+from rewrite.rules.divergences import places
 
 
-def find(flow: Flow) -> Iterator[Fault]:
+def find(flow: Flow) -> Iterator[Violation]:
     trace = flow.trace
-    missing = [request for request in trace.requests if request.outcome is Outcome.MISSING]
+    missing = [access for access in trace.accesses if access.outcome is Outcome.MISSING]
     if not missing:
         return
-    made = [r for r in trace.requests if r.outcome is Outcome.CREATED and r.origin is Origin.STORE]
-    real = {request.variable for request in made}
-    served = [r for r in trace.requests if r.outcome is Outcome.REUSED and r.variable in real]
-    twins: dict[int, list[Request]] = {}
-    grouped: dict[tuple[bool, object], list[Request]] = defaultdict(list)
-    for request in missing:
-        leaked = request.origin is Origin.SLOT or _had_its_use(request, served)
-        twin = None if request.origin is Origin.SLOT else _twin(request, missing, made)
-        if twin and leaked and not (request.numbered and _uncounted(twin) == _uncounted(request)):
+    made = [r for r in trace.accesses if r.outcome is Outcome.CREATED and r.origin is Origin.STORE]
+    real = {access.variable for access in made}
+    served = [r for r in trace.accesses if r.outcome is Outcome.REUSED and r.variable in real]
+    twins: dict[int, list[VariableAccess]] = {}
+    grouped: dict[tuple[bool, object], list[VariableAccess]] = defaultdict(list)
+    for access in missing:
+        leaked = access.origin is Origin.SLOT or _had_its_use(access, served)
+        twin = None if access.origin is Origin.SLOT else _twin(access, missing, made)
+        if twin and leaked and not (access.numbered and _uncounted(twin) == _uncounted(access)):
             twin = None  # a later layer that only goes through the same helper
         if twin:
-            twins.setdefault(twin.time, [twin]).append(request)
+            twins.setdefault(twin.time, [twin]).append(access)
         else:
-            cause = trace.nodes[request.switch].label if request.switch is not None else None
-            grouped[leaked, cause].append(request)
+            cause = trace.nodes[access.switch].label if access.switch is not None else None
+            grouped[leaked, cause].append(access)
     for place in places(twins.values(), lambda earlier, later: True):
         problem = f"does not exist: the first use made it as `{readable(place.pair[0].name)}`"
-        yield place.fault(NOTHING_TO_REUSE, trace, problem)
+        yield place.violation(NOTHING_TO_REUSE, trace, problem)
     for (leaked, _), refused in grouped.items():
-        yield _fault(trace, refused, leaked)
+        yield _violation(trace, refused, leaked)
 
 
-def _had_its_use(request: Request, served: list[Request]) -> bool:
+def _had_its_use(access: VariableAccess, served: list[VariableAccess]) -> bool:
     """Whether the reuse in force has already shared something, so that it was wanted."""
-    if request.switch is not None:
-        return any(r.switch == request.switch for r in served)
-    top = request.name.partition("/")[0]
+    if access.switch is not None:
+        return any(r.switch == access.switch for r in served)
+    top = access.name.partition("/")[0]
     return any(r.switch is None and r.name.partition("/")[0] == top for r in served)
 
 
-def _twin(request: Request, missing: list[Request], made: list[Request]) -> Request | None:
+def _twin(
+    access: VariableAccess, missing: list[VariableAccess], made: list[VariableAccess]
+) -> VariableAccess | None:
     """The variable that the same code made before, under a counted name or another scope."""
     alike = [
         r
         for r in made
-        if r.time < request.time
-        and r.graph == request.graph
-        and r.path[-1].site == request.path[-1].site
-        and (_uncounted(r) == _uncounted(request) or _leaf(r) == _leaf(request))
+        if r.time < access.time
+        and r.graph == access.graph
+        and r.path[-1].site == access.path[-1].site
+        and (_uncounted(r) == _uncounted(access) or _leaf(r) == _leaf(access))
     ]
-    best = max((common_suffix(r.path, request.path) for r in alike), default=0)
-    alike = [r for r in alike if common_suffix(r.path, request.path) == best]
-    before = [r for r in missing if r.path == request.path and _leaf(r) == _leaf(request)]
-    return alike[before.index(request) % len(alike)] if alike else None
+    best = max((common_suffix(r.path, access.path) for r in alike), default=0)
+    alike = [r for r in alike if common_suffix(r.path, access.path) == best]
+    before = [r for r in missing if r.path == access.path and _leaf(r) == _leaf(access)]
+    return alike[before.index(access) % len(alike)] if alike else None
 
 
-def _uncounted(request: Request) -> str:
-    return re.sub(r"_\d+(?=/)", "", request.name)
+def _uncounted(access: VariableAccess) -> str:
+    return re.sub(r"_\d+(?=/)", "", access.name)
 
 
-def _leaf(request: Request) -> tuple[str, object]:
-    return request.name.rpartition("/")[2], request.shape
+def _leaf(access: VariableAccess) -> tuple[str, object]:
+    return access.name.rpartition("/")[2], access.shape
 
 
-def _fault(trace: Trace, refused: list[Request], leaked: bool) -> Fault:
+def _violation(trace: Trace, refused: list[VariableAccess], leaked: bool) -> Violation:
     first = refused[0]
     name = readable(first.name) + ("/" if first.origin is Origin.SLOT else "")
     related = []
@@ -87,6 +89,6 @@ def _fault(trace: Trace, refused: list[Request], leaked: bool) -> Fault:
     reason = "reuse is still on" if leaked else "reuse is on before anything has created it"
     message = f"`{name}` cannot be created: {reason}"
     site = first.path[-1].site
-    return Fault(
+    return Violation(
         rule, trace, message, site, tuple(related), refused=tuple(refused), size=len(refused)
     )

@@ -9,14 +9,14 @@ from rewrite.model.fault import (
     CREATED_IN_BLOCK,
     CREATED_WHILE_TRACING,
     REMADE_LAYER,
-    Fault,
-    Remaking,
+    Recreation,
+    Violation,
 )
 from rewrite.model.flow import BOOKKEEPING, Flow
-from rewrite.model.trace import Origin, Path, Request, Reuse, Site, readable, within
-from rewrite.rules.partings import places
+from rewrite.model.trace import CallPath, Origin, Reuse, Site, VariableAccess, readable, within
+from rewrite.rules.divergences import places
 
-Round = list[Request]
+Round = list[VariableAccess]
 _RULES = {"call": REMADE_LAYER, "loop": REMADE_LAYER, "block": CREATED_IN_BLOCK}
 _PROBLEMS = {
     "traced": "is created each time that this tf.function is traced",
@@ -44,31 +44,31 @@ class _Maker:
         return found
 
 
-def find(flow: Flow) -> Iterator[Fault]:
+def find(flow: Flow) -> Iterator[Violation]:
     makers: dict[Site, _Maker] = {}
     loops: dict[tuple[Site, ...], tuple[int, int] | None] = {}
-    for request in filter(_is_constructed, flow.trace.requests):
-        if place := _round_of(flow, request, loops):
-            kind, holder, turn, start = place
-            depth = _maker_depth(flow, request, start)
-            maker = makers.setdefault(request.path[depth].site, _Maker(kind))
-            maker.rounds[holder][turn].append(request)
-            maker.depths[request.time] = (start, depth)
-            maker.outermost = start - len(turn) if isinstance(turn, tuple) else 0
+    for access in filter(_is_constructed, flow.trace.accesses):
+        if place := _round_of(flow, access, loops):
+            kind, holder, iteration, start = place
+            depth = _maker_depth(flow, access, start)
+            maker = makers.setdefault(access.path[depth].site, _Maker(kind))
+            maker.rounds[holder][iteration].append(access)
+            maker.depths[access.time] = (start, depth)
+            maker.outermost = start - len(iteration) if isinstance(iteration, tuple) else 0
     for site, maker in makers.items():
         nested = [other for inner, other in makers.items() if _encloses(site, inner)]
         rounds = maker.repeats()
         if rounds and not any(_encloses(outer, site) for outer in makers):
             parts = [made for other in nested for made in other.repeats()]
             if owner := next((r for m in rounds + parts for r in m if _matters(flow, r)), None):
-                yield _fault(flow, maker, rounds, parts, owner)
+                yield _violation(flow, maker, rounds, parts, owner)
 
 
-def _is_constructed(request: Request) -> bool:
-    is_unshared = request.origin is Origin.UNSTORED and request.reuse is Reuse.OFF
-    in_a_block = not request.owner and any(rerun.kind == "block" for rerun in request.reruns)
-    return request.creates and (
-        is_unshared or in_a_block or request.origin in (Origin.OBJECT, Origin.PLAIN)
+def _is_constructed(access: VariableAccess) -> bool:
+    is_unshared = access.origin is Origin.UNSTORED and access.reuse is Reuse.OFF
+    in_a_block = not access.owner and any(callback.kind == "block" for callback in access.callbacks)
+    return access.creates and (
+        is_unshared or in_a_block or access.origin in (Origin.OBJECT, Origin.PLAIN)
     )
 
 
@@ -78,62 +78,62 @@ def _encloses(outer: Site, inner: Site) -> bool:
 
 
 def _round_of(
-    flow: Flow, request: Request, loops: dict[tuple[Site, ...], tuple[int, int] | None]
+    flow: Flow, access: VariableAccess, loops: dict[tuple[Site, ...], tuple[int, int] | None]
 ) -> tuple[str, Hashable, Hashable, int] | None:
     """The kind, holder and turn of the innermost code that runs again, and where it starts."""
-    if request.reruns:
-        kind, holder, turn, depth = request.reruns[-1]
-        is_inside = depth < len(request.path)
-        return (kind, holder, turn, depth) if kind != "build" and is_inside else None
-    path = request.path
+    if access.callbacks:
+        kind, holder, iteration, depth = access.callbacks[-1]
+        is_inside = depth < len(access.path)
+        return (kind, holder, iteration, depth) if kind != "build" and is_inside else None
+    path = access.path
     route = tuple(step.site for step in path)
     if route not in loops:  # the first speaks for all: the last is often kept
-        loops[route] = _training_loops(flow, request) if flow.of_kind("optimize") else None
+        loops[route] = _training_loops(flow, access) if flow.of_kind("optimize") else None
     if not (found := loops[route]):
         return None
     outer, inner = found
     return "loop", (path[:outer], path[outer].site), path[outer : inner + 1], inner + 1
 
 
-def _training_loops(flow: Flow, request: Request) -> tuple[int, int] | None:
+def _training_loops(flow: Flow, access: VariableAccess) -> tuple[int, int] | None:
     """The depths of the loop over epochs and of that over steps. A fold constructs other things."""
-    path = request.path
+    path = access.path
     depths = [depth for depth, step in enumerate(path) if step.kind == "loop"][::-1]
-    inner = next((d for d in depths if _is_one_step(flow, request, path[: d + 1])), None)
+    inner = next((d for d in depths if _is_one_step(flow, access, path[: d + 1])), None)
     if inner is None:
         return None
     outer, steps = inner, (path[inner].site,)
     for depth in (d for d in depths if d < inner):
-        made = (r for r in flow.trace.requests if within(r.path, path[: depth + 1]) and r.creates)
+        made = (r for r in flow.trace.accesses if within(r.path, path[: depth + 1]) and r.creates)
         if any(tuple(step.site for step in r.path[inner : inner + 1]) != steps for r in made):
             break
         outer = depth
     return outer, inner
 
 
-def _is_one_step(flow: Flow, request: Request, step: Path) -> bool:
+def _is_one_step(flow: Flow, access: VariableAccess, step: CallPath) -> bool:
     """It takes part in one update and is dropped. A trial's own model would get many."""
-    span, nodes = flow.span(step, request.time), flow.nodes
-    inside = [n for n in flow.below([request.variable], avoid=("optimize",)) if n in span]
+    span, nodes = flow.span(step, access.time), flow.nodes
+    inside = [n for n in flow.below([access.variable], avoid=("optimize",)) if n in span]
     trainers = {n for node in inside for n in flow.consumers[node] if nodes[n].kind == "optimize"}
     if len(trainers) != 1 or flow.kinds(inside) & {"fit", "restore"}:
         return False
     (trainer,) = trainers
     repeats = any(s.kind == "loop" for s in nodes[trainer].path[len(step) :])
     updates = [n for n in span if n > trainer and nodes[n].kind in ("update", "assign")]
-    lasts = any(n not in span for n in flow.readers(request.variable))
+    lasts = any(n not in span for n in flow.readers(access.variable))
     state = flow.above([trainer]) & flow.weights | {n for u in updates for n in nodes[u].inputs}
-    is_new = any(r.role == "optimizer" and r.time in span for r in flow.trace.requests)
+    is_new = any(r.role == "optimizer" and r.time in span for r in flow.trace.accesses)
     is_trial = is_new and all(n in span for n in state)
     return trainer in span and bool(updates) and not (repeats or lasts or is_trial)
 
 
-def _maker_depth(flow: Flow, request: Request, start: int) -> int:
+def _maker_depth(flow: Flow, access: VariableAccess, start: int) -> int:
     """The outermost call that only makes things: a constructor, or a function that acts as one."""
-    path = request.path
+    path = access.path
     for depth in (d for d in range(start, len(path) - 1) if path[d].kind == "call"):
-        span = flow.span(path[: depth + 1], request.time)
-        users = flow.kinds(n for n in flow.below([request.variable]) if n in span)
+        span = flow.span(path[: depth + 1], access.time)
+        users = flow.kinds(n for n in flow.below([access.variable]) if n in span)
         is_fed = "data" in flow.kinds(span) or any(
             source not in span for n in span for source in flow.nodes[n].inputs
         )
@@ -142,35 +142,35 @@ def _maker_depth(flow: Flow, request: Request, start: int) -> int:
     return len(path) - 1
 
 
-def _matters(flow: Flow, request: Request) -> bool:
+def _matters(flow: Flow, access: VariableAccess) -> bool:
     """Tracing refuses any state. Under eager execution only weights to be trained are lost."""
-    owned = [r for r in flow.trace.requests if r.owner == request.path and r.creates]
-    if request.is_traced:
-        return request.origin is not Origin.OBJECT or request.shape is not None or bool(owned)
-    is_scratch = "assign" in flow.kinds(flow.consumers[request.variable]) and request.reruns
-    return any(r.trainable for r in (request, *owned)) and not is_scratch
+    owned = [r for r in flow.trace.accesses if r.owner == access.path and r.creates]
+    if access.is_traced:
+        return access.origin is not Origin.OBJECT or access.shape is not None or bool(owned)
+    is_scratch = "assign" in flow.kinds(flow.consumers[access.variable]) and access.callbacks
+    return any(r.trainable for r in (access, *owned)) and not is_scratch
 
 
-def _fault(
-    flow: Flow, maker: _Maker, rounds: list[Round], parts: list[Round], owner: Request
-) -> Fault:
+def _violation(
+    flow: Flow, maker: _Maker, rounds: list[Round], parts: list[Round], owner: VariableAccess
+) -> Violation:
     """The round with the most flow is the one to judge by: Keras's first is only symbolic."""
     last = max(rounds, key=lambda made: len(flow.below(r.variable for r in made)))
     start, depth = maker.depths[last[0].time]
     firsts = {r.path[: maker.depths[r.time][1] + 1]: r for r in reversed(last)}
-    repeated = sorted(firsts.values(), key=lambda request: request.time)
+    repeated = sorted(firsts.values(), key=lambda access: access.time)
     inner = places([repeated] * (len(repeated) > 1), lambda earlier, later: True)
     rule = _RULES.get(maker.kind, CREATED_WHILE_TRACING)
     entry, problem = last[0].path[:start], _PROBLEMS[maker.kind]
     related = [(entry[-1].site, "this runs it again")] if entry else []
-    remaking = Remaking(
+    recreation = Recreation(
         maker.kind,
         tuple(map(tuple, rounds + parts)),
         last[0],
         start,
         depth,
-        tuple(place.fault(REMADE_LAYER, flow.trace, "") for place in inner),
+        tuple(place.violation(REMADE_LAYER, flow.trace, "") for place in inner),
         maker.outermost,
     )
     message, site = f"`{readable(owner.name)}` {problem}", last[0].path[depth].site
-    return Fault(rule, flow.trace, message, site, tuple(related), remaking=remaking)
+    return Violation(rule, flow.trace, message, site, tuple(related), recreation=recreation)

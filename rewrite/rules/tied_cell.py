@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from rewrite.model.fault import TIED_CELL, Fault
+from rewrite.model.fault import TIED_CELL, Violation
 from rewrite.model.flow import Flow
 from rewrite.model.trace import CellUse, Site, both_happen
 
@@ -19,7 +19,7 @@ _PROBLEMS = {
 }
 
 
-def find(flow: Flow) -> Iterator[Fault]:
+def find(flow: Flow) -> Iterator[Violation]:
     grouped: dict[tuple[int, int], list[CellUse]] = defaultdict(list)
     for use in (use for use in flow.trace.uses if use.role in _PROBLEMS):
         grouped[use.cell, -1 if use.role == "rnn" else use.container].append(use)
@@ -33,7 +33,7 @@ def find(flow: Flow) -> Iterator[Fault]:
         related = ((use.made[-1].site, "the cell is constructed once, here"),)
         size = sum(len(uses) - 1 for uses in ties)
         message = _PROBLEMS[use.role]
-        yield Fault(TIED_CELL, flow.trace, message, site, related, uses=tuple(ties), size=size)
+        yield Violation(TIED_CELL, flow.trace, message, site, related, uses=tuple(ties), size=size)
 
 
 def _ties(flow: Flow, first: CellUse, second: CellUse) -> bool:

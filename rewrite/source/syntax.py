@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from rewrite.model.trace import Site
-from rewrite.probe.numbering import is_repetition, numbered
+from rewrite.probe.syntax import is_repetition, numbered
 from rewrite.source.file import SourceFile
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef

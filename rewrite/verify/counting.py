@@ -9,15 +9,15 @@ from rewrite.model.trace import MXNET, Origin, Trace
 
 
 def count(trace: Trace, without: frozenset[int] = frozenset()) -> Count:
-    gone = {r.path for r in trace.requests if r.origin is Origin.OBJECT and r.variable in without}
+    gone = {r.path for r in trace.accesses if r.origin is Origin.OBJECT and r.variable in without}
     made = {
         r.variable: r.shape
-        for r in trace.requests
+        for r in trace.accesses
         if r.creates and r.is_parameter and r.owner not in gone
     }
     fed = {
         r.variable
-        for r in trace.requests
+        for r in trace.accesses
         if r.framework == MXNET
         and not r.trainable
         and "moving" not in r.name

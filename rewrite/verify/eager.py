@@ -6,41 +6,41 @@ import ast
 from collections import Counter
 from collections.abc import Sequence
 
-from rewrite.diagnosis import Diagnosis
-from rewrite.intent.remaking import restarts
+from rewrite.engine.diagnose import Diagnostic
+from rewrite.evidence.recreation import restarts
 from rewrite.model.build import Execution, Once
-from rewrite.model.fault import Intent, Remaking
-from rewrite.model.trace import Origin, Request
+from rewrite.model.fault import Intent, Recreation
+from rewrite.model.trace import Origin, VariableAccess
 from rewrite.source.workspace import Workspace
 from rewrite.verify.isomorphism import Different
 
 _TOLERANCE = 2e-3
 
 
-def once(diagnosis: Diagnosis, remaking: Remaking, workspace: Workspace) -> Once:
-    site = diagnosis.fault.site
+def once(diagnostic: Diagnostic, recreation: Recreation, workspace: Workspace) -> Once:
+    site = diagnostic.violation.site
     syntax = workspace.syntax(site.file)
     inside = set(ast.walk(syntax.node(site) or ast.Pass()))
     numbers = tuple(n for n, node in enumerate(syntax.numbered) if node in inside)
-    is_apart = diagnosis.decision.intent is Intent.SEPARATE
-    restart = restarts(remaking, diagnosis.decision, diagnosis.flow)
+    is_apart = diagnostic.decision.intent is Intent.SEPARATE
+    restart = restarts(recreation, diagnostic.decision, diagnostic.flow)
     return Once(site.file, numbers, is_apart and not restart, restart)
 
 
-def sharing(diagnosis: Diagnosis, remaking: Remaking) -> dict[str, str]:
+def sharing(diagnostic: Diagnostic, recreation: Recreation) -> dict[str, str]:
     """Outside any layer or tf.function, each request is answered by its first counterpart."""
-    if remaking.kind == "unstored":
-        return {later.key: first.key for first, *others in remaking.rounds for later in others}
-    in_a_block = remaking.kind == "block"
-    is_apart = diagnosis.decision.intent is Intent.SEPARATE or in_a_block
-    firsts, pairs = dict[object, Request](), {}
-    for request in sorted(diagnosis.fault.requests, key=lambda request: request.time):
-        start = request.reruns[-1].depth if in_a_block else remaking.start
-        holder = request.reruns[-1].holder if in_a_block else request.path[: remaking.outermost]
-        route = request.path[start if is_apart else remaking.maker :]
-        leaf = request.origin is Origin.STORE and request.name.rpartition("/")[2]
-        first = firsts.setdefault((holder, route, leaf), request)
-        pairs.update({request.key: first.key} if first is not request else {})
+    if recreation.kind == "unstored":
+        return {later.key: first.key for first, *others in recreation.rounds for later in others}
+    in_a_block = recreation.kind == "block"
+    is_apart = diagnostic.decision.intent is Intent.SEPARATE or in_a_block
+    firsts, pairs = dict[object, VariableAccess](), {}
+    for access in sorted(diagnostic.violation.accesses, key=lambda access: access.time):
+        start = access.callbacks[-1].depth if in_a_block else recreation.start
+        holder = access.callbacks[-1].holder if in_a_block else access.path[: recreation.outermost]
+        route = access.path[start if is_apart else recreation.maker :]
+        leaf = access.origin is Origin.STORE and access.name.rpartition("/")[2]
+        first = firsts.setdefault((holder, route, leaf), access)
+        pairs.update({access.key: first.key} if first is not access else {})
     return pairs
 
 
@@ -60,8 +60,10 @@ def agreement(reference: Execution, after: Execution) -> str:
     return f"under equal weights, {counted} agree{partly}"
 
 
-def untrained(diagnoses: Sequence[Diagnosis], creations: Sequence[Request]) -> Request | None:
+def untrained(
+    diagnostics: Sequence[Diagnostic], creations: Sequence[VariableAccess]
+) -> VariableAccess | None:
     """Of the reference's untrained variables, one that the repair was to bring into training."""
-    made = {r.path for d in diagnoses if d.fault.remaking for r in d.fault.requests}
+    made = {r.path for d in diagnostics if d.violation.recreation for r in d.violation.accesses}
     sites = {path[-1].site for path in made}
     return next((r for r in creations if (r.owner or r.path)[-1].site in sites), None)

@@ -8,56 +8,58 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rewrite.diagnosis import Diagnosis
-from rewrite.intent import expectation
+from rewrite.engine.diagnose import Diagnostic
+from rewrite.evidence import expectation
 from rewrite.model.build import Intervention, Once
 from rewrite.model.fault import SHARED_FOLD_LAYER, Intent
-from rewrite.model.trace import Origin, Request, Trace
+from rewrite.model.trace import Origin, Trace, VariableAccess
 from rewrite.source.workspace import Workspace
 from rewrite.verify import eager
 
 
-def weights_of(trace: Trace) -> list[Request]:
-    return [request for request in trace.requests if request.origin is not Origin.SLOT]
+def weights_of(trace: Trace) -> list[VariableAccess]:
+    return [access for access in trace.accesses if access.origin is not Origin.SLOT]
 
 
-def intervene(diagnoses: Sequence[Diagnosis], after: Trace, workspace: Workspace) -> Intervention:
+def intervene(
+    diagnostics: Sequence[Diagnostic], after: Trace, workspace: Workspace
+) -> Intervention:
     share: dict[str, str] = {}
     create: dict[str, str] = {}
     clone: set[str] = set()
     once: list[Once] = []
-    labels = _labels(diagnoses, after) if diagnoses else {}
-    for diagnosis in diagnoses:
-        fault, decision, flow = diagnosis.fault, diagnosis.decision, diagnosis.flow
-        if remaking := fault.remaking:
-            if remaking.kind in ("loop", "unstored", "block"):
-                share |= eager.sharing(diagnosis, remaking)
-            elif remaking.kind != "late":  # run eagerly, a function serves any number of models
-                once.append(eager.once(diagnosis, remaking, workspace))
-        elif fault.rule is SHARED_FOLD_LAYER:
-            split = (uses for uses in fault.uses if uses[0].made[-1].site in decision.groups[0])
+    labels = _labels(diagnostics, after) if diagnostics else {}
+    for diagnostic in diagnostics:
+        violation, decision, flow = diagnostic.violation, diagnostic.decision, diagnostic.flow
+        if recreation := violation.recreation:
+            if recreation.kind in ("loop", "unstored", "block"):
+                share |= eager.sharing(diagnostic, recreation)
+            elif recreation.kind != "late":  # run eagerly, a function serves any number of models
+                once.append(eager.once(diagnostic, recreation, workspace))
+        elif violation.rule is SHARED_FOLD_LAYER:
+            split = (uses for uses in violation.uses if uses[0].made[-1].site in decision.groups[0])
             clone |= {use.key for uses in split for use in uses}
-        elif fault.uses:
-            clone |= {use.key for uses in fault.uses for use in uses[1:]}
-        elif fault.refused:
-            create |= {r.key: r.name for r in fault.refused if r.origin is not Origin.SLOT}
+        elif violation.uses:
+            clone |= {use.key for uses in violation.uses for use in uses[1:]}
+        elif violation.refused:
+            create |= {r.key: r.name for r in violation.refused if r.origin is not Origin.SLOT}
         elif decision.intent is Intent.SHARE:
-            share |= {b.key: a.key for b, a in expectation.sharing(fault, decision, flow)}
+            share |= {b.key: a.key for b, a in expectation.sharing(violation, decision, flow)}
         elif decision.intent is Intent.SEPARATE:
-            for request, earlier in expectation.separation(fault, decision, flow).items():
+            for access, earlier in expectation.separation(violation, decision, flow).items():
                 if earlier:
-                    share[request.key] = earlier.key
-                elif request.origin is not Origin.LOADED:
-                    create[request.key] = (
-                        labels.get(request.key) or f"copy{len(create)}_{request.name}"
+                    share[access.key] = earlier.key
+                elif access.origin is not Origin.LOADED:
+                    create[access.key] = (
+                        labels.get(access.key) or f"copy{len(create)}_{access.name}"
                     )
     return Intervention(share, create, frozenset(clone), tuple(once))
 
 
-def _labels(diagnoses: Sequence[Diagnosis], after: Trace) -> dict[str, str]:
+def _labels(diagnostics: Sequence[Diagnostic], after: Trace) -> dict[str, str]:
     """Renaming leaves the order of requests as it was, apart from those that a hoist removes."""
-    before, later = weights_of(diagnoses[0].fault.trace), weights_of(after)
-    if any(diagnosis.decision.intent is not Intent.SEPARATE for diagnosis in diagnoses):
+    before, later = weights_of(diagnostics[0].violation.trace), weights_of(after)
+    if any(diagnostic.decision.intent is not Intent.SEPARATE for diagnostic in diagnostics):
         if len(before) != len(later):
             return {}
     return {old.key: new.name for old, new in zip(before, later, strict=False)}

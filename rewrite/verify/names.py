@@ -7,58 +7,61 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from rewrite.diagnosis import Diagnosis
-from rewrite.intent import expectation
+from rewrite.engine.diagnose import Diagnostic
+from rewrite.evidence import expectation
 from rewrite.model.fault import RAW_CELL, SHARED_FOLD_LAYER, Intent
-from rewrite.model.trace import REFUSED, Origin, Request, Trace
+from rewrite.model.trace import REFUSED, Origin, Trace, VariableAccess
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
 
-Renaming = tuple[Request, str]
+Renaming = tuple[VariableAccess, str]
 Filter = tuple[str, Callable[[str], bool]]
 
 _NAMED_BY_HAND = (Origin.PLAIN, Origin.STORE, Origin.UNSTORED)
 _DEFAULT_NAME = re.compile(r"[Vv]ariable(_\d+)?")
 
 
-def may_rename(diagnosis: Diagnosis, renames_first: bool) -> set[str]:
+def may_rename(diagnostic: Diagnostic, renames_first: bool) -> set[str]:
     """The keys of the requests whose variables may come out under another name."""
-    fault, flow = diagnosis.fault, diagnosis.flow
-    requests = flow.trace.requests
-    refusal = min((r.time for r in requests if r.outcome in REFUSED), default=len(flow.nodes))
-    if fault.remaking:
-        return {request.key for request in fault.requests}
-    if fault.rule in (RAW_CELL, SHARED_FOLD_LAYER):
-        split = [site for group in diagnosis.decision.groups for site in group] or [fault.site]
-        return {r.key for r in requests if r.owner and r.owner[-1].site in split}
-    if fault.refused:
+    violation, flow = diagnostic.violation, diagnostic.flow
+    accesses = flow.trace.accesses
+    refusal = min((r.time for r in accesses if r.outcome in REFUSED), default=len(flow.nodes))
+    if violation.recreation:
+        return {access.key for access in violation.accesses}
+    if violation.rule in (RAW_CELL, SHARED_FOLD_LAYER):
+        split = [site for group in diagnostic.decision.groups for site in group] or [violation.site]
+        return {r.key for r in accesses if r.owner and r.owner[-1].site in split}
+    if violation.refused:
         return {
-            r.key for r in requests if r.time >= refusal and (r.numbered or r.origin is Origin.SLOT)
+            r.key for r in accesses if r.time >= refusal and (r.numbered or r.origin is Origin.SLOT)
         }
     # A counted name shifts when an earlier one goes. That harms no checkpoint if the program
     # stopped before making it, or if it only counted that far because of the fault.
     shifts = (
         not flow.trace.complete
-        or diagnosis.decision.intent is Intent.SHARE
-        or refusal <= fault.time
+        or diagnostic.decision.intent is Intent.SHARE
+        or refusal <= violation.time
     )
-    allowed = {r.key for r in requests if r.numbered and r.time >= fault.time and shifts}
-    if diagnosis.decision.intent is Intent.SEPARATE and fault.partings:
-        keepers = () if renames_first else expectation.groups(fault, diagnosis.decision)[0]
-        placed = expectation.separation(fault, diagnosis.decision, flow)
+    allowed = {r.key for r in accesses if r.numbered and r.time >= violation.time and shifts}
+    if diagnostic.decision.intent is Intent.SEPARATE and violation.divergences:
+        keepers = () if renames_first else expectation.groups(violation, diagnostic.decision)[0]
+        placed = expectation.separation(violation, diagnostic.decision, flow)
         allowed |= {r.key for r in placed if not any(step.site in keepers for step in r.path)}
         for copy in (
-            c for parting in fault.partings for c in parting if c.step.site not in keepers
+            c
+            for divergence in violation.divergences
+            for c in divergence
+            if c.step.site not in keepers
         ):
-            under = flow.requests_under(copy)
+            under = flow.accesses_under(copy)
             allowed |= {r.key for r in under if renames_first or r.numbered or r.time >= refusal}
-    return allowed - {request.key for request in requests if request.origin is Origin.LOADED}
+    return allowed - {access.key for access in accesses if access.origin is Origin.LOADED}
 
 
 def lost_object(reference: Trace, after: Trace, allowed: set[str]) -> str | None:
     """A metric or optimizer is in no graph, and is known by the name that it was given."""
-    named = [r for r in reference.requests if r.origin is Origin.OBJECT and not r.numbered]
-    kept = {r.name for r in after.requests} | {r.name for r in named if r.key in allowed}
+    named = [r for r in reference.accesses if r.origin is Origin.OBJECT and not r.numbered]
+    kept = {r.name for r in after.accesses} | {r.name for r in named if r.key in allowed}
     lost = next((r.name for r in named if r.role != "layer" and r.name not in kept), None)
     return lost and f"`{lost}` has lost its name, and is no part of the fault"
 
@@ -67,7 +70,7 @@ def lost_eager_variable(reference: Trace, after: Trace, allowed: set[str]) -> st
     """Only the last part of a name is given: the rest tells which layers were running."""
 
     def given(trace: Trace, exempt: set[str]) -> Counter[str]:
-        made = (r for r in trace.requests if r.creates and r.origin in _NAMED_BY_HAND)
+        made = (r for r in trace.accesses if r.creates and r.origin in _NAMED_BY_HAND)
         leaves = (r.name.rpartition("/")[2] for r in made if r.key not in exempt)
         return Counter(leaf for leaf in leaves if not _DEFAULT_NAME.fullmatch(leaf))
 
@@ -79,14 +82,14 @@ def objection(
     renamings: Sequence[Renaming], allowed: set[str], before: Trace, workspace: Workspace
 ) -> str | None:
     changed = [(r, new) for r, new in renamings if r.name != new and r.origin is not Origin.SLOT]
-    known = {request.key for request in before.requests}
-    for request, new in changed:
-        if request.key not in allowed and request.key in known:
-            return f"`{request.name}` is renamed to `{new}`, and is no part of the fault"
+    known = {access.key for access in before.accesses}
+    for access, new in changed:
+        if access.key not in allowed and access.key in known:
+            return f"`{access.name}` is renamed to `{new}`, and is no part of the fault"
     for text, selects in _filters(before, workspace) if changed else ():
-        was_empty = not any(selects(request.name) for request, _ in renamings)
-        for request, new in () if was_empty else changed:
-            if selects(request.name) != selects(new):
+        was_empty = not any(selects(access.name) for access, _ in renamings)
+        for access, new in () if was_empty else changed:
+            if selects(access.name) != selects(new):
                 verb = "catch" if selects(new) else "lose"
                 return f"the program selects variables by `{text}`, and would {verb} `{new}`"
     return None

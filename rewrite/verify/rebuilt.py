@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 
-from rewrite.diagnosis import Diagnosis
-from rewrite.intent import expectation
+from rewrite.engine.diagnose import Diagnostic
+from rewrite.evidence import expectation
 from rewrite.model.build import Graph
 from rewrite.model.trace import Origin, Outcome
-from rewrite.verify.builder import Build
+from rewrite.runner.builder import Build
 from rewrite.verify.intervention import weights_of
 from rewrite.verify.isomorphism import Colouring, Different
 
 
-def compare(diagnosis: Diagnosis, survey: Build, after: Build) -> str:
+def compare(diagnostic: Diagnostic, baseline: Build, after: Build) -> str:
     """The first graph is as it was, and each later one holds a whole model under its old names."""
-    first, second = diagnosis.fault.partings[0][:2]
-    start = expectation.beginning(diagnosis.flow, first, second) or second.time
-    old, new = weights_of(survey.trace), weights_of(after.trace)
-    if len(new) < len(old) or (survey.failure is None and len(new) != len(old)):
+    first, second = diagnostic.violation.divergences[0][:2]
+    start = expectation.beginning(diagnostic.flow, first, second) or second.time
+    old, new = weights_of(baseline.trace), weights_of(after.trace)
+    if len(new) < len(old) or (baseline.failure is None and len(new) != len(old)):
         raise Different(f"the program asks for {len(new)} variables, where it asked for {len(old)}")
     twins = dict(zip(old, new, strict=False))
     for before, now in twins.items():
@@ -29,25 +29,25 @@ def compare(diagnosis: Diagnosis, survey: Build, after: Build) -> str:
             raise Different(f"`{before.name}` is no longer shared within one model")
         if before.seed != now.seed:
             raise Different("the new graph loses the random seed")
-    home = twins[first.requests[0]].graph
-    for copy in (c for parting in diagnosis.fault.partings for c in parting[1:]):
+    home = twins[first.accesses[0]].graph
+    for copy in (c for divergence in diagnostic.violation.divergences for c in divergence[1:]):
         made = [
-            twins[r] for r in diagnosis.flow.requests_under(copy) if r.origin is not Origin.SLOT
+            twins[r] for r in diagnostic.flow.accesses_under(copy) if r.origin is not Origin.SLOT
         ]
-        if len({request.graph for request in made}) > 1 or made[0].graph == home:
+        if len({access.graph for access in made}) > 1 or made[0].graph == home:
             raise Different("a later model does not have a graph to itself")
-        if any(not twins[request].creates for request in copy.requests):
+        if any(not twins[access].creates for access in copy.accesses):
             raise Different("a later model takes over the variables of an earlier one")
         # The old graph ends with the last model's seed, and each model may have its own.
-        last, own = survey.graphs[first.requests[0].graph].seed, copy.requests[0].seed
+        last, own = baseline.graphs[first.accesses[0].graph].seed, copy.accesses[0].seed
         if after.graphs[made[0].graph].seed not in (last, last if own is None else own):
             raise Different("the new graph loses the random seed")
-    expected = _census(survey.graphs[first.requests[0].graph], start)
+    expected = _census(baseline.graphs[first.accesses[0].graph], start)
     if expected - _census(after.graphs[home], len(after.trace.nodes)):
         raise Different("the first graph is not what it was")
-    if Counter(_work(survey, start)) - Counter(_work(after, 0)):
+    if Counter(_work(baseline, start)) - Counter(_work(after, 0)):
         raise Different("a later model has lost operations")
-    graphs = len({request.graph for request in new})
+    graphs = len({access.graph for access in new})
     return f"each of {graphs} graphs holds one whole model, under the same names"
 
 

@@ -1,0 +1,258 @@
+"""Where the analysis starts: a file as a script, and its functions with unknown arguments."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+from rewrite.analysis import expressions, standard, statements  # noqa: F401 - they fill the tables
+from rewrite.analysis.classes import Class, Instance
+from rewrite.analysis.clean_cache import Clean, Outline
+from rewrite.analysis.functions import Function
+from rewrite.analysis.imports import ModuleCache
+from rewrite.analysis.index import may_hold_a_fault
+from rewrite.analysis.interpreter import Interpreter, OutOfSteps
+from rewrite.analysis.modules import Module
+from rewrite.analysis.overlays import fold, mxnet, tensorflow  # noqa: F401 - likewise
+from rewrite.analysis.overlays.tf_keras import Layer
+from rewrite.analysis.values import Args, Raised, Unknown
+from rewrite.model.trace import Trace
+from rewrite.source.syntax import last_name
+
+SCRIPT_STEPS = 200_000
+FUNCTION_STEPS = 50_000
+SHALLOW_STEPS = 80
+MAX_OTHER_SETTINGS = 8
+OTHER_SETTINGS_STEPS = 8_000
+
+
+class FileAnalysis:
+    """The traces of one file, and the functions that some caller runs under reuse."""
+
+    def __init__(self, project: ModuleCache, path: str) -> None:
+        self.project = project
+        self.path = path
+        self.entered: set[ast.AST] = set()
+        self.called_under_reuse: set[tuple[str, int]] = set()
+        self.root_lines: dict[str, int] = {}
+        self._switching: set[int] = set()  # a leak shows only far into the callees
+
+    def traces(self, is_suspect: Callable[[Trace], bool]) -> Iterator[Trace]:
+        """A library function gets a shallow pass first, and a full run only if that looks wrong
+        or meets a limit. A fault deeper down is found when the function that holds it has its turn.
+        """
+        first = self.run_script({})
+        yield trace_of(first)
+        if first.accesses:
+            settings = [(flag, v) for flag, values in first.options.items() for v in values]
+            settings.sort(key=lambda setting: setting[1] != 2)  # counts first
+            affordable = OTHER_SETTINGS_STEPS // (SCRIPT_STEPS - first.steps + 1)
+            counts = sum(value == 2 for _, value in settings)
+            for flag, value in settings[: min(MAX_OTHER_SETTINGS, max(affordable, counts))]:
+                yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
+        for name in self.functions(self._may_hold_a_fault):
+            if self.root_lines[name] in self._switching or self._looks_wrong(name, is_suspect):
+                yield trace_of(self._run_function(name, shallow=0), function=name)
+
+    def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
+        outline = self._outline
+        kept = self.project.clean_cache[self.path] if outline else {}
+        if outline and name in kept and kept[name].holds(outline):
+            self.entered |= kept[name].entered_in(outline)
+            self.called_under_reuse |= kept[name].called_under_reuse_in(outline)
+            return False
+        m = self._run_function(name, SHALLOW_STEPS)
+        if m.cut_short or ((m.accesses or m.uses) and is_suspect(trace_of(m))):
+            return True
+        if outline:
+            kept[name] = Clean.of(m, name, outline)
+        return False
+
+    @cached_property
+    def _outline(self) -> Outline | None:
+        project = self.project
+        if not (project.is_kept and project.reach):
+            return None
+        return Outline(project.workspace.file(self.path), project.reach)
+
+    def again(self, trace: Trace) -> Interpreter | None:
+        """The run that gave `trace`, on the source as it is now."""
+        if trace.function:
+            return self.run_function(trace.function)
+        first = self.run_script({})
+        settings = ((flag, value) for flag, values in first.options.items() for value in values)
+        chosen = dict(setting for setting in settings if _setting(*setting) == trace.assumption)
+        return self.run_script(chosen) if chosen else first
+
+    def run_script(self, overrides: dict[str, Any]) -> Interpreter:
+        def start(m: Interpreter) -> None:
+            file = self.project.workspace.file(self.path)
+            module, body = self.project.modules.get(self._location()), file.tree.body
+            if not module and not file.is_notebook and all(map(_only_defines, body)):
+                module = self.project.load(m, self._location())
+            if module:  # its definitions are known already
+                body = [s for s in body if isinstance(s, ast.If) and "__main__" in ast.dump(s.test)]
+                module.adopt(m)
+                m.speculating += 1
+                module.set(m, "__name__", "__main__")
+            m.modules["__main__"] = module or Module(self._location(), self.path, "__main__")
+            m.execute(body, m.modules["__main__"].env)
+
+        m = Interpreter(self.project, self.path, SCRIPT_STEPS)
+        m.overrides = overrides
+        return self._run(m, start)
+
+    def inventory(self, lines: list[int] | None = None) -> Iterator[Trace]:
+        """The script, and the functions that it does not enter: all, or those around `lines`."""
+        yield trace_of(self.run_script({}))
+
+        def is_wanted(function: ast.FunctionDef) -> bool:
+            span = range(function.lineno, (function.end_lineno or 0) + 1)
+            return lines is None or any(line in span for line in lines)
+
+        for name in self.functions(is_wanted):
+            if m := self.run_function(name):
+                yield trace_of(m, function=name)
+
+    def functions(self, is_wanted: Callable[[ast.FunctionDef], bool]) -> Iterator[str]:
+        """Each function, constructor and method that has not been entered, as `f` or `C.f`."""
+        reaches = self.project.reaches_variables
+        for node in self.project.workspace.file(self.path).tree.body:
+            if not isinstance(node, ast.FunctionDef | ast.ClassDef) or not reaches(node.name):
+                continue
+            members = node.body if isinstance(node, ast.ClassDef) else [node]
+            for member in sorted(members, key=lambda n: getattr(n, "name", "") != "__init__"):
+                if isinstance(member, ast.FunctionDef) and member not in self.entered:
+                    if is_wanted(member):
+                        name = node.name if member is node else f"{node.name}.{member.name}"
+                        self.root_lines[name] = member.lineno
+                        yield name
+
+    def run_function(self, name: str) -> Interpreter | None:
+        m = self._run_function(name, shallow=0)
+        return m if m.accesses or m.uses else None
+
+    def _run_function(self, name: str, shallow: int) -> Interpreter:
+        def start(m: Interpreter) -> None:
+            module = self.project.load(m, self._location()) or self._as_module(m)
+            owner, _, method = name.partition(".")
+            target = module.get(m, owner)
+            if isinstance(target, Class):
+                instance = Instance(m, target)
+                _call_with_unknowns(m, target.find("__init__"), [instance])
+                if (
+                    method != "__init__"
+                    and getattr(target.find(method), "node", 0) not in m.entered
+                ):
+                    _forget_graph(m)
+                    is_layer = isinstance(instance.base, Layer) and method == instance.base.entry
+                    _call_with_unknowns(m, target.find(method), [instance], is_layer)
+            else:
+                _forget_graph(m)
+                _call_with_unknowns(m, target, [])
+
+        m = Interpreter(self.project, self.path, FUNCTION_STEPS)
+        m.is_script, m.shallow = False, shallow
+        return self._run(m, start)
+
+    def _may_hold_a_fault(self, function: ast.FunctionDef) -> bool:
+        if "reuse_variables" in self._text(function):
+            self._switching.add(function.lineno)
+        is_traced = "function" in map(last_name, function.decorator_list)
+        is_rerun = is_traced or function.name in ("call", "__call__")
+        return may_hold_a_fault(self._text(function), self.project.reaches_variables, is_rerun)
+
+    def _text(self, function: ast.FunctionDef) -> str:
+        lines = self.project.workspace.file(self.path).lines
+        code = function.body[isinstance(function.body[0], ast.Expr) and len(function.body) > 1]
+        return "\n".join(
+            lines[min(code.lineno, function.body[0].end_lineno or 0) - 1 : function.end_lineno]
+        )
+
+    def _as_module(self, m: Interpreter) -> Module:
+        module = Module(self._location(), self.path)
+        m.execute(self.project.workspace.file(self.path).tree.body, module.env)
+        return module
+
+    def _location(self) -> str:
+        stem = os.path.splitext(self.path)[0]
+        return os.path.dirname(stem) if os.path.basename(stem) == "__init__" else stem
+
+    def _run(self, m: Interpreter, start: Callable[[Interpreter], None]) -> Interpreter:
+        budget = m.steps
+        self.project.flags.clear()  # modules hold on to this object, but its flags are the run's
+        try:
+            with contextlib.suppress(Raised):
+                start(m)
+        except OutOfSteps:
+            m.cut_short = f"it needs more than {budget:,} steps"
+        except RecursionError:
+            m.cut_short = "it nests too deeply"
+        except Exception as error:  # one odd construct must not cost the other files their report
+            if os.environ.get("REUSEFIX_TRACEBACK"):
+                raise
+            m.cut_short = f"the analysis met code that it does not expect ({error!r})"
+        m.undo_all()
+        self.entered |= m.entered
+        self.called_under_reuse |= m.called_under_reuse
+        return m
+
+
+def _only_defines(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.If):
+        return "__main__" in ast.dump(statement.test)
+    if isinstance(statement, ast.Assign | ast.Expr):
+        return not any(isinstance(node, ast.Call) for node in ast.walk(statement))
+    return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
+
+
+def _forget_graph(m: Interpreter) -> None:
+    """What ran so far only set the stage: the caller may well use another graph."""
+    if graph := m.context.get("graph"):
+        for held in (getattr(graph, "store", {}), getattr(graph, "variables", [])):
+            held.clear()
+    m.constructions += m.calls.values()
+    m.calls.clear()
+    m.context.clear()
+    m.accesses.clear()
+    m.uses.clear()
+
+
+def _call_with_unknowns(
+    m: Interpreter, function: Any, given: list[Any], is_layer: bool = False
+) -> None:
+    if not isinstance(function, Function):
+        return
+    plain = function.attributes.get("__wrapped__", function)
+    given = [] if plain.binding == "static" else given
+    keywords = {}
+    for name in plain.names[len(given) :]:
+        if name not in plain.defaults:
+            keywords[name] = Unknown(m.node("argument", label=name), m.epoch)
+            keywords[name].is_argument = True
+    if is_layer:
+        given[0].call(m, Args((), keywords))
+    else:
+        function.call(m, Args(given, keywords))
+
+
+def _setting(flag: str, value: Any) -> str:
+    return f"{flag} set to {value}" if isinstance(value, bool) else f"{flag} {value}"
+
+
+def trace_of(m: Interpreter, function: str | None = None, assumption: str | None = None) -> Trace:
+    return Trace(
+        m.entry,
+        tuple(m.nodes),
+        tuple(access for access in m.accesses if access.path),  # a root's own have no place
+        tuple(m.uses),
+        m.arguments,
+        complete=m.sees_all,
+        function=function,
+        assumption=assumption,
+        cut_short=m.cut_short,
+    )

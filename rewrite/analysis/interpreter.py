@@ -1,0 +1,295 @@
+"""The state of one run of the interpreter, and the trace that it writes."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rewrite.analysis.values import (
+    ABSENT,
+    CONSTANTS,
+    Args,
+    Bound,
+    Handler,
+    Native,
+    Seq,
+    Table,
+    Unknown,
+    Value,
+    fresh_token,
+)
+from rewrite.model.trace import CallPath, CellUse, Node, PathCondition, Plain, Step, VariableAccess
+from rewrite.source.syntax import site_of
+
+if TYPE_CHECKING:
+    from rewrite.analysis.imports import ModuleCache
+
+Journal = list[tuple[dict[Any, Any], Any, Any]]
+Replay = Callable[["Interpreter"], None]
+PATIENT_STEPS = 600
+_epochs = itertools.count(1)
+_EXPRESSIONS: dict[type, Callable[[Interpreter, Any, Env], Any]] = {}
+_STATEMENTS: dict[type, Callable[[Interpreter, Any, Env], str | None]] = {}
+
+
+class OutOfSteps(Exception):
+    """The run has used its budget."""
+
+
+class Env:
+    """One activation's names. `outer` is the enclosing function's, or at last the module's."""
+
+    __slots__ = ("file", "foreign", "names", "on_yield", "outer", "owner", "returns")
+
+    def __init__(self, file: str, names: dict[str, Any], outer: Env | None = None) -> None:
+        self.file = file
+        self.names = names
+        self.outer = outer
+        self.foreign: dict[str, Env] | None = None  # declared global or nonlocal
+        self.returns: list[Any] = []
+        self.on_yield: Callable[[Any], None] | None = None
+        self.owner: tuple[Any, Any] | None = None  # class and receiver, for super()
+
+
+class Interpreter:
+    """The modules that give meaning to syntax and libraries fill the class-level tables."""
+
+    # Without slots, CPython is slow to reach the attributes of an object that has thirty.
+    __slots__ = (
+        *("project", "entry", "steps", "floor", "patience", "shallow", "epoch", "is_script"),
+        *(
+            "path",
+            "guard",
+            "stack",
+            "journal",
+            "speculating",
+            "catching",
+            "unknown_scope",
+            "context",
+        ),
+        *("overrides", "options", "effects", "replays", "replayed", "imported", "modules"),
+        *("entered", "called_under_reuse", "nodes", "accesses", "uses", "arguments", "calls"),
+        *("constructions", "complete", "was_complete", "cut_short"),
+    )
+
+    expressions: ClassVar = _EXPRESSIONS
+    statements: ClassVar = _STATEMENTS
+    methods: ClassVar[dict[tuple[type, str], Handler]] = {}
+    unknown_methods: ClassVar[dict[str, Handler]] = {}
+
+    def __init__(self, project: ModuleCache, entry: str, steps: int) -> None:
+        self.project = project
+        self.entry = entry
+        self.steps = steps
+        self.floor = 0
+        self.patience = steps - PATIENT_STEPS
+        self.shallow = 0  # if set, each call that the root makes is left after so many steps
+        self.epoch = next(_epochs)
+        self.is_script = True
+        self.path: CallPath = ()
+        self.guard: PathCondition = frozenset()
+        self.stack: list[ast.AST] = []
+        self.journal: Journal = []
+        self.speculating = 0
+        self.catching = 0  # inside a try block that expects a refusal
+        self.unknown_scope = ""  # a token while something unknown may have changed scope or reuse
+        self.context: dict[str, Any] = {}  # the frameworks' current graph, scope and prefix
+        self.overrides: dict[str, Any] = {}
+        self.options: dict[str, list[Any]] = {}  # options that were read, and their other values
+        self.effects = 0  # counts what makes a module's top level depend on the run
+        self.replays: list[Replay] = []  # performed or adopted so far, for importers to pass on
+        self.replayed: dict[Replay, Any] = {}
+        self.imported: Journal = []  # the writes of imports in a branch, which outlast it
+        self.modules: dict[str, Any] = {}
+        self.entered: set[ast.AST] = set()
+        self.called_under_reuse: set[tuple[str, int]] = set()  # functions entered under reuse
+        self.nodes: list[Node] = []
+        self.accesses: list[VariableAccess] = []
+        self.uses: list[CellUse] = []
+        self.arguments: dict[CallPath, dict[str, Plain]] = {}
+        self.calls: dict[CallPath, tuple[Any, dict[str, Any]]] = {}
+        self.constructions: list[tuple[Any, dict[str, Any]]] = []  # set the stage for a method
+        self.complete = True  # in an import, it speaks of that module alone
+        self.was_complete = True  # when the imports that are under way began
+        self.cut_short: str | None = None
+
+    @property
+    def is_hurried(self) -> bool:
+        """Whether to pass over code that reaches no variable: a script gets a head start."""
+        return not self.is_script or (not self.accesses and self.steps < self.patience)
+
+    @property
+    def sees_all(self) -> bool:
+        """Whether no variable can have been made out of sight."""
+        return self.is_script and self.complete and self.was_complete
+
+    def evaluate(self, node: ast.AST, env: Env) -> Any:
+        if type(node) is ast.Name and node.id in env.names:  # the commonest expression
+            return env.names[node.id]
+        handler = _EXPRESSIONS.get(type(node))
+        return handler(self, node, env) if handler else Unknown()
+
+    def execute(self, body: list[ast.stmt], env: Env) -> str | None:
+        """Returns `return`, `break` or `continue` if the block ends that way."""
+        for statement in body:
+            self.steps -= 1
+            if self.steps < self.floor:
+                raise OutOfSteps
+            handler = _STATEMENTS.get(type(statement))
+            if handler and (signal := handler(self, statement, env)):
+                return signal
+        return None
+
+    def call(self, function: Any, args: Args) -> Any:
+        return function.call(self, args) if isinstance(function, Value) else Unknown()
+
+    def get(self, value: Any, name: str) -> Any:
+        return value.get(self, name) if isinstance(value, Value) else self.method(value, name)
+
+    def method(self, value: Any, name: str) -> Any:
+        handler = self.methods.get((type(value), name))
+        return Bound(value, Native(handler)) if handler else self.derived([value])
+
+    def step(self, kind: str, node: Any, env: Env, iteration: int = 0) -> Step:
+        if iteration:
+            return Step(kind, site_of(env.file, node), iteration)
+        step: Step | None = getattr(node, "step", None)
+        if step is None:
+            step = node.step = Step(kind, site_of(env.file, node))
+        return step
+
+    def put(self, state: dict[Any, Any], key: Any, value: Any) -> None:
+        self.journal.append((state, key, state.get(key, ABSENT)))
+        if value is ABSENT:
+            state.pop(key, None)
+        else:
+            state[key] = value
+
+    def perform(self, action: Replay) -> None:
+        """Do something that later runs must do too, if it is part of a module that they adopt."""
+        self.effects += bool(self.speculating)  # what may not happen cannot be passed on
+        self.replay(action)
+
+    def replay(self, action: Replay) -> None:
+        """Once, as a module is imported once."""
+        self.replays.append(action)
+        if self.replayed.get(action) is not True:
+            self.put(self.replayed, action, True)
+            action(self)
+
+    def undo(self, mark: int) -> None:
+        for state, key, old in reversed(self.journal[mark:]):
+            if old is ABSENT:
+                state.pop(key, None)
+            else:
+                state[key] = old
+        del self.journal[mark:]
+
+    def undo_all(self) -> None:
+        """Leave what runs share as this one found it."""
+        self.journal[:0] = self.imported
+        self.undo(0)
+
+    @contextlib.contextmanager
+    def setting(self, state: dict[Any, Any], key: Any, value: Any) -> Iterator[None]:
+        old = state.get(key, ABSENT)
+        self.put(state, key, value)
+        try:
+            yield
+        finally:
+            self.put(state, key, old)
+
+    @contextlib.contextmanager
+    def in_unknown_scope(self) -> Iterator[None]:
+        """Run code under a decorator or context manager that might do anything."""
+        old, self.unknown_scope = self.unknown_scope, fresh_token()
+        try:
+            yield
+        finally:
+            self.unknown_scope = old
+
+    def flow(self, values: Iterable[Any], depth: int = 3) -> tuple[int, ...]:
+        """The nodes that values, and the containers among them, derive from."""
+        if not self.nodes:
+            return ()
+        found: dict[int, None] = {}
+        _gather(values, self.epoch, depth, found)
+        return tuple(found)
+
+    def node(self, kind: str, inputs: tuple[int, ...] = (), label: str = "") -> int:
+        self.nodes.append(Node(kind, self.path, inputs, label))
+        return len(self.nodes) - 1
+
+    def tensor(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
+        return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, is_tensor=True)
+
+    def event(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
+        """Record something whose result is no part of a graph."""
+        self.node(kind, self.flow(inputs), label)
+        return Unknown()
+
+    def derived(self, values: Iterable[Any]) -> Unknown:
+        """An unknown that may come from any of `values`."""
+        inputs = self.flow(values)
+        if len(inputs) > 1:
+            return Unknown(self.node("maybe", inputs), self.epoch)
+        return Unknown(inputs[0] if inputs else None, self.epoch)
+
+    def opaque_call(self, args: Args, is_method: bool = False) -> Unknown:
+        """Code out of sight can make variables once it is handed a tensor or a function."""
+        values = args.values()
+        if self.complete and not is_method and any(map(_can_build, values)):
+            self.complete = False
+        return self.derived(values)
+
+
+def _gather(values: Iterable[Any], epoch: int, depth: int, found: dict[int, None]) -> None:
+    for value in values:
+        if type(value) in CONSTANTS:
+            continue
+        if isinstance(value, Unknown):
+            if value.node is not None and value.epoch == epoch:
+                found[value.node] = None
+        elif depth and type(value) is Seq:
+            _gather(value.items, epoch, depth - 1, found)
+        elif depth and type(value) is Table:
+            _gather(value.entries.values(), epoch, depth - 1, found)
+
+
+def _can_build(value: Any) -> bool:
+    if isinstance(value, Unknown):
+        return value.is_tensor
+    if isinstance(value, Seq):
+        return any(isinstance(item, Unknown) and item.is_tensor for item in value.items)
+    return isinstance(value, Value) and not value.is_inert and type(value).call is not Value.call
+
+
+def expression(*types: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return _registrar(Interpreter.expressions, types)
+
+
+def statement(*types: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return _registrar(Interpreter.statements, types)
+
+
+def method(owner: type, names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return _registrar(Interpreter.methods, [(owner, name) for name in names.split()])
+
+
+def handles(
+    table: dict[str, Any], names: str | Iterable[str]
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return _registrar(table, names.split() if isinstance(names, str) else names)
+
+
+def _registrar(
+    table: dict[Any, Any], keys: Iterable[Any]
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def register(handler: Callable[..., Any]) -> Callable[..., Any]:
+        table.update(dict.fromkeys(keys, handler))
+        return handler
+
+    return register

@@ -1,0 +1,137 @@
+"""MXNet's symbols, name managers and `mx.rnn` cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rewrite.analysis.interpreter import Interpreter
+from rewrite.analysis.values import Args, Native, Seq, Unknown, Value, fresh_token, text_of, truth
+from rewrite.frameworks import mxnet as table
+from rewrite.model.trace import MXNET, CallPath, CellUse, Origin, Shape, VariableAccess
+
+
+class NameManager(Value):
+    def __init__(self, prefix: str = "") -> None:
+        self.prefix = prefix
+        self.counts: dict[str, Any] = {}
+
+    def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
+        with m.setting(m.context, "names", self):
+            body(self)
+
+    def name(self, m: Interpreter, given: Any, hint: str) -> str:
+        if given is not None and given != "":
+            return self.prefix + (text_of(given) if _is_surely_text(given) else fresh_token())
+        count = self.counts.get(hint, 0)
+        m.put(self.counts, hint, count + 1 if type(count) is int else count)
+        return self.prefix + hint + (str(count) if type(count) is int else fresh_token())
+
+
+def _is_surely_text(name: Any) -> bool:
+    return type(name) is str or getattr(name, "is_argument", False)
+
+
+def names(m: Interpreter) -> NameManager:
+    if not isinstance(m.context.get("names"), NameManager):
+        m.put(m.context, "names", NameManager(fresh_token() if "names" in m.context else ""))
+    manager: NameManager = m.context["names"]
+    return manager
+
+
+def variable(m: Interpreter, name: str, origin: Origin, **details: Any) -> Unknown:
+    time = m.node("variable", label=name)
+    m.accesses.append(VariableAccess(time, time, name, m.path, origin, guard=m.guard, **details))
+    return Unknown(time, m.epoch, is_tensor=True)
+
+
+def explicit(m: Interpreter, args: Args) -> Unknown:
+    shape = args.get("shape", 2)
+    known = type(shape) is Seq and all(type(size) is int and size for size in shape.items)
+    name = text_of(args.get("name", 0))
+    return variable(m, name, Origin.EXPLICIT, api="Variable", shape=shape.items if known else None)
+
+
+def _is_needed(operator: str, role: str, args: Args) -> bool:
+    if role == "bias":
+        return truth(args.get("no_bias", None, table.OPERATORS[operator].no_bias)) is False
+    if operator == "LeakyReLU":
+        return bool(args.get("act_type") == "prelu")
+    return role != "state_cell" or bool(args.get("mode") == "lstm")
+
+
+def operator(m: Interpreter, name: str, args: Args) -> Unknown:
+    row, inputs = table.OPERATORS.get(name), args.values()
+    if row:
+        given = args.get("name")
+        stem = m.unknown_scope + names(m).name(m, given, name.lower())
+        width = args.get(row.width_argument) if row.width_argument else None
+        shape: Shape | None = (width,) if type(width) is int else None
+        for position, role in enumerate(row.inputs, 1):
+            if args.get(role, position) is None and _is_needed(name, role, args):
+                details = {"api": name, "role": role, "numbered": given is None}
+                details["shape"] = shape if role == "bias" else shape and (*shape, None)
+                inputs.append(variable(m, f"{stem}_{role}", Origin.IMPLICIT, **details))
+    return m.tensor(table.FLOW_KINDS.get(name, "layer" if row else "op"), inputs)
+
+
+def note_use(m: Interpreter, holder: Value, cell: Value, made: CallPath, role: str) -> None:
+    use = (m.node("use"), id(cell), made, m.path, role, id(holder))
+    m.uses.append(CellUse(*use, guard=m.guard, framework=MXNET))
+    m.context.setdefault("cells", []).append((holder, cell))  # alive, they keep their ids
+
+
+class Cell(Value):
+    """Its variables are made with it, and belong to whoever is given its `params`."""
+
+    interchangeable = True
+
+    def __init__(self, m: Interpreter, name: str, args: Args) -> None:
+        self.made = m.path
+        self.kind = name
+        self.state: dict[str, Any] = {"inner": ()}
+        self.weights: Any = args.get("params")
+        m.effects += 1
+        if self.weights is None and (name in table.CELL_PREFIXES or name == "FusedRNNCell"):
+            self.weights = self._make_weights(m, name, args)
+        elif name in (*table.CELL_WRAPPERS, "BidirectionalCell"):
+            for cell in args.values():
+                if isinstance(cell, Cell):
+                    self._add(m, Args([cell]))
+
+    def _make_weights(self, m: Interpreter, name: str, args: Args) -> Seq:
+        fused = name == "FusedRNNCell"
+        default = text_of(args.get("mode", 2, "lstm")) + "_" if fused else table.CELL_PREFIXES[name]
+        prefix = args.get("prefix", {"RNNCell": 2, "FusedRNNCell": 7}.get(name, 1))
+        stem = default if prefix is None else text_of(prefix)
+        width = args.get("num_hidden", 0)
+        details = {"api": f"rnn.{name}", "owner": m.path}
+        details["shape"] = (width,) if type(width) is int else None  # type: ignore[assignment]
+        roles = ("parameters",) if fused else table.CELL_VARIABLES
+        return Seq([variable(m, stem + role, Origin.CELL, **details) for role in roles])
+
+    def owners(self) -> Iterator[Cell]:
+        if self.weights is not None:
+            yield self
+        for cell in self.state["inner"]:
+            if isinstance(cell, Cell):
+                yield from cell.owners()
+
+    def _add(self, m: Interpreter, args: Args) -> None:
+        cell = args.get("cell", 0)
+        if not isinstance(cell, Cell) or cell is self:
+            return
+        m.put(self.state, "inner", (*self.state["inner"], cell))
+        if self.kind not in table.CELL_WRAPPERS:
+            role = "direction" if self.kind == "BidirectionalCell" else "layer"
+            for owner in cell.owners():
+                note_use(m, self, owner, owner.made, role)
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        if name == "params":
+            return self.weights or Unknown()
+        return {"add": Native(self._add), "unroll": self, "__call__": self}.get(name, Unknown())
+
+    def call(self, m: Interpreter, args: Args) -> Seq:
+        result = m.tensor("rnn", [*args.values(), *(owner.weights for owner in self.owners())])
+        return Seq([result, result], "tuple")

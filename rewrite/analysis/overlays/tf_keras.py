@@ -1,0 +1,291 @@
+"""Keras layers, models, metrics and optimizers, and `tf.Module`. Sharing is by object here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rewrite.analysis.classes import Base, Instance
+from rewrite.analysis.functions import Function
+from rewrite.analysis.interpreter import Interpreter
+from rewrite.analysis.overlays import tf_store
+from rewrite.analysis.overlays.tf_cells import snake_case
+from rewrite.analysis.overlays.tf_eager import callback, traceable
+from rewrite.analysis.overlays.tf_layers import variables_of
+from rewrite.analysis.values import Args, Native, Seq, Table, Unknown, Value, text_of, truth
+from rewrite.frameworks import tensorflow as table
+from rewrite.model.trace import CellUse, Origin
+
+_MODELS = ("Model", "Sequential")
+_INPUTS = ("Input", "InputLayer")
+_DECLARE_AN_INPUT = {"input_shape", "input_dim", "batch_input_shape"}
+_READ_WEIGHTS = ("trainable_variables", "trainable_weights", "variables", "weights", "losses")
+_BUILD_NOTHING = ("name", "trainable", "iterations", "learning_rate", "metrics", "units")
+_RUNS = ("fit", "evaluate", "predict", "train_on_batch", "predict_on_batch")
+
+
+def _layers_in(values: Iterable[Any], depth: int = 3) -> Iterator[Layer]:
+    for value in values:
+        value = value.base if isinstance(value, Instance) else value
+        if isinstance(value, Layer):
+            yield value
+        elif depth and isinstance(value, Seq | Table):
+            inner = value.items if isinstance(value, Seq) else value.entries.values()
+            yield from _layers_in(inner, depth - 1)
+
+
+class _Owner(Base):
+    """`handle` stands for the object in the flow. `built` is set once its variables may exist."""
+
+    def __init__(self, m: Interpreter, api: str, instance: Instance | None = None) -> None:
+        self.api, self.instance, self.made = api, instance, m.path
+        self.name = snake_case(instance.of.node.name if instance else api.rpartition(".")[2])
+        self.handle: Unknown | None = None
+        self.state: dict[str, Any] = {"built": False, "members": ()}
+        m.effects += 1
+
+    def declare(self, m: Interpreter, role: str, args: Args, **details: Any) -> None:
+        given = args.keywords.get("name")
+        self.name = self.name if given is None else text_of(given)
+        path, m.path = m.path, self.made
+        details |= {"api": self.api, "role": role, "numbered": type(given) is not str}
+        self.handle = tf_store.record(m, m.unknown_scope + self.name, Origin.OBJECT, **details)
+        m.path = path
+
+    def own(
+        self, m: Interpreter, name: str, origin: Origin = Origin.KERAS, **details: Any
+    ) -> Unknown:
+        full = f"{tf_store.scope(m).below(self.name)}/{name}"
+        return tf_store.record(
+            m, full, origin, api=self.api, numbered=True, owner=self.made, **details
+        )
+
+    def take_as_built(self, m: Interpreter) -> None:
+        if self.state["built"] is not True:
+            m.put(self.state, "built", True)
+            held = self.instance.attributes.values() if self.instance else ()
+            for member in _layers_in([*self.state["members"], *held]):
+                member.take_as_built(m)
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        """A method that we do not know may build the object."""
+        if name not in _BUILD_NOTHING:
+            self.take_as_built(m)
+        return self.instance.unknown.part(name) if self.instance else Unknown()
+
+
+class Layer(_Owner):
+    """The library's layer or model, or the base of the user's `instance`."""
+
+    def __init__(self, m: Interpreter, api: str, instance: Instance | None = None) -> None:
+        super().__init__(m, api, instance)
+        self.entry = "__call__" if api == "Module" else "call"
+        self.variables: tuple[str, ...] = ()
+        self.width: Any = None
+        self.declares_input = False
+        self.lambda_function: Any = None
+
+    def initialise(self, m: Interpreter, args: Args) -> None:
+        kind, row = self.api.rpartition(".")[2], table.KERAS_LAYERS.get(self.api)
+        if row:
+            self.variables, self.name = variables_of(row, args), row.default
+            self.width = args.get(row.width_argument, 0) if row.width_argument else None
+        width = (self.width,) if type(self.width) is int else () if row else None
+        trains = bool(row) and truth(args.keywords.get("trainable", True)) is True
+        if self.api != "Module":
+            self.declare(m, "layer", args, shape=width, trainable=trains)
+        self.declares_input = bool(_DECLARE_AN_INPUT & args.keywords.keys()) or args.open
+        if kind == "Sequential":
+            self._add(m, Args(getattr(args.get("layers", 0), "items", ())))
+        elif kind == "Model" and (outputs := args.get("outputs", 1)) is not None:
+            self._connect(m, args.get("inputs", 0), outputs)
+        else:
+            m.put(self.state, "members", tuple(_layers_in(args.values())))
+            self.lambda_function = args.get("function", 0) if kind == "Lambda" else None
+
+    def _add(self, m: Interpreter, args: Args) -> None:
+        added = list(_layers_in(args.values()))
+        m.put(self.state, "members", (*self.state["members"], *added))
+        self._note_members(m)
+        has_input = len(added) < len(args.values()) or any(a.declares_input for a in added)
+        self.declares_input = self.declares_input or has_input
+        for member in added if self.declares_input else ():
+            member.call(m, Args([m.tensor("input")]))
+
+    def _connect(self, m: Interpreter, inputs: Any, outputs: Any) -> None:
+        applied: dict[int, Layer] = m.context.get("applied", {})
+        seen, pending, members = set(m.flow([inputs])), list(m.flow([outputs])), []
+        while pending:
+            if (node := pending.pop()) not in seen and m.nodes[node].kind != "maybe":
+                seen.add(node)
+                members += [applied[node]] if node in applied else []
+                pending += m.nodes[node].inputs
+        m.put(self.state, "members", tuple(dict.fromkeys(members)))
+        m.put(self.state, "weights", m.tensor("weights", [layer.handle for layer in members]))
+        m.put(self.state, "built", True)
+        self._note_members(m)
+
+    def _note_members(self, m: Interpreter) -> None:
+        m.tensor("model", [member.handle for member in self.state["members"]])
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        if name in _RUNS:
+            return Native(lambda m, args: self._run(m, args, name in ("fit", "train_on_batch")))
+        if name in _READ_WEIGHTS:
+            return Unknown()
+        handlers = {
+            "__init__": self.initialise,
+            "__call__": self.call,
+            "add": self._add,
+            "add_weight": self._add_weight,
+            "compile": self._compile,
+            "set_weights": self._load,
+            "load_weights": self._load,
+        }
+        return Native(handlers[name]) if name in handlers else super().get(m, name)
+
+    def _add_weight(self, m: Interpreter, args: Args) -> Unknown:
+        shape, name = tf_store.shape_of(args.keywords.get("shape")), args.keywords.get("name")
+        trainable = truth(args.keywords.get("trainable", True)) is True
+        full = f"{self.name}/{text_of(name or 'variable')}"
+        details: dict[str, Any] = {"shape": shape, "trainable": trainable, "numbered": True}
+        return tf_store.record(m, full, Origin.PLAIN, api="add_weight", owner=self.made, **details)
+
+    def _compile(self, m: Interpreter, args: Args) -> None:
+        m.put(self.state, "eager", truth(args.get("run_eagerly")) is not False)
+
+    def _load(self, m: Interpreter, args: Args) -> Unknown:
+        self.take_as_built(m)
+        return m.event("restore", [self.handle, *(one.handle for one in self.state["members"])])
+
+    def _run(self, m: Interpreter, args: Args, trains: bool) -> Unknown:
+        def step(given: Args) -> None:
+            own = self.instance
+            is_custom = own and trains and own.defines("train_step")
+            result = m.call(own.get(m, "train_step") if own and is_custom else own or self, given)
+            m.event("fit" if trains else "run", [result])
+
+        if self.state.get("eager"):
+            step(Args([m.tensor("data")]))
+        else:
+            callback(m, "fit", Value(), step, Args([m.tensor("data")]))
+        return Unknown()
+
+    def run(self, m: Interpreter, function: Any, args: Args) -> Any:
+        if self.entry != "__call__":
+            return m.call(function, args)
+        return callback(m, "call", self, lambda given: m.call(function, given), args)
+
+    def call(self, m: Interpreter, args: Args) -> Any:
+        if self.state.get("running"):  # it holds itself
+            return m.derived(args.values())
+        given = Args([traceable(m, a) for a in args.positional], args.keywords, args.open)
+        is_outermost = not m.context.get("in_layer")
+        with m.setting(m.context, "in_layer", True), m.setting(self.state, "running", True):
+            self._build(m)
+            inner = self._apply(m, given)
+        kind = table.FLOW_KINDS.get(self.api.rpartition(".")[2], "op")
+        kind = "layer" if self.variables or self.state["members"] else kind
+        sources = [*given.values(), inner, self.handle, self.state.get("weights")]
+        result = m.tensor(kind, sources)
+        if is_outermost:
+            m.context.setdefault("applied", {})[result.node] = self
+        return (
+            Seq([result] * len(inner.items), inner.kind, inner.open)
+            if type(inner) is Seq
+            else result
+        )
+
+    def _build(self, m: Interpreter) -> None:
+        if self.state["built"] is not False:
+            return
+        m.put(self.state, "built", True)
+        if self.instance and self.instance.defines("build"):
+            build = self.instance.get(m, "build")
+            callback(m, "build", Value(), lambda given: m.call(build, given), Args([Unknown()]))
+        shapes = {"bias": (self.width,) if type(self.width) is int else None}
+        made = [
+            self.own(m, name, trainable=name not in table.UNTRAINED, shape=shapes.get(name))
+            for name in self.variables
+        ]
+        if made:
+            m.put(self.state, "weights", m.tensor("weights", made))
+
+    def _apply(self, m: Interpreter, args: Args) -> Any:
+        is_own = self.instance and self.instance.defines("call")
+        function = (
+            self.instance.get(m, "call") if self.instance and is_own else self.lambda_function
+        )
+        if is_own or isinstance(function, Function):
+            return callback(m, "call", self, lambda given: m.call(function, given), args)
+        result = None
+        for member in self.state["members"] if "weights" not in self.state else ():
+            result = member.call(m, args if result is None else Args([result]))
+        return result
+
+    def repeat(self, m: Interpreter, times: int) -> None:
+        held = self.instance.attributes.values() if self.instance else ()
+        inner = _layers_in([*self.state["members"], *held])
+        builds = self.instance and self.instance.defines("build")
+        if self.variables or builds or any(member.variables for member in inner):
+            container = m.node("stack")
+            for _ in range(min(times, 3)):
+                place = (self.made, m.path, "item", container)
+                m.uses.append(CellUse(m.node("use"), id(self), *place, guard=m.guard))
+            m.context.setdefault("cells", []).append(self)
+
+
+class _Metric(_Owner):
+    def __init__(self, m: Interpreter, api: str, args: Args) -> None:
+        super().__init__(m, api)
+        self.declare(m, "metric", args, shape=(), trainable=False)
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        kinds = {"update_state": "assign", "reset_state": "reset", "reset_states": "reset"}
+        return Native(
+            lambda m, args: m.tensor(kinds.get(name, "op"), [self.handle, *args.values()])
+        )
+
+    def call(self, m: Interpreter, args: Args) -> Any:
+        return m.tensor("assign", [self.handle, *args.values()])
+
+
+class _Optimizer(_Owner):
+    def __init__(self, m: Interpreter, api: str, args: Args) -> None:
+        super().__init__(m, api)
+        self.declare(m, "optimizer", args, shape=(), trainable=False)
+        self.has_slots = not api.endswith(".SGD") or truth(args.get("momentum", 1, 0)) is True
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        if name in ("apply_gradients", "apply", "minimize"):
+            return Native(self._update)
+        return super().get(m, name)
+
+    def _update(self, m: Interpreter, args: Args) -> Unknown:
+        if self.state["built"] is False and self.has_slots:
+            self.own(m, "momentum", Origin.SLOT, trainable=False)
+        m.put(self.state, "built", True)
+        return m.tensor("update", [self.handle, *args.values()])
+
+
+def construct(m: Interpreter, dotted: str, args: Args) -> Value | None:
+    """None for what is no class of ours."""
+    *modules, name = dotted.split(".")
+    api = table.row_name(dotted)
+    if not name[:1].isupper() or name in _INPUTS:
+        return m.tensor("input") if name in _INPUTS else None
+    if "optimizers" in modules and "schedules" not in modules:
+        return _Optimizer(m, api, args)
+    if "metrics" in modules:
+        return _Metric(m, api, args)
+    if "layers" not in modules and name not in _MODELS:
+        return None
+    layer = Layer(m, api)
+    layer.initialise(m, args)
+    return layer
+
+
+def base_for(m: Interpreter, dotted: str, instance: Instance) -> Layer | None:
+    api = table.row_name(dotted)
+    is_keras = api.startswith("keras.") and (".layers." in dotted or api[6:] in (*_MODELS, "Layer"))
+    return Layer(m, api, instance) if is_keras or dotted == "tensorflow.Module" else None

@@ -1,0 +1,334 @@
+"""TensorFlow's graphs, variable scopes and variable store."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+from rewrite.analysis.interpreter import Interpreter, Replay, handles
+from rewrite.analysis.values import (
+    Args,
+    Block,
+    Native,
+    Raised,
+    Seq,
+    Unknown,
+    Value,
+    fresh_token,
+    text_of,
+    truth,
+)
+from rewrite.model.trace import (
+    REFUSED,
+    Callback,
+    CallPath,
+    Origin,
+    Outcome,
+    Reuse,
+    Shape,
+    VariableAccess,
+    both_happen,
+    common_suffix,
+    is_exact,
+    shapes_differ,
+)
+
+# Each handler gets the name of the row that was called, then the arguments.
+HANDLERS: dict[str, Callable[[Interpreter, str, Args], Any]] = {}
+AUTO_REUSE = Value()
+_graph_ids = itertools.count()
+_MAX_COPIES_COMPARED = 12
+
+
+class Scope(Value):
+    def __init__(self, name: str, reuse: Reuse, switch: Any = None) -> None:
+        self.name = name
+        self.state: dict[str, Any] = {"reuse": reuse, "switch": switch}
+
+    @property
+    def reuse(self) -> Reuse:
+        reuse = self.state["reuse"]
+        return reuse if isinstance(reuse, Reuse) else Reuse.UNKNOWN
+
+    def below(self, name: str) -> str:
+        return f"{self.name}/{name}" if self.name else name
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        if name == "name":
+            return m.unknown_scope + self.name
+        if name == "reuse" and not m.unknown_scope:
+            known = {Reuse.ON: True, Reuse.OFF: False, Reuse.AUTO: AUTO_REUSE}
+            return known.get(self.reuse, Unknown())
+        return Native(self._reuse_variables) if name == "reuse_variables" else Unknown()
+
+    def set(self, m: Interpreter, name: str, value: Any) -> None:
+        if name == "_reuse":
+            m.put(self.state, "reuse", reuse_mode(value))
+
+    def _reuse_variables(self, m: Interpreter, args: Args) -> None:
+        m.put(self.state, "switch", m.node("reuse", label=self.name))
+        m.put(self.state, "reuse", Reuse.ON)
+        m.put(m.context, "reusing", True)
+
+
+class Graph(Value):
+    """`counts` says how often each scope has been opened, which decides default names."""
+
+    def __init__(self) -> None:
+        self.id = next(_graph_ids)
+        self.state: dict[str, Any] = {"scope": Scope("", Reuse.OFF), "counts": {}}
+        self.store: dict[str, list[VariableAccess]] = {}
+        self.variables: list[tuple[VariableAccess, Unknown]] = []
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        return Native(lambda m, args: self.as_default(m)) if name == "as_default" else Unknown()
+
+    def as_default(self, m: Interpreter, target: Any = None) -> Block:
+        def run(body: Callable[[Any], None]) -> None:
+            with m.setting(m.context, "graph", self):
+                body(target or self)
+
+        return Block(run)
+
+
+def graph(m: Interpreter) -> Graph:
+    current = m.context.get("graph")
+    if not isinstance(current, Graph):
+        m.complete = m.complete and current is None  # it was reset under an unknown condition
+        current = Graph()
+        m.put(m.context, "graph", current)
+    return current
+
+
+def scope(m: Interpreter) -> Scope:
+    state = graph(m).state
+    if not isinstance(state["scope"], Scope):
+        m.put(state, "scope", Scope(fresh_token(), Reuse.UNKNOWN))
+    current: Scope = state["scope"]
+    return current
+
+
+def callbacks(m: Interpreter) -> tuple[Callback, ...]:
+    found = m.context.get("reruns")
+    return found if type(found) is tuple else ()
+
+
+def reuse_mode(value: Any) -> Reuse:
+    if value is AUTO_REUSE:
+        return Reuse.AUTO
+    return {True: Reuse.ON, False: Reuse.OFF, None: Reuse.UNKNOWN}[truth(value)]
+
+
+def _numbered(counts: Any, outer: Scope, prefix: str) -> str:
+    if type(counts) is not dict:
+        return prefix + fresh_token()
+    names = itertools.chain([prefix], (f"{prefix}_{n}" for n in itertools.count(1)))
+    return next(name for name in names if outer.below(name) not in counts)
+
+
+@contextlib.contextmanager
+def variable_scope(
+    m: Interpreter, name: Any, default: Any = None, reuse: Any = None
+) -> Iterator[Scope]:
+    state, outer = graph(m).state, scope(m)
+    counts, asked = state["counts"], reuse_mode(reuse)
+    base = name if isinstance(name, Scope) else outer
+    inherited = base.reuse
+    if isinstance(name, Scope):
+        full = name.name
+    elif name is None:
+        full = outer.below(_numbered(counts, outer, text_of(default)))
+    else:
+        may_be_none = type(name) is not str and default is not None
+        full = outer.below(fresh_token() if may_be_none else text_of(name))
+        if type(name) is not str and not getattr(name, "is_argument", False):
+            inherited = Reuse.UNKNOWN  # it may be a captured scope
+    mode = inherited if asked is Reuse.OFF else asked
+    inner = Scope(full, mode, base.state["switch"] if asked is Reuse.OFF else None)
+    opened = {**counts, full: True} if type(counts) is dict else counts
+    after = counts if isinstance(name, Scope) else opened
+    if type(after) is dict and not isinstance(name, Scope):
+        after = {key: True for key in after if not key.startswith(full + "/")}
+    m.steps -= len(counts) // 32 if type(counts) is dict else 0  # what the copies cost
+    m.put(state, "counts", opened)
+    try:
+        with m.setting(state, "scope", inner), m.setting(m.context, "reusing", mode != Reuse.OFF):
+            yield inner
+    finally:
+        m.put(state, "counts", after)
+
+
+def shape_of(value: Any) -> Shape | None:
+    if type(value) is int:
+        return (value,)
+    if type(value) is not Seq or value.open:
+        return None
+    return tuple(size if type(size) is int else None for size in value.items)
+
+
+def _outcome(
+    m: Interpreter, earlier: list[VariableAccess], reuse: Reuse, shape: Shape | None, name: str
+) -> tuple[Outcome, VariableAccess | None]:
+    sure = [access for access in earlier if both_happen(access.guard, m.guard)]
+    if reuse is Reuse.OFF:
+        made = any(access.creates for access in sure)
+        return (Outcome.COLLIDED if made else Outcome.CREATED), None
+    fitting = [access for access in earlier if not shapes_differ(access.shape, shape)]
+    nearest = max(fitting, key=lambda r: common_suffix(r.path, m.path), default=None)
+    if reuse is Reuse.UNKNOWN:
+        return Outcome.UNKNOWN, nearest
+    if nearest:
+        return Outcome.REUSED, nearest
+    if earlier:
+        return (Outcome.MISMATCHED if sure else Outcome.UNKNOWN), None
+    if reuse is Reuse.AUTO:
+        return Outcome.CREATED, None
+    sees_all = m.sees_all and is_exact(name) and all(map(is_exact, graph(m).store))
+    return (Outcome.MISSING if sees_all else Outcome.UNKNOWN), None
+
+
+def get_variable(
+    m: Interpreter,
+    name: str,
+    api: str,
+    shape: Shape | None = None,
+    *,
+    trainable: bool = True,
+    numbered: bool = False,
+    owner: CallPath | None = None,
+) -> Unknown:
+    full = m.unknown_scope + scope(m).below(name)
+    reuse = Reuse.UNKNOWN if m.unknown_scope else scope(m).reuse
+    m.complete = m.complete and not m.unknown_scope
+    earlier = graph(m).store.get(full, [])[:_MAX_COPIES_COMPARED]
+    outcome, found = _outcome(m, earlier, reuse, shape, full)
+    if outcome in REFUSED and m.catching:
+        raise Raised
+    details = {"trainable": trainable, "numbered": numbered, "owner": owner, "shape": shape}
+    return record(m, full, Origin.STORE, outcome, found, api=api, **details)
+
+
+def record(
+    m: Interpreter,
+    name: str,
+    origin: Origin,
+    outcome: Outcome = Outcome.CREATED,
+    found: VariableAccess | None = None,
+    **details: Any,
+) -> Unknown:
+    current, here = graph(m), scope(m)
+    time = m.node("lookup-variable" if found else "variable", label=name)
+    switch = here.state["switch"]
+    access = VariableAccess(
+        time,
+        found.variable if found else time,
+        name,
+        m.path,
+        origin,
+        outcome,
+        Reuse.UNKNOWN if m.unknown_scope else here.reuse,
+        current.id,
+        scope=m.unknown_scope + here.name,
+        switch=switch if type(switch) is int else None,
+        guard=m.guard,
+        callbacks=callbacks(m),
+        **details,
+    )
+    m.accesses.append(access)
+    variable = Unknown(access.variable, m.epoch, is_tensor=True)
+    variable.attributes = {"name": f"{name}:0"} if origin is Origin.STORE else None
+    if not found:
+        if origin in (Origin.STORE, Origin.SLOT):
+            current.store.setdefault(name, []).append(access)
+        if access.is_parameter:
+            current.variables.append((access, variable))
+    return variable
+
+
+@handles(HANDLERS, "variable_scope")
+def _variable_scope(m: Interpreter, api: str, args: Args) -> Block:
+    def run(body: Callable[[Any], None]) -> None:
+        name, default = args.get("name_or_scope", 0), args.get("default_name", 1)
+        with variable_scope(m, name, default, args.get("reuse", 8)) as opened:
+            has_getter = args.keywords.get("custom_getter") is not None  # it may do anything
+            with m.in_unknown_scope() if has_getter else contextlib.nullcontext():
+                body(opened)
+
+    return Block(run)
+
+
+@handles(HANDLERS, "variable_op_scope")
+def _variable_op_scope(m: Interpreter, api: str, args: Args) -> Block:
+    return _variable_scope(m, api, Args(args.positional[1:], args.keywords, args.open))  # type: ignore[no-any-return]
+
+
+@handles(HANDLERS, "get_variable_scope")
+def _get_variable_scope(m: Interpreter, api: str, args: Args) -> Scope:
+    m.effects += 1
+    return scope(m)
+
+
+def _has_no_store(m: Interpreter) -> bool:
+    """Under eager execution only a template, or a tf.function's graph, keeps variables."""
+    in_a_graph = any(callback.kind in ("traced", "fit") for callback in callbacks(m))
+    keeps = in_a_graph or m.unknown_scope or m.context.get("template")
+    return m.context.get("execution") == "eager" and m.is_script and not keeps
+
+
+def note_execution(m: Interpreter, mode: str) -> None:
+    """The first sign of `eager` or `graph` execution counts."""
+    m.perform(_sign_of(mode))
+
+
+@cache
+def _sign_of(mode: str) -> Replay:
+    def note(m: Interpreter) -> None:
+        if "execution" not in m.context:
+            m.put(m.context, "execution", mode)
+
+    return note
+
+
+@handles(HANDLERS, "get_variable get_local_variable slim.variable slim.model_variable")
+def _get_variable(m: Interpreter, api: str, args: Args) -> Unknown:
+    trainable = truth(args.get("trainable", 5, True)) is not False
+    name, shape = text_of(args.get("name", 0)), shape_of(args.get("shape", 1))
+    if _has_no_store(m):
+        full = scope(m).below(name)
+        return record(m, full, Origin.UNSTORED, api=api, shape=shape, trainable=trainable)
+    return get_variable(m, name, api, shape, trainable=trainable)
+
+
+@handles(HANDLERS, "Variable keras.Variable")
+def _plain_variable(m: Interpreter, api: str, args: Args) -> Unknown:
+    given = args.get("name", 5)
+    name = scope(m).below("Variable" if given is None else text_of(given))
+    trainable = truth(args.get("trainable", 1, True)) is True
+    return record(m, name, Origin.PLAIN, api=api, trainable=trainable, numbered=True)
+
+
+@handles(HANDLERS, "Graph")
+def _new_graph(m: Interpreter, api: str, args: Args) -> Graph:
+    m.effects += 1
+    note_execution(m, "graph")
+    return Graph()
+
+
+@handles(HANDLERS, "get_default_graph")
+def _default_graph(m: Interpreter, api: str, args: Args) -> Graph:
+    m.effects += 1
+    return graph(m)
+
+
+@handles(HANDLERS, "reset_default_graph keras.clear_session")
+def _reset(m: Interpreter, api: str, args: Args) -> None:
+    m.effects += 1
+    m.put(m.context, "graph", Graph())
+
+
+@handles(Interpreter.unknown_methods, "reuse_variables")
+def _reuse_in_unknown_scope(m: Interpreter, args: Args) -> None:
+    m.put(scope(m).state, "reuse", Reuse.UNKNOWN)

@@ -1,0 +1,100 @@
+"""What verified repairs do to a program's variables: one by one, and all together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from rewrite.engine.diagnose import Diagnostic
+from rewrite.engine.inventory import model_of
+from rewrite.model.finding import Repair
+from rewrite.model.trace import Origin
+from rewrite.model.weights import Effect, NameMap, Saved
+from rewrite.source.workspace import Workspace
+from rewrite.verify import variable_mapping
+from rewrite.verify.variable_mapping import VariableMapping
+
+if TYPE_CHECKING:  # `check` comes here too, and builds nothing
+    from rewrite.runner.builder import Build
+    from rewrite.runner.command import Command
+
+
+@dataclass(frozen=True, eq=False)
+class Transition:
+    """One command's builds before and after some repairs."""
+
+    command: Command
+    before: Build
+    after: Build
+    mapping: VariableMapping
+
+    def variables(self, old: dict[int, tuple[str, ...]] | None = None) -> dict[int, Saved]:
+        if old is None:
+            names = variable_mapping.saved_names(self.before.trace, self.before.graphs)
+            old = {variable: (name,) for variable, (name, _) in names.items()}
+        return variable_mapping.saved(
+            self.mapping, old, variable_mapping.saved_names(self.after.trace, self.after.graphs)
+        )
+
+
+def described(
+    repair: Repair,
+    diagnostic: Diagnostic,
+    others: Sequence[Diagnostic],
+    transition: Transition,
+    workspaces: tuple[Workspace, Workspace],
+) -> Repair:
+    """`others` were verified in the same builds; what belongs to them is left out."""
+    own, sources = _involved(diagnostic), transition.mapping
+    foreign = {variable for other in others for variable in _involved(other)} - own
+    variables = {
+        variable: entry
+        for variable, entry in transition.variables().items()
+        if not foreign.intersection(sources.get(variable, ()))
+    }
+    if transition.after.execution:
+        variables = {v: e for v, e in variables.items() if own.intersection(sources.get(v, ()))}
+    changed = {
+        variable
+        for variable, entry in variables.items()
+        if entry.sources != (entry.name,) or own.intersection(sources.get(variable, ()))
+    }
+    earlier = own.union(*(sources.get(variable, ()) for variable in changed))
+    effect = variable_mapping.effect(variables.values())
+    return replace(
+        repair,
+        effect=by_object(diagnostic, [variables[v] for v in sorted(changed)]) or effect,
+        before=model_of(transition.before.trace, workspaces[0], [diagnostic], earlier).variables,
+        after=model_of(transition.after.trace, workspaces[1], [], changed).variables,
+    )
+
+
+def by_object(diagnostic: Diagnostic, involved: Sequence[Saved]) -> Effect | None:
+    """What was made anew each time was never saved, whatever its copies were called."""
+    recreation = diagnostic.violation.recreation
+    if not recreation or recreation.kind == "block":
+        return None
+    return Effect(tuple(replace(e, sources=()) for e in involved if recreation.kind != "late"))
+
+
+def _involved(diagnostic: Diagnostic) -> set[int]:
+    violation = diagnostic.violation
+    owners = {access.path for access in violation.accesses if access.origin is Origin.OBJECT}
+    owners |= {uses[0].made for uses in violation.uses}
+    owned = (access for access in violation.trace.accesses if access.owner in owners)
+    return {access.variable for access in (*violation.accesses, *owned)}
+
+
+def name_maps(transitions: Sequence[Transition]) -> tuple[NameMap, ...]:
+    """From the program as it was read to the last build. Eager programs save by object."""
+    found: dict[str, dict[str, Saved]] = {}
+    for command in dict.fromkeys(t.command for t in transitions if not t.after.execution):
+        variables, old = dict[int, Saved](), None
+        for transition in (t for t in transitions if t.command == command):
+            variables = transition.variables(old)
+            old = {variable: entry.sources for variable, entry in variables.items()}
+        for access in (r for r in transition.after.trace.accesses if r.variable in variables):
+            entry = variables[access.variable]
+            found.setdefault(access.framework, {}).setdefault(entry.name, entry)
+    return tuple(NameMap(name, tuple(entries.values())) for name, entries in found.items())

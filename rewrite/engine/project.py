@@ -1,0 +1,110 @@
+"""The files of one run, their settings, and what the analysis makes of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from rewrite.analysis.entry_points import FileAnalysis
+from rewrite.analysis.imports import ModuleCache
+from rewrite.analysis.interpreter import Interpreter
+from rewrite.engine.diagnose import Diagnostic, is_silenced
+from rewrite.engine.options import Options
+from rewrite.engine.scan import Scan, Scanner, tuned_for_analysis
+from rewrite.model.finding import Skipped
+from rewrite.model.location import Location
+from rewrite.model.trace import Trace
+from rewrite.source import discovery, settings
+from rewrite.source.file import as_saved
+from rewrite.source.workspace import Workspace
+
+
+class Project:
+    def __init__(self, paths: Sequence[str], options: Options) -> None:
+        self.options = options
+        buffers = {os.path.realpath(path): as_saved(text) for path, text in options.buffers.items()}
+        self.paths = [os.path.realpath(path) for path in paths or ["."]]
+        folder = discovery.common_folder(self.paths)
+        stored = settings.load(folder)
+        root = stored.root if stored else discovery.project_root(folder)
+        found = stored or settings.Settings(root)
+        self.settings = replace(
+            found,
+            python=options.python or found.python,
+            select=tuple(options.select) or found.select,
+            ignore=(*(() if options.select else found.ignore), *options.ignore),
+            exclude=(*found.exclude, *options.exclude),
+        )
+        on_disk = [path for path in paths or ["."] if os.path.realpath(path) not in buffers]
+        self.files, self._unreadable = discovery.discover(on_disk, self.settings)
+        self.files += [path for path in self.paths if path in buffers and path not in self.files]
+        if options.force_exclude:
+            self.files = [f for f in self.files if not discovery.is_left_out(f, self.settings)]
+        cache = options.cache
+        modules = cache._open(root, buffers) if cache else ModuleCache(Workspace(root, buffers))
+        self.workspace = modules.workspace
+        options.progress(f"Analysing {len(self.files)} file{'s' * (len(self.files) != 1)}")
+        self._scanner = Scanner(modules, self.files)
+        self._last_rerun: dict[tuple[Workspace, Trace], Interpreter | None] = {}
+        if cache:
+            cache._note_imports(self.files, self._scanner.imported)
+
+    @cached_property
+    def scan(self) -> Scan:
+        return self._scanner.scan(self.workspace)
+
+    @property
+    def skipped(self) -> tuple[Skipped, ...]:
+        return (*self._unreadable, *self.scan.skipped)
+
+    def analysed(self, workspace: Workspace) -> list[Diagnostic]:
+        """After an edit, only the files from which something was found are looked at again."""
+        if workspace is self.workspace:
+            return self.scan.findings()
+        entries = dict.fromkeys(d.violation.trace.entry for d in self.scan.diagnostics)
+        again = self._scanner.scan(workspace, list(entries))
+        again.called_under_reuse |= self.scan.called_under_reuse
+        return again.findings()
+
+    def rerun(self, workspace: Workspace, trace: Trace) -> Interpreter | None:
+        """A repair's static check and its effect ask for the same run, so the last is kept."""
+        if (workspace, trace) not in self._last_rerun:
+            with tuned_for_analysis():
+                analysis = FileAnalysis(self._scanner.modules(workspace), trace.entry)
+                self._last_rerun = {(workspace, trace): analysis.again(trace)}
+        return self._last_rerun[workspace, trace]
+
+    def traces(self, path: str) -> list[Trace]:
+        """Those that show a file's variables; with `at`, only functions around those lines."""
+        lines = [place.line for place in self.options.at if place.path == path and not place.cell]
+        with tuned_for_analysis():
+            analysis = FileAnalysis(self._scanner.modules(self.workspace), path)
+            return list(analysis.inventory(lines if self.options.at else None))
+
+    def is_asked_about(self, *places: Location) -> bool:
+        at = self.options.at
+        return not at or any(place.has_line(wanted) for place in places for wanted in at)
+
+    def wants(self, diagnostic: Diagnostic, workspace: Workspace) -> bool:
+        """A fault counts if any file that it involves was asked about."""
+        trace, asked = diagnostic.violation.trace, set(self.files)
+        involved = {trace.entry, *(site.file for site in diagnostic.sites)}
+        in_scope = bool(involved & asked) and not self._is_left_out(
+            diagnostic.violation.site.file, asked
+        )
+        return (
+            in_scope
+            and self.settings.enables(diagnostic.rule)
+            and not is_silenced(diagnostic, workspace)
+        )
+
+    def _is_left_out(self, file: str, asked: set[str]) -> bool:
+        """Excluded or ignored, though in a folder that was named."""
+        return file not in asked and any(file.startswith(path + os.sep) for path in self.paths)
+
+    def may_edit(self, file: str) -> bool:
+        exists = os.path.isfile(file) or file in self.files
+        is_barred = self.options.force_exclude and discovery.is_left_out(file, self.settings)
+        return exists and not is_barred and not self._is_left_out(file, set(self.files))

@@ -1,0 +1,167 @@
+"""Analyses many files, on as many cores as there are."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from rewrite.analysis.entry_points import FileAnalysis
+from rewrite.analysis.imports import ModuleCache, with_imports
+from rewrite.analysis.index import reach_of
+from rewrite.engine.diagnose import Diagnostic, diagnose, distinct
+from rewrite.model.finding import Finding, Skipped
+from rewrite.rules import saved_symbol
+from rewrite.source.discovery import SAVED_SYMBOL
+from rewrite.source.file import SourceFile, UnreadableError
+from rewrite.source.workspace import Workspace
+
+_FILES_FOR_A_PROCESS = 40
+_FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
+_RECURSION_LIMIT = 6000
+_STACK_SLOTS = 2**17
+
+
+@dataclass
+class Scan:
+    """`roots` has, for a diagnostic that started from a library function, where that is defined."""
+
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    roots: list[tuple[str, int] | None] = field(default_factory=list)
+    called_under_reuse: set[tuple[str, int]] = field(default_factory=set)
+    saved: list[Finding] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def add(self, other: Scan) -> None:
+        self.diagnostics += other.diagnostics
+        self.roots += other.roots
+        self.called_under_reuse |= other.called_under_reuse
+        self.saved += other.saved
+        self.skipped += other.skipped
+
+    def findings(self) -> list[Diagnostic]:
+        """A function that its callers run under reuse is not at fault for needing that."""
+        pairs = zip(self.diagnostics, self.roots, strict=True)
+        return distinct(
+            diagnostic for diagnostic, root in pairs if root not in self.called_under_reuse
+        )
+
+
+class Scanner:
+    """`modules` are kept for as long as the source is the one that they were made from."""
+
+    def __init__(self, modules: ModuleCache, files: Sequence[str]) -> None:
+        self.files, self._modules = files, modules
+        self.imported = with_imports(modules, files)
+        self._reach = reach_of(_readable(modules.workspace, self.imported))
+        modules.reach = self._reach
+
+    def modules(self, workspace: Workspace) -> ModuleCache:
+        is_same = workspace is self._modules.workspace
+        return self._modules if is_same else ModuleCache(workspace, self._reach)
+
+    def scan(self, workspace: Workspace, files: Sequence[str] | None = None) -> Scan:
+        files = self.files if files is None else files
+        workers = min(_cores(), len(files) // _FILES_FOR_A_PROCESS)
+        if workers < 2 or not hasattr(os, "fork"):
+            return self._batch(workspace, files)
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+
+        # Neighbours import the same modules and cost about the same, so they are dealt out.
+        size = workers * _FILES_IN_A_BATCH
+        starts = range(0, len(files), size)
+        batches = [files[s + n : s + size : workers] for s in starts for n in range(workers)]
+        # If each process has just one batch, this one takes part: repairs need the trees again.
+        own = batches.pop(0) if len(batches) == workers else []
+        context, others = multiprocessing.get_context("fork"), min(workers, len(batches))
+        with ProcessPoolExecutor(others, context, _start_worker, (self, workspace)) as pool:
+            parts = pool.map(_work, batches)
+            total = self._batch(workspace, own)
+            for part in parts:
+                total.add(part)
+        return total
+
+    def _batch(self, workspace: Workspace, files: Sequence[str]) -> Scan:
+        project, result = self.modules(workspace), Scan()
+        with tuned_for_analysis():
+            for path in files:
+                try:
+                    _analyse(project, path, result)
+                except UnreadableError as error:
+                    result.skipped.append(Skipped(path, str(error)))
+                except Exception as error:  # one odd file must not cost the others their report
+                    if os.environ.get("REUSEFIX_TRACEBACK"):
+                        raise
+                    reason = f"the rules met code that they do not expect ({error!r})"
+                    result.skipped.append(Skipped(path, reason, True))
+        return result
+
+    # CPython keeps frames in 16 kB chunks, and maps and unmaps one whenever the recursion crosses
+    # a boundary. A frame of just over 1 MB gets a chunk of 2 MB, and its callees use the rest.
+    _batch.__code__ = _batch.__code__.replace(co_stacksize=_STACK_SLOTS)
+
+
+def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
+    file = project.workspace.file(path)
+    if path.endswith(SAVED_SYMBOL):
+        result.saved += saved_symbol.find(file)
+        return
+    if not file.tree.body:
+        return
+    analysis = FileAnalysis(project, path)
+    limits = {}
+    for trace in analysis.traces(lambda shallow: bool(diagnose(shallow, project.workspace))):
+        found = diagnose(trace, project.workspace)
+        result.diagnostics += found
+        root = (path, analysis.root_lines[trace.function]) if trace.function else None
+        result.roots += [root] * len(found)
+        if trace.cut_short:
+            limits[trace.function or "the script"] = trace.cut_short
+    result.called_under_reuse |= analysis.called_under_reuse
+    result.skipped += [Skipped(path, f"{name}: {why}", True) for name, why in limits.items()]
+
+
+@contextmanager
+def tuned_for_analysis() -> Iterator[None]:
+    """Trees make the collector slow and hold no garbage; the interpreter recurses deeply."""
+    collecting, limit = gc.isenabled(), sys.getrecursionlimit()
+    gc.disable()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()
+
+
+def _readable(workspace: Workspace, files: Sequence[str]) -> Iterator[SourceFile]:
+    for path in files:
+        try:
+            yield workspace.file(path)
+        except UnreadableError:
+            continue  # it is reported when its turn comes
+
+
+def _cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+_worker: list[tuple[Scanner, Workspace]] = []
+
+
+def _start_worker(scanner: Scanner, workspace: Workspace) -> None:
+    gc.disable()
+    _worker.append((scanner, workspace))
+
+
+def _work(files: Sequence[str]) -> Scan:
+    scanner, workspace = _worker[0]
+    if len(scanner.files) > 2 * _FILES_IN_A_BATCH:
+        gc.collect()
+    return scanner._batch(workspace.reopened(), files)

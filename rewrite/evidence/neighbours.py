@@ -1,0 +1,91 @@
+"""Beside layers that each use names for itself, one name was forgotten, or a part is shared."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from rewrite.evidence.pair import Heuristic, Pair, words_in
+from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.trace import Origin, VariableAccess
+
+_COMMON_WORDS = {"shared", "share", "tied", "common"}
+
+
+def named_apart(pair: Pair) -> list[VariableAccess]:
+    """The second copy's variables that the first makes in the same place, by another name."""
+    firsts, seconds = (
+        [r for r in pair.flow.accesses_under(copy) if r.creates and not (r.numbered or r.is_input)]
+        for copy in (pair.a, pair.b)
+    )
+    routes, names = {pair.route(r) for r in firsts}, {r.name for r in firsts}
+    return [r for r in seconds if pair.route(r) in routes and r.name not in names]
+
+
+def may_be_partly_shared(pair: Pair) -> bool:
+    """Each task may have its own head, and each domain its own adapter or statistics."""
+    apart = named_apart(pair)
+    if not apart or pair.chained:
+        return False
+    if all(words_in(access.name) & _COMMON_WORDS for access in pair.b.accesses):
+        return not any(words_in(access.name) & _COMMON_WORDS for access in apart)
+    if all(map(_normalises, apart)):
+        return not any(map(_normalises, pair.b.accesses))
+    flow = pair.flow
+    doubled, own = (
+        {node for access in accesses for node in flow.readers(access.variable)}
+        for accesses in (pair.b.accesses, apart)
+    )
+    is_at_one_end = not (own & flow.above(doubled) and own & flow.below(doubled))
+    is_in_a_row = own <= (flow.above(doubled) | flow.below(doubled)) - doubled
+    return is_at_one_end and is_in_a_row and _layers(pair, apart) <= _layers(pair, pair.b.accesses)
+
+
+def each_adds_its_own_head(pair: Pair) -> bool:
+    """Two functions that each call one trunk cannot easily call it once."""
+    flow, heads = pair.flow, []
+    for copy in (pair.a, pair.b):
+        after = flow.below(access.variable for access in copy.accesses)
+        own = (r for r in flow.accesses_under(copy) if r.creates and r not in copy.accesses)
+        heads.append({r.name for r in own if after.intersection(flow.readers(r.variable))})
+    functions = {
+        ast.dump(c.func) for copy in (pair.a, pair.b) if isinstance(c := pair.entry(copy), ast.Call)
+    }
+    return pair.same_code and len(functions) > 1 and all(heads)
+
+
+def _normalises(access: VariableAccess) -> bool:
+    return "norm" in access.api.lower()
+
+
+def _is_learnt(pair: Pair) -> bool:
+    """A declared variable may be data, unless its name or its use says otherwise."""
+    site = pair.b.accesses[0].path[-1].site
+    call = pair.workspace.node(site)
+    keywords = [
+        *getattr(call, "keywords", ()),
+        call and pair.workspace.syntax(site.file).parents[call],
+    ]
+    words = {keyword.arg for keyword in keywords if isinstance(keyword, ast.keyword)}
+    return not pair.is_input or bool(words & {"init", "lr_mult", "weight", "bias", "gamma", "beta"})
+
+
+def _layers(pair: Pair, accesses: Iterable[VariableAccess]) -> int:
+    return len({pair.route(access) for access in accesses})
+
+
+def neighbours_are_named_apart(pair: Pair) -> Evidence | None:
+    apart = named_apart(pair)
+    if any(access.origin is Origin.EXPLICIT for access in pair.b.accesses):
+        # It is shared as a rule, even where its operator's bias or a normalisation is not.
+        is_unit = pair.chained and pair.same_code and not pair.loop and _is_learnt(pair)
+        apart = [r for r in apart if is_unit and r.role == "weight"]
+    is_label = any(access.role == "label" for access in pair.b.accesses)
+    if not apart or is_label or pair.is_lookup_table or may_be_partly_shared(pair):
+        return None
+    most = _layers(pair, apart) >= _layers(pair, pair.b.accesses)
+    sentence = "the layers beside it get a name of their own in each use"
+    return Evidence(Intent.SEPARATE, Weight.FIRM if most else Weight.WEAK, sentence)
+
+
+HEURISTICS: tuple[Heuristic, ...] = (neighbours_are_named_apart,)

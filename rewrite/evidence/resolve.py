@@ -1,0 +1,70 @@
+"""Weighs evidence. With none, or with a conflict, the user has to choose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rewrite.model.fault import Decision, Evidence, Intent, Violation, Weight
+from rewrite.model.trace import TENSORFLOW, Origin, Site
+
+Verdicts = dict[tuple[Site, Site], list[Evidence]]
+
+
+def distinct(evidence: Iterable[Evidence]) -> tuple[Evidence, ...]:
+    return tuple(sorted(dict.fromkeys(evidence), key=lambda piece: -piece.weight))
+
+
+def weigh(evidence: Iterable[Evidence]) -> Intent | None:
+    pieces = list(evidence)
+    top = max((piece.weight for piece in pieces), default=None)
+    intents = {piece.intent for piece in pieces if piece.weight == top}
+    if Intent.REBUILD in {piece.intent for piece in pieces}:
+        return Intent.REBUILD  # the next attempt may well have other shapes
+    if top is Weight.WEAK:
+        intents = {piece.intent for piece in pieces}  # too little to act against the author's words
+    if top is Weight.DECISIVE and any(
+        piece.intent is Intent.SHARE and piece.weight >= Weight.FIRM for piece in pieces
+    ):
+        stated = any(p.intent is Intent.SHARE and p.weight is Weight.STATED for p in pieces)
+        return None if stated else intents.pop()
+    return intents.pop() if len(intents) == 1 else None
+
+
+def conclude(violation: Violation, verdicts: Verdicts) -> Decision:
+    evidence = distinct(e for found in verdicts.values() for e in found)
+    intents = {sites: weigh(found) for sites, found in verdicts.items()}
+    in_a_graph = (
+        violation.framework == TENSORFLOW and violation.accesses[0].origin is not Origin.OBJECT
+    )
+    options = tuple(Intent) if in_a_graph else (Intent.SHARE, Intent.SEPARATE)
+    if Intent.REBUILD in intents.values():
+        reasons = tuple(piece for piece in evidence if piece.intent is Intent.REBUILD)
+        return Decision(Intent.REBUILD, reasons, options=options)
+    if violation.in_loop:
+        return Decision(weigh(evidence), evidence, options=options)
+    groups = _groups(violation, intents)
+    side = {site: index for index, group in enumerate(groups) for site in group}
+    apart = {
+        frozenset(map(side.get, s)) for s, intent in intents.items() if intent is Intent.SEPARATE
+    }
+    if any(len(pair) == 1 for pair in apart):
+        return Decision(None, evidence, options=options)
+    if len(groups) == 1:
+        return Decision(Intent.SHARE, evidence, options=options)
+    crossing = {frozenset(map(side.get, s)) for s in intents if side[s[0]] != side[s[1]]}
+    intent = Intent.SEPARATE if crossing <= apart else None
+    return Decision(intent, evidence, groups, options)
+
+
+def _groups(
+    violation: Violation, intents: dict[tuple[Site, Site], Intent | None]
+) -> tuple[tuple[Site, ...], ...]:
+    sites = list(
+        dict.fromkeys(copy.step.site for divergence in violation.divergences for copy in divergence)
+    )
+    label = {site: index for index, site in enumerate(sites)}
+    for (one, other), intent in intents.items():
+        if intent is Intent.SHARE:
+            low, high = sorted((label[one], label[other]))
+            label = {site: low if index == high else index for site, index in label.items()}
+    return tuple(tuple(s for s in sites if label[s] == n) for n in sorted(set(label.values())))

@@ -1,0 +1,307 @@
+"""Evidence that two copies were meant to have weights of their own."""
+
+from __future__ import annotations
+
+import ast
+
+from rewrite.evidence.expectation import names_differ
+from rewrite.evidence.feeding import is_a_template, prepares_differently
+from rewrite.evidence.loops import DEPTH_WORDS, LAYER_WORDS, TIME_WORDS, reads_a_slice
+from rewrite.evidence.neighbours import each_adds_its_own_head, may_be_partly_shared
+from rewrite.evidence.pair import Heuristic, Loop, Pair, loop_words, words_in
+from rewrite.evidence.sharing import reads_differently
+from rewrite.evidence.stepping import may_be_steps
+from rewrite.model.fault import DUPLICATE_LAYER_NAME, Evidence, Intent, Weight
+from rewrite.model.trace import Origin, Outcome, is_exact, shapes_differ, within
+from rewrite.source.syntax import last_name, names_in
+
+NAME_WORDS = {"name", "scope", "prefix", "tag"}
+_SIZE_WORDS = {"sizes", "dims", "widths", "units", "filters", "channels", "hiddens", "dilations"}
+
+
+def _separate(weight: Weight, sentence: str) -> Evidence:
+    return Evidence(Intent.SEPARATE, weight, sentence)
+
+
+def shapes_cannot_be_shared(pair: Pair) -> Evidence | None:
+    for one, other in pair.twins:
+        if shapes_differ(one.shape, other.shape) or other.outcome is Outcome.MISMATCHED:
+            if one.variable != other.variable and (
+                one.name == other.name or names_differ(pair.violation)
+            ):
+                return _separate(Weight.DECISIVE, "the two have different shapes")
+    return None
+
+
+def written_twice(pair: Pair) -> Evidence | None:
+    declared = any(r.origin is Origin.EXPLICIT for twins in pair.twins for r in twins)
+    if pair.same_code or declared or pair.is_lookup_table or pair.is_input:
+        return None
+    if pair.b.accesses[0].origin is Origin.OBJECT:
+        calls = [[pair.node(access.path[-1]) for access in twins] for twins in pair.twins]
+        if all(one and other and ast.dump(one) == ast.dump(other) for one, other in calls):
+            return None  # in Keras, one name and one configuration may well be meant as one layer
+        return _separate(Weight.FIRM, "the two layers are configured differently")
+    return _separate(Weight.WEAK, "two different statements create it")
+
+
+def one_feeds_the_other(pair: Pair) -> Evidence | None:
+    if pair.a.step.site == pair.b.step.site or not pair.chained or pair.is_lookup_table:
+        return None
+    declared = all(access.origin is Origin.EXPLICIT for access in pair.b.accesses)
+    if pair.is_input or (declared and not pair.same_code):
+        return None
+    if pair.same_code and all(pair.readers(c) & {"subtract", "distance"} for c in (pair.a, pair.b)):
+        return None  # each result is scored by itself, as the steps of a roll-out are
+    if may_be_steps(pair):
+        return None
+    return _separate(Weight.FIRM, "one feeds the other, as successive layers do")
+
+
+def reads_the_same_input(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    if flow.inputs(pair.a) != flow.inputs(pair.b) or reads_differently(pair) or pair.chained:
+        return None
+    is_explicit = any(r.origin is Origin.EXPLICIT for r in pair.b.accesses)
+    declared = pair.is_input or (is_explicit and not pair.same_code)
+    modes = any(a != b and not isinstance(b, str) for _, _, a, b in pair.arguments())
+    varied = pair.same_code and prepares_differently(pair)
+    if (
+        declared
+        or (modes and not pair.loop)
+        or varied
+        or pair.is_trained(pair.a) != pair.is_trained(pair.b)
+    ):
+        return None
+    if any(pair.a.time < run < pair.b.time for run in flow.of_kind("run")):
+        return None
+    if may_be_partly_shared(pair) or each_adds_its_own_head(pair):
+        return None
+    in_one_model = pair.violation.rule is DUPLICATE_LAYER_NAME
+    if pair.same_code and not pair.meetings and not in_one_model:
+        return None  # one result may simply be computed twice, for two losses
+    return _separate(Weight.FIRM, "both read the same input: shared, one would repeat the other")
+
+
+def read_in_opposite_directions(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    near = [
+        flow.above(flow.inputs(c) | flow.body(c), ("reverse", "layer")) for c in (pair.a, pair.b)
+    ]
+    only = [near[0] - near[1], near[1] - near[0]]
+    reverses = any(
+        flow.is_reversal(own, other) for own, other in zip(only, near[::-1], strict=True)
+    )
+    if reverses and "rnn" in flow.kinds(flow.body(pair.b)):
+        return _separate(Weight.FIRM, "they read one sequence in opposite directions")
+    return None
+
+
+def names_are_passed_and_ignored(pair: Pair) -> Evidence | None:
+    made = [r.name for copy in (pair.a, pair.b) for r in pair.flow.accesses_under(copy)]
+    for callee, name, first, second in pair.arguments():
+        given = [value for value in (first, second) if isinstance(value, str) and value]
+        if first == second or not given or not callee or not all(map(is_exact, given)):
+            continue
+        if any(
+            value in variable
+            for value in given
+            for variable in made
+            if _tells_apart(pair, variable)
+        ):
+            continue
+        values = " and ".join(f"`{value}`" for value in given)
+        sentence = f"the calls pass {values} as `{name}`, which never reaches the variable's name"
+        if words_in(name) & NAME_WORDS and not any(name in names_in(s) for s in callee.body):
+            return _separate(Weight.FIRM, sentence)
+        if _opens_name_scope(callee, name):
+            if pair.chained or not _may_be_siamese(pair):
+                return _separate(Weight.WEAK, sentence)
+        elif words_in(name) & NAME_WORDS:
+            return _separate(Weight.WEAK, sentence)
+    return None
+
+
+def _may_be_siamese(pair: Pair) -> bool:
+    """Towers that share their weights are also told apart by name scopes."""
+    return pair.flow.inputs(pair.a) != pair.flow.inputs(pair.b) or reads_differently(pair)
+
+
+def _tells_apart(pair: Pair, variable: str) -> bool:
+    return all(variable != access.name for access in pair.b.accesses)
+
+
+def _opens_name_scope(function: ast.AST, parameter: str) -> bool:
+    calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
+    return any(last_name(call) == "name_scope" and parameter in names_in(call) for call in calls)
+
+
+def collected_under_each_name(pair: Pair) -> Evidence | None:
+    tags = [v for _, _, a, b in pair.arguments() if a != b for v in (a, b) if isinstance(v, str)]
+    for copy in (pair.a, pair.b):
+        block = pair.node(copy.step)
+        for item in block.items if isinstance(block, ast.With) else ():
+            literals = (n.value for n in ast.walk(item) if isinstance(n, ast.Constant))
+            tags += [text for text in literals if isinstance(text, str)]
+    for node in pair.flow.of_kind("filter"):
+        prefix = pair.flow.nodes[node].label
+        empty = not any(access.name.startswith(prefix) for access in pair.trace.accesses)
+        if empty and any(tag and tag in prefix for tag in tags):
+            return _separate(Weight.STATED, f"variables are later collected under `{prefix}`")
+    return None
+
+
+def loop_over_layers(pair: Pair) -> Evidence | None:
+    if not pair.loop or not pair.chained:
+        return None
+    words = loop_words(pair.loop) | _name_scope_words(pair) & DEPTH_WORDS
+    if pair.is_input:
+        return None
+    if not words & LAYER_WORDS and (may_be_steps(pair) or _climbs_a_tree(pair, words)):
+        return None  # a signal has blocks too, a tree has levels, and a search has a depth
+    if words & DEPTH_WORDS and not (words & TIME_WORDS and reads_a_slice(pair)):
+        return _separate(Weight.FIRM, "the loop counts layers, and each feeds the next")
+    if reads_a_slice(pair) or words & TIME_WORDS:
+        return None
+    if pair.b.accesses[0].origin is Origin.OBJECT and _calls_its_items(pair.loop):
+        return _separate(Weight.FIRM, "each pass runs the next layers of a list")
+    new_cell = all(r.owner and within(r.owner, pair.b.prefix) for r in pair.b.accesses)
+    if new_cell and "rnn" in pair.flow.kinds(pair.flow.body(pair.b)):
+        return _separate(Weight.FIRM, "each pass runs a new cell over the last one's output")
+    if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair, pair.loop.iter):
+        return _separate(Weight.WEAK, "the loop runs over a list of layer sizes")
+    return None
+
+
+def _climbs_a_tree(pair: Pair, words: set[str]) -> bool:
+    """A level of a tree uses its weights at each node, and the next has fewer nodes."""
+    name = pair.b.accesses[0].name
+    first, second = (
+        sum(access.name == name for access in pair.flow.accesses_under(copy))
+        for copy in (pair.a, pair.b)
+    )
+    return second < first or (first > 1 and bool(words & {"level", "levels", "depth"}))
+
+
+def _calls_its_items(loop: Loop) -> bool:
+    items = set() if isinstance(loop, ast.While) else names_in(loop.target, ast.Store)
+    callees = (node.func for node in ast.walk(loop) if isinstance(node, ast.Call))
+    return any(isinstance(callee, ast.Name) and callee.id in items for callee in callees)
+
+
+def _name_scope_words(pair: Pair) -> set[str]:
+    """What the name scope that each pass opens calls it."""
+    block = pair.node(pair.route(pair.b.accesses[0])[0])
+    items = block.items if isinstance(block, ast.With) else []
+    named = (i for i in items if last_name(i.context_expr) == "name_scope" and len(names_in(i)) > 1)
+    texts = (n.value for item in named for n in ast.walk(item) if isinstance(n, ast.Constant))
+    return words_in(" ".join(text for text in texts if isinstance(text, str)))
+
+
+def _iterates_over_sizes(pair: Pair, source: ast.expr) -> bool:
+    if isinstance(source, ast.Call) and last_name(source) == "enumerate" and source.args:
+        source = source.args[0]
+    if isinstance(source, ast.List | ast.Tuple):
+        return all(type(getattr(item, "value", None)) is int for item in source.elts)
+    if last_name(source).endswith("range"):
+        return False
+    iterations = (pair.a.step.iteration, pair.b.step.iteration)
+    sizes = ((a, b) for _, _, a, b in pair.arguments() if type(a) is int and type(b) is int)
+    configured = any(a != b and (a, b) != iterations for a, b in sizes)
+    return configured or bool(words_in(last_name(source)) & _SIZE_WORDS)
+
+
+def named_by_the_count(pair: Pair) -> Evidence | None:
+    """`"block%d" % n` in `for i in range(n)`, where the index was meant."""
+    loop, call = pair.loop, pair.entry(pair.b)
+    if not isinstance(loop, ast.For) or not call or not pair.chained or may_be_steps(pair):
+        return None
+    counts = loop.iter.args if isinstance(loop.iter, ast.Call) else []
+    texts = (n for n in ast.walk(call) if is_a_template(n))
+    filled = {ast.dump(part) for text in texts for part in ast.walk(text)}
+    is_unread = not names_in(loop) & names_in(loop.target, ast.Store)
+    if is_unread and any(names_in(count) and ast.dump(count) in filled for count in counts):
+        return _separate(Weight.FIRM, "each pass is named by the loop's count, not by its index")
+    return None
+
+
+def objects_in_a_row(pair: Pair) -> Evidence | None:
+    loop, call = pair.loop, pair.entry(pair.b)
+    if not isinstance(loop, ast.For) or not isinstance(call, ast.Call) or not pair.chained:
+        return None
+    is_own_method = names_in(call.func) & names_in(loop.target, ast.Store)
+    blocks = (pair.node(step) for step in pair.route(pair.b.accesses[0]))
+    opened = (i.context_expr for b in blocks if isinstance(b, ast.With) for i in b.items)
+    is_named = any(last_name(one) == "name_scope" and "self" in names_in(one) for one in opened)
+    if is_own_method and is_named and not (reads_a_slice(pair) or loop_words(loop) & TIME_WORDS):
+        sentence = "each pass feeds another object, whose name reaches only a name scope"
+        return _separate(Weight.FIRM, sentence)
+    return None
+
+
+def whole_models_built_alike(pair: Pair) -> Evidence | None:
+    """Members of an ensemble. Buckets, towers and folds differ in something, or run between."""
+    flow, loop = pair.flow, pair.loop
+    if loop is None or isinstance(loop, ast.While) or flow.inputs(pair.b) or pair.meetings:
+        return None
+    whole = pair.workspace.syntax(pair.b.step.site.file).parents[loop]
+    read = names_in(whole if isinstance(loop, ast.comprehension) else loop)
+    is_whole = {"input", "optimize"} <= flow.kinds(flow.span(pair.b.prefix, pair.b.time))
+    runs = flow.of_kind("session", "initialize", "restore", "run")
+    end = flow.span(pair.b.prefix, pair.b.time).stop
+    if is_whole and not read & names_in(loop.target, ast.Store):
+        if not any(pair.a.time < node < end for node in runs):
+            sentence = "each is a whole model with its own optimizer: shared, one would be idle"
+            return _separate(Weight.FIRM, sentence)
+    return None
+
+
+def members_of_one_stack(pair: Pair) -> Evidence | None:
+    stacks = [
+        {use.container for use in pair.trace.uses if use.made == copy.accesses[0].owner}
+        for copy in (pair.a, pair.b)
+    ]
+    if pair.a.accesses[0].owner != pair.b.accesses[0].owner and stacks[0] & stacks[1]:
+        return _separate(Weight.STATED, "the cells are layers or directions of one RNN")
+    return None
+
+
+def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    sides = [{access.variable for access in copy.accesses} for copy in (pair.a, pair.b)]
+    for node in flow.of_kind("assign"):
+        sources = flow.above([node], stop_at=("maybe", "layer", "rnn", "optimize"))
+        if len(sources) < 20 and sides[0] != sides[1] and all(sources & side for side in sides):
+            return _separate(Weight.DECISIVE, "one copy's weights are assigned to the other's")
+    return None
+
+
+def distinct_gluon_blocks(pair: Pair) -> Evidence | None:
+    if all(access.origin is Origin.GLUON for access in pair.b.accesses):
+        return _separate(Weight.WEAK, "they are two block objects, with no `params=` between them")
+    return None
+
+
+def optimizers_keep_their_own_state(pair: Pair) -> Evidence | None:
+    if all(access.origin is Origin.SLOT for access in pair.b.accesses):
+        return _separate(Weight.STATED, "each optimizer keeps its own state")
+    return None
+
+
+HEURISTICS: tuple[Heuristic, ...] = (
+    shapes_cannot_be_shared,
+    written_twice,
+    one_feeds_the_other,
+    reads_the_same_input,
+    read_in_opposite_directions,
+    names_are_passed_and_ignored,
+    collected_under_each_name,
+    loop_over_layers,
+    named_by_the_count,
+    objects_in_a_row,
+    whole_models_built_alike,
+    members_of_one_stack,
+    one_is_assigned_to_the_other,
+    distinct_gluon_blocks,
+    optimizers_keep_their_own_state,
+)

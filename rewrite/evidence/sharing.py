@@ -1,0 +1,367 @@
+"""Evidence that two copies were meant to be one set of weights."""
+
+from __future__ import annotations
+
+import ast
+
+from rewrite.evidence.feeding import varies_its_input
+from rewrite.evidence.loops import DEPTH_WORDS, carries_a_state, counts_time, indexes, reads_a_slice
+from rewrite.evidence.pair import Heuristic, Pair, loop_words, words_in
+from rewrite.model.fault import Evidence, Instance, Intent, Weight
+from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess
+from rewrite.source.syntax import last_name, names_in
+
+_RECURSION_WORDS = {"recursion", "recursions", "recursive", "recurrence", "recurrences"}
+
+
+def _share(weight: Weight, sentence: str) -> Evidence:
+    return Evidence(Intent.SHARE, weight, sentence)
+
+
+def reuse_is_passed(pair: Pair) -> Evidence | None:
+    for _, name, first, second in pair.arguments():
+        if "reuse" in words_in(name) and second is True and not first:
+            return _share(Weight.STATED, f"the second use is given `{name}=True`")
+    node = pair.node(pair.b.step)
+    calls = [item.context_expr for item in node.items] if isinstance(node, ast.With) else [node]
+    for call in (c for c in calls if isinstance(c, ast.Call) and not pair.loop):
+        flags = [keyword.value for keyword in call.keywords if keyword.arg == "reuse"]
+        flags += call.args[1:2] if last_name(call) == "variable_scope" else []
+        if any(isinstance(flag, ast.Constant) and flag.value is True for flag in flags):
+            return _share(Weight.STATED, "the second use asks for reuse")
+    return None
+
+
+def first_use_asks_for_reuse(pair: Pair) -> Evidence | None:
+    if pair.same_code and all(one.outcome is Outcome.MISSING for one, _ in pair.twins):
+        return _share(Weight.STATED, "reuse is asked for, though by the first use")
+    return None
+
+
+def asked_for_without_a_shape(pair: Pair) -> Evidence | None:
+    """With neither shape nor initializer, `get_variable` can only be looking something up."""
+    calls = [pair.node(r.path[-1]) for r in pair.b.accesses if r.api == "get_variable"]
+    given = [
+        [*c.args, *(k for k in c.keywords if k.arg != "dtype")]
+        for c in calls
+        if isinstance(c, ast.Call)
+    ]
+    bare = [items for items in given if len(items) == 1 and not isinstance(items[0], ast.Starred)]
+    if len(bare) == len(pair.b.accesses) and not pair.same_code:
+        return _share(Weight.STATED, "the second use gives no shape, so it means the first")
+    return None
+
+
+def read_back_transposed(pair: Pair) -> Evidence | None:
+    """As a decoder does that is tied to its encoder."""
+    flow = pair.flow
+
+    def is_transposed(access: VariableAccess) -> bool:
+        paths = (flow.nodes[node].path for node in flow.consumers[access.variable])
+        calls = [
+            call for path in paths if path and isinstance(call := pair.node(path[-1]), ast.Call)
+        ]
+        words = [last_name(c) for c in calls] + [k.arg for c in calls for k in c.keywords]
+        return "transpose" in words or "transpose_b" in words
+
+    if all(is_transposed(second) and not is_transposed(first) for first, second in pair.twins):
+        return _share(Weight.FIRM, "the second use reads it transposed, as a tied layer does")
+    return None
+
+
+def neighbours_are_reused(pair: Pair) -> Evidence | None:
+    made = {r.variable for r in pair.flow.accesses_under(pair.a) if r.creates}
+    later = pair.flow.accesses_under(pair.b)
+    own = {access.name for access in later if access.creates}  # to reuse these is no evidence
+    for access in (access for access in later if access.name not in own):
+        shared = access.outcome is Outcome.REUSED and access.variable in made
+        if shared and access.reuse is Reuse.ON and access.owner is None:
+            return _share(Weight.FIRM, "the second use already reuses other weights of the first")
+    return None
+
+
+def reuse_is_switched_on_in_vain(pair: Pair) -> Evidence | None:
+    effective = {access.switch for access in pair.trace.accesses if access.outcome == "reused"}
+    second = pair.flow.span(pair.b.prefix, pair.b.time)
+    end = (
+        pair.b.time
+        if pair.loop or (pair.same_code and pair.b.step.kind == "call")
+        else second.start
+    )
+    for switch in pair.flow.of_kind("reuse"):
+        on_the_way = pair.a.time < switch < end and switch not in effective
+        if on_the_way and pair.b.accesses[0].name.startswith(pair.flow.nodes[switch].label):
+            return _share(Weight.STATED, "reuse_variables() is called between the two uses")
+    return None
+
+
+def declared_under_one_name(pair: Pair) -> Evidence | None:
+    if (
+        pair.is_input
+        and _is_only_input(pair)
+        and any(pair.flow.nodes[n].kind == "subtract" for n, _, _ in pair.meetings)
+    ):
+        return None  # on one input there would be nothing to compare
+    origins = [{one.origin, other.origin} for one, other in pair.twins]
+    if all(origin == {Origin.EXPLICIT} for origin in origins):
+        return _share(Weight.FIRM, "the variable is declared outright, by the same name each time")
+    if all(Origin.EXPLICIT in origin for origin in origins):
+        return _share(Weight.WEAK, "one side declares outright the name that the other has")
+    return None
+
+
+def _is_only_input(pair: Pair) -> bool:
+    labels = any(access.role == "label" for access in pair.b.accesses)
+    return not labels and pair.same_code and not pair.flow.inputs(pair.b)
+
+
+def operator_shares_its_other_weights(pair: Pair) -> Evidence | None:
+    declared = {r.variable: r.name for r in pair.trace.accesses if r.origin is Origin.EXPLICIT}
+    for twins in pair.twins:
+        if any(
+            access.role not in ("bias", "beta", "moving_mean", "moving_var") for access in twins
+        ):
+            return None
+        readers = [pair.flow.consumers[access.variable] for access in twins]
+        given = [
+            {declared.get(n) for r in nodes for n in pair.flow.nodes[r].inputs[1:]}
+            for nodes in readers
+        ]
+        if not (given[0] & given[1]) - {None}:
+            return None
+    return _share(Weight.STATED, "the operator's other weights are shared explicitly")
+
+
+def loop_over_time(pair: Pair) -> Evidence | None:
+    if not pair.loop:
+        return None
+    words, piece = loop_words(pair.loop), reads_a_slice(pair)
+    if words & DEPTH_WORDS:
+        return None
+    if piece == "axis" and carries_a_state(pair):
+        return _share(
+            Weight.FIRM, "each pass reads the next slice of the input and carries a state"
+        )
+    sources = pair.flow.kinds(pair.flow.above(pair.flow.inputs(pair.b), ("rnn", "layer")))
+    is_long = len(pair.violation.divergences[0]) > 2 and not words & {
+        "state",
+        "states",
+    }  # not (c, h)
+    if piece and "rnn" in sources and is_long:
+        return _share(Weight.FIRM, "the loop runs over the time steps of an RNN's output")
+    if (pair.chained or piece) and counts_time(pair, pair.loop, bool(piece)):
+        return _share(Weight.FIRM, "the loop counts time steps")
+    return None
+
+
+def loop_over_recursions(pair: Pair) -> Evidence | None:
+    if pair.loop and pair.chained and loop_words(pair.loop) & _RECURSION_WORDS:
+        return _share(Weight.FIRM, "the loop counts recursions, and each feeds the next")
+    return None
+
+
+def recursion_over_data(pair: Pair) -> Evidence | None:
+    """A function that calls itself on the parts of its argument, as a tree network does."""
+    function = pair.function_at(pair.b.step.site)
+    calls = [n for n in ast.walk(function) if isinstance(n, ast.Call)] if function else []
+    own = [call for call in calls if function and last_name(call) == function.name and call.args]
+    parts = [call for call in own if isinstance(call.args[0], ast.Attribute | ast.Subscript)]
+    counts_depth = any(isinstance(argument, ast.BinOp) for call in own for argument in call.args)
+    if len(parts) > 1 and not counts_depth:
+        return _share(Weight.STATED, "the function calls itself on each branch of its input")
+    return None
+
+
+def copy_is_never_trained(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    if pair.is_trained(pair.a) == pair.is_trained(pair.b) or (pair.loop and pair.chained):
+        return None
+    idle = pair.b if pair.is_trained(pair.a) else pair.a
+    if idle is pair.a and any(node > pair.b.time for node in flow.of_kind("restore")):
+        return None  # a teacher is built first, and loaded
+    own = {access.variable for access in idle.accesses}
+    for node in flow.of_kind("assign"):
+        sources = set(flow.nodes[node].inputs)
+        if node not in flow.body(idle) and (sources & own or "maybe" in flow.kinds(sources)):
+            return None
+    if (not pair.same_code and pair.chained) or _sets_variables_by_hand(pair):
+        return None
+    if any(name == "trainable" and first != second for _, name, first, second in pair.arguments()):
+        return None
+    return _share(
+        Weight.FIRM, "no optimizer trains one copy, so it can only mean the other's weights"
+    )
+
+
+def _sets_variables_by_hand(pair: Pair) -> bool:
+    """`variable.load(value)` can keep a target network up to date."""
+    paths = (pair.flow.nodes[n].path for n in pair.flow.of_kind("restore", "initialize", "run"))
+    calls = (pair.node(path[-1]) for path in paths if path)
+    return any(call and last_name(call) == "load" for call in calls)
+
+
+def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    runs = [node for node in flow.below(flow.body(pair.b)) if flow.nodes[node].kind == "run"]
+    loads = flow.of_kind("initialize", "restore")
+    if runs and any(pair.a.time < n < pair.b.time for n in loads):
+        if not any(pair.b.time < n < min(runs) for n in loads):
+            return _share(Weight.FIRM, "the second copy is run without being initialised")
+    return None
+
+
+def results_are_compared(pair: Pair) -> Evidence | None:
+    """A difference means something only within one embedding space or on one scale."""
+    if pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not reads_differently(pair):
+        return None
+    if (pair.is_input and _is_only_input(pair)) or _reads_two_media(pair):
+        return None
+    for node, one_way, other_way in pair.meetings:
+        is_difference = pair.flow.nodes[node].kind in ("subtract", "distance")
+        if is_difference and one_way == other_way and not _is_a_prediction(pair, node):
+            if "add" not in one_way or not pair.chained:
+                return _share(Weight.FIRM, "the two results are compared by their difference")
+    return None
+
+
+def _reads_two_media(pair: Pair) -> bool:
+    """Text and pictures are also compared, each through an encoder and a projection of its own."""
+    flow = pair.flow
+    sources = [flow.above(flow.inputs(copy)) for copy in (pair.a, pair.b)]
+    first, second = (
+        {r.name for r in pair.trace.accesses if r.variable in above and not r.is_input}
+        for above in (nodes & flow.weights for nodes in sources)
+    )
+    if first and second and not first & second:
+        return True
+    embedded = {n for w in flow.weights for n in flow.consumers[w]} & set(flow.of_kind("lookup"))
+    return bool(sources[0] & embedded) != bool(sources[1] & embedded)
+
+
+def _is_a_prediction(pair: Pair, difference: int) -> bool:
+    """It is itself measured against a target, as income less cost would be."""
+    flow = pair.flow
+    errors = (
+        n for n in flow.consumers[difference] if flow.nodes[n].kind in ("subtract", "distance")
+    )
+    fitted = any("input" in flow.kinds(flow.nodes[node].inputs) for node in errors)
+    return fitted and flow.nodes[difference].kind == "subtract"
+
+
+def reads_differently(pair: Pair) -> bool:
+    """Equal input nodes may still be different outputs of one operation."""
+    inputs = pair.flow.inputs(pair.b)
+    if not inputs or "input" in pair.flow.kinds(pair.flow.body(pair.b)):
+        return True
+    if pair.loop:
+        counts = not isinstance(pair.loop, ast.While) and last_name(pair.loop.iter).endswith(
+            "range"
+        )
+        is_named = any(isinstance(b, str) and a != b for _, _, a, b in pair.arguments())
+        whole = is_named and not pair.flow.kinds(inputs) & {"slice", "maybe", "rnn"}
+        picks = indexes(pair, pair.loop)
+        is_unsure = "maybe" in pair.flow.kinds(inputs | pair.flow.body(pair.b))
+        is_picked = (picks and is_unsure) or min(len(picks), len(inputs)) > 1  # in another order
+        is_own = reads_a_slice(pair) or varies_its_input(pair) or is_picked
+        return bool(is_own) or not (counts or whole)
+    calls = [pair.node(copy.step) for copy in (pair.a, pair.b)]
+    if pair.a.step.site != pair.b.step.site and all(isinstance(c, ast.Call) for c in calls):
+        given = [
+            [ast.dump(a) for a in (*c.args, *(k.value for k in c.keywords)) if names_in(a)][:1]
+            for c in calls
+            if isinstance(c, ast.Call)
+        ]
+        if all(given):
+            return given[0] != given[1]
+    return bool(pair.flow.kinds(inputs) & {"slice", "maybe", "rnn"})
+
+
+def judges_real_and_generated(pair: Pair) -> Evidence | None:
+    if not pair.same_code or pair.chained:
+        return None
+    generated = [pair.flow.above(pair.flow.inputs(c)) & pair.flow.weights for c in (pair.a, pair.b)]
+    if not (generated[0] < generated[1] or generated[1] < generated[0]):
+        return None
+    real, fake = (pair.a, pair.b) if generated[0] < generated[1] else (pair.b, pair.a)
+    if not _is_a_contest(pair, real, fake):
+        return None
+    for node, one_way, other_way in pair.meetings:
+        losses = min(len(one_way), len(other_way)) > 0 and "layer" not in one_way + other_way
+        if pair.flow.nodes[node].kind in ("add", "subtract") and losses:
+            if not pair.flow.below([node]) & _weighted(pair):
+                return _share(Weight.FIRM, "it scores real and generated input for one loss")
+    return None
+
+
+def _is_a_contest(pair: Pair, real: Instance, fake: Instance) -> bool:
+    """A generator has its own loss. Heads on a shallow and a deep layer serve one together."""
+    flow = pair.flow
+    trainers = set(flow.of_kind("optimize"))
+    on_real, on_fake = (flow.below(flow.body(copy)) & trainers for copy in (real, fake))
+    if on_fake:
+        return bool(on_fake - on_real)
+    return not flow.inputs(real) <= flow.above(flow.inputs(fake))
+
+
+def _weighted(pair: Pair) -> set[int]:
+    """The layers, that is, the readers of weights other than the optimizer."""
+    flow = pair.flow
+    readers = (node for weight in flow.weights for node in flow.consumers[weight])
+    return {node for node in readers if flow.nodes[node].kind in ("layer", "rnn")}
+
+
+def same_name_on_the_way_back(pair: Pair) -> Evidence | None:
+    """As in a cycle: one name is applied to data, and again to another network's output."""
+    named = [a for _, _, a, b in pair.arguments() if isinstance(a, str) and a == b]
+    calls = [pair.node(copy.step) for copy in (pair.a, pair.b)]
+    written = all(
+        call and any(isinstance(n, ast.Constant) and n.value in named for n in ast.walk(call))
+        for call in calls
+    )
+    if written and not pair.chained and pair.same_code and not pair.loop:
+        if pair.is_fed_by_weights(pair.a) != pair.is_fed_by_weights(pair.b):
+            if pair.route(pair.b.accesses[0]) and _has_cycle(pair):
+                return _share(
+                    Weight.WEAK, "both calls pass the same name, for data and on the way back"
+                )
+    return None
+
+
+def _has_cycle(pair: Pair) -> bool:
+    """The result of the copy that reads generated input is compared with that input's source."""
+    flow = pair.flow
+    late = pair.b if pair.is_fed_by_weights(pair.b) else pair.a
+    sources = flow.above(flow.inputs(late)) - flow.below(flow.weights)
+    compared = (
+        n for n in flow.below(flow.body(late)) if flow.nodes[n].kind in ("subtract", "distance")
+    )
+    return any(set(flow.nodes[node].inputs) & sources for node in compared)
+
+
+def differs_only_in_mode(pair: Pair) -> Evidence | None:
+    for _, name, first, second in pair.arguments():
+        is_mode = words_in(name) & {"train", "training"}
+        if is_mode and {first, second} == {True, False} and not pair.chained:
+            return _share(Weight.WEAK, f"the two uses differ in `{name}`, not in their weights")
+    return None
+
+
+HEURISTICS: tuple[Heuristic, ...] = (
+    reuse_is_passed,
+    first_use_asks_for_reuse,
+    asked_for_without_a_shape,
+    read_back_transposed,
+    neighbours_are_reused,
+    reuse_is_switched_on_in_vain,
+    declared_under_one_name,
+    operator_shares_its_other_weights,
+    loop_over_time,
+    loop_over_recursions,
+    recursion_over_data,
+    copy_is_never_trained,
+    runs_on_the_first_copys_values,
+    results_are_compared,
+    judges_real_and_generated,
+    same_name_on_the_way_back,
+    differs_only_in_mode,
+)

@@ -1,0 +1,136 @@
+"""One copy feeds the other in a stack of layers, but also in the steps of one function."""
+
+from __future__ import annotations
+
+import ast
+
+from rewrite.evidence.loops import reads_a_slice
+from rewrite.evidence.pair import Heuristic, Pair
+from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.source.syntax import parameters_of
+
+_WEIGHTED = ("layer", "rnn", "lookup")
+_SUMS = ("add", "subtract")
+
+
+def may_be_steps(pair: Pair) -> bool:
+    signs = (
+        _reads_a_trial_point,
+        _first_is_scaled,
+        _first_has_a_loss_of_its_own,
+        _each_reads_new_data,
+        _revisits_one_input,
+        _undoes_itself,
+        _applies_a_given_function,
+    )
+    return pair.same_code and any(sign(pair) for sign in signs)
+
+
+def _reads_a_trial_point(pair: Pair) -> bool:
+    """The second alone reads `start + first`, and its result is added to `start` again.
+
+    A residual layer's sum is carried on instead.
+    """
+    flow = pair.flow
+    first, second = flow.body(pair.a), flow.body(pair.b)
+    after_first, after_second = (flow.below(body, ("optimize", "run")) for body in (first, second))
+    starts = flow.above(flow.inputs(pair.a), _WEIGHTED)
+    for point in flow.inputs(pair.b) & (after_first - first):
+        readers = {n for n in flow.consumers[point] if flow.nodes[n].kind != "shape"}
+        if flow.nodes[point].kind in _SUMS and readers <= second:
+            for start in starts.intersection(flow.nodes[point].inputs):
+                if flow.kinds(after_second.intersection(flow.consumers[start])) & set(_SUMS):
+                    return True
+    return False
+
+
+def _is_product(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div)
+
+
+def _is_given_a_scaled_sum(call: ast.AST | None) -> bool:
+    """As in `f(y + dt * k)`."""
+    given = call.args if isinstance(call, ast.Call) else []
+    sums = [a for a in given if isinstance(a, ast.BinOp) and not _is_product(a)]
+    return any(_is_product(term) for total in sums for term in (total.left, total.right))
+
+
+def _first_is_scaled(pair: Pair) -> bool:
+    """`y + dt * f(y)` is Euler's method as well as a damped residual layer."""
+    parents, call = pair.workspace.syntax(pair.a.step.site.file).parents, pair.entry(pair.a)
+    product = parents.get(call) if call else None
+    is_term = product and _is_product(product) and isinstance(parents[product], ast.BinOp)
+    return bool(is_term) or _is_given_a_scaled_sum(call)
+
+
+def _first_has_a_loss_of_its_own(pair: Pair) -> bool:
+    """Then it is, or is part of, a whole model whose prediction is fed back to it."""
+    flow = pair.flow
+    first, second = flow.body(pair.a), flow.body(pair.b)
+    feeding = flow.above(second)
+    way = flow.below(first, ("optimize", "run")) & feeding
+    aside = flow.below(way, _WEIGHTED) - way - feeding - flow.below(second)
+    return "optimize" in flow.kinds(flow.below(aside, _WEIGHTED) - aside)
+
+
+def _revisits_one_input(pair: Pair) -> bool:
+    """`f(x, f(x, guess))` refines an answer, where layers would pass `x` on."""
+    one, other = (pair.node(copy.step) for copy in (pair.a, pair.b))
+    if not (isinstance(one, ast.Call) and isinstance(other, ast.Call) and one.args and other.args):
+        return False
+    syntax = pair.workspace.syntax(pair.a.step.site.file)
+    stored = {
+        ast.unparse(node)
+        for node in ast.walk(syntax.function(one) or syntax.file.tree)
+        if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store)
+        if syntax.statement(one).lineno <= node.lineno < syntax.statement(other).lineno
+    }
+    subject = ast.unparse(one.args[0])
+    is_common = pair.flow.inputs(pair.a) & pair.flow.inputs(pair.b)
+    return bool(is_common) and subject == ast.unparse(other.args[0]) and subject not in stored
+
+
+def _undoes_itself(pair: Pair) -> bool:
+    """`f(f(x))` is compared with `x`, as in a cycle loss."""
+    flow = pair.flow
+    readers = {node for result in flow.body(pair.b) for node in flow.consumers[result]}
+    compared = (n for n in readers if flow.nodes[n].kind in ("subtract", "distance"))
+    is_cycle = any(flow.inputs(pair.a).intersection(flow.nodes[n].inputs) for n in compared)
+    return is_cycle and bool(flow.inputs(pair.b) & flow.body(pair.a)) and _is_set_alike(pair)
+
+
+def _is_set_alike(pair: Pair) -> bool:
+    return all(first == second for _, _, first, second in pair.arguments())
+
+
+def _each_reads_new_data(pair: Pair) -> bool:
+    """Beside a state, as a recurrence does that is written out step by step."""
+    flow = pair.flow
+    first, second = (flow.above(flow.inputs(copy), _WEIGHTED) for copy in (pair.a, pair.b))
+    after_first = flow.below(flow.body(pair.a))
+    joined = {n for node in second & after_first for n in flow.nodes[node].inputs}
+    joined = (joined | flow.inputs(pair.b)) - after_first  # the pieces of one split are one node
+    ends = [n for n in first if not flow.nodes[n].inputs or flow.nodes[n].kind in _WEIGHTED]
+    is_new = flow.kinds(second - first - after_first) & {"input", "slice"}
+    is_piece = "slice" in flow.kinds(joined) or reads_a_slice(pair) == "axis"
+    return bool(is_new or is_piece) and len(ends) > 1
+
+
+def _applies_a_given_function(pair: Pair) -> bool:
+    """A routine that takes any function may as well iterate it as stack it."""
+    function = pair.function_at(pair.b.step.site)
+    calls = [pair.node(copy.step) for copy in (pair.a, pair.b)]
+    callees = {ast.unparse(call.func) if isinstance(call, ast.Call) else "" for call in calls}
+    is_given = len(callees) == 1 and callees <= set(parameters_of(function) if function else ())
+    return is_given and _is_set_alike(pair)
+
+
+def stages_of_a_solver(pair: Pair) -> Evidence | None:
+    call = pair.entry(pair.b)
+    if pair.same_code and _is_given_a_scaled_sum(call) and _reads_a_trial_point(pair):
+        sentence = "it is evaluated again a small step further on, as in a Runge-Kutta method"
+        return Evidence(Intent.SHARE, Weight.FIRM, sentence)
+    return None
+
+
+HEURISTICS: tuple[Heuristic, ...] = (stages_of_a_solver,)

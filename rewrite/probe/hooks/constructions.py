@@ -1,0 +1,40 @@
+"""Remembers where and with what an object was constructed, so that it can be made again."""
+
+from __future__ import absolute_import
+
+from ..recorder import Recorder
+
+MYPY = False
+if MYPY:
+    from collections.abc import Callable
+    from typing import Any
+
+
+class Constructions(object):
+    def __init__(self, recorder, is_cell):
+        # type: (Recorder, Callable[[Any], bool]) -> None
+        self.recorder, self.is_cell = recorder, is_cell
+        self.made = {}  # type: dict[int, tuple[Any, int, Any, Any]]
+
+    def watch(self, base):
+        # type: (Any) -> None
+        original = base.__new__
+
+        def new(cls, *args, **kwargs):
+            # type: (Any, *Any, **Any) -> Any
+            made = original(cls) if original is object.__new__ else original(cls, *args, **kwargs)
+            if self.recorder.active:
+                self.made[id(made)] = (made, self.recorder.path(), args, kwargs)
+            return made
+
+        base.__new__ = staticmethod(new)
+
+    def clone(self, value):
+        # type: (Any) -> Any
+        """A new cell like `value`, with new cells inside it too."""
+        if type(value) in (list, tuple):
+            return type(value)(self.clone(item) for item in value)
+        if not self.is_cell(value) or id(value) not in self.made:
+            return value
+        _, _, args, kwargs = self.made[id(value)]
+        return type(value)(*self.clone(args), **{k: self.clone(v) for k, v in kwargs.items()})

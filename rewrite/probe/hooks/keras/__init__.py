@@ -1,0 +1,1 @@
+"""Keras, and TensorFlow under eager execution."""

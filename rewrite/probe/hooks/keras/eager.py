@@ -1,0 +1,194 @@
+"""Watches TensorFlow 2 under eager execution: gradients, updates, and what comes of it all."""
+
+import importlib
+import sys
+
+from ...patching import around
+from ...recorder import Recorder
+from ..tensorflow.export import flatten
+from .callbacks import Callbacks
+from .layers import Layers
+from .objects import LAYERS, OPTIMIZERS, Made, Objects, loaded
+from .stream import MOST_OPERATIONS, Stream
+
+MYPY = False
+if MYPY:
+    from collections.abc import Callable
+    from typing import Any
+
+
+class EagerHooks(object):
+    """`differentiated` has the variables that a gradient was asked for."""
+
+    version = ""
+
+    def __init__(self, recorder):
+        # type: (Recorder) -> None
+        self.recorder = recorder
+        self.stream = Stream(recorder)
+        self.callbacks = Callbacks(recorder, self._is_watched, self.stream.keep)
+        self.objects = Objects(recorder, self.stream, self.callbacks)
+        self.layers = Layers(recorder, self.objects)
+        self.differentiated = set()  # type: set[Any]
+        self.targets = []  # type: list[int]
+        self._updating = False
+        tape = importlib.import_module("tensorflow.python.eager.backprop").GradientTape
+        around(tape, "gradient", self._gradient)
+        around(tape, "__enter__", self._count_tapes(1))
+        around(tape, "__exit__", self._count_tapes(-1))
+        for optimizer in loaded(*OPTIMIZERS):
+            around(optimizer, "apply_gradients", self._update)
+            around(optimizer, "apply", self._update)
+        for layer in loaded(*LAYERS):
+            around(layer, "set_weights", self._load)
+        # Keras seeds a layer from Python's generator, so the order of construction would matter.
+        seeds = sys.modules.get("keras.src.random.seed_generator")
+        around(seeds, "make_default_seed", lambda original: 1, ("keras",))
+        for generator in loaded("tf_keras.src.backend.RandomGenerator"):
+            around(generator, "_create_seed", lambda original, _, seed: 1 if seed is None else seed)
+        recorder.position.repeated = self._repeated
+
+    def _is_watched(self):
+        # type: () -> bool
+        recorder = self.recorder
+        is_aided = recorder.active and not recorder.plan["unaided"]
+        return is_aided and self.stream.ops.executing_eagerly_outside_functions()
+
+    def start(self):
+        # type: () -> None
+        if self._is_watched():
+            self.stream.start()
+
+    def _count_tapes(self, change):
+        # type: (int) -> Callable[..., Any]
+        def hook(original, *args):
+            # type: (Callable[..., Any], *Any) -> Any
+            self.layers.tapes += change
+            return original(*args)
+
+        return hook
+
+    def _quietly(self, body):
+        # type: (Callable[[], Any]) -> Any
+        quiet, self.stream.quiet = self.stream.quiet, True
+        try:
+            return body()
+        finally:
+            self.stream.quiet = quiet
+
+    def _gradient(self, original, tape, target, sources, *args, **kwargs):
+        # type: (Callable[..., Any], Any, Any, Any, *Any, **Any) -> Any
+        result = self._quietly(lambda: original(tape, target, sources, *args, **kwargs))
+        stream = self.stream
+        if self.recorder.active and self.callbacks.tf.executing_eagerly():
+            self.recorder.pace.note_step(not self.callbacks.stack)
+        if self._is_watched() and self.callbacks.tf.executing_eagerly():
+            is_fit = any(entry[0] == "fit" for entry in self.callbacks.stack)
+            is_own = not is_fit and not self.recorder.position.split()[1]
+            kind = "optimize" if is_own else "fit"
+            stream.mark(result, self.recorder.node(kind, inputs=stream.nodes_of(target)))
+            stream.keep("gradient", result)
+            self.differentiated.update(map(stream.key, flatten(sources)))
+            self.targets += [stream.source(value)[0] for value in flatten(target)]
+        return result
+
+    def _update(self, original, optimizer, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        if self._is_watched() and not self._updating:
+            made = self.objects.objects.get(id(optimizer))
+            self.recorder.node("update", inputs=[made.access["variable"]] if made else [])
+        updating, self._updating = self._updating, True
+        try:
+            return self._quietly(lambda: original(optimizer, *args, **kwargs))
+        finally:
+            self._updating = updating
+
+    def _load(self, original, layer, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        if self._is_watched():
+            known = (self.objects.objects.get(id(one)) for one in layer._flatten_layers())
+            self.recorder.node("restore", inputs=[m.access["variable"] for m in known if m])
+        return original(layer, *args, **kwargs)
+
+    def _repeated(self, items):
+        # type: (Any) -> Any
+        """The list that `[layer] * count` gave."""
+        made = self.objects.objects.get(id(items[0])) if type(items) is list and items else None
+        if not made or made.access["role"] != "layer":
+            return items
+        recorder = self.recorder
+        path, container = recorder.path(), recorder.node("stack")
+        for position, layer in enumerate(items):
+            key = recorder.key(path, "cell")
+            items[position] = self.objects.clone(layer) if key in recorder.plan["clone"] else layer
+            use = {"time": recorder.node("use", path), "cell": id(items[position]), "path": path}
+            use.update(made=made.access["path"], container=container)
+            recorder.uses.append(dict(use, role="item", key=key))
+        return items
+
+    def finish(self):
+        # type: () -> None
+        if self._is_watched():
+            self.layers.run_idle_models()
+            self.stream.is_on = False
+            self.callbacks.repeat_single_runs()
+
+    def export(self):
+        # type: () -> list[dict[str, Any]]
+        rows, listed = self.stream.rows, []
+        if not self.objects.objects and not self.objects.variables:
+            return []
+        plain = set()
+        for made in self.objects.objects.values():
+            _settle(made)
+            if made.row >= 0 and (made.access["shape"] is not None or not made.access["numbered"]):
+                listed.append([made.name, None, False, made.row, made.access["variable"]])
+            else:
+                plain.add(made.row)
+        weightless = {key for key, m in self.objects.objects.items() if not m.access["trainable"]}
+        self.recorder.uses[:] = [u for u in self.recorder.uses if u["cell"] not in weightless]
+        read, untrained = _above(rows, self.targets), []
+        for made in self.objects.variables:
+            key, access = self.stream.key(made.value), made.access
+            row = self.stream.sources.get(key, (-1,))[0]
+            if row >= 0 and rows[row][1] == "VarHandleOp":
+                rows[row][2] += str(access["trainable"])
+                listed.append(
+                    [made.name, access["shape"], access["trainable"], row, access["variable"]]
+                )
+                if access["trainable"] and row in read and key not in self.differentiated:
+                    untrained.append(access["variable"])
+        for fields in rows:
+            fields[3] = [source for source in fields[3] if source[0] not in plain]
+        execution = {"results": self.stream.results, "untrained": untrained}
+        execution["is_whole"] = len(rows) < MOST_OPERATIONS  # type: ignore[assignment]
+        return [
+            {"id": 0, "operations": rows, "variables": listed, "seed": None, "execution": execution}
+        ]
+
+
+def _settle(made):
+    # type: (Made) -> None
+    """What an object owns is known only once it has been built."""
+    try:
+        value = made.value
+        weights = value.weights if made.access["role"] == "layer" else []
+        owns = made.access["role"] != "layer" or weights or value.variables
+        sizes = [int(size) for weight in weights for size in weight.shape]
+        trainable = bool(weights and value.trainable_weights)
+    except Exception:  # its constructor failed, or it was never built
+        owns, sizes, trainable = False, [], False
+    made.access.update(shape=sizes if owns else None, trainable=trainable, name=made.name)
+
+
+def _above(rows, targets):
+    # type: (list[list[Any]], list[int]) -> set[int]
+    found, pending = set(targets), list(targets)
+    while pending:
+        row = rows[pending.pop()]
+        new = [
+            n for n, output in row[3] if output >= 0 and n not in found and row[1] != "StopGradient"
+        ]
+        found.update(new)
+        pending += new
+    return found

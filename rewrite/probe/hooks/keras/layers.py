@@ -1,0 +1,198 @@
+"""Watches Keras layers being called and joined into models, and gets past duplicate names."""
+
+import inspect
+import sys
+
+from ...patching import around
+from ...recorder import Recorder
+from .. import sampling
+from ..tensorflow.export import digest, flatten
+from .objects import LAYERS, Made, Objects, loaded
+
+MYPY = False
+if MYPY:
+    from collections.abc import Callable
+    from typing import Any
+
+_NODES = ("keras.src.ops.node.Node", "tf_keras.src.engine.node.Node")
+_SEQUENCES = ("keras.src.models.sequential.Sequential", "tf_keras.src.engine.sequential.Sequential")
+_MAPPERS = (
+    ("keras.src.ops.function", "map_graph"),
+    ("keras.src.ops.function", "_map_graph"),
+    ("tf_keras.src.engine.functional", "_map_graph_network"),
+)
+_NAMING = ("name", "function", "layers", "input_layers", "output_layers", "shared_object_id")
+_OPEN_SIZE = 2
+
+
+def _settings(value):
+    # type: (Any) -> Any
+    """A layer's configuration, without names and code."""
+    if isinstance(value, dict):
+        kept = (key for key in sorted(value, key=str) if key not in _NAMING)
+        return [(key, _settings(value[key])) for key in kept]
+    if isinstance(value, (list, tuple)):
+        return [_settings(item) for item in value]
+    return value if isinstance(value, (str, int, float)) else None
+
+
+class Layers(object):
+    """`applied` has the layer and the inputs behind each symbolic tensor."""
+
+    def __init__(self, recorder, objects):
+        # type: (Recorder, Objects) -> None
+        self.recorder, self.objects = recorder, objects
+        self.stream, self.callbacks = objects.stream, objects.callbacks
+        self.applied = {}  # type: dict[int, tuple[Any, list[Any]]]
+        self.tapes = self._depth = 0
+        self._have_run = set()  # type: set[int]
+        self._details = {}  # type: dict[int, tuple[Any, str]]
+        for layer in loaded(*LAYERS):
+            around(layer, "__call__", self._call)
+        for node in loaded(*_NODES):
+            around(node, "__init__", self._connect)
+        for sequence in loaded(*_SEQUENCES):
+            around(sequence, "add", self._add)
+        for module, name in _MAPPERS:
+            around(sys.modules.get(module), name, self._map)
+
+    def _detail(self, layer):
+        # type: (Any) -> str
+        if id(layer) not in self._details:
+            is_own = not type(layer).__module__.startswith(("keras", "tf_keras"))
+            try:
+                settings = (
+                    None if is_own or hasattr(layer, "fit") else _settings(layer.get_config())
+                )
+            except Exception:
+                settings = None
+            self._details[id(layer)] = (layer, digest(settings, getattr(layer, "symbol", "")))
+        return self._details[id(layer)][1]
+
+    def _apply(self, layer, inputs, outputs=()):
+        # type: (Any, list[Any], Any) -> None
+        made, sources = self.objects.objects.get(id(layer)), list(map(self.stream.source, inputs))
+        if made and made.row < 0:
+            made.row = self.stream.add("Object", "", [])
+        sources += [(made.row, 0)] if made else []
+        self.stream.add(type(layer).__name__, self._detail(layer), sources, outputs)
+
+    def _node(self, layer, inputs, outputs):
+        # type: (Any, list[Any], list[Any]) -> None
+        recorder, made = self.recorder, self.objects.objects.get(id(layer))
+        sources = self.stream.nodes_of(inputs)
+        if inputs and not sources:
+            sources = [recorder.node("data")]
+        sources += self.stream.nodes_of(outputs) + ([made.access["variable"]] if made else [])
+        name = getattr(layer, "symbol", None) or type(layer).__name__
+        kind = "layer" if getattr(layer, "weights", None) else "" if inputs else "input"
+        self.stream.mark(outputs, recorder.node(kind, inputs=sources, api="keras." + name))
+
+    def _call(self, original, layer, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        def body():
+            # type: () -> Any
+            return original(layer, *args, **kwargs)
+
+        if not self.callbacks.is_watched():
+            return body()
+        stream, code = self.stream, getattr(inspect.unwrap(type(layer).call), "__code__", None)
+        is_own = code is not None and code.co_filename in self.recorder.position.sources
+        quiet, stream.quiet = stream.quiet, not is_own
+        self._depth += 1
+        try:
+            if type(layer).__name__ == "Lambda":
+                result = self.callbacks.run("call", layer, body)
+            else:
+                result = self.callbacks.noting(layer, body, body) if is_own else body()
+        finally:
+            stream.quiet = quiet
+            self._depth -= 1
+        outputs = [v for v in flatten(result) if isinstance(v, stream.ops.EagerTensor)]
+        if outputs and stream.is_on:
+            self._have_run.add(id(layer))
+            inputs = [v for v in flatten([args, kwargs]) if hasattr(v, "shape")]
+            if id(layer) in self.objects.objects:
+                self._apply(layer, inputs)
+                self._node(layer, inputs, outputs)
+            if not self._depth:
+                stream.keep("output", outputs)
+                self.recorder.pace.note_call(not self.tapes and not self.callbacks.stack)
+        return result
+
+    def _connect(self, original, node, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> None
+        original(node, *args, **kwargs)
+        if self.callbacks.is_watched() and self.stream.is_on:
+            layer = getattr(node, "operation", None) or node.layer
+            given = (
+                node.arguments._flat_arguments
+                if hasattr(node, "arguments")
+                else flatten([node.call_args, node.call_kwargs])
+            )
+            outputs = [v for v in flatten(node.outputs) if type(v).__name__ == "KerasTensor"]
+            inputs = [v for v in given if type(v).__name__ == "KerasTensor"]
+            if not any(id(output) in self.applied for output in outputs) or inputs:
+                self._apply(layer, [v for v in given if v is not None], outputs)
+                self._node(layer, inputs, outputs)
+                self.applied.update((id(output), (layer, inputs)) for output in outputs)
+
+    def _map(self, original, inputs, outputs):
+        # type: (Callable[..., Any], Any, Any) -> Any
+        seen, pending, members = set(map(id, flatten(inputs))), flatten(outputs), []
+        while pending:
+            tensor = pending.pop()
+            if id(tensor) not in seen and id(tensor) in self.applied:
+                seen.add(id(tensor))
+                members.append(self.applied[id(tensor)][0])
+                pending += self.applied[id(tensor)][1]
+        self._join(members)
+        return original(inputs, outputs)
+
+    def _add(self, original, sequence, layer, *args, **kwargs):
+        # type: (Callable[..., Any], Any, Any, *Any, **Any) -> Any
+        if self.callbacks.is_watched():
+            self._join(list(sequence.layers) + [layer])
+        return original(sequence, layer, *args, **kwargs)
+
+    def _join(self, layers):
+        # type: (list[Any]) -> None
+        known = {id(layer): self.objects.objects.get(id(layer)) for layer in layers}
+        members = sorted((m for m in known.values() if m), key=lambda made: made.access["time"])
+        if not members or not self.callbacks.is_watched():
+            return
+        self.recorder.node("model", inputs=[made.access["variable"] for made in members])
+        names = set()  # type: set[str]
+        for made in members:
+            if made.name in names and made.value.name == made.name:
+                made.access["outcome"] = "refused"
+                attribute = "name" if "name" in vars(made.value) else "_name"
+                setattr(made.value, attribute, "{}_copy{}".format(made.name, made.access["time"]))
+            names.add(made.name)
+
+    def run_idle_models(self):
+        # type: () -> None
+        """A model that the program only builds is run on made-up input, to give it an output."""
+        for made in reversed(list(self.objects.objects.values())):
+            try:
+                if hasattr(made.value, "fit") and id(made.value) not in self._have_run:
+                    inputs = [_made_up(*numbered) for numbered in enumerate(made.value.inputs)]
+                    self._differentiate(made, inputs if len(inputs) > 1 else inputs[0])
+            except Exception:  # it has no declared input, or takes no such values
+                continue
+
+    def _differentiate(self, made, inputs):
+        # type: (Made, Any) -> None
+        tf = self.callbacks.tf
+        if made.value.count_params() < sampling.MOST_VALUES:
+            with tf.GradientTape() as tape:
+                outputs = flatten(made.value(inputs))
+            tape.gradient(outputs, made.value.trainable_weights)
+
+
+def _made_up(number, tensor):
+    # type: (int, Any) -> Any
+    tf, shape = sys.modules["tensorflow"], [size or _OPEN_SIZE for size in tensor.shape]
+    kind = tf.as_dtype(tensor.dtype)
+    values = sampling.uniform("input {}".format(number), shape) + (not kind.is_floating)
+    return tf.constant(values.astype(kind.as_numpy_dtype))

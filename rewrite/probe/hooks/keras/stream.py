@@ -1,0 +1,161 @@
+"""Writes eager execution down as a graph: each operation that ran, and each symbolic layer call."""
+
+import hashlib
+import importlib
+
+from ...patching import around
+from ...recorder import Recorder, api_of
+from .. import sampling
+from ..sampling import numpy
+from ..tensorflow.export import digest, flatten
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+MOST_OPERATIONS = 150000
+_NAMING = ("shared_name", "debug_name", "container")
+_PIPELINE = ("Dataset", "Iterator", "Optional", "Summary", "PartitionedCall", "PyFunc")
+_FILES = ("Save", "Restore", "MergeV2", "Sharded", "String", "Regex")
+_WRITES = ("Assign", "ResourceApply", "ResourceSparseApply", "ResourceScatter")
+_DRAWS = {"RandomUniform": 0.0, "RandomStandardNormal": -0.5, "TruncatedNormal": -0.5}
+_SIZES = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike")
+
+
+class Stream(object):
+    """`rows` are as tf_export's. While `quiet`, operations get no nodes in the trace."""
+
+    def __init__(self, recorder):
+        # type: (Recorder) -> None
+        self.recorder = recorder
+        self.ops = importlib.import_module("tensorflow.python.framework.ops")
+        self.constant = importlib.import_module("tensorflow.python.framework.constant_op").constant
+        self._variable = importlib.import_module("tensorflow").Variable
+        self.rows = []  # type: list[list[Any]]
+        self.sources = {}  # type: dict[Any, tuple[int, int]]
+        self.nodes = {}  # type: dict[Any, int]
+        self.results = []  # type: list[Any]
+        self.is_on = self.quiet = False
+        self._alive = []  # type: list[Any]
+        self._writes = {}  # type: dict[int, int]
+        self._group = None  # type: Any
+
+    def start(self):
+        # type: () -> None
+        self.is_on = True
+        callbacks = importlib.import_module("tensorflow.python.framework.op_callbacks")
+        callbacks.add_op_callback(self._note)
+        fast = importlib.import_module("tensorflow.python.pywrap_tfe")
+        around(fast, "TFE_Py_FastPathExecute", lambda original, *a: original(*map(self._read, a)))
+
+    def _read(self, value):
+        # type: (Any) -> Any
+        """The fast path would read a variable without telling the callback."""
+        if type(value) in (list, tuple) and any(isinstance(v, self._variable) for v in value):
+            return [self._read(item) for item in value]
+        return value.value() if isinstance(value, self._variable) else value
+
+    def key(self, value):
+        # type: (Any) -> Any
+        """A variable goes by its handle. What is no tensor has no key."""
+        if type(value).__name__ == "KerasTensor":
+            self._alive.append(value)
+            return ("symbolic", id(value))
+        attributes = getattr(value, "__dict__", {})
+        if type(value).__module__.startswith(("keras", "tf_keras")):
+            value = attributes.get("_value", attributes.get("_variable"))
+            attributes = getattr(value, "__dict__", {})
+        value = attributes.get("_handle", value)
+        return value._id if isinstance(value, self.ops.EagerTensor) else None
+
+    def nodes_of(self, values):
+        # type: (Any) -> list[int]
+        keys = (self.key(value) for value in flatten(values))
+        return [self.nodes[key] for key in keys if key in self.nodes]
+
+    def source(self, value):
+        # type: (Any) -> tuple[int, int]
+        """The row that made a value. One from outside the framework is a constant."""
+        key = self.key(value)
+        if key in self.sources:
+            return self.sources[key]
+        self.rows.append(["", "Const", _content(value), [], "model", 0, False])
+        if key is not None:
+            self.sources[key] = (len(self.rows) - 1, 0)
+        return len(self.rows) - 1, 0
+
+    def add(self, kind, detail, inputs, outputs=()):
+        # type: (str, str, list[Any], Any) -> int
+        self.rows.append([kind, kind, detail, inputs, "model", len(self.recorder.nodes), False])
+        for position, output in enumerate(outputs):
+            self.sources[self.key(output)] = (len(self.rows) - 1, position)
+        self.sources.pop(None, None)
+        return len(self.rows) - 1
+
+    def mark(self, values, node):
+        # type: (Any, int) -> None
+        self.nodes.update((self.key(value), node) for value in flatten(values))
+        self.nodes.pop(None, None)
+
+    def keep(self, kind, values):
+        # type: (str, Any) -> None
+        """Sorted, because the order of a model's weights is no part of what it computes."""
+        dense = [getattr(v, "values", v) for v in flatten(values)]
+        arrays = [
+            v.numpy() for v in dense if isinstance(v, self.ops.EagerTensor) and v.dtype.is_floating
+        ]
+        if self.is_on and len(self.rows) < MOST_OPERATIONS:
+            digests = [sampling.digest("", array) for array in arrays]
+            self.results += [[kind, found] for found in sorted(filter(None, digests))]
+
+    def _note(self, kind, inputs, attributes, outputs, op_name=None, graph=None):
+        # type: (Any, Any, Any, Any, Any, Any) -> Any
+        if graph is not None or not self.is_on or not self.recorder.active:
+            return None
+        kind = kind.decode() if isinstance(kind, bytes) else kind
+        if kind in _DRAWS:  # a draw must not depend on how many came before it
+            values = sampling.uniform(kind, outputs[0].shape) + _DRAWS[kind]
+            outputs = [self.constant(numpy.asarray(values, outputs[0].dtype.as_numpy_dtype))]
+        is_aside = kind.startswith(_FILES) or any(word in kind for word in _PIPELINE)
+        if not is_aside and len(self.rows) < MOST_OPERATIONS:
+            sources = [self.source(value) for value in inputs]
+            earlier = [(self._writes[row], -1) for row, _ in sources if row in self._writes]
+            pairs = zip(attributes[::2], attributes[1::2]) if attributes else ()
+            detail = repr(sorted((name, repr(v)) for name, v in pairs if name not in _NAMING))
+            row = self.add(kind, digest(detail), sources + earlier, outputs)
+            if kind.startswith(_WRITES):
+                self._writes[sources[0][0]] = row
+            self._flow(kind, inputs, outputs)
+        return outputs if kind in _DRAWS else None
+
+    def _flow(self, kind, inputs, outputs):
+        # type: (str, Any, Any) -> None
+        """All that one call of the user's does is one node, as it is to the analysis."""
+        recorder = self.recorder
+        sources = [] if kind in _SIZES else self.nodes_of(list(inputs))
+        if kind == "ReadVariableOp" or self.quiet:
+            self.mark(list(outputs) if sources else [], max(sources or [0]))
+            return
+        own, library = recorder.position.split()
+        site = recorder.position.site(own[-1]) if own else None
+        last = len(recorder.nodes) - 1
+        if not site or not self._group or self._group[0] is not site or self._group[1] != last:
+            api = api_of(library) if site else kind
+            self._group = (site, recorder.node("", recorder.path(own), api=api))
+        node = self._group[1]
+        recorder.nodes[node][2] += [source for source in sources if source < node]
+        if kind.startswith(_WRITES):
+            recorder.nodes[node][0] = "assign"
+        self.mark(list(outputs), node)
+
+
+def _content(value):
+    # type: (Any) -> str
+    """Text is left out, as it holds names and paths."""
+    try:
+        array = numpy.asarray(value)
+    except Exception:  # a resource, or a symbolic tensor
+        return type(value).__name__
+    if array.dtype.kind not in "biufc":
+        return "text"
+    return digest(array.shape, str(array.dtype), hashlib.sha1(array.tobytes()).hexdigest())

@@ -1,0 +1,1 @@
+"""MXNet: symbols, cells and Gluon."""

@@ -1,0 +1,116 @@
+"""Watches layer and cell objects: where each is constructed, and where a cell is put to work."""
+
+from __future__ import absolute_import
+
+import importlib
+import sys
+
+from ...patching import around
+from ...recorder import Recorder
+from ..constructions import Constructions
+
+MYPY = False
+if MYPY:
+    from collections.abc import Callable
+    from types import FrameType
+    from typing import Any
+
+_ONE, _BOTH = ("cell", "inputs"), ("cell_fw", "cell_bw", "inputs")
+_RNNS = {
+    "dynamic_rnn": _ONE,
+    "static_rnn": _ONE,
+    "bidirectional_dynamic_rnn": _BOTH,
+    "static_bidirectional_rnn": _BOTH,
+}
+_LIBRARIES = ("tensorflow", "tf_keras")
+_LAYER_MODULES = (
+    "tensorflow.python.keras.engine.base_layer",
+    "tf_keras.src.engine.base_layer",
+    "keras.src.layers.layer",
+    "tensorflow.python.layers.base",
+)
+_CELL_MODULES = ("tensorflow.python.ops.rnn_cell_impl", "tf_keras.src.layers.rnn.legacy_cells")
+
+
+def _is_cell(value):
+    # type: (Any) -> bool
+    return hasattr(type(value), "state_size") and hasattr(type(value), "zero_state")
+
+
+def _owners(cell):
+    # type: (Any) -> list[Any]
+    """The cells in `cell` that keep their weights. One with its own `__call__` does not."""
+    if not _is_cell(cell):
+        return []
+    held = [v for k, v in sorted(vars(cell).items()) if _is_cell(v)] + list(
+        vars(cell).get("_cells", ())
+    )
+    inner = {id(owner): owner for one in held for owner in _owners(one)}
+    keeps = type(cell).__call__.__module__.startswith(_LIBRARIES)
+    return list(inner.values()) or ([cell] if keeps and not held else [])
+
+
+class Cells(Constructions):
+    def __init__(self, recorder, node_of):
+        # type: (Recorder, Callable[[Any], list[int]]) -> None
+        Constructions.__init__(self, recorder, _is_cell)
+        self.node_of = node_of
+        self._inside = False
+        functions = importlib.import_module("tensorflow.python.ops.rnn")
+        for name, parameters in _RNNS.items():
+            around(functions, name, self._rnn(parameters), _LIBRARIES)
+        stacks = {sys.modules[n].MultiRNNCell for n in _CELL_MODULES if n in sys.modules}
+        for stack in stacks:
+            around(stack, "__init__", self._stack)
+        for layer in {sys.modules[name].Layer for name in _LAYER_MODULES if name in sys.modules}:
+            if not any(base.__name__ == "Layer" for base in layer.__mro__[1:]):
+                self.watch(layer)
+
+    def owner(self, library):
+        # type: (list[FrameType]) -> int | None
+        """Where the innermost layer object on the stack was constructed."""
+        for frame in reversed(library):
+            if frame.f_code.co_name == "__call__" and id(frame.f_locals.get("self")) in self.made:
+                return self.made[id(frame.f_locals["self"])][1]
+        return None
+
+    def use(self, cell, role, container, inputs=None):
+        # type: (Any, str, int, Any) -> Any
+        recorder = self.recorder
+        path = recorder.path()
+        key = recorder.key(path, "cell")
+        if key in recorder.plan["clone"]:
+            inside, self._inside = self._inside, True
+            cell = self.clone(cell)
+            self._inside = inside
+        scope = sys.modules["tensorflow.python.ops.variable_scope"].get_variable_scope()
+        sources = self.node_of(inputs)
+        for owner in _owners(cell):
+            if id(owner) in self.made:
+                use = {"time": recorder.node("use", path), "cell": id(owner), "path": path}
+                use.update(made=self.made[id(owner)][1], container=container)
+                named = {"role": role, "scope": scope.name, "key": key}
+                recorder.uses.append(dict(use, input=sources[0] if sources else None, **named))
+        return cell
+
+    def _stack(self, original, stack, cells=(), *args, **kwargs):
+        # type: (Callable[..., Any], Any, Any, *Any, **Any) -> None
+        if self.recorder.active and not self._inside and type(cells) in (list, tuple):
+            container = self.recorder.node("stack")
+            cells = type(cells)(self.use(cell, "layer", container) for cell in cells)
+        original(stack, cells, *args, **kwargs)
+
+    def _rnn(self, parameters):
+        # type: (tuple[str, ...]) -> Callable[..., Any]
+        def hook(original, *args, **kwargs):
+            # type: (Callable[..., Any], *Any, **Any) -> Any
+            given = dict(zip(parameters, args), **kwargs)
+            if self.recorder.active and not self.recorder.position.split()[1]:
+                container = self.recorder.node("stack")
+                role = "direction" if parameters is _BOTH else "rnn"
+                for name in parameters[:-1]:
+                    given[name] = self.use(given.get(name), role, container, given.get("inputs"))
+            leading = tuple(given.pop(name) for name in parameters if name in given)
+            return original(*(leading + args[len(parameters) :]), **given)
+
+        return hook

@@ -1,0 +1,93 @@
+"""Loads given weights into a TensorFlow graph, and reads outputs and gradients."""
+
+from __future__ import absolute_import
+
+import importlib
+
+from ...program import first_line
+from .. import sampling
+from ..sampling import numpy
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+_SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue", "PyFunc")
+_OPEN_SIZE = 2
+_MILLISECONDS = 10000
+
+
+def _made_up_inputs(graph, fetches):
+    # type: (Any, list[Any]) -> dict[Any, Any]
+    needed, pending = set(), [fetch.op for fetch in fetches]  # type: set[Any], list[Any]
+    while pending:
+        op = pending.pop()
+        if op not in needed:
+            needed.add(op)
+            pending += [tensor.op for tensor in op.inputs] + list(op.control_inputs)
+    sources = [op for op in graph.get_operations() if op.type.startswith(_SOURCES)]
+    feeds = {}
+    for number, op in enumerate(op for op in sources if op.type != "PlaceholderWithDefault"):
+        for tensor in op.outputs if op in needed else ():
+            known = tensor.get_shape()
+            shape = [size or _OPEN_SIZE for size in known.as_list()] if known.ndims else []
+            values = sampling.uniform("input {} {}".format(number, tensor.value_index), shape)
+            if not tensor.dtype.is_floating:  # 1 is valid as an index, a label and a length
+                values = numpy.full(shape, int(tensor.dtype.is_integer))
+            feeds[tensor] = values.astype(tensor.dtype.as_numpy_dtype)
+    return feeds
+
+
+def measure(graph, variables, request):
+    # type: (Any, dict[Any, tuple[Any, Any]], dict[str, Any]) -> dict[str, Any]
+    root = importlib.import_module("tensorflow")
+    tf = getattr(getattr(root, "compat", None), "v1", root)
+    ops = graph.get_operations()
+    seeded = [(variables[ops[index]][0], seed) for index, seed in request["seeds"]]
+    if sum(v.get_shape().num_elements() or 0 for v, _ in seeded) > sampling.MOST_VALUES:
+        return {"skipped": "the model is too large to run"}
+    graph._unsafe_unfinalize()
+    config = tf.ConfigProto(allow_soft_placement=True, operation_timeout_in_ms=_MILLISECONDS)
+    config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = 1
+    if hasattr(config.graph_options.rewrite_options, "disable_meta_optimizer"):
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+    values = {
+        v.initializer.inputs[1]: sampling.weights(seed, v.get_shape().as_list())
+        * v.dtype.is_floating
+        for v, seed in seeded
+    }
+
+    def run(fetches):
+        # type: (list[Any]) -> Any
+        with tf.Session(graph=graph, config=config) as session:  # a new one restarts the dice
+            session.run([variable.initializer for variable, _ in seeded], values)
+            return session.run(fetches, _made_up_inputs(graph, fetches))
+
+    outputs, results, problem = [], {}, ""  # type: list[Any], dict[str, Any], str
+    wanted = [(ops[index].outputs[0], seed) for index, seed in request["outputs"]]
+    for group in [wanted] + [[one] for one in wanted] * (len(wanted) > 1):
+        try:
+            found = run([tensor for tensor, _ in group])
+        except Exception as error:
+            problem = first_line(error)
+            continue
+        results.update(
+            (seed, sampling.digest(seed, value)) for (_, seed), value in zip(group, found)
+        )
+        outputs += [tensor for tensor, seed in group if results[seed]]
+        if group is wanted:
+            break
+    if not outputs:
+        return {"skipped": "no inputs could be made up" + (": " + problem if problem else "")}
+    trained = [(v, seed) for v, seed in seeded if variables[v.op][1]["trainable"]]
+    try:
+        with graph.as_default():
+            slopes = tf.gradients(outputs, [variable for variable, _ in trained])
+            dense = [
+                (tf.convert_to_tensor(g), s) for g, (_, s) in zip(slopes, trained) if g is not None
+            ]
+        found = run([gradient for gradient, _ in dense]) if dense else []
+    except Exception:
+        dense, found = [], []
+    gradients = [[seed, sampling.digest(seed, value)] for (_, seed), value in zip(dense, found)]
+    return {"outputs": results, "gradients": gradients}

@@ -1,0 +1,1 @@
+"""Keeps a build from changing anything."""

@@ -1,0 +1,176 @@
+"""Sharing by object: make each variable, cell or layer once, and pass it to its uses."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from functools import partial
+
+from codemods import hoist
+from codemods.calls import Argument, CallEdge
+from codemods.declined import Declined
+from codemods.editor import Editor
+from codemods.imports import mxnet_variable
+from codemods.literals import operand, quoted, suffixed
+from codemods.slicing import HoistTarget
+from rewrite.frameworks import mxnet
+from rewrite.model.trace import CallPath, Origin, VariableAccess, is_exact, readable
+from rewrite.repairs.context import RepairContext, Strategy
+
+_MOST_PASSED_SINGLY = 2
+Route = tuple[CallPath, VariableAccess]
+
+
+def _maker(access: VariableAccess) -> CallPath:
+    """The path of the call to make once: for a cell or layer object, its constructor."""
+    by_object = access.origin in (Origin.CELL, Origin.KERAS, Origin.GLUON)
+    return access.owner if by_object and access.owner else access.path
+
+
+def _line(access: VariableAccess) -> str:
+    """Stands for all that one line makes under computed names."""
+    return f"{access.path[-1].site} {access.role}"
+
+
+def _narrowed(hoist_target: HoistTarget, firsts: list[VariableAccess]) -> HoistTarget:
+    """Each call of a helper stands for only some of the names that the helper computes."""
+    line = hoist_target.key.partition("\n")[0]
+    names = sorted({first.name for first in firsts if _line(first) == line})
+    if not names:
+        return hoist_target
+    hint = (
+        names[0].rpartition("/")[2] if len(names) == 1 and is_exact(names[0]) else hoist_target.hint
+    )
+    return hoist_target._replace(key="\n".join([line, *names]), hint=hint)
+
+
+def _need(
+    context: RepairContext, editor: Editor, access: VariableAccess, first: VariableAccess
+) -> HoistTarget:
+    step = _maker(access)[-1]
+    source, call = context.source(step), context.call(step)
+    name = readable(first.name).replace("…", "")
+    names = {other.name for _, other in context.shared if _line(other) == _line(first)}
+    constant = is_exact(first.name) and len(names) == 1
+    key = first.name if constant else _line(first)
+    if access.origin is Origin.LOADED:
+        raise Declined("the variable comes from a loaded symbol")
+    if _maker(access) is not access.path or access.origin in (Origin.CELL, Origin.GLUON):
+        hint = "cell" if access.origin is Origin.CELL else f"{name.split('/')[-2:][0]}_layer"
+        inherits = access.origin is not Origin.KERAS  # it makes its weights when it is called
+        return HoistTarget(
+            call, None, source.text(call), hint, str(_maker(first)[-1].site), inherits
+        )
+    if access.origin is Origin.OBJECT:
+        hint = name if constant and not first.numbered else access.api[6:].lower()
+        return HoistTarget(call, None, source.text(call), hint, str(first.path[-1].site), False)
+    if access.origin is not Origin.IMPLICIT:
+        hint = name.rpartition("/")[2] if constant else "weight"
+        return HoistTarget(call, None, source.text(call), hint, key)
+    given = Argument(source, call, "name").given
+    literal = given is None or isinstance(given, ast.Constant)
+    if literal and not constant:
+        raise Declined("one line makes several unnamed layers")
+    parts = [
+        quoted(source, first.name)
+        if literal or not given
+        else suffixed(source, given, f"_{access.role}")
+    ]
+    attributes = [k for k in call.keywords if k.arg in mxnet.INHERITED]
+    parts += [f"{k.arg}={operand(source, k.value)}" for k in attributes if k.arg != "ctx_group"]
+    expression = f"{mxnet_variable(editor, source)}({', '.join(parts)})"
+    return HoistTarget(call, access.role, expression, name if literal else access.role, key)
+
+
+def _needs(
+    context: RepairContext, editor: Editor, routes: list[Route], depth: int, singly: bool
+) -> list[HoistTarget]:
+    """The needs of the function at `depth`, once everything below it has been raised."""
+    firsts = dict(context.shared)
+    found: dict[tuple[ast.Call, str | None], HoistTarget] = {}
+    deeper: dict[CallEdge, list[tuple[Route, int]]] = defaultdict(list)
+    for path, access in routes:
+        level = next((n for n in range(depth, len(path)) if context.edge(path, n)), None)
+        if level is not None and (edge := context.edge(path, level)):
+            deeper[edge].append(((path, access), level + 1))
+        else:
+            hoist_target = _need(context, editor, access, firsts.get(access, access))
+            found.setdefault((hoist_target.call, hoist_target.keyword), hoist_target)
+    for edge, below in deeper.items():
+        inner = _needs(context, editor, [route for route, _ in below], below[0][1], singly)
+        raised = (
+            hoist.pass_each(editor, edge, inner)
+            if singly
+            else hoist.pass_bundle(editor, edge, inner, context.is_pure)
+        )
+        met = [firsts.get(access, access) for (_, access), _ in below]
+        found.update(
+            {
+                (hoist_target.call, hoist_target.keyword): _narrowed(hoist_target, met)
+                for hoist_target in raised
+            }
+        )
+    return list(found.values())
+
+
+def _routes(context: RepairContext) -> tuple[list[Route], int]:
+    first = context.violation.divergences[0][0]
+    prefix = first.prefix[:-1]
+    accesses = dict.fromkeys(access for pair in context.shared for access in pair[::-1])
+    routes = [(_maker(r), r) for r in accesses if _maker(r)[: len(prefix)] == prefix]
+    if not routes or any(len(path) < len(first.prefix) for path, _ in routes):
+        raise Declined("the object is constructed outside the repeated code")
+    return routes, len(prefix)
+
+
+def hoist_to_divergence(
+    context: RepairContext, editor: Editor, singly: bool, most: int | None = None
+) -> None:
+    routes, depth = _routes(context)
+    step = context.violation.divergences[0][0].step
+    needs = _needs(context, editor, routes, depth, singly)
+    passed = {
+        hoist_target.key
+        for hoist_target in needs
+        if any(
+            len(path) > depth + 1 and context.edges(path, depth, len(path)) for path, _ in routes
+        )
+        and hoist_target.keyword
+    }
+    if most is not None and len(passed) > most:
+        raise Declined("there are too many variables to pass one by one")
+    if not context.violation.in_loop:
+        hoist.before_first_use(editor, context.source(step), needs)
+    elif step.kind == "loop":
+        hoist.out_of_loop(editor, context.source(step), context.node(step), needs, context.is_pure)
+    else:
+        raise Declined("the function is called by `map` or by the framework")
+
+
+def hoist_to_module(context: RepairContext, editor: Editor) -> None:
+    routes, depth = _routes(context)
+    entries = [
+        next((n for n in range(depth, len(p)) if context.edge(p, n)), None) for p, _ in routes
+    ]
+    callees = {
+        (edge := context.edge(p, n or 0)) and edge.callee
+        for n, (p, _) in zip(entries, routes, strict=True)
+    }
+    if entries[0] is None or len(set(entries)) > 1 or len(callees) > 1:
+        raise Declined("the variables are not made in one function")
+    needs = _needs(context, editor, routes, entries[0] + 1, singly=False)
+    hoist.to_module(editor, context.source(routes[0][0][entries[0] + 1]), needs, context.is_pure)
+
+
+_TITLE = "Share these weights: make them once and pass them in"
+STRATEGIES = [
+    Strategy(_TITLE, partial(hoist_to_divergence, singly=True, most=_MOST_PASSED_SINGLY)),
+    Strategy(_TITLE, partial(hoist_to_divergence, singly=False)),
+    Strategy(_TITLE, partial(hoist_to_divergence, singly=True)),
+    Strategy("Share these weights: make them once, beside the function", hoist_to_module),
+]
+# Layers beside the function would be shared by every model that it builds.
+FOR_ONE_MODEL = [
+    Strategy(_TITLE, partial(hoist_to_divergence, singly=True, most=1)),
+    *STRATEGIES[1:3],
+]

@@ -1,0 +1,49 @@
+"""Untying a cell: construct one for each layer or direction."""
+
+from __future__ import annotations
+
+from codemods import cells
+from codemods.declined import Declined
+from codemods.editor import Editor
+from rewrite.model.trace import MXNET, common_prefix
+from rewrite.repairs.context import RepairContext, Strategy
+
+
+def construct_each(context: RepairContext, editor: Editor) -> None:
+    for uses in context.violation.uses:
+        made = uses[0].made
+        depth = min(common_prefix(made, use.path) for use in uses)
+        origin = next((step for step in made[depth:] if step.kind == "call"), None)
+        users = [next(s for s in use.path[depth:] if s.kind == "call") for use in uses if origin]
+        if not origin or any(user.site.file != origin.site.file for user in users):
+            raise Declined("the cell is constructed in another module")
+        cells.cell_for_each_use(
+            editor, context.source(origin), context.call(origin), [context.node(u) for u in users]
+        )
+
+
+def construct_each_in_its_maker(context: RepairContext, editor: Editor) -> None:
+    """A helper constructs the cell and returns the repeated list."""
+    for uses in context.violation.uses:
+        step = uses[0].made[-1]
+        source, call = context.source(step), context.call(step)
+        function = source.function(call)
+        if function is None:
+            raise Declined("the cell is constructed at the top level")
+        cells.cell_for_each_use(editor, source, call, [function.body[-1]])
+
+
+def copy_each(context: RepairContext, editor: Editor) -> None:
+    if context.violation.framework == MXNET:
+        raise Declined("a copy of an MXNet cell would keep the names of its weights")
+    for uses in context.violation.uses:
+        step = uses[1].path[-1]
+        cells.copy_for_each_use(editor, context.source(step), context.call(step))
+
+
+_TITLE = "Give each its own weights: "
+STRATEGIES = [
+    Strategy(_TITLE + "construct one for each use", construct_each),
+    Strategy(_TITLE + "construct one for each use", construct_each_in_its_maker),
+    Strategy(_TITLE + "copy the cell for each use", copy_each),
+]

@@ -1,0 +1,124 @@
+"""Turns the probe's report into the same Trace that the analysis gives."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from rewrite.frameworks import mxnet, tensorflow
+from rewrite.model.build import Execution, Graph, Operation, Variable
+from rewrite.model.trace import (
+    Callback,
+    CallPath,
+    CellUse,
+    Node,
+    Origin,
+    Outcome,
+    Plain,
+    Reuse,
+    Step,
+    Trace,
+    VariableAccess,
+)
+from rewrite.source.file import UnreadableError
+from rewrite.source.workspace import Workspace
+
+
+def _steps(
+    workspace: Workspace, file: str, number: int, iteration: int, passes: list[list[int]]
+) -> list[Step]:
+    """One frame: the blocks around its call or line, then the call."""
+    try:
+        syntax = workspace.syntax(file)
+        node = syntax.numbered[number] if number >= 0 else syntax.statement_at(-number)
+        iterations = {syntax.numbered[loop]: count for loop, count in passes}
+    except (UnreadableError, IndexError):
+        return []
+    steps = [
+        Step(
+            "with" if isinstance(block, ast.With) else "loop",
+            syntax.site(block),
+            iterations.get(block, 0),
+        )
+        for block in (syntax.enclosing_blocks(node) if node else ())
+    ]
+    return [*steps, Step("call", syntax.site(node), iteration)] if number >= 0 and node else steps
+
+
+def _kind(api: str) -> str:
+    name = api.rpartition(".")[2]
+    if api.startswith("mxnet."):
+        return mxnet.FLOW_KINDS.get(name, "layer" if name in mxnet.OPERATORS else "op")
+    row = tensorflow.row_name(api)
+    makers = (
+        tensorflow.LAYERS,
+        tensorflow.LAYER_CLASSES,
+        tensorflow.KERAS_LAYERS,
+        tensorflow.CELLS,
+    )
+    return (
+        "layer" if any(row in table for table in makers) else tensorflow.FLOW_KINDS.get(name, "op")
+    )
+
+
+def trace(report: dict[str, Any], workspace: Workspace, entry: str) -> Trace:
+    frames = [[_steps(workspace, *frame) for frame in path] for path in report["paths"]]
+    paths = [tuple(step for frame in path for step in frame) for path in frames] or [()]
+    arguments: dict[CallPath, dict[str, Plain]] = {}
+    for index, by_frame in report["arguments"]:
+        prefix: CallPath = ()
+        for steps, given in zip(frames[index], by_frame, strict=True):
+            arguments.setdefault(prefix, given)
+            prefix += tuple(steps)
+    nodes = tuple(
+        Node(kind or _kind(api), paths[path], tuple(dict.fromkeys(inputs)), label)
+        for kind, path, inputs, label, api in report["nodes"]
+    )
+    accesses = (_access(fields, paths, frames) for fields in report["accesses"])
+    uses = (
+        CellUse(**{**u, "path": paths[u["path"]], "made": paths[u["made"]]}) for u in report["uses"]
+    )
+    placed = tuple(access for access in accesses if access.path)
+    return Trace(
+        entry, nodes, placed, tuple(uses), arguments, recorded=True, complete=not report["failure"]
+    )
+
+
+def _access(
+    fields: dict[str, Any], paths: list[CallPath], frames: list[list[list[Step]]]
+) -> VariableAccess:
+    origin, api, shape = Origin(fields["origin"]), fields.get("api", ""), fields.get("shape")
+    in_tensorflow = "reuse" in fields
+    callbacks = (
+        Callback(kind, holder, iteration, sum(map(len, frames[fields["path"]][:depth])))
+        for kind, holder, iteration, depth in fields.get("callbacks", ())
+    )
+    converted = {
+        "callbacks": tuple(callbacks),
+        "origin": origin,
+        "path": paths[fields["path"]],
+        "owner": None if fields.get("owner") is None else paths[fields["owner"]],
+        "outcome": Outcome(fields.get("outcome", "created")),
+        "reuse": Reuse(fields.get("reuse", "off")),
+        "shape": None if shape is None else tuple(shape),
+        "api": tensorflow.row_name(api) if in_tensorflow else api,
+    }
+    return VariableAccess(**{**fields, **converted})
+
+
+def graphs(report: dict[str, Any]) -> tuple[Graph, ...]:
+    return tuple(
+        Graph(
+            tuple(
+                Operation(n, t, d, tuple(map(tuple, i)), *rest)
+                for n, t, d, i, *rest in graph["operations"]
+            ),
+            tuple(
+                Variable(n, s if s is None else tuple(s), *rest)
+                for n, s, *rest in graph["variables"]
+            ),
+            graph["seed"],
+            Execution(**graph["execution"]) if "execution" in graph else None,
+        )
+        for graph in report["graphs"]
+    )
