@@ -43,7 +43,7 @@ class Subject:
             [self.diagnostic],
             [renames_first],
         )
-        verdict, after, _ = verify(trial, repaired)
+        verdict, after, *_ = verify(trial, repaired)
         after.close()
         self.last = (verdict, after)
         return verdict.status == "verified" and stands_alone(after)

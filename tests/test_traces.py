@@ -5,7 +5,7 @@ import random
 import subprocess
 
 from rewrite.analysis.entry_points import FileAnalysis, trace_of
-from rewrite.analysis.imports import Project
+from rewrite.analysis.imports import ModuleCache
 from rewrite.engine.diagnose import diagnose
 from rewrite.model.flow import Flow
 from rewrite.model.trace import REFUSED, Origin, Outcome, is_exact, shapes_differ
@@ -17,7 +17,7 @@ APPROXIMATE = (Origin.SLOT, Origin.PLAIN, Origin.KERAS, Origin.OBJECT, Origin.UN
 
 
 def analysed(workspace, path):
-    return trace_of(FileAnalysis(Project(workspace), str(path)).run_script({}))
+    return trace_of(FileAnalysis(ModuleCache(workspace), str(path)).run_script({}))
 
 
 @each(ALL, one_in=2)

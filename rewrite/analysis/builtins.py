@@ -31,6 +31,7 @@ from rewrite.analysis.values import (
     text_of,
     truth,
 )
+from rewrite.model.kinds import NodeKind
 
 _HANDLERS: dict[str, Handler] = {"dict": to_table}
 _TYPES: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool}
@@ -145,7 +146,7 @@ def _reduce(m: Interpreter, args: Args) -> Any:
 def _sum(m: Interpreter, args: Args) -> Any:
     items = elements(m, args.get("", 0))
     if items.open or m.flow(items.items):
-        return m.tensor("add", items.items) if m.flow(items.items) else Unknown()
+        return m.tensor(NodeKind.ADD, items.items) if m.flow(items.items) else Unknown()
     return reduce(lambda a, b: operators.binary(m, ast.Add, a, b), items.items, args.get("", 1, 0))
 
 

@@ -14,6 +14,7 @@ from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.values import Record, Seq, Table, Unknown, is_constant
 from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import MXNET, CallPath, common_prefix
 
 _GUESSED_SIZE = 4
@@ -166,7 +167,7 @@ class _Writer:
         if not readers:
             is_text = type(value) is str or (isinstance(value, Unknown) and value.token != "")
             return repr(name) if is_text else str(_GUESSED_SIZE)
-        if "lookup" in self.flow.kinds(readers[:1]):
+        if NodeKind.LOOKUP in self.flow.kinds(readers[:1]):
             return f"tf.placeholder(tf.int32, [2, {_GUESSED_SIZE}])"
         paths = [self.flow.nodes[node].path for node in readers]
         apis = [r.api for path in paths for r in self.flow.trace.accesses if r.path == path]
@@ -182,13 +183,15 @@ class _Writer:
         direct = [
             n
             for n in self.flow.consumers[start[0]]
-            if nodes[n].inputs[0] == start[0] or nodes[n].kind == "lookup"
+            if nodes[n].inputs[0] == start[0] or nodes[n].kind == NodeKind.LOOKUP
         ]
         if not value.is_tensor and not any(
-            nodes[n].kind != "maybe" or self.flow.consumers[n] for n in direct
+            nodes[n].kind != NodeKind.MAYBE or self.flow.consumers[n] for n in direct
         ):
             return []
         layers = sorted(
-            n for n in self.flow.below(direct) if nodes[n].kind in ("layer", "rnn", "lookup")
+            n
+            for n in self.flow.below(direct)
+            if nodes[n].kind in (NodeKind.LAYER, NodeKind.RNN, NodeKind.LOOKUP)
         )
         return layers or direct or list(start)

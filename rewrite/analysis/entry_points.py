@@ -20,6 +20,7 @@ from rewrite.analysis.modules import Module
 from rewrite.analysis.overlays import fold, mxnet, tensorflow  # noqa: F401 - likewise
 from rewrite.analysis.overlays.tf_keras import Layer
 from rewrite.analysis.values import Args, Raised, Unknown
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace
 from rewrite.source.syntax import last_name
 
@@ -232,7 +233,7 @@ def _call_with_unknowns(
     keywords = {}
     for name in plain.names[len(given) :]:
         if name not in plain.defaults:
-            keywords[name] = Unknown(m.node("argument", label=name), m.epoch)
+            keywords[name] = Unknown(m.node(NodeKind.ARGUMENT, label=name), m.epoch)
             keywords[name].is_argument = True
     if is_layer:
         given[0].call(m, Args((), keywords))

@@ -23,6 +23,7 @@ from rewrite.analysis.values import (
     key_of,
     truth,
 )
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.probe.syntax import is_repetition
 
 
@@ -55,7 +56,7 @@ def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
     if function is BUILTINS["super"]:
         return super_of(args, env)
     path = m.path
-    m.path = (*path, m.step("call", node, env))
+    m.path = (*path, m.step(StepKind.CALL, node, env))
     m.steps -= 1
     try:
         return m.call(function, args)
@@ -120,7 +121,7 @@ def _binary(m: Interpreter, node: ast.BinOp, env: Env) -> Any:
     if type(node.op) is not ast.Mult or not is_repetition(node):
         return operators.binary(m, type(node.op), left, right)
     path = m.path
-    m.path = (*path, m.step("call", node, env))
+    m.path = (*path, m.step(StepKind.CALL, node, env))
     try:
         return operators.binary(m, ast.Mult, left, right)
     finally:
@@ -191,7 +192,7 @@ def _subscript(m: Interpreter, node: ast.Subscript, env: Env) -> Any:
     if type(value) is Table:
         return Unknown()
     if isinstance(value, Unknown) and index.step == -1:
-        return m.tensor("reverse", [value])
+        return m.tensor(NodeKind.REVERSE, [value])
     return operators.subscript(m, value, index)
 
 

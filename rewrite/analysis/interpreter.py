@@ -21,6 +21,7 @@ from rewrite.analysis.values import (
     Value,
     fresh_token,
 )
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, CellUse, Node, PathCondition, Plain, Step, VariableAccess
 from rewrite.source.syntax import site_of
 
@@ -153,7 +154,7 @@ class Interpreter:
         handler = self.methods.get((type(value), name))
         return Bound(value, Native(handler)) if handler else self.derived([value])
 
-    def step(self, kind: str, node: Any, env: Env, iteration: int = 0) -> Step:
+    def step(self, kind: StepKind, node: Any, env: Env, iteration: int = 0) -> Step:
         if iteration:
             return Step(kind, site_of(env.file, node), iteration)
         step: Step | None = getattr(node, "step", None)
@@ -219,14 +220,14 @@ class Interpreter:
         _gather(values, self.epoch, depth, found)
         return tuple(found)
 
-    def node(self, kind: str, inputs: tuple[int, ...] = (), label: str = "") -> int:
+    def node(self, kind: NodeKind, inputs: tuple[int, ...] = (), label: str = "") -> int:
         self.nodes.append(Node(kind, self.path, inputs, label))
         return len(self.nodes) - 1
 
-    def tensor(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
+    def tensor(self, kind: NodeKind, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
         return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, is_tensor=True)
 
-    def event(self, kind: str, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
+    def event(self, kind: NodeKind, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
         """Record something whose result is no part of a graph."""
         self.node(kind, self.flow(inputs), label)
         return Unknown()
@@ -235,7 +236,7 @@ class Interpreter:
         """An unknown that may come from any of `values`."""
         inputs = self.flow(values)
         if len(inputs) > 1:
-            return Unknown(self.node("maybe", inputs), self.epoch)
+            return Unknown(self.node(NodeKind.MAYBE, inputs), self.epoch)
         return Unknown(inputs[0] if inputs else None, self.epoch)
 
     def opaque_call(self, args: Args, is_method: bool = False) -> Unknown:

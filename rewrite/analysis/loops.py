@@ -22,6 +22,7 @@ from rewrite.analysis.values import (
     truth,
     value_of,
 )
+from rewrite.model.kinds import NodeKind, StepKind
 
 MAX_BUILDING_PASSES = 40  # of a loop that makes new variables
 MAX_IDLE_PASSES = 8  # in a row that make none
@@ -60,7 +61,7 @@ def run_passes(
             m.complete = m.complete and not made
             return "cut"
         mark, accesses, nodes = len(m.journal), len(m.accesses), len(m.nodes)
-        m.path = (*path, m.step("loop", node, env, iteration))
+        m.path = (*path, m.step(StepKind.LOOP, node, env, iteration))
         m.speculating += 1
         try:
             signal = body(item)
@@ -72,7 +73,7 @@ def run_passes(
         if inner is not guard and _may_stop(node):
             m.guard = guard = inner
         made = any(access.outcome == "created" for access in m.accesses[accesses:])
-        ran = any(added.kind == "run" for added in m.nodes[nodes:])
+        ran = any(added.kind == NodeKind.RUN for added in m.nodes[nodes:])
         patience = MAX_HURRIED_PASSES if m.is_hurried else MAX_IDLE_PASSES
         idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran else patience)
     return None

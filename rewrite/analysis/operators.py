@@ -26,6 +26,7 @@ from rewrite.analysis.values import (
     key_of,
     text_of,
 )
+from rewrite.model.kinds import NodeKind
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -44,7 +45,7 @@ _ORDER: dict[type, Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_FLOW_KINDS: dict[type, str] = {ast.Sub: "subtract", ast.Add: "add"}
+_FLOW_KINDS: dict[type, NodeKind] = {ast.Sub: NodeKind.SUBTRACT, ast.Add: NodeKind.ADD}
 _NUMBERS = (int, float, bool)
 _MAX_TEXT = 2000
 _PERCENT = re.compile(r"%(?:\((\w+)\))?([-#0 +]*\d{0,2}(?:\.\d{1,2})?[a-zA-Z%])")
@@ -79,7 +80,7 @@ def binary(m: Interpreter, op: type, left: Any, right: Any) -> Any:
         return Unknown()
     is_tensor = isinstance(left, Unknown) and left.is_tensor
     is_tensor = is_tensor or (isinstance(right, Unknown) and right.is_tensor)
-    return Unknown(m.node(_FLOW_KINDS.get(op, "op"), inputs), m.epoch, is_tensor)
+    return Unknown(m.node(_FLOW_KINDS.get(op, NodeKind.OP), inputs), m.epoch, is_tensor)
 
 
 def _bounded(text: str) -> str:
@@ -180,7 +181,7 @@ def subscript(m: Interpreter, value: Any, index: Any) -> Any:
             return fresh_token()
     if isinstance(value, Unknown):
         if inputs := m.flow([value]):
-            return Unknown(m.node("slice", inputs), m.epoch, value.is_tensor)
+            return Unknown(m.node(NodeKind.SLICE, inputs), m.epoch, value.is_tensor)
         return value.part((index,)) if type(index) in CONSTANTS else Unknown()
     if isinstance(value, Value):
         return m.call(value.get(m, "__getitem__"), Args([index]))

@@ -14,6 +14,7 @@ from rewrite.analysis.functions import Function, decorate
 from rewrite.analysis.interpreter import Env, Interpreter, statement
 from rewrite.analysis.targets import assign, bind, store
 from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value
+from rewrite.model.kinds import StepKind
 from rewrite.probe.syntax import expects_refusal
 
 MAX_NESTED_BRANCHES = 40
@@ -95,7 +96,7 @@ def _if(m: Interpreter, node: ast.If, env: Env) -> str | None:
 @statement(ast.With)
 def _with(m: Interpreter, node: ast.With, env: Env) -> str | None:
     path = m.path
-    inside = (*path, m.step("with", node, env))
+    inside = (*path, m.step(StepKind.WITH, node, env))
     signals: list[str | None] = []
 
     def enter(index: int) -> None:
@@ -113,7 +114,7 @@ def _with(m: Interpreter, node: ast.With, env: Env) -> str | None:
 
             manager = m.evaluate(item.context_expr, env)
             if isinstance(item.context_expr, ast.Call):
-                m.path = (*inside, m.step("call", item.context_expr, env))
+                m.path = (*inside, m.step(StepKind.CALL, item.context_expr, env))
             (manager if isinstance(manager, Value) else Unknown()).enter(m, body)
         finally:
             m.path = outer

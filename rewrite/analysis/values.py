@@ -10,6 +10,7 @@ import itertools
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import TOKEN_END, TOKEN_START
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ class Unknown(Value):
 
     def get(self, m: Interpreter, name: str) -> Any:
         if name in _RUNS:
-            return Native(lambda m, args: m.event("run", [self, args.get("fetches", 0)]))
+            return Native(lambda m, args: m.event(NodeKind.RUN, [self, args.get("fetches", 0)]))
         if name in m.unknown_methods:
             return Bound(self, Native(m.unknown_methods[name]))
         return self.part(name)

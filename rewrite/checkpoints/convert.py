@@ -31,7 +31,7 @@ def convert(
     merge: str | None,
     partial: bool,
     force: bool,
-) -> planning.Fix:
+) -> planning.Plan:
     if merge not in (None, *planning.MERGES):
         raise ReusefixError(f"there is no merge {merge!r}; choose first or mean")
     framework = MXNET if old.endswith(".params") else TENSORFLOW

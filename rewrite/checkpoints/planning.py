@@ -12,7 +12,7 @@ from rewrite.model.trace import MXNET, shapes_differ
 from rewrite.model.weights import NameMap, Saved
 
 MERGES = ("first", "mean")
-Fix = dict[str, list[str]]
+Plan = dict[str, list[str]]
 
 
 class Tensor(NamedTuple):
@@ -20,7 +20,7 @@ class Tensor(NamedTuple):
     digest: str
 
 
-def plan(names: NameMap, stored: Mapping[str, Tensor], merge: str | None, partial: bool) -> Fix:
+def plan(names: NameMap, stored: Mapping[str, Tensor], merge: str | None, partial: bool) -> Plan:
     """What the map does not mention is carried over. Several sources are to be averaged."""
     keys = _keys_of_variables(names, stored)
     if not keys:
@@ -29,7 +29,7 @@ def plan(names: NameMap, stored: Mapping[str, Tensor], merge: str | None, partia
             f"the checkpoint holds none of the map's old variables, such as `{example}`; "
             "it is another model's, or has been converted already"
         )
-    found: Fix = {}
+    found: Plan = {}
     for entry in names.variables:
         forms = _forms(entry, keys, stored, partial)
         for (head, tail), sources in forms.items():

@@ -14,7 +14,7 @@ from rewrite.repairs.context import Fix
 from rewrite.runner.command import Command
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
-from rewrite.verify.verifier import Verification, verify
+from rewrite.verify.verifier import Obstacle, Verification, verify
 
 Choice = tuple[Case, Fix]
 
@@ -27,6 +27,7 @@ class Result:
     done: list[Finding] = field(default_factory=list)
     failed: Finding | None = None
     transitions: list[Transition] = field(default_factory=list)
+    obstacle: Obstacle | None = None
 
 
 class Attempts:
@@ -94,7 +95,7 @@ class Attempts:
                 return result
             repair = candidates.repair_of(self.workspace, case.diagnostic, fix, verdict, edited)
             first = first or replace(case.diagnostic.finding(self.workspace), repairs=(repair,))
-            if verdict.status is Status.UNVERIFIED and "as intended" not in verdict.reason:
+            if result.obstacle not in (None, Obstacle.NO_REFERENCE):
                 break
         declined = replace(
             case.diagnostic.finding(self.workspace), declined=candidates.why_not(reasons)
@@ -129,13 +130,13 @@ class Attempts:
                 diagnostics,
                 renames,
             )
-            verdict, after, mapping = verify(verification, repaired)
+            verdict, after, mapping, obstacle = verify(verification, repaired)
             transitions.append(Transition(command, baseline, after, mapping))
             verdicts.append(verdict)
             if verdict.status is not Status.VERIFIED:
                 for transition in transitions:
                     transition.after.close()
-                return Result(), verdict
+                return Result(obstacle=obstacle), verdict
         for transition in transitions:
             self.builds.adopt(repaired, transition.command, transition.after)
         done, diagnostics = [], [case.diagnostic for case, _ in choices]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
-from rewrite.model.build import Intervention
+from rewrite.model.build import FailureKind, Intervention
 from rewrite.model.errors import ReusefixError
 from rewrite.model.finding import Report
 from rewrite.runner import interpreters
@@ -98,14 +98,14 @@ class Builds:
         for command in runs:
             build, found = self.baseline(workspace, command)
             if build.failure and not found and not self._runs_unaided(workspace, command, build):
-                has_seen_enough = build.failure.kind == "data" and build.trace.accesses
+                has_seen_enough = build.failure.kind == FailureKind.DATA and build.trace.accesses
                 errors += [] if has_seen_enough else [stopped(command, build)]
                 self.notes.update({stopped(command, build): None} if has_seen_enough else {})
         return Report(notes=tuple(self.notes), errors=tuple(errors))
 
     def _runs_unaided(self, workspace: Workspace, command: Command, build: Build) -> bool:
         """Some tf.functions work only when they are traced, which hides what they do."""
-        if not build.execution or not build.failure or build.failure.kind != "error":
+        if not build.execution or not build.failure or build.failure.kind != FailureKind.ERROR:
             return False
         real = self.builder(command).build(workspace, command, Intervention(unaided=True))
         real.close()

@@ -14,6 +14,7 @@ from rewrite.engine.project import Project
 from rewrite.evidence import expectation
 from rewrite.model.fault import Intent
 from rewrite.model.finding import Count, Finding, Repair, Status, TextEdit, Verdict
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import REFUSED, Outcome, Trace, readable
 from rewrite.model.weights import Effect
 from rewrite.repairs.context import Fix, RepairContext
@@ -174,5 +175,5 @@ def _expected_effect(
 def _loads_twice(diagnostic: Diagnostic) -> bool:
     """Whether the first copy is given its values before the second is made."""
     first, second = diagnostic.violation.divergences[0][:2]
-    loads = diagnostic.flow.of_kind("initialize", "restore")
+    loads = diagnostic.flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
     return any(first.time < node < second.time for node in loads)

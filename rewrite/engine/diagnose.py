@@ -11,6 +11,7 @@ from rewrite.evidence.decide import decide
 from rewrite.model.fault import MODEL_BUILT_AGAIN, Decision, Intent, Rule, Violation
 from rewrite.model.finding import Finding
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Site, Trace, readable
 from rewrite.rules import find_violations
 from rewrite.source import comments
@@ -96,7 +97,7 @@ def _one_for_each_rebuild(found: list[Diagnostic]) -> list[Diagnostic]:
         if diagnostic.rule is MODEL_BUILT_AGAIN:
             earlier = sum(
                 n < diagnostic.violation.time
-                for n in diagnostic.flow.of_kind("initialize", "restore")
+                for n in diagnostic.flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
             )
             if earlier in seen:
                 continue

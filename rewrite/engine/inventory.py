@@ -7,12 +7,21 @@ from collections.abc import Container, Sequence
 
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.location import Location
 from rewrite.model.trace import CallPath, Step, Trace, VariableAccess, common_prefix, readable
 from rewrite.model.weights import Model, Weights
 from rewrite.source.workspace import Workspace
 
-_NO_USE = ("maybe", "optimize", "run", "assign", "shape", "bundle", "initialize")
+_NO_USE = (
+    NodeKind.MAYBE,
+    NodeKind.OPTIMIZE,
+    NodeKind.RUN,
+    NodeKind.ASSIGN,
+    NodeKind.SHAPE,
+    NodeKind.BUNDLE,
+    NodeKind.INITIALIZE,
+)
 
 
 def model_of(
@@ -68,4 +77,4 @@ def _uses(
 
 def _telling(path: CallPath, depth: int) -> Step:
     """The first call after the paths part."""
-    return next((step for step in path[depth:] if step.kind == "call"), path[-1])
+    return next((step for step in path[depth:] if step.kind == StepKind.CALL), path[-1])

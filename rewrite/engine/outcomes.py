@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.inventory import model_of
 from rewrite.model.finding import Repair
+from rewrite.model.kinds import Repeat
 from rewrite.model.trace import Origin
 from rewrite.model.weights import Effect, NameMap, Saved
 from rewrite.source.workspace import Workspace
@@ -73,9 +74,9 @@ def described(
 def by_object(diagnostic: Diagnostic, involved: Sequence[Saved]) -> Effect | None:
     """What was made anew each time was never saved, whatever its copies were called."""
     recreation = diagnostic.violation.recreation
-    if not recreation or recreation.kind == "block":
+    if not recreation or recreation.kind == Repeat.BLOCK:
         return None
-    return Effect(tuple(replace(e, sources=()) for e in involved if recreation.kind != "late"))
+    return Effect(tuple(replace(e, sources=()) for e in involved if recreation.kind != Repeat.LATE))
 
 
 def _involved(diagnostic: Diagnostic) -> set[int]:

@@ -9,6 +9,7 @@ from rewrite.evidence import comment_hints, separation, sharing
 from rewrite.evidence.pair import Pair, words_in
 from rewrite.evidence.resolve import Verdicts, conclude
 from rewrite.model.fault import Decision, Evidence, Intent, Weight
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Outcome, Reuse
 from rewrite.source.syntax import default_of, last_name, names_in
 
@@ -62,7 +63,8 @@ def _evidence(pair: Pair) -> Iterator[Evidence | None]:
 def _meet_as_twins(pair: Pair) -> bool:
     """A trunk that is computed again for each head is no twin of itself."""
     return any(
-        pair.flow.nodes[node].kind != "add" and not ("layer" in one and "layer" in other)
+        pair.flow.nodes[node].kind != NodeKind.ADD
+        and not (NodeKind.LAYER in one and NodeKind.LAYER in other)
         for node, one, other in pair.meetings
     )
 
@@ -71,7 +73,7 @@ def _tying_is_spoken_of(pair: Pair) -> bool:
     """Where the copies part, or in a scope's name below that."""
     access = pair.b.accesses[0]
     said = comment_hints.words_against_the_loop(pair)
-    steps = [pair.b.step, *(step for step in pair.route(access) if step.kind == "with")]
+    steps = [pair.b.step, *(step for step in pair.route(access) if step.kind == StepKind.WITH)]
     given = [text for *_, text in pair.arguments() if isinstance(text, str)]
     layer = access.name.split("/")[-2:][0]
     return (

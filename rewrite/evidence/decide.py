@@ -34,6 +34,7 @@ from rewrite.model.fault import (
     Weight,
 )
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Origin, Reuse, common_prefix
 from rewrite.source.syntax import argument_of
 from rewrite.source.workspace import Workspace
@@ -179,4 +180,4 @@ def _under_reuse(
 def _opens_the_scope_itself(pair: Pair) -> bool:
     """Under one AUTO_REUSE block, a helper that is called twice makes two layers."""
     steps = (pair.b.step, *pair.route(pair.b.accesses[0]))
-    return any(step.kind == "with" for step in steps) and not pair.chained
+    return any(step.kind == StepKind.WITH for step in steps) and not pair.chained

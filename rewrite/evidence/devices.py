@@ -7,6 +7,7 @@ import ast
 from rewrite.evidence.pair import Heuristic, Pair, loop_words
 from rewrite.evidence.sharing import reads_differently
 from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.kinds import NodeKind
 from rewrite.source.syntax import last_name
 
 _DEVICE_WORDS = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
@@ -49,7 +50,9 @@ def _trainers(pair: Pair) -> set[str]:
     """The calls by which the second pass takes gradients."""
     flow = pair.flow
     span = flow.span(pair.b.prefix, pair.b.time)
-    calls = (pair.node(flow.nodes[n].path[-1]) for n in flow.of_kind("optimize") if n in span)
+    calls = (
+        pair.node(flow.nodes[n].path[-1]) for n in flow.of_kind(NodeKind.OPTIMIZE) if n in span
+    )
     return {last_name(call) for call in calls if call}
 
 

@@ -12,6 +12,7 @@ from rewrite.model.fault import (
     Violation,
 )
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import REFUSED, Origin, Outcome, Reuse, Site, VariableAccess, common_suffix
 
 
@@ -146,22 +147,24 @@ def stray_lookups(violation: Violation, decision: Decision, flow: Flow) -> list[
 
 def beginning(flow: Flow, earlier: Instance, copy: Instance) -> int | None:
     """The first node of a model that is built again; None if it reads from the old graph."""
-    used = flow.of_kind("run", "initialize", "restore")
+    used = flow.of_kind(NodeKind.RUN, NodeKind.INITIALIZE, NodeKind.RESTORE)
     old = [n for n in (*used, *flow.below(flow.body(earlier))) if earlier.time < n < copy.time]
     end = max(old, default=earlier.time)
     needed = flow.above(flow.body(copy))
-    trainers = (n for n in flow.below(flow.body(copy)) if flow.nodes[n].kind == "optimize")
+    trainers = (n for n in flow.below(flow.body(copy)) if flow.nodes[n].kind == NodeKind.OPTIMIZE)
     counters = [
-        n for t in trainers for n in flow.nodes[t].inputs if flow.nodes[n].kind == "variable"
+        n for t in trainers for n in flow.nodes[t].inputs if flow.nodes[n].kind == NodeKind.VARIABLE
     ]
     # Initialisers and collections gather the old model too, but only because it is still there.
     fed = flow.above(n for access in copy.accesses for n in flow.consumers[access.variable][:1])
-    inputs = (node for node in needed if flow.nodes[node].kind == "input")
+    inputs = (node for node in needed if flow.nodes[node].kind == NodeKind.INPUT)
     # A name that the second model would create finds the first model's variable only for now.
     own_names = {r.name for r in flow.accesses_under(copy) if r.creates or r.reuse is Reuse.AUTO}
     remade = {r.variable for r in flow.accesses_under(earlier) if r.creates and r.name in own_names}
-    older = {n for n in (*fed, *inputs, *counters) if n < end and flow.nodes[n].kind != "argument"}
+    older = {
+        n for n in (*fed, *inputs, *counters) if n < end and flow.nodes[n].kind != NodeKind.ARGUMENT
+    }
     if older - remade:
         return None
-    own = (*needed, *flow.of_kind("session", "input", "variable"))
+    own = (*needed, *flow.of_kind(NodeKind.SESSION, NodeKind.INPUT, NodeKind.VARIABLE))
     return min(node for node in own if node > end)

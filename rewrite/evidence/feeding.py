@@ -6,15 +6,16 @@ import ast
 
 from rewrite.evidence.pair import Pair
 from rewrite.model.fault import Instance
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.source.syntax import last_name, names_in
 
-_ARITHMETIC = {"op", "add", "subtract"}
+_ARITHMETIC = {NodeKind.OP, NodeKind.ADD, NodeKind.SUBTRACT}
 
 
 def prepares_differently(pair: Pair) -> bool:
     """By chance, by another branch, or by arithmetic that the loop's variable may enter."""
     flow = pair.flow
-    if "random" in flow.kinds(flow.body(pair.b)):
+    if NodeKind.RANDOM in flow.kinds(flow.body(pair.b)):
         return True
     first, second = (
         [
@@ -52,7 +53,7 @@ def varies_its_input(pair: Pair) -> bool:
         return False
     ahead = _ahead_of_the_weights(pair, pair.b)
     paths = (flow.nodes[node].path[len(pair.b.prefix) :] for node in ahead)
-    calls = {pair.node(step) for path in paths for step in path if step.kind == "call"}
+    calls = {pair.node(step) for path in paths for step in path if step.kind == StepKind.CALL}
     calls -= {pair.node(step) for access in pair.b.accesses for step in access.path}
     return any(call and names_in(call) & names_in(loop.target, ast.Store) for call in calls)
 

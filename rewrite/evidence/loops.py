@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from rewrite.evidence.pair import Loop, Pair, loop_names, loop_words, words_in
+from rewrite.model.kinds import NodeKind
 from rewrite.source.syntax import last_name, names_in
 
 TIME_WORDS = {"t", "time", "step", "steps", "timestep", "timesteps", "seq", "sequence", "length"}
@@ -38,9 +39,9 @@ def reads_a_slice(pair: Pair) -> str | None:
     outside = flow.inputs(pair.b) - flow.below(flow.body(pair.a))
     subscripts = indexes(pair, loop)
     counts = last_name(loop.iter) in ("range", "xrange")
-    if flow.kinds(outside) & {"slice", "rnn"} and (subscripts or not counts):
+    if flow.kinds(outside) & {NodeKind.SLICE, NodeKind.RNN} and (subscripts or not counts):
         return "axis"
-    if "slice" in flow.kinds(flow.span(pair.b.prefix, pair.b.time)) and subscripts:
+    if NodeKind.SLICE in flow.kinds(flow.span(pair.b.prefix, pair.b.time)) and subscripts:
         return "axis" if any(isinstance(index, ast.Tuple) for index in subscripts) else "index"
     return None
 
@@ -48,14 +49,14 @@ def reads_a_slice(pair: Pair) -> str | None:
 def carries_a_state(pair: Pair) -> bool:
     """Into the weights of the next pass, which a running sum does not."""
     flow = pair.flow
-    earlier = flow.below(flow.body(pair.a), ("optimize", "run")) & flow.body(pair.b)
+    earlier = flow.below(flow.body(pair.a), (NodeKind.OPTIMIZE, NodeKind.RUN)) & flow.body(pair.b)
     return pair.chained and any(earlier.intersection(flow.consumers[w]) for w in _weights(pair))
 
 
 def _weights(pair: Pair) -> set[int]:
     flow = pair.flow
     declared = {access.variable for access in pair.b.accesses}
-    return {*declared, *flow.weights, *flow.of_kind("weights")}
+    return {*declared, *flow.weights, *flow.of_kind(NodeKind.WEIGHTS)}
 
 
 def counts_time(pair: Pair, loop: Loop, reads_data: bool) -> bool:

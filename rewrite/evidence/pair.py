@@ -10,12 +10,13 @@ from functools import cached_property
 from rewrite.evidence.expectation import names_differ, paired
 from rewrite.model.fault import Evidence, Instance, Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Plain, Site, Step, VariableAccess
 from rewrite.source.syntax import Function, last_name
 from rewrite.source.workspace import Workspace
 
 Loop = ast.For | ast.While | ast.comprehension
-_NO_MEETING = ("run", "maybe", "bundle")
+_NO_MEETING = (NodeKind.RUN, NodeKind.MAYBE, NodeKind.BUNDLE)
 Heuristic = Callable[["Pair"], Evidence | None]
 
 
@@ -69,7 +70,7 @@ class Pair:
     def entry(self, copy: Instance) -> ast.AST | None:
         """The call by which a copy is made, also where copies are the passes of a loop."""
         steps = (copy.step, *self.route(copy.accesses[0]))
-        return next((self.node(step) for step in steps if step.kind == "call"), None)
+        return next((self.node(step) for step in steps if step.kind == StepKind.CALL), None)
 
     @cached_property
     def same_code(self) -> bool:
@@ -79,19 +80,21 @@ class Pair:
     def chained(self) -> bool:
         """Whether the first's result is the second's input. Its gradient does not count."""
         first, second = self.flow.body(self.a), self.flow.body(self.b)
-        return bool(self.flow.below(first, avoid=("optimize", "run")) & (second - first))
+        return bool(
+            self.flow.below(first, avoid=(NodeKind.OPTIMIZE, NodeKind.RUN)) & (second - first)
+        )
 
     @cached_property
     def is_input(self) -> bool:
         return all(access.is_input for access in self.b.accesses)
 
-    def readers(self, copy: Instance) -> set[str]:
+    def readers(self, copy: Instance) -> set[NodeKind]:
         """The kinds of operation that take a copy's result directly."""
         body = self.flow.body(copy)
         return self.flow.kinds({user for node in body for user in self.flow.consumers[node]} - body)
 
     def is_trained(self, copy: Instance) -> bool:
-        return "optimize" in self.flow.kinds(self.flow.below(self.flow.body(copy)))
+        return NodeKind.OPTIMIZE in self.flow.kinds(self.flow.below(self.flow.body(copy)))
 
     def is_fed_by_weights(self, copy: Instance) -> bool:
         return bool(self.flow.above(self.flow.inputs(copy)) & self.flow.weights)
@@ -99,7 +102,7 @@ class Pair:
     @cached_property
     def is_lookup_table(self) -> bool:
         readers = (self.flow.consumers[r.variable] for pair in self.twins for r in pair)
-        return any("lookup" in self.flow.kinds(nodes) for nodes in readers)
+        return any(NodeKind.LOOKUP in self.flow.kinds(nodes) for nodes in readers)
 
     def arguments(self) -> Iterator[tuple[Function | None, str, Plain, Plain]]:
         """Each plain argument on the way from the divergence to the variable, on both sides."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rewrite.evidence.pair import Heuristic, Pair
 from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import TENSORFLOW
 
 
@@ -15,13 +16,16 @@ def starts_afresh(pair: Pair) -> Evidence | None:
         or (pair.meetings and _used_together(pair))
     ):
         return None
-    loads, sessions = flow.of_kind("initialize", "restore"), flow.of_kind("session")
+    loads, sessions = (
+        flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE),
+        flow.of_kind(NodeKind.SESSION),
+    )
     first_loads = [node for node in loads if pair.a.time < node < pair.b.time]
     if not first_loads or not any(node > pair.b.time for node in loads):
         return None
     own_session = any(node > max(first_loads) for node in sessions)
     old_inputs = any(
-        node < pair.a.time and flow.nodes[node].kind == "input"
+        node < pair.a.time and flow.nodes[node].kind == NodeKind.INPUT
         for node in flow.above(flow.body(pair.b))
     )
     if own_session and not (old_inputs and not pair.is_trained(pair.b)):
@@ -34,7 +38,7 @@ def _used_together(pair: Pair) -> bool:
     """Collections gather the old model's losses and summaries, which is no wish of the author's."""
     flow = pair.flow
     kinds = flow.kinds(node for node, _, _ in pair.meetings)
-    return bool(kinds & {"subtract", "distance", "concat"})
+    return bool(kinds & {NodeKind.SUBTRACT, NodeKind.DISTANCE, NodeKind.CONCAT})
 
 
 def supersedes_an_earlier_cell(pair: Pair) -> Evidence | None:
@@ -44,9 +48,11 @@ def supersedes_an_earlier_cell(pair: Pair) -> Evidence | None:
     cells = {file.cell_line(copy.step.site.line)[0] for copy in (pair.a, pair.b)}
     flow = pair.flow
     old, new = flow.below(flow.body(pair.a)), flow.above(flow.body(pair.b))
-    abandoned = max(old, default=0) < min(new, default=0) and "input" in flow.kinds(new)
-    reloaded = any(node > pair.b.time for node in flow.of_kind("initialize", "restore"))
-    if len(cells) == 2 and abandoned and (reloaded or not flow.of_kind("run")):
+    abandoned = max(old, default=0) < min(new, default=0) and NodeKind.INPUT in flow.kinds(new)
+    reloaded = any(
+        node > pair.b.time for node in flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
+    )
+    if len(cells) == 2 and abandoned and (reloaded or not flow.of_kind(NodeKind.RUN)):
         if pair.is_trained(pair.a) == pair.is_trained(pair.b):
             sentence = "a later cell builds from its own inputs, and the first is never used again"
             return Evidence(Intent.REBUILD, Weight.STATED, sentence)

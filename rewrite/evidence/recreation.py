@@ -9,16 +9,17 @@ from collections.abc import Callable
 from rewrite.evidence.pair import Loop, loop_words
 from rewrite.model.fault import Decision, Evidence, Intent, Recreation, Violation, Weight
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind, Repeat, StepKind
 from rewrite.model.trace import Origin
 from rewrite.source.syntax import Comprehension, last_name, names_in, parameters_of
 from rewrite.source.workspace import Workspace
 
 _REASONS = {
-    "late": "each model or optimizer is constructed on its own, and needs its own function",
-    "unstored": "the scope asks for reuse",
-    "block": "Fold runs one function several times, for one set of weights",
-    "call": "a layer keeps its weights from one call to the next",
-    "loop": "weights are trained from one step to the next",
+    Repeat.LATE: "each model or optimizer is constructed on its own, and needs its own function",
+    Repeat.UNSTORED: "the scope asks for reuse",
+    Repeat.BLOCK: "Fold runs one function several times, for one set of weights",
+    Repeat.CALL: "a layer keeps its weights from one call to the next",
+    Repeat.LOOP: "weights are trained from one step to the next",
 }
 _EPOCH_WORDS = {"epoch", "epochs", "episode", "episodes"}
 _TRACED = "what a traced function makes has to last from one call to the next"
@@ -36,11 +37,11 @@ def decide(
     recreation = violation.recreation
     assert recreation
     reason, sample = _REASONS.get(recreation.kind, _TRACED), recreation.sample
-    if recreation.kind in ("late", "unstored", "block"):
-        return _said(Intent.REBUILD if recreation.kind == "late" else Intent.SHARE, reason)
+    if recreation.kind in (Repeat.LATE, Repeat.UNSTORED, Repeat.BLOCK):
+        return _said(Intent.REBUILD if recreation.kind == Repeat.LATE else Intent.SHARE, reason)
     if not sample.is_traced and _follows_the_data(recreation, workspace):
         return None
-    if recreation.kind == "loop" and not _are_epochs(recreation, workspace):
+    if recreation.kind == Repeat.LOOP and not _are_epochs(recreation, workspace):
         return Decision(None, (), (), (Intent.SHARE,))
     if recreation.inner:
         return _within_a_round(recreation, workspace, [weigh(inner) for inner in recreation.inner])
@@ -52,7 +53,7 @@ def decide(
 def _are_epochs(recreation: Recreation, workspace: Workspace) -> bool:
     """A loop around the training loop might instead try several settings."""
     steps = recreation.sample.path[recreation.outermost : recreation.start - 1]
-    loops = (workspace.node(step.site) for step in steps if step.kind == "loop")
+    loops = (workspace.node(step.site) for step in steps if step.kind == StepKind.LOOP)
     return all(isinstance(loop, Loop) and loop_words(loop) & _EPOCH_WORDS for loop in loops)
 
 
@@ -65,7 +66,7 @@ def _follows_the_data(recreation: Recreation, workspace: Workspace) -> bool:
         return False
     loop = (
         workspace.node(sample.path[recreation.start - 1].site)
-        if recreation.kind == "loop"
+        if recreation.kind == Repeat.LOOP
         else None
     )
     if sample.origin is Origin.OBJECT:
@@ -111,11 +112,11 @@ def _is_running_state(recreation: Recreation, flow: Flow) -> bool:
     if sample.origin is Origin.OBJECT:
         return sample.role == "metric"
     is_trained = sample.trainable and flow.kinds(flow.below([sample.variable])) & {
-        "optimize",
-        "fit",
+        NodeKind.OPTIMIZE,
+        NodeKind.FIT,
     }
     near = [n for user in flow.consumers[sample.variable] for n in (user, *flow.consumers[user])]
-    return "assign" in flow.kinds(near) and not is_trained
+    return NodeKind.ASSIGN in flow.kinds(near) and not is_trained
 
 
 def _kept_or_reset(recreation: Recreation, workspace: Workspace) -> Decision:
@@ -138,10 +139,10 @@ def _kept_or_reset(recreation: Recreation, workspace: Workspace) -> Decision:
     loops = (a for use in uses for a in syntax.ancestors(use) if isinstance(a, Loop))
     if any(not syntax.contains(loop, statement) for loop in loops):
         return _said(Intent.SEPARATE, "one call adds up a whole loop in it", *both)
-    if recreation.kind == "fit":
+    if recreation.kind == Repeat.FIT:
         return _said(Intent.SHARE, "Keras reports a step's metrics as running totals", *both)
     callers = sample.path[: recreation.start]
-    nesting = sum(step.kind == "loop" for step in callers)
+    nesting = sum(step.kind == StepKind.LOOP for step in callers)
     writes = [use for use in uses if last_name(use).startswith(("assign", "scatter"))]
     is_partial = any("[" in syntax.text(w.func) or "scatter" in last_name(w) for w in writes)
     adds_data = sample.role == "metric" or any(

@@ -12,6 +12,7 @@ from rewrite.evidence.pair import Heuristic, Loop, Pair, loop_words, words_in
 from rewrite.evidence.sharing import reads_differently
 from rewrite.evidence.stepping import may_be_steps
 from rewrite.model.fault import DUPLICATE_LAYER_NAME, Evidence, Intent, Weight
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, Outcome, is_exact, shapes_differ, within
 from rewrite.source.syntax import last_name, names_in
 
@@ -51,7 +52,9 @@ def one_feeds_the_other(pair: Pair) -> Evidence | None:
     declared = all(access.origin is Origin.EXPLICIT for access in pair.b.accesses)
     if pair.is_input or (declared and not pair.same_code):
         return None
-    if pair.same_code and all(pair.readers(c) & {"subtract", "distance"} for c in (pair.a, pair.b)):
+    if pair.same_code and all(
+        pair.readers(c) & {NodeKind.SUBTRACT, NodeKind.DISTANCE} for c in (pair.a, pair.b)
+    ):
         return None  # each result is scored by itself, as the steps of a roll-out are
     if may_be_steps(pair):
         return None
@@ -73,7 +76,7 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
         or pair.is_trained(pair.a) != pair.is_trained(pair.b)
     ):
         return None
-    if any(pair.a.time < run < pair.b.time for run in flow.of_kind("run")):
+    if any(pair.a.time < run < pair.b.time for run in flow.of_kind(NodeKind.RUN)):
         return None
     if may_be_partly_shared(pair) or each_adds_its_own_head(pair):
         return None
@@ -86,13 +89,14 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
 def read_in_opposite_directions(pair: Pair) -> Evidence | None:
     flow = pair.flow
     near = [
-        flow.above(flow.inputs(c) | flow.body(c), ("reverse", "layer")) for c in (pair.a, pair.b)
+        flow.above(flow.inputs(c) | flow.body(c), (NodeKind.REVERSE, NodeKind.LAYER))
+        for c in (pair.a, pair.b)
     ]
     only = [near[0] - near[1], near[1] - near[0]]
     reverses = any(
         flow.is_reversal(own, other) for own, other in zip(only, near[::-1], strict=True)
     )
-    if reverses and "rnn" in flow.kinds(flow.body(pair.b)):
+    if reverses and NodeKind.RNN in flow.kinds(flow.body(pair.b)):
         return _separate(Weight.FIRM, "they read one sequence in opposite directions")
     return None
 
@@ -143,7 +147,7 @@ def collected_under_each_name(pair: Pair) -> Evidence | None:
         for item in block.items if isinstance(block, ast.With) else ():
             literals = (n.value for n in ast.walk(item) if isinstance(n, ast.Constant))
             tags += [text for text in literals if isinstance(text, str)]
-    for node in pair.flow.of_kind("filter"):
+    for node in pair.flow.of_kind(NodeKind.FILTER):
         prefix = pair.flow.nodes[node].label
         empty = not any(access.name.startswith(prefix) for access in pair.trace.accesses)
         if empty and any(tag and tag in prefix for tag in tags):
@@ -166,7 +170,7 @@ def loop_over_layers(pair: Pair) -> Evidence | None:
     if pair.b.accesses[0].origin is Origin.OBJECT and _calls_its_items(pair.loop):
         return _separate(Weight.FIRM, "each pass runs the next layers of a list")
     new_cell = all(r.owner and within(r.owner, pair.b.prefix) for r in pair.b.accesses)
-    if new_cell and "rnn" in pair.flow.kinds(pair.flow.body(pair.b)):
+    if new_cell and NodeKind.RNN in pair.flow.kinds(pair.flow.body(pair.b)):
         return _separate(Weight.FIRM, "each pass runs a new cell over the last one's output")
     if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair, pair.loop.iter):
         return _separate(Weight.WEAK, "the loop runs over a list of layer sizes")
@@ -246,8 +250,10 @@ def whole_models_built_alike(pair: Pair) -> Evidence | None:
         return None
     whole = pair.workspace.syntax(pair.b.step.site.file).parents[loop]
     read = names_in(whole if isinstance(loop, ast.comprehension) else loop)
-    is_whole = {"input", "optimize"} <= flow.kinds(flow.span(pair.b.prefix, pair.b.time))
-    runs = flow.of_kind("session", "initialize", "restore", "run")
+    is_whole = {NodeKind.INPUT, NodeKind.OPTIMIZE} <= flow.kinds(
+        flow.span(pair.b.prefix, pair.b.time)
+    )
+    runs = flow.of_kind(NodeKind.SESSION, NodeKind.INITIALIZE, NodeKind.RESTORE, NodeKind.RUN)
     end = flow.span(pair.b.prefix, pair.b.time).stop
     if is_whole and not read & names_in(loop.target, ast.Store):
         if not any(pair.a.time < node < end for node in runs):
@@ -269,8 +275,10 @@ def members_of_one_stack(pair: Pair) -> Evidence | None:
 def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
     flow = pair.flow
     sides = [{access.variable for access in copy.accesses} for copy in (pair.a, pair.b)]
-    for node in flow.of_kind("assign"):
-        sources = flow.above([node], stop_at=("maybe", "layer", "rnn", "optimize"))
+    for node in flow.of_kind(NodeKind.ASSIGN):
+        sources = flow.above(
+            [node], stop_at=(NodeKind.MAYBE, NodeKind.LAYER, NodeKind.RNN, NodeKind.OPTIMIZE)
+        )
         if len(sources) < 20 and sides[0] != sides[1] and all(sources & side for side in sides):
             return _separate(Weight.DECISIVE, "one copy's weights are assigned to the other's")
     return None

@@ -8,6 +8,7 @@ from rewrite.evidence.feeding import varies_its_input
 from rewrite.evidence.loops import DEPTH_WORDS, carries_a_state, counts_time, indexes, reads_a_slice
 from rewrite.evidence.pair import Heuristic, Pair, loop_words, words_in
 from rewrite.model.fault import Evidence, Instance, Intent, Weight
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess
 from rewrite.source.syntax import last_name, names_in
 
@@ -85,10 +86,10 @@ def reuse_is_switched_on_in_vain(pair: Pair) -> Evidence | None:
     second = pair.flow.span(pair.b.prefix, pair.b.time)
     end = (
         pair.b.time
-        if pair.loop or (pair.same_code and pair.b.step.kind == "call")
+        if pair.loop or (pair.same_code and pair.b.step.kind == StepKind.CALL)
         else second.start
     )
-    for switch in pair.flow.of_kind("reuse"):
+    for switch in pair.flow.of_kind(NodeKind.REUSE):
         on_the_way = pair.a.time < switch < end and switch not in effective
         if on_the_way and pair.b.accesses[0].name.startswith(pair.flow.nodes[switch].label):
             return _share(Weight.STATED, "reuse_variables() is called between the two uses")
@@ -99,7 +100,7 @@ def declared_under_one_name(pair: Pair) -> Evidence | None:
     if (
         pair.is_input
         and _is_only_input(pair)
-        and any(pair.flow.nodes[n].kind == "subtract" for n, _, _ in pair.meetings)
+        and any(pair.flow.nodes[n].kind == NodeKind.SUBTRACT for n, _, _ in pair.meetings)
     ):
         return None  # on one input there would be nothing to compare
     origins = [{one.origin, other.origin} for one, other in pair.twins]
@@ -142,12 +143,14 @@ def loop_over_time(pair: Pair) -> Evidence | None:
         return _share(
             Weight.FIRM, "each pass reads the next slice of the input and carries a state"
         )
-    sources = pair.flow.kinds(pair.flow.above(pair.flow.inputs(pair.b), ("rnn", "layer")))
+    sources = pair.flow.kinds(
+        pair.flow.above(pair.flow.inputs(pair.b), (NodeKind.RNN, NodeKind.LAYER))
+    )
     is_long = len(pair.violation.divergences[0]) > 2 and not words & {
         "state",
         "states",
     }  # not (c, h)
-    if piece and "rnn" in sources and is_long:
+    if piece and NodeKind.RNN in sources and is_long:
         return _share(Weight.FIRM, "the loop runs over the time steps of an RNN's output")
     if (pair.chained or piece) and counts_time(pair, pair.loop, bool(piece)):
         return _share(Weight.FIRM, "the loop counts time steps")
@@ -177,12 +180,12 @@ def copy_is_never_trained(pair: Pair) -> Evidence | None:
     if pair.is_trained(pair.a) == pair.is_trained(pair.b) or (pair.loop and pair.chained):
         return None
     idle = pair.b if pair.is_trained(pair.a) else pair.a
-    if idle is pair.a and any(node > pair.b.time for node in flow.of_kind("restore")):
+    if idle is pair.a and any(node > pair.b.time for node in flow.of_kind(NodeKind.RESTORE)):
         return None  # a teacher is built first, and loaded
     own = {access.variable for access in idle.accesses}
-    for node in flow.of_kind("assign"):
+    for node in flow.of_kind(NodeKind.ASSIGN):
         sources = set(flow.nodes[node].inputs)
-        if node not in flow.body(idle) and (sources & own or "maybe" in flow.kinds(sources)):
+        if node not in flow.body(idle) and (sources & own or NodeKind.MAYBE in flow.kinds(sources)):
             return None
     if (not pair.same_code and pair.chained) or _sets_variables_by_hand(pair):
         return None
@@ -195,15 +198,18 @@ def copy_is_never_trained(pair: Pair) -> Evidence | None:
 
 def _sets_variables_by_hand(pair: Pair) -> bool:
     """`variable.load(value)` can keep a target network up to date."""
-    paths = (pair.flow.nodes[n].path for n in pair.flow.of_kind("restore", "initialize", "run"))
+    paths = (
+        pair.flow.nodes[n].path
+        for n in pair.flow.of_kind(NodeKind.RESTORE, NodeKind.INITIALIZE, NodeKind.RUN)
+    )
     calls = (pair.node(path[-1]) for path in paths if path)
     return any(call and last_name(call) == "load" for call in calls)
 
 
 def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
     flow = pair.flow
-    runs = [node for node in flow.below(flow.body(pair.b)) if flow.nodes[node].kind == "run"]
-    loads = flow.of_kind("initialize", "restore")
+    runs = [node for node in flow.below(flow.body(pair.b)) if flow.nodes[node].kind == NodeKind.RUN]
+    loads = flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
     if runs and any(pair.a.time < n < pair.b.time for n in loads):
         if not any(pair.b.time < n < min(runs) for n in loads):
             return _share(Weight.FIRM, "the second copy is run without being initialised")
@@ -217,9 +223,9 @@ def results_are_compared(pair: Pair) -> Evidence | None:
     if (pair.is_input and _is_only_input(pair)) or _reads_two_media(pair):
         return None
     for node, one_way, other_way in pair.meetings:
-        is_difference = pair.flow.nodes[node].kind in ("subtract", "distance")
+        is_difference = pair.flow.nodes[node].kind in (NodeKind.SUBTRACT, NodeKind.DISTANCE)
         if is_difference and one_way == other_way and not _is_a_prediction(pair, node):
-            if "add" not in one_way or not pair.chained:
+            if NodeKind.ADD not in one_way or not pair.chained:
                 return _share(Weight.FIRM, "the two results are compared by their difference")
     return None
 
@@ -234,7 +240,9 @@ def _reads_two_media(pair: Pair) -> bool:
     )
     if first and second and not first & second:
         return True
-    embedded = {n for w in flow.weights for n in flow.consumers[w]} & set(flow.of_kind("lookup"))
+    embedded = {n for w in flow.weights for n in flow.consumers[w]} & set(
+        flow.of_kind(NodeKind.LOOKUP)
+    )
     return bool(sources[0] & embedded) != bool(sources[1] & embedded)
 
 
@@ -242,25 +250,31 @@ def _is_a_prediction(pair: Pair, difference: int) -> bool:
     """It is itself measured against a target, as income less cost would be."""
     flow = pair.flow
     errors = (
-        n for n in flow.consumers[difference] if flow.nodes[n].kind in ("subtract", "distance")
+        n
+        for n in flow.consumers[difference]
+        if flow.nodes[n].kind in (NodeKind.SUBTRACT, NodeKind.DISTANCE)
     )
-    fitted = any("input" in flow.kinds(flow.nodes[node].inputs) for node in errors)
-    return fitted and flow.nodes[difference].kind == "subtract"
+    fitted = any(NodeKind.INPUT in flow.kinds(flow.nodes[node].inputs) for node in errors)
+    return fitted and flow.nodes[difference].kind == NodeKind.SUBTRACT
 
 
 def reads_differently(pair: Pair) -> bool:
     """Equal input nodes may still be different outputs of one operation."""
     inputs = pair.flow.inputs(pair.b)
-    if not inputs or "input" in pair.flow.kinds(pair.flow.body(pair.b)):
+    if not inputs or NodeKind.INPUT in pair.flow.kinds(pair.flow.body(pair.b)):
         return True
     if pair.loop:
         counts = not isinstance(pair.loop, ast.While) and last_name(pair.loop.iter).endswith(
             "range"
         )
         is_named = any(isinstance(b, str) and a != b for _, _, a, b in pair.arguments())
-        whole = is_named and not pair.flow.kinds(inputs) & {"slice", "maybe", "rnn"}
+        whole = is_named and not pair.flow.kinds(inputs) & {
+            NodeKind.SLICE,
+            NodeKind.MAYBE,
+            NodeKind.RNN,
+        }
         picks = indexes(pair, pair.loop)
-        is_unsure = "maybe" in pair.flow.kinds(inputs | pair.flow.body(pair.b))
+        is_unsure = NodeKind.MAYBE in pair.flow.kinds(inputs | pair.flow.body(pair.b))
         is_picked = (picks and is_unsure) or min(len(picks), len(inputs)) > 1  # in another order
         is_own = reads_a_slice(pair) or varies_its_input(pair) or is_picked
         return bool(is_own) or not (counts or whole)
@@ -273,7 +287,7 @@ def reads_differently(pair: Pair) -> bool:
         ]
         if all(given):
             return given[0] != given[1]
-    return bool(pair.flow.kinds(inputs) & {"slice", "maybe", "rnn"})
+    return bool(pair.flow.kinds(inputs) & {NodeKind.SLICE, NodeKind.MAYBE, NodeKind.RNN})
 
 
 def judges_real_and_generated(pair: Pair) -> Evidence | None:
@@ -286,8 +300,8 @@ def judges_real_and_generated(pair: Pair) -> Evidence | None:
     if not _is_a_contest(pair, real, fake):
         return None
     for node, one_way, other_way in pair.meetings:
-        losses = min(len(one_way), len(other_way)) > 0 and "layer" not in one_way + other_way
-        if pair.flow.nodes[node].kind in ("add", "subtract") and losses:
+        losses = min(len(one_way), len(other_way)) > 0 and NodeKind.LAYER not in one_way + other_way
+        if pair.flow.nodes[node].kind in (NodeKind.ADD, NodeKind.SUBTRACT) and losses:
             if not pair.flow.below([node]) & _weighted(pair):
                 return _share(Weight.FIRM, "it scores real and generated input for one loss")
     return None
@@ -296,7 +310,7 @@ def judges_real_and_generated(pair: Pair) -> Evidence | None:
 def _is_a_contest(pair: Pair, real: Instance, fake: Instance) -> bool:
     """A generator has its own loss. Heads on a shallow and a deep layer serve one together."""
     flow = pair.flow
-    trainers = set(flow.of_kind("optimize"))
+    trainers = set(flow.of_kind(NodeKind.OPTIMIZE))
     on_real, on_fake = (flow.below(flow.body(copy)) & trainers for copy in (real, fake))
     if on_fake:
         return bool(on_fake - on_real)
@@ -307,7 +321,7 @@ def _weighted(pair: Pair) -> set[int]:
     """The layers, that is, the readers of weights other than the optimizer."""
     flow = pair.flow
     readers = (node for weight in flow.weights for node in flow.consumers[weight])
-    return {node for node in readers if flow.nodes[node].kind in ("layer", "rnn")}
+    return {node for node in readers if flow.nodes[node].kind in (NodeKind.LAYER, NodeKind.RNN)}
 
 
 def same_name_on_the_way_back(pair: Pair) -> Evidence | None:
@@ -333,7 +347,9 @@ def _has_cycle(pair: Pair) -> bool:
     late = pair.b if pair.is_fed_by_weights(pair.b) else pair.a
     sources = flow.above(flow.inputs(late)) - flow.below(flow.weights)
     compared = (
-        n for n in flow.below(flow.body(late)) if flow.nodes[n].kind in ("subtract", "distance")
+        n
+        for n in flow.below(flow.body(late))
+        if flow.nodes[n].kind in (NodeKind.SUBTRACT, NodeKind.DISTANCE)
     )
     return any(set(flow.nodes[node].inputs) & sources for node in compared)
 

@@ -7,10 +7,11 @@ import ast
 from rewrite.evidence.loops import reads_a_slice
 from rewrite.evidence.pair import Heuristic, Pair
 from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.kinds import NodeKind
 from rewrite.source.syntax import parameters_of
 
-_WEIGHTED = ("layer", "rnn", "lookup")
-_SUMS = ("add", "subtract")
+_WEIGHTED = (NodeKind.LAYER, NodeKind.RNN, NodeKind.LOOKUP)
+_SUMS = (NodeKind.ADD, NodeKind.SUBTRACT)
 
 
 def may_be_steps(pair: Pair) -> bool:
@@ -33,10 +34,12 @@ def _reads_a_trial_point(pair: Pair) -> bool:
     """
     flow = pair.flow
     first, second = flow.body(pair.a), flow.body(pair.b)
-    after_first, after_second = (flow.below(body, ("optimize", "run")) for body in (first, second))
+    after_first, after_second = (
+        flow.below(body, (NodeKind.OPTIMIZE, NodeKind.RUN)) for body in (first, second)
+    )
     starts = flow.above(flow.inputs(pair.a), _WEIGHTED)
     for point in flow.inputs(pair.b) & (after_first - first):
-        readers = {n for n in flow.consumers[point] if flow.nodes[n].kind != "shape"}
+        readers = {n for n in flow.consumers[point] if flow.nodes[n].kind != NodeKind.SHAPE}
         if flow.nodes[point].kind in _SUMS and readers <= second:
             for start in starts.intersection(flow.nodes[point].inputs):
                 if flow.kinds(after_second.intersection(flow.consumers[start])) & set(_SUMS):
@@ -68,9 +71,9 @@ def _first_has_a_loss_of_its_own(pair: Pair) -> bool:
     flow = pair.flow
     first, second = flow.body(pair.a), flow.body(pair.b)
     feeding = flow.above(second)
-    way = flow.below(first, ("optimize", "run")) & feeding
+    way = flow.below(first, (NodeKind.OPTIMIZE, NodeKind.RUN)) & feeding
     aside = flow.below(way, _WEIGHTED) - way - feeding - flow.below(second)
-    return "optimize" in flow.kinds(flow.below(aside, _WEIGHTED) - aside)
+    return NodeKind.OPTIMIZE in flow.kinds(flow.below(aside, _WEIGHTED) - aside)
 
 
 def _revisits_one_input(pair: Pair) -> bool:
@@ -94,7 +97,7 @@ def _undoes_itself(pair: Pair) -> bool:
     """`f(f(x))` is compared with `x`, as in a cycle loss."""
     flow = pair.flow
     readers = {node for result in flow.body(pair.b) for node in flow.consumers[result]}
-    compared = (n for n in readers if flow.nodes[n].kind in ("subtract", "distance"))
+    compared = (n for n in readers if flow.nodes[n].kind in (NodeKind.SUBTRACT, NodeKind.DISTANCE))
     is_cycle = any(flow.inputs(pair.a).intersection(flow.nodes[n].inputs) for n in compared)
     return is_cycle and bool(flow.inputs(pair.b) & flow.body(pair.a)) and _is_set_alike(pair)
 
@@ -111,8 +114,8 @@ def _each_reads_new_data(pair: Pair) -> bool:
     joined = {n for node in second & after_first for n in flow.nodes[node].inputs}
     joined = (joined | flow.inputs(pair.b)) - after_first  # the pieces of one split are one node
     ends = [n for n in first if not flow.nodes[n].inputs or flow.nodes[n].kind in _WEIGHTED]
-    is_new = flow.kinds(second - first - after_first) & {"input", "slice"}
-    is_piece = "slice" in flow.kinds(joined) or reads_a_slice(pair) == "axis"
+    is_new = flow.kinds(second - first - after_first) & {NodeKind.INPUT, NodeKind.SLICE}
+    is_piece = NodeKind.SLICE in flow.kinds(joined) or reads_a_slice(pair) == "axis"
     return bool(is_new or is_piece) and len(ends) > 1
 
 

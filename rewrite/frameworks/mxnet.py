@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from rewrite.model.kinds import NodeKind
+
 PACKAGES = ("mxnet",)
 
 
@@ -81,7 +83,7 @@ _FLOW = {
     "random": "Dropout normal uniform random_normal random_uniform",
     "output": "Group",
 }
-FLOW_KINDS = {name: kind for kind, names in _FLOW.items() for name in names.split()}
+FLOW_KINDS = {name: NodeKind(kind) for kind, names in _FLOW.items() for name in names.split()}
 
 
 def name_slot(api: str) -> tuple[str, int | None, str] | None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
+from rewrite.model.kinds import NodeKind
+
 PACKAGES = ("tensorflow", "tensorflow_core", "tf_slim", "tf_keras", "keras")
 
 
@@ -201,8 +203,8 @@ _FLOW = {
     "seed": "set_random_seed",
     "bundle": "merge merge_all merge_all_summaries group tuple no_op",
 }
-FLOW_KINDS = {name: kind for kind, names in _FLOW.items() for name in names.split()}
-FLOW_KINDS.update(dict.fromkeys(RNNS, "rnn"))
+FLOW_KINDS = {name: NodeKind(kind) for kind, names in _FLOW.items() for name in names.split()}
+FLOW_KINDS.update(dict.fromkeys(RNNS, NodeKind.RNN))
 
 
 @cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from rewrite.model.trace import Shape
@@ -78,11 +79,19 @@ class Graph:
     execution: Execution | None = None
 
 
+class FailureKind(StrEnum):
+    DATA = auto()
+    IMPORT = auto()
+    LIMIT = auto()
+    DENIED = auto()
+    ERROR = auto()
+
+
 @dataclass(frozen=True)
 class Failure:
-    """Why a program did not reach its end. `kind` is `data`, `import`, `limit` or `error`."""
+    """Why a program did not reach its end."""
 
-    kind: str
+    kind: FailureKind
     type: str
     message: str
     where: str = ""

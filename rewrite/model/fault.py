@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
+from rewrite.model.kinds import Repeat
 from rewrite.model.trace import CallPath, CellUse, Site, Step, Trace, VariableAccess
 
 
@@ -96,12 +97,11 @@ Divergence = tuple[Instance, ...]
 class Recreation:
     """What is made anew in each of several `rounds` of code that runs again.
 
-    `kind` is that of a Callback, or `loop`, `unstored`, or `late` for models that share a
-    tf.function. On the path of `sample`, a round begins at step `start`, and step `maker` is the
-    call to make once. `inner` are the same call's repetitions within one round.
+    On the path of `sample`, a round begins at step `start`, and step `maker` is the call to make
+    once. `inner` are the same call's repetitions within one round.
     """
 
-    kind: str
+    kind: Repeat
     rounds: tuple[tuple[VariableAccess, ...], ...]
     sample: VariableAccess
     start: int

@@ -6,9 +6,19 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from rewrite.model.fault import Instance
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import CallPath, Origin, Trace, VariableAccess, within
 
-BOOKKEEPING = ("variable", "lookup-variable", "weights", "use", "stack", "reuse", "block", "model")
+BOOKKEEPING = (
+    NodeKind.VARIABLE,
+    NodeKind.LOOKUP_VARIABLE,
+    NodeKind.WEIGHTS,
+    NodeKind.USE,
+    NodeKind.STACK,
+    NodeKind.REUSE,
+    NodeKind.BLOCK,
+    NodeKind.MODEL,
+)
 
 
 class Flow:
@@ -34,7 +44,7 @@ class Flow:
             r.variable for r in accesses if r.trainable and r.origin != Origin.EXPLICIT
         )
 
-    def of_kind(self, *kinds: str) -> list[int]:
+    def of_kind(self, *kinds: NodeKind) -> list[int]:
         return sorted(index for kind in kinds for index in self._by_kind.get(kind, ()))
 
     @cached_property
@@ -44,7 +54,7 @@ class Flow:
             found.setdefault(node.kind, []).append(index)
         return found
 
-    def kinds(self, nodes: Iterable[int]) -> set[str]:
+    def kinds(self, nodes: Iterable[int]) -> set[NodeKind]:
         return {self.nodes[index].kind for index in nodes}
 
     def span(self, prefix: CallPath, time: int) -> range:
@@ -73,7 +83,7 @@ class Flow:
 
     def readers(self, variable: int) -> Iterator[int]:
         for node in self.consumers[variable]:
-            if self.nodes[node].kind == "weights":
+            if self.nodes[node].kind == NodeKind.WEIGHTS:
                 yield from self.consumers[node]
             elif self.nodes[node].kind not in BOOKKEEPING:
                 yield node
@@ -110,7 +120,7 @@ class Flow:
     def is_reversal(self, first: Iterable[int], second: Iterable[int]) -> bool:
         """Whether one side reads the other's input backwards."""
         for one, other in ((first, second), (second, first)):
-            flipped = [self.nodes[n] for n in one if self.nodes[n].kind == "reverse"]
+            flipped = [self.nodes[n] for n in one if self.nodes[n].kind == NodeKind.REVERSE]
             if any(set(node.inputs) & set(other) for node in flipped):
                 return True
         return False

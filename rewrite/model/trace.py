@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from rewrite.model.kinds import NodeKind, Repeat, StepKind
+
 TENSORFLOW = "tensorflow"
 MXNET = "mxnet"
 
@@ -39,7 +41,7 @@ class Site(NamedTuple):
 class Step(NamedTuple):
     """A `call`, a pass of a `loop`, or a `with` block. `iteration` numbers passes and callbacks."""
 
-    kind: str
+    kind: StepKind
     site: Site
     iteration: int = 0
 
@@ -123,12 +125,10 @@ _IN_MXNET = (Origin.EXPLICIT, Origin.IMPLICIT, Origin.CELL, Origin.GLUON, Origin
 class Callback(NamedTuple):
     """Code that the framework runs again and again, entered after `depth` steps of a path.
 
-    `kind` is `traced` (the user's tf.function), `fit` (one of Keras's own), `call` or `build`
-    (of a layer) or `block` (td.Function). `holder` tells the function or layer from others, and
-    `iteration` counts its earlier runs.
+    `holder` tells the function or layer from others, and `iteration` counts its earlier runs.
     """
 
-    kind: str
+    kind: Repeat
     holder: int
     iteration: int
     depth: int
@@ -165,7 +165,10 @@ class VariableAccess:
 
     @property
     def is_traced(self) -> bool:
-        return any(callback.kind in ("traced", "fit", "block") for callback in self.callbacks)
+        return any(
+            callback.kind in (Repeat.TRACED, Repeat.FIT, Repeat.BLOCK)
+            for callback in self.callbacks
+        )
 
     @property
     def is_parameter(self) -> bool:
@@ -185,7 +188,7 @@ class VariableAccess:
 class Node(NamedTuple):
     """An operation or event. Its index in `Trace.nodes` is its id and its time."""
 
-    kind: str
+    kind: NodeKind
     path: CallPath
     inputs: tuple[int, ...] = ()
     label: str = ""

@@ -14,6 +14,8 @@ MYPY = False
 if MYPY:
     from typing import Any
 
+    from .protocol import Settings
+
 _NUMPY_NAMES = {
     "bool": bool,
     "PZERO": 0.0,
@@ -29,7 +31,7 @@ _NUMPY_NAMES = {
 
 
 def load(settings, recorder):
-    # type: (dict[str, Any], Recorder) -> list[Any]
+    # type: (Settings, Recorder) -> list[Any]
     """A project may mention both frameworks; it is enough that one of them is installed."""
     wanted = [name for name in settings["frameworks"] if _is_installed(name)] or settings[
         "frameworks"

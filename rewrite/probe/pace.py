@@ -16,7 +16,7 @@ LAST_RUN = 5000  # where even a loop inside the framework is told that its input
 class Pace(object):
     def __init__(self):
         # type: () -> None
-        self.accesses = self.operations = self.runs = self.idle_runs = self.loops_cut = 0
+        self.accesses = self.operations = self.runs = self.idle_runs = 0
         self.steps = self.calls = 0
         self.idle_since = time.time()
 
@@ -73,5 +73,4 @@ class Loop(object):
         else:
             slow = time.time() - pace.idle_since > MOST_IDLE_SECONDS
             enough = self.idle >= 2 and (slow or pace.idle_runs > MOST_IDLE_RUNS)
-        pace.loops_cut += enough
         return enough

@@ -20,6 +20,8 @@ MYPY = False
 if MYPY:
     from typing import Any
 
+    from .protocol import Failure, FailureKind, Job, Program
+
 _ABSENT_DATA = re.compile(
     r"No such file|not found\.$|does not exist\.?$|may not use the network"
     r"|Failed to find any matching|URL fetch failure|Failed to open"
@@ -46,7 +48,7 @@ def first_line(error):
 
 
 def run(job, view, recorder, frameworks):
-    # type: (dict[str, Any], str, Recorder, list[Any]) -> dict[str, str] | None
+    # type: (Job, str, Recorder, list[Any]) -> Failure | None
     root = job["root"]
     loader = Loader(root, view, job["texts"], recorder.position)
     loader.install()
@@ -59,7 +61,7 @@ def run(job, view, recorder, frameworks):
         # type: (str) -> str
         return view + path[len(root) :] if (path + os.sep).startswith(root + os.sep) else path
 
-    os.chdir(viewed(job["cwd"]))
+    os.chdir(viewed(job["run"]["cwd"]))
     _seed()
     _set_alarm(job["seconds"])
     recorder.active = True
@@ -103,7 +105,7 @@ def _set_alarm(seconds):
 
 
 def _start(command, viewed, loader):
-    # type: (dict[str, Any], Any, Loader) -> None
+    # type: (Program, Any, Loader) -> None
     target = viewed(command["target"])
     sys.argv[:] = [target] + command["arguments"]
     folder = os.path.dirname(target) if command["kind"] == "script" else os.getcwd()
@@ -125,11 +127,12 @@ _replaced = []  # type: list[types.ModuleType]
 
 
 def _failure(error, loader):
-    # type: (BaseException, Loader) -> dict[str, str]
+    # type: (BaseException, Loader) -> Failure
     frames = [f for f in traceback.extract_tb(sys.exc_info()[2]) if f[0] in loader.position.sources]
     if os.environ.get("REUSEFIX_SHOW_BUILDS"):
         traceback.print_exc()
-    name, message, kind, module = type(error).__name__, first_line(error), "error", ""
+    name, message, module = type(error).__name__, first_line(error), ""
+    kind = "error"  # type: FailureKind
     absent = re.match(r"No module named '?([\w.]+)", message)
     if isinstance(error, ImportError) and absent:
         kind, module = "import", getattr(error, "name", None) or absent.group(1)

@@ -12,6 +12,8 @@ if MYPY:
     from types import FrameType
     from typing import Any
 
+    from .protocol import Failure, Graph, Intervention, Node, Report
+
 _WRAPPERS = frozenset(
     "wrapper wrapped new_func func_with_args error_handler op_dispatch_handler inner decorated "
     "helper __enter__ <lambda> <listcomp>".split()
@@ -26,11 +28,11 @@ class Recorder(object):
         self.active = False
         self.pace = Pace()
         self.position = Position(self.pace)
-        self.plan = {"share": {}, "create": {}, "clone": [], "unaided": False}  # type: dict[str, Any]
+        self.plan = {"share": {}, "create": {}, "clone": [], "once": [], "unaided": False}  # type: Intervention
         self.paths = {}  # type: dict[Any, int]
         self.steps = []  # type: list[Any]
         self.arguments = {}  # type: dict[int, list[dict[str, Any]]]
-        self.nodes = []  # type: list[list[Any]]
+        self.nodes = []  # type: list[Node]
         self.accesses = []  # type: list[dict[str, Any]]
         self.uses = []  # type: list[dict[str, Any]]
         self.callbacks = []  # type: list[list[Any]]
@@ -57,8 +59,10 @@ class Recorder(object):
 
     def node(self, kind, path=None, inputs=(), label="", api=""):
         # type: (str, int | None, Any, str, str) -> int
-        """A node of no kind gets one from the framework's table, by its `api`."""
-        self.nodes.append([kind, self.path() if path is None else path, list(inputs), label, api])
+        path = self.path() if path is None else path
+        self.nodes.append(
+            {"kind": kind, "path": path, "inputs": list(inputs), "label": label, "api": api}
+        )
         return len(self.nodes) - 1
 
     def access(self, **fields):
@@ -72,7 +76,7 @@ class Recorder(object):
         return fields
 
     def report(self, failure, graphs):
-        # type: (dict[str, str] | None, list[Any]) -> dict[str, Any]
+        # type: (Failure | None, list[Graph]) -> Report
         return {
             "paths": self.steps,
             "arguments": list(self.arguments.items()),
@@ -81,7 +85,6 @@ class Recorder(object):
             "uses": self.uses,
             "graphs": graphs,
             "failure": failure,
-            "loops_cut": self.pace.loops_cut,
         }
 
 

@@ -22,6 +22,8 @@ MYPY = False
 if MYPY:
     from typing import IO, Any
 
+    from .protocol import Job, Settings
+
 
 def native(value):
     # type: (Any) -> Any
@@ -55,7 +57,7 @@ def main():
     reader, writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    settings = _receive(reader)
+    settings = _receive(reader)  # type: Settings
     level = levels.strongest(settings["confinement"], settings["root"])
     recorder = Recorder()
     try:
@@ -86,7 +88,7 @@ def _build(reader, writer, level, recorder, frameworks):
     # type: (Any, Any, str, Recorder, list[Any]) -> None
     try:
         _send(writer, {"pid": os.getpid()})
-        job = _receive(reader)
+        job = _receive(reader)  # type: Job
         _silence()
         view = levels.enter(level, job)
         recorder.plan = job["intervention"]

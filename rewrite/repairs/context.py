@@ -14,11 +14,18 @@ from codemods.editor import Edit, Editor, Source
 from rewrite.evidence import expectation
 from rewrite.model.fault import Decision, Instance, Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, Step, VariableAccess
 from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.workspace import Workspace
 
-_MAKING = ("variable", "lookup-variable", "weights", "block", "model")
+_MAKING = (
+    NodeKind.VARIABLE,
+    NodeKind.LOOKUP_VARIABLE,
+    NodeKind.WEIGHTS,
+    NodeKind.BLOCK,
+    NodeKind.MODEL,
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ class RepairContext:
 
     def edge(self, path: CallPath, depth: int) -> CallEdge | None:
         """The entry into a function at `path[depth]`. A closure's own body needs none."""
-        if path[depth].kind != "call" or depth + 1 >= len(path):
+        if path[depth].kind != StepKind.CALL or depth + 1 >= len(path):
             return None
         source, inner = self.source(path[depth]), self.source(path[depth + 1])
         callee, call = inner.function(self.node(path[depth + 1])), self.call(path[depth])
@@ -101,7 +108,9 @@ class RepairContext:
 
     @cached_property
     def _computing(self) -> set[tuple[str, int]]:
-        fed = self.flow.below(self.flow.of_kind("variable", "input", "argument"))
+        fed = self.flow.below(
+            self.flow.of_kind(NodeKind.VARIABLE, NodeKind.INPUT, NodeKind.ARGUMENT)
+        )
         nodes = (self.trace.nodes[n] for n in fed if self.trace.nodes[n].kind not in _MAKING)
-        calls = {step.site for node in nodes for step in node.path if step.kind == "call"}
+        calls = {step.site for node in nodes for step in node.path if step.kind == StepKind.CALL}
         return {(site.file, site.line) for site in calls}

@@ -13,6 +13,7 @@ from codemods.editor import Editor
 from codemods.slicing import HoistTarget
 from rewrite.evidence.recreation import restarts
 from rewrite.model.fault import Intent, Recreation
+from rewrite.model.kinds import Repeat, StepKind
 from rewrite.model.trace import CallPath, Origin, VariableAccess, common_prefix, readable
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.source.syntax import last_name
@@ -55,7 +56,9 @@ def _passes(
         return None
     step = recreation.inner[0].divergences[0][0].step
     source, loop = context.source(step), context.node(step)
-    is_around = step.kind == "loop" and source.function(loop) is source.function(hoist_target.call)
+    is_around = step.kind == StepKind.LOOP and source.function(loop) is source.function(
+        hoist_target.call
+    )
     if len(recreation.inner) > 1 or not is_around:
         raise Declined("the copies to keep apart are not the passes of one loop")
     return loop
@@ -119,7 +122,9 @@ def make_lazily(context: RepairContext, editor: Editor, recreation: Recreation) 
 def move_all_above_loop(context: RepairContext, editor: Editor, recreation: Recreation) -> None:
     step, needs = recreation.sample.path[recreation.start - 1], []
     for first, *_ in recreation.rounds:
-        if step.kind != "loop" or context.edges(first.path, recreation.start, len(first.path)):
+        if step.kind != StepKind.LOOP or context.edges(
+            first.path, recreation.start, len(first.path)
+        ):
             raise Declined("it is not made in the loop itself")
         needs.append(_need(context, first, -1))
     hoist.out_of_loop(editor, context.source(step), context.node(step), needs, context.is_pure)
@@ -146,7 +151,7 @@ def move_out_of_block(context: RepairContext, editor: Editor, recreation: Recrea
     if (
         is_layer_function
         or recreation.inner
-        or any(s.kind == "with" for s in sample.path[recreation.start :])
+        or any(s.kind == StepKind.WITH for s in sample.path[recreation.start :])
     ):
         raise Declined("what makes it cannot stand outside the function")
     move_out(context, editor, recreation)
@@ -204,16 +209,16 @@ def strategies(context: RepairContext, recreation: Recreation) -> list[Strategy]
         )
     before_loop = f"{title}, before the loop"
     ways: list[tuple[str, Callable[..., None]]]
-    if recreation.kind == "late":
+    if recreation.kind == Repeat.LATE:
         ways = [("Build in a fresh graph: a tf.function for each model", trace_each)]
-    elif recreation.kind == "loop":
+    elif recreation.kind == Repeat.LOOP:
         ways = [(before_loop, move_above_loop)]
-    elif recreation.kind == "block":
+    elif recreation.kind == Repeat.BLOCK:
         ways = [
             (title, move_out_of_block),
             ("Share these weights: make a template", template_block),
         ]
-    elif recreation.kind == "unstored":
+    elif recreation.kind == Repeat.UNSTORED:
         templates = (partial(template, inward=n) for n in (0, -1, 1))
         ways = [("Share these weights: make a template", way) for way in templates]
         ways.append((before_loop, move_all_above_loop))

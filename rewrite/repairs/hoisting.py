@@ -14,6 +14,7 @@ from codemods.imports import mxnet_variable
 from codemods.literals import operand, quoted, suffixed
 from codemods.slicing import HoistTarget
 from rewrite.frameworks import mxnet
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import CallPath, Origin, VariableAccess, is_exact, readable
 from rewrite.repairs.context import RepairContext, Strategy
 
@@ -141,7 +142,7 @@ def hoist_to_divergence(
         raise Declined("there are too many variables to pass one by one")
     if not context.violation.in_loop:
         hoist.before_first_use(editor, context.source(step), needs)
-    elif step.kind == "loop":
+    elif step.kind == StepKind.LOOP:
         hoist.out_of_loop(editor, context.source(step), context.node(step), needs, context.is_pure)
     else:
         raise Declined("the function is called by `map` or by the framework")

@@ -11,6 +11,7 @@ from codemods.declined import Declined
 from codemods.editor import Editor
 from codemods.imports import tensorflow_name
 from codemods.names import loop_index
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, Outcome, Site, common_prefix, within
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.repairs.reusing import FLAG, cover
@@ -23,7 +24,7 @@ def switches(context: RepairContext) -> dict[Site, tuple[list[CallPath], list[Ca
     if cause is None:
         raise Declined("reuse comes from an argument")
     found: dict[Site, tuple[list[CallPath], list[CallPath]]] = defaultdict(lambda: ([], []))
-    for node in context.flow.of_kind("reuse"):
+    for node in context.flow.of_kind(NodeKind.REUSE):
         if nodes[node].label == nodes[cause].label and node < context.violation.refused[-1].time:
             own, served = found[nodes[node].path[-1].site]
             own.append(nodes[node].path)
@@ -71,8 +72,8 @@ def _nearest(path: CallPath, candidates: list[CallPath]) -> CallPath:
 
 def _in_a_loop_of_its_function(path: CallPath, depth: int) -> bool:
     for step in reversed(path[:depth]):
-        if step.kind != "with":
-            return step.kind == "loop"
+        if step.kind != StepKind.WITH:
+            return step.kind == StepKind.LOOP
     return False
 
 
@@ -102,7 +103,7 @@ def make_explicit(context: RepairContext, editor: Editor) -> None:
         loops = [
             step
             for n, step in enumerate(switch[:depth])
-            if step.kind == "loop" and not context.edges(switch, n, depth)
+            if step.kind == StepKind.LOOP and not context.edges(switch, n, depth)
         ]
         if not flag and loops:
             flag = "{} > {}".format(

@@ -14,6 +14,7 @@ from codemods.imports import tensorflow_name
 from codemods.names import free_names, identifiers
 from codemods.scope import own_graph, reset_graph
 from rewrite.evidence import expectation
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import common_prefix
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.source.syntax import Syntax, last_name
@@ -37,7 +38,7 @@ def _seeding(
     context: RepairContext, editor: Editor, source: Syntax, statement: ast.stmt
 ) -> list[str]:
     """The seed belongs to the graph, so a new graph has to be given it again."""
-    for node in context.flow.of_kind("seed")[:1]:
+    for node in context.flow.of_kind(NodeKind.SEED)[:1]:
         step = context.trace.nodes[node].path[-1]
         call, home = context.call(step), context.source(step)
         follows = (

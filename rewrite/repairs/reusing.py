@@ -17,6 +17,7 @@ from codemods.names import loop_index
 from codemods.scope import swap_scope_kind
 from rewrite.frameworks import tensorflow as table
 from rewrite.model.fault import Instance
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import CallPath, Origin, Reuse, Site, Step, VariableAccess, is_exact
 from rewrite.repairs import hoisting
 from rewrite.repairs.context import RepairContext, Strategy
@@ -101,7 +102,7 @@ def cover(
         step, edge = paths[0][depth], context.edge(paths[0], depth)
         statement = source.statement(context.node(step))
         mixed = any(source.contains(statement, node) for node in avoided)
-        if not mixed and not (deeper and (edge or step.kind != "call")):
+        if not mixed and not (deeper and (edge or step.kind != StepKind.CALL)):
             covered.append(statement)
         elif all(len(path) > depth + 1 for path in paths):
             thread(editor, [edge] if edge else [], FLAG, "None", flag)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from codemods import cells
 from codemods.declined import Declined
 from codemods.editor import Editor
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import MXNET, common_prefix
 from rewrite.repairs.context import RepairContext, Strategy
 
@@ -13,8 +14,10 @@ def construct_each(context: RepairContext, editor: Editor) -> None:
     for uses in context.violation.uses:
         made = uses[0].made
         depth = min(common_prefix(made, use.path) for use in uses)
-        origin = next((step for step in made[depth:] if step.kind == "call"), None)
-        users = [next(s for s in use.path[depth:] if s.kind == "call") for use in uses if origin]
+        origin = next((step for step in made[depth:] if step.kind == StepKind.CALL), None)
+        users = [
+            next(s for s in use.path[depth:] if s.kind == StepKind.CALL) for use in uses if origin
+        ]
         if not origin or any(user.site.file != origin.site.file for user in users):
             raise Declined("the cell is constructed in another module")
         cells.cell_for_each_use(

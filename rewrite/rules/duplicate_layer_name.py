@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from rewrite.model.fault import DUPLICATE_LAYER_NAME, Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, VariableAccess, both_happen
 from rewrite.rules.divergences import by, places
 
@@ -15,7 +16,7 @@ def find(flow: Flow) -> Iterator[Violation]:
     groups = by((access for access in named if access.creates), lambda access: access.name)
 
     def models(access: VariableAccess) -> set[int]:
-        return {n for n in flow.consumers[access.variable] if flow.nodes[n].kind == "model"}
+        return {n for n in flow.consumers[access.variable] if flow.nodes[n].kind == NodeKind.MODEL}
 
     def meet(earlier: VariableAccess, later: VariableAccess) -> bool:
         return both_happen(earlier.guard, later.guard) and bool(models(earlier) & models(later))

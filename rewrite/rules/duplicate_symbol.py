@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from rewrite.model.fault import CELLS_IN_ONE_SCOPE, DUPLICATE_VARIABLE, Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import MXNET, Origin, Trace, VariableAccess, both_happen, shapes_differ
 from rewrite.rules.divergences import by, places
 
@@ -55,7 +56,7 @@ class _Meetings:
             for source in sources:
                 mask |= source
             masks.append(mask)
-            if node.kind != "maybe" and len(sources) > 1 and mask not in sources:
+            if node.kind != NodeKind.MAYBE and len(sources) > 1 and mask not in sources:
                 self.times.append(index)
                 self.merges.append((mask, sources))
 

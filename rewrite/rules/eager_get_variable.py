@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from rewrite.model.fault import EAGER_GET_VARIABLE, Recreation, Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind, Repeat
 from rewrite.model.trace import (
     Origin,
     Reuse,
@@ -22,7 +23,9 @@ from rewrite.rules.divergences import by
 def find(flow: Flow) -> Iterator[Violation]:
     """The analysis takes the first requests for stored ones, until it sees a sign of eagerness."""
     trace = flow.trace
-    if not any(r.origin is Origin.UNSTORED for r in trace.accesses) or flow.of_kind("session"):
+    if not any(r.origin is Origin.UNSTORED for r in trace.accesses) or flow.of_kind(
+        NodeKind.SESSION
+    ):
         return
     asked = (r for r in trace.accesses if r.origin in (Origin.UNSTORED, Origin.STORE))
     by_call: dict[Site, list[list[VariableAccess]]] = defaultdict(list)
@@ -39,7 +42,7 @@ def find(flow: Flow) -> Iterator[Violation]:
             "under eager execution, get_variable ignores reuse"
         )
         start = _divergence_of(groups[0])
-        recreation = Recreation("unstored", tuple(map(tuple, groups)), first, start, start)
+        recreation = Recreation(Repeat.UNSTORED, tuple(map(tuple, groups)), first, start, start)
         related = ((again.path[max(start - 1, 0)].site, "this runs it again"),)
         site = first.path[-1].site
         yield Violation(EAGER_GET_VARIABLE, trace, message, site, related, recreation=recreation)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from rewrite.model.fault import RAW_CELL, SHARED_FOLD_LAYER, Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, CellUse, Trace, both_happen, is_exact
 
 _TUPLE = "a tuple gives each model its own item of the input; td.AllOf gives each the whole"
@@ -47,9 +48,9 @@ def _violation(flow: Flow, scopes: tuple[str, ...], layers: list[tuple[CellUse, 
     second = next(
         u for u in uses if _outermost(u.scope, scopes) != _outermost(uses[0].scope, scopes)
     )
-    site = next((step for step in second.path if step.kind == "with"), second.made[-1]).site
+    site = next((step for step in second.path if step.kind == StepKind.WITH), second.made[-1]).site
     related = [(layer[0].made[-1].site, "constructed once, here") for layer in layers]
-    related += [(flow.nodes[node].path[-1].site, _TUPLE) for node in flow.of_kind("record")]
+    related += [(flow.nodes[node].path[-1].site, _TUPLE) for node in flow.of_kind(NodeKind.RECORD)]
     listed = " and ".join(f"`{scope}`" for scope in scopes)
     message = f"{listed} have the same weights: a Fold layer ignores the scope that it is used in"
     return Violation(

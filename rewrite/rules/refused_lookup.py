@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 from rewrite.model.fault import LEAKED_REUSE, NOTHING_TO_REUSE, Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Origin, Outcome, Trace, VariableAccess, common_suffix, readable
 from rewrite.rules.divergences import places
 
@@ -83,7 +84,7 @@ def _violation(trace: Trace, refused: list[VariableAccess], leaked: bool) -> Vio
     related = []
     if first.switch is not None:
         related.append((trace.nodes[first.switch].path[-1].site, "reuse is switched on here"))
-    elif blocks := [step.site for step in first.path if step.kind == "with"]:
+    elif blocks := [step.site for step in first.path if step.kind == StepKind.WITH]:
         related.append((blocks[0], "inside this block"))
     rule = LEAKED_REUSE if leaked else NOTHING_TO_REUSE
     reason = "reuse is still on" if leaked else "reuse is on before anything has created it"

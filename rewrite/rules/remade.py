@@ -13,24 +13,25 @@ from rewrite.model.fault import (
     Violation,
 )
 from rewrite.model.flow import BOOKKEEPING, Flow
+from rewrite.model.kinds import NodeKind, Repeat, StepKind
 from rewrite.model.trace import CallPath, Origin, Reuse, Site, VariableAccess, readable, within
 from rewrite.rules.divergences import places
 
 Round = list[VariableAccess]
-_RULES = {"call": REMADE_LAYER, "loop": REMADE_LAYER, "block": CREATED_IN_BLOCK}
+_RULES = {Repeat.CALL: REMADE_LAYER, Repeat.LOOP: REMADE_LAYER, Repeat.BLOCK: CREATED_IN_BLOCK}
 _PROBLEMS = {
-    "traced": "is created each time that this tf.function is traced",
-    "fit": "is created each time that Keras traces this step",
-    "block": "is created each time that Fold runs this td.Function",
-    "call": "is constructed anew on every call, and so is never trained",
-    "loop": "is constructed anew on every training step, and so is never trained",
+    Repeat.TRACED: "is created each time that this tf.function is traced",
+    Repeat.FIT: "is created each time that Keras traces this step",
+    Repeat.BLOCK: "is created each time that Fold runs this td.Function",
+    Repeat.CALL: "is constructed anew on every call, and so is never trained",
+    Repeat.LOOP: "is constructed anew on every training step, and so is never trained",
 }
 
 
 class _Maker:
     """One call in the source, and for each holder the rounds in which that call made something."""
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: Repeat) -> None:
         self.kind = kind
         self.rounds: dict[Hashable, dict[Hashable, Round]] = defaultdict(lambda: defaultdict(list))
         self.outermost = 0
@@ -66,7 +67,9 @@ def find(flow: Flow) -> Iterator[Violation]:
 
 def _is_constructed(access: VariableAccess) -> bool:
     is_unshared = access.origin is Origin.UNSTORED and access.reuse is Reuse.OFF
-    in_a_block = not access.owner and any(callback.kind == "block" for callback in access.callbacks)
+    in_a_block = not access.owner and any(
+        callback.kind == Repeat.BLOCK for callback in access.callbacks
+    )
     return access.creates and (
         is_unshared or in_a_block or access.origin in (Origin.OBJECT, Origin.PLAIN)
     )
@@ -79,26 +82,26 @@ def _encloses(outer: Site, inner: Site) -> bool:
 
 def _round_of(
     flow: Flow, access: VariableAccess, loops: dict[tuple[Site, ...], tuple[int, int] | None]
-) -> tuple[str, Hashable, Hashable, int] | None:
+) -> tuple[Repeat, Hashable, Hashable, int] | None:
     """The kind, holder and turn of the innermost code that runs again, and where it starts."""
     if access.callbacks:
         kind, holder, iteration, depth = access.callbacks[-1]
         is_inside = depth < len(access.path)
-        return (kind, holder, iteration, depth) if kind != "build" and is_inside else None
+        return (kind, holder, iteration, depth) if kind != Repeat.BUILD and is_inside else None
     path = access.path
     route = tuple(step.site for step in path)
     if route not in loops:  # the first speaks for all: the last is often kept
-        loops[route] = _training_loops(flow, access) if flow.of_kind("optimize") else None
+        loops[route] = _training_loops(flow, access) if flow.of_kind(NodeKind.OPTIMIZE) else None
     if not (found := loops[route]):
         return None
     outer, inner = found
-    return "loop", (path[:outer], path[outer].site), path[outer : inner + 1], inner + 1
+    return Repeat.LOOP, (path[:outer], path[outer].site), path[outer : inner + 1], inner + 1
 
 
 def _training_loops(flow: Flow, access: VariableAccess) -> tuple[int, int] | None:
     """The depths of the loop over epochs and of that over steps. A fold constructs other things."""
     path = access.path
-    depths = [depth for depth, step in enumerate(path) if step.kind == "loop"][::-1]
+    depths = [depth for depth, step in enumerate(path) if step.kind == StepKind.LOOP][::-1]
     inner = next((d for d in depths if _is_one_step(flow, access, path[: d + 1])), None)
     if inner is None:
         return None
@@ -114,13 +117,17 @@ def _training_loops(flow: Flow, access: VariableAccess) -> tuple[int, int] | Non
 def _is_one_step(flow: Flow, access: VariableAccess, step: CallPath) -> bool:
     """It takes part in one update and is dropped. A trial's own model would get many."""
     span, nodes = flow.span(step, access.time), flow.nodes
-    inside = [n for n in flow.below([access.variable], avoid=("optimize",)) if n in span]
-    trainers = {n for node in inside for n in flow.consumers[node] if nodes[n].kind == "optimize"}
-    if len(trainers) != 1 or flow.kinds(inside) & {"fit", "restore"}:
+    inside = [n for n in flow.below([access.variable], avoid=(NodeKind.OPTIMIZE,)) if n in span]
+    trainers = {
+        n for node in inside for n in flow.consumers[node] if nodes[n].kind == NodeKind.OPTIMIZE
+    }
+    if len(trainers) != 1 or flow.kinds(inside) & {NodeKind.FIT, NodeKind.RESTORE}:
         return False
     (trainer,) = trainers
-    repeats = any(s.kind == "loop" for s in nodes[trainer].path[len(step) :])
-    updates = [n for n in span if n > trainer and nodes[n].kind in ("update", "assign")]
+    repeats = any(s.kind == StepKind.LOOP for s in nodes[trainer].path[len(step) :])
+    updates = [
+        n for n in span if n > trainer and nodes[n].kind in (NodeKind.UPDATE, NodeKind.ASSIGN)
+    ]
     lasts = any(n not in span for n in flow.readers(access.variable))
     state = flow.above([trainer]) & flow.weights | {n for u in updates for n in nodes[u].inputs}
     is_new = any(r.role == "optimizer" and r.time in span for r in flow.trace.accesses)
@@ -131,13 +138,13 @@ def _is_one_step(flow: Flow, access: VariableAccess, step: CallPath) -> bool:
 def _maker_depth(flow: Flow, access: VariableAccess, start: int) -> int:
     """The outermost call that only makes things: a constructor, or a function that acts as one."""
     path = access.path
-    for depth in (d for d in range(start, len(path) - 1) if path[d].kind == "call"):
+    for depth in (d for d in range(start, len(path) - 1) if path[d].kind == StepKind.CALL):
         span = flow.span(path[: depth + 1], access.time)
         users = flow.kinds(n for n in flow.below([access.variable]) if n in span)
-        is_fed = "data" in flow.kinds(span) or any(
+        is_fed = NodeKind.DATA in flow.kinds(span) or any(
             source not in span for n in span for source in flow.nodes[n].inputs
         )
-        if users <= set(BOOKKEEPING) or ("model" in flow.kinds(span) and not is_fed):
+        if users <= set(BOOKKEEPING) or (NodeKind.MODEL in flow.kinds(span) and not is_fed):
             return depth
     return len(path) - 1
 
@@ -147,7 +154,7 @@ def _matters(flow: Flow, access: VariableAccess) -> bool:
     owned = [r for r in flow.trace.accesses if r.owner == access.path and r.creates]
     if access.is_traced:
         return access.origin is not Origin.OBJECT or access.shape is not None or bool(owned)
-    is_scratch = "assign" in flow.kinds(flow.consumers[access.variable]) and access.callbacks
+    is_scratch = NodeKind.ASSIGN in flow.kinds(flow.consumers[access.variable]) and access.callbacks
     return any(r.trainable for r in (access, *owned)) and not is_scratch
 
 

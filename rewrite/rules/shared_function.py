@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from rewrite.model.fault import CREATED_WHILE_TRACING, Recreation, Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import Repeat
 from rewrite.model.trace import Callback, Origin, VariableAccess, readable
 from rewrite.rules import remade
 
@@ -15,7 +16,7 @@ def find(flow: Flow) -> Iterator[Violation]:
     trace, made = flow.trace, defaultdict[int, list[tuple[Callback, VariableAccess]]](list)
     for access in trace.accesses:
         if access.creates and access.origin in (Origin.KERAS, Origin.SLOT, Origin.PLAIN):
-            for callback in (r for r in access.callbacks if r.kind == "traced" and r.depth):
+            for callback in (r for r in access.callbacks if r.kind == Repeat.TRACED and r.depth):
                 made[callback.holder].append((callback, access))
     # What is constructed inside a function is late too, and has to be mended first.
     inside = (r for violation in remade.find(flow) for r in violation.accesses) if made else ()
@@ -35,7 +36,7 @@ def find(flow: Flow) -> Iterator[Violation]:
             )
             related = ((access.owner[-1].site, "each has its own"),) if access.owner else ()
             recreation = Recreation(
-                "late",
+                Repeat.LATE,
                 tuple(map(tuple, rounds.values())),
                 access,
                 callback.depth,

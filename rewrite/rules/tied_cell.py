@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from rewrite.model.fault import TIED_CELL, Violation
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import CellUse, Site, both_happen
 
 _PROBLEMS = {
@@ -47,7 +48,14 @@ def _ties(flow: Flow, first: CellUse, second: CellUse) -> bool:
     in_a_loop = [step.site for step in first.path] == [step.site for step in second.path]
     is_stacked = in_a_loop and first.scope != second.scope  # other layers may lie between
     feeding = flow.above(
-        [second.input], ("rnn", "lookup") if is_stacked else ("rnn", "layer", "lookup")
+        [second.input],
+        (NodeKind.RNN, NodeKind.LOOKUP)
+        if is_stacked
+        else (NodeKind.RNN, NodeKind.LAYER, NodeKind.LOOKUP),
     )
-    own = [n for n in feeding if flow.nodes[n].kind == "rnn" and flow.nodes[n].path == first.path]
+    own = [
+        n
+        for n in feeding
+        if flow.nodes[n].kind == NodeKind.RNN and flow.nodes[n].path == first.path
+    ]
     return bool(own) and (is_stacked or not feeding & flow.weights)

@@ -9,22 +9,26 @@ import socket
 import subprocess
 import tempfile
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import psutil
 
 from rewrite import probe
 from rewrite.frameworks import fold, mxnet, tensorflow
-from rewrite.model.build import Execution, Failure, Graph, Intervention
+from rewrite.model.build import Execution, Failure, FailureKind, Graph, Intervention
 from rewrite.model.errors import ReusefixError
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import REFUSED, Trace
-from rewrite.runner import decoding, interpreters
+from rewrite.runner import decoding, encoding, interpreters
 from rewrite.runner.channel import Channel
 from rewrite.runner.command import Command
 from rewrite.runner.needs import Needs
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rewrite.probe import protocol
 
 _IMPORT_SECONDS = 180
 _GRACE_SECONDS = 3
@@ -72,24 +76,27 @@ class Build:
 
     @property
     def needed_help(self) -> bool:
-        refused = any(node.kind == "refusal" for node in self.trace.nodes)
+        refused = any(node.kind == NodeKind.REFUSAL for node in self.trace.nodes)
         return refused or any(access.outcome in REFUSED for access in self.trace.accesses)
 
     @property
     def execution(self) -> Execution | None:
         return next((graph.execution for graph in self.graphs if graph.execution), None)
 
-    def ask(self, request: dict[str, Any]) -> None:
+    def ask(self, request: protocol.Measure) -> None:
         if self.channel:
             self.channel.send(request)
 
-    def answer(self) -> dict[str, Any]:
+    def answer(self) -> protocol.Measurement:
+        found: protocol.Measurement | None
         try:
             found = self.channel.receive(_MEASURE_SECONDS) if self.channel else None
         except TimeoutError:
             self.close()
             return {"skipped": f"running the model took more than {_MEASURE_SECONDS} s"}
-        return found or {"skipped": "the interpreter ended while running the model"}
+        return (
+            {"skipped": "the interpreter ended while running the model"} if found is None else found
+        )
 
 
 class Builder:
@@ -98,7 +105,7 @@ class Builder:
         self.scratch = tempfile.mkdtemp(prefix="reusefix-")
         self.stand_ins: list[str] = []
         self._closers: list[Callable[[], None]] = []
-        self._hello: dict[str, Any] | None = None
+        self._hello: protocol.Hello | None = None
         self._server = self._spawn()
 
     def _spawn(self) -> tuple[subprocess.Popen[bytes], Channel]:
@@ -121,12 +128,14 @@ class Builder:
         assert process.stdin and process.stdout
         channel = Channel(process.stdout, process.stdin)
         self._closers.append(lambda: _end(process.pid, channel, process))
-        channel.send({**self.needs._asdict(), **asdict(self.limits), "root": self.root})
+        channel.send(
+            encoding.settings(self.needs, self.limits.confinement, self.limits.fork, self.root)
+        )
         return process, channel
 
-    def _greeted(self, channel: Channel) -> dict[str, Any]:
+    def _greeted(self, channel: Channel) -> protocol.Hello:
         try:
-            hello: dict[str, Any] | None = channel.receive(_IMPORT_SECONDS)
+            hello: protocol.Hello | None = channel.receive(_IMPORT_SECONDS)
         except (TimeoutError, ValueError):
             hello = {"error": "it did not answer"}
         if hello is None:
@@ -141,7 +150,7 @@ class Builder:
         return hello
 
     @property
-    def hello(self) -> dict[str, Any]:
+    def hello(self) -> protocol.Hello:
         self._hello = self._hello or self._greeted(self._server[1])
         return self._hello
 
@@ -194,22 +203,30 @@ class Builder:
         try:
             report = channel.receive(2 * seconds + _GRACE_SECONDS)  # it also has to write the graph
         except TimeoutError:
-            report = {"stopped": Failure("limit", "", f"it was still running after {seconds:g} s")}
+            report = {
+                "stopped": Failure(
+                    FailureKind.LIMIT, "", f"it was still running after {seconds:g} s"
+                )
+            }
         if report is None:
-            report = {"stopped": Failure("error", "", "the interpreter ended abruptly")}
+            report = {"stopped": Failure(FailureKind.ERROR, "", "the interpreter ended abruptly")}
         elif "broken" in report:
-            report = {"stopped": Failure("error", "", f"the probe failed: {report['broken'][-1]}")}
+            report = {
+                "stopped": Failure(
+                    FailureKind.ERROR, "", f"the probe failed: {report['broken'][-1]}"
+                )
+            }
         if "stopped" in report:
             close()
             return Build(Trace(command.target, recorded=True), failure=report["stopped"])
-        failure = Failure(**report["failure"]) if report["failure"] else None
+        failure = decoding.failure(report["failure"]) if report["failure"] else None
         notes = [f"stood in for the absent {', '.join(self.stand_ins)}"] * bool(self.stand_ins)
         trace, graphs = decoding.trace(report, workspace, command.target), decoding.graphs(report)
         return Build(trace, graphs, failure, tuple(notes), channel, close)
 
     def _job(
         self, workspace: Workspace, command: Command, intervention: Intervention
-    ) -> dict[str, Any]:
+    ) -> protocol.Job:
         virtual = {*workspace.overlay, *workspace.buffers}
         virtual |= {command.target} if command.target.lower().endswith(".ipynb") else set()
         try:
@@ -218,12 +235,11 @@ class Builder:
             raise ReusefixError(f"cannot run {command}: {error}") from None
         return {
             "root": self.root,
-            "cwd": command.cwd,
             "scratch": self.scratch,
-            "run": asdict(command),
+            "run": encoding.program(command),
             "texts": texts,
             "stand_ins": self.stand_ins,
-            "intervention": {**asdict(intervention), "clone": sorted(intervention.clone)},
+            "intervention": encoding.intervention(intervention),
             "seconds": self.limits.seconds,
             "memory": self.limits.memory or _half_the_memory(),
             "network": self.limits.network,

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from dataclasses import dataclass
+from typing import Literal
 
 from rewrite.model.errors import ReusefixError
 
@@ -14,7 +15,7 @@ from rewrite.model.errors import ReusefixError
 class Command:
     """`made_up` marks a driver that we wrote, which exists only in memory."""
 
-    kind: str
+    kind: Literal["script", "module", "function"]
     target: str
     cwd: str
     arguments: tuple[str, ...] = ()

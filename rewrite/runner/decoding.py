@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from rewrite.frameworks import mxnet, tensorflow
-from rewrite.model.build import Execution, Graph, Operation, Variable
+from rewrite.model.build import Execution, Failure, FailureKind, Graph, Operation, Variable
+from rewrite.model.kinds import NodeKind, Repeat, StepKind
 from rewrite.model.trace import (
     Callback,
     CallPath,
@@ -23,9 +25,12 @@ from rewrite.model.trace import (
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 
+if TYPE_CHECKING:
+    from rewrite.probe import protocol
+
 
 def _steps(
-    workspace: Workspace, file: str, number: int, iteration: int, passes: list[list[int]]
+    workspace: Workspace, file: str, number: int, iteration: int, passes: Iterable[tuple[int, int]]
 ) -> list[Step]:
     """One frame: the blocks around its call or line, then the call."""
     try:
@@ -36,19 +41,25 @@ def _steps(
         return []
     steps = [
         Step(
-            "with" if isinstance(block, ast.With) else "loop",
+            StepKind.WITH if isinstance(block, ast.With) else StepKind.LOOP,
             syntax.site(block),
             iterations.get(block, 0),
         )
         for block in (syntax.enclosing_blocks(node) if node else ())
     ]
-    return [*steps, Step("call", syntax.site(node), iteration)] if number >= 0 and node else steps
+    return (
+        [*steps, Step(StepKind.CALL, syntax.site(node), iteration)]
+        if number >= 0 and node
+        else steps
+    )
 
 
-def _kind(api: str) -> str:
+def _kind(api: str) -> NodeKind:
     name = api.rpartition(".")[2]
     if api.startswith("mxnet."):
-        return mxnet.FLOW_KINDS.get(name, "layer" if name in mxnet.OPERATORS else "op")
+        return mxnet.FLOW_KINDS.get(
+            name, NodeKind.LAYER if name in mxnet.OPERATORS else NodeKind.OP
+        )
     row = tensorflow.row_name(api)
     makers = (
         tensorflow.LAYERS,
@@ -57,11 +68,13 @@ def _kind(api: str) -> str:
         tensorflow.CELLS,
     )
     return (
-        "layer" if any(row in table for table in makers) else tensorflow.FLOW_KINDS.get(name, "op")
+        NodeKind.LAYER
+        if any(row in table for table in makers)
+        else tensorflow.FLOW_KINDS.get(name, NodeKind.OP)
     )
 
 
-def trace(report: dict[str, Any], workspace: Workspace, entry: str) -> Trace:
+def trace(report: protocol.Report, workspace: Workspace, entry: str) -> Trace:
     frames = [[_steps(workspace, *frame) for frame in path] for path in report["paths"]]
     paths = [tuple(step for frame in path for step in frame) for path in frames] or [()]
     arguments: dict[CallPath, dict[str, Plain]] = {}
@@ -71,8 +84,13 @@ def trace(report: dict[str, Any], workspace: Workspace, entry: str) -> Trace:
             arguments.setdefault(prefix, given)
             prefix += tuple(steps)
     nodes = tuple(
-        Node(kind or _kind(api), paths[path], tuple(dict.fromkeys(inputs)), label)
-        for kind, path, inputs, label, api in report["nodes"]
+        Node(
+            NodeKind(n["kind"] or _kind(n["api"])),
+            paths[n["path"]],
+            tuple(dict.fromkeys(n["inputs"])),
+            n["label"],
+        )
+        for n in report["nodes"]
     )
     accesses = (_access(fields, paths, frames) for fields in report["accesses"])
     uses = (
@@ -90,7 +108,7 @@ def _access(
     origin, api, shape = Origin(fields["origin"]), fields.get("api", ""), fields.get("shape")
     in_tensorflow = "reuse" in fields
     callbacks = (
-        Callback(kind, holder, iteration, sum(map(len, frames[fields["path"]][:depth])))
+        Callback(Repeat(kind), holder, iteration, sum(map(len, frames[fields["path"]][:depth])))
         for kind, holder, iteration, depth in fields.get("callbacks", ())
     )
     converted = {
@@ -106,7 +124,13 @@ def _access(
     return VariableAccess(**{**fields, **converted})
 
 
-def graphs(report: dict[str, Any]) -> tuple[Graph, ...]:
+def failure(sent: protocol.Failure) -> Failure:
+    return Failure(
+        FailureKind(sent["kind"]), sent["type"], sent["message"], sent["where"], sent["module"]
+    )
+
+
+def graphs(report: protocol.Report) -> tuple[Graph, ...]:
     return tuple(
         Graph(
             tuple(

@@ -10,6 +10,7 @@ from rewrite.engine.diagnose import Diagnostic
 from rewrite.evidence.recreation import restarts
 from rewrite.model.build import Execution, Once
 from rewrite.model.fault import Intent, Recreation
+from rewrite.model.kinds import Repeat
 from rewrite.model.trace import Origin, VariableAccess
 from rewrite.source.workspace import Workspace
 from rewrite.verify.isomorphism import Different
@@ -29,9 +30,9 @@ def once(diagnostic: Diagnostic, recreation: Recreation, workspace: Workspace) -
 
 def sharing(diagnostic: Diagnostic, recreation: Recreation) -> dict[str, str]:
     """Outside any layer or tf.function, each request is answered by its first counterpart."""
-    if recreation.kind == "unstored":
+    if recreation.kind == Repeat.UNSTORED:
         return {later.key: first.key for first, *others in recreation.rounds for later in others}
-    in_a_block = recreation.kind == "block"
+    in_a_block = recreation.kind == Repeat.BLOCK
     is_apart = diagnostic.decision.intent is Intent.SEPARATE or in_a_block
     firsts, pairs = dict[object, VariableAccess](), {}
     for access in sorted(diagnostic.violation.accesses, key=lambda access: access.time):

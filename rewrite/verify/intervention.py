@@ -12,6 +12,7 @@ from rewrite.engine.diagnose import Diagnostic
 from rewrite.evidence import expectation
 from rewrite.model.build import Intervention, Once
 from rewrite.model.fault import SHARED_FOLD_LAYER, Intent
+from rewrite.model.kinds import Repeat
 from rewrite.model.trace import Origin, Trace, VariableAccess
 from rewrite.source.workspace import Workspace
 from rewrite.verify import eager
@@ -32,9 +33,11 @@ def intervene(
     for diagnostic in diagnostics:
         violation, decision, flow = diagnostic.violation, diagnostic.decision, diagnostic.flow
         if recreation := violation.recreation:
-            if recreation.kind in ("loop", "unstored", "block"):
+            if recreation.kind in (Repeat.LOOP, Repeat.UNSTORED, Repeat.BLOCK):
                 share |= eager.sharing(diagnostic, recreation)
-            elif recreation.kind != "late":  # run eagerly, a function serves any number of models
+            elif (
+                recreation.kind != Repeat.LATE
+            ):  # run eagerly, a function serves any number of models
                 once.append(eager.once(diagnostic, recreation, workspace))
         elif violation.rule is SHARED_FOLD_LAYER:
             split = (uses for uses in violation.uses if uses[0].made[-1].site in decision.groups[0])

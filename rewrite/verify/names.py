@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.evidence import expectation
 from rewrite.model.fault import RAW_CELL, SHARED_FOLD_LAYER, Intent
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import REFUSED, Origin, Trace, VariableAccess
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
@@ -97,7 +98,7 @@ def objection(
 
 def _filters(trace: Trace, workspace: Workspace) -> Iterator[Filter]:
     for node in trace.nodes:
-        if node.kind == "filter":
+        if node.kind == NodeKind.FILTER:
             yield _test(node.label, "startswith")
     files = {step.site.file for node in trace.nodes for step in node.path}
     for syntax in (workspace.syntax(file) for file in sorted(files)):

@@ -7,6 +7,7 @@ from collections import Counter
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.evidence import expectation
 from rewrite.model.build import Graph
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, Outcome
 from rewrite.runner.builder import Build
 from rewrite.verify.intervention import weights_of
@@ -64,5 +65,7 @@ def _census(graph: Graph, end: int) -> Counter[int]:
 def _work(build: Build, start: int) -> list[str]:
     """The layers. Sums over collections rightly shrink once the old model is gone."""
     return [
-        node.kind for node in build.trace.nodes[start:] if node.kind in ("layer", "rnn", "lookup")
+        node.kind
+        for node in build.trace.nodes[start:]
+        if node.kind in (NodeKind.LAYER, NodeKind.RNN, NodeKind.LOOKUP)
     ]

@@ -6,6 +6,7 @@ from collections import Counter
 
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace
 from rewrite.verify.isomorphism import Different
 from rewrite.verify.variable_mapping import VariableMapping
@@ -32,7 +33,7 @@ def compare(diagnostic: Diagnostic, after: Trace) -> str:
         found[(scope, leaf, access.shape) if scope else (access.name, access.shape)] += 1
     if found != kept + doubled:
         raise Different("the models do not each have the split variables, and share the rest")
-    for kind in ("declaration", "resolution"):
+    for kind in (NodeKind.DECLARATION, NodeKind.RESOLUTION):
         owners = Counter(after.nodes[node].label for node in Flow(after).of_kind(kind))
         if owners != dict.fromkeys(scopes, len(diagnostic.flow.of_kind(kind))):
             raise Different("the models do not each have a ForwardDeclaration of their own")

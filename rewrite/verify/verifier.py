@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
 
 from rewrite.engine.diagnose import Diagnostic, diagnose, family, remaining_size
-from rewrite.model.build import Intervention, Variable
+from rewrite.model.build import FailureKind, Intervention, Variable
 from rewrite.model.fault import MODEL_BUILT_AGAIN, SHARED_FOLD_LAYER, Intent
 from rewrite.model.finding import Status, Verdict
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import MXNET, Origin, Outcome, VariableAccess
 from rewrite.runner.builder import Build, Builder
 from rewrite.runner.command import Command
@@ -21,16 +24,33 @@ from rewrite.verify.isomorphism import Different
 from rewrite.verify.variable_mapping import VariableMapping, by_order, through_reference
 
 _NEXT_STEPS = {
-    "limit": "raise --timeout, or pass a --run that only builds the graph",
-    "denied": "a build may not write there; point the program at a path inside the project",
-    "import": "install it in that interpreter, or choose another with --python",
-    "data": "supply the data, or pass a --run that builds the graph without it",
-    "error": "mend that first, or pass a --run that only builds the graph",
+    FailureKind.LIMIT: "raise --timeout, or pass a --run that only builds the graph",
+    FailureKind.DENIED: "a build may not write there; point the program at a path in the project",
+    FailureKind.IMPORT: "install it in that interpreter, or choose another with --python",
+    FailureKind.DATA: "supply the data, or pass a --run that builds the graph without it",
+    FailureKind.ERROR: "mend that first, or pass a --run that only builds the graph",
 }
 
 
+class Obstacle(Enum):
+    """Why the builds allow no verdict. Another strategy may get past only the first."""
+
+    NO_REFERENCE = auto()
+    STOPPED = auto()
+    NEEDS_THE_AUTHOR = auto()
+
+
 class _Undecided(Exception):
-    """The builds allow no verdict; the message says why."""
+    def __init__(self, obstacle: Obstacle, reason: str) -> None:
+        super().__init__(reason)
+        self.obstacle = obstacle
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    after: Build
+    mapping: VariableMapping
+    obstacle: Obstacle | None = None
 
 
 @dataclass(frozen=True)
@@ -53,12 +73,12 @@ def stopped(command: Command, build: Build) -> str:
 
 def stands_alone(build: Build) -> bool:
     """Whether a program builds unaided, to its end or until it misses its data."""
-    return not build.needed_help and (build.failure is None or build.failure.kind == "data")
+    return not build.needed_help and (
+        build.failure is None or build.failure.kind == FailureKind.DATA
+    )
 
 
-def verify(
-    verification: Verification, repaired: Workspace
-) -> tuple[Verdict, Build, VariableMapping]:
+def verify(verification: Verification, repaired: Workspace) -> Judgement:
     """Other faults may remain: both builds get past them alike. See `stands_alone`."""
     after = verification.builder.build(repaired, verification.command)
     counts = (count(verification.baseline.trace), count(after.trace))
@@ -66,12 +86,12 @@ def verify(
         with ExitStack() as cleanup:
             notes, sources = _compare(verification, repaired, after, cleanup)
     except Different as difference:
-        return Verdict(Status.REFUTED, str(difference), *counts), after, {}
+        return Judgement(Verdict(Status.REFUTED, str(difference), *counts), after, {})
     except _Undecided as reason:
-        return Verdict(Status.UNVERIFIED, str(reason)), after, {}
-    if after.failure and after.failure.kind == "data":
+        return Judgement(Verdict(Status.UNVERIFIED, str(reason)), after, {}, reason.obstacle)
+    if after.failure and after.failure.kind == FailureKind.DATA:
         notes.append(f"compared up to where the program misses its data: {after.failure}")
-    return (
+    return Judgement(
         Verdict(
             Status.VERIFIED, f"built with `{verification.command}`", *counts, (*notes, *after.notes)
         ),
@@ -84,8 +104,8 @@ def _compare(
     verification: Verification, repaired: Workspace, after: Build, cleanup: ExitStack
 ) -> tuple[list[str], VariableMapping]:
     baseline, diagnostics = verification.baseline, verification.diagnostics
-    if after.failure and after.failure.kind in ("limit", "denied"):
-        raise _Undecided(stopped(verification.command, after))
+    if after.failure and after.failure.kind in (FailureKind.LIMIT, FailureKind.DENIED):
+        raise _Undecided(Obstacle.STOPPED, stopped(verification.command, after))
     for kind in {family(diagnostic) for diagnostic in diagnostics}:
         mended = sum(d.size for d in diagnostics if family(d) == kind)
         hidden = (
@@ -96,13 +116,13 @@ def _compare(
         if left > remaining_size(baseline.trace, verification.before, kind) - mended and not hidden:
             raise Different("the fault is still there")
     if any(diagnostic.rule is MODEL_BUILT_AGAIN for diagnostic in diagnostics):
-        if after.failure and after.failure.kind != "data" and not after.needed_help:
+        if after.failure and after.failure.kind != FailureKind.DATA and not after.needed_help:
             raise Different(f"the repaired program fails: {after.failure}")
         return [rebuilt.compare(diagnostics[0], baseline, after)], by_order(
             baseline.trace, after.trace
         )
     for diagnostic in diagnostics:
-        if diagnostic.rule is SHARED_FOLD_LAYER and diagnostic.flow.of_kind("declaration"):
+        if diagnostic.rule is SHARED_FOLD_LAYER and diagnostic.flow.of_kind(NodeKind.DECLARATION):
             _same_ending(baseline, after)
             return [recursive.compare(diagnostic, after.trace)], recursive.mapping(
                 baseline.trace, after.trace
@@ -159,15 +179,18 @@ def _run_eagerly(
     agreement = eager.agreement(reference.execution, after.execution)
     idle = [r for r in reference.trace.accesses if r.time in reference.execution.untrained]
     if lost := eager.untrained(verification.diagnostics, idle):
-        raise _Undecided(f"nothing would train `{lost.name}`; add it to the optimizer's variables")
+        raise _Undecided(
+            Obstacle.NEEDS_THE_AUTHOR,
+            f"nothing would train `{lost.name}`; add it to the optimizer's variables",
+        )
     if not stands_alone(after) or diagnose(after.trace, repaired):
         return [agreement]  # it is traced for real once the other faults are mended
     with closing(
         verification.builder.build(repaired, verification.command, Intervention(unaided=True))
     ) as real:
         if real.failure and real.failure != after.failure:
-            if real.failure.kind != "error":
-                raise _Undecided(stopped(verification.command, real))
+            if real.failure.kind != FailureKind.ERROR:
+                raise _Undecided(Obstacle.STOPPED, stopped(verification.command, real))
             raise Different(f"the repaired program fails when it is traced: {real.failure}")
     return [agreement, "it also runs with every tf.function traced"]
 
@@ -185,7 +208,9 @@ def _same_ending(reference: Build, after: Build) -> None:
     if found and (expected is None or expected.type != found.type):
         raise Different(f"the repaired program fails: {found}")
     if expected and not found:
-        raise _Undecided(f"the original cannot be built as intended: {expected}")
+        raise _Undecided(
+            Obstacle.NO_REFERENCE, f"the original cannot be built as intended: {expected}"
+        )
 
 
 def _copies_agree(baseline: Build, intervention: Intervention) -> None:
@@ -201,7 +226,8 @@ def _copies_agree(baseline: Build, intervention: Intervention) -> None:
             and details.get(later.variable) not in ("{}", details.get(earlier.variable))
         ):
             raise _Undecided(
-                f"the copies of `{later.name}` have different attributes; make them agree"
+                Obstacle.NEEDS_THE_AUTHOR,
+                f"the copies of `{later.name}` have different attributes; make them agree",
             )
 
 

@@ -13,6 +13,7 @@ from rewrite.analysis.overlays import tf_cells, tf_store
 from rewrite.analysis.overlays.tf_eager import callback
 from rewrite.analysis.values import Args, Block, Bound, Native, Seq, Table, Unknown, Value, text_of
 from rewrite.frameworks import fold as table
+from rewrite.model.kinds import NodeKind, Repeat
 from rewrite.model.trace import CallPath, CellUse, Origin
 
 
@@ -46,12 +47,14 @@ class _Layer(_Block):
         return Unknown()
 
     def call(self, m: Interpreter, args: Args) -> Any:
-        return m.tensor("layer", args.values())
+        return m.tensor(NodeKind.LAYER, args.values())
 
 
 def _use(m: Interpreter, value: object, made: CallPath, role: str) -> None:
     scope = m.unknown_scope + tf_store.scope(m).name
-    m.uses.append(CellUse(m.node("use"), id(value), made, m.path, role, -1, None, scope, m.guard))
+    m.uses.append(
+        CellUse(m.node(NodeKind.USE), id(value), made, m.path, role, -1, None, scope, m.guard)
+    )
     m.context.setdefault("cells", []).append(value)
 
 
@@ -74,8 +77,8 @@ def _function(m: Interpreter, args: Args) -> _Block:
     plain = function.function if isinstance(function, Bound) else function
     if isinstance(plain, Function) and args.get("infer_output_type", 2, True) is True:
         count = len(plain.positional) - len(plain.defaults) - (plain is not function)
-        inputs = Args([m.tensor("input")] * count)
-        callback(m, "block", Value(), lambda given: m.call(function, given), inputs)
+        inputs = Args([m.tensor(NodeKind.INPUT)] * count)
+        callback(m, Repeat.BLOCK, Value(), lambda given: m.call(function, given), inputs)
     return _as_blocks(m, [function])
 
 
@@ -88,10 +91,10 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
     if name == "Function":
         return _function(m, args)
     if name == "ForwardDeclaration":
-        m.node("declaration", label=tf_store.scope(m).name)
+        m.node(NodeKind.DECLARATION, label=tf_store.scope(m).name)
     is_compiler = dotted.endswith("Compiler.create")
     if is_compiler and isinstance(args.get("root_block_like", 0), Seq):
-        m.node("record")
+        m.node(NodeKind.RECORD)
     return _as_blocks(m, args.values()) if name[:1].isupper() or is_compiler else Unknown()
 
 

@@ -10,6 +10,7 @@ from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.overlays import mx_symbols
 from rewrite.analysis.values import Args, Block, Native, Unknown, fresh_token, text_of
 from rewrite.frameworks import mxnet as table
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin
 
 _MAX_NESTING = 8
@@ -52,7 +53,7 @@ class GluonBlock(Base):
             for r in roles
         ]
         if made:
-            self.state["parameters"] = m.tensor("block", made)
+            self.state["parameters"] = m.tensor(NodeKind.BLOCK, made)
         if self.name in table.CELL_PREFIXES:
             self.state["cells"] = (self,)
 
@@ -64,7 +65,7 @@ class GluonBlock(Base):
             for _ in range(_MAX_NESTING):
                 if holder and block.state["parameters"] is not None:
                     both = [holder.state["parameters"], block.state["parameters"]]
-                    m.put(holder.state, "parameters", m.tensor("block", both))
+                    m.put(holder.state, "parameters", m.tensor(NodeKind.BLOCK, both))
                     holder = holder.parent
 
     def _add(self, m: Interpreter, args: Args) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.values import Args, Native, Seq, Unknown, Value, fresh_token, text_of, truth
 from rewrite.frameworks import mxnet as table
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import MXNET, CallPath, CellUse, Origin, Shape, VariableAccess
 
 
@@ -40,7 +41,7 @@ def names(m: Interpreter) -> NameManager:
 
 
 def variable(m: Interpreter, name: str, origin: Origin, **details: Any) -> Unknown:
-    time = m.node("variable", label=name)
+    time = m.node(NodeKind.VARIABLE, label=name)
     m.accesses.append(VariableAccess(time, time, name, m.path, origin, guard=m.guard, **details))
     return Unknown(time, m.epoch, is_tensor=True)
 
@@ -72,11 +73,11 @@ def operator(m: Interpreter, name: str, args: Args) -> Unknown:
                 details = {"api": name, "role": role, "numbered": given is None}
                 details["shape"] = shape if role == "bias" else shape and (*shape, None)
                 inputs.append(variable(m, f"{stem}_{role}", Origin.IMPLICIT, **details))
-    return m.tensor(table.FLOW_KINDS.get(name, "layer" if row else "op"), inputs)
+    return m.tensor(table.FLOW_KINDS.get(name, NodeKind.LAYER if row else NodeKind.OP), inputs)
 
 
 def note_use(m: Interpreter, holder: Value, cell: Value, made: CallPath, role: str) -> None:
-    use = (m.node("use"), id(cell), made, m.path, role, id(holder))
+    use = (m.node(NodeKind.USE), id(cell), made, m.path, role, id(holder))
     m.uses.append(CellUse(*use, guard=m.guard, framework=MXNET))
     m.context.setdefault("cells", []).append((holder, cell))  # alive, they keep their ids
 
@@ -133,5 +134,7 @@ class Cell(Value):
         return {"add": Native(self._add), "unroll": self, "__call__": self}.get(name, Unknown())
 
     def call(self, m: Interpreter, args: Args) -> Seq:
-        result = m.tensor("rnn", [*args.values(), *(owner.weights for owner in self.owners())])
+        result = m.tensor(
+            NodeKind.RNN, [*args.values(), *(owner.weights for owner in self.owners())]
+        )
         return Seq([result, result], "tuple")

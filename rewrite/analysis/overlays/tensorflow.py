@@ -28,6 +28,7 @@ from rewrite.analysis.values import (
     is_constant,
 )
 from rewrite.frameworks import tensorflow as table
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, Outcome, Reuse, is_exact
 
 _MAY_MAKE_VARIABLES = ("contrib", "slim", "tf_slim", "layers", "feature_column", "legacy_seq2seq")
@@ -44,7 +45,7 @@ class _Session(Value):
         given = args.get("graph", 1)
         self.graph = given if isinstance(given, Graph) else None if given else tf_store.graph(m)
         m.effects += 1
-        m.event("session")
+        m.event(NodeKind.SESSION)
 
     def get(self, m: Interpreter, name: str) -> Any:
         if name == "as_default":
@@ -68,7 +69,9 @@ class _Optimizer(Value):
         return Native(self._apply) if name in ("apply_gradients", "apply") else Unknown()
 
     def _minimise(self, m: Interpreter, args: Args, applies: bool) -> Any:
-        gradients = m.tensor("optimize", [args.get("loss", 0), args.keywords.get("global_step")])
+        gradients = m.tensor(
+            NodeKind.OPTIMIZE, [args.get("loss", 0), args.keywords.get("global_step")]
+        )
         return self._apply(m, Args([gradients])) if applies else gradients
 
     def _apply(self, m: Interpreter, args: Args) -> Unknown:
@@ -83,7 +86,7 @@ class _Optimizer(Value):
                 raise Raised
             outcome = Outcome.MISSING if refused else Outcome.UNKNOWN
             tf_store.record(m, name, Origin.SLOT, outcome, trainable=False)
-        return m.tensor("update", args.values())
+        return m.tensor(NodeKind.UPDATE, args.values())
 
 
 @handles(HANDLERS, "Session InteractiveSession")
@@ -94,7 +97,7 @@ def _session(m: Interpreter, api: str, args: Args) -> Value:
 @handles(HANDLERS, "MonitoredTrainingSession MonitoredSession SingularMonitoredSession")
 def _monitored_session(m: Interpreter, api: str, args: Args) -> Value:
     session = _Session(m, Args())
-    m.event("initialize")
+    m.event(NodeKind.INITIALIZE)
     return session
 
 
@@ -106,29 +109,29 @@ def _optimizer(m: Interpreter, api: str, args: Args) -> Value:
 
 @handles(HANDLERS, "gradients slim.create_train_op slim.optimize_loss")
 def _gradients(m: Interpreter, api: str, args: Args) -> Unknown:
-    return m.tensor("optimize", args.values()[:1])
+    return m.tensor(NodeKind.OPTIMIZE, args.values()[:1])
 
 
 @handles(Interpreter.unknown_methods, "minimize compute_gradients")
 def _minimise_with_unknown(m: Interpreter, args: Args) -> Unknown:
-    return m.tensor("optimize", [args.get("loss", 1)])
+    return m.tensor(NodeKind.OPTIMIZE, [args.get("loss", 1)])
 
 
 @handles(Interpreter.unknown_methods, f"get_next {table.DRAWS}")
 def _draw(m: Interpreter, args: Args) -> Unknown:
     is_in_the_graph = m.flow(args.positional[:1])
-    return m.tensor("random", args.values()) if is_in_the_graph else m.derived(args.values())
+    return m.tensor(NodeKind.RANDOM, args.values()) if is_in_the_graph else m.derived(args.values())
 
 
 @handles(Interpreter.unknown_methods, "restore")
 def _restore(m: Interpreter, args: Args) -> Unknown:
-    return m.event("restore")
+    return m.event(NodeKind.RESTORE)
 
 
 @handles(Interpreter.unknown_methods, "load")
 def _load(m: Interpreter, args: Args) -> Unknown:
     is_variable = args.positional[0].is_tensor
-    return m.event("restore") if is_variable else m.derived(args.values())
+    return m.event(NodeKind.RESTORE) if is_variable else m.derived(args.values())
 
 
 @handles(
@@ -136,7 +139,7 @@ def _load(m: Interpreter, args: Args) -> Unknown:
     "assign assign_sub assign_add scatter_update scatter_add scatter_nd_update scatter_nd_add",
 )
 def _assign(m: Interpreter, args: Args) -> Unknown:
-    return m.tensor("assign", args.values())
+    return m.tensor(NodeKind.ASSIGN, args.values())
 
 
 @handles(HANDLERS, "Saver")
@@ -157,7 +160,7 @@ def _collection(m: Interpreter, api: str, args: Args) -> Any:
     if "variables" not in key:
         return Unknown()
     if type(prefix) is str and is_constant(prefix):
-        m.event("filter", label=prefix)
+        m.event(NodeKind.FILTER, label=prefix)
     held = [
         (r.name, v) for r, v in tf_store.graph(m).variables if r.trainable or "train" not in key
     ]
@@ -183,7 +186,7 @@ def _control_flow(m: Interpreter, api: str, args: Args) -> Unknown:
             results.append(m.call(function, Args([data] * count)))
         elif isinstance(function, Native | Instance):
             m.complete = False
-    return m.tensor("op", [data, *results])
+    return m.tensor(NodeKind.OP, [data, *results])
 
 
 @handles(HANDLERS, "add_arg_scope slim.add_arg_scope")
@@ -203,7 +206,7 @@ class _Spelling(NamedTuple):
     is_keras: bool
     handler: Handler | None  # for names that no row stands for
     may_make_variables: bool
-    kind: str
+    kind: NodeKind
     gives_tensor: bool
 
 
@@ -217,7 +220,7 @@ def _classified(dotted: str) -> _Spelling:
         api.startswith("keras.") or dotted.startswith(_KERAS_ALIASES),
         tf_eager.function if dotted.endswith(".function") else flags.handler_for(dotted),
         name == "import_meta_graph" or (is_builder and not any(w in name for w in _MAKE_NONE)),
-        table.FLOW_KINDS.get(name, "op"),
+        table.FLOW_KINDS.get(name, NodeKind.OP),
         # A predicate's answer is not known, and neither is what a decorator returns.
         not name.startswith(("is_", "get_", "latest_", "constant_value")),
     )
@@ -238,9 +241,9 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
         return handler(m, args)
     if may_make_variables:
         m.complete = False
-    m.effects += kind in ("input", "seed")
-    result = m.tensor(kind, () if kind == "shape" else args.values())
-    if kind == "input":
+    m.effects += kind in (NodeKind.INPUT, NodeKind.SEED)
+    result = m.tensor(kind, () if kind == NodeKind.SHAPE else args.values())
+    if kind == NodeKind.INPUT:
         result.attributes = {"declared": (dotted, args)}
     result.is_tensor = gives_tensor
     return result

@@ -14,6 +14,7 @@ from rewrite.analysis.overlays.tf_layers import Owner, make_variables
 from rewrite.analysis.overlays.tf_store import HANDLERS, scope, variable_scope
 from rewrite.analysis.values import Args, Native, Seq, Unknown, Value
 from rewrite.frameworks import tensorflow as table
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import CellUse
 
 _GATES = {"BasicRNNCell": 1, "BasicLSTMCell": 4, "LSTMCell": 4}
@@ -46,7 +47,7 @@ class Cell(Owner, Base):
             self.inner = [args.get("cell", 0)]
         elif self.api == "MultiRNNCell":
             self.inner = list(elements(m, args.get("cells", 0)).items)
-            stack = m.node("stack")
+            stack = m.node(NodeKind.STACK)
             for cell in self.inner:
                 note_use(m, cell, "layer", stack)
 
@@ -56,7 +57,7 @@ class Cell(Owner, Base):
         if name == "_cell" and self.inner:
             return self.inner[0]
         if name == "zero_state":
-            return Native(lambda m, args: m.tensor("shape"))
+            return Native(lambda m, args: m.tensor(NodeKind.SHAPE))
         return self if name == "__call__" else Unknown()
 
     def call(self, m: Interpreter, args: Args) -> Any:
@@ -70,7 +71,7 @@ class Cell(Owner, Base):
             runner = m.context.get("rnn")  # a request names what the user called
             api = runner[1] if type(runner) is tuple and runner[0] == m.path else self.api
             weights = self.weights(m, api, self.variables, self.width)
-            return _pair(m.tensor("layer", [*args.values(), *weights]))
+            return _pair(m.tensor(NodeKind.LAYER, [*args.values(), *weights]))
         result = args.get("inputs", 0)
         with self.own_scope(m) if self.default else contextlib.nullcontext(False) as first:
             for position, cell in enumerate(self.inner):
@@ -94,7 +95,7 @@ def _pair(result: Any) -> Seq:
 def step(m: Interpreter, cell: Any, inputs: Any, state: Any) -> Unknown:
     if not isinstance(cell, Cell | Instance | _Decoder):
         m.complete = False
-    return m.tensor("op", [m.call(cell, Args([inputs, state]))])
+    return m.tensor(NodeKind.OP, [m.call(cell, Args([inputs, state]))])
 
 
 def _owners(cell: Any, depth: int = 0) -> Iterator[Cell]:
@@ -117,7 +118,7 @@ def _owners(cell: Any, depth: int = 0) -> Iterator[Cell]:
 def note_use(m: Interpreter, cell: Any, role: str, container: int, inputs: Any = None) -> None:
     source = m.derived([inputs]).node
     for owner in _owners(cell):
-        time = m.node("use")
+        time = m.node(NodeKind.USE)
         place = (role, container, source, scope(m).name, m.guard)
         m.uses.append(CellUse(time, id(owner), owner.made, m.path, *place))
         m.context.setdefault("cells", []).append(owner)  # keeps its id from being used again
@@ -159,7 +160,7 @@ def _rnn(m: Interpreter, api: str, args: Args) -> Unknown:
     row = table.RNNS[api]
     name = args.get("scope", row.scope_position)
     inputs = args.get("inputs", row.input_position)
-    everything, call = m.derived(args.values()), m.node("stack")
+    everything, call = m.derived(args.values()), m.node(NodeKind.STACK)
     results: list[Any] = []
     with (
         variable_scope(m, row.default if name is None else name),
@@ -183,4 +184,4 @@ def _rnn(m: Interpreter, api: str, args: Args) -> Unknown:
             note_use(m, cell, "direction" if inner else "rnn", call, inputs)
             with variable_scope(m, inner) if inner else contextlib.nullcontext():
                 results.append(step(m, cell, everything, Unknown()))
-    return m.tensor("rnn", [everything, *results])
+    return m.tensor(NodeKind.RNN, [everything, *results])

@@ -10,13 +10,14 @@ from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.overlays import tf_store
 from rewrite.analysis.overlays.tf_store import HANDLERS
 from rewrite.analysis.values import Args, Block, Native, Unknown, Value
+from rewrite.model.kinds import NodeKind, Repeat
 from rewrite.model.trace import Callback, Origin
 
 _CONSTRUCTED = (Origin.OBJECT, Origin.PLAIN)
 
 
 def callback(
-    m: Interpreter, kind: str, holder: object, run: Callable[[Args], Any], args: Args
+    m: Interpreter, kind: Repeat, holder: object, run: Callable[[Args], Any], args: Args
 ) -> Any:
     """A first run that constructs something is repeated, to see whether the next does too."""
     iterations, outer, path = _iterations(m), tf_store.callbacks(m), m.path
@@ -24,10 +25,12 @@ def callback(
     iteration, made = iterations.get(holder, 0), len(m.accesses)
     iteration = iteration if type(iteration) is int else 1
     m.put(iterations, holder, iteration + 1)
-    with m.setting(m.context, "reruns", (*outer, Callback(kind, id(holder), iteration, len(path)))):
+    with m.setting(
+        m.context, "callbacks", (*outer, Callback(kind, id(holder), iteration, len(path)))
+    ):
         result = run(args)
-    constructs = (r for r in m.accesses[made:] if r.origin in _CONSTRUCTED or kind == "block")
-    if iteration or kind == "build" or not any(constructs):
+    constructs = (r for r in m.accesses[made:] if r.origin in _CONSTRUCTED or kind is Repeat.BLOCK)
+    if iteration or kind is Repeat.BUILD or not any(constructs):
         return result
     m.path = (*path[:-1], *(step._replace(iteration=step.iteration + 1) for step in path[-1:]))
     try:
@@ -39,7 +42,7 @@ def callback(
 
 def _iterations(m: Interpreter) -> dict[object, Any]:
     """It also keeps each holder alive, and so its id from being used again."""
-    iterations: dict[object, Any] = m.context.setdefault("turns", {})
+    iterations: dict[object, Any] = m.context.setdefault("iterations", {})
     return iterations
 
 
@@ -47,7 +50,7 @@ def traceable(m: Interpreter, value: Any) -> Any:
     """Data from outside the framework gets a node, so that what is made of it can be followed."""
     if type(value) is not Unknown or m.flow([value]):
         return value
-    data = Unknown(m.node("data"), m.epoch)
+    data = Unknown(m.node(NodeKind.DATA), m.epoch)
     data.attributes = value.attributes
     return data
 
@@ -66,7 +69,7 @@ class _TracedFunction(Function):
         holder: object = self
         if self.owner and args.positional:
             holder = _iterations(m).setdefault((self, args.positional[0]), Value())
-        return callback(m, "traced", holder, lambda given: self.plain.call(m, given), args)
+        return callback(m, Repeat.TRACED, holder, lambda given: self.plain.call(m, given), args)
 
 
 def function(m: Interpreter, given: Args) -> Value:
@@ -76,13 +79,15 @@ def function(m: Interpreter, given: Args) -> Value:
     if isinstance(plain, Function):
         return _TracedFunction(plain)
     holder = Value()
-    return Native(lambda m, args: callback(m, "traced", holder, lambda a: m.call(plain, a), args))
+    return Native(
+        lambda m, args: callback(m, Repeat.TRACED, holder, lambda a: m.call(plain, a), args)
+    )
 
 
 class _Tape(Value):
     def get(self, m: Interpreter, name: str) -> Any:
         if name == "gradient":
-            return Native(lambda m, args: m.tensor("optimize", [args.get("target", 0)]))
+            return Native(lambda m, args: m.tensor(NodeKind.OPTIMIZE, [args.get("target", 0)]))
         return Unknown()
 
 
@@ -102,7 +107,7 @@ def _numpy(m: Interpreter, args: Args) -> Unknown:
 @handles(HANDLERS, "init_scope")
 def _init_scope(m: Interpreter, api: str, args: Args) -> Block:
     def run(body: Callable[[Any], None]) -> None:
-        with m.setting(m.context, "reruns", ()):
+        with m.setting(m.context, "callbacks", ()):
             body(None)
 
     return Block(run)

@@ -14,6 +14,7 @@ from rewrite.analysis.overlays.tf_eager import callback, traceable
 from rewrite.analysis.overlays.tf_layers import variables_of
 from rewrite.analysis.values import Args, Native, Seq, Table, Unknown, Value, text_of, truth
 from rewrite.frameworks import tensorflow as table
+from rewrite.model.kinds import NodeKind, Repeat
 from rewrite.model.trace import CellUse, Origin
 
 _MODELS = ("Model", "Sequential")
@@ -110,23 +111,25 @@ class Layer(_Owner):
         has_input = len(added) < len(args.values()) or any(a.declares_input for a in added)
         self.declares_input = self.declares_input or has_input
         for member in added if self.declares_input else ():
-            member.call(m, Args([m.tensor("input")]))
+            member.call(m, Args([m.tensor(NodeKind.INPUT)]))
 
     def _connect(self, m: Interpreter, inputs: Any, outputs: Any) -> None:
         applied: dict[int, Layer] = m.context.get("applied", {})
         seen, pending, members = set(m.flow([inputs])), list(m.flow([outputs])), []
         while pending:
-            if (node := pending.pop()) not in seen and m.nodes[node].kind != "maybe":
+            if (node := pending.pop()) not in seen and m.nodes[node].kind != NodeKind.MAYBE:
                 seen.add(node)
                 members += [applied[node]] if node in applied else []
                 pending += m.nodes[node].inputs
         m.put(self.state, "members", tuple(dict.fromkeys(members)))
-        m.put(self.state, "weights", m.tensor("weights", [layer.handle for layer in members]))
+        m.put(
+            self.state, "weights", m.tensor(NodeKind.WEIGHTS, [layer.handle for layer in members])
+        )
         m.put(self.state, "built", True)
         self._note_members(m)
 
     def _note_members(self, m: Interpreter) -> None:
-        m.tensor("model", [member.handle for member in self.state["members"]])
+        m.tensor(NodeKind.MODEL, [member.handle for member in self.state["members"]])
 
     def get(self, m: Interpreter, name: str) -> Any:
         if name in _RUNS:
@@ -156,25 +159,27 @@ class Layer(_Owner):
 
     def _load(self, m: Interpreter, args: Args) -> Unknown:
         self.take_as_built(m)
-        return m.event("restore", [self.handle, *(one.handle for one in self.state["members"])])
+        return m.event(
+            NodeKind.RESTORE, [self.handle, *(one.handle for one in self.state["members"])]
+        )
 
     def _run(self, m: Interpreter, args: Args, trains: bool) -> Unknown:
         def step(given: Args) -> None:
             own = self.instance
             is_custom = own and trains and own.defines("train_step")
             result = m.call(own.get(m, "train_step") if own and is_custom else own or self, given)
-            m.event("fit" if trains else "run", [result])
+            m.event(NodeKind.FIT if trains else NodeKind.RUN, [result])
 
         if self.state.get("eager"):
-            step(Args([m.tensor("data")]))
+            step(Args([m.tensor(NodeKind.DATA)]))
         else:
-            callback(m, "fit", Value(), step, Args([m.tensor("data")]))
+            callback(m, Repeat.FIT, Value(), step, Args([m.tensor(NodeKind.DATA)]))
         return Unknown()
 
     def run(self, m: Interpreter, function: Any, args: Args) -> Any:
         if self.entry != "__call__":
             return m.call(function, args)
-        return callback(m, "call", self, lambda given: m.call(function, given), args)
+        return callback(m, Repeat.CALL, self, lambda given: m.call(function, given), args)
 
     def call(self, m: Interpreter, args: Args) -> Any:
         if self.state.get("running"):  # it holds itself
@@ -184,8 +189,8 @@ class Layer(_Owner):
         with m.setting(m.context, "in_layer", True), m.setting(self.state, "running", True):
             self._build(m)
             inner = self._apply(m, given)
-        kind = table.FLOW_KINDS.get(self.api.rpartition(".")[2], "op")
-        kind = "layer" if self.variables or self.state["members"] else kind
+        kind = table.FLOW_KINDS.get(self.api.rpartition(".")[2], NodeKind.OP)
+        kind = NodeKind.LAYER if self.variables or self.state["members"] else kind
         sources = [*given.values(), inner, self.handle, self.state.get("weights")]
         result = m.tensor(kind, sources)
         if is_outermost:
@@ -202,14 +207,16 @@ class Layer(_Owner):
         m.put(self.state, "built", True)
         if self.instance and self.instance.defines("build"):
             build = self.instance.get(m, "build")
-            callback(m, "build", Value(), lambda given: m.call(build, given), Args([Unknown()]))
+            callback(
+                m, Repeat.BUILD, Value(), lambda given: m.call(build, given), Args([Unknown()])
+            )
         shapes = {"bias": (self.width,) if type(self.width) is int else None}
         made = [
             self.own(m, name, trainable=name not in table.UNTRAINED, shape=shapes.get(name))
             for name in self.variables
         ]
         if made:
-            m.put(self.state, "weights", m.tensor("weights", made))
+            m.put(self.state, "weights", m.tensor(NodeKind.WEIGHTS, made))
 
     def _apply(self, m: Interpreter, args: Args) -> Any:
         is_own = self.instance and self.instance.defines("call")
@@ -217,7 +224,7 @@ class Layer(_Owner):
             self.instance.get(m, "call") if self.instance and is_own else self.lambda_function
         )
         if is_own or isinstance(function, Function):
-            return callback(m, "call", self, lambda given: m.call(function, given), args)
+            return callback(m, Repeat.CALL, self, lambda given: m.call(function, given), args)
         result = None
         for member in self.state["members"] if "weights" not in self.state else ():
             result = member.call(m, args if result is None else Args([result]))
@@ -228,10 +235,10 @@ class Layer(_Owner):
         inner = _layers_in([*self.state["members"], *held])
         builds = self.instance and self.instance.defines("build")
         if self.variables or builds or any(member.variables for member in inner):
-            container = m.node("stack")
+            container = m.node(NodeKind.STACK)
             for _ in range(min(times, 3)):
                 place = (self.made, m.path, "item", container)
-                m.uses.append(CellUse(m.node("use"), id(self), *place, guard=m.guard))
+                m.uses.append(CellUse(m.node(NodeKind.USE), id(self), *place, guard=m.guard))
             m.context.setdefault("cells", []).append(self)
 
 
@@ -241,13 +248,17 @@ class _Metric(_Owner):
         self.declare(m, "metric", args, shape=(), trainable=False)
 
     def get(self, m: Interpreter, name: str) -> Any:
-        kinds = {"update_state": "assign", "reset_state": "reset", "reset_states": "reset"}
+        kinds = {
+            "update_state": NodeKind.ASSIGN,
+            "reset_state": NodeKind.RESET,
+            "reset_states": NodeKind.RESET,
+        }
         return Native(
-            lambda m, args: m.tensor(kinds.get(name, "op"), [self.handle, *args.values()])
+            lambda m, args: m.tensor(kinds.get(name, NodeKind.OP), [self.handle, *args.values()])
         )
 
     def call(self, m: Interpreter, args: Args) -> Any:
-        return m.tensor("assign", [self.handle, *args.values()])
+        return m.tensor(NodeKind.ASSIGN, [self.handle, *args.values()])
 
 
 class _Optimizer(_Owner):
@@ -265,7 +276,7 @@ class _Optimizer(_Owner):
         if self.state["built"] is False and self.has_slots:
             self.own(m, "momentum", Origin.SLOT, trainable=False)
         m.put(self.state, "built", True)
-        return m.tensor("update", [self.handle, *args.values()])
+        return m.tensor(NodeKind.UPDATE, [self.handle, *args.values()])
 
 
 def construct(m: Interpreter, dotted: str, args: Args) -> Value | None:
@@ -273,7 +284,7 @@ def construct(m: Interpreter, dotted: str, args: Args) -> Value | None:
     *modules, name = dotted.split(".")
     api = table.row_name(dotted)
     if not name[:1].isupper() or name in _INPUTS:
-        return m.tensor("input") if name in _INPUTS else None
+        return m.tensor(NodeKind.INPUT) if name in _INPUTS else None
     if "optimizers" in modules and "schedules" not in modules:
         return _Optimizer(m, api, args)
     if "metrics" in modules:

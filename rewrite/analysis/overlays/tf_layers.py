@@ -12,6 +12,7 @@ from rewrite.analysis.loops import MAX_BUILDING_PASSES, elements
 from rewrite.analysis.overlays.tf_store import HANDLERS, Scope, get_variable, variable_scope
 from rewrite.analysis.values import Args, Block, Native, Unknown, Value, fresh_token, text_of, truth
 from rewrite.frameworks import tensorflow as table
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import CallPath, Reuse
 
 
@@ -63,10 +64,10 @@ def _layer(m: Interpreter, api: str, args: Args) -> Unknown:
     width = args.get(row.width_argument, 1) if row.width_argument else None
     with variable_scope(m, name, row.default, reuse):
         weights = make_variables(m, api, variables_of(row, args), width, numbered and not name)
-        result: Any = m.tensor("layer", [args.get("inputs", 0), *weights])
+        result: Any = m.tensor(NodeKind.LAYER, [args.get("inputs", 0), *weights])
         if api.startswith("slim.") and isinstance(args.get("normalizer_fn"), Value):
             result = m.call(args.get("normalizer_fn"), Args([result]))
-    return m.tensor("op", [result])
+    return m.tensor(NodeKind.OP, [result])
 
 
 class Owner(Value):
@@ -95,7 +96,7 @@ class Owner(Value):
         with self.own_scope(m) as first:
             if first:
                 made = make_variables(m, api, names, width, not truth(self.reuse), self.made)
-                m.put(self.state, "weights", m.tensor("weights", made) if made else None)
+                m.put(self.state, "weights", m.tensor(NodeKind.WEIGHTS, made) if made else None)
         return [self.state.get("weights")]
 
 
@@ -111,7 +112,7 @@ class _LayerObject(Owner):
 
     def call(self, m: Interpreter, args: Args) -> Unknown:
         weights = self.weights(m, self.api, self.names, self.width)
-        return m.tensor("layer", [*args.values(), *weights])
+        return m.tensor(NodeKind.LAYER, [*args.values(), *weights])
 
 
 @handles(HANDLERS, table.LAYER_CLASSES)
@@ -125,7 +126,7 @@ def _linear(m: Interpreter, api: str, args: Args) -> Unknown:
     scope = args.get("scope")  # only the earliest releases take one
     with variable_scope(m, scope) if scope is not None else contextlib.nullcontext():
         weights = make_variables(m, api, names, args.get("output_size", 1))
-    return m.tensor("layer", [args.get("args", 0), *weights])
+    return m.tensor(NodeKind.LAYER, [args.get("args", 0), *weights])
 
 
 @handles(HANDLERS, "slim.repeat slim.stack")

@@ -21,6 +21,7 @@ from rewrite.analysis.values import (
     text_of,
     truth,
 )
+from rewrite.model.kinds import NodeKind, Repeat
 from rewrite.model.trace import (
     REFUSED,
     Callback,
@@ -69,7 +70,7 @@ class Scope(Value):
             m.put(self.state, "reuse", reuse_mode(value))
 
     def _reuse_variables(self, m: Interpreter, args: Args) -> None:
-        m.put(self.state, "switch", m.node("reuse", label=self.name))
+        m.put(self.state, "switch", m.node(NodeKind.REUSE, label=self.name))
         m.put(self.state, "reuse", Reuse.ON)
         m.put(m.context, "reusing", True)
 
@@ -112,7 +113,7 @@ def scope(m: Interpreter) -> Scope:
 
 
 def callbacks(m: Interpreter) -> tuple[Callback, ...]:
-    found = m.context.get("reruns")
+    found = m.context.get("callbacks")
     return found if type(found) is tuple else ()
 
 
@@ -220,7 +221,7 @@ def record(
     **details: Any,
 ) -> Unknown:
     current, here = graph(m), scope(m)
-    time = m.node("lookup-variable" if found else "variable", label=name)
+    time = m.node(NodeKind.LOOKUP_VARIABLE if found else NodeKind.VARIABLE, label=name)
     switch = here.state["switch"]
     access = VariableAccess(
         time,
@@ -273,7 +274,7 @@ def _get_variable_scope(m: Interpreter, api: str, args: Args) -> Scope:
 
 def _has_no_store(m: Interpreter) -> bool:
     """Under eager execution only a template, or a tf.function's graph, keeps variables."""
-    in_a_graph = any(callback.kind in ("traced", "fit") for callback in callbacks(m))
+    in_a_graph = any(callback.kind in (Repeat.TRACED, Repeat.FIT) for callback in callbacks(m))
     keeps = in_a_graph or m.unknown_scope or m.context.get("template")
     return m.context.get("execution") == "eager" and m.is_script and not keeps
 

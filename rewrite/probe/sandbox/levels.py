@@ -13,6 +13,8 @@ MYPY = False
 if MYPY:
     from typing import Any
 
+    from ..protocol import Job
+
 LEVELS = ("overlay", "landlock", "guards")
 _LARGEST_COPIED_FILE = 1 << 20
 _MOST_COPIED_BYTES = 200 << 20
@@ -45,9 +47,9 @@ def strongest(highest, root):
 
 
 def enter(level, job):
-    # type: (str, dict[str, Any]) -> str
+    # type: (str, Job) -> str
     """Returns the folder in which the program finds the project."""
-    view = job["root"]  # type: str
+    view = job["root"]
     if level == "overlay":
         linux.overlay_everything(view, job["network"])
     else:

@@ -16,6 +16,8 @@ if MYPY:
     from collections.abc import Callable
     from typing import Any
 
+    from ...protocol import Execution, Graph
+
 
 class EagerHooks(object):
     """`differentiated` has the variables that a gradient was asked for."""
@@ -134,7 +136,7 @@ class EagerHooks(object):
             self.callbacks.repeat_single_runs()
 
     def export(self):
-        # type: () -> list[dict[str, Any]]
+        # type: () -> list[Graph]
         rows, listed = self.stream.rows, []
         if not self.objects.objects and not self.objects.variables:
             return []
@@ -160,8 +162,11 @@ class EagerHooks(object):
                     untrained.append(access["variable"])
         for fields in rows:
             fields[3] = [source for source in fields[3] if source[0] not in plain]
-        execution = {"results": self.stream.results, "untrained": untrained}
-        execution["is_whole"] = len(rows) < MOST_OPERATIONS  # type: ignore[assignment]
+        execution = {
+            "results": self.stream.results,
+            "untrained": untrained,
+            "is_whole": len(rows) < MOST_OPERATIONS,
+        }  # type: Execution
         return [
             {"id": 0, "operations": rows, "variables": listed, "seed": None, "execution": execution}
         ]

@@ -44,7 +44,7 @@ def role_of(value):
 
 
 class Made(object):
-    """An object or variable, with its request. `again` constructs another like it."""
+    """An object or variable, with its access. `again` constructs another like it."""
 
     def __init__(self, value, access, again=None):
         # type: (Any, dict[str, Any], Any) -> None

@@ -143,9 +143,9 @@ class Stream(object):
             api = api_of(library) if site else kind
             self._group = (site, recorder.node("", recorder.path(own), api=api))
         node = self._group[1]
-        recorder.nodes[node][2] += [source for source in sources if source < node]
+        recorder.nodes[node]["inputs"] += [source for source in sources if source < node]
         if kind.startswith(_WRITES):
-            recorder.nodes[node][0] = "assign"
+            recorder.nodes[node]["kind"] = "assign"
         self.mark(list(outputs), node)
 
 

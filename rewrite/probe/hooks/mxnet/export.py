@@ -11,6 +11,8 @@ MYPY = False
 if MYPY:
     from typing import Any
 
+    from ...protocol import Graph
+
 MARK = "__reusefix__"
 _MATTER = ("lr_mult", "wd_mult", "ctx_group", "init", "shape", "dtype", "storage_type", "layout")
 
@@ -59,7 +61,7 @@ def _shapes(bound):
 
 
 def export(recorder, symbols, bound, parameters):
-    # type: (Recorder, dict[int, Any], list[Any], list[tuple[Any, dict[str, Any]]]) -> dict[str, Any]
+    # type: (Recorder, dict[int, Any], list[Any], list[tuple[Any, dict[str, Any]]]) -> Graph
     heads = [symbols[mark] for mark in sorted(symbols)]
     nodes = json.loads(sys.modules["mxnet"].sym.Group(heads).tojson())["nodes"] if heads else []
     marks = [int(node.get("attrs", {}).get(MARK, -1)) for node in nodes]
@@ -68,7 +70,7 @@ def export(recorder, symbols, bound, parameters):
     for node, mark in zip(nodes, marks):
         inputs = [entry[:2] for entry in node["inputs"]]
         if mark >= 0:
-            recorder.nodes[mark][2] = [marks[n] for n, _ in inputs if 0 <= marks[n] < mark]
+            recorder.nodes[mark]["inputs"] = [marks[n] for n, _ in inputs if 0 <= marks[n] < mark]
         is_variable = node["op"] == "null"
         if is_variable and mark in accesses:
             access = accesses[mark]

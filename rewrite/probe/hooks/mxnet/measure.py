@@ -13,14 +13,16 @@ MYPY = False
 if MYPY:
     from typing import Any
 
+    from ...protocol import Measure, Measurement
+
 
 def measure(symbols, request):
-    # type: (dict[int, Any], dict[str, Any]) -> dict[str, Any]
+    # type: (dict[int, Any], Measure) -> Measurement
     # The default backend merges the gradients of doubled variables wrongly.
     os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"
     mx = sys.modules["mxnet"]
     given = {entry[0]: entry[1:] for entry in request["variables"]}  # seed, shape, trainable
-    result = {"outputs": {}, "gradients": [], "exercised": []}  # type: dict[str, Any]
+    result = {"outputs": {}, "gradients": [], "exercised": []}  # type: Measurement
     for node, seed in request["heads"]:
         symbol = symbols[node][0] if len(symbols[node]) > 1 else symbols[node]
         inputs = [given.get(mark, ("", None, False)) for mark in variable_marks(symbol)]
@@ -39,7 +41,7 @@ def measure(symbols, request):
 
 
 def _run(mx, symbol, seed, inputs, arrays, result):
-    # type: (Any, Any, str, list[Any], list[Any], dict[str, Any]) -> None
+    # type: (Any, Any, str, list[Any], list[Any], Measurement) -> None
     """Bound with lists, each node has an array of its own even where names repeat."""
     states = set(symbol.list_auxiliary_states())
     rows = list(zip(symbol.list_inputs(), inputs, arrays))
@@ -56,7 +58,7 @@ def _run(mx, symbol, seed, inputs, arrays, result):
         found = [(entry[0], g.asnumpy()) for (entry, _), g in zip(arguments, slopes) if entry[2]]
     except mx.base.MXNetError:  # some operator has no gradient
         return
-    result["gradients"] += [[name, sampling.digest(name, slope)] for name, slope in found]
+    result["gradients"] += [(name, sampling.digest(name, slope)) for name, slope in found]
 
 
 def _exercise(mx, symbol, arrays):

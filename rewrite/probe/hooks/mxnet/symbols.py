@@ -21,6 +21,8 @@ if MYPY:
     from collections.abc import Callable
     from typing import Any
 
+    from ...protocol import Graph, Measure, Measurement
+
 _PACKAGES = ("mxnet",)
 _FIT_BATCHES = 2
 
@@ -84,7 +86,7 @@ class MxnetHooks(object):
         recorder = self.recorder
         path = recorder.path(with_arguments=True)
         key = recorder.key(path, name)
-        found = self.by_key.get(recorder.plan["share"].get(key))
+        found = self.by_key.get(recorder.plan["share"].get(key, ""))
         actual = recorder.plan["create"].get(key, name)
         fields.update(key=key, path=path, name=name, origin=origin)
         if found:
@@ -222,7 +224,7 @@ class MxnetHooks(object):
         return original(module, _FewBatches(train_data), *args, **kwargs)
 
     def export(self):
-        # type: () -> list[dict[str, Any]]
+        # type: () -> list[Graph]
         for block in self.blocks:
             held = [self.parameters.get(id(p)) for p in _parameters_in(block)]
             self.recorder.node("block", 0, [pair[1]["variable"] for pair in held if pair])
@@ -233,7 +235,7 @@ class MxnetHooks(object):
         ]
 
     def measure(self, number, access):
-        # type: (int, dict[str, Any]) -> dict[str, Any]
+        # type: (int, Measure) -> Measurement
         return measure.measure(self.symbols, access)
 
 

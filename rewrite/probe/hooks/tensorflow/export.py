@@ -8,6 +8,8 @@ MYPY = False
 if MYPY:
     from typing import Any
 
+    from ...protocol import Graph
+
 _NAMING_ATTRIBUTES = frozenset(
     "_class shared_name debug_name frame_name tensor_array_name source token stack_name "
     "_user_specified_name _output_shapes metadata _input_shapes".split()
@@ -97,7 +99,7 @@ class _Details(object):
 
 
 def export(number, graph, made, variables):
-    # type: (int, Any, dict[Any, tuple[int, str]], dict[Any, tuple[Any, Any]]) -> dict[str, Any]
+    # type: (int, Any, dict[Any, tuple[int, str]], dict[Any, tuple[Any, Any]]) -> Graph
     ops, details = graph.get_operations(), _Details(graph)
     # By name, because TensorFlow 1.3 hands out proxies for some operations.
     index = {op.name: position for position, op in enumerate(ops)}

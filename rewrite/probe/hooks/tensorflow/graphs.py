@@ -17,6 +17,8 @@ if MYPY:
     from collections.abc import Callable
     from typing import Any
 
+    from ...protocol import Graph, Measure, Measurement
+
 _PACKAGES = ("tensorflow",)
 _FILTERS = ("get_collection", "trainable_variables", "global_variables", "get_variables")
 
@@ -112,7 +114,7 @@ class TensorflowHooks(object):
         return original(graph, name, scope)
 
     def export(self):
-        # type: () -> list[dict[str, Any]]
+        # type: () -> list[Graph]
         """Inputs are read only now, because a while loop's are rewired as it is built."""
         nodes = self.recorder.nodes
         behind = dict(self.variables.nodes)
@@ -124,7 +126,9 @@ class TensorflowHooks(object):
                     behind[op] = node
                     if op.type not in ("Shape", "Size", "Rank", "ZerosLike"):
                         before += op.control_inputs
-                        nodes[node][2] += [behind[b] for b in before if behind.get(b, node) < node]
+                        nodes[node]["inputs"] += [
+                            behind[b] for b in before if behind.get(b, node) < node
+                        ]
                 elif part == "variable" and op not in behind and before and before[0] in behind:
                     behind[op] = behind[before[0]]  # a variable's read
         return [
@@ -133,5 +137,5 @@ class TensorflowHooks(object):
         ]
 
     def measure(self, number, access):
-        # type: (int, dict[str, Any]) -> dict[str, Any]
+        # type: (int, Measure) -> Measurement
         return measure.measure(self.graphs[number], self.variables.by_operation, access)

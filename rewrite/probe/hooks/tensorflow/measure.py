@@ -12,6 +12,8 @@ MYPY = False
 if MYPY:
     from typing import Any
 
+    from ...protocol import Measure, Measurement
+
 _SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue", "PyFunc")
 _OPEN_SIZE = 2
 _MILLISECONDS = 10000
@@ -39,7 +41,7 @@ def _made_up_inputs(graph, fetches):
 
 
 def measure(graph, variables, request):
-    # type: (Any, dict[Any, tuple[Any, Any]], dict[str, Any]) -> dict[str, Any]
+    # type: (Any, dict[Any, tuple[Any, Any]], Measure) -> Measurement
     root = importlib.import_module("tensorflow")
     tf = getattr(getattr(root, "compat", None), "v1", root)
     ops = graph.get_operations()
@@ -89,5 +91,5 @@ def measure(graph, variables, request):
         found = run([gradient for gradient, _ in dense]) if dense else []
     except Exception:
         dense, found = [], []
-    gradients = [[seed, sampling.digest(seed, value)] for (_, seed), value in zip(dense, found)]
+    gradients = [(seed, sampling.digest(seed, value)) for (_, seed), value in zip(dense, found)]
     return {"outputs": results, "gradients": gradients}

@@ -80,7 +80,6 @@ class Sessions(object):
         recorder.pace.note_run()
         if recorder.pace.idle_runs > pace.LAST_RUN and count > pace.LAST_RUN // 2:
             recorder.pace.idle_runs, self.results[signature] = 0, (0, None)
-            recorder.pace.loops_cut += 1
             raise _module("framework.errors").OutOfRangeError(None, None, "training was cut short")
         sets_state = initialises or any(op.type == "MakeIterator" for op in operations)
         if count < pace.REAL_RUNS or sets_state:

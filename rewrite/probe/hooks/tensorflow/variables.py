@@ -182,7 +182,7 @@ class Variables(object):
             original(variable, *args, **kwargs)
             return
         access = self._describe("")
-        found = self.by_key.get(self.recorder.plan["share"].get(access["key"]))
+        found = self.by_key.get(self.recorder.plan["share"].get(access["key"], ""))
         if found:
             variable.__dict__ = found["variable"].__dict__
         else:
