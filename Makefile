@@ -3,14 +3,15 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo test test-all lint corpus bench mutation injection vsix
-
-demo: .venv/ready
-	@cd fixtures/core-tf-forward-backward-lstm/src && $(DEMO) tagger.py
-	@cd fixtures/core-mx-hierarchical-lstm/src && $(DEMO) model.py
+.PHONY: demo quick test test-all lint corpus bench mutation injection vsix
 
 # A diff gives exit status 1.
-DEMO = sh -c '"$(CURDIR)/$(BIN)/reusefix" fix --diff --python "$(CURDIR)/$(BIN)/python" --run $$0; test $$? -eq 1'
+demo: .venv/ready
+	$(BIN)/reusefix env create tf1.15
+	cd demo && { ../$(BIN)/reusefix fix --diff; test $$? -eq 1; }
+
+quick: .venv/ready
+	$(BIN)/pytest -q -n auto tests/test_pinned.py tests/test_known_faults.py tests/test_command_lines.py
 
 test: environments .cache/nvim/ready
 	$(BIN)/pytest -q -n auto -m 'not thorough'

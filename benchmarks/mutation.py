@@ -13,12 +13,15 @@ from tests.building import Builders
 from tests.support import BROKEN, Fixture
 
 
-def trials(fixtures: list[Fixture]) -> list[tuple[str, bool]]:
+def trials(fixtures: list[Fixture], stands_in: bool) -> list[tuple[str, bool]]:
     builders, results = Builders(), []
     with closing(builders):
         for fixture in fixtures:
+            workspace = mutants.without_data(fixture) if stands_in else None
+            if stands_in and not workspace:
+                continue
             with suppress(pytest.skip.Exception):
-                for kind, is_right, accepted in mutants.trial(fixture, builders):
+                for kind, is_right, accepted in mutants.trial(fixture, builders, workspace):
                     results.append((kind, accepted))
                     if is_right != accepted:
                         verdict = "accepted" if accepted else "turned down"
@@ -26,16 +29,24 @@ def trials(fixtures: list[Fixture]) -> list[tuple[str, bool]]:
     return results
 
 
-def main() -> None:
+def wrongly_accepted(fixtures: list[Fixture], stands_in: bool) -> int:
     workers = os.cpu_count() or 1
     with ProcessPoolExecutor(workers) as pool:
-        parts = pool.map(trials, [BROKEN[start::workers] for start in range(workers)])
-        results = [result for part in parts for result in part]
+        shares = [fixtures[start::workers] for start in range(workers)]
+        results = [r for part in pool.map(trials, shares, [stands_in] * workers) for r in part]
     offered, accepted = Counter(k for k, _ in results), Counter(k for k, yes in results if yes)
     for kind, number in offered.most_common():
         print(f"{kind:20}{accepted[kind]:4} of {number:4} accepted")
     wrong = accepted.total() - accepted["reference repair"]
-    print(f"{wrong} of {offered.total() - offered['reference repair']} wrong repairs were accepted")
+    total = offered.total() - offered["reference repair"]
+    how = " under stand-ins" if stands_in else ""
+    print(f"{wrong} of {total} wrong repairs were accepted{how}", flush=True)
+    return wrong
+
+
+def main() -> None:
+    """Every third fixture is also tried with a size read from an absent file."""
+    wrong = wrongly_accepted(BROKEN[::3], True) + wrongly_accepted(BROKEN, False)
     sys.exit(wrong > 0)
 
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from rewrite.engine.cache import Cache
 from rewrite.engine.options import Options
 from rewrite.engine.project import Project
-from rewrite.model.errors import ReusefixError
+from rewrite.model.errors import Interrupted, ReusefixError
 from rewrite.model.fault import RULES, Evidence, Intent, Rule
 from rewrite.model.finding import Change, Count, Finding, Repair, Report, Status, Verdict
 from rewrite.model.location import Location
@@ -33,6 +33,7 @@ __all__ = [
     "Evidence",
     "Finding",
     "Intent",
+    "Interrupted",
     "Location",
     "Model",
     "NameMap",
@@ -170,7 +171,7 @@ def interpreters() -> list[Interpreter]:
 
 
 def create_environment(name: str, progress: Callable[[str], None] = lambda message: None) -> str:
-    """Make the cached environment `tf1.15`, `tf2` or `mxnet`, and return its interpreter."""
+    """Make a cached environment, as `env create` does, and return its interpreter."""
     from rewrite.runner.environments import create
 
     return create(name, progress)
@@ -184,11 +185,14 @@ def _check(
     report = Report()
     if options.run:
         from rewrite.engine import builds, cases
-        from rewrite.runner.command import parse
 
-        runs = [parse(text, os.path.realpath(os.getcwd())) for text in options.run]
         with closing(builds.Builds(project)) as built:
-            diagnostics = [case.diagnostic for case in cases.cases(built, workspace, runs)]
+            runs = built.named((text, os.path.realpath(os.getcwd())) for text in options.run)
+            runs = built.with_children(workspace, runs)
+            diagnostics = [
+                case.diagnostic
+                for case in cases.cases(built, workspace, runs, project.analysed(workspace))
+            ]
             report = built.report(workspace, runs)
     else:
         diagnostics = [d for d in project.analysed(workspace) if project.wants(d, workspace)]
@@ -206,21 +210,15 @@ def _check(
 
 
 def _fix(paths: Paths, options: Options, as_written: bool) -> Report:
-    from rewrite.engine.builds import Builds
-    from rewrite.engine.fixer import Fixer
-    from rewrite.engine.outcomes import name_maps
-    from rewrite.source.relocation import as_read
+    from rewrite.engine.fix import repaired
 
     project = Project([os.fspath(path) for path in paths], options)
-    with closing(Builds(project)) as builds:
-        fixer = Fixer(project, builds)
-        remaining = fixer.run()
-        report = builds.report(fixer.workspace, fixer.runs)
-    findings = [as_read(done.finding, done.workspace) for done in fixer.done]
-    findings += [found if as_written else as_read(found, fixer.workspace) for found in remaining]
-    maps = name_maps(list(dict.fromkeys(t for done in fixer.done for t in done.transitions)))
-    report = replace(report, changes=fixer.workspace.changes(), name_maps=maps)
-    return _completed(report, project, findings)
+    try:
+        report = repaired(project, as_written)
+    except Interrupted as interruption:
+        interruption.report = _completed(interruption.report, project, interruption.report.findings)
+        raise
+    return _completed(report, project, report.findings)
 
 
 def _completed(report: Report, project: Project, findings: Iterable[Finding]) -> Report:

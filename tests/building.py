@@ -6,7 +6,7 @@ import sys
 
 from rewrite.runner.builder import Builder, Limits
 from rewrite.runner.command import Command
-from rewrite.runner.needs import needs_of
+from rewrite.runner.needs import KERAS_2, needs_of
 from rewrite.source.file import SourceFile
 from rewrite.source.workspace import Workspace
 from tests.support import FIXTURES, contents, python_for
@@ -17,7 +17,7 @@ class Builders:
         self.open = {}
 
     def for_fixture(self, fixture):
-        needs = needs_of(SourceFile(*item).text for item in contents(fixture.src).items())
+        needs = needs_of(SourceFile(*item) for item in contents(fixture.src).items())
         needs = needs if fixture.env == "tf2" else needs._replace(features=())
         return self.lend(python_for(fixture.env), str(FIXTURES), needs, Limits())
 
@@ -25,7 +25,7 @@ class Builders:
         """In place of a new Builder: one that has imported the framework already."""
         if (
             python == sys.executable
-            and "v1-layers" not in needs.features
+            and not {"v1-layers", KERAS_2} & set(needs.features)
             and "tensorflow" in needs.frameworks
         ):
             needs = needs._replace(features=("keras", "tf_keras"))
@@ -34,13 +34,13 @@ class Builders:
             self.open[key] = Builder(python, root, needs, limits)
         assert self.open[key].hello
         lent = copy.copy(self.open[key])
-        lent.root, lent.stand_ins, first = root, [], len(lent._closers)
+        lent.root, lent.python2_files, first = root, set(), len(lent._closers)
         lent.close = lambda: [close() for close in lent._closers[first:]]
         return lent
 
-    def baseline(self, fixture):
+    def baseline(self, fixture, workspace=None):
         command = Command("script", str(fixture.src / fixture.entry), str(fixture.src))
-        workspace = Workspace(str(fixture.src))
+        workspace = workspace or Workspace(str(fixture.src))
         return workspace, command, self.for_fixture(fixture).build(workspace, command)
 
     def close(self):

@@ -3,6 +3,7 @@
 import ast
 import re
 import tempfile
+from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
@@ -12,6 +13,7 @@ from rewrite.model.trace import Origin
 from rewrite.repairs.context import RepairContext
 from rewrite.repairs.strategies import fixes
 from rewrite.source.file import UnreadableError
+from rewrite.source.workspace import Workspace
 from rewrite.verify.verifier import Verification, stands_alone, verify
 from tests.support import FIXTURES, contents, departure
 
@@ -19,9 +21,9 @@ from tests.support import FIXTURES, contents, departure
 class Subject:
     """`diagnostic` is None unless the fixture has one decided fault, which one repair ends."""
 
-    def __init__(self, fixture, builders):
+    def __init__(self, fixture, builders, workspace=None):
         self.fixture, self.builder = fixture, builders.for_fixture(fixture)
-        self.workspace, self.command, self.baseline = builders.baseline(fixture)
+        self.workspace, self.command, self.baseline = builders.baseline(fixture, workspace)
         found = diagnose(self.baseline.trace, self.workspace)
         is_single = len(found) == 1 and found[0].decision.intent == fixture.intent
         self.diagnostic = found[0] if is_single else None
@@ -68,7 +70,8 @@ class Subject:
         """Each wrong repair, by kind. `good` is the plan applied, and `trace` its build."""
         yield from self._other_intent()
         yield from self._blanket_reuse()
-        yield from self._halves(fix)
+        if not self.baseline.made_up.passed:  # a plain run has to judge these
+            yield from self._halves(fix)
         for kind, edits in (
             ("dropped layer", dropped_layers(good, trace)),
             ("swapped inputs", swapped_inputs(good, trace)),
@@ -190,12 +193,28 @@ def changed_activations(workspace, trace):
             yield [edit(syntax, call.func, syntax.text(call.func)[:-4] + "sigmoid")]
 
 
-def trial(fixture, builders):
+def without_data(fixture):
+    """The fixture with its commonest size read from an absent file, and an absent package."""
+    workspace = Workspace(str(fixture.src))
+    if not fixture.entry.endswith(".py"):
+        return None
+    syntax = workspace.syntax(str(fixture.src / fixture.entry))
+    numbers = [n for n in syntax.parents if isinstance(n, ast.Constant) and type(n.value) is int]
+    for size, _ in Counter(n.value for n in numbers if n.value > 3).most_common(1):
+        absent = "len(open('absent.txt').readlines())"
+        edits = [edit(syntax, number, absent) for number in numbers if number.value == size]
+        end = len(syntax.file.text)
+        return applied(workspace, [*edits, (syntax.file.path, end, end, "\nimport no_plots\n")])
+    return None
+
+
+def trial(fixture, builders, workspace=None):
     """Yields (kind, whether it is a right repair, whether the verifier accepted it)."""
-    subject = Subject(fixture, builders)
+    subject = Subject(fixture, builders, workspace)
     if subject.diagnostic:
         renames = subject.fixture.intent == "separate"
-        if (FIXTURES / fixture.name / "fixed").is_dir() and fixture.entry.endswith(".py"):
+        has_reference = (FIXTURES / fixture.name / "fixed").is_dir() and not workspace
+        if has_reference and fixture.entry.endswith(".py"):
             yield "reference repair", True, subject.accepts(subject.reference_repair(), renames)
         for fix in subject.fixes(subject.diagnostic):
             good = applied(subject.workspace, fix.edits)

@@ -112,7 +112,7 @@ def test_a_build_reaches_the_network_only_when_allowed(project):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(0)
         tail = START + f"import socket; socket.create_connection({server.getsockname()})"
-        assert "may not use the network" in " ".join(verdict(fix(project, tail)).notes)
+        assert "download (--allow-network)" in " ".join(verdict(fix(project, tail)).notes)
         with pytest.raises(BlockingIOError):
             server.accept()
         assert verdict(fix(project, tail, allow_network=True)).status == "verified"
@@ -231,10 +231,8 @@ def test_absent_packages_are_stood_in_for_and_named(project):
     )
 
 
-def test_without_its_data_the_function_is_built_on_its_own(project):
-    result = verdict(
-        fix(project, "if __name__ == '__main__':\n    open('train.csv')\n    model()\n")
-    )
+def test_a_function_that_its_script_does_not_reach_is_built_on_its_own(project):
+    result = verdict(fix(project, "if __name__ == '__main__':\n    [][0]\n    model()\n"))
     assert (result.status, result.reason) == ("verified", "built with `model() on its own`")
 
 
@@ -244,13 +242,15 @@ def test_what_no_build_reaches_is_unverified_and_gets_a_driver_to_complete(
     monkeypatch.setenv("REUSEFIX_CACHE", str(tmp_path / "cache"))
     tail = """
         def rank(reader):
-            return embed(reader.take("good")) - embed(reader.take("bad"))
+            return embed(reader.take(tf.ones(1))) - embed(reader.take(tf.zeros(1)))
     """
     head = MODEL[: MODEL.index("def model")]
     report = fix(project, tail, head=head, intent=api.Intent.SHARE)
     assert (verdict(report).status, report.changes) == ("unverified", {})
     driver = Path(re.search(r"Complete (\S+) and pass it to --run", verdict(report).reason)[1])
-    reader = "reader=argparse.Namespace(take=lambda name: tf.placeholder(tf.float32, [1, 3])),\n)\n"
+    reader = (
+        "reader=argparse.Namespace(take=lambda label: tf.placeholder(tf.float32, [1, 3])),\n)\n"
+    )
     driver.write_text(driver.read_text().partition("reader=")[0] + reader)
     options = api.Options(python=TF1, run=[str(driver)], intent=api.Intent.SHARE)
     assert verdict(api.verify([project], options)).status == "verified"

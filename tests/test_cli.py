@@ -87,8 +87,8 @@ def test_a_diff_applies_with_git_and_writes_nothing(tmp_path):
     project = GAN.copy(tmp_path)
     done = reusefix(project, "fix", "--diff", "--python", TF1)
     assert (done.returncode, contents(project)) == (1, contents(GAN.src))
-    assert "built `train.py`, from which the analysis reached a finding" in done.err
-    assert re.search(r"before: 12 variables \(\d+ parameters\); after: 8 variables", done.err)
+    assert re.search(r"Building the project's script train.py \[\d+ s]", done.err)
+    assert re.search(r"then has 8 variables \(\d+ parameters\), 4 fewer than", done.err)
     subprocess.run(["git", "apply"], input=done.stdout, cwd=project, check=True)
     assert reusefix(project, "check").returncode == 0
 
@@ -148,7 +148,7 @@ def test_a_choice_shows_each_candidate_and_is_asked_on_a_terminal(tmp_path):
     command = [Path(sys.executable).with_name("reusefix"), "fix", "--interactive", "--no-verify"]
     done = subprocess.run(command, cwd=project, stdin=theirs, capture_output=True, text=True)
     assert done.stderr.count("Which was meant: share, separate?") == 2
-    assert "before: 8 variables; after: 4 variables" in done.stderr
+    assert "the model then has 4 variables, 4 fewer than" in done.stderr
     assert (done.returncode, "reuse=True" in (project / "retrieval.py").read_text()) == (0, True)
 
 
@@ -210,7 +210,7 @@ def test_stdin_sees_the_modules_around_it_and_writes_to_stdout(tmp_path):
         ("fix --python /bin/true", "", "cannot import TensorFlow (it is not Python)"),
         (f"fix --python {MX}", "", "reusefix env create tf1.15"),
         ("explain RF0", "", "there is no rule 'RF0'"),
-        ("env create tf0", "", "choose from tf1.15, tf2, mxnet"),
+        ("env create tf0", "", "choose from tf1.15, tf1.15-py2, tf2, mxnet"),
     ],
 )
 def test_bad_input_names_its_cause_and_changes_nothing(twice, words, settings, cause):

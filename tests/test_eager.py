@@ -158,7 +158,9 @@ def test_wrong_repairs_are_refuted(tmp_path, builders):
     untracked = MODEL.format("x = hidden(x)").replace("class", f"hidden = {HIDDEN}\nclass")
     write(tmp_path, main=before)
     path, workspace = str(tmp_path / "main.py"), Workspace(str(tmp_path))
-    builder = builders.lend(sys.executable, str(tmp_path), needs_of([before]), Limits())
+    builder = builders.lend(
+        sys.executable, str(tmp_path), needs_of([workspace.file(path)]), Limits()
+    )
     command = Command("script", path, str(tmp_path))
     baseline = builder.build(workspace, command)
     trial = Verification(

@@ -28,6 +28,12 @@ def test_right_repairs_are_verified_and_no_wrong_one_is(fixture, builders):
     assert [kind for kind, is_right, accepted in results if is_right != accepted] == []
 
 
+@each([Fixture(name) for name in ("tf-gan-real-fake", "mx-mean-variance-silent")])
+def test_no_wrong_repair_is_verified_under_stand_ins(fixture, builders):
+    results = list(mutants.trial(fixture, builders, mutants.without_data(fixture)))
+    assert results and not any(accepted for _, _, accepted in results)
+
+
 @pytest.mark.parametrize(
     ("fixture", "name"),
     [("tf2-vae-tracker-in-train-step", "loss"), ("tf2-factorizer-optimizer-in-step", "users")],

@@ -15,7 +15,7 @@ from rewrite.analysis.values import Record, Seq, Table, Unknown, is_constant
 from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import MXNET, CallPath, common_prefix
+from rewrite.model.trace import MXNET, CallPath, Origin, common_prefix
 
 _GUESSED_SIZE = 4
 _RANKS = {"conv3d": 5, "conv2d": 4, "convolution": 4, "Conv2D": 4, "conv1d": 3, "rnn": 3}
@@ -28,6 +28,8 @@ import sys
 
 sys.path[:0] = {paths!r}
 '''
+_MADE_UP = "__rf_made_up__"  # the probe's maker of stand-ins
+_EAGER = "import tensorflow as tf"
 _TENSORFLOW = """import tensorflow
 
 tf = getattr(getattr(tensorflow, "compat", None), "v1", tensorflow)
@@ -35,10 +37,14 @@ getattr(tf, "disable_eager_execution", bool)()"""
 
 
 class Driver(NamedTuple):
-    """`guesses` are the arguments whose values the analysis could not work out."""
+    """`guesses` are the arguments whose values the analysis could not work out.
+
+    `text` has a plain guess for each, for the user to correct, and `unaided` a stand-in.
+    """
 
     name: str
     text: str
+    unaided: str
     guesses: tuple[str, ...]
 
 
@@ -51,26 +57,39 @@ def drivers(m: Interpreter, violation: Violation, root: str) -> Iterator[Driver]
     ]
     shared = paths[0][: min(common_prefix(paths[0], path) for path in paths)]
     for depth in reversed(range(len(shared) + 1)):
-        writer = _Writer(m, violation, root)
-        if shared[:depth] in m.calls and (call := writer.call(shared[:depth])):
-            name = f"{m.calls[shared[:depth]][0].name}()"
-            framework = "import mxnet as mx" if violation.framework == MXNET else _TENSORFLOW
-            header = _HEADER.format(name=name, framework=framework, paths=sorted(writer.folders))
-            result = f"result = {call}\n"
-            yield Driver(name, header + result, tuple(dict.fromkeys(writer.guesses)))
+        yield from driver_for(m, violation, root, shared[:depth])
+
+
+def driver_for(m: Interpreter, violation: Violation, root: str, path: CallPath) -> Iterator[Driver]:
+    """The driver of the function that was entered at `path`, if one can be written."""
+    writers = [_Writer(m, violation, root, is_unaided) for is_unaided in (False, True)]
+    texts = [writer.program(path) for writer in writers if path in m.calls]
+    if texts and texts[0] and texts[1]:
+        function = m.calls[path][0]
+        owner = function.owner.node.name if function.owner else ""
+        name = owner if function.name == "__init__" else f"{owner}.{function.name}".lstrip(".")
+        yield Driver(f"{name}()", texts[0], texts[1], tuple(dict.fromkeys(writers[0].guesses)))
 
 
 class _Writer:
-    def __init__(self, m: Interpreter, violation: Violation, root: str) -> None:
-        self.m, self.violation, self.root = m, violation, root
+    def __init__(self, m: Interpreter, violation: Violation, root: str, is_unaided: bool) -> None:
+        self.m, self.violation, self.is_unaided = m, violation, is_unaided
         self.flow = Flow(trace_of(m))
         self.folders = {root}
         self.guesses: list[str] = []
         self.constructing: set[Instance] = set()
+        is_keras = any(access.origin is Origin.OBJECT for access in violation.accesses)
+        self.is_eager = is_keras or violation.recreation is not None
 
-    def call(self, path: CallPath) -> str | None:
+    def program(self, path: CallPath) -> str | None:
         function, given = self.m.calls[path]
-        return self._call(function, given)
+        call = self._call(function, given)
+        tensorflow = _EAGER if self.is_eager else _TENSORFLOW
+        framework = "import mxnet as mx" if self.violation.framework == MXNET else tensorflow
+        header = _HEADER.format(
+            name=f"{function.name}()", framework=framework, paths=sorted(self.folders)
+        )
+        return call and f"{header}result = {call}\n"
 
     def _call(self, function: Function, given: dict[str, Any]) -> str | None:
         if function.env.outer is not None or function.name == "<lambda>":
@@ -80,7 +99,9 @@ class _Writer:
         if not function.owner:
             target: str | None = self._global(function.env.file, function.name)
         elif isinstance(receiver, Instance) and function.name != "__init__":
-            target = (made := self._instance(receiver)) and f"{made}.{function.name}"
+            is_layer = self.is_eager and function.name == "call"  # Keras has to build it first
+            made = self._instance(receiver)
+            target = made if is_layer else made and f"{made}.{function.name}"
         else:
             owner = self._global(function.env.file, function.owner.node.name)
             target = owner if function.name == "__init__" else f"{owner}.{function.name}"
@@ -89,8 +110,11 @@ class _Writer:
         for name in wanted:
             known = len(self.guesses)
             value = self._value(given[name], name)
+            keyword = (
+                "" if name == wanted[0] == names[0] and function.name == "call" else f"{name}="
+            )
             lines.append(
-                f"    {name}={value}," + "  # a guess: check it" * (len(self.guesses) > known)
+                f"    {keyword}{value}," + "  # a guess: check it" * (len(self.guesses) > known)
             )
         return target and "\n".join([f"{target}(", *lines, ")"])
 
@@ -161,18 +185,28 @@ class _Writer:
         fields = {
             k: v for k, v in parts.items() if isinstance(k, str) and k not in ("shape", "get_shape")
         }
-        if fields and not value.is_tensor:
-            return self._namespace(fields)
+        is_object = bool(fields) and not value.is_tensor
         self.guesses.append(name)
+        if self.is_unaided and (is_object or not readers):
+            return f"{_MADE_UP}({name!r})"
+        if is_object:
+            return self._namespace(fields)
         if not readers:
             is_text = type(value) is str or (isinstance(value, Unknown) and value.token != "")
             return repr(name) if is_text else str(_GUESSED_SIZE)
         if NodeKind.LOOKUP in self.flow.kinds(readers[:1]):
-            return f"tf.placeholder(tf.int32, [2, {_GUESSED_SIZE}])"
+            return self._tensor("tf.int32", f"[2, {_GUESSED_SIZE}]")
         paths = [self.flow.nodes[node].path for node in readers]
         apis = [r.api for path in paths for r in self.flow.trace.accesses if r.path == path]
         rank = next((rank for api in apis[:1] for word, rank in _RANKS.items() if word in api), 2)
-        return f"tf.placeholder(tf.float32, {[2] + [_GUESSED_SIZE] * (rank - 1)})"
+        made_up = f"[2] + list({_MADE_UP}({name!r}, {rank - 1}).shape)"
+        plain = str([2] + [_GUESSED_SIZE] * (rank - 1))
+        return self._tensor("tf.float32", made_up if self.is_unaided else plain)
+
+    def _tensor(self, dtype: str, shape: str) -> str:
+        return (
+            f"tf.ones({shape}, {dtype})" if self.is_eager else f"tf.placeholder({dtype}, {shape})"
+        )
 
     def _readers(self, value: Any) -> list[int]:
         """The operations that take the value as their data; a size is no first argument."""

@@ -231,13 +231,13 @@ def with_imports(project: ModuleCache, files: Sequence[str]) -> list[str]:
     found, pending = dict.fromkeys(files), list(files)
     while pending:
         with contextlib.suppress(UnreadableError):
-            new = [f for f in _imported(project, pending.pop()) if f not in found]
+            new = [f for f in imports_of(project, pending.pop()) if f not in found]
             found.update(dict.fromkeys(new))
             pending += new
     return list(found)
 
 
-def _imported(project: ModuleCache, path: str) -> list[str]:
+def imports_of(project: ModuleCache, path: str) -> list[str]:
     file = project.workspace.file(path)
     if file not in project.imports:
         modules = []

@@ -112,6 +112,15 @@ def fix(
     statistics: Statistics = False,
     stdin_filename: StdinName = None,
     timeout: Timeout = 120,
+    budget: Annotated[
+        float | None,
+        option(
+            "--budget",
+            metavar="SECONDS",
+            min=0.1,
+            help="The limit for the whole run.  [default: 300, or 2.5 times --timeout]",
+        ),
+    ] = None,
     memory: Memory = None,
     allow_network: Network = False,
     confinement: Confine = Confinement.OVERLAY,
@@ -120,6 +129,7 @@ def fix(
     files, options = inputs(locals())
     with (
         running.errors(),
+        running.showing_what_is_known(output),
         terminal.progress(
             spinner=not interactive
             and confinement is Confinement.OVERLAY
@@ -132,7 +142,12 @@ def fix(
             )
         chooser = terminal.choose if interactive else None
         options = replace(
-            options, intent=intent, verify=not no_verify, choose=chooser, progress=progress
+            options,
+            intent=intent,
+            verify=not no_verify,
+            budget=budget,
+            choose=chooser,
+            progress=progress,
         )
         keep = outputs.writer(name_map, pull_request, options.verify)
         if diff or options.buffers:
@@ -246,7 +261,9 @@ def lsp() -> None:
 
 
 @environments.command("create")
-def create_environment(name: Annotated[str, typer.Argument(help="tf1.15, tf2 or mxnet.")]) -> None:
+def create_environment(
+    name: Annotated[str, typer.Argument(help="tf1.15, tf1.15-py2, tf2 or mxnet.")],
+) -> None:
     """Make a cached environment, which builds then find by themselves."""
     with running.errors(), terminal.progress(spinner=True) as progress:
         python = api.create_environment(name, progress)
@@ -260,4 +277,4 @@ def list_environments() -> None:
         versions = ", ".join(
             f"{name} {version}" for name, version in sorted(found.frameworks.items())
         )
-        print(f"{found.found_as:8}{versions or 'no framework':34}{found.path}")
+        print(f"{found.found_as:12}{versions or 'no framework':34}{found.path}")

@@ -60,6 +60,7 @@ def as_json(report: Report) -> str:
         ],
         "notes": report.notes,
         "errors": report.errors,
+        "built": report.built,
     }
     return json.dumps(content, indent=2)
 

@@ -53,7 +53,9 @@ def _write_map(path: Path, report: api.Report) -> None:
     content = api.name_map(report).encode()
     if not report.name_maps:
         terminal.warn(
-            "warning", f"{path} was not written: no repair touched weights that are saved by name"
+            "warning",
+            f"{path} was not written: no build of a whole program showed a repair of weights "
+            "that are saved by name",
         )
     elif path.exists() and path.read_bytes() != content:
         raise api.ReusefixError(f"{path} holds another map; name a new file. Nothing was changed.")

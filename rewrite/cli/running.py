@@ -71,6 +71,17 @@ def status(report: api.Report, exit_zero: bool) -> int:
 
 
 @contextlib.contextmanager
+def showing_what_is_known(output: Format) -> Iterator[None]:
+    try:
+        yield
+    except api.Interrupted as interruption:
+        if interruption.report.findings:
+            with contextlib.redirect_stdout(sys.stdout if output is Format.JSON else sys.stderr):
+                show(interruption.report, output, False, "repaired")
+        raise
+
+
+@contextlib.contextmanager
 def errors() -> Iterator[None]:
     try:
         yield

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rewrite.api import Finding, Location, Repair, Report, Status
+from rewrite.api import Count, Finding, Location, Repair, Report, Status
 
 Line = tuple[str, str]  # text, and the style to show it in
 _CONTROL = re.compile(
@@ -52,6 +52,13 @@ def _frame(location: Location, mark: str, style: str) -> Iterator[Line]:
     yield f"     | {underline} {location.label}".rstrip(), style
 
 
+def _size(before: Count, after: Count) -> str:
+    """`before` counts each copy, also those that the framework would refuse."""
+    added = after.variables - before.variables
+    more, fewer = f", {added} more than before", f", {-added} fewer than with a copy for each use"
+    return f"the model then has {after}{more if added > 0 else fewer if added else ''}"
+
+
 def _repair(repair: Repair, finding: Finding, with_diff: bool) -> Iterator[Line]:
     verdict = repair.verdict
     label = "repair" if finding.intent else f"--intent {repair.intent}"
@@ -59,10 +66,7 @@ def _repair(repair: Repair, finding: Finding, with_diff: bool) -> Iterator[Line]
     if finding.intent:
         yield f"  {verdict.status}: {verdict.reason}", _STYLES[verdict.status]
     if verdict.before and verdict.after:
-        yield (
-            f"    before: {verdict.before}; after: {verdict.after}",
-            "",
-        )
+        yield f"    {_size(verdict.before, verdict.after)}", ""
     for note in verdict.notes:
         yield f"    {note}", ""
     if repair.effect:
@@ -112,10 +116,18 @@ def summary(report: Report, verb: str | None) -> Line:
     total, repaired = len(report.findings), sum(finding.repaired for finding in report.findings)
     if not total:
         unread = sum(not skipped.partly for skipped in report.skipped)
+        built = ", ".join(f"`{command}`" for command in report.built)
+        basis = (
+            f" in the source, nor in a build of {built}"
+            if built
+            else " from the source alone; no build of the model was checked"
+            if verb
+            else ""
+        )
         return (
-            ("No findings.", "green")
-            if not unread
-            else (f"No findings; {unread} not read.", "yellow")
+            (f"No findings{basis}; {unread} not read.", "yellow")
+            if unread
+            else (f"No findings{basis}.", "green")
         )
     found = f"{total} finding{'s' * (total > 1)}"
     if verb is None:

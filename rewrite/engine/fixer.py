@@ -5,17 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from rewrite.engine import candidates, cases
 from rewrite.engine.attempts import Attempts, Result
 from rewrite.engine.builds import Builds
 from rewrite.engine.cases import Case
 from rewrite.engine.diagnose import Diagnostic, family
+from rewrite.engine.ladder import Ladder, Unconfined
 from rewrite.engine.outcomes import Transition
 from rewrite.engine.project import Project
+from rewrite.model.errors import ReusefixError
 from rewrite.model.fault import Intent
 from rewrite.model.finding import Finding, Status, Verdict
-from rewrite.runner import command as commands
+from rewrite.model.trace import REFUSED
+from rewrite.runner.build import Build
 from rewrite.runner.command import Command
 from rewrite.source.workspace import Workspace
 from rewrite.verify.verifier import stands_alone, stopped
@@ -34,6 +38,14 @@ class Done:
     transitions: list[Transition]
 
 
+class Sound(NamedTuple):
+    """The last state in which every repaired program built with no help, and its cases."""
+
+    workspace: Workspace
+    repairs: int
+    cases: list[Case]
+
+
 class Fixer:
     def __init__(self, project: Project, builds: Builds) -> None:
         self.project, self.builds, self.options = project, builds, project.options
@@ -44,36 +56,85 @@ class Fixer:
         self.answers: dict[Hashable, Intent | None] = {}
         named = [(text, os.path.realpath(os.getcwd())) for text in self.options.run]
         named = named or [(text, project.settings.root) for text in project.settings.run]
-        self.runs = [commands.parse(*run) for run in named] if self.options.verify else []
+        self.runs = builds.named(named) if self.options.verify else []
+        self.ladder = Ladder(builds, self.runs)
         self.asked: set[Hashable] | None = None  # the findings that `at` names
-        self.derived: list[Command] = []  # scripts that the analysis led us to
+        self.derived: list[Command] = []  # the project's own scripts that we chose to build
+        self.sound = Sound(self.workspace, 0, [])
+        self._finished: set[Command] = set()  # not built again, unless a repair edits their code
+        self._dismissed: set[Hashable] = set()  # findings of the analysis that a build refuted
+        self._is_main_due = self.options.verify and not (
+            self.runs or self.options.at or self.options.buffers
+        )
 
     def run(self) -> list[Finding]:
-        """Returns the findings that remain."""
-        sound = (self.workspace, 0)
+        """Returns the findings that remain. If it raises, `give_up` tells what is known."""
+        self.sound = Sound(
+            self.workspace,
+            0,
+            cases.cases(self.builds, self.workspace, [], self.project.analysed(self.workspace)),
+        )
+        self.runs[:] = self.builds.with_children(self.workspace, self.runs)
         if self.options.at:
             self.asked = {self._key(case) for case in self._cases() if self._is_asked_about(case)}
         while True:
-            cases = self._cases()
+            found = self._cases()
+            blocked = self._blocked()
+            if not blocked:
+                self.sound = Sound(self.workspace, len(self.done), found)
             pending = [
-                c for c in cases if c.diagnostic.decision.intent and self._key(c) not in self.failed
+                c for c in found if c.diagnostic.decision.intent and self._key(c) not in self.failed
             ]
             if pending and len(self.done) < _MOST_REPAIRS:
                 self._advance(sorted(pending, key=_urgency))
-            elif blocked := self._blocked(sound[1]):
-                if self._reconsider():
-                    continue
-                self._withdraw(*sound, blocked)
+            elif blocked:
+                if not self._reconsider():
+                    self._withdraw(blocked)
+            elif self._is_main_due and not self.derived:
+                self._build_main()
             else:
-                return [self._remaining(case) for case in cases]
-            if not self._blocked(sound[1]):
-                sound = (self.workspace, len(self.done))
+                return [self._remaining(case) for case in found]
+
+    def give_up(self, reason: str) -> list[Finding]:
+        """Goes back to the last state that builds with no help. Returns the findings in it."""
+        self.workspace, self.done = self.sound.workspace, self.done[: self.sound.repairs]
+        found = [c for c in self.sound.cases if not self.options.at or self._is_asked_about(c)]
+        return [self._remaining(case, reason) for case in found]
+
+    def _build_main(self) -> None:
+        """Some faults show only in a build."""
+        self._is_main_due = False
+        try:
+            if main := self.ladder.main(self.workspace):
+                self._add_derived([main])
+        except (ReusefixError, Unconfined) as obstacle:
+            self.builds.notes[f"the project's main script was not built: {obstacle}"] = None
+
+    def _add_derived(self, commands: list[Command]) -> None:
+        found = self.builds.with_children(self.workspace, commands)
+        self.derived += [other for other in found if other not in self.derived]
 
     def _cases(self) -> list[Case]:
-        found = cases.cases(self.builds, self.workspace, self.runs + self.derived)
+        analysed = self.project.analysed(self.workspace)
+        active = [command for command in self.derived if command not in self._finished]
+        found = cases.cases(self.builds, self.workspace, self.runs + active, analysed)
+        wanted = {self._key(Case(d)) for d in analysed if self.project.wants(d, self.workspace)}
+        self._dismissed |= wanted - {
+            self._key(Case(case.analysed)) for case in found if case.analysed
+        }
+        self._finished |= {command for command in active if self._is_finished(command, found)}
+        found = [case for case in found if case.command or self._key(case) not in self._dismissed]
         return [
             self._answered(c) for c in found if self.asked is None or self._key(c) in self.asked
         ]
+
+    def _is_finished(self, command: Command, found: list[Case]) -> bool:
+        """Whether the analysis alone can go on reporting what the script's build shows."""
+        own = (case for case in found if case.command == command)
+        is_sound = not self._blocked()
+        return is_sound and all(
+            c.analysed and self._key(Case(c.analysed)) in self.failed for c in own
+        )
 
     def _is_asked_about(self, case: Case) -> bool:
         twins = filter(None, (case.diagnostic, case.analysed))
@@ -107,7 +168,8 @@ class Fixer:
             )
         key = self._key(case)
         if key not in self.answers and self.options.choose:
-            self.answers[key] = self.options.choose(self._remaining(case))
+            with self.builds.budget.paused():
+                self.answers[key] = self.options.choose(self._remaining(case))
         answer = self.answers.get(key)
         return replace(case, diagnostic=diagnostic.told(answer, "you chose so")) if answer else case
 
@@ -118,30 +180,43 @@ class Fixer:
             result = self._unbuilt(first)
         elif first.command:
             result = Attempts(self.builds, self.workspace, self.runs + self.derived).make(pending)
-        else:
-            reached = cases.reach(self.builds, self.workspace, first, self.runs, self.derived)
-            if isinstance(reached, str):
-                self.failed[key] = candidates.with_candidates(
-                    self.project, self.workspace, first.diagnostic, reached
-                )
-                return
-            assert reached.command
-            if not reached.command.made_up and reached.command not in self.derived:
-                self.derived.append(reached.command)
-                return
+        elif isinstance(reached := self._reach(first), Case):
             first = reached
             result = Attempts(self.builds, self.workspace, self.runs + self.derived).make([first])
+        else:
+            result = Result(failed=reached)
         if result.failed:
             self.failed[key] = result.failed
             self.failed_early.setdefault(key, len(self.done))
-        keys = {
-            case.diagnostic.finding(self.workspace).location: self._key(case) for case in pending
-        }
-        self.done += [
-            Done(keys.get(f.location, key), f, self.workspace, first.command, result.transitions)
-            for f in result.done
-        ]
+        placed = {case.diagnostic.finding(self.workspace).location: case for case in pending}
+        for finding in result.done:
+            case = placed.get(finding.location, pending[0])
+            self.done.append(
+                Done(
+                    self._key(case),
+                    finding,
+                    self.workspace,
+                    first.command,
+                    result.transitions,
+                )
+            )
         self.workspace = result.repaired or self.workspace
+
+    def _reach(self, case: Case) -> Case | Finding | None:
+        """The case in a driver's build, or the finding with why none shows it.
+
+        None if scripts have been added, whose cases are yet to be found.
+        """
+        assert case.analysed
+        wanted = replace(case.analysed, decision=case.diagnostic.decision)
+        is_library = wanted.violation.trace.function
+        if is_library and not any(candidates.candidates(self.project, self.workspace, wanted, [])):
+            return self._remaining(case)  # there is nothing to verify
+        if scripts := self.ladder.scripts(self.workspace, wanted, self.runs + self.derived):
+            self._add_derived(scripts)
+            return None
+        reached = self.ladder.alone(self.workspace, wanted)
+        return reached if isinstance(reached, Case) else self._remaining(case, reached)
 
     def _unbuilt(self, case: Case) -> Result:
         finding = candidates.with_candidates(self.project, self.workspace, case.diagnostic)
@@ -152,21 +227,23 @@ class Fixer:
             found[1], [replace(finding, repairs=(replace(finding.repairs[0], applied=True),))]
         )
 
-    def _blocked(self, since: int) -> str:
-        """Why the recent repairs do not yet give a program that builds with no help from us."""
-        for command in dict.fromkeys(done.command for done in self.done[since:]):
-            if command:
-                build, found = self.builds.baseline(self.workspace, command)
-                if not stands_alone(build):
-                    lines = ", ".join(
-                        f"{os.path.basename(d.violation.site.file)}:{d.violation.site.line}"
-                        for d in found[:3]
-                    )
-                    waiting = (
-                        f"`{command}` cannot build until the finding at {lines} is settled too"
-                    )
-                    return waiting if found else stopped(command, build)
-        return ""
+    def _blocked(self) -> dict[Command, str]:
+        """Why the recent repairs do not yet give programs that build with no help from us."""
+        reasons = {}
+        for command in {
+            done.command: None for done in self.done[self.sound.repairs :] if done.command
+        }:
+            _, build, _, found, _ = self.builds.baseline(self.workspace, command)
+            if not stands_alone(build) and (command.is_named or not _awaits_answers(build, found)):
+                sites = (diagnostic.violation.site for diagnostic in found[:3])
+                lines = ", ".join(f"{os.path.basename(site.file)}:{site.line}" for site in sites)
+                waiting = f"`{command}` cannot build until the finding at {lines} is settled too"
+                reasons[command] = (
+                    waiting
+                    if found
+                    else stopped(command, build) or f"`{command}` does not build unaided"
+                )
+        return reasons
 
     def _reconsider(self) -> bool:
         """Give one more try to each repair that a fault, mended since, may have spoilt."""
@@ -176,29 +253,40 @@ class Fixer:
             self.failed_early[key] = _MOST_REPAIRS
         return bool(stale)
 
-    def _withdraw(self, workspace: Workspace, count: int, reason: str) -> None:
-        for done in self.done[count:]:
-            repair = replace(
-                done.finding.repairs[0], verdict=Verdict(Status.UNVERIFIED, reason), applied=False
-            )
-            self.failed[done.key] = replace(done.finding, repairs=(repair,))
-        self.workspace, self.done = workspace, self.done[:count]
+    def _withdraw(self, reasons: dict[Command, str]) -> None:
+        """The repairs of other programs go too, and are made again."""
+        for done in self.done[self.sound.repairs :]:
+            if done.command and done.command in reasons:
+                verdict = Verdict(Status.UNVERIFIED, reasons[done.command])
+                repair = replace(done.finding.repairs[0], verdict=verdict, applied=False)
+                self.failed[done.key] = replace(done.finding, repairs=(repair,))
+        self.workspace, self.done = self.sound.workspace, self.done[: self.sound.repairs]
 
-    def _remaining(self, case: Case) -> Finding:
+    def _remaining(self, case: Case, reason: str = candidates.NOT_BUILT) -> Finding:
         if failed := self.failed.get(self._key(case)):
             current = case.diagnostic.finding(self.workspace)
             return replace(failed, location=current.location, related=current.related)
-        return candidates.with_candidates(self.project, self.workspace, case.diagnostic)
+        return candidates.with_candidates(self.project, self.workspace, case.diagnostic, reason)
 
 
-def _urgency(case: Case) -> tuple[bool, bool, bool, bool, int, int]:
+def _awaits_answers(build: Build, found: list[Diagnostic]) -> bool:
+    """Whether it got to its end, and needed help only with findings that need a choice."""
+    refused = {access.time for access in build.trace.accesses if access.outcome in REFUSED}
+    undecided = {a.time for d in found if not d.decision.intent for a in d.violation.accesses}
+    return not build.failure and bool(refused) and refused <= undecided
+
+
+def _urgency(case: Case) -> tuple[int, ...]:
     """Mend what is inside a copy before the copy itself, and untie before sharing."""
     diagnostic: Diagnostic = case.diagnostic
     violation = diagnostic.violation
     depth = len(violation.divergences[0][0].prefix) if violation.divergences else 0
     is_rebuild = diagnostic.decision.intent is Intent.REBUILD
+    is_silent = not any(access.outcome in REFUSED for access in violation.accesses)
     return (
         case.command is None,
+        bool(violation.trace.function),
+        bool(violation.trace.function) and is_silent,
         not violation.uses,
         not is_rebuild,
         bool(violation.refused),

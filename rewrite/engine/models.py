@@ -40,14 +40,18 @@ def _analysed(project: Project) -> Iterator[Model]:
 
 def _built(project: Project) -> Iterator[Model]:
     from rewrite.engine.builds import Builds
-    from rewrite.runner.command import parse
+    from rewrite.runner.stand_ins import notes
     from rewrite.verify.verifier import stopped
 
     with closing(Builds(project)) as builds:
-        for text in project.options.run:
-            command = parse(text, os.path.realpath(os.getcwd()))
-            build, diagnostics = builds.baseline(project.workspace, command)
+        runs = builds.named((text, os.path.realpath(os.getcwd())) for text in project.options.run)
+        for command in builds.with_children(project.workspace, runs):
+            _, build, facts, _, diagnostics = builds.baseline(project.workspace, command)
             if build.failure and not build.trace.accesses:
                 raise ReusefixError(stopped(command, build))
-            model = model_of(build.trace, project.workspace, diagnostics)
-            yield replace(model, cut_short=stopped(command, build) or None)
+            model = model_of(facts.trace, project.workspace, diagnostics)
+            yield replace(
+                model,
+                cut_short=stopped(command, build)
+                or (None if facts.is_whole else "; ".join(notes(build))),
+            )

@@ -18,7 +18,8 @@ class Options:
 
     `buffers` holds unsaved text by path. `choose` is asked about each finding that needs a
     choice, and `consent` before running a script that nobody named where the system cannot
-    confine it. `memory` is in bytes. `at` narrows a run to what stands on those lines.
+    confine it. `timeout` is for one build and `budget` for a whole repair, in seconds;
+    `memory` is in bytes. `at` narrows a run to what stands on those lines.
     `active_python` is an interpreter to prefer, if it has the framework.
     """
 
@@ -30,6 +31,7 @@ class Options:
     ignore: Sequence[str] = ()
     exclude: Sequence[str] = ()
     timeout: float = 120
+    budget: float | None = None
     memory: int | None = None
     allow_network: bool = False
     confinement: str = "overlay"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from rewrite.engine.diagnose import Diagnostic
@@ -12,12 +13,12 @@ from rewrite.model.finding import Repair
 from rewrite.model.kinds import Repeat
 from rewrite.model.trace import Origin
 from rewrite.model.weights import Effect, NameMap, Saved
-from rewrite.source.workspace import Workspace
 from rewrite.verify import variable_mapping
+from rewrite.verify.counting import count
 from rewrite.verify.variable_mapping import VariableMapping
 
 if TYPE_CHECKING:  # `check` comes here too, and builds nothing
-    from rewrite.runner.builder import Build
+    from rewrite.engine.builds import Baseline
     from rewrite.runner.command import Command
 
 
@@ -26,16 +27,18 @@ class Transition:
     """One command's builds before and after some repairs."""
 
     command: Command
-    before: Build
-    after: Build
+    before: Baseline
+    after: Baseline
     mapping: VariableMapping
 
     def variables(self, old: dict[int, tuple[str, ...]] | None = None) -> dict[int, Saved]:
         if old is None:
-            names = variable_mapping.saved_names(self.before.trace, self.before.graphs)
+            names = variable_mapping.saved_names(self.before.facts.trace, self.before.build.graphs)
             old = {variable: (name,) for variable, (name, _) in names.items()}
         return variable_mapping.saved(
-            self.mapping, old, variable_mapping.saved_names(self.after.trace, self.after.graphs)
+            self.mapping,
+            old,
+            variable_mapping.saved_names(self.after.facts.trace, self.after.build.graphs),
         )
 
 
@@ -44,7 +47,6 @@ def described(
     diagnostic: Diagnostic,
     others: Sequence[Diagnostic],
     transition: Transition,
-    workspaces: tuple[Workspace, Workspace],
 ) -> Repair:
     """`others` were verified in the same builds; what belongs to them is left out."""
     own, sources = _involved(diagnostic), transition.mapping
@@ -54,7 +56,7 @@ def described(
         for variable, entry in transition.variables().items()
         if not foreign.intersection(sources.get(variable, ()))
     }
-    if transition.after.execution:
+    if transition.after.build.execution:
         variables = {v: e for v, e in variables.items() if own.intersection(sources.get(v, ()))}
     changed = {
         variable
@@ -63,11 +65,17 @@ def described(
     }
     earlier = own.union(*(sources.get(variable, ()) for variable in changed))
     effect = variable_mapping.effect(variables.values())
+    counts = (count(side.facts.trace) for side in (transition.before, transition.after))
     return replace(
         repair,
+        verdict=replace(repair.verdict, before=next(counts), after=next(counts)),
         effect=by_object(diagnostic, [variables[v] for v in sorted(changed)]) or effect,
-        before=model_of(transition.before.trace, workspaces[0], [diagnostic], earlier).variables,
-        after=model_of(transition.after.trace, workspaces[1], [], changed).variables,
+        before=model_of(
+            transition.before.facts.trace, transition.before.workspace, [diagnostic], earlier
+        ).variables,
+        after=model_of(
+            transition.after.facts.trace, transition.after.workspace, [], changed
+        ).variables,
     )
 
 
@@ -87,15 +95,29 @@ def _involved(diagnostic: Diagnostic) -> set[int]:
     return {access.variable for access in (*violation.accesses, *owned)}
 
 
+def has_real_names(command: Command, transitions: Sequence[Transition]) -> bool:
+    """Whether its builds made the variables of the real program, and can be chained."""
+    own = [transition for transition in transitions if transition.command == command]
+    sizes = [(len(t.before.build.trace.nodes), len(t.after.build.trace.nodes)) for t in own]
+    is_chain = all(earlier[1] == later[0] for earlier, later in pairwise(sizes))
+    return (
+        is_chain
+        and not command.made_up
+        and all(t.before.facts.is_whole and t.after.facts.is_whole for t in own)
+    )
+
+
 def name_maps(transitions: Sequence[Transition]) -> tuple[NameMap, ...]:
     """From the program as it was read to the last build. Eager programs save by object."""
     found: dict[str, dict[str, Saved]] = {}
-    for command in dict.fromkeys(t.command for t in transitions if not t.after.execution):
+    for command in dict.fromkeys(t.command for t in transitions if not t.after.build.execution):
+        if not has_real_names(command, transitions):
+            continue
         variables, old = dict[int, Saved](), None
         for transition in (t for t in transitions if t.command == command):
             variables = transition.variables(old)
             old = {variable: entry.sources for variable, entry in variables.items()}
-        for access in (r for r in transition.after.trace.accesses if r.variable in variables):
+        for access in (r for r in transition.after.facts.trace.accesses if r.variable in variables):
             entry = variables[access.variable]
             found.setdefault(access.framework, {}).setdefault(entry.name, entry)
     return tuple(NameMap(name, tuple(entries.values())) for name, entries in found.items())

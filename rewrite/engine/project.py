@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from rewrite.analysis.entry_points import FileAnalysis
-from rewrite.analysis.imports import ModuleCache
+from rewrite.analysis.imports import ModuleCache, imports_of, with_imports
 from rewrite.analysis.interpreter import Interpreter
-from rewrite.engine.diagnose import Diagnostic, is_silenced
+from rewrite.engine.diagnose import Diagnostic, family, is_silenced
 from rewrite.engine.options import Options
-from rewrite.engine.scan import Scan, Scanner, tuned_for_analysis
+from rewrite.engine.scan import Scan, Scanner, readable, tuned_for_analysis
 from rewrite.model.finding import Skipped
 from rewrite.model.location import Location
 from rewrite.model.trace import Trace
 from rewrite.source import discovery, settings
-from rewrite.source.file import as_saved
+from rewrite.source.file import SourceFile, UnreadableError, as_saved
 from rewrite.source.workspace import Workspace
 
 
@@ -47,6 +47,7 @@ class Project:
         self.workspace = modules.workspace
         options.progress(f"Analysing {len(self.files)} file{'s' * (len(self.files) != 1)}")
         self._scanner = Scanner(modules, self.files)
+        self._last_scan: dict[Workspace, Scan] = {}
         self._last_rerun: dict[tuple[Workspace, Trace], Interpreter | None] = {}
         if cache:
             cache._note_imports(self.files, self._scanner.imported)
@@ -60,13 +61,23 @@ class Project:
         return (*self._unreadable, *self.scan.skipped)
 
     def analysed(self, workspace: Workspace) -> list[Diagnostic]:
+        return self._scan_of(workspace).findings()
+
+    def twins(self, workspace: Workspace, diagnostic: Diagnostic) -> list[Diagnostic]:
+        """The same finding, from each script and function by which the analysis reached it."""
+        found = self._scan_of(workspace).diagnostics
+        return [d for d in found if (d.place, family(d)) == (diagnostic.place, family(diagnostic))]
+
+    def _scan_of(self, workspace: Workspace) -> Scan:
         """After an edit, only the files from which something was found are looked at again."""
         if workspace is self.workspace:
-            return self.scan.findings()
-        entries = dict.fromkeys(d.violation.trace.entry for d in self.scan.diagnostics)
-        again = self._scanner.scan(workspace, list(entries))
-        again.called_under_reuse |= self.scan.called_under_reuse
-        return again.findings()
+            return self.scan
+        if workspace not in self._last_scan:
+            entries = dict.fromkeys(d.violation.trace.entry for d in self.scan.diagnostics)
+            again = self._scanner.scan(workspace, list(entries))
+            again.called_under_reuse |= self.scan.called_under_reuse
+            self._last_scan = {workspace: again}
+        return self._last_scan[workspace]
 
     def rerun(self, workspace: Workspace, trace: Trace) -> Interpreter | None:
         """A repair's static check and its effect ask for the same run, so the last is kept."""
@@ -82,6 +93,19 @@ class Project:
         with tuned_for_analysis():
             analysis = FileAnalysis(self._scanner.modules(self.workspace), path)
             return list(analysis.inventory(lines if self.options.at else None))
+
+    def readable(self, files: Iterable[str]) -> Iterator[SourceFile]:
+        return readable(self.workspace, files)
+
+    def imports_of(self, path: str) -> list[str]:
+        try:
+            return imports_of(self._scanner.modules(self.workspace), path)
+        except UnreadableError:
+            return []
+
+    def imported_by(self, path: str) -> list[str]:
+        """The file, and the project's modules that it seems to import, near or far."""
+        return with_imports(self._scanner.modules(self.workspace), [path])
 
     def is_asked_about(self, *places: Location) -> bool:
         at = self.options.at

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -56,7 +56,7 @@ class Scanner:
     def __init__(self, modules: ModuleCache, files: Sequence[str]) -> None:
         self.files, self._modules = files, modules
         self.imported = with_imports(modules, files)
-        self._reach = reach_of(_readable(modules.workspace, self.imported))
+        self._reach = reach_of(readable(modules.workspace, self.imported))
         modules.reach = self._reach
 
     def modules(self, workspace: Workspace) -> ModuleCache:
@@ -139,7 +139,7 @@ def tuned_for_analysis() -> Iterator[None]:
             gc.enable()
 
 
-def _readable(workspace: Workspace, files: Sequence[str]) -> Iterator[SourceFile]:
+def readable(workspace: Workspace, files: Iterable[str]) -> Iterator[SourceFile]:
     for path in files:
         try:
             yield workspace.file(path)

@@ -34,6 +34,47 @@ class Intervention:
     unaided: bool = False  # eager programs get no help, and their tf.functions are really traced
 
 
+@dataclass(frozen=True)
+class Choices:
+    """How values are made up. Every build of one verification is given the same.
+
+    Sizes are known by keys that no repair changes. Each has the prime of its place among
+    `ordinals`, or with `uniform` one round number, unless it is `fixed`.
+    """
+
+    variant: int = 0  # which alternative to take where an option or a setting is guessed
+    shifted: bool = False  # every size, count, text and truth is another
+    uniform: bool = False
+    broad: bool = False  # stand in for whole calls that read data, and for options left at None
+    ordinals: Mapping[str, int] = field(default_factory=dict)
+    fixed: Mapping[str, int] = field(default_factory=dict)
+    ranks: Mapping[str, int] = field(default_factory=dict)
+    skipped: tuple[str, ...] = ()  # statements that take too long
+    patience: float = 0  # seconds after which another counts as such; 0 is never
+
+
+class PassedOver(NamedTuple):
+    """`what` names the absent file, option or package, if that is known."""
+
+    key: str
+    where: str
+    what: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class MadeUp:
+    """What a build stood in for. `last_array` is the key and rank of the last one handed out."""
+
+    passed: tuple[PassedOver, ...] = ()
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    last_array: tuple[str, int] = ("", 0)
+    alternatives: int = 0  # the most that any guess had
+    has_missed: bool = False  # it looked for something that is not there
+    shapes_model: bool = False  # a value was made up before the last variable
+    is_unrepeatable: bool = False  # variables were made after slow work had been broken off
+
+
 class Operation(NamedTuple):
     """`detail` holds every attribute that does not depend on names.
 
@@ -81,6 +122,7 @@ class Graph:
 
 class FailureKind(StrEnum):
     DATA = auto()
+    MADE_UP = "made-up"  # a stand-in does not fit
     IMPORT = auto()
     LIMIT = auto()
     DENIED = auto()
@@ -95,7 +137,7 @@ class Failure:
     type: str
     message: str
     where: str = ""
-    module: str = ""
+    file: str = ""
 
     def __str__(self) -> str:
         text = f"{self.type}: {self.message}" if self.type else self.message

@@ -105,3 +105,4 @@ class Report:
     changes: Mapping[str, Change] = field(default_factory=dict)
     errors: tuple[str, ...] = ()  # a build, or a file that was named, could not be used
     name_maps: tuple[NameMap, ...] = ()  # one for each framework
+    built: tuple[str, ...] = ()  # the commands whose builds were searched for faults

@@ -6,7 +6,7 @@ import json
 import sys
 
 from .compat import import_mxnet
-from .program import first_line
+from .failures import first_line
 from .server import native
 
 MYPY = False

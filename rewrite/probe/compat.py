@@ -62,6 +62,22 @@ def load(settings, recorder):
     return frameworks
 
 
+def has_two_keras():
+    # type: () -> bool
+    return "keras" in sys.modules and _is_installed("tf_keras")
+
+
+def redirects(features):
+    # type: (list[str]) -> dict[str, str]
+    """Source for Keras 2 imports `keras`, which is Keras 3 beside a current TensorFlow."""
+    return {"keras": "tf_keras"} if "keras-2" in features and "tf_keras" in sys.modules else {}
+
+
+def note_poses(stand_ins):
+    # type: (Any) -> None
+    _Alias.stand_ins = stand_ins
+
+
 def import_mxnet():
     # type: () -> None
     """MXNet 1.9 reads names at import that NumPy has since removed."""
@@ -96,7 +112,7 @@ def _is_installed(name):
 
 def _import_tensorflow(features):
     # type: (list[str]) -> None
-    if "v1-layers" in features and _is_installed("tf_keras"):
+    if {"v1-layers", "keras-2"} & set(features) and _is_installed("tf_keras"):
         os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     tf = importlib.import_module("tensorflow")
@@ -121,15 +137,23 @@ def _finish_tensorflow(features):
 
 
 class _Alias(types.ModuleType):
-    """A module that takes each name from the first of several that has it."""
+    """A module that takes each name from the first of several that has it.
+
+    `_real` is the module that the program would get without us.
+    """
+
+    stand_ins = None  # type: Any
 
     def __init__(self, name, *sources):
         # type: (str, *Any) -> None
         types.ModuleType.__init__(self, name)
+        parent, _, child = name.rpartition(".")
+        self._real = (
+            getattr(sys.modules[parent]._real, child, None) if parent else sys.modules[name]
+        )
         self._sources = sources
         self.__path__ = getattr(sources[-1], "__path__", []) if sources else []
         sys.modules[name] = self
-        parent, _, child = name.rpartition(".")
         if parent:
             setattr(sys.modules[parent], child, self)
 
@@ -139,6 +163,14 @@ class _Alias(types.ModuleType):
             return [n for source in self._sources for n in dir(source) if not n.startswith("_")]
         for source in self._sources:
             if hasattr(source, name):
+                frame = sys._getframe(1)
+                frame = frame.f_back if frame.f_code.co_name == "_attribute" else frame  # type: ignore[assignment]
+                if (
+                    self.stand_ins
+                    and self.stand_ins.is_own(frame)
+                    and not hasattr(self._real, name)
+                ):
+                    self.stand_ins.note_adapted("{}.{}".format(self.__name__, name), frame)
                 return getattr(source, name)
         raise AttributeError("{} has no {} on TensorFlow 2".format(self.__name__, name))
 

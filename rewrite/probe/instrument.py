@@ -11,6 +11,7 @@ import ast
 import re
 import sys
 
+from .stand_ins.outline import Outline
 from .syntax import expects_refusal, numbered
 
 MYPY = False
@@ -27,17 +28,27 @@ class Instrumented(ast.NodeTransformer):
 
     def __init__(self, real_path, text):
         # type: (str, bytes | Recoded) -> None
-        self.real_path = real_path
-        self.tree = ast.parse(_without_declaration(text), real_path)
+        self.real_path, self._text = real_path, _without_declaration(text)
+        self.tree = ast.parse(self._text, real_path)
+        self._outline = None  # type: Outline | None
         self.numbers = {id(node): number for number, node in enumerate(numbered(self.tree))}
         self.loops = {}  # type: dict[int, tuple[int, ...]]
         self.catching = set()  # type: set[int]
         self._open = ()  # type: tuple[int, ...]
         self._catching = False
 
-    def compiled(self, filename):
-        # type: (str) -> CodeType
-        tree = ast.fix_missing_locations(self.visit(self.tree))
+    def mentions(self, word):
+        # type: (str) -> bool
+        return bool((word.encode() if isinstance(self._text, bytes) else word) in self._text)
+
+    def outline(self):
+        # type: () -> Outline
+        self._outline = self._outline or Outline(ast.parse(self._text), self.real_path)
+        return self._outline
+
+    def compiled(self, filename, rewriting):
+        # type: (str, ast.NodeTransformer) -> CodeType
+        tree = ast.fix_missing_locations(rewriting.visit(self.visit(self.tree)))
         return compile(tree, filename, "exec", 0, True)
 
     def visit(self, node):

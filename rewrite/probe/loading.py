@@ -1,9 +1,10 @@
-"""Imports the project's modules instrumented, and stands in for packages that are absent."""
+"""Loads the project's code instrumented, by whatever way the program asks for it."""
 
 from __future__ import absolute_import
 
 import linecache
 import os
+import runpy
 import sys
 import types
 
@@ -13,6 +14,7 @@ from .position import Position
 
 MYPY = False
 if MYPY:
+    from collections.abc import Callable
     from typing import Any
 
 # A project's root may hold the interpreter, or this probe.
@@ -22,16 +24,21 @@ _LIBRARIES = tuple(os.path.dirname(os.path.realpath(f)) + os.sep for f in (os.__
 class Loader(object):
     """`texts` replace files, so that a repair is built without being written anywhere."""
 
-    def __init__(self, root, view, texts, position):
-        # type: (str, str, dict[str, str], Position) -> None
+    def __init__(self, root, view, texts, position, rewriting):
+        # type: (str, str, dict[str, str], Position, Callable[[Instrumented], Any]) -> None
         self.root, self.view, self.texts, self.position = root, view, texts, position
+        self.rewriting = rewriting
+
+    def as_real(self, path):
+        # type: (str) -> str
+        """The path in the project, for one in a scratch copy of it."""
+        is_inside = (path + os.sep).startswith(self.view + os.sep)
+        return self.root + path[len(self.view) :] if is_inside else path
 
     def real_path(self, filename):
         # type: (str) -> str | None
         """Where a file of the project really is; None for any other file."""
-        path = os.path.realpath(filename)
-        if path.startswith(self.view + os.sep):
-            path = self.root + path[len(self.view) :]
+        path = self.as_real(os.path.realpath(filename))
         inside = path[len(self.root) :] if path.startswith(self.root + os.sep) else "-packages"
         is_library = "-packages" in inside or path.startswith(_LIBRARIES)
         return path if path in self.texts or not is_library else None
@@ -47,7 +54,7 @@ class Loader(object):
                     real, stream.read().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
                 )
         self.position.sources[filename] = source
-        return source.compiled(filename)
+        return source.compiled(filename, self.rewriting(source))
 
     def _lines(self, original, filename, *rest):
         # type: (Any, str, *Any) -> Any
@@ -57,11 +64,38 @@ class Loader(object):
             return original(filename, *rest)
         return [line + "\n" for line in text.split("\n")]
 
+    def _code_from_file(self, original, *args):
+        # type: (Any, *Any) -> Any
+        found, path = (
+            original(*args) if sys.version_info[0] > 2 else None,
+            os.path.abspath(args[-1]),
+        )
+        if not self.real_path(path):
+            return found or original(*args)
+        return (self.code(path), path) if isinstance(found, tuple) else self.code(path)
+
+    def _execute_file(self, original, path, *scopes):
+        # type: (Any, str, *Any) -> None
+        caller = sys._getframe(2)
+        scopes = scopes or (caller.f_globals, caller.f_locals)
+        eval(self.code(path), *scopes) if self.real_path(path) else original(path, *scopes)
+
+    def _load_source(self, original, name, path, *rest):
+        # type: (Any, str, str, *Any) -> Any
+        if not self.real_path(path):
+            return original(name, path, *rest)
+        importer = _Python2Importer(self)
+        importer.found[name] = path
+        return importer.load_module(name)
+
     def install(self):
         # type: () -> None
         around(linecache, "updatecache", self._lines)
+        around(runpy, "_get_code_from_file", self._code_from_file)
         if sys.version_info[0] == 2:
             sys.meta_path.insert(0, _Python2Importer(self))
+            around(sys.modules["__builtin__"], "execfile", self._execute_file)
+            around(__import__("imp"), "load_source", self._load_source)
             return
         from importlib.machinery import SourceFileLoader
 
@@ -82,6 +116,7 @@ class _Python2Importer(object):
 
     def find_module(self, name, path=None):
         # type: (str, Any) -> Any
+        path = path or getattr(sys.modules.get(name.rpartition(".")[0]), "__path__", None)
         try:
             stream, filename, _ = __import__("imp").find_module(name.rpartition(".")[2], path)
         except ImportError:
@@ -93,12 +128,24 @@ class _Python2Importer(object):
         self.found[name] = filename
         return self if filename.endswith(".py") and self.loader.real_path(filename) else None
 
+    def get_filename(self, name):
+        # type: (str) -> str
+        return self.found[name]
+
+    def is_package(self, name):
+        # type: (str) -> bool
+        return os.path.basename(self.found[name]) == "__init__.py"
+
+    def get_code(self, name):
+        # type: (str) -> types.CodeType
+        return self.loader.code(self.found[name])
+
     def load_module(self, name):
         # type: (str) -> Any
         filename = self.found[name]
         module = sys.modules.setdefault(name, types.ModuleType(name))
         module.__file__ = filename
-        if os.path.basename(filename) == "__init__.py":
+        if self.is_package(name):
             module.__path__ = [os.path.dirname(filename)]
         try:
             eval(self.loader.code(filename), vars(module))
@@ -106,83 +153,3 @@ class _Python2Importer(object):
             del sys.modules[name]
             raise
         return sys.modules[name]
-
-
-class _StandIn(types.ModuleType):
-    """Has every attribute and does nothing. As a decorator or progress bar it passes through."""
-
-    __path__ = []  # type: Any
-    __all__ = ()
-
-    def __init__(self, name="", *args, **kwargs):
-        # type: (Any, *Any, **Any) -> None
-        types.ModuleType.__init__(self, str(name))
-
-    def __getattr__(self, name):
-        # type: (str) -> Any
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return range if name == "trange" else _StandIn(self.__name__ + "." + name)
-
-    def __call__(self, *args, **kwargs):
-        # type: (*Any, **Any) -> Any
-        decorates = len(args) == 1 and isinstance(args[0], (types.FunctionType, type))
-        return args[0] if decorates or (args and "tqdm" in self.__name__) else _StandIn("result")
-
-    def __getitem__(self, key):
-        # type: (Any) -> Any
-        return self
-
-    def __setitem__(self, key, value):
-        # type: (Any, Any) -> None
-        pass
-
-    def __iter__(self):
-        # type: () -> Any
-        return iter((self, self))  # as `figure, axes = subplots()` expects
-
-    def __enter__(self):
-        # type: () -> Any
-        return self
-
-    def __exit__(self, *error):
-        # type: (*Any) -> None
-        pass
-
-    def __bool__(self):
-        # type: () -> bool
-        """A stand-in must not decide which model is built."""
-        raise TypeError("the program depends on a value from the absent " + self.__name__)
-
-    __nonzero__ = __bool__
-
-
-class StandIns(object):
-    """An importer for the named packages, in both the old protocol and the new."""
-
-    def __init__(self, packages):
-        # type: (list[str]) -> None
-        self.packages = packages
-
-    def find_module(self, name, path=None):
-        # type: (str, Any) -> Any
-        return self if name.partition(".")[0] in self.packages else None
-
-    def load_module(self, name):
-        # type: (str) -> Any
-        return sys.modules.setdefault(name, _StandIn(name))
-
-    def find_spec(self, name, path=None, target=None):
-        # type: (str, Any, Any) -> Any
-        from importlib.machinery import ModuleSpec
-
-        loader = self  # type: Any
-        return self.find_module(name) and ModuleSpec(name, loader, is_package=True)
-
-    def create_module(self, spec):
-        # type: (Any) -> Any
-        return _StandIn(spec.name)
-
-    def exec_module(self, module):
-        # type: (Any) -> None
-        pass

@@ -6,7 +6,7 @@ import dis
 import sys
 
 from . import instrument
-from .pace import Pace
+from .pace import Loop, Pace
 
 MYPY = False
 if MYPY:
@@ -23,6 +23,7 @@ _CALLS = {
     )
 }
 _COMPREHENSIONS = ("<listcomp>", "<genexpr>", "<setcomp>", "<dictcomp>")
+_SEQUENCES = ("range", "xrange", "list", "tuple")
 _SHORT_LIST = 64
 _PLAIN = (str, int, float, bool, type(None))
 
@@ -38,6 +39,9 @@ class Position(object):
         self.iterations = {}  # type: dict[int, int]
         self.passes = {}  # type: dict[tuple[int, int], int]
         self.repeated = lambda items: items  # type: Any
+        self.loop_builds = lambda frame, number: True  # type: Any
+        self.rescue = lambda error, frame, number: None  # type: Any
+        self.entered = set()  # type: set[Any]
         self._whiles = {}  # type: dict[tuple[int, int], Any]
 
     def builtins(self):
@@ -62,6 +66,7 @@ class Position(object):
         # type: () -> None
         """Counts the activations under one call, as when `map` calls a function."""
         frame = sys._getframe(1)
+        self.entered.add(frame.f_code)
         caller = frame.f_back
         while caller is not None and caller.f_code.co_filename not in self.sources:
             caller = caller.f_back
@@ -72,16 +77,34 @@ class Position(object):
 
     def _passes(self, number, items, may_cut=True):
         # type: (int, Any, bool) -> Iterator[Any]
-        return self._counted(number, items, iter(items), may_cut)
+        frame = sys._getframe(1)
+        is_plain = type(items).__name__ in _SEQUENCES
+        iterator = iter(items) if is_plain else self._rescued(iter(items), frame, number)
+        return self._counted(number, items, iterator, may_cut and self._loop(frame, number))
 
-    def _counted(self, number, items, iterator, may_cut):
-        # type: (int, Any, Iterator[Any], bool) -> Iterator[Any]
-        loop = self.pace.loop()
+    def _loop(self, frame, number):
+        # type: (FrameType, int) -> Loop
+        return Loop(self.pace, lambda: bool(self.loop_builds(frame, number)))
+
+    def _rescued(self, iterator, frame, number):
+        # type: (Iterator[Any], FrameType, int) -> Iterator[Any]
+        try:
+            for item in iterator:
+                yield item
+        except Exception as error:
+            instead = self.rescue(error, frame, number)
+            if instead is None:
+                raise
+            for item in instead:
+                yield item
+
+    def _counted(self, number, items, iterator, loop):
+        # type: (int, Any, Iterator[Any], Any) -> Iterator[Any]
         for iteration, item in enumerate(iterator):
             key = (id(sys._getframe(1)), number)
-            if may_cut and loop.has_had_enough():
+            if loop and loop.has_had_enough():
                 # The last pass is the one that saves the checkpoint.
-                if type(items).__name__ in ("range", "xrange", "list", "tuple"):
+                if type(items).__name__ in _SEQUENCES:
                     self.passes[key] = len(items) - 1
                     yield items[-1]
                 return
@@ -92,7 +115,7 @@ class Position(object):
         # type: (int, bool) -> bool
         key = (id(sys._getframe(1)), number)
         if starts:
-            self._whiles[key], self.passes[key] = self.pace.loop(), -1
+            self._whiles[key], self.passes[key] = self._loop(sys._getframe(1), number), -1
             return True
         self.passes[key] += 1
         return not self._whiles[key].has_had_enough()

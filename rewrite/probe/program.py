@@ -2,84 +2,186 @@
 
 from __future__ import absolute_import
 
-import errno
 import importlib
 import os
 import random
-import re
 import runpy
 import signal
 import sys
+import time
 import traceback
 import types
 
-from .loading import Loader, StandIns
-from .recorder import Recorder
+from . import compat, failures
+from .children import Children
+from .loading import Loader
+from .patching import around
+from .stand_ins.options import Options
+from .stand_ins.runtime import StandIns
 
 MYPY = False
 if MYPY:
+    from collections.abc import Callable
     from typing import Any
 
-    from .protocol import Failure, FailureKind, Job, Program
+    from .protocol import Failure, Job, Report, Settings
+    from .recorder import Recorder
 
-_ABSENT_DATA = re.compile(
-    r"No such file|not found\.$|does not exist\.?$|may not use the network"
-    r"|Failed to find any matching|URL fetch failure|Failed to open"
-)
-_PREAMBLES = ("Exception encountered when calling", "in user code")
-_DENIED = re.compile(r"Permission denied|Read-only file system|a build .*may not (write|start)")
+_TICK = 1.0
 
 
-class _OutOfTime(BaseException):
-    pass
+class Program(object):
+    """`conclude` is handed the failure, if any, and does not return."""
 
+    def __init__(self, settings, job, view, recorder, frameworks):
+        # type: (Settings, Job, str, Recorder, list[Any]) -> None
+        self.job, self.view, self.recorder, self.frameworks = job, view, recorder, frameworks
+        redirects = compat.redirects(settings["features"])
+        self.stand_ins = StandIns(job, settings["tables"], redirects, view, recorder)
+        self.loader = Loader(
+            job["root"], view, job["texts"], recorder.position, self.stand_ins.rewriting
+        )
+        self.children = Children(self.stand_ins.work, frameworks, self.loader.as_real)
+        self._replaced = sys.modules["__main__"]  # Python 2 empties a module that it drops
 
-def first_line(error):
-    # type: (BaseException) -> str
-    try:
-        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    except UnicodeError:
-        lines = [repr(error)]
-    lines = [re.sub(r"\x1b\[\d+m", "", line) for line in lines if not line.startswith(_PREAMBLES)]
-    telling = [
-        line for line in lines if re.search(r"Check failed|Error in operator|^\w+Error: ", line)
-    ]
-    return (telling or lines or [""])[0].split(" Originally defined at")[0][:300]
+    def run(self, conclude):
+        # type: (Callable[[Failure | None], None]) -> None
+        recorder, command, pid = self.recorder, self.job["run"], os.getpid()
 
+        def end(original, status):
+            # type: (Callable[[int], None], int) -> None
+            if recorder.active and os.getpid() == pid:
+                self._finish(SystemExit(status) if status else None, conclude)
+            original(status)
 
-def run(job, view, recorder, frameworks):
-    # type: (Job, str, Recorder, list[Any]) -> Failure | None
-    root = job["root"]
-    loader = Loader(root, view, job["texts"], recorder.position)
-    loader.install()
-    sys.meta_path.append(StandIns(job["stand_ins"]))
-    vars(sys.modules.get("builtins" if sys.version_info[0] > 2 else "__builtin__")).update(
-        recorder.position.builtins()
-    )
-
-    def viewed(path):
-        # type: (str) -> str
-        return view + path[len(root) :] if (path + os.sep).startswith(root + os.sep) else path
-
-    os.chdir(viewed(job["run"]["cwd"]))
-    _seed()
-    _set_alarm(job["seconds"])
-    recorder.active = True
-    try:
-        for hooks in frameworks:
-            getattr(hooks, "start", bool)()
+        self.loader.install()
+        builtins = vars(sys.modules["builtins" if sys.version_info[0] > 2 else "__builtin__"])
+        builtins.update(recorder.position.builtins(), **self.stand_ins.builtins())
+        recorder.position.loop_builds = self.stand_ins.loop_builds
+        recorder.position.rescue = self.stand_ins.items_instead
+        compat.note_poses(self.stand_ins)
+        around(os, "_exit", end)
+        os.environ.update(command["environment"])
+        os.chdir(self._viewed(command["cwd"]))
+        _seed()
+        self._watch_the_clock()
+        recorder.active = True
         try:
-            _start(job["run"], viewed, loader)
-        except SystemExit as stop:
-            if stop.code:
-                raise
-        for hooks in frameworks:
-            getattr(hooks, "finish", bool)()
-    except BaseException as error:
-        return _failure(error, loader)
-    finally:
-        _set_alarm(0)
-    return None
+            for hooks in self.frameworks:
+                getattr(hooks, "start", bool)()
+            self._start()
+        except BaseException as error:
+            is_success = isinstance(error, SystemExit) and not error.code
+            self._finish(None if is_success else error, conclude)
+        self._finish(None, conclude)
+
+    def _finish(self, error, conclude):
+        # type: (BaseException | None, Callable[[Failure | None], None]) -> None
+        try:
+            for hooks in () if error else self.frameworks:
+                getattr(hooks, "finish", bool)()
+        except BaseException as later:
+            error = later
+        if hasattr(signal, "setitimer"):
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        self.recorder.active = False
+        conclude(self._failure(error) if error else None)
+
+    def report(self, failure, graphs):
+        # type: (Failure | None, list[Any]) -> Report
+        recorder, sources = self.recorder, self.recorder.position.sources
+        return {
+            "paths": recorder.steps,
+            "arguments": list(recorder.arguments.items()),
+            "nodes": recorder.nodes,
+            "accesses": recorder.accesses,
+            "uses": recorder.uses,
+            "graphs": graphs,
+            "failure": failure,
+            "made_up": self.stand_ins.report(),
+            "adapted": sorted(self.stand_ins.adapted.items(), key=lambda pair: pair[1]),
+            "unrestored": recorder.unrestored,
+            "files": sorted(source.real_path for source in sources.values()),
+            "entered": sorted(
+                {
+                    (sources[c.co_filename].real_path, c.co_name)
+                    for c in recorder.position.entered
+                    if c.co_filename in sources
+                }
+            ),
+            "children": self.children.scripts,
+        }
+
+    def _viewed(self, path):
+        # type: (str) -> str
+        root = self.job["root"]
+        return self.view + path[len(root) :] if (path + os.sep).startswith(root + os.sep) else path
+
+    def _start(self):
+        # type: () -> None
+        command = self.job["run"]
+        target = self._viewed(command["target"])
+        sys.argv[:] = [target] + command["arguments"]
+        Options(self.stand_ins)
+        folder = os.path.dirname(target) if command["kind"] == "script" else os.getcwd()
+        sys.path[:0] = [folder] + [self._viewed(path) for path in command["import_paths"]]
+        if command["kind"] == "function":
+            module, _, function = target.partition(":")
+            getattr(importlib.import_module(module), function)()
+        elif command["kind"] == "module":
+            runpy.run_module(target, run_name="__main__", alter_sys=True)
+        else:
+            main = sys.modules["__main__"] = types.ModuleType("__main__")
+            main.__file__ = target
+            eval(self.loader.code(target), vars(main))
+
+    def _watch_the_clock(self):
+        # type: () -> None
+        """Ends the build at its limit, and gives up on long work that is aside from the model."""
+        seconds, patience, pace = self.job["seconds"], self.job["patience"], self.recorder.pace
+        started = time.time()
+        last = {"progress": None, "time": started, "patience": patience}  # type: dict[str, Any]
+
+        def ring(number, frame):
+            # type: (int, Any) -> None
+            now = time.time()
+            if self.stand_ins.is_unrepeatable():
+                raise failures.OutOfTime("it took long to prepare its data")
+            if now - started >= seconds:
+                raise failures.OutOfTime(
+                    "it was still running after {:g} s".format(round(seconds, 1))
+                )
+            progress = (len(self.recorder.nodes), pace.operations, len(sys.modules))
+            if progress != last["progress"]:
+                last.update(progress=progress, time=now)
+            elif patience and now - last["time"] >= last["patience"]:
+                last.update(time=now, patience=_TICK)  # the next is likely to be as slow
+                self.stand_ins.break_off(frame)
+
+        if hasattr(signal, "setitimer"):
+            signal.signal(signal.SIGALRM, ring)
+            signal.setitimer(signal.ITIMER_REAL, _TICK if patience else seconds, _TICK)
+            signal.siginterrupt(signal.SIGALRM, not patience)
+
+    def _failure(self, error):
+        # type: (BaseException) -> Failure
+        sources = self.recorder.position.sources
+        frames = [f for f in traceback.extract_tb(sys.exc_info()[2]) if f[0] in sources]
+        if os.environ.get("REUSEFIX_SHOW_BUILDS"):
+            traceback.print_exc()
+        path, line = (sources[frames[-1][0]].real_path, frames[-1][1]) if frames else ("", 0)
+        if isinstance(error, SyntaxError):
+            path, line = self.loader.as_real(str(error.filename)), error.lineno or 0
+        kind, (name, message) = failures.kind_of(error), failures.described(error)
+        if kind == "error" and self.stand_ins.is_to_blame(error):
+            kind = "made-up"
+        return {
+            "kind": kind,
+            "type": name,
+            "message": message,
+            "file": path,
+            "where": "{}:{}".format(os.path.relpath(path, self.job["root"]), line) if path else "",
+        }
 
 
 def _seed():
@@ -91,68 +193,3 @@ def _seed():
     if hasattr(numpy, "default_rng"):
         default_rng = numpy.default_rng
         numpy.default_rng = lambda seed=None: default_rng(0 if seed is None else seed)
-
-
-def _set_alarm(seconds):
-    # type: (float) -> None
-    def ring(number, frame):
-        # type: (int, Any) -> None
-        raise _OutOfTime("it was still running after {:g} s".format(seconds))
-
-    if hasattr(signal, "setitimer"):
-        signal.signal(signal.SIGALRM, ring)
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-
-
-def _start(command, viewed, loader):
-    # type: (Program, Any, Loader) -> None
-    target = viewed(command["target"])
-    sys.argv[:] = [target] + command["arguments"]
-    folder = os.path.dirname(target) if command["kind"] == "script" else os.getcwd()
-    sys.path[:0] = [folder] + [viewed(path) for path in command["import_paths"]]
-    if command["kind"] == "function":
-        module, _, function = target.partition(":")
-        getattr(importlib.import_module(module), function)()
-    elif command["kind"] == "module":
-        runpy.run_module(target, run_name="__main__", alter_sys=True)
-    else:
-        main = types.ModuleType("__main__")
-        main.__file__ = target
-        _replaced.append(sys.modules["__main__"])  # Python 2 empties a module that it drops
-        sys.modules["__main__"] = main
-        eval(loader.code(target), vars(main))
-
-
-_replaced = []  # type: list[types.ModuleType]
-
-
-def _failure(error, loader):
-    # type: (BaseException, Loader) -> Failure
-    frames = [f for f in traceback.extract_tb(sys.exc_info()[2]) if f[0] in loader.position.sources]
-    if os.environ.get("REUSEFIX_SHOW_BUILDS"):
-        traceback.print_exc()
-    name, message, module = type(error).__name__, first_line(error), ""
-    kind = "error"  # type: FailureKind
-    absent = re.match(r"No module named '?([\w.]+)", message)
-    if isinstance(error, ImportError) and absent:
-        kind, module = "import", getattr(error, "name", None) or absent.group(1)
-    elif isinstance(error, (_OutOfTime, MemoryError)):
-        name, kind, message = "", "limit", message or "it ran out of memory"
-    elif _DENIED.search(message) or getattr(error, "errno", None) == errno.EOVERFLOW:
-        kind = "denied"
-    elif (
-        isinstance(error, EOFError)
-        or getattr(error, "errno", None) == errno.ENOENT
-        or (_ABSENT_DATA.search(message) and not re.search(r"Variable|Key ", message))
-    ):
-        kind = "data"
-    elif isinstance(error, SystemExit):
-        name, message = (
-            "",
-            "it exited with " + (message if len(message) > 3 else "status " + message),
-        )
-    where = ""
-    if frames:
-        path = loader.position.sources[frames[-1][0]].real_path
-        where = "{}:{}".format(os.path.relpath(path, loader.root), frames[-1][1])
-    return {"kind": kind, "type": name, "message": message, "where": where, "module": module}

@@ -8,6 +8,29 @@ MYPY = False
 if MYPY:
     from typing import Any, Literal, NotRequired, TypedDict
 
+    # The rows of `frameworks/old_apis.py` and `frameworks/data_apis.py`.
+    OldCall = TypedDict(
+        "OldCall",
+        {
+            "keywords": "dict[str, str | None]",
+            "sign": "tuple[int, str] | None",
+            "order": "list[str]",
+            "instead": "str | None",
+        },
+    )
+    Tables = TypedDict(
+        "Tables",
+        {
+            "packages": "list[str]",
+            "renamed": "dict[str, str]",
+            "calls": "dict[str, OldCall]",
+            "data_calls": "list[str]",
+            "run_calls": "list[str]",
+            "graph_methods": "list[str]",
+            "reuse_errors": str,
+            "roles": "list[tuple[str, str]]",
+        },
+    )
     Settings = TypedDict(
         "Settings",
         {
@@ -15,11 +38,15 @@ if MYPY:
             "features": "list[str]",
             "confinement": str,
             "fork": bool,
+            "door": int,  # the socket through which each build's own socket arrives
+            "tables": Tables,
             "root": str,
         },
     )
     Hello = TypedDict(
-        "Hello", {"confinement": str, "versions": "list[str]", "error": str}, total=False
+        "Hello",
+        {"confinement": str, "versions": "list[str]", "has_two_keras": bool, "error": str},
+        total=False,
     )
 
     Program = TypedDict(
@@ -30,6 +57,7 @@ if MYPY:
             "cwd": str,
             "arguments": "list[str]",
             "import_paths": "list[str]",
+            "environment": "dict[str, str]",
         },
     )
     Once = TypedDict("Once", {"file": str, "numbers": "list[int]", "each": bool, "restart": bool})
@@ -43,6 +71,20 @@ if MYPY:
             "unaided": bool,
         },
     )
+    # See `Choices` in the model.
+    Choices = TypedDict(
+        "Choices",
+        {
+            "variant": int,
+            "shifted": bool,
+            "uniform": bool,
+            "broad": bool,
+            "ordinals": "dict[str, int]",
+            "fixed": "dict[str, int]",
+            "ranks": "dict[str, int]",
+            "skipped": "list[str]",
+        },
+    )
     Job = TypedDict(
         "Job",
         {
@@ -50,7 +92,9 @@ if MYPY:
             "scratch": str,
             "run": Program,
             "texts": "dict[str, str]",  # source to run in place of these files
-            "stand_ins": "list[str]",
+            "python2": bool,  # the source is written for it
+            "choices": Choices,
+            "patience": float,  # see `Choices`
             "intervention": Intervention,
             "seconds": float,
             "memory": int,
@@ -80,10 +124,35 @@ if MYPY:
             "execution": NotRequired[Execution],
         },
     )
-    FailureKind = Literal["data", "import", "limit", "denied", "error"]
+    FailureKind = Literal["data", "made-up", "import", "limit", "denied", "error"]
     Failure = TypedDict(
-        "Failure", {"kind": FailureKind, "type": str, "message": str, "where": str, "module": str}
+        "Failure",
+        {
+            "kind": FailureKind,
+            "type": str,
+            "message": str,
+            "file": str,
+            "where": str,
+        },
     )
+    PassedOver = TypedDict(
+        "PassedOver", {"key": str, "where": str, "what": str, "cause": str, "order": int}
+    )
+    MadeUp = TypedDict(
+        "MadeUp",
+        {
+            "passed": "list[PassedOver]",
+            "ordinals": "dict[str, int]",
+            "sizes": "dict[str, int]",
+            "last_array": "tuple[str, int]",
+            "alternatives": int,
+            "has_missed": bool,
+            "shapes_model": bool,
+            "is_unrepeatable": bool,
+        },
+    )
+    # A Python script that the program would have started: its words, or else a shell's line.
+    Child = TypedDict("Child", {"words": "list[str]", "line": str, "cwd": str})
     Report = TypedDict(
         "Report",
         {
@@ -94,6 +163,12 @@ if MYPY:
             "uses": "list[dict[str, Any]]",  # keywords of `CellUse`
             "graphs": "list[Graph]",
             "failure": "Failure | None",
+            "made_up": MadeUp,
+            "adapted": "list[tuple[str, str]]",  # what the interpreter rejects, and where
+            "unrestored": "list[str]",  # variables that a checkpoint of the user's lacks
+            "files": "list[str]",
+            "entered": "list[tuple[str, str]]",  # the file and name of each function that ran
+            "children": "list[Child]",
         },
     )
 

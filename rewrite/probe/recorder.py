@@ -12,7 +12,7 @@ if MYPY:
     from types import FrameType
     from typing import Any
 
-    from .protocol import Failure, Graph, Intervention, Node, Report
+    from .protocol import Intervention, Node
 
 _WRAPPERS = frozenset(
     "wrapper wrapped new_func func_with_args error_handler op_dispatch_handler inner decorated "
@@ -36,6 +36,7 @@ class Recorder(object):
         self.accesses = []  # type: list[dict[str, Any]]
         self.uses = []  # type: list[dict[str, Any]]
         self.callbacks = []  # type: list[list[Any]]
+        self.unrestored = []  # type: list[str]
         self.owners = []  # type: list[int]
         self._occurrences = {}  # type: dict[str, int]
 
@@ -74,18 +75,6 @@ class Recorder(object):
         self.accesses.append(fields)
         self.pace.note_access()
         return fields
-
-    def report(self, failure, graphs):
-        # type: (Failure | None, list[Graph]) -> Report
-        return {
-            "paths": self.steps,
-            "arguments": list(self.arguments.items()),
-            "nodes": self.nodes,
-            "accesses": self.accesses,
-            "uses": self.uses,
-            "graphs": graphs,
-            "failure": failure,
-        }
 
 
 def api_of(library):

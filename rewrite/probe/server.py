@@ -1,20 +1,23 @@
 """Imports the framework once, and forks a confined process for each build.
 
-Every message is one line of JSON. The server reads its settings, says hello, and then forks
-for each socket path that it is sent. A build takes its job over that socket, reports, and
-stays to answer requests for measurements. Without fork, the server is itself the one build.
+The server is sent one end of a socket for each build, and forks. Without fork, it is itself the
+one build. `protocol.py` has the messages.
 """
 
 from __future__ import absolute_import
 
+import gc
 import json
 import os
 import signal
 import socket
 import sys
 import traceback
+from multiprocessing import reduction
 
-from . import compat, program
+from . import compat
+from .failures import first_line
+from .program import Program
 from .recorder import Recorder
 from .sandbox import levels
 
@@ -22,7 +25,9 @@ MYPY = False
 if MYPY:
     from typing import IO, Any
 
-    from .protocol import Job, Settings
+    from .protocol import Failure, Job, Settings
+
+_RARE_COLLECTIONS = (100000, 20, 100)  # a graph is many objects, and little of it is garbage
 
 
 def native(value):
@@ -65,48 +70,66 @@ def main():
     except Exception as error:
         _send(writer, {"error": "{}: {}".format(type(error).__name__, error)})
         return
-    _send(writer, {"confinement": level, "versions": [w.version for w in frameworks if w.version]})
+    _send(
+        writer,
+        {
+            "confinement": level,
+            "versions": [w.version for w in frameworks if w.version],
+            "has_two_keras": compat.has_two_keras(),
+        },
+    )
+    gc.set_threshold(*_RARE_COLLECTIONS)
+    server = (settings, level, recorder, frameworks)
     if not settings["fork"]:
-        _build(reader, writer, level, recorder, frameworks)
+        _build(reader, writer, *server)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    for address in iter(lambda: _receive(reader), None):
+    door = socket.fromfd(settings["door"], socket.AF_UNIX, socket.SOCK_STREAM)
+    for _ in iter(lambda: _receive(reader), None):
+        handle = reduction.recv_handle(door)
         if os.fork() == 0:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             reader.close()
             writer.close()
             os.setsid()
             levels.end_with_parent()
-            connection = socket.socket(socket.AF_UNIX)
-            connection.connect(address)
-            _build(
-                connection.makefile("rb"), connection.makefile("wb"), level, recorder, frameworks
-            )
+            _build(os.fdopen(handle, "rb"), os.fdopen(os.dup(handle), "wb"), *server)
+        os.close(handle)
     os._exit(0)
 
 
-def _build(reader, writer, level, recorder, frameworks):
-    # type: (Any, Any, str, Recorder, list[Any]) -> None
+def _build(reader, writer, settings, level, recorder, frameworks):
+    # type: (Any, Any, Settings, str, Recorder, list[Any]) -> None
+    end = os._exit  # the program's own is watched
+
+    def conclude(failure):
+        # type: (Failure | None) -> None
+        try:
+            graphs = [(hooks, graph) for hooks in frameworks for graph in hooks.export()]
+            _send(writer, program.report(failure, [graph for _, graph in graphs]))
+            for request in iter(lambda: _receive(reader), None):
+                hooks, graph = graphs[request["graph"]]
+                try:
+                    _send(writer, hooks.measure(graph["id"], request))
+                except Exception as error:
+                    _send(writer, {"skipped": first_line(error)})
+        except BaseException:
+            _send(writer, {"broken": traceback.format_exc().strip().splitlines()[-3:]})
+        finally:
+            sys.stderr.flush()
+            end(0)
+
     try:
         _send(writer, {"pid": os.getpid()})
         job = _receive(reader)  # type: Job
         _silence()
         view = levels.enter(level, job)
         recorder.plan = job["intervention"]
-        failure = program.run(job, view, recorder, frameworks)
-        recorder.active = False
-        graphs = [(hooks, graph) for hooks in frameworks for graph in hooks.export()]
-        _send(writer, recorder.report(failure, [graph for _, graph in graphs]))
-        for request in iter(lambda: _receive(reader), None):
-            hooks, graph = graphs[request["graph"]]
-            try:
-                _send(writer, hooks.measure(graph["id"], request))
-            except Exception as error:
-                _send(writer, {"skipped": program.first_line(error)})
+        program = Program(settings, job, view, recorder, frameworks)
+        program.run(conclude)
     except BaseException:
         _send(writer, {"broken": traceback.format_exc().strip().splitlines()[-3:]})
     finally:
-        sys.stderr.flush()
-        os._exit(0)
+        end(0)
 
 
 def _silence():

@@ -11,7 +11,7 @@ from codemods import blocks
 from codemods.declined import Declined
 from codemods.editor import Editor
 from codemods.imports import tensorflow_name
-from codemods.names import free_names, identifiers
+from codemods.names import free_names, fresh, identifiers, scope_of
 from codemods.scope import own_graph, reset_graph
 from rewrite.evidence import expectation
 from rewrite.model.kinds import NodeKind
@@ -48,10 +48,22 @@ def _seeding(
         )
         if not follows and last_name(call) == "set_random_seed" and call.args:
             seed = home.text(call.args[0])
-            if free_names(seed) - identifiers(source.file.tree):
-                raise Declined("the graph's random seed is set out of reach of the new graph")
-            return [f"{tensorflow_name(editor, source)}.set_random_seed({seed})"]
+            tf, setter = tensorflow_name(editor, source), home.function(call)
+            is_elsewhere = setter is not None and setter is not source.function(statement)
+            hidden = _local_names(setter) if setter and is_elsewhere else set()
+            if free_names(seed) - (identifiers(source.file.tree) - hidden):
+                seed = fresh(editor, scope_of(source, statement), "graph_seed")
+                blocks.insert_before(
+                    editor, source, statement, [f"{seed} = {tf}.get_default_graph().seed"]
+                )
+            return [f"{tf}.set_random_seed({seed})"]
     return []
+
+
+def _local_names(function: ast.AST) -> set[str]:
+    nodes = list(ast.walk(function))
+    stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return stored | {node.arg for node in nodes if isinstance(node, ast.arg)}
 
 
 def reset(context: RepairContext, editor: Editor, outward: int) -> None:

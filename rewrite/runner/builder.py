@@ -8,22 +8,26 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import reduction
+from typing import TYPE_CHECKING, cast
 
 import psutil
 
 from rewrite import probe
-from rewrite.frameworks import fold, mxnet, tensorflow
-from rewrite.model.build import Execution, Failure, FailureKind, Graph, Intervention
+from rewrite.model.build import Choices, Failure, FailureKind, Intervention
 from rewrite.model.errors import ReusefixError
-from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import REFUSED, Trace
+from rewrite.model.trace import Trace
 from rewrite.runner import decoding, encoding, interpreters
+from rewrite.runner.budget import Budget
+from rewrite.runner.build import Build
 from rewrite.runner.channel import Channel
 from rewrite.runner.command import Command
-from rewrite.runner.needs import Needs
+from rewrite.runner.needs import KERAS_2, PYTHON_2, Needs
+from rewrite.source import python2
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 
@@ -32,8 +36,6 @@ if TYPE_CHECKING:
 
 _IMPORT_SECONDS = 180
 _GRACE_SECONDS = 3
-_MEASURE_SECONDS = 90
-_MOST_STAND_INS = 20
 _ENVIRONMENT = {
     "TF_CPP_MIN_LOG_LEVEL": "3",
     "CUDA_VISIBLE_DEVICES": "",
@@ -63,49 +65,16 @@ class Limits:
     fork: bool = hasattr(os, "fork")
 
 
-@dataclass(eq=False)
-class Build:
-    """Its process stays, to take measurements, until `close`."""
-
-    trace: Trace
-    graphs: tuple[Graph, ...] = ()
-    failure: Failure | None = None
-    notes: tuple[str, ...] = ()
-    channel: Channel | None = field(default=None, repr=False)
-    close: Callable[[], None] = lambda: None
-
-    @property
-    def needed_help(self) -> bool:
-        refused = any(node.kind == NodeKind.REFUSAL for node in self.trace.nodes)
-        return refused or any(access.outcome in REFUSED for access in self.trace.accesses)
-
-    @property
-    def execution(self) -> Execution | None:
-        return next((graph.execution for graph in self.graphs if graph.execution), None)
-
-    def ask(self, request: protocol.Measure) -> None:
-        if self.channel:
-            self.channel.send(request)
-
-    def answer(self) -> protocol.Measurement:
-        found: protocol.Measurement | None
-        try:
-            found = self.channel.receive(_MEASURE_SECONDS) if self.channel else None
-        except TimeoutError:
-            self.close()
-            return {"skipped": f"running the model took more than {_MEASURE_SECONDS} s"}
-        return (
-            {"skipped": "the interpreter ended while running the model"} if found is None else found
-        )
-
-
 class Builder:
     def __init__(self, python: str, root: str, needs: Needs, limits: Limits) -> None:
         self.python, self.root, self.needs, self.limits = python, root, needs, limits
         self.scratch = tempfile.mkdtemp(prefix="reusefix-")
-        self.stand_ins: list[str] = []
+        self.budget, self._forking = Budget(), threading.Lock()
+        self._background = ThreadPoolExecutor()
+        self.python2_files: set[str] = set()
         self._closers: list[Callable[[], None]] = []
         self._hello: protocol.Hello | None = None
+        self._door, self._servers_door = socket.socketpair()
         self._server = self._spawn()
 
     def _spawn(self) -> tuple[subprocess.Popen[bytes], Channel]:
@@ -119,7 +88,8 @@ class Builder:
                     stdout=subprocess.PIPE,
                     stderr=None if shown else log,
                     cwd=self.scratch,
-                    env=environment(),
+                    env=environment() | dict(self.needs.environment),
+                    pass_fds=[self._servers_door.fileno()] if self.limits.fork else [],
                     start_new_session=True,
                 )
         except OSError as error:
@@ -129,14 +99,21 @@ class Builder:
         channel = Channel(process.stdout, process.stdin)
         self._closers.append(lambda: _end(process.pid, channel, process))
         channel.send(
-            encoding.settings(self.needs, self.limits.confinement, self.limits.fork, self.root)
+            encoding.settings(
+                self.needs,
+                self.limits.confinement,
+                self.limits.fork,
+                self._servers_door.fileno(),
+                self.root,
+            )
         )
         return process, channel
 
     def _greeted(self, channel: Channel) -> protocol.Hello:
         try:
-            hello: protocol.Hello | None = channel.receive(_IMPORT_SECONDS)
+            hello: protocol.Hello | None = channel.receive(self.budget.allow(_IMPORT_SECONDS))
         except (TimeoutError, ValueError):
+            self.budget.check()
             hello = {"error": "it did not answer"}
         if hello is None:
             with open(os.path.join(self.scratch, "stderr"), errors="replace") as log:
@@ -157,14 +134,11 @@ class Builder:
     def _process(self) -> tuple[Channel, Callable[[], None]]:
         self.hello  # noqa: B018 - waits for the import
         if self.limits.fork:
-            address = os.path.join(self.scratch, str(len(self._closers)))
-            with socket.socket(socket.AF_UNIX) as listener:
-                listener.bind(address)
-                listener.listen()
-                listener.settimeout(_IMPORT_SECONDS)
-                self._server[1].send(address)
-                with listener.accept()[0] as connection:
-                    channel = Channel(connection.makefile("rb"), connection.makefile("wb"))
+            own, theirs = socket.socketpair()
+            with own, theirs:
+                self._server[1].send("fork")
+                reduction.send_handle(self._door, theirs.fileno(), None)
+                channel = Channel(own.makefile("rb"), own.makefile("wb"))
         else:
             channel = self._spawn()[1]
             self._greeted(channel)
@@ -178,76 +152,106 @@ class Builder:
         return channel, close
 
     def build(
-        self, workspace: Workspace, command: Command, intervention: Intervention | None = None
+        self,
+        workspace: Workspace,
+        command: Command,
+        intervention: Intervention | None = None,
+        choices: Choices | None = None,
     ) -> Build:
-        """A package that turns out to be absent is stood in for, and the build starts again."""
+        """A file that turns out to be Python 2 is masked, and the build starts again."""
         while True:
-            build = self._build_once(workspace, command, intervention or Intervention())
-            absent = build.failure.module.partition(".")[0] if build.failure else ""
-            ours = os.path.exists(os.path.join(self.root, absent)) or absent in (
-                *tensorflow.PACKAGES,
-                *mxnet.PACKAGES,
-                fold.PACKAGE,
+            job = self._job(
+                workspace, command, intervention or Intervention(), choices or Choices()
             )
-            if ours or absent in self.stand_ins or len(self.stand_ins) >= _MOST_STAND_INS:
-                return build
-            self.stand_ins.append(absent)
+            build = self._run(job, workspace, command, choices or Choices())
+            failure = build.failure
+            is_syntax = failure and failure.type in ("SyntaxError", "TabError", "IndentationError")
+            if not failure or not is_syntax or failure.file in self.python2_files:
+                break
+            try:
+                workspace.file(failure.file).tree  # noqa: B018 - parsing is the check
+            except UnreadableError:
+                break
+            self.python2_files.add(failure.file)
             build.close()
+        if self.python2_files.intersection(build.files):
+            first = os.path.relpath(min(self.python2_files.intersection(build.files)), self.root)
+            build.adapted = {"Python 2 syntax": first, **build.adapted}
+        if KERAS_2 in self.needs.features:
+            build.adapted = {"Keras 2 source": "built with tf-keras", **build.adapted}
+        return build
 
-    def _build_once(
-        self, workspace: Workspace, command: Command, intervention: Intervention
+    def begin(
+        self,
+        workspace: Workspace,
+        command: Command,
+        intervention: Intervention | None,
+        choices: Choices,
+    ) -> Future[Build]:
+        """Like `build`, beside whatever the caller does next."""
+        return self._background.submit(self.build, workspace, command, intervention, choices)
+
+    def _run(
+        self, job: protocol.Job, workspace: Workspace, command: Command, choices: Choices
     ) -> Build:
-        channel, close = self._process()
-        channel.send(self._job(workspace, command, intervention))
-        seconds = self.limits.seconds
-        try:
-            report = channel.receive(2 * seconds + _GRACE_SECONDS)  # it also has to write the graph
-        except TimeoutError:
-            report = {
-                "stopped": Failure(
-                    FailureKind.LIMIT, "", f"it was still running after {seconds:g} s"
-                )
-            }
-        if report is None:
-            report = {"stopped": Failure(FailureKind.ERROR, "", "the interpreter ended abruptly")}
-        elif "broken" in report:
-            report = {
-                "stopped": Failure(
-                    FailureKind.ERROR, "", f"the probe failed: {report['broken'][-1]}"
-                )
-            }
-        if "stopped" in report:
+        with self._forking:
+            channel, close = self._process()
+        channel.send(job)
+        report = self._report(channel, job["seconds"])
+        if isinstance(report, Failure):
             close()
-            return Build(Trace(command.target, recorded=True), failure=report["stopped"])
-        failure = decoding.failure(report["failure"]) if report["failure"] else None
-        notes = [f"stood in for the absent {', '.join(self.stand_ins)}"] * bool(self.stand_ins)
-        trace, graphs = decoding.trace(report, workspace, command.target), decoding.graphs(report)
-        return Build(trace, graphs, failure, tuple(notes), channel, close)
+            build = Build(Trace(command.target, recorded=True), failure=report, choices=choices)
+        else:
+            build = decoding.build(report, workspace, command, choices)
+            build.channel, build.close, build.budget = channel, close, self.budget
+        if build.failure and build.failure.kind is FailureKind.LIMIT:
+            self.budget.check()
+        return build
+
+    def _report(self, channel: Channel, seconds: float) -> protocol.Report | Failure:
+        try:  # it also has to write the graph
+            report = channel.receive(self.budget.allow(2 * seconds) + _GRACE_SECONDS)
+        except TimeoutError:
+            return Failure(FailureKind.LIMIT, "", f"it was still running after {seconds:g} s")
+        if report is None:
+            return Failure(FailureKind.ERROR, "", "the interpreter ended abruptly")
+        if "broken" in report:
+            return Failure(FailureKind.ERROR, "", f"the probe failed: {report['broken'][-1]}")
+        return cast("protocol.Report", report)
 
     def _job(
-        self, workspace: Workspace, command: Command, intervention: Intervention
+        self, workspace: Workspace, command: Command, intervention: Intervention, choices: Choices
     ) -> protocol.Job:
         virtual = {*workspace.overlay, *workspace.buffers}
         virtual |= {command.target} if command.target.lower().endswith(".ipynb") else set()
         try:
             texts = {path: workspace.file(path).runnable for path in virtual}
+            texts |= {
+                path: python2.with_spaces(workspace.file(path).code)
+                for path in tuple(self.python2_files)
+            }
         except UnreadableError as error:
             raise ReusefixError(f"cannot run {command}: {error}") from None
         return {
             "root": self.root,
             "scratch": self.scratch,
-            "run": encoding.program(command),
+            "run": encoding.program(command, without=_ENVIRONMENT),
             "texts": texts,
-            "stand_ins": self.stand_ins,
+            "python2": bool(self.python2_files) or PYTHON_2 in self.needs.features,
+            "choices": encoding.choices(choices),
             "intervention": encoding.intervention(intervention),
-            "seconds": self.limits.seconds,
+            "seconds": self.budget.allow(self.limits.seconds),
+            "patience": choices.patience,
             "memory": self.limits.memory or _half_the_memory(),
             "network": self.limits.network,
         }
 
     def close(self) -> None:
+        self._background.shutdown(wait=False, cancel_futures=True)
         while self._closers:
             self._closers.pop()()
+        self._door.close()
+        self._servers_door.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 

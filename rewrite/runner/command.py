@@ -1,59 +1,58 @@
-"""What `--run` names: a script, a notebook, `-m module` or `module:function`."""
+"""A way to start a program: a script, a notebook, `-m module` or `module:function`."""
 
 from __future__ import annotations
 
 import os
-import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
-
-from rewrite.model.errors import ReusefixError
 
 
 @dataclass(frozen=True)
 class Command:
-    """`made_up` marks a driver that we wrote, which exists only in memory."""
+    """`made_up` describes a driver that we wrote, which exists only in memory.
+
+    `python` is the interpreter that the command line named by its path. `is_named` says that the
+    user asked for this command, and `variant` which way to guess where an option is absent.
+    """
 
     kind: Literal["script", "module", "function"]
     target: str
     cwd: str
     arguments: tuple[str, ...] = ()
     import_paths: tuple[str, ...] = ()
+    environment: tuple[tuple[str, str], ...] = ()
+    python: str | None = None
     made_up: str = ""
+    is_named: bool = True
+    variant: int = 0
 
     def __str__(self) -> str:
         if self.made_up:
             return self.made_up
         target = os.path.relpath(self.target, self.cwd) if self.kind == "script" else self.target
-        return shlex.join([*["-m"] * (self.kind == "module"), target, *self.arguments])
-
-
-def parse(text: str, cwd: str) -> Command:
-    try:
-        words = [text] if os.path.isfile(os.path.join(cwd, text)) else shlex.split(text)
-    except ValueError as error:
-        raise ReusefixError(f"cannot read --run {text!r}: {error}") from None
-    if words and re.fullmatch(r"python[\d.]*", words[0]):
-        words = words[1:]
-    if words[:1] == ["-m"] and len(words) > 1:
-        return Command("module", words[1], cwd, tuple(words[2:]))
-    if words and re.fullmatch(r"[\w.]+:\w+", words[0]):
-        return Command("function", words[0], cwd, tuple(words[1:]))
-    script = os.path.realpath(os.path.join(cwd, words[0] if words else ""))
-    if not os.path.isfile(script):
-        raise ReusefixError(
-            f"--run {text!r} names no file; give a script, a notebook, `-m module` or "
-            "`module:function`"
+        words = shlex.join([*(["-m"] if self.kind == "module" else []), target, *self.arguments])
+        here = os.path.realpath(os.getcwd())
+        is_below = self.cwd.startswith(here + os.sep)
+        return (
+            f"cd {shlex.quote(os.path.relpath(self.cwd, here))} && {words}" if is_below else words
         )
-    return Command("script", script, cwd, tuple(words[1:]))
 
+    @property
+    def file(self) -> str | None:
+        """The source that it starts from, if that is in the project."""
+        if self.kind == "script":
+            return self.target
+        parts = self.target.partition(":")[0].split(".")
+        stems = (os.path.join(folder, *parts) for folder in (self.cwd, *self.import_paths))
+        files = (f for stem in stems for f in (f"{stem}.py", os.path.join(stem, "__main__.py")))
+        return next(filter(os.path.isfile, files), None)
 
-def for_script(path: str, root: str, assumption: str | None) -> Command:
-    """The analysis reached a finding from this script, perhaps with one option changed."""
-    flag, _, value = (assumption or "").partition(" ")
-    if value.startswith("set to "):
-        arguments: tuple[str, ...] = (flag,) if value.endswith("True") else (f"{flag}=false",)
-    else:
-        arguments = (flag, value) if flag else ()
-    return Command("script", path, root, arguments, (root,))
+    def assuming(self, assumption: str | None) -> Command:
+        """With the option that the analysis had to change to reach a finding."""
+        flag, _, value = (assumption or "").partition(" ")
+        if value.startswith("set to "):
+            added: tuple[str, ...] = (flag,) if value.endswith("True") else (f"{flag}=false",)
+        else:
+            added = (flag, value) if flag else ()
+        return replace(self, arguments=(*self.arguments, *added))

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rewrite.frameworks import mxnet, tensorflow
-from rewrite.model.build import Execution, Failure, FailureKind, Graph, Operation, Variable
+from rewrite.model.build import (
+    Choices,
+    Execution,
+    Failure,
+    FailureKind,
+    Graph,
+    MadeUp,
+    Operation,
+    PassedOver,
+    Variable,
+)
 from rewrite.model.kinds import NodeKind, Repeat, StepKind
 from rewrite.model.trace import (
     Callback,
@@ -22,6 +33,9 @@ from rewrite.model.trace import (
     Trace,
     VariableAccess,
 )
+from rewrite.runner.build import Build
+from rewrite.runner.command import Command
+from rewrite.runner.shell import Shell
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 
@@ -124,10 +138,46 @@ def _access(
     return VariableAccess(**{**fields, **converted})
 
 
-def failure(sent: protocol.Failure) -> Failure:
-    return Failure(
-        FailureKind(sent["kind"]), sent["type"], sent["message"], sent["where"], sent["module"]
+def build(
+    report: protocol.Report, workspace: Workspace, command: Command, choices: Choices
+) -> Build:
+    sent, made_up = report["failure"], report["made_up"]
+    return Build(
+        trace(report, workspace, command.target),
+        graphs(report),
+        Failure(
+            FailureKind(sent["kind"]),
+            sent["type"],
+            sent["message"],
+            sent["where"],
+            sent["file"],
+        )
+        if sent
+        else None,
+        replace(choices, ordinals=made_up["ordinals"]),
+        MadeUp(
+            tuple(
+                PassedOver(p["key"], p["where"], p["what"], p["cause"]) for p in made_up["passed"]
+            ),
+            made_up["sizes"],
+            (made_up["last_array"][0], made_up["last_array"][1]),
+            made_up["alternatives"],
+            made_up["has_missed"],
+            made_up["shapes_model"],
+            made_up["is_unrepeatable"],
+        ),
+        dict(report["adapted"]),
+        tuple(report["unrestored"]),
+        tuple(report["files"]),
+        frozenset((file, name) for file, name in report["entered"]),
+        tuple(dict.fromkeys(c for child in report["children"] for c in _commands(child, command))),
     )
+
+
+def _commands(child: protocol.Child, parent: Command) -> Iterator[Command]:
+    reader = Shell(child["cwd"], {})
+    for command in reader.words(child["words"]) if child["words"] else reader.script(child["line"]):
+        yield replace(command, python=parent.python, is_named=parent.is_named)
 
 
 def graphs(report: protocol.Report) -> tuple[Graph, ...]:

@@ -12,6 +12,7 @@ from rewrite.model.errors import ReusefixError
 
 RECIPES = {
     "tf1.15": ("3.7", ("tensorflow==1.15.5", "protobuf<3.21")),
+    "tf1.15-py2": ("2.7", ("tensorflow==1.15.0", "protobuf<3.18")),
     "tf2": ("3.11", ("tensorflow==2.22.0", "tf-keras==2.22.0", "tf-slim==1.1.0")),
     "mxnet": ("3.11", ("mxnet==1.9.1", "numpy==1.23.5")),
 }
@@ -48,7 +49,10 @@ def create(name: str, progress: Callable[[str], None]) -> str:
         progress(f"Installing Python {version}")
         install_from_conda_forge(prefix, f"python={version}", "pip")
         progress(f"Installing {packages[0]}")
-        _run([python_in(prefix), "-m", "pip", "install", "--quiet", *packages], packages[0])
+        _run(
+            [python_in(prefix), "-m", "pip", "install", "--quiet", "--prefer-binary", *packages],
+            packages[0],
+        )
         with open(os.path.join(prefix, _READY), "w"):
             pass
     return python_in(prefix)

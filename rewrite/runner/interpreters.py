@@ -12,7 +12,7 @@ from typing import NamedTuple
 from rewrite.model.errors import ReusefixError
 from rewrite.model.trace import MXNET, TENSORFLOW
 from rewrite.runner import environments
-from rewrite.runner.needs import Needs
+from rewrite.runner.needs import PYTHON_2, Needs
 
 _DISTRIBUTION = re.compile(
     r"(tensorflow|mxnet)(?:_(?:cpu|gpu|macos|mkl|cu\d+\w*))?-(\d[\w.]*?)(?:-py.*)?\.(?:dist|egg)-info"
@@ -64,12 +64,29 @@ def choose(given: str | None, root: str, needs: Needs, active: str | None = None
         )
     is_old = "v1-source" in needs.features
 
-    def misfit(interpreter: Interpreter) -> bool:
+    def misfit(interpreter: Interpreter) -> tuple[bool, bool, bool]:
         """The user's own environment is right by definition; ours should suit the source."""
+        if interpreter.found_as in ("active", "project"):
+            return False, False, False
         is_version_1 = interpreter.frameworks.get(TENSORFLOW, "").startswith("1.")
-        return interpreter.found_as not in ("active", "project") and is_version_1 != is_old
+        is_python_2, wants_it = _is_python_2(interpreter.path), PYTHON_2 in needs.features
+        return is_python_2 and not wants_it, is_version_1 != is_old, is_python_2 != wants_it
 
     return min(fitting, key=misfit).path
+
+
+def _is_python_2(python: str) -> bool:
+    return os.path.isdir(os.path.join(os.path.dirname(os.path.dirname(python)), "lib", "python2.7"))
+
+
+def narrowed(needs: Needs, python: str) -> Needs:
+    """Without what makes no difference to this interpreter, so that programs can share it."""
+    if not _inspect(python, "").frameworks.get(TENSORFLOW, "").startswith("1."):
+        return needs
+    kept = (
+        feature for feature in needs.features if feature not in ("keras", "tf_keras", "v1-layers")
+    )
+    return Needs(needs.frameworks, tuple(kept))
 
 
 def framework_names(needs: Needs) -> str:
@@ -77,12 +94,9 @@ def framework_names(needs: Needs) -> str:
 
 
 def advice(needs: Needs) -> str:
+    old = "tf1.15-py2" if PYTHON_2 in needs.features else "tf1.15"
     name = (
-        "mxnet"
-        if needs.frameworks == (MXNET,)
-        else "tf1.15"
-        if "v1-source" in needs.features
-        else "tf2"
+        "mxnet" if needs.frameworks == (MXNET,) else old if "v1-source" in needs.features else "tf2"
     )
     return (
         f"Name one with --python, make one with `reusefix env create {name}`, or pass --no-verify."

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from rewrite.frameworks import fold
 from rewrite.model.trace import MXNET, TENSORFLOW
+from rewrite.source.file import SourceFile, UnreadableError
 
+KERAS_2, PYTHON_2 = "keras-2", "python-2"
+LEGACY_KERAS = "TF_USE_LEGACY_KERAS"
 _IMPORTS = {
     TENSORFLOW: re.compile(
         r"^\s*(?:import|from)\s+(?:[\w. ]+,\s*)*"
@@ -22,28 +26,49 @@ _VERSION_1 = re.compile(
     r"(?:placeholder|get_variable|variable_scope|Session|contrib|layers|nn\.rnn_cell|nn\.dynamic_rnn)\b"
 )
 _V1_LAYERS = re.compile(r"\b(?:tf|\w*v1|tf1)\.layers\.|rnn_cell|slim|\bcontrib\b")
+_UPGRADED = re.compile(r"compat\.v1\s+as\s+tf\b|tf\s*=\s*[\w.]*v1\b|v1 as tf\b")
+_SETS_KERAS = re.compile(
+    rf"""^[^#\n]*environ\W.*{LEGACY_KERAS}['"]\s*(?:\]\s*=|[,:])\s*['"](\w+)""", re.MULTILINE
+)
+_ONLY_IN_PYTHON_2 = re.compile(
+    r"^import (?:cPickle|urllib2)\b|^[^#\n]*(?<!six)\.(?:iteritems|has_key)\(", re.MULTILINE
+)
 
 
 class Needs(NamedTuple):
+    """`environment` has to be in force before the framework is imported."""
+
     frameworks: tuple[str, ...]
     features: tuple[str, ...]
+    environment: tuple[tuple[str, str], ...] = ()
 
 
-def needs_of(texts: Iterable[str]) -> Needs:
-    frameworks, features = set(), set()
-    upgraded = False
-    for text in texts:
-        frameworks |= {name for name, pattern in _IMPORTS.items() if pattern.search(text)}
-        upgraded = upgraded or bool(
-            re.search(r"compat\.v1\s+as\s+tf\b|tf\s*=\s*[\w.]*v1\b|v1 as tf\b", text)
-        )
+def frameworks_in(text: str) -> set[str]:
+    return {name for name, pattern in _IMPORTS.items() if pattern.search(text)}
+
+
+def needs_of(files: Iterable[SourceFile], environment: Iterable[tuple[str, str]] = ()) -> Needs:
+    frameworks, features = set[str](), set[str]()
+    upgraded, early = False, {name: value for name, value in environment if name == LEGACY_KERAS}
+    for file in files:
+        text = file.text
+        frameworks |= frameworks_in(text)
+        upgraded = upgraded or bool(_UPGRADED.search(text))
         features |= {"v1-source"} if _VERSION_1.search(text) else set()
         features |= {"v1-layers"} if _V1_LAYERS.search(text) else set()
         features |= {
             word for word in ("contrib", "keras", "tf_keras", fold.PACKAGE) if word in text
         }
+        features |= {PYTHON_2} if _is_python_2(file) else set()
+        early |= {LEGACY_KERAS: setting[1]} if (setting := _SETS_KERAS.search(text)) else {}
     if upgraded and "contrib" not in features:
         features.discard("v1-source")
     if "v1-source" in features:
         features.add("v1-layers")
-    return Needs(tuple(sorted(frameworks)), tuple(sorted(features)))
+    return Needs(tuple(sorted(frameworks)), tuple(sorted(features)), tuple(early.items()))
+
+
+def _is_python_2(file: SourceFile) -> bool:
+    with contextlib.suppress(UnreadableError):
+        return file.code != file.runnable or bool(_ONLY_IN_PYTHON_2.search(file.text))
+    return False

@@ -117,14 +117,15 @@ def _tuple_parameters(tokens: list[_Token], keyword: int) -> list[tuple[int, int
     return extents
 
 
+def with_spaces(code: str) -> str:
+    """Python 2 lets an indentation mix tabs and spaces, with a tab stop every eight columns."""
+    return re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(8), code)
+
+
 def parse_with_tab_stops(code: str) -> ast.Module:
-    """Parse source that mixes tabs and spaces, with a tab stop every eight columns."""
-    lines, shifts = [], [0]
-    for line in code.split("\n"):
-        indent = line[: len(line) - len(line.lstrip(" \t"))]
-        lines.append(indent.expandtabs(8) + line[len(indent) :])
-        shifts.append(len(lines[-1]) - len(line))
-    tree = ast.parse("\n".join(lines))
+    spaced = with_spaces(code)
+    pairs = zip(spaced.split("\n"), code.split("\n"), strict=True)
+    shifts, tree = [0, *(len(new) - len(old) for new, old in pairs)], ast.parse(spaced)
     for node in ast.walk(tree):
         fields = vars(node)
         if "col_offset" in fields:

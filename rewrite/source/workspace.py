@@ -96,6 +96,9 @@ class Workspace:
             other.overlay[path].tree  # noqa: B018 - parsing is the check
         return other
 
+    def differs_in(self, other: Workspace, paths: Iterable[str]) -> bool:
+        return any(self.overlay.get(path) is not other.overlay.get(path) for path in paths)
+
     def changes(self, since: Workspace | None = None) -> dict[str, Change]:
         old = since.file if since else self.original
         pairs = {path: Change(old(path).data, file.data) for path, file in self.overlay.items()}

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewrite.model.build import Graph
-from rewrite.runner.builder import Build
+from rewrite.runner.build import Build
 from rewrite.verify.isomorphism import Colouring, Different
 
 _UNCHECKED = "outputs and gradients were not checked"

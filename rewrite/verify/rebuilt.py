@@ -9,7 +9,7 @@ from rewrite.evidence import expectation
 from rewrite.model.build import Graph
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, Outcome
-from rewrite.runner.builder import Build
+from rewrite.runner.build import Build
 from rewrite.verify.intervention import weights_of
 from rewrite.verify.isomorphism import Colouring, Different
 
@@ -21,8 +21,8 @@ def compare(diagnostic: Diagnostic, baseline: Build, after: Build) -> str:
     old, new = weights_of(baseline.trace), weights_of(after.trace)
     if len(new) < len(old) or (baseline.failure is None and len(new) != len(old)):
         raise Different(f"the program asks for {len(new)} variables, where it asked for {len(old)}")
-    twins = dict(zip(old, new, strict=False))
-    for before, now in twins.items():
+    twins = {before.time: now for before, now in zip(old, new, strict=False)}
+    for before, now in zip(old, new, strict=False):
         counted = before.numbered and before.time >= start
         if before.shape != now.shape or (before.name != now.name and not counted):
             raise Different(f"`{before.name}` becomes `{now.name}` with shape {now.shape}")
@@ -30,14 +30,16 @@ def compare(diagnostic: Diagnostic, baseline: Build, after: Build) -> str:
             raise Different(f"`{before.name}` is no longer shared within one model")
         if before.seed != now.seed:
             raise Different("the new graph loses the random seed")
-    home = twins[first.accesses[0]].graph
+    home = twins[first.accesses[0].time].graph
     for copy in (c for divergence in diagnostic.violation.divergences for c in divergence[1:]):
         made = [
-            twins[r] for r in diagnostic.flow.accesses_under(copy) if r.origin is not Origin.SLOT
+            twins[r.time]
+            for r in diagnostic.flow.accesses_under(copy)
+            if r.origin is not Origin.SLOT
         ]
         if len({access.graph for access in made}) > 1 or made[0].graph == home:
             raise Different("a later model does not have a graph to itself")
-        if any(not twins[access].creates for access in copy.accesses):
+        if any(not twins[access.time].creates for access in copy.accesses):
             raise Different("a later model takes over the variables of an earlier one")
         # The old graph ends with the last model's seed, and each model may have its own.
         last, own = baseline.graphs[first.accesses[0].graph].seed, copy.accesses[0].seed

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,7 +15,9 @@ from rewrite.model.fault import MODEL_BUILT_AGAIN, SHARED_FOLD_LAYER, Intent
 from rewrite.model.finding import Status, Verdict
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import MXNET, Origin, Outcome, VariableAccess
-from rewrite.runner.builder import Build, Builder
+from rewrite.runner import stand_ins
+from rewrite.runner.build import Build, discard
+from rewrite.runner.builder import Builder
 from rewrite.runner.command import Command
 from rewrite.source.workspace import Workspace
 from rewrite.verify import eager, isomorphism, names, numerics, rebuilt, recursive
@@ -28,6 +31,7 @@ _NEXT_STEPS = {
     FailureKind.DENIED: "a build may not write there; point the program at a path in the project",
     FailureKind.IMPORT: "install it in that interpreter, or choose another with --python",
     FailureKind.DATA: "supply the data, or pass a --run that builds the graph without it",
+    FailureKind.MADE_UP: "a made-up value does not fit; supply the data, or pass a --run",
     FailureKind.ERROR: "mend that first, or pass a --run that only builds the graph",
 }
 
@@ -71,41 +75,72 @@ def stopped(command: Command, build: Build) -> str:
     return f"`{command}` stopped: {failure}; {_NEXT_STEPS[failure.kind]}" if failure else ""
 
 
+def misses_data(build: Build) -> bool:
+    return bool(build.failure and build.failure.kind in (FailureKind.DATA, FailureKind.MADE_UP))
+
+
 def stands_alone(build: Build) -> bool:
     """Whether a program builds unaided, to its end or until it misses its data."""
-    return not build.needed_help and (
-        build.failure is None or build.failure.kind == FailureKind.DATA
-    )
+    return not build.needed_help and (build.failure is None or misses_data(build))
 
 
 def verify(verification: Verification, repaired: Workspace) -> Judgement:
     """Other faults may remain: both builds get past them alike. See `stands_alone`."""
-    after = verification.builder.build(repaired, verification.command)
+    builder, command, choices = (
+        verification.builder,
+        verification.command,
+        verification.baseline.choices,
+    )
+    early = _begin_reference(verification)
+    after = builder.build(repaired, command, choices=choices)
     counts = (count(verification.baseline.trace), count(after.trace))
     try:
         with ExitStack() as cleanup:
-            notes, sources = _compare(verification, repaired, after, cleanup)
+            if early:
+                cleanup.callback(early.add_done_callback, discard)
+            notes, sources = _compare(verification, repaired, after, early, cleanup)
     except Different as difference:
         return Judgement(Verdict(Status.REFUTED, str(difference), *counts), after, {})
     except _Undecided as reason:
         return Judgement(Verdict(Status.UNVERIFIED, str(reason)), after, {}, reason.obstacle)
-    if after.failure and after.failure.kind == FailureKind.DATA:
+    if misses_data(after):
         notes.append(f"compared up to where the program misses its data: {after.failure}")
     return Judgement(
         Verdict(
-            Status.VERIFIED, f"built with `{verification.command}`", *counts, (*notes, *after.notes)
+            Status.VERIFIED,
+            f"built with `{verification.command}`",
+            *counts,
+            (*notes, *stand_ins.notes(after)),
         ),
         after,
         sources,
     )
 
 
+def _begin_reference(verification: Verification) -> Future[Build] | None:
+    """On another core, unless the reference needs the names that the repaired build will give."""
+    for diagnostic in verification.diagnostics:
+        takes_names = (
+            diagnostic.violation.divergences and diagnostic.decision.intent is not Intent.SHARE
+        )
+        if takes_names or diagnostic.rule is SHARED_FOLD_LAYER:
+            return None
+    baseline, before = verification.baseline, verification.before
+    intervention = intervene(verification.diagnostics, baseline.trace, before)
+    return verification.builder.begin(before, verification.command, intervention, baseline.choices)
+
+
 def _compare(
-    verification: Verification, repaired: Workspace, after: Build, cleanup: ExitStack
+    verification: Verification,
+    repaired: Workspace,
+    after: Build,
+    early: Future[Build] | None,
+    cleanup: ExitStack,
 ) -> tuple[list[str], VariableMapping]:
     baseline, diagnostics = verification.baseline, verification.diagnostics
     if after.failure and after.failure.kind in (FailureKind.LIMIT, FailureKind.DENIED):
         raise _Undecided(Obstacle.STOPPED, stopped(verification.command, after))
+    _passes_over_no_more(verification, after)
     for kind in {family(diagnostic) for diagnostic in diagnostics}:
         mended = sum(d.size for d in diagnostics if family(d) == kind)
         hidden = (
@@ -116,7 +151,7 @@ def _compare(
         if left > remaining_size(baseline.trace, verification.before, kind) - mended and not hidden:
             raise Different("the fault is still there")
     if any(diagnostic.rule is MODEL_BUILT_AGAIN for diagnostic in diagnostics):
-        if after.failure and after.failure.kind != FailureKind.DATA and not after.needed_help:
+        if after.failure and not misses_data(after) and not after.needed_help:
             raise Different(f"the repaired program fails: {after.failure}")
         return [rebuilt.compare(diagnostics[0], baseline, after)], by_order(
             baseline.trace, after.trace
@@ -128,9 +163,16 @@ def _compare(
                 baseline.trace, after.trace
             )
     intervention = intervene(diagnostics, after.trace, verification.before)
-    reference = verification.builder.build(verification.before, verification.command, intervention)
+    reference = (
+        early.result()
+        if early
+        else verification.builder.build(
+            verification.before, verification.command, intervention, after.choices
+        )
+    )
     cleanup.callback(reference.close)
     _same_ending(reference, after)
+    _require_no_new_failure(reference, after)
     if len(reference.graphs) != len(after.graphs):
         raise Different(f"it builds {len(after.graphs)} graphs, not {len(reference.graphs)}")
     pairs = [
@@ -186,13 +228,33 @@ def _run_eagerly(
     if not stands_alone(after) or diagnose(after.trace, repaired):
         return [agreement]  # it is traced for real once the other faults are mended
     with closing(
-        verification.builder.build(repaired, verification.command, Intervention(unaided=True))
+        verification.builder.build(
+            repaired, verification.command, Intervention(unaided=True), after.choices
+        )
     ) as real:
         if real.failure and real.failure != after.failure:
             if real.failure.kind != FailureKind.ERROR:
                 raise _Undecided(Obstacle.STOPPED, stopped(verification.command, real))
             raise Different(f"the repaired program fails when it is traced: {real.failure}")
     return [agreement, "it also runs with every tf.function traced"]
+
+
+def _passes_over_no_more(verification: Verification, after: Build) -> None:
+    """Stand-ins must not hide a failure that the repair causes."""
+    baseline, failure = verification.baseline, after.failure
+    if not baseline.failure:
+        _require_no_new_failure(baseline, after)
+    if failure and failure.kind is FailureKind.MADE_UP:
+        is_earlier = len(after.trace.accesses) < len(baseline.trace.accesses)
+        if not baseline.failure or (is_earlier and baseline.failure.message != failure.message):
+            raise _Undecided(Obstacle.NO_REFERENCE, stopped(verification.command, after))
+
+
+def _require_no_new_failure(original: Build, after: Build) -> None:
+    known = {(entry.key, entry.cause) for entry in original.made_up.passed}
+    for entry in after.made_up.passed:
+        if entry.where and entry.cause != "slow" and (entry.key, entry.cause) not in known:
+            raise Different(f"the repaired program fails at {entry.where} ({entry.cause})")
 
 
 def _same_ending(reference: Build, after: Build) -> None:

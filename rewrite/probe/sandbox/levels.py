@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 
-from . import guards, linux
+from . import guards, habits, linux
 
 MYPY = False
 if MYPY:
@@ -52,6 +52,7 @@ def enter(level, job):
     view = job["root"]
     if level == "overlay":
         linux.overlay_everything(view, job["network"])
+        habits.rename_by_copying()
     else:
         scratch = os.path.realpath(tempfile.mkdtemp(dir=job["scratch"]))
         view = os.path.join(scratch, "project", os.path.basename(view))
@@ -59,6 +60,7 @@ def enter(level, job):
         os.environ["TMPDIR"] = tempfile.tempdir = tempfile.mkdtemp(dir=scratch)
         if level == "landlock":
             linux.allow_writes_only_in(scratch, job["network"])
+            habits.lock_without_files()
         else:
             guards.refuse_writes_outside(scratch)
     if not job["network"]:

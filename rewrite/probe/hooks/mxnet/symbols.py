@@ -69,6 +69,9 @@ class MxnetHooks(object):
         self._hook(mx.executor.Executor, "forward", self._step)
         self._hook(mx.gluon.Trainer, "step", self._step)
         self._hook(mx.mod.BaseModule, "fit", self._fit)
+        self._hook(mx.model.FeedForward, "fit", self._fit_briefly)
+        self._hook(mx.operator, "register", _register_unmarked)
+        self._hook(mx.context.Context, "__init__", _on_the_cpu)
 
     def _hook(self, owner, name, hook, renamed=False):
         # type: (Any, str, Callable[..., Any], bool) -> None
@@ -223,6 +226,11 @@ class MxnetHooks(object):
             kwargs["begin_epoch"] = kwargs["num_epoch"] - 1
         return original(module, _FewBatches(train_data), *args, **kwargs)
 
+    def _fit_briefly(self, original, model, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        model.epoch_size, model.begin_epoch = _FIT_BATCHES, (model.num_epoch or 1) - 1
+        return original(model, *args, **kwargs)
+
     def export(self):
         # type: () -> list[Graph]
         for block in self.blocks:
@@ -237,6 +245,29 @@ class MxnetHooks(object):
     def measure(self, number, access):
         # type: (int, Measure) -> Measurement
         return measure.measure(self.symbols, access)
+
+
+def _register_unmarked(original, name):
+    # type: (Callable[..., Any], str) -> Callable[[Any], Any]
+    """MXNet hands every attribute of a custom operator to its constructor, and our mark is one."""
+
+    def construct(original, *args, **kwargs):
+        # type: (Callable[..., Any], *Any, **Any) -> None
+        kwargs.pop(MARK, None)
+        original(*args, **kwargs)
+
+    def register(kind):
+        # type: (Any) -> Any
+        around(kind, "__init__", construct)
+        return original(name)(kind)
+
+    return register
+
+
+def _on_the_cpu(original, context, device_type, device_id=0):
+    # type: (Callable[..., Any], Any, Any, int) -> None
+    """A build has no GPU."""
+    original(context, "cpu" if device_type == "gpu" else device_type, device_id)
 
 
 def _is_counted(name, hint):

@@ -7,7 +7,7 @@ import sys
 
 from ...patching import around
 from ...recorder import Recorder, api_of
-from . import export, measure
+from . import export, measure, shortcuts
 from .cells import Cells
 from .sessions import Sessions
 from .variables import Variables, part_of
@@ -38,6 +38,8 @@ class TensorflowHooks(object):
         self.graphs = []  # type: list[Any]
         self.made = {}  # type: dict[Any, tuple[int, str]]
         self._group = None  # type: Any
+        self._part = ""
+        shortcuts.install(lambda: recorder.active)
         self.cells = Cells(recorder, self.node_of)
         self.variables = Variables(recorder, self.cells, self.graph_id)
         Sessions(recorder, self.node_of)
@@ -63,6 +65,18 @@ class TensorflowHooks(object):
             self.graphs.append(graph)
         return self.graphs.index(graph)
 
+    def has_variables(self):
+        # type: () -> bool
+        return bool(_module("framework.ops").get_default_graph().get_collection_ref("variables"))
+
+    def swap_graph(self, state):
+        # type: (Any) -> Any
+        """Puts back the default graph of an earlier swap, or else begins a new one."""
+        stack = _module("framework.ops")._default_graph_stack
+        old = (stack._global_default_graph, stack.stack)
+        stack._global_default_graph, stack.stack = state or (None, [])
+        return old
+
     def node_of(self, values):
         # type: (Any) -> list[int]
         operations = [export.operation_of(value) for value in export.flatten(values)]
@@ -77,7 +91,7 @@ class TensorflowHooks(object):
         recorder.pace.operations += 1
         self.graph_id(graph)
         own, library = recorder.position.split()
-        part = "variable" if self.variables.depth else part_of(library)
+        part = "variable" if self.variables.depth else self._part or part_of(library)
         site = recorder.position.site(own[-1]) if own else None
         if part != "model":
             self.made[op] = (-1, part)
@@ -94,11 +108,18 @@ class TensorflowHooks(object):
         self.made[op] = (self._group[1], part)
         return result
 
-    def _gradients(self, original, ys, *args, **kwargs):
-        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
-        if self.recorder.active:
-            self.recorder.node("optimize", inputs=self.node_of(ys))
-        return original(ys, *args, **kwargs)
+    def _gradients(self, original, ys, xs, *args, **kwargs):
+        # type: (Callable[..., Any], Any, Any, *Any, **Any) -> Any
+        if not self.recorder.active:
+            return original(ys, xs, *args, **kwargs)
+        self.recorder.node("optimize", inputs=self.node_of(ys))
+        if self.variables.is_eager() or not shortcuts.are_costly(ys, xs):
+            return original(ys, xs, *args, **kwargs)
+        self.recorder.pace.is_dry, self._part = True, "gradient"
+        try:
+            return shortcuts.outline_of_gradients(ys, xs)
+        finally:
+            self._part = ""
 
     def _set_seed(self, original, *args, **kwargs):
         # type: (Callable[..., Any], *Any, **Any) -> Any

@@ -4,7 +4,7 @@ from __future__ import absolute_import
 
 import importlib
 
-from ...program import first_line
+from ...failures import first_line
 from .. import sampling
 from ..sampling import numpy
 
@@ -17,6 +17,7 @@ if MYPY:
 _SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue", "PyFunc")
 _OPEN_SIZE = 2
 _MILLISECONDS = 10000
+_MOST_OPERATIONS = 6000  # beyond which deriving the gradients takes too long
 
 
 def _made_up_inputs(graph, fetches):
@@ -81,6 +82,8 @@ def measure(graph, variables, request):
             break
     if not outputs:
         return {"skipped": "no inputs could be made up" + (": " + problem if problem else "")}
+    if len(ops) > _MOST_OPERATIONS:
+        return {"outputs": results, "gradients": []}
     trained = [(v, seed) for v, seed in seeded if variables[v.op][1]["trainable"]]
     try:
         with graph.as_default():

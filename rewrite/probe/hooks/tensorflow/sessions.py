@@ -1,12 +1,15 @@
-"""Watches sessions, and replays a training step instead of running it again."""
+"""Watches sessions. A training step is replayed, and a costly graph is not run at all."""
 
 from __future__ import absolute_import
 
+import errno
 import importlib
+import os
 
 from ... import pace
 from ...patching import around
 from ...recorder import Recorder
+from . import dry_run
 from .export import flatten, operation_of
 
 MYPY = False
@@ -26,11 +29,14 @@ class Sessions(object):
         self.recorder, self.node_of = recorder, node_of
         self.results = {}  # type: dict[Any, tuple[int, Any]]
         self._saving = 0
+        self._saved = {}  # type: dict[str, set[str]]
+        self._judged = {}  # type: dict[Any, int]
         session, saver = _module("client.session").BaseSession, _module("training.saver").Saver
         around(session, "__init__", self._open)
         around(session, "run", self._run)
         around(saver, "restore", self._restore)
-        around(saver, "save", self._unhurried)
+        around(saver, "save", self._save)
+        around(_module("training.queue_runner_impl").QueueRunner, "create_threads", self._threads)
 
     def _open(self, original, session, target="", graph=None, config=None):
         # type: (Callable[..., Any], Any, Any, Any, Any) -> None
@@ -43,11 +49,54 @@ class Sessions(object):
             config.allow_soft_placement = True  # a build has no GPU
         original(session, target, graph, config)
 
-    def _restore(self, original, *args, **kwargs):
+    def _is_dry(self, session):
+        # type: (Any) -> bool
+        """A graph is judged again once it has doubled."""
+        pace, graph = self.recorder.pace, session.graph
+        if not pace.is_dry and graph.version > 2 * self._judged.get(graph, 0):
+            self._judged[graph] = graph.version
+            pace.is_dry = dry_run.is_costly(graph)
+        return pace.is_dry
+
+    def _threads(self, original, *args, **kwargs):
         # type: (Callable[..., Any], *Any, **Any) -> Any
-        if self.recorder.active:
-            self.recorder.node("restore")
-        return self._unhurried(original, *args, **kwargs)
+        self.recorder.pace.is_dry |= self.recorder.active
+        return [] if self.recorder.active else original(*args, **kwargs)
+
+    def _save(self, original, saver, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        sources = self.recorder.position.sources.values()
+        if self.recorder.pace.is_dry and not any(s.mentions("import_meta_graph") for s in sources):
+            kwargs.update({"write_meta_graph": False} if len(args) < 6 else {})
+        path = self._unhurried(original, saver, *args, **kwargs)
+        if self.recorder.active and path:
+            self._saved[os.path.abspath(path)] = set(_saved_by(saver))
+        return path
+
+    def _restore(self, original, saver, sess, save_path):
+        # type: (Callable[..., Any], Any, Any, Any) -> Any
+        """A checkpoint from before the repair may not fit, and its values are not needed."""
+        if not self.recorder.active or sess is None:
+            return original(saver, sess, save_path)
+        self.recorder.node("restore")
+        wanted, own = _saved_by(saver), self._saved.get(os.path.abspath(str(save_path)))
+        if own is not None and self._is_dry(sess):
+            for name in sorted(set(wanted) - own)[:1]:
+                message = "Key {} not found in checkpoint".format(name)
+                raise _module("framework.errors").NotFoundError(None, None, message)
+            return None
+        if own is None and os.path.exists("{}.index".format(save_path)):
+            held = _module("training.checkpoint_utils").list_variables(save_path)
+            absent = sorted(set(wanted) - {name for name, _ in held})
+            self.recorder.unrestored += absent
+            if absent or self._is_dry(sess):
+                self.recorder.pace.is_dry = True
+                return None
+        if self._is_dry(sess):
+            if not os.path.isfile(str(save_path)):  # the oldest format is one file
+                raise IOError(errno.ENOENT, os.strerror(errno.ENOENT), str(save_path))
+            return None
+        return self._unhurried(original, saver, sess, save_path)
 
     def _unhurried(self, original, *args, **kwargs):
         # type: (Callable[..., Any], *Any, **Any) -> Any
@@ -60,11 +109,18 @@ class Sessions(object):
     def _run(self, original, session, fetches, feed_dict=None, *args, **kwargs):
         # type: (Callable[..., Any], Any, Any, Any, *Any, **Any) -> Any
         recorder = self.recorder
-        if not recorder.active or self._saving:
+        is_dry = recorder.active and self._is_dry(session)
+        if not recorder.active or (self._saving and not is_dry):
             return original(session, fetches, feed_dict, *args, **kwargs)
+        if self._saving:  # the saver feeds the path, or else asks for the step that names it
+            return _pretend_to_save(*feed_dict.values()) if feed_dict else 1
         flat = flatten(fetches)
         operations = [op for op in map(operation_of, flat) if op is not None]
-        fed = sorted(_size(value) for value in (feed_dict or {}).values())
+        fed = (
+            sorted(_size(value) for value in (feed_dict or {}).values())
+            if isinstance(feed_dict, dict)
+            else []
+        )
         signature = (
             session,
             type(fetches),
@@ -82,10 +138,31 @@ class Sessions(object):
             recorder.pace.idle_runs, self.results[signature] = 0, (0, None)
             raise _module("framework.errors").OutOfRangeError(None, None, "training was cut short")
         sets_state = initialises or any(op.type == "MakeIterator" for op in operations)
-        if count < pace.REAL_RUNS or sets_state:
+        if is_dry:
+            named = session.graph.as_graph_element(fetches) if isinstance(fetches, str) else fetches
+            result = dry_run.result(named, count, max(fed + [(0,)])[0])
+        elif count < pace.REAL_RUNS or sets_state:
             result = original(session, fetches, feed_dict, *args, **kwargs)
         self.results[signature] = (count + 1, result)
         return list(result) if isinstance(result, list) else result
+
+
+def _saved_by(saver):
+    # type: (Any) -> list[str]
+    """The keys that a saver reads and writes."""
+    listed = saver._var_list or []
+    if isinstance(listed, dict):
+        return list(listed)
+    return [
+        v.op.name for v in listed if hasattr(v, "op") and not getattr(v, "_save_slice_info", None)
+    ]
+
+
+def _pretend_to_save(path):
+    # type: (str) -> str
+    """`latest_checkpoint` looks for the index."""
+    with open(path + ".index", "w"):
+        return path
 
 
 def _size(value):

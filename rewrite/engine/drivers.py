@@ -1,0 +1,95 @@
+"""Short programs that build the function which holds a finding, where no script reaches it."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import hashlib
+import itertools
+import os
+
+from rewrite.analysis.driver import Driver, driver_for, drivers
+from rewrite.engine.diagnose import Diagnostic
+from rewrite.engine.project import Project
+from rewrite.model.kinds import Repeat
+from rewrite.model.trace import Site, Trace
+from rewrite.runner import environments
+from rewrite.runner.command import Command
+from rewrite.source.file import UnreadableError
+from rewrite.source.syntax import last_name
+from rewrite.source.workspace import Workspace
+
+_MOST_DRIVERS = 3
+
+
+def written(project: Project, workspace: Workspace, diagnostic: Diagnostic) -> list[Driver]:
+    """As the analysis came to the finding, and then from the function that holds it."""
+    violation, root, found = diagnostic.violation, workspace.root, list[Driver]()
+    if _is_called_directly(project, workspace, diagnostic):
+        return []
+    if interpreter := project.rerun(workspace, violation.trace):
+        found += itertools.islice(drivers(interpreter, violation, root), _MOST_DRIVERS)
+    holder = ".".join(_holders(workspace, violation.site)[:2])
+    if holder and (
+        interpreter := project.rerun(workspace, Trace(violation.site.file, function=holder))
+    ):
+        found += driver_for(interpreter, violation, root, ())
+    return list(dict.fromkeys(found))
+
+
+def _holders(workspace: Workspace, site: Site) -> list[str]:
+    """The names of the classes and functions around a place, the outermost first."""
+    node = workspace.node(site)
+    around = workspace.syntax(site.file).ancestors(node) if node else ()
+    return [n.name for n in around if isinstance(n, ast.FunctionDef | ast.ClassDef)][::-1]
+
+
+def _is_called_directly(project: Project, workspace: Workspace, diagnostic: Diagnostic) -> bool:
+    """A `call` that the project uses as a plain builder would show a fault only in our driver."""
+    violation = diagnostic.violation
+    owner = "".join(_holders(workspace, violation.site)[:1])
+    if not violation.recreation or violation.recreation.kind is not Repeat.CALL:
+        return False
+    for file in project.readable(project.files):
+        with contextlib.suppress(UnreadableError):
+            if owner in file.text and _calls_directly(file.tree, owner):
+                return True
+    return False
+
+
+def _calls_directly(tree: ast.Module, kind: str) -> bool:
+    nodes = list(ast.walk(tree))
+    bound = (n for n in nodes if isinstance(n, ast.Assign) and last_name(n.value) == kind)
+    names = {kind, *(last_name(target) for assignment in bound for target in assignment.targets)}
+    return any(
+        isinstance(n, ast.Attribute) and n.attr == "call" and last_name(n.value) in names
+        for n in nodes
+    )
+
+
+def command(driver: Driver, workspace: Workspace) -> Command:
+    """The driver exists only among the workspace's buffers."""
+    path = os.path.join(workspace.root, f"reusefix_driver_{_digest(driver)}.py")
+    workspace.buffers[path] = driver.unaided.encode()
+    guessed = f", with made-up {', '.join(driver.guesses)}" if driver.guesses else ""
+    made_up = f"{driver.name} on its own{guessed}"
+    return Command("script", path, workspace.root, made_up=made_up, is_named=False)
+
+
+def save(driver: Driver) -> str:
+    """Outside the project, and never over a driver that the user may have begun to complete."""
+    name = f"build_{driver.name.strip('_()').replace('.', '_')}_{_digest(driver)}.py"
+    path = os.path.join(environments.cache(), "drivers", name)
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "x", encoding="utf-8") as stream:
+            stream.write(driver.text)
+    except FileExistsError:
+        pass
+    except OSError:
+        return f"a script that calls {driver.name}"
+    return path
+
+
+def _digest(driver: Driver) -> str:
+    return hashlib.sha256(driver.text.encode()).hexdigest()[:8]
