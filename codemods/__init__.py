@@ -1,5 +1,4 @@
-"""Source transformations that know nothing of analysis or verification.
+"""Source transformations on libcst nodes, which know nothing of analysis or verification.
 
-Each is given a place and what to do, and adds range edits to an `Editor`. Nothing is printed
-from a tree, so every character outside an edit stays as it was.
+Each is given an `Editor` and the nodes to change, and may raise `Declined` with a reason.
 """

@@ -2,110 +2,137 @@
 
 from __future__ import annotations
 
-import ast
 from typing import NamedTuple
 
-from codemods.concrete import with_parameter
-from codemods.declined import Declined
-from codemods.editor import Editor, Function, Source
+import libcst as cst
+
+from codemods.core import build, lists
+from codemods.core.build import Part
+from codemods.core.code import Code
+from codemods.core.editor import Editor
+from codemods.core.nodes import (
+    Declined,
+    Expression,
+    dotted,
+    fitted,
+    is_constant,
+    keywords,
+    last_name,
+    parameters,
+    positional,
+)
 
 
 class Argument(NamedTuple):
     """An argument of a call, which may be given by keyword, by position or not at all."""
 
-    source: Source
-    call: ast.Call
+    call: cst.Call
     keyword: str
     position: int | None = None
 
     @property
-    def given(self) -> ast.expr | None:
-        for keyword in self.call.keywords:
-            if keyword.arg == self.keyword:
-                return keyword.value
+    def given(self) -> Expression | None:
+        if named := keywords(self.call).get(self.keyword):
+            return named.value
         leading = self.call.args[: (self.position or 0) + 1]
-        if self.position is None or any(isinstance(item, ast.Starred) for item in leading):
+        if self.position is None or any(item.star or item.keyword for item in leading):
             return None
-        return leading[-1] if len(leading) > self.position else None
+        return leading[-1].value if len(leading) > self.position else None
 
 
 class CallEdge(NamedTuple):
-    """A call, and the user's function that it enters."""
+    """A call, and the user's function that it enters. `is_bound`: it does not pass `self`."""
 
-    source: Source
-    call: ast.Call
-    callee_source: Source
-    callee: Function
+    call: cst.Call
+    callee: cst.FunctionDef
+    is_bound: bool
+
+    @classmethod
+    def of(cls, code: Code, call: cst.Call, callee: cst.FunctionDef) -> CallEdge:
+        passes_self = [dotted(first) for first in positional(call)[:1]] == ["self"]
+        is_unbound = passes_self and last_name(call) == callee.name.value == "__init__"
+        return cls(call, callee, bool(code.owner(callee)) and not is_unbound)
+
+    @property
+    def name(self) -> str:
+        return self.callee.name.value
 
     @property
     def parameters(self) -> list[str]:
-        spec = self.callee.args
-        return [p.arg for p in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)]
+        return [
+            name for name, item in parameters(self.callee).items() if item.star not in ("*", "**")
+        ]
 
-    @property
-    def receivers(self) -> int:
-        """1 if the first parameter is filled by the call's receiver, not by an argument."""
-        explicit = self.call.args[:1] and isinstance(self.call.args[0], ast.Name)
-        explicit = explicit and self.source.text(self.call.args[0]) == "self"
-        unbound = explicit and getattr(self.call.func, "attr", "") == self.callee.name == "__init__"
-        return int(self.callee_source.is_method(self.callee) and not unbound)
+    def default(self, parameter: str) -> Expression | None:
+        return getattr(parameters(self.callee).get(parameter), "default", None)
 
     def slot(self, parameter: str) -> Argument:
-        positional = self.parameters[: len(self.callee.args.posonlyargs + self.callee.args.args)]
-        position = positional.index(parameter) - self.receivers if parameter in positional else -1
-        return Argument(self.source, self.call, parameter, position if position >= 0 else None)
+        spec = self.callee.params
+        leading = self.parameters[self.is_bound : len(spec.posonly_params) + len(spec.params)]
+        return Argument(
+            self.call, parameter, leading.index(parameter) if parameter in leading else None
+        )
 
 
-def set_argument(editor: Editor, slot: Argument, value: str) -> None:
-    if slot.given is not None:
-        editor.replace(slot.source, slot.given, value)
-        return
-    keywords = editor.arguments.setdefault(slot.call, (slot.source, {}))[1]
-    if keywords.setdefault(slot.keyword, value) != value:
-        raise Declined(f"one call would need two values for `{slot.keyword}`")
+def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
+    new, code = build.keyword(slot.keyword, fitted(build.name(value), None)), editor.code
+
+    def extended(call: cst.Call) -> cst.Call:
+        if slot.keyword not in keywords(call):
+            column = code.file(slot.call).positions[slot.call].start.column
+            return lists.with_keyword(call, new, column, code.indent(slot.call))
+        if not keywords(call)[slot.keyword].value.deep_equals(new.value):
+            raise Declined(f"one call would need two values for `{slot.keyword}`")
+        return call
+
+    if slot.given is None:
+        editor.update(slot.call, extended)
+    else:
+        editor.replace(slot.given, new.value)
 
 
 def remove_keyword(editor: Editor, slot: Argument) -> None:
-    """An argument given by position becomes None instead."""
-    items = sorted([*slot.call.args, *slot.call.keywords], key=slot.source.extent)
-    index = next((n for n, item in enumerate(items) if getattr(item, "value", 0) is slot.given), 0)
-    before = slot.source.extent(items[index - 1])[1] if index else 0
-    start, end = slot.source.extent(items[index])
-    if isinstance(items[index], ast.keyword) and slot.source.file.text[before:start].strip() == ",":
-        editor.splice(slot.source, before, end, "")
+    """An argument given by position, or as the first, becomes None instead."""
+
+    def shortened(call: cst.Call) -> cst.Call:
+        if not (gone := keywords(call).get(slot.keyword)):
+            return call
+        items = list(call.args)
+        index = items.index(gone)
+        ending = {"comma": gone.comma, "whitespace_after_arg": gone.whitespace_after_arg}
+        items[index - 1 : index + 1] = [items[index - 1].with_changes(**ending)]
+        return call.with_changes(args=items)
+
+    if keywords(slot.call).get(slot.keyword) in slot.call.args[1:]:
+        editor.update(slot.call, shortened)
     else:
         set_argument(editor, slot, "None")
 
 
 def add_parameter(
-    editor: Editor, source: Source, function: Function, name: str, default: str
+    editor: Editor, function: cst.FunctionDef, name: str, default: Part | None
 ) -> None:
-    start, code = source.extent(function)[0], source.file.code
-    body = source.extent(function.body[0])[0]
-    if function.args.vararg and source.file.text != code:
+    file, indent = editor.code.file(function), editor.code.indent(function)
+    if isinstance(function.params.star_arg, cst.Param) and file.text != file.masked:
         raise Declined("Python 2 allows no parameter after *args")
-    depth, end = 0, start
-    while end < body and (depth or code[end] != ":"):
-        end = code.index("\n", end) if code[end] == "#" and "'" not in code[end - 1] else end
-        depth += (code[end] in "([{") - (code[end] in ")]}")
-        end += 1
-    header = code[start : end + 1]
-    editor.change(source, start, header, with_parameter(header, name, default))
+    new = build.parameter(name, default)
+    editor.update(
+        function, lambda f: f if name in parameters(f) else lists.with_parameter(f, new, indent)
+    )
 
 
-def thread(editor: Editor, edges: list[CallEdge], name: str, default: str, value: str) -> None:
+def thread(editor: Editor, edges: list[CallEdge], name: str, default: Part, value: Part) -> None:
     """Make `name` stand for `value` in the last callee. Other callers get `default`.
 
     A function that has such a parameter keeps it, and a call that computes it is left alone.
     """
+    in_kwargs = False  # a decorator's wrapper hands it on by itself
     for edge in edges:
-        slot, spec = edge.slot(name), edge.callee.args
-        forwards = any(keyword.arg is None for keyword in edge.call.keywords) and not value
-        if not forwards and (slot.given is None or isinstance(slot.given, ast.Constant)):
-            set_argument(editor, slot, value or name)
-        if name not in edge.parameters and spec.vararg and spec.kwarg:
-            value = ""  # a decorator's wrapper hands it on by itself
-            continue
-        if name not in edge.parameters:
-            add_parameter(editor, edge.callee_source, edge.callee, name, default)
-        value = name
+        slot, spec = edge.slot(name), edge.callee.params
+        forwards = in_kwargs and any(item.star == "**" for item in edge.call.args)
+        if not forwards and (slot.given is None or is_constant(slot.given)):
+            set_argument(editor, slot, value)
+        is_wrapper = isinstance(spec.star_arg, cst.Param) and spec.star_kwarg is not None
+        in_kwargs, value = is_wrapper and name not in edge.parameters, name
+        if not in_kwargs:
+            add_parameter(editor, edge.callee, name, default)

@@ -2,260 +2,246 @@
 
 from __future__ import annotations
 
-import ast
-import re
+from collections.abc import Sequence
 
-from codemods import blocks
-from codemods.declined import Declined
-from codemods.editor import Editor, Source
-from codemods.imports import add_import
-from codemods.names import fresh, identifiers, scope_of
+import libcst as cst
+
+from codemods.core import build
+from codemods.core.code import Code
+from codemods.core.editor import Editor, detached, printed
+from codemods.core.imports import add_import, imported
+from codemods.core.names import fresh, identifiers, substituted
+from codemods.core.nodes import (
+    Declined,
+    Expression,
+    Node,
+    Statement,
+    dotted,
+    last_name,
+    reads,
+    replaced,
+    stores,
+    targets_of,
+    value_of,
+    walk,
+)
 
 _STACKS = ("MultiRNNCell", "SequentialRNNCell", "BidirectionalCell")
 _LONGEST_INLINED = 72
-_LOOPS = (ast.For, ast.While, ast.ListComp, ast.GeneratorExp)
+_COMPREHENSIONS = cst.ListComp | cst.GeneratorExp
 
 
-def _repetition(source: Source, node: ast.AST) -> tuple[ast.BinOp, ast.expr, ast.expr] | None:
+def _repetition(code: Code, node: Node) -> tuple[Expression, Expression, Expression] | None:
     """`[item] * count` around a node, with its item and count."""
-    for product in source.ancestors(node):
-        if isinstance(product, ast.BinOp) and isinstance(product.op, ast.Mult):
+    for product in code.ancestors(node):
+        if isinstance(product, cst.BinaryOperation) and isinstance(product.operator, cst.Multiply):
             for listed, count in ((product.left, product.right), (product.right, product.left)):
-                if isinstance(listed, ast.List | ast.Tuple) and len(listed.elts) == 1:
-                    if source.contains(listed, node):
-                        return product, listed.elts[0], count
+                if isinstance(listed, cst.List | cst.Tuple) and len(listed.elements) == 1:
+                    if code.contains(listed, node):
+                        return product, listed.elements[0].value, count
     return None
 
 
-def _renew(editor: Editor, source: Source, use: ast.expr, construction: str) -> None:
+def _renew(editor: Editor, use: Expression, construction: Expression) -> None:
     """Evaluate `construction` in place of `use`, and once for each item of a repeated list."""
-    repetition = _repetition(source, use)
-    if repetition is None:
-        editor.splice(source, *source.extent(use), construction)
-        return
-    product, item, count = repetition
-    (start, end), (inner, inner_end), text = (
-        source.extent(item),
-        source.extent(use),
-        source.file.text,
-    )
-    each = text[start:inner] + construction + text[inner_end:end]
-    editor.splice(source, *source.extent(product), f"[{each} for _ in range({source.text(count)})]")
+    if repetition := _repetition(editor.code, use):
+        product, item, count = repetition
+        each, count = replaced(item, {use: construction}), count.with_changes(lpar=(), rpar=())
+        editor.replace(
+            product, build.expression("[{each} for _ in range({count})]", each=each, count=count)
+        )
+    else:
+        editor.replace(use, construction)
+
+
+def _names(statement: Statement) -> list[str]:
+    return [name for target in targets_of(statement) if (name := dotted(target))]
 
 
 class _Chain:
     """The statements that construct a cell, wrap it and give it other names."""
 
-    def __init__(self, source: Source, origin: ast.Call, last_use: ast.AST) -> None:
-        self.source = source
-        first = source.statement(origin)
-        if not isinstance(first, ast.Assign):
+    def __init__(self, code: Code, origin: cst.Call, last_use: Node) -> None:
+        self.code, self.scope, first = code, code.scope(origin), code.statement(origin)
+        if not _names(first):
             raise Declined("the cell is not assigned to a name")
-        self.assignments, self.names = [first], {source.text(t) for t in first.targets}
-        self.block = source.block(blocks.run_between(source, [first, last_use])[0])
-        self.later = [
-            node
-            for node in sorted(_positioned(scope_of(source, origin)), key=source.extent)
-            if source.extent(node)[0] > source.extent(first)[0]
-        ]
-        for node in self.later:
-            if isinstance(node, ast.Assign) and source.extent(node)[1] < source.extent(last_use)[1]:
-                if self._continues(node):
-                    self.assignments.append(node)
-                    self.names |= {source.text(target) for target in node.targets}
+        self.assignments, self.names = [first], set(_names(first))
+        self.block = code.block(code.run_between([first, last_use])[0])
+        lines = sorted(walk(self.scope, cst.SimpleStatementLine), key=code.start)
+        self.later = [s for s in lines if code.start(s) > code.start(first) and targets_of(s)]
+        for statement in self.later:
+            if code.end(statement) < code.end(last_use) and self._continues(statement):
+                self.assignments.append(statement)
+                self.names.update(_names(statement))
 
-    def _continues(self, statement: ast.Assign) -> bool:
-        value, first = statement.value, self.assignments[0]
-        if any(
-            isinstance(a, _LOOPS) and not self.source.contains(a, first)
-            for a in self.source.ancestors(statement)
-        ):
+    def _continues(self, statement: Statement) -> bool:
+        value, first = value_of(statement), self.assignments[0]
+        if _is_in_a_loop(self.code, statement, first):
             return False
-        if self.source.member(self.block, statement) is self.source.member(self.block, first):
+        if self.code.member(self.block, statement) is self.code.member(self.block, first):
             return True  # another branch of the choice of cell
-        while isinstance(value, ast.Call) and _is_wrapper(self.source, value):
-            value = [*value.args, *(keyword.value for keyword in value.keywords)][0]
-        return self.source.text(value) in self.names
+        while isinstance(value, cst.Call) and _is_wrapper(value):
+            value = value.args[0].value
+        return dotted(value) in self.names
 
-    def loads(self) -> list[ast.expr]:
+    def loads(self) -> list[Expression]:
         """Where the names are read, outside the chain and before they mean something else."""
-        found: list[ast.expr] = []
-        names, rebound = set(self.names), dict[str, int]()
-        for node in self.later:
-            if isinstance(node, ast.Assign) and node not in self.assignments:
-                rebound.update(
-                    {
-                        self.source.text(t): self.source.extent(node)[1]
-                        for t in node.targets
-                        if self.source.text(t) not in rebound
-                    }
-                )
-            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
-                text, start = self.source.text(node), self.source.extent(node)[0]
-                if text in names and start < rebound.get(text, start + 1):
-                    if self.source.statement(node) not in self.assignments:
-                        found.append(node)
-        return found
-
-    def inlined(self, name: str) -> str | None:
-        """One expression for the cell, where the chain is short and has no branches."""
-        values: dict[str, str] = {}
-        for statement in self.assignments:
-            if statement not in self.block:
-                return None
-            text = self.source.text(statement.value)
-            for known, value in values.items():
-                text = re.sub(
-                    rf"(?<![\w.]){re.escape(known)}\b(?!\s*=[^=])",
-                    value.replace("\\", "\\\\"),
-                    text,
-                )
-            values.update({self.source.text(target): text for target in statement.targets})
-        text = values[name]
-        return text if len(text) <= _LONGEST_INLINED and "\n" not in text else None
-
-    def changed_before(self, use: ast.AST) -> set[str]:
-        """The names that the construction reads, and that have another value at `use`."""
-        nodes = [n for s in self.assignments for n in ast.walk(s.value) if isinstance(n, ast.Name)]
-        earlier = (
-            n
-            for n in self.later
-            if self.source.extent(n)[1] < self.source.extent(self.source.statement(use))[0]
+        code, stored = self.code, set(stores(self.scope))
+        others = (
+            statement for statement in reversed(self.later) if statement not in self.assignments
         )
-        stored = [n for n in earlier if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-        return {
-            s.id for s in stored for n in nodes if n.id == s.id and n.lineno < s.lineno
-        } - self.names
+        rebound = {name: code.end(statement) for statement in others for name in _names(statement)}
+        named = (n for n in walk(self.scope) if dotted(n) in self.names and n not in stored)
+        return [
+            node
+            for node in sorted(named, key=code.start)
+            if code.start(self.assignments[0])
+            < code.start(node)
+            < rebound.get(dotted(node), code.end(node))
+            and code.statements(node)[0] not in self.assignments
+        ]
 
-    def members(self) -> list[ast.stmt]:
-        found = (self.source.member(self.block, statement) for statement in self.assignments)
+    def inlined(self, name: str) -> Expression | None:
+        """One expression for the cell, where the chain is short and has no branches."""
+        values: dict[str, Expression] = {}
+        for statement in self.assignments:
+            if statement not in self.block or not (value := value_of(statement)):
+                return None
+            values |= dict.fromkeys(_names(statement), substituted(value, values))
+        text = printed([values[name]])
+        return values[name] if len(text) <= _LONGEST_INLINED and "\n" not in text else None
+
+    def changed_before(self, use: Node) -> set[str]:
+        """The names that the construction reads, and that have another value at `use`."""
+        code, read = (
+            self.code,
+            [name for statement in self.assignments for name in reads(statement)],
+        )
+        end = code.start(code.statements(use)[0])
+        stored = [target for target in stores(self.scope) if code.start(target) < end]
+        changed = (
+            n for n in read for s in stored if dotted(s) == n.value and code.line(n) < code.line(s)
+        )
+        return {name.value for name in changed} - self.names
+
+    def members(self) -> list[Statement]:
+        found = (self.code.member(self.block, statement) for statement in self.assignments)
         return list(dict.fromkeys(member for member in found if member))
 
 
-def _positioned(scope: ast.AST) -> list[ast.AST]:
-    return [node for node in ast.walk(scope) if isinstance(node, ast.stmt | ast.expr)]
+def _is_wrapper(call: cst.Call) -> bool:
+    name = last_name(call)
+    is_cell = name.endswith(("Wrapper", "Cell")) or "dropout" in name.lower()
+    return is_cell and not name.endswith(_STACKS) and bool(call.args)
 
 
-def _is_wrapper(source: Source, call: ast.Call) -> bool:
-    name = source.text(call.func)
-    is_cell = re.search("Wrapper$|Cell$|[dD]ropout", name) and not name.endswith(_STACKS)
-    return bool(is_cell and (call.args or call.keywords))
+def _is_in_a_loop(code: Code, node: Node, origin: Node) -> bool:
+    loops = (
+        a for a in code.ancestors(node) if isinstance(a, cst.For | cst.While | _COMPREHENSIONS)
+    )
+    return any(not code.contains(loop, origin) for loop in loops)
 
 
-def cell_for_each_use(
-    editor: Editor, source: Source, origin: ast.Call, users: list[ast.AST]
-) -> None:
+def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -> None:
     """`origin` constructs the cell, and `users`, in the same function, put it to work."""
-    if _repetition(source, origin):
-        _renew(editor, source, origin, source.text(origin))
+    code = editor.code
+    if _repetition(code, origin):
+        _renew(editor, origin, origin)
         return
-    last = max(users, key=source.extent)
-    chain = _Chain(source, origin, last)
-    loads = [n for n in chain.loads() if source.extent(n)[0] < source.extent(last)[1]]
-    passed = [n for n in loads if not isinstance(source.parents[n], ast.Attribute)]
-    repeated = [n for n in passed if _repetition(source, n) or _is_in_a_loop(source, n, origin)]
+    last = max(users, key=code.file(origin).extent)
+    chain = _Chain(code, origin, last)
+    loads = [node for node in chain.loads() if code.start(node) < code.end(last)]
+    passed = [node for node in loads if not isinstance(code.parent(node), cst.Attribute)]
+    repeated = [n for n in passed if _repetition(code, n) or _is_in_a_loop(code, n, origin)]
     renewed = repeated or passed[1:]
     if not renewed:
         raise Declined("the cell is repeated in another function")
     if changed := chain.changed_before(renewed[-1]):
         raise Declined(f"`{min(changed)}` changes between constructing the cell and using it")
-    if not repeated and _split_alias(
-        editor, chain, source.text(renewed[0]), source.text(passed[0])
-    ):
+    if not repeated and _split_alias(editor, chain, dotted(renewed[0]), dotted(passed[0])):
         return
-    kept = {source.text(n) for n in chain.loads() if n not in renewed}
+    kept = {dotted(node) for node in chain.loads() if node not in renewed}
     kept |= {name for name in chain.names if "." in name}
-    results = {source.text(node) for node in renewed}
+    results = set(map(dotted, renewed))
     if not kept and len(renewed) == 1 and _move_into_loop(editor, chain, renewed[0]):
         return
-    inlined = {name: chain.inlined(name) for name in results}
-    if all(inlined.values()):
+    inlined = {name: value for name in results if (value := chain.inlined(name))}
+    if len(inlined) == len(results):
         for statement in () if kept else chain.assignments:
-            blocks.remove(editor, source, statement)
+            editor.remove(statement)
     else:
         inlined = dict.fromkeys(results, _define_factory(editor, chain, results, kept))
     for node in renewed:
-        _renew(editor, source, node, inlined[source.text(node)] or "")
+        _renew(editor, node, inlined[dotted(node)])
 
 
-def _is_in_a_loop(source: Source, node: ast.AST, origin: ast.AST) -> bool:
-    return any(
-        isinstance(a, _LOOPS) and not source.contains(a, origin) for a in source.ancestors(node)
-    )
-
-
-def _move_into_loop(editor: Editor, chain: _Chain, use: ast.expr) -> bool:
-    source, members = chain.source, chain.members()
-    statement = source.statement(use)
-    loop = source.parents[statement]
+def _move_into_loop(editor: Editor, chain: _Chain, use: Expression) -> bool:
+    code, members = editor.code, chain.members()
+    statement = code.statements(use)[0]
+    loop = code.holder(statement)
     in_expression = any(
-        isinstance(a, ast.ListComp | ast.GeneratorExp) for a in source.ancestors(use)
+        isinstance(a, _COMPREHENSIONS | cst.SimpleStatementSuite) for a in code.ancestors(use)
     )
-    if not isinstance(loop, ast.For) or in_expression or _repetition(source, use):
+    if (
+        not isinstance(loop, cst.For)
+        or in_expression
+        or _repetition(code, use)
+        or code.contains(loop, members[0])
+    ):
         return False
-    if source.contains(loop, members[0]) or statement.lineno == loop.lineno:
-        return False
-    lines = [line for member in members for line in blocks.lines_of(source, member)]
-    blocks.insert_before(editor, source, statement, lines)
+    editor.insert_before(statement, list(map(detached, members)))
     for member in members:
-        blocks.remove(editor, source, member, comments=True)
+        editor.remove(member, with_comments=True)
     return True
 
 
 def _split_alias(editor: Editor, chain: _Chain, name: str, other: str) -> bool:
     """Where the author has two names for the cell, give the second a cell of its own."""
-    source, construction = chain.source, chain.inlined(name)
+    construction = chain.inlined(name)
     for statement in chain.assignments if name != other else ():
-        targets = [source.text(target) for target in statement.targets]
-        if targets == [name] and source.text(statement.value) in chain.names and construction:
-            editor.splice(source, *source.extent(statement.value), construction)
+        names, value = _names(statement), value_of(statement)
+        if value and names == [name] and dotted(value) in chain.names and construction:
+            editor.replace(value, construction)
             return True
-        if sorted(targets) == sorted([name, other]) and statement is chain.assignments[0]:
-            value = source.text(statement.value)
-            editor.replace(source, statement, f"{targets[0]} = {value}")
-            blocks.insert_after(editor, source, statement, [f"{targets[1]} = {value}"])
+        if value and sorted(names) == sorted([name, other]) and statement is chain.assignments[0]:
+            editor.rewrite([statement], [build.assign(target, value) for target in names])
             return True
     return False
 
 
-def _define_factory(editor: Editor, chain: _Chain, results: set[str], kept: set[str]) -> str:
-    source, members = chain.source, chain.members()
+def _define_factory(editor: Editor, chain: _Chain, results: set[str], kept: set[str]) -> Expression:
+    members = chain.members()
     if len(results) > 1:
         raise Declined("the cell is repeated under several names")
-    factory = fresh(editor, scope_of(source, members[0]), "make_cell", f"cell {members[0].lineno}")
-    lines = [line for member in members for line in blocks.lines_of(source, member)]
-    lines = blocks.indented([*lines, f"return {min(results)}"], blocks.indent_unit(source))
-    restored = [f"{name} = {factory}()" for name in sorted(kept)]
     if kept - results:
         raise Declined("a part of the wrapped cell is used on its own")
-    blocks.insert_before(editor, source, members[-1], [f"def {factory}():", *lines, "", *restored])
+    factory = fresh(editor, chain.scope, "make_cell", f"cell {editor.code.line(members[0])}")
+    body = [*map(detached, members), build.returning(min(results))]
+    editor.insert_before(members[-1], [build.function(factory, (), body)], gap=1)
+    for name in kept:
+        editor.insert_before(members[-1], [build.assign(name, build.call(factory))])
     for member in members:
-        blocks.remove(editor, source, member, comments=True)
-    return f"{factory}()"
+        editor.remove(member, with_comments=True)
+    return build.call(factory)
 
 
-def copy_for_each_use(editor: Editor, source: Source, user: ast.Call) -> None:
+def copy_for_each_use(editor: Editor, user: cst.Call) -> None:
     """For a cell that arrives as an argument: one that is not yet built can be copied."""
-    scope = scope_of(source, user)
-    given = [*user.args, *(keyword.value for keyword in user.keywords)]
-    cells = [n for n in ast.walk(scope) if isinstance(n, ast.Name | ast.Attribute)]
-    renewed: list[ast.expr] = [
-        n
-        for n in cells
-        if (r := _repetition(source, n))
-        and r[1] is n
-        and (
-            source.contains(user, n)
-            or (len(given) and source.text(given[0]) in identifiers(source.statement(n)))
-        )
+    code, given = editor.code, [item.value for item in user.args]
+    scope, first = code.scope(user), "".join(map(dotted, given[:1]))
+    renewed = [
+        node
+        for node in walk(scope, cst.Name | cst.Attribute)
+        if (repetition := _repetition(code, node)) and repetition[1] is node
+        if code.contains(user, node) or first in identifiers(code.statements(node)[0])
     ]
-    if not renewed and len(given) > 1 and source.text(given[0]) == source.text(given[1]):
+    if not renewed and len(given) > 1 and given[0].deep_equals(given[1]):
         renewed = [given[1]]
-    if not renewed and given and _is_in_a_loop(source, user, scope):
+    if not renewed and given and _is_in_a_loop(code, user, scope):
         renewed = [given[0]]
     if not renewed:
         raise Declined("the cell is not repeated where it is used")
-    if not re.search(r"^import copy$", source.file.text, re.MULTILINE):
-        add_import(editor, source, "import copy")
+    if imported(code.file(user)).get("copy") != "copy":
+        add_import(editor, code.file(user), "import copy")
     for node in renewed:
-        _renew(editor, source, node, f"copy.deepcopy({source.text(node)})")
+        _renew(editor, node, build.call("copy.deepcopy", node))

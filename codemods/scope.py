@@ -2,48 +2,48 @@
 
 from __future__ import annotations
 
-import ast
+from collections.abc import Sequence
 
-from codemods import blocks
-from codemods.declined import Declined
-from codemods.editor import Editor, Source
-from codemods.imports import tensorflow_name
-from codemods.names import scope_of
+import libcst as cst
 
-
-def add_scope(editor: Editor, source: Source, statements: list[ast.stmt], name: str) -> None:
-    header = f"with {tensorflow_name(editor, source)}.variable_scope({name}):"
-    blocks.wrap(editor, source, statements, header)
+from codemods.core import build
+from codemods.core.build import Part
+from codemods.core.editor import Editor
+from codemods.core.imports import tensorflow_name
+from codemods.core.nodes import Declined, Statement, dotted, keywords, read_names, replaced
 
 
-def swap_scope_kind(editor: Editor, source: Source, item: ast.withitem, kind: str) -> None:
-    """Turn a `name_scope` into a `variable_scope`, or back."""
-    call, alias = item.context_expr, item.optional_vars
-    if not isinstance(call, ast.Call):
-        raise Declined("the scope is not opened in place")
-    users = (
-        n
-        for n in ast.walk(scope_of(source, call))
-        if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
-    )
-    if alias and any(user.id == source.text(alias) for user in users):
+def add_scope(editor: Editor, run: Sequence[Statement], name: Part) -> None:
+    opener = f"{tensorflow_name(editor, run[0])}.variable_scope"
+    editor.wrap(run, build.opening(build.call(opener, name)))
+
+
+def swap_scope_kind(editor: Editor, call: cst.Call, kind: str) -> None:
+    """Turn the `name_scope` of a `with` block into a `variable_scope`, or back."""
+    alias = getattr(editor.code.parent(call), "asname", None)
+    if alias and dotted(alias.name) in read_names(editor.code.scope(call)):
         raise Declined("the scope's value is used, and the two kinds give different ones")
-    editor.replace(source, call.func, f"{tensorflow_name(editor, source)}.{kind}")
-    for keyword in call.keywords:
-        if keyword.arg == "name" and kind == "variable_scope":
-            editor.replace(source, keyword, f"name_or_scope={source.text(keyword.value)}")
+    editor.replace(call.func, build.name(f"{tensorflow_name(editor, call)}.{kind}"))
+    named = keywords(call).get("name")
+    if named and kind == "variable_scope":
+        renamed = named.with_changes(keyword=cst.Name("name_or_scope"))
+        editor.update(call, lambda old: replaced(old, {named: renamed}))
 
 
-def reset_graph(editor: Editor, source: Source, before: ast.stmt, seeding: list[str]) -> None:
-    lines = [f"{tensorflow_name(editor, source)}.reset_default_graph()", *seeding]
-    blocks.insert_before(editor, source, before, lines)
+def number_scope(editor: Editor, call: cst.Call) -> None:
+    """`variable_scope(name)` gets `name` as its default name, which TensorFlow counts on."""
+    new = [
+        cst.Arg(cst.Name("None")),
+        call.args[0].with_changes(keyword=cst.Name("default_name"), equal=build.TIGHT),
+    ]
+    editor.update(call, lambda old: old.with_changes(args=new))
 
 
-def own_graph(
-    editor: Editor, source: Source, statements: list[ast.stmt], seeding: list[str]
-) -> None:
-    header = f"with {tensorflow_name(editor, source)}.Graph().as_default():"
-    inside = blocks.indent_of(source, statements[0]) + blocks.indent_unit(source)
-    blocks.wrap(
-        editor, source, statements, "\n".join([header, *(inside + line for line in seeding)])
-    )
+def reset_graph(editor: Editor, before: Statement, seeding: Sequence[Statement]) -> None:
+    reset = build.call(f"{tensorflow_name(editor, before)}.reset_default_graph")
+    editor.insert_before(before, [build.line(reset), *seeding])
+
+
+def own_graph(editor: Editor, run: Sequence[Statement], seeding: Sequence[Statement]) -> None:
+    graph = build.expression("{tf}.Graph().as_default()", tf=tensorflow_name(editor, run[0]))
+    editor.wrap(run, build.opening(graph), seeding)

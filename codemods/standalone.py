@@ -2,75 +2,73 @@
 
 from __future__ import annotations
 
-import ast
+from collections.abc import Iterable
 
-from codemods.declined import Declined
-from codemods.editor import Function, Source
-from codemods.names import free_names, substituted
+import libcst as cst
+
+from codemods.core.code import Code
+from codemods.core.names import free_names, substituted
+from codemods.core.nodes import (
+    Declined,
+    Expression,
+    Node,
+    Statement,
+    dotted,
+    stored_names,
+    stores,
+    targets_of,
+    value_of,
+    walk,
+)
 from codemods.slicing import mutated
 
-_ATOMS = (ast.Name, ast.Attribute, ast.Constant, ast.Call, ast.Subscript, ast.List, ast.Dict)
 _MOST_SUBSTITUTIONS = 12
 
 
-def parameters_of(function: Function | ast.Lambda) -> list[str]:
-    spec = function.args
-    every = (*spec.posonlyargs, *spec.args, *spec.kwonlyargs, spec.vararg, spec.kwarg)
-    return [parameter.arg for parameter in every if parameter]
+def attribute_stores(scope: Node, name: str) -> list[cst.Attribute]:
+    return [t for t in stores(scope) if isinstance(t, cst.Attribute) and t.attr.value == name]
 
 
-def stores(scope: ast.AST, name: str) -> list[ast.Name]:
-    named = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == name)
-    return [node for node in named if isinstance(node.ctx, ast.Store)]
-
-
-def attribute_stores(scope: ast.AST, name: str) -> list[ast.Attribute]:
-    named = (n for n in ast.walk(scope) if isinstance(n, ast.Attribute) and n.attr == name)
-    return [node for node in named if isinstance(node.ctx, ast.Store)]
-
-
-def written_out(source: Source, scope: ast.AST, expression: str, keep: set[str]) -> str:
+def written_out(
+    code: Code, scope: Node, expression: Expression, keep: Iterable[str] = ()
+) -> Expression:
     """The expression, with each local name that is assigned once replaced by its value."""
     for _ in range(_MOST_SUBSTITUTIONS):
-        local = [
-            name for name in sorted(free_names(f"({expression})") - keep) if stores(scope, name)
-        ]
+        local = free_names(expression).intersection(stored_names(scope)).difference(keep)
         if not local:
             return expression
-        first, *others = stores(scope, local[0])
-        holder = source.parents[first]
-        is_plain = isinstance(holder, ast.Assign) and source.parents[holder] is scope
-        if others or not is_plain or local[0] in mutated(scope):
+        first, *others = (target for target in stores(scope) if dotted(target) == min(local))
+        statement = code.statements(first)[0]
+        value = value_of(statement) if first in targets_of(statement) else None
+        if (
+            others
+            or not value
+            or code.holder(statement) is not scope
+            or min(local) in mutated(scope)
+        ):
             break
-        assert isinstance(holder, ast.Assign)
-        value = source.text(holder.value)
-        is_atom = isinstance(holder.value, _ATOMS) and "\n" not in value
-        expression = substituted(expression, {local[0]: value if is_atom else f"({value})"})
-    raise Declined(f"making it depends on `{local[0]}`, which each run works out anew")
+        expression = substituted(expression, {min(local): value})
+    raise Declined(f"making it depends on `{min(local)}`, which each run works out anew")
 
 
-def require_no_argument(expression: str, parameters: list[str]) -> None:
-    if wanted := free_names(f"({expression})") & set(parameters):
+def require_no_argument(expression: Expression, parameters: Iterable[str]) -> None:
+    if wanted := free_names(expression).intersection(parameters):
         raise Declined(f"making it depends on the argument `{min(wanted)}`")
 
 
-def require_settled(source: Source, expression: str, place: ast.stmt) -> None:
+def require_settled(code: Code, expression: Expression, place: Statement) -> None:
     """No attribute that it reads is set outside a constructor, and no name after `place`."""
-    scope = source.function(place) or source.file.tree
-    for node in ast.walk(ast.parse(f"({expression})")):
-        if isinstance(node, ast.Attribute):
-            for store in attribute_stores(source.file.tree, node.attr):
-                setter = source.function(store)
-                is_early = setter is source.function(place) and store.lineno < place.lineno
-                if not is_early and getattr(setter, "name", "") != "__init__":
-                    raise Declined(f"making it reads `{node.attr}`, which line {store.lineno} sets")
-    for name in (
-        sorted(free_names(f"({expression})"))
-        if not isinstance(source.parents[place], ast.ClassDef)
-        else ()
-    ):
-        later = (s for s in stores(scope, name) if s.lineno > place.lineno)
-        if store_after := next(
-            (s for s in later if source.function(s) is source.function(place)), None
-        ):
-            raise Declined(f"making it reads `{name}`, which line {store_after.lineno} sets")
+    read = {attribute.attr.value for attribute in walk(expression, cst.Attribute)}
+    names = set() if isinstance(code.holder(place), cst.ClassDef) else free_names(expression)
+    for store in stores(code.file(place).module):
+        name = store.attr.value if isinstance(store, cst.Attribute) else dotted(store)
+        if name in (read if isinstance(store, cst.Attribute) else names):
+            setter, is_later = code.function(store), code.line(store) > code.line(place)
+            if setter is code.function(place):
+                is_settled = not is_later
+            else:
+                is_settled = isinstance(store, cst.Name) or bool(
+                    setter and setter.name.value == "__init__"
+                )
+            if not is_settled:
+                raise Declined(f"making it reads `{name}`, which line {code.line(store)} sets")

@@ -16,10 +16,11 @@ from rewrite.engine.cache import Cache
 from rewrite.engine.options import Options
 from rewrite.engine.project import Project
 from rewrite.model.errors import Interrupted, ReusefixError
-from rewrite.model.fault import RULES, Evidence, Intent, Rule
+from rewrite.model.fault import Evidence, Intent, Rule
 from rewrite.model.finding import Change, Count, Finding, Repair, Report, Status, Verdict
 from rewrite.model.location import Location
 from rewrite.model.weights import Effect, Model, NameMap, Saved, Weights
+from rewrite.rules import RULES, page
 
 if TYPE_CHECKING:
     from rewrite.runner.interpreters import Interpreter
@@ -153,11 +154,9 @@ def read(path: str, data: bytes | str | None = None) -> dict[int | None, str]:
 
 def explain(rule: str) -> str:
     """A rule's page in Markdown, by its code or its name."""
-    from importlib.resources import files
-
     for known in RULES:
         if rule.lower() in (known.code.lower(), known.name):
-            return files("rewrite.rules").joinpath(f"pages/{known.code}.md").read_text("utf-8")
+            return page(known)
     listed = ", ".join(f"{known.code} ({known.name})" for known in RULES)
     raise ReusefixError(f"there is no rule {rule!r}; the rules are {listed}")
 

@@ -7,15 +7,16 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
+from rewrite.engine.attempts import verification
+from rewrite.engine.candidates import fixes
 from rewrite.engine.diagnose import diagnose
+from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Intent
 from rewrite.model.trace import Origin
-from rewrite.repairs.context import RepairContext
-from rewrite.repairs.strategies import fixes
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
-from rewrite.verify.verifier import Verification, stands_alone, verify
-from tests.support import FIXTURES, contents, departure
+from rewrite.verify.verifier import stands_alone, verify
+from tests.support import contents, departure
 
 
 class Subject:
@@ -29,22 +30,11 @@ class Subject:
         self.diagnostic = found[0] if is_single else None
 
     def fixes(self, diagnostic):
-        return fixes(
-            RepairContext(
-                diagnostic.violation, diagnostic.decision, diagnostic.flow, self.workspace
-            ),
-            [],
-        )
+        return fixes(self.workspace, diagnostic, [])
 
     def accepts(self, repaired, renames_first):
-        trial = Verification(
-            self.builder,
-            self.command,
-            self.workspace,
-            self.baseline,
-            [self.diagnostic],
-            [renames_first],
-        )
+        met = [(self.diagnostic, renames_first)]
+        trial = verification(self.builder, self.command, self.workspace, self.baseline, met)
         verdict, after, *_ = verify(trial, repaired)
         after.close()
         self.last = (verdict, after)
@@ -53,7 +43,7 @@ class Subject:
     def reference_repair(self):
         """The fixture's own `fixed/`, which was written without sight of the verifier."""
         edits = []
-        for name, data in contents(FIXTURES / self.fixture.name / "fixed").items():
+        for name, data in contents(self.fixture.folder / "fixed").items():
             if name.endswith((".py", ".ipynb")):
                 file = self.workspace.file(str(self.fixture.src / name))
                 edits.append((file.path, 0, len(file.text), type(file)(file.path, data).text))
@@ -87,7 +77,7 @@ class Subject:
         other = Intent.SEPARATE if self.fixture.intent == "share" else Intent.SHARE
         for intent in (
             {other, Intent.SEPARATE} - {self.fixture.intent}
-            if self.diagnostic.violation.divergences
+            if isinstance(self.diagnostic.violation, Duplicate)
             else ()
         ):
             told = self.diagnostic.told(intent, "")
@@ -162,22 +152,14 @@ def lost_multipliers(workspace, trace):
 
 def renamed_bystanders(workspace, trace, diagnostic):
     """Layers that are made before the fault, so that a checkpoint may hold them."""
-    first = (
-        diagnostic.violation.divergences[0][0].time
-        if diagnostic.violation.divergences
-        else diagnostic.violation.time
-    )
+    copies = getattr(diagnostic.violation, "copies", ())
+    first = copies[0].time if copies else diagnostic.violation.time
     earlier = {
         r.name
         for r in diagnostic.violation.trace.accesses
         if r.time < first and r.origin is not Origin.EXPLICIT
     }
-    under = {
-        r.name
-        for p in diagnostic.violation.divergences
-        for c in p
-        for r in diagnostic.flow.accesses_under(c)
-    }
+    under = {r.name for copy in copies for r in diagnostic.violation.flow.accesses_under(copy)}
     bystanders = earlier - under - set(diagnostic.violation.names)
     for site in dict.fromkeys(r.path[-1].site for r in trace.accesses if r.name in bystanders):
         syntax, call = workspace.syntax(site.file), workspace.node(site)
@@ -213,7 +195,7 @@ def trial(fixture, builders, workspace=None):
     subject = Subject(fixture, builders, workspace)
     if subject.diagnostic:
         renames = subject.fixture.intent == "separate"
-        has_reference = (FIXTURES / fixture.name / "fixed").is_dir() and not workspace
+        has_reference = (fixture.folder / "fixed").is_dir() and not workspace
         if has_reference and fixture.entry.endswith(".py"):
             yield "reference repair", True, subject.accepts(subject.reference_repair(), renames)
         for fix in subject.fixes(subject.diagnostic):

@@ -20,6 +20,7 @@ from rewrite.runner import environments
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "fixtures"
+_FOLDERS = {path.parent.name: path.parent for path in FIXTURES.glob("*/*/case.json")}
 os.environ.setdefault("REUSEFIX_CACHE", str(ROOT / ".cache"))
 os.environ["REUSEFIX_TRACEBACK"] = "1"
 TF1 = environments.python_in(environments.folder("tf1.15"))
@@ -46,24 +47,28 @@ class Fixture:
     def __getattr__(self, key):
         if key.startswith("_"):
             raise AttributeError(key)
-        return json.loads((FIXTURES / self.name / "case.json").read_text()).get(key)
+        return json.loads((self.folder / "case.json").read_text()).get(key)
+
+    @property
+    def folder(self):
+        return _FOLDERS[self.name]
 
     @property
     def src(self):
-        return FIXTURES / self.name / "src"
+        return self.folder / "src"
 
     @property
     def truth(self):
-        return json.loads((FIXTURES / self.name / "truth.json").read_text())
+        return json.loads((self.folder / "truth.json").read_text())
 
     def pinned(self, name):
-        return FIXTURES / self.name / f"{name}.txt"
+        return self.folder / f"{name}.txt"
 
     def copy(self, folder):
         return Path(shutil.copytree(self.src, Path(folder) / "project"))
 
 
-ALL = [Fixture(path.parent.name) for path in sorted(FIXTURES.glob("*/case.json"))]
+ALL = [Fixture(name) for name in sorted(_FOLDERS)]
 BROKEN = [fixture for fixture in ALL if fixture.intent not in ("clean", "ambiguous")]
 
 

@@ -52,6 +52,8 @@ def test_the_help(command, tmp_path, file_regression):
 def test_sarif(file_regression):
     source = Fixture("core-tf-forward-backward-lstm").src
     log = json.loads(reusefix(source, "check", "--format", "sarif").out)
-    for rule in log["runs"][0]["tool"]["driver"]["rules"]:
-        assert rule.pop("help")["markdown"] == api.explain(rule["id"])
+    rules = log["runs"][0]["tool"]["driver"].pop("rules")
+    shown = [(rule["id"], rule["name"], rule["help"]["markdown"]) for rule in rules]
+    assert shown == [(rule.code, rule.name, api.explain(rule.code)) for rule in api.RULES]
+    log["runs"][0]["tool"]["driver"]["rules"] = [{**rules[0], "help": None}]
     file_regression.check(json.dumps(log, indent=1) + "\n", fullpath=PINNED / "sarif.json")

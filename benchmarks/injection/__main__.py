@@ -108,7 +108,7 @@ def choose(program: Program) -> dict[str, Any]:
                 with contextlib.suppress(UnreadableError), project(program, violation) as root:
                     seen = observe(program, root)
                     differs = seen.get("sharing", original["sharing"]) != original["sharing"]
-                    kept += [violation] * bool(differs or REFUSAL.search(seen.get("error", "")))
+                    kept += [violation] if differs or REFUSAL.search(seen.get("error", "")) else []
     return {"sharing": original["sharing"], "faults": [violation[1:] for violation in kept]}
 
 

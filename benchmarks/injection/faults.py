@@ -3,15 +3,29 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
-from codemods import blocks
+import libcst as cst
+
 from codemods.calls import Argument, remove_keyword
-from codemods.editor import Editor
+from codemods.core.code import Code, File
+from codemods.core.editor import Editor
+from codemods.core.nodes import body_of
 from rewrite.source.file import Splice
-from rewrite.source.syntax import Syntax, last_name
+from rewrite.source.syntax import Syntax, argument_of, last_name
 
 Injections = Iterator[list[Splice]]
+
+
+@lru_cache(1)
+def _parsed(syntax: Syntax) -> File:
+    return File(syntax.file.path, syntax.file.text, syntax.file.code)
+
+
+def _opened(syntax: Syntax, node: ast.AST, kind: type[cst.CSTNode]) -> tuple[Editor, Any]:
+    return Editor(Code(_parsed(syntax))), _parsed(syntax).at(*syntax.extent(node), kind)
 
 
 def _spliced(editor: Editor) -> list[Splice]:
@@ -22,8 +36,9 @@ def removed_reuse(syntax: Syntax, calls: list[ast.Call]) -> Injections:
     for call in calls:
         if last_name(call) == "reuse_variables":
             yield [(*syntax.extent(call), "pass")]
-        elif Argument(syntax, call, "reuse").given:
-            remove_keyword(editor := Editor(), Argument(syntax, call, "reuse"))
+        elif argument_of(call, "reuse"):
+            editor, node = _opened(syntax, call, cst.Call)
+            remove_keyword(editor, Argument(node, "reuse"))
             yield _spliced(editor)
 
 
@@ -32,15 +47,14 @@ def dropped_scope(syntax: Syntax, calls: list[ast.Call]) -> Injections:
         block = syntax.statement(call)
         if last_name(call) == "variable_scope" and isinstance(block, ast.With):
             if len(block.items) == 1 and not block.items[0].optional_vars:
-                editor = Editor()
-                blocks.dedent(editor, syntax, block.body, block)
-                starts = syntax.file.starts
-                yield [(starts[block.lineno - 1], starts[call.end_lineno], ""), *_spliced(editor)]
+                editor, node = _opened(syntax, block, cst.With)
+                editor.rewrite([node], body_of(node))
+                yield _spliced(editor)
 
 
 def _name(call: ast.Call) -> ast.expr | None:
     named = [k.value for k in call.keywords if k.arg in ("name", "scope", "prefix")]
-    named += call.args[:1] * (last_name(call) in ("variable_scope", "get_variable"))
+    named += call.args[:1] if last_name(call) in ("variable_scope", "get_variable") else []
     return named[0] if named else None
 
 
@@ -83,8 +97,8 @@ def variable_in_its_loop(syntax: Syntax, calls: list[ast.Call]) -> Injections:
                     if syntax.text(node) == syntax.text(target)
                 ]
                 made = re.sub(r"% prefix\b", "% self.prefix", syntax.text(call))
-                editor = Editor()
-                blocks.remove(editor, syntax, statement)
+                editor, node = _opened(syntax, statement, cst.SimpleStatementLine)
+                editor.remove(node)
                 yield [*_spliced(editor), *((*syntax.extent(use), made) for use in uses)]
 
 

@@ -82,7 +82,7 @@ def _speculate(m: Interpreter, run: Callable[[], Any], condition: tuple[int, boo
     if len(m.journal) == mark:
         return _Side(result, {}, inner)
     writes = writes_since(m, mark)
-    m.steps -= len(writes) // 8
+    m.budget.steps -= len(writes) // 8
     m.undo(mark)
     return _Side(result, writes, inner)
 

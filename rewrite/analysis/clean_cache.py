@@ -46,7 +46,7 @@ class Outline:
             if isinstance(node, ast.FunctionDef):
                 self.nodes[owner + node.name].append(node)
                 self._texts[node.name] += self._text(node)
-                self._headers += [owner + node.name] * bool(owner or decorators)
+                self._headers += [owner + node.name] if owner or decorators else []
                 defaults = filter(None, (*node.args.defaults, *node.args.kw_defaults))
                 self._frame += (ast.unparse(d) for d in defaults if isinstance(d, ast.Call))
             elif isinstance(node, ast.ClassDef) and not owner:
@@ -91,15 +91,19 @@ class Clean(NamedTuple):
     @classmethod
     def of(cls, m: Interpreter, root: str, outline: Outline) -> Clean:
         defined = [(name, node) for name, nodes in outline.nodes.items() for node in nodes]
-        entered = [name for name, node in defined if node in m.entered]
+        entered = [name for name, node in defined if node in m.record.entered]
         names = outline.around([root, *entered])
         return cls(
             outline.frame,
             names,
             outline.state(names),
             entered,
-            [name for name, node in defined if (outline.path, node.lineno) in m.called_under_reuse],
-            {place for place in m.called_under_reuse if place[0] != outline.path},
+            [
+                name
+                for name, node in defined
+                if (outline.path, node.lineno) in m.record.called_under_reuse
+            ],
+            {place for place in m.record.called_under_reuse if place[0] != outline.path},
         )
 
     def holds(self, outline: Outline) -> bool:

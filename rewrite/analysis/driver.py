@@ -50,11 +50,7 @@ class Driver(NamedTuple):
 
 def drivers(m: Interpreter, violation: Violation, root: str) -> Iterator[Driver]:
     """From the innermost function that holds the whole fault, outwards."""
-    paths = [access.path for access in violation.accesses]
-    paths += [path for uses in violation.uses for use in uses for path in (use.path, use.made)]
-    paths += [
-        violation.trace.nodes[r.switch].path for r in violation.refused if r.switch is not None
-    ]
+    paths = violation.paths
     shared = paths[0][: min(common_prefix(paths[0], path) for path in paths)]
     for depth in reversed(range(len(shared) + 1)):
         yield from driver_for(m, violation, root, shared[:depth])
@@ -63,9 +59,9 @@ def drivers(m: Interpreter, violation: Violation, root: str) -> Iterator[Driver]
 def driver_for(m: Interpreter, violation: Violation, root: str, path: CallPath) -> Iterator[Driver]:
     """The driver of the function that was entered at `path`, if one can be written."""
     writers = [_Writer(m, violation, root, is_unaided) for is_unaided in (False, True)]
-    texts = [writer.program(path) for writer in writers if path in m.calls]
+    texts = [writer.program(path) for writer in writers if path in m.record.calls]
     if texts and texts[0] and texts[1]:
-        function = m.calls[path][0]
+        function = m.record.calls[path][0]
         owner = function.owner.node.name if function.owner else ""
         name = owner if function.name == "__init__" else f"{owner}.{function.name}".lstrip(".")
         yield Driver(f"{name}()", texts[0], texts[1], tuple(dict.fromkeys(writers[0].guesses)))
@@ -79,10 +75,10 @@ class _Writer:
         self.guesses: list[str] = []
         self.constructing: set[Instance] = set()
         is_keras = any(access.origin is Origin.OBJECT for access in violation.accesses)
-        self.is_eager = is_keras or violation.recreation is not None
+        self.is_eager = is_keras or violation.is_eager
 
     def program(self, path: CallPath) -> str | None:
-        function, given = self.m.calls[path]
+        function, given = self.m.record.calls[path]
         call = self._call(function, given)
         tensorflow = _EAGER if self.is_eager else _TENSORFLOW
         framework = "import mxnet as mx" if self.violation.framework == MXNET else tensorflow
@@ -114,7 +110,8 @@ class _Writer:
                 "" if name == wanted[0] == names[0] and function.name == "call" else f"{name}="
             )
             lines.append(
-                f"    {keyword}{value}," + "  # a guess: check it" * (len(self.guesses) > known)
+                f"    {keyword}{value},"
+                + ("  # a guess: check it" if len(self.guesses) > known else "")
             )
         return target and "\n".join([f"{target}(", *lines, ")"])
 
@@ -131,7 +128,7 @@ class _Writer:
         if instance in self.constructing:
             return None
         self.constructing.add(instance)
-        for function, given in (*self.m.calls.values(), *self.m.constructions):
+        for function, given in (*self.m.record.calls.values(), *self.m.record.constructions):
             if function.name == "__init__" and given.get(function.names[0]) is instance:
                 return self._call(function, given)
         methods = (m for m in instance.of.attributes.values() if isinstance(m, Function))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
-from rewrite.analysis import expressions, standard, statements  # noqa: F401 - they fill the tables
+from rewrite.analysis import expressions, external, standard, statements  # noqa: F401 - syntax
 from rewrite.analysis.classes import Class, Instance
 from rewrite.analysis.clean_cache import Clean, Outline
 from rewrite.analysis.functions import Function
@@ -17,7 +17,7 @@ from rewrite.analysis.imports import ModuleCache
 from rewrite.analysis.index import may_hold_a_fault
 from rewrite.analysis.interpreter import Interpreter, OutOfSteps
 from rewrite.analysis.modules import Module
-from rewrite.analysis.overlays import fold, mxnet, tensorflow  # noqa: F401 - likewise
+from rewrite.analysis.overlays import fold, mxnet, tensorflow
 from rewrite.analysis.overlays.tf_keras import Layer
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.kinds import NodeKind
@@ -29,6 +29,8 @@ FUNCTION_STEPS = 50_000
 SHALLOW_STEPS = 80
 MAX_OTHER_SETTINGS = 8
 OTHER_SETTINGS_STEPS = 8_000
+OVERLAYS = (standard, tensorflow, mxnet, fold)
+external.LIBRARIES.update(item for overlay in OVERLAYS for item in overlay.LIBRARIES.items())
 
 
 class FileAnalysis:
@@ -48,10 +50,10 @@ class FileAnalysis:
         """
         first = self.run_script({})
         yield trace_of(first)
-        if first.accesses:
+        if first.record.accesses:
             settings = [(flag, v) for flag, values in first.options.items() for v in values]
             settings.sort(key=lambda setting: setting[1] != 2)  # counts first
-            affordable = OTHER_SETTINGS_STEPS // (SCRIPT_STEPS - first.steps + 1)
+            affordable = OTHER_SETTINGS_STEPS // (SCRIPT_STEPS - first.budget.steps + 1)
             counts = sum(value == 2 for _, value in settings)
             for flag, value in settings[: min(MAX_OTHER_SETTINGS, max(affordable, counts))]:
                 yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
@@ -67,7 +69,7 @@ class FileAnalysis:
             self.called_under_reuse |= kept[name].called_under_reuse_in(outline)
             return False
         m = self._run_function(name, SHALLOW_STEPS)
-        if m.cut_short or ((m.accesses or m.uses) and is_suspect(trace_of(m))):
+        if m.record.cut_short or ((m.record.accesses or m.record.uses) and is_suspect(trace_of(m))):
             return True
         if outline:
             kept[name] = Clean.of(m, name, outline)
@@ -135,7 +137,7 @@ class FileAnalysis:
 
     def run_function(self, name: str) -> Interpreter | None:
         m = self._run_function(name, shallow=0)
-        return m if m.accesses or m.uses else None
+        return m if m.record.accesses or m.record.uses else None
 
     def _run_function(self, name: str, shallow: int) -> Interpreter:
         def start(m: Interpreter) -> None:
@@ -147,7 +149,7 @@ class FileAnalysis:
                 _call_with_unknowns(m, target.find("__init__"), [instance])
                 if (
                     method != "__init__"
-                    and getattr(target.find(method), "node", 0) not in m.entered
+                    and getattr(target.find(method), "node", 0) not in m.record.entered
                 ):
                     _forget_graph(m)
                     is_layer = isinstance(instance.base, Layer) and method == instance.base.entry
@@ -157,7 +159,7 @@ class FileAnalysis:
                 _call_with_unknowns(m, target, [])
 
         m = Interpreter(self.project, self.path, FUNCTION_STEPS)
-        m.is_script, m.shallow = False, shallow
+        m.is_script, m.budget.shallow = False, shallow
         return self._run(m, start)
 
     def _may_hold_a_fault(self, function: ast.FunctionDef) -> bool:
@@ -184,22 +186,22 @@ class FileAnalysis:
         return os.path.dirname(stem) if os.path.basename(stem) == "__init__" else stem
 
     def _run(self, m: Interpreter, start: Callable[[Interpreter], None]) -> Interpreter:
-        budget = m.steps
+        budget = m.budget.steps
         self.project.flags.clear()  # modules hold on to this object, but its flags are the run's
         try:
             with contextlib.suppress(Raised):
                 start(m)
         except OutOfSteps:
-            m.cut_short = f"it needs more than {budget:,} steps"
+            m.record.cut_short = f"it needs more than {budget:,} steps"
         except RecursionError:
-            m.cut_short = "it nests too deeply"
+            m.record.cut_short = "it nests too deeply"
         except Exception as error:  # one odd construct must not cost the other files their report
             if os.environ.get("REUSEFIX_TRACEBACK"):
                 raise
-            m.cut_short = f"the analysis met code that it does not expect ({error!r})"
+            m.record.cut_short = f"the analysis met code that it does not expect ({error!r})"
         m.undo_all()
-        self.entered |= m.entered
-        self.called_under_reuse |= m.called_under_reuse
+        self.entered |= m.record.entered
+        self.called_under_reuse |= m.record.called_under_reuse
         return m
 
 
@@ -216,11 +218,11 @@ def _forget_graph(m: Interpreter) -> None:
     if graph := m.context.get("graph"):
         for held in (getattr(graph, "store", {}), getattr(graph, "variables", [])):
             held.clear()
-    m.constructions += m.calls.values()
-    m.calls.clear()
+    m.record.constructions += m.record.calls.values()
+    m.record.calls.clear()
     m.context.clear()
-    m.accesses.clear()
-    m.uses.clear()
+    m.record.accesses.clear()
+    m.record.uses.clear()
 
 
 def _call_with_unknowns(
@@ -248,12 +250,12 @@ def _setting(flag: str, value: Any) -> str:
 def trace_of(m: Interpreter, function: str | None = None, assumption: str | None = None) -> Trace:
     return Trace(
         m.entry,
-        tuple(m.nodes),
-        tuple(access for access in m.accesses if access.path),  # a root's own have no place
-        tuple(m.uses),
-        m.arguments,
+        tuple(m.record.nodes),
+        tuple(access for access in m.record.accesses if access.path),  # a root's own have no place
+        tuple(m.record.uses),
+        m.record.arguments,
         complete=m.sees_all,
         function=function,
         assumption=assumption,
-        cut_short=m.cut_short,
+        cut_short=m.record.cut_short,
     )

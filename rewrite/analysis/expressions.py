@@ -57,7 +57,7 @@ def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
         return super_of(args, env)
     path = m.path
     m.path = (*path, m.step(StepKind.CALL, node, env))
-    m.steps -= 1
+    m.budget.steps -= 1
     try:
         return m.call(function, args)
     finally:

@@ -65,7 +65,7 @@ class Function(Value):
         if len(m.stack) >= MAX_CALL_DEPTH or m.stack.count(node) >= self._allowed_activations():
             m.complete = False
             if len(m.stack) >= MAX_CALL_DEPTH:
-                m.cut_short = f"calls nest more than {MAX_CALL_DEPTH} deep in {self.name}()"
+                m.record.cut_short = f"calls nest more than {MAX_CALL_DEPTH} deep in {self.name}()"
             return m.derived(args.values())
         if m.is_hurried and m.stack and on_yield is None and self._is_beside_the_point(m, args):
             return m.derived(args.values())
@@ -77,20 +77,23 @@ class Function(Value):
         guard, unknown_scope = m.guard, m.unknown_scope
         m.unknown_scope = fresh_token() if self.in_unknown_scope else unknown_scope
         m.stack.append(node)
-        allowance, floor = m.shallow if len(m.stack) == 2 and not on_yield else 0, m.floor
-        m.floor = max(floor, m.steps - allowance) if allowance else floor
+        allowance, floor = (
+            m.budget.shallow if len(m.stack) == 2 and not on_yield else 0,
+            m.budget.floor,
+        )
+        m.budget.floor = max(floor, m.budget.steps - allowance) if allowance else floor
         try:
             if isinstance(node, ast.Lambda):
                 return m.evaluate(node.body, env)
             if m.execute(node.body, env) is None:
                 env.returns.append(None)
         except OutOfSteps:
-            if m.floor == floor:
+            if m.budget.floor == floor:
                 raise
             return m.derived(args.values())
         finally:
             m.stack.pop()
-            m.guard, m.unknown_scope, m.floor = guard, unknown_scope, floor
+            m.guard, m.unknown_scope, m.budget.floor = guard, unknown_scope, floor
         return reduce(partial(join, m), env.returns or [None])
 
     def _allowed_activations(self) -> int:
@@ -115,13 +118,13 @@ class Function(Value):
         return not reaches(name) and not any(map(reaches, filter(None, handed)))
 
     def _record(self, m: Interpreter, names: dict[str, Any]) -> None:
-        m.entered.add(self.node)
-        earlier = m.calls.get(m.path)
+        m.record.entered.add(self.node)
+        earlier = m.record.calls.get(m.path)
         if earlier is None or earlier[0].node.args.vararg:
-            m.calls[m.path] = (self, dict(names))
-            m.arguments[m.path] = {k: v for k, v in names.items() if type(v) in CONSTANTS}
+            m.record.calls[m.path] = (self, dict(names))
+            m.record.arguments[m.path] = {k: v for k, v in names.items() if type(v) in CONSTANTS}
         if m.stack and (m.unknown_scope or m.context.get("reusing")):
-            m.called_under_reuse.add((self.env.file, self.node.lineno))
+            m.record.called_under_reuse.add((self.env.file, self.node.lineno))
 
     def _bind(self, m: Interpreter, args: Args) -> dict[str, Any]:
         spec = self.node.args

@@ -15,7 +15,7 @@ from rewrite.analysis.clean_cache import Clean
 from rewrite.analysis.external import external
 from rewrite.analysis.flags import ProgramFlags
 from rewrite.analysis.index import Reach
-from rewrite.analysis.interpreter import Env, Interpreter, statement
+from rewrite.analysis.interpreter import Budget, Env, Interpreter, statement
 from rewrite.analysis.modules import Module
 from rewrite.analysis.targets import bind
 from rewrite.analysis.values import Raised, Unknown, Value
@@ -66,6 +66,7 @@ class ModuleCache:
         self.reach = reach
         self.flags = ProgramFlags()
         self.modules: dict[str, Module] = {}
+        self.held: dict[int, dict[Any, Any]] = {}  # by id, the state that they keep in their names
         self._folders: dict[tuple[str, str, str], str | None] = {}
         self._files: dict[str, str | None] = {}
         self.folders: set[str] = set()  # where modules have been looked for
@@ -90,6 +91,7 @@ class ModuleCache:
         while pending:
             self.modules.pop(location := pending.pop(), None)
             pending += self._importers.pop(location, ())
+        self.held = {id(state): state for kept in self.modules.values() for state in kept.states}
 
     def file_of(self, location: str) -> str | None:
         """The source of a module; the empty string for a package without `__init__.py`."""
@@ -124,10 +126,14 @@ class ModuleCache:
 
     def _run_top_level(self, m: Interpreter, module: Module) -> bool:
         """Returns whether the result holds for other runs too."""
-        before, earlier_replays = (m.effects, len(m.accesses)), len(m.replays)
-        saved = (m.journal, m.speculating, m.stack, m.steps, m.shallow, m.floor)
-        m.journal, m.speculating, m.stack, m.steps = [], 0, [], max(m.steps, _IMPORT_STEPS)
-        m.shallow = m.floor = 0
+        before, earlier_replays = (m.effects, len(m.record.accesses)), len(m.replays)
+        saved = (m.journal, m.speculating, m.stack, m.budget)
+        m.journal, m.speculating, m.stack, m.budget = (
+            [],
+            0,
+            [],
+            Budget(max(m.budget.steps, _IMPORT_STEPS)),
+        )
         complete, was_complete = m.complete, m.was_complete
         m.complete, m.was_complete = True, complete and was_complete
         self._loading.append(module.location)
@@ -138,10 +144,10 @@ class ModuleCache:
         finally:
             self._loading.pop()
             written = m.journal
-            m.journal, m.speculating, m.stack, m.steps, m.shallow, m.floor = saved
+            m.journal, m.speculating, m.stack, m.budget = saved
             module.is_complete = m.complete
             m.complete, m.was_complete = m.complete and complete, was_complete
-        if before == (m.effects, len(m.accesses)):
+        if before == (m.effects, len(m.record.accesses)):
             module.keep(m, written, earlier_replays)
             return True
         (m.imported if m.speculating else m.journal).extend(written)

@@ -52,7 +52,7 @@ def _callers(file: SourceFile) -> dict[str, set[str]]:
         for indent, kind, name, body in zip(*(pieces[n::4] for n in range(1, 5)), strict=True):
             around = [d for d in around if d[0] < len(indent)]
             is_local = any(outer == "def" for _, outer, _ in around)
-            around.append((len(indent), kind, _LOCAL * is_local + name))
+            around.append((len(indent), kind, (_LOCAL if is_local else "") + name))
             holders = [
                 name for _, _, name in around if not name.removeprefix(_LOCAL).startswith("__")
             ]

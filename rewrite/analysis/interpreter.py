@@ -6,6 +6,7 @@ import ast
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rewrite.analysis.values import (
@@ -55,26 +56,30 @@ class Env:
         self.owner: tuple[Any, Any] | None = None  # class and receiver, for super()
 
 
-class Interpreter:
-    """The modules that give meaning to syntax and libraries fill the class-level tables."""
+@dataclass(slots=True)
+class Budget:
+    steps: int
+    floor: int = 0  # below which the run, or the call that a shallow pass is in, ends
+    shallow: int = 0  # if set, each call that the root makes is left after so many steps
 
-    # Without slots, CPython is slow to reach the attributes of an object that has thirty.
-    __slots__ = (
-        *("project", "entry", "steps", "floor", "patience", "shallow", "epoch", "is_script"),
-        *(
-            "path",
-            "guard",
-            "stack",
-            "journal",
-            "speculating",
-            "catching",
-            "unknown_scope",
-            "context",
-        ),
-        *("overrides", "options", "effects", "replays", "replayed", "imported", "modules"),
-        *("entered", "called_under_reuse", "nodes", "accesses", "uses", "arguments", "calls"),
-        *("constructions", "complete", "was_complete", "cut_short"),
-    )
+
+@dataclass(slots=True)
+class Record:
+    """What a run has seen, from which its trace and its drivers are made."""
+
+    nodes: list[Node] = field(default_factory=list)
+    accesses: list[VariableAccess] = field(default_factory=list)
+    uses: list[CellUse] = field(default_factory=list)
+    arguments: dict[CallPath, dict[str, Plain]] = field(default_factory=dict)
+    calls: dict[CallPath, tuple[Any, dict[str, Any]]] = field(default_factory=dict)
+    constructions: list[tuple[Any, dict[str, Any]]] = field(default_factory=list)  # for a method
+    entered: set[ast.AST] = field(default_factory=set)
+    called_under_reuse: set[tuple[str, int]] = field(default_factory=set)
+    cut_short: str | None = None
+
+
+class Interpreter:
+    """The state of a run. The modules that give meaning to syntax fill the class-level tables."""
 
     expressions: ClassVar = _EXPRESSIONS
     statements: ClassVar = _STATEMENTS
@@ -84,10 +89,8 @@ class Interpreter:
     def __init__(self, project: ModuleCache, entry: str, steps: int) -> None:
         self.project = project
         self.entry = entry
-        self.steps = steps
-        self.floor = 0
+        self.budget, self.record = Budget(steps), Record()
         self.patience = steps - PATIENT_STEPS
-        self.shallow = 0  # if set, each call that the root makes is left after so many steps
         self.epoch = next(_epochs)
         self.is_script = True
         self.path: CallPath = ()
@@ -105,22 +108,15 @@ class Interpreter:
         self.replayed: dict[Replay, Any] = {}
         self.imported: Journal = []  # the writes of imports in a branch, which outlast it
         self.modules: dict[str, Any] = {}
-        self.entered: set[ast.AST] = set()
-        self.called_under_reuse: set[tuple[str, int]] = set()  # functions entered under reuse
-        self.nodes: list[Node] = []
-        self.accesses: list[VariableAccess] = []
-        self.uses: list[CellUse] = []
-        self.arguments: dict[CallPath, dict[str, Plain]] = {}
-        self.calls: dict[CallPath, tuple[Any, dict[str, Any]]] = {}
-        self.constructions: list[tuple[Any, dict[str, Any]]] = []  # set the stage for a method
         self.complete = True  # in an import, it speaks of that module alone
         self.was_complete = True  # when the imports that are under way began
-        self.cut_short: str | None = None
 
     @property
     def is_hurried(self) -> bool:
         """Whether to pass over code that reaches no variable: a script gets a head start."""
-        return not self.is_script or (not self.accesses and self.steps < self.patience)
+        return not self.is_script or (
+            not self.record.accesses and self.budget.steps < self.patience
+        )
 
     @property
     def sees_all(self) -> bool:
@@ -136,8 +132,8 @@ class Interpreter:
     def execute(self, body: list[ast.stmt], env: Env) -> str | None:
         """Returns `return`, `break` or `continue` if the block ends that way."""
         for statement in body:
-            self.steps -= 1
-            if self.steps < self.floor:
+            self.budget.steps -= 1
+            if self.budget.steps < self.budget.floor:
                 raise OutOfSteps
             handler = _STATEMENTS.get(type(statement))
             if handler and (signal := handler(self, statement, env)):
@@ -214,15 +210,15 @@ class Interpreter:
 
     def flow(self, values: Iterable[Any], depth: int = 3) -> tuple[int, ...]:
         """The nodes that values, and the containers among them, derive from."""
-        if not self.nodes:
+        if not self.record.nodes:
             return ()
         found: dict[int, None] = {}
         _gather(values, self.epoch, depth, found)
         return tuple(found)
 
     def node(self, kind: NodeKind, inputs: tuple[int, ...] = (), label: str = "") -> int:
-        self.nodes.append(Node(kind, self.path, inputs, label))
-        return len(self.nodes) - 1
+        self.record.nodes.append(Node(kind, self.path, inputs, label))
+        return len(self.record.nodes) - 1
 
     def tensor(self, kind: NodeKind, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
         return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, is_tensor=True)

@@ -60,7 +60,7 @@ def run_passes(
             forget_progress(m, mark)
             m.complete = m.complete and not made
             return "cut"
-        mark, accesses, nodes = len(m.journal), len(m.accesses), len(m.nodes)
+        mark, accesses, nodes = len(m.journal), len(m.record.accesses), len(m.record.nodes)
         m.path = (*path, m.step(StepKind.LOOP, node, env, iteration))
         m.speculating += 1
         try:
@@ -72,8 +72,8 @@ def run_passes(
             return signal
         if inner is not guard and _may_stop(node):
             m.guard = guard = inner
-        made = any(access.outcome == "created" for access in m.accesses[accesses:])
-        ran = any(added.kind == NodeKind.RUN for added in m.nodes[nodes:])
+        made = any(access.outcome == "created" for access in m.record.accesses[accesses:])
+        ran = any(added.kind == NodeKind.RUN for added in m.record.nodes[nodes:])
         patience = MAX_HURRIED_PASSES if m.is_hurried else MAX_IDLE_PASSES
         idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran else patience)
     return None
@@ -133,7 +133,7 @@ def _comprehension(m: Interpreter, node: Any, outer: Env) -> Any:
 
         def body(item: Any) -> None:
             nonlocal unsure
-            m.steps -= 1
+            m.budget.steps -= 1
             assign(m, generator.target, item, env)
             tests = [truth(m.evaluate(test, env)) for test in generator.ifs]
             if False in tests:

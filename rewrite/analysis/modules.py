@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterable, Iterator
+from functools import partial
 from typing import Any
 
+from rewrite.analysis.classes import Class, Instance
 from rewrite.analysis.interpreter import Env, Interpreter, Journal, Replay
-from rewrite.analysis.values import ABSENT, Value
+from rewrite.analysis.values import ABSENT, Seq, Table, Value
+
+Change = tuple[dict[Any, Any], Any, Any, Any]  # of a key in a state, from one value to another
+_DEPTH = 2  # reaches a registry that an object or a class holds
 
 
 class Module(Value):
@@ -16,6 +22,7 @@ class Module(Value):
         self.location = location
         self.env = Env(file, {"__name__": name or os.path.basename(location), "__file__": file})
         self.replays: tuple[Replay, ...] = ()  # of its top level, and of what that imports
+        self.states: list[dict[Any, Any]] = []  # its names, and the objects in them
         self.is_complete = True  # its top level can have made no variable out of sight
 
     def get(self, m: Interpreter, name: str) -> Any:
@@ -29,13 +36,10 @@ class Module(Value):
 
     def keep(self, m: Interpreter, written: Journal, earlier_replays: int) -> None:
         """Make the module fit for later runs, now that its top level has `written` this."""
-        if replaced := self._take_back_replacements(written):
-
-            def replace(m: Interpreter) -> None:
-                for state, key, value in replaced:
-                    m.put(state, key, value)
-
-            m.replay(replace)
+        if changes := self._take_back(written, m.project.held):
+            m.replay(partial(_do_again, changes))
+        self.states = [self.env.names, *_states_in(self.env.names.values(), _DEPTH)]
+        m.project.held.update((id(state), state) for state in self.states)
         self.replays = tuple(dict.fromkeys(m.replays[earlier_replays:]))
 
     def adopt(self, m: Interpreter) -> Module:
@@ -45,16 +49,37 @@ class Module(Value):
         m.complete = m.complete and self.is_complete
         return self
 
-    def _take_back_replacements(self, written: Journal) -> Journal:
-        """After `config.depth = 3`, a script that does not import the module sees the old depth.
-
-        What a module adds, as to a registry, stays for every run: it is too much to do again.
-        """
+    def _take_back(self, written: Journal, held: Container[int]) -> list[Change]:
+        """After `config.depth = 3` or `registry.add(f)`, other scripts see the old state."""
         first = {(id(state), key): (state, key, old) for state, key, old in reversed(written)}
-        replaced = []
-        for state, key, old in first.values():
+        changes = []
+        for state, key, old in reversed(first.values()):
             is_addition = old is ABSENT or type(old) is tuple or (key == "open" and old is False)
-            if not is_addition and state is not self.env.names:
-                replaced.append((state, key, state.get(key, ABSENT)))
-                state[key] = old
-        return replaced
+            if id(state) in held or not (is_addition or state is self.env.names):
+                changes.append((state, key, old, state.get(key, ABSENT)))
+                if old is ABSENT:
+                    state.pop(key, None)
+                else:
+                    state[key] = old
+        return changes
+
+
+def _do_again(changes: list[Change], m: Interpreter) -> None:
+    """What was appended to a list follows what other modules have appended in this run."""
+    for state, key, old, new in changes:
+        now = state.get(key)
+        if (
+            type(now) is type(old) is type(new) is tuple
+            and new[: len(now)] != now
+            and new[: len(old)] == old
+        ):
+            new = (*now, *(item for item in new[len(old) :] if item not in now))
+        m.put(state, key, new)
+
+
+def _states_in(values: Iterable[Any], depth: int) -> Iterator[dict[Any, Any]]:
+    for value in (value for value in values if isinstance(value, Seq | Table | Class | Instance)):
+        for state in (getattr(value, name, None) for name in ("state", "entries", "attributes")):
+            if state is not None:
+                yield state
+                yield from _states_in(state.values(), depth - 1) if depth else ()

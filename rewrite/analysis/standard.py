@@ -9,7 +9,7 @@ from typing import Any
 from rewrite.analysis import flags
 from rewrite.analysis.builtins import BUILTINS
 from rewrite.analysis.classes import Base, Instance
-from rewrite.analysis.external import LIBRARIES, Library
+from rewrite.analysis.external import Library
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.loops import elements
@@ -195,10 +195,12 @@ def _call_absl(m: Interpreter, dotted: str, args: Args) -> Any:
     return handler(m, args) if handler else Unknown()
 
 
-for _package in (
+_PLAIN = (
     "abc argparse builtins codecs collections contextlib copy dataclasses functools io itertools "
     "logging math os six sys tempfile time tqdm types typing"
-).split():
-    LIBRARIES[_package] = Library(_call)
-LIBRARIES["numpy"] = Library(lambda m, dotted, args: Unknown())
-LIBRARIES["absl"] = Library(_call_absl, flags.constant_for)
+)
+LIBRARIES = {
+    **dict.fromkeys(_PLAIN.split(), Library(_call)),
+    "numpy": Library(lambda m, dotted, args: Unknown()),
+    "absl": Library(_call_absl, flags.constant_for),
+}

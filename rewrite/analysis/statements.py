@@ -85,7 +85,9 @@ def _if(m: Interpreter, node: ast.If, env: Env) -> str | None:
     if test is not None:
         return m.execute(node.body if test else node.orelse, env)
     if len(m.guard) > MAX_NESTED_BRANCHES:
-        m.cut_short = f"more than {MAX_NESTED_BRANCHES} unknown conditions at line {node.lineno}"
+        m.record.cut_short = (
+            f"more than {MAX_NESTED_BRANCHES} unknown conditions at line {node.lineno}"
+        )
         m.complete = False
         raise Raised
     return either_block(

@@ -14,6 +14,7 @@ from rewrite import probe
 from rewrite.checkpoints import name_map, planning
 from rewrite.model.errors import ReusefixError
 from rewrite.model.trace import MXNET, TENSORFLOW
+from rewrite.rules import RULES
 from rewrite.runner import interpreters
 from rewrite.runner.builder import environment
 from rewrite.runner.needs import Needs
@@ -39,7 +40,7 @@ def convert(
     new = new if framework == MXNET else _PART.sub("", new)
     _check_paths(old, new, force)
     names, needs, here = name_map.load(map_path, framework), Needs((framework,), ()), os.getcwd()
-    stored = settings.load(here)
+    stored = settings.load(here, RULES)
     python = interpreters.choose(
         python or getattr(stored, "python", None), discovery.project_root(here), needs
     )
@@ -81,7 +82,10 @@ def _prefix(given: str) -> str:
 
 def _files(prefix: str) -> list[str]:
     found = glob.glob(glob.escape(prefix) + ".*")
-    return [*[prefix] * os.path.lexists(prefix), *(f for f in found if _PART.sub("", f) == prefix)]
+    return [
+        *([prefix] if os.path.lexists(prefix) else []),
+        *(f for f in found if _PART.sub("", f) == prefix),
+    ]
 
 
 def _check_paths(old: str, new: str, force: bool) -> None:

@@ -245,7 +245,7 @@ def checkpoint(
 
 @app.command()
 def explain(
-    rule: Annotated[str | None, typer.Argument(help="A code or a name, such as RF101.")] = None,
+    rule: Annotated[str | None, typer.Argument(help="A code or a name, as in a finding.")] = None,
 ) -> None:
     """Print a rule's page, or list the rules."""
     with running.errors():

@@ -18,7 +18,7 @@ def _fence(text: str, least: int) -> str:
 
 
 def _code(text: str) -> str:
-    text, gap = harmless(text), " " * ("`" in text)
+    text, gap = harmless(text), " " if "`" in text else ""
     return f"{_fence(text, 1)}{gap}{text}{gap}{_fence(text, 1)}" if text.strip() else ""
 
 
@@ -42,7 +42,9 @@ def _use(location: Location) -> str:
     text = location.text[location.column - 1 :]
     if location.end_line == location.line:
         text = location.text[location.column - 1 : location.end_column - 1]
-    return f"{_label(text)}<br>line {location.line}" + f", {location.label}" * bool(location.label)
+    return f"{_label(text)}<br>line {location.line}" + (
+        f", {location.label}" if location.label else ""
+    )
 
 
 def _side(title: str, variables: Sequence[Weights]) -> Iterator[str]:
@@ -56,7 +58,9 @@ def _side(title: str, variables: Sequence[Weights]) -> Iterator[str]:
     yield f"  subgraph {title}"
     yield "    direction LR"
     for number, ((layer, _), members) in enumerate(list(layers.items())[:_MOST_BOXES]):
-        yield f'    {title}{number}[("{_label(layer)}")]' + ":::fault" * members[0].collides
+        yield f'    {title}{number}[("{_label(layer)}")]' + (
+            ":::fault" if members[0].collides else ""
+        )
         for text in dict.fromkeys(_use(use) for use in members[0].uses[:_MOST_BOXES]):
             name = uses.setdefault(text, f"{title}Use{len(uses)}")
             yield f'    {name}["{text}"] --> {title}{number}'
@@ -89,11 +93,14 @@ def _table(repair: Repair) -> Iterator[str]:
 def _repair(repair: Repair) -> Iterator[str]:
     verdict, fence = repair.verdict, _fence(repair.diff, 3)
     lines = repair.diff.replace("\r\n", "\n").rstrip("\n").split("\n")
-    yield from (f"### {_prose(repair.title)}" + " (not applied)" * (not repair.applied), "")
+    yield from (
+        f"### {_prose(repair.title)}" + (" (not applied)" if not repair.applied else ""),
+        "",
+    )
     yield from (f"{fence}diff", *map(harmless, lines), fence, "")
     yield from (f"**{verdict.status.capitalize()}:** {_prose(verdict.reason)}", "")
-    notes = [f"{verdict.before} before, {verdict.after} after"] * bool(verdict.after)
-    notes += [*verdict.notes, *[f"saved weights: {repair.effect}"] * bool(repair.effect)]
+    notes = [f"{verdict.before} before, {verdict.after} after"] if verdict.after else []
+    notes += [*verdict.notes, *([f"saved weights: {repair.effect}"] if repair.effect else [])]
     yield from (*(f"- {_prose(note)}" for note in notes), "")
     if repair.before or repair.after:
         yield from (*_table(repair), *_diagram(repair))
@@ -104,8 +111,8 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield from (_prose(message(finding)) + ".", "")
     yield from (f"**Intent:** {finding.intent or 'needs a choice'}", "")
     for piece in finding.evidence:
-        yield f"- {_prose(piece.sentence)}" + f" (for {piece.intent})" * (
-            piece.intent != finding.intent
+        yield f"- {_prose(piece.sentence)}" + (
+            f" (for {piece.intent})" if piece.intent != finding.intent else ""
         )
     yield ""
     for repair in finding.repairs:

@@ -85,7 +85,7 @@ def full(finding: Finding, with_diffs: bool = True) -> Iterator[Line]:
         yield from _frame(location, "-", "cyan")
     if finding.intent:
         yield f"  intent: {finding.intent}", "bold"
-    elif finding.rule.code != "RF109":
+    elif finding.repairs or not finding.declined:
         yield (
             "  intent: needs a choice; answer with --intent or a `# reusefix: ...` comment",
             "yellow",
@@ -129,7 +129,7 @@ def summary(report: Report, verb: str | None) -> Line:
             if unread
             else (f"No findings{basis}.", "green")
         )
-    found = f"{total} finding{'s' * (total > 1)}"
+    found = f"{total} finding{'s' if total > 1 else ''}"
     if verb is None:
         return (
             f"{found}. `reusefix fix --diff` shows the repairs, verified by building the graph.",

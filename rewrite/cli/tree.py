@@ -19,14 +19,20 @@ def parts_of(name: str) -> list[str]:
 
 
 def _line(location: Location) -> str:
-    return place(location).rpartition(":")[0] + f" ({location.label})" * bool(location.label)
+    return place(location).rpartition(":")[0] + (f" ({location.label})" if location.label else "")
 
 
 def _leaf(name: str, variable: Weights) -> Line:
     uses = ", ".join(map(_line, variable.uses[:_MOST_USES]))
-    uses += f" and {len(variable.uses) - _MOST_USES} more" * (len(variable.uses) > _MOST_USES)
+    uses += (
+        f" and {len(variable.uses) - _MOST_USES} more" if len(variable.uses) > _MOST_USES else ""
+    )
     text = f"{name} {variable.dimensions}  {_line(variable.made)}"
-    text += f"  shared by {uses}" if variable.is_shared else f"  for {uses}" * variable.collides
+    text += (
+        f"  shared by {uses}"
+        if variable.is_shared
+        else (f"  for {uses}" if variable.collides else "")
+    )
     if variable.collides:
         return f"{text}  COLLIDES", "red"
     return text, "cyan" if variable.is_shared else ""
@@ -47,9 +53,9 @@ def _branches(entries: Sequence[_Entry], margin: str) -> Iterator[Line]:
 
 def tree(model: Model) -> Iterator[Line]:
     graphs = sorted({variable.graph for variable in model.variables})
-    title = relative(model.entry) + f": {model.function}()" * bool(model.function)
+    title = relative(model.entry) + (f": {model.function}()" if model.function else "")
     for graph in graphs:
-        which = f", graph {graph + 1}" * (len(graphs) > 1)
+        which = f", graph {graph + 1}" if len(graphs) > 1 else ""
         yield f"{title}{which} ({'built' if model.recorded else 'from source'})", "bold"
         own = [(parts_of(v.name), v) for v in model.variables if v.graph == graph]
         yield from _branches(own, "")

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from codemods.editor import Edit
+from codemods.core.editor import Edit
 from rewrite.engine import candidates
 from rewrite.engine.builds import Baseline, Builds
 from rewrite.engine.cases import Case, counterpart
-from rewrite.engine.diagnose import Diagnostic
+from rewrite.engine.diagnose import Diagnostic, diagnose, is_mended
 from rewrite.engine.outcomes import Transition, described
 from rewrite.model.build import Choices, FailureKind
 from rewrite.model.finding import Finding, Status, Verdict
 from rewrite.repairs.context import Fix
 from rewrite.runner.build import Build
+from rewrite.runner.builder import Builder
 from rewrite.runner.command import Command
 from rewrite.runner.stand_ins import revised
 from rewrite.source.file import UnreadableError
@@ -61,15 +64,17 @@ class Attempts:
         names: set[str] = set()
         first = cases[0].diagnostic
         for case in cases if len(cases) > 1 else ():
-            violation, intent = case.diagnostic.violation, case.diagnostic.decision.intent
-            alike = case.command == cases[0].command and bool(violation.uses) == bool(
-                first.violation.uses
+            violation, expected = (
+                case.diagnostic.violation,
+                case.diagnostic.expectation(self.workspace),
             )
             fits = (
-                alike
-                and not violation.refused
-                and intent != "rebuild"
-                and not names & set(violation.names)
+                (case.command, violation.precedence)
+                == (cases[0].command, first.violation.precedence)
+                and not (
+                    expected.create or expected.restructured or names.intersection(violation.names)
+                )
+                and case.diagnostic.decision.intent != "rebuild"
             )
             found = (
                 next(candidates.candidates(self.project, self.workspace, case.diagnostic, []), None)
@@ -185,15 +190,13 @@ class Attempts:
         self, choices: list[Choice], command: Command, baseline: Baseline, repaired: Workspace
     ) -> Judgement:
         met = [
-            (d, fix)
+            (d, fix.renames_first)
             for case, fix in choices
             if (d := self._as_met(case, command, baseline.diagnostics))
         ]
-        diagnostics, renames = [d for d, _ in met], [fix.renames_first for _, fix in met]
         builder = self.builds.builder(command)
         judgement = verify(
-            Verification(builder, command, self.workspace, baseline.build, diagnostics, renames),
-            repaired,
+            verification(builder, command, self.workspace, baseline.build, met), repaired
         )
         failure = judgement.after.failure
         is_partial = failure and failure.kind is FailureKind.MADE_UP
@@ -208,6 +211,25 @@ class Attempts:
             return case.diagnostic
         twin = counterpart(case.diagnostic, found)
         return replace(twin, decision=case.diagnostic.decision) if twin else None
+
+
+def verification(
+    builder: Builder,
+    command: Command,
+    before: Workspace,
+    baseline: Build,
+    met: Sequence[tuple[Diagnostic, bool]],
+) -> Verification:
+    """`met` has each fault, and whether its repair renames the first copy too."""
+    return Verification(
+        builder,
+        command,
+        before,
+        baseline,
+        [diagnostic.expectation(before, renames_first) for diagnostic, renames_first in met],
+        partial(is_mended, [diagnostic for diagnostic, _ in met], before),
+        lambda trace, workspace: bool(diagnose(trace, workspace)),
+    )
 
 
 def _better_choices(baseline: Baseline, judgement: Judgement) -> Choices | None:

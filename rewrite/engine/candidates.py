@@ -9,31 +9,41 @@ from dataclasses import replace
 
 from rewrite.analysis.entry_points import trace_of
 from rewrite.engine import outcomes
-from rewrite.engine.diagnose import Diagnostic, family, remaining_size
+from rewrite.engine.diagnose import Diagnostic, is_mended
 from rewrite.engine.project import Project
-from rewrite.evidence import expectation
-from rewrite.model.fault import Intent
-from rewrite.model.finding import Count, Finding, Repair, Status, TextEdit, Verdict
-from rewrite.model.kinds import NodeKind
+from rewrite.model.expectation import Expectation
+from rewrite.model.finding import Finding, Repair, Status, TextEdit, Verdict
 from rewrite.model.trace import REFUSED, Outcome, Trace, readable
 from rewrite.model.weights import Effect
 from rewrite.repairs.context import Fix, RepairContext
-from rewrite.repairs.strategies import fixes
 from rewrite.source import diff
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 from rewrite.verify import variable_mapping
-from rewrite.verify.counting import count
+from rewrite.verify.counting import count, expected_count
 
 Candidate = tuple[Fix, Workspace]
 NOT_BUILT = "no graph was built"
 
 
+def fixes(workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]) -> Iterator[Fix]:
+    violation, decision = diagnostic.violation, diagnostic.decision
+    if decision.intent not in decision.options:
+        reasons.append(f"`{decision.intent}` does not apply to this fault")
+        return
+    context = RepairContext(violation, decision, diagnostic.expectation(workspace), workspace)
+    try:
+        yield from context.fixes(diagnostic.checker.strategies, reasons)
+    except Exception as error:  # one odd finding must not cost the others their repair
+        if os.environ.get("REUSEFIX_TRACEBACK"):
+            raise
+        reasons.append(f"reusefix itself failed here ({error!r}); please report that")
+
+
 def candidates(
     project: Project, workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]
 ) -> Iterator[Candidate]:
-    context = RepairContext(diagnostic.violation, diagnostic.decision, diagnostic.flow, workspace)
-    for fix in fixes(context, reasons):
+    for fix in fixes(workspace, diagnostic, reasons):
         try:
             if all(project.may_edit(edit.path) for edit in fix.edits):
                 yield fix, workspace.edited(fix.edits)
@@ -41,23 +51,6 @@ def candidates(
                 reasons.append("the repair would edit a file that is excluded")
         except UnreadableError as error:
             reasons.append(f"the edit cannot be made: {error}")
-
-
-def expected_count(diagnostic: Diagnostic) -> Count | None:
-    violation, decision, flow = diagnostic.violation, diagnostic.decision, diagnostic.flow
-    if not violation.divergences or decision.intent is Intent.REBUILD:
-        return None
-    if decision.intent is Intent.SHARE:
-        merged = frozenset(
-            later.variable for later, _ in expectation.sharing(violation, decision, flow)
-        )
-        return count(violation.trace, merged)
-    new = [
-        r
-        for r, earlier in expectation.separation(violation, decision, flow).items()
-        if not earlier and not r.creates
-    ]
-    return Count(count(violation.trace).variables + len(new)) if new else count(violation.trace)
 
 
 def passes_static_check(
@@ -68,16 +61,13 @@ def passes_static_check(
     interpreter = project.rerun(repaired, before)
     if interpreter is None:
         return False
-    after, kind = trace_of(interpreter), family(diagnostic)
-    if (
-        remaining_size(after, repaired, kind)
-        > remaining_size(before, workspace, kind) - diagnostic.size
-    ):
-        return False
-    expected = expected_count(diagnostic)
-    if expected and count(after).variables != expected.variables:
-        return False
-    return bool(diagnostic.violation.uses) or not _refusals(after) - _refusals(before)
+    after, expected = trace_of(interpreter), diagnostic.expectation(workspace)
+    wanted = expected_count(expected)
+    return (
+        is_mended([diagnostic], workspace, after, repaired)
+        and (not wanted or count(after).variables == wanted.variables)
+        and (bool(expected.violation.cells) or not _refusals(after) - _refusals(before))
+    )
 
 
 def _refusals(trace: Trace) -> Counter[Outcome]:
@@ -113,11 +103,9 @@ def repair_of(
     return Repair(fix.title, diagnostic.decision.intent, edits, patch, verdict, changes=changes)
 
 
-def unverified(diagnostic: Diagnostic, reason: str = NOT_BUILT) -> Verdict:
-    expected = expected_count(diagnostic)
-    return Verdict(
-        Status.UNVERIFIED, reason, expected and count(diagnostic.violation.trace), expected
-    )
+def _unverified(expected: Expectation, reason: str) -> Verdict:
+    wanted = expected_count(expected)
+    return Verdict(Status.UNVERIFIED, reason, wanted and count(expected.violation.trace), wanted)
 
 
 def why_not(reasons: list[str]) -> str:
@@ -130,33 +118,21 @@ def with_candidates(
     project: Project, workspace: Workspace, diagnostic: Diagnostic, reason: str = NOT_BUILT
 ) -> Finding:
     """The finding with its repair, or one for each intent where a choice is needed."""
-    decision = diagnostic.decision
-    answers = (
-        [diagnostic]
-        if decision.intent
-        else [diagnostic.told(intent, "chosen") for intent in decision.options]
-    )
+    offered = diagnostic.checker.offered(diagnostic.violation, diagnostic.decision)
+    answers = [diagnostic.told(intent, "chosen") for intent in offered]
     repairs, reasons = [], list[str]()
-    for answer in answers:
-        is_far_fetched = (
-            not decision.intent
-            and answer.decision.intent is Intent.REBUILD
-            and not _loads_twice(diagnostic)
-        )
-        if not is_far_fetched and (
-            found := statically_checked(project, workspace, answer, reasons)
-        ):
-            repair = repair_of(workspace, answer, found[0], unverified(answer, reason), found[1])
-            repairs.append(replace(repair, effect=_expected_effect(project, answer, found[1])))
+    for answer in [diagnostic] if diagnostic.decision.intent else answers:
+        if found := statically_checked(project, workspace, answer, reasons):
+            (fix, repaired), expected = found, answer.expectation(workspace)
+            repair = repair_of(workspace, answer, fix, _unverified(expected, reason), repaired)
+            repairs.append(replace(repair, effect=_expected_effect(project, expected, repaired)))
     declined = None if repairs else why_not(reasons)
     return replace(diagnostic.finding(workspace), repairs=tuple(repairs), declined=declined)
 
 
-def _expected_effect(
-    project: Project, diagnostic: Diagnostic, repaired: Workspace
-) -> Effect | None:
+def _expected_effect(project: Project, expected: Expectation, repaired: Workspace) -> Effect | None:
     """As far as the analysis knows the names."""
-    before = diagnostic.violation.trace
+    before = expected.violation.trace
     interpreter = None if before.recorded else project.rerun(repaired, before)
     if interpreter is None:
         return None
@@ -167,13 +143,6 @@ def _expected_effect(
     variables = variable_mapping.saved(
         variable_mapping.by_order(before, after), old, variable_mapping.saved_names(after)
     )
-    stems = {name.partition("/")[0] for name in map(readable, diagnostic.violation.names)}
+    stems = {name.partition("/")[0] for name in map(readable, expected.violation.names)}
     involved = [entry for entry in variables.values() if entry.name.partition("/")[0] in stems]
-    return outcomes.by_object(diagnostic, involved) or variable_mapping.effect(variables.values())
-
-
-def _loads_twice(diagnostic: Diagnostic) -> bool:
-    """Whether the first copy is given its values before the second is made."""
-    first, second = diagnostic.violation.divergences[0][:2]
-    loads = diagnostic.flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
-    return any(first.time < node < second.time for node in loads)
+    return outcomes.by_object(expected, involved) or variable_mapping.effect(variables.values())

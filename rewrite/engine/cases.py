@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from rewrite.engine.builds import Builds
-from rewrite.engine.diagnose import Diagnostic, distinct, family, reconciled
-from rewrite.model.trace import Site
+from rewrite.engine.diagnose import Diagnostic, distinct
 from rewrite.runner.command import Command
 from rewrite.source.workspace import Workspace
 
@@ -20,12 +19,8 @@ class Case:
     analysed: Diagnostic | None = None
 
 
-def _place(diagnostic: Diagnostic) -> tuple[Site, str]:
-    return diagnostic.place, family(diagnostic)
-
-
 def counterpart(wanted: Diagnostic, among: list[Diagnostic]) -> Diagnostic | None:
-    alike = [diagnostic for diagnostic in among if _place(diagnostic) == _place(wanted)]
+    alike = [diagnostic for diagnostic in among if diagnostic.place == wanted.place]
     named = [d for d in alike if set(d.violation.names) & set(wanted.violation.names)]
     return next(iter(named or alike), None)
 
@@ -48,7 +43,7 @@ def cases(
         if diagnostic in recorded:
             merged.append(
                 Case(
-                    reconciled(diagnostic, twin) if twin else diagnostic, recorded[diagnostic], twin
+                    diagnostic.reconciled(twin) if twin else diagnostic, recorded[diagnostic], twin
                 )
             )
         elif not any(_refutes(c, builds, workspace, diagnostic) for c in runs):
@@ -61,13 +56,8 @@ def _refutes(
 ) -> bool:
     """The real framework went through the very same calls, and had no objection."""
     build = builds.baseline(workspace, command).build
-    seen = {access.path for access in build.trace.accesses}
-    paths = {access.path for access in diagnostic.violation.accesses}
-    if diagnostic.violation.recreation:  # the two traces count its rounds differently
-        seen, paths = ({path[-1:] for path in side} for side in (seen, paths))
     return (
-        bool(paths)
-        and paths <= seen
+        diagnostic.violation.is_retraced_by(build.trace)
         and not diagnostic.violation.trace.assumption
         and not (build.needed_help or build.failure or build.made_up.shapes_model)
     )

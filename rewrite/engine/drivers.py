@@ -48,7 +48,7 @@ def _is_called_directly(project: Project, workspace: Workspace, diagnostic: Diag
     """A `call` that the project uses as a plain builder would show a fault only in our driver."""
     violation = diagnostic.violation
     owner = "".join(_holders(workspace, violation.site)[:1])
-    if not violation.recreation or violation.recreation.kind is not Repeat.CALL:
+    if Repeat.CALL not in (c.kind for access in violation.accesses for c in access.callbacks[-1:]):
         return False
     for file in project.readable(project.files):
         with contextlib.suppress(UnreadableError):

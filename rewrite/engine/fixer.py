@@ -11,7 +11,7 @@ from rewrite.engine import candidates, cases
 from rewrite.engine.attempts import Attempts, Result
 from rewrite.engine.builds import Builds
 from rewrite.engine.cases import Case
-from rewrite.engine.diagnose import Diagnostic, family
+from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.ladder import Ladder, Unconfined
 from rewrite.engine.outcomes import Transition
 from rewrite.engine.project import Project
@@ -144,19 +144,12 @@ class Fixer:
 
     def _key(self, case: Case) -> Hashable:
         """Names a finding in a way that edits elsewhere do not change."""
-        site = case.diagnostic.place
+        site, family = case.diagnostic.place
         lines = self.workspace.file(site.file).lines
         text = lines[site.line - 1].strip()
         repeats = sum(line.strip() == text for line in lines[: site.line - 1])
         origins = tuple(access.origin for access in case.diagnostic.violation.accesses[:1])
-        return (
-            site.file,
-            text,
-            repeats,
-            family(case.diagnostic),
-            origins,
-            case.diagnostic.violation.in_loop,
-        )
+        return site.file, text, repeats, family, origins, case.diagnostic.violation.in_loop
 
     def _answered(self, case: Case) -> Case:
         diagnostic, told = case.diagnostic, self.options.intent
@@ -280,16 +273,14 @@ def _urgency(case: Case) -> tuple[int, ...]:
     """Mend what is inside a copy before the copy itself, and untie before sharing."""
     diagnostic: Diagnostic = case.diagnostic
     violation = diagnostic.violation
-    depth = len(violation.divergences[0][0].prefix) if violation.divergences else 0
     is_rebuild = diagnostic.decision.intent is Intent.REBUILD
     is_silent = not any(access.outcome in REFUSED for access in violation.accesses)
     return (
         case.command is None,
         bool(violation.trace.function),
         bool(violation.trace.function) and is_silent,
-        not violation.uses,
+        violation.precedence,
         not is_rebuild,
-        bool(violation.refused),
-        -depth,
+        -violation.depth,
         violation.time,
     )

@@ -35,12 +35,10 @@ def model_of(
         if access.is_parameter and access.path and (only is None or access.variable in only):
             asked.setdefault(access.variable, []).append(access)
     faulty = {access.variable for d in diagnostics for access in d.violation.accesses}
-    tied = {uses[0].made for d in diagnostics for uses in d.violation.uses}
+    tied = {use.made for d in diagnostics for use in d.violation.cells}
     tied |= {r.path for r in trace.accesses if r.variable in faulty and not r.is_parameter}
-    copies = (
-        copy for d in diagnostics for divergence in d.violation.divergences for copy in divergence
-    )
-    divergences = {r.variable: len(copy.prefix) - 1 for copy in copies for r in copy.accesses}
+    parted = (d.violation for d in diagnostics if d.violation.depth)
+    divergences = {r.variable: v.depth - 1 for v in parted for r in v.accesses}
     graphs = list(dict.fromkeys(accesses[0].graph for accesses in asked.values()))
     variables = tuple(
         Weights(
@@ -72,7 +70,7 @@ def _uses(
     depth = min(common_prefix(paths[0], path) for path in paths)
     depth = depth if divergence is None else min(depth, divergence)
     sites = Counter(_telling(path, depth).site for path in paths)
-    return tuple(workspace.location(s, f"{n} times" * (n > 1)) for s, n in sites.items())
+    return tuple(workspace.location(s, f"{n} times" if n > 1 else "") for s, n in sites.items())
 
 
 def _telling(path: CallPath, depth: int) -> Step:

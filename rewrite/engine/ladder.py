@@ -110,8 +110,8 @@ class Ladder:
 
 def _shows(baseline: Baseline, wanted: Diagnostic) -> Diagnostic | None:
     """The analysis and a build may blame different calls for one refusal."""
-    refused = (d for d in baseline.diagnostics if d.violation.refused and wanted.violation.refused)
-    alike = (d for d in refused if d.violation.site == wanted.violation.site)
+    kin = (d for d in baseline.diagnostics if d.family == wanted.family)
+    alike = (d for d in kin if d.violation.site == wanted.violation.site)
     return counterpart(wanted, baseline.diagnostics) or next(alike, None)
 
 

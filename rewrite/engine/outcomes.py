@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.inventory import model_of
+from rewrite.model.expectation import Expectation
 from rewrite.model.finding import Repair
-from rewrite.model.kinds import Repeat
 from rewrite.model.trace import Origin
 from rewrite.model.weights import Effect, NameMap, Saved
 from rewrite.verify import variable_mapping
@@ -69,7 +69,11 @@ def described(
     return replace(
         repair,
         verdict=replace(repair.verdict, before=next(counts), after=next(counts)),
-        effect=by_object(diagnostic, [variables[v] for v in sorted(changed)]) or effect,
+        effect=by_object(
+            diagnostic.expectation(transition.before.workspace),
+            [variables[v] for v in sorted(changed)],
+        )
+        or effect,
         before=model_of(
             transition.before.facts.trace, transition.before.workspace, [diagnostic], earlier
         ).variables,
@@ -79,18 +83,17 @@ def described(
     )
 
 
-def by_object(diagnostic: Diagnostic, involved: Sequence[Saved]) -> Effect | None:
-    """What was made anew each time was never saved, whatever its copies were called."""
-    recreation = diagnostic.violation.recreation
-    if not recreation or recreation.kind == Repeat.BLOCK:
+def by_object(expected: Expectation, involved: Sequence[Saved]) -> Effect | None:
+    """The effect on a program that saves its weights by object, and not by name."""
+    if expected.unsaved is None:
         return None
-    return Effect(tuple(replace(e, sources=()) for e in involved if recreation.kind != Repeat.LATE))
+    return Effect(tuple(replace(entry, sources=()) for entry in involved if expected.unsaved))
 
 
 def _involved(diagnostic: Diagnostic) -> set[int]:
     violation = diagnostic.violation
     owners = {access.path for access in violation.accesses if access.origin is Origin.OBJECT}
-    owners |= {uses[0].made for uses in violation.uses}
+    owners |= {use.made for use in violation.cells}
     owned = (access for access in violation.trace.accesses if access.owner in owners)
     return {access.variable for access in (*violation.accesses, *owned)}
 

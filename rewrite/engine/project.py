@@ -10,12 +10,13 @@ from functools import cached_property
 from rewrite.analysis.entry_points import FileAnalysis
 from rewrite.analysis.imports import ModuleCache, imports_of, with_imports
 from rewrite.analysis.interpreter import Interpreter
-from rewrite.engine.diagnose import Diagnostic, family, is_silenced
+from rewrite.engine.diagnose import Diagnostic, is_silenced
 from rewrite.engine.options import Options
 from rewrite.engine.scan import Scan, Scanner, readable, tuned_for_analysis
 from rewrite.model.finding import Skipped
 from rewrite.model.location import Location
 from rewrite.model.trace import Trace
+from rewrite.rules import RULES
 from rewrite.source import discovery, settings
 from rewrite.source.file import SourceFile, UnreadableError, as_saved
 from rewrite.source.workspace import Workspace
@@ -27,7 +28,7 @@ class Project:
         buffers = {os.path.realpath(path): as_saved(text) for path, text in options.buffers.items()}
         self.paths = [os.path.realpath(path) for path in paths or ["."]]
         folder = discovery.common_folder(self.paths)
-        stored = settings.load(folder)
+        stored = settings.load(folder, RULES)
         root = stored.root if stored else discovery.project_root(folder)
         found = stored or settings.Settings(root)
         self.settings = replace(
@@ -36,7 +37,7 @@ class Project:
             select=tuple(options.select) or found.select,
             ignore=(*(() if options.select else found.ignore), *options.ignore),
             exclude=(*found.exclude, *options.exclude),
-        )
+        ).checked(RULES)
         on_disk = [path for path in paths or ["."] if os.path.realpath(path) not in buffers]
         self.files, self._unreadable = discovery.discover(on_disk, self.settings)
         self.files += [path for path in self.paths if path in buffers and path not in self.files]
@@ -45,7 +46,7 @@ class Project:
         cache = options.cache
         modules = cache._open(root, buffers) if cache else ModuleCache(Workspace(root, buffers))
         self.workspace = modules.workspace
-        options.progress(f"Analysing {len(self.files)} file{'s' * (len(self.files) != 1)}")
+        options.progress(f"Analysing {len(self.files)} file{'s' if len(self.files) != 1 else ''}")
         self._scanner = Scanner(modules, self.files)
         self._last_scan: dict[Workspace, Scan] = {}
         self._last_rerun: dict[tuple[Workspace, Trace], Interpreter | None] = {}
@@ -66,7 +67,7 @@ class Project:
     def twins(self, workspace: Workspace, diagnostic: Diagnostic) -> list[Diagnostic]:
         """The same finding, from each script and function by which the analysis reached it."""
         found = self._scan_of(workspace).diagnostics
-        return [d for d in found if (d.place, family(d)) == (diagnostic.place, family(diagnostic))]
+        return [d for d in found if d.place == diagnostic.place]
 
     def _scan_of(self, workspace: Workspace) -> Scan:
         """After an edit, only the files from which something was found are looked at again."""

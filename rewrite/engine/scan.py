@@ -14,7 +14,7 @@ from rewrite.analysis.imports import ModuleCache, with_imports
 from rewrite.analysis.index import reach_of
 from rewrite.engine.diagnose import Diagnostic, diagnose, distinct
 from rewrite.model.finding import Finding, Skipped
-from rewrite.rules import saved_symbol
+from rewrite.rules import CHECKERS
 from rewrite.source.discovery import SAVED_SYMBOL
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.workspace import Workspace
@@ -22,7 +22,6 @@ from rewrite.source.workspace import Workspace
 _FILES_FOR_A_PROCESS = 40
 _FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
 _RECURSION_LIMIT = 6000
-_STACK_SLOTS = 2**17
 
 
 @dataclass
@@ -100,15 +99,11 @@ class Scanner:
                     result.skipped.append(Skipped(path, reason, True))
         return result
 
-    # CPython keeps frames in 16 kB chunks, and maps and unmaps one whenever the recursion crosses
-    # a boundary. A frame of just over 1 MB gets a chunk of 2 MB, and its callees use the rest.
-    _batch.__code__ = _batch.__code__.replace(co_stacksize=_STACK_SLOTS)
-
 
 def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
     file = project.workspace.file(path)
     if path.endswith(SAVED_SYMBOL):
-        result.saved += saved_symbol.find(file)
+        result.saved += (found for checker in CHECKERS for found in checker.detect_saved(file))
         return
     if not file.tree.body:
         return

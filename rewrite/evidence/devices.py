@@ -6,6 +6,7 @@ import ast
 
 from rewrite.evidence.pair import Heuristic, Pair, loop_words
 from rewrite.evidence.sharing import reads_differently
+from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.kinds import NodeKind
 from rewrite.source.syntax import last_name
@@ -19,7 +20,7 @@ def loop_over_devices(pair: Pair) -> Evidence | None:
     # Towers have a batch each and pool their gradients. Anything else can be contradicted.
     trainers = _trainers(pair)
     reads_alike = pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b)
-    is_doubtful = trainers == {"minimize"} or (
+    is_doubtful = trainers == {tensorflow.MINIMIZE} or (
         not trainers and reads_alike and not reads_differently(pair)
     )
     weight = Weight.FIRM if is_doubtful else Weight.STATED
@@ -27,7 +28,7 @@ def loop_over_devices(pair: Pair) -> Evidence | None:
 
 
 def each_device_trains_alone(pair: Pair) -> Evidence | None:
-    if _counts_devices(pair) and _trainers(pair) == {"minimize"}:
+    if _counts_devices(pair) and _trainers(pair) == {tensorflow.MINIMIZE}:
         sentence = "each device minimises a loss of its own, as the members of an ensemble do"
         return Evidence(Intent.SEPARATE, Weight.FIRM, sentence)
     return None
@@ -41,7 +42,7 @@ def _counts_devices(pair: Pair) -> bool:
     placed = any(
         isinstance(m, ast.Call) and m.args and not isinstance(m.args[0], ast.Constant)
         for m in managers
-        if last_name(m) == "device"
+        if last_name(m) == tensorflow.DEVICE
     )
     return placed or bool(loop_words(pair.loop) & _DEVICE_WORDS and pair.is_trained(pair.b))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from rewrite.evidence.pair import Pair
-from rewrite.model.fault import Instance
+from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.source.syntax import last_name, names_in
 

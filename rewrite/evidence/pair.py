@@ -6,17 +6,20 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import combinations, pairwise
 
-from rewrite.evidence.expectation import names_differ, paired
-from rewrite.model.fault import Evidence, Instance, Violation
-from rewrite.model.flow import Flow
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.fault import Evidence
+from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.pairing import paired
 from rewrite.model.trace import Plain, Site, Step, VariableAccess
 from rewrite.source.syntax import Function, last_name
 from rewrite.source.workspace import Workspace
 
 Loop = ast.For | ast.While | ast.comprehension
 _NO_MEETING = (NodeKind.RUN, NodeKind.MAYBE, NodeKind.BUNDLE)
+_MAX_SITES, _MAX_PASSES, _MAX_DIVERGENCES = 10, 4, 3
 Heuristic = Callable[["Pair"], Evidence | None]
 
 
@@ -39,10 +42,10 @@ def loop_names(loop: Loop) -> list[str]:
 
 class Pair:
     def __init__(
-        self, violation: Violation, flow: Flow, workspace: Workspace, a: Instance, b: Instance
+        self, violation: Duplicate, workspace: Workspace, a: Instance, b: Instance
     ) -> None:
-        self.violation, self.flow, self.workspace = violation, flow, workspace
-        self.trace = flow.trace
+        self.violation, self.flow, self.workspace = violation, violation.flow, workspace
+        self.trace = violation.trace
         self.a, self.b = a, b
 
     def node(self, step: Step) -> ast.AST | None:
@@ -61,7 +64,7 @@ class Pair:
     def twins(self) -> list[tuple[VariableAccess, VariableAccess]]:
         """Each request of the second copy, after its counterpart in the first."""
         sides = (self.a, list(self.a.accesses), self.b, list(self.b.accesses))
-        pairs = paired(*sides, names_differ(self.violation))
+        pairs = paired(*sides, self.violation.names_differ)
         return [pair[::-1] for pair in pairs] or [(self.a.accesses[0], self.b.accesses[0])]
 
     def route(self, access: VariableAccess) -> tuple[Step, ...]:
@@ -137,3 +140,16 @@ class Pair:
                     ways[consumer] = [*ways[node], self.flow.nodes[consumer].kind]
                     frontier.append(consumer)
         return ways
+
+
+def pairs_of(violation: Duplicate, workspace: Workspace) -> list[Pair]:
+    found = []
+    for copies in violation.divergences[:_MAX_DIVERGENCES]:
+        twos = (
+            pairwise(copies[:_MAX_PASSES])
+            if violation.in_loop
+            else combinations(copies[:_MAX_SITES], 2)
+        )
+        found += [Pair(violation, workspace, *two) for two in twos]
+    named = [p for p in found if {r.name for r in p.a.accesses} & {r.name for r in p.b.accesses}]
+    return named or found

@@ -4,10 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from rewrite.model.fault import Decision, Evidence, Intent, Violation, Weight
+from rewrite.evidence import (
+    comment_hints,
+    devices,
+    neighbours,
+    rebuilding,
+    separation,
+    sharing,
+    stepping,
+)
+from rewrite.evidence.pair import Pair, pairs_of
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.fault import Decision, Evidence, Intent, Weight
 from rewrite.model.trace import TENSORFLOW, Origin, Site
+from rewrite.source.workspace import Workspace
 
 Verdicts = dict[tuple[Site, Site], list[Evidence]]
+HEURISTICS = [
+    heuristic
+    for module in (sharing, devices, stepping, separation, neighbours, rebuilding, comment_hints)
+    for heuristic in module.HEURISTICS
+]
+
+
+def settled(intent: Intent, sentence: str, more: Iterable[Evidence] = ()) -> Decision:
+    """Where the fault allows only one intent."""
+    agreeing = (piece for piece in more if piece.intent is intent)
+    return Decision(intent, (Evidence(intent, Weight.STATED, sentence), *agreeing), (), (intent,))
+
+
+def decided(violation: Duplicate, workspace: Workspace) -> Decision:
+    verdicts: Verdicts = {}
+    for pair in pairs_of(violation, workspace):
+        verdicts.setdefault((pair.a.step.site, pair.b.step.site), []).extend(gathered([pair]))
+    return conclude(violation, verdicts)
+
+
+def gathered(pairs: Iterable[Pair]) -> tuple[Evidence, ...]:
+    return distinct(piece for pair in pairs for h in HEURISTICS if (piece := h(pair)))
 
 
 def distinct(evidence: Iterable[Evidence]) -> tuple[Evidence, ...]:
@@ -30,7 +64,7 @@ def weigh(evidence: Iterable[Evidence]) -> Intent | None:
     return intents.pop() if len(intents) == 1 else None
 
 
-def conclude(violation: Violation, verdicts: Verdicts) -> Decision:
+def conclude(violation: Duplicate, verdicts: Verdicts) -> Decision:
     evidence = distinct(e for found in verdicts.values() for e in found)
     intents = {sites: weigh(found) for sites, found in verdicts.items()}
     in_a_graph = (
@@ -57,7 +91,7 @@ def conclude(violation: Violation, verdicts: Verdicts) -> Decision:
 
 
 def _groups(
-    violation: Violation, intents: dict[tuple[Site, Site], Intent | None]
+    violation: Duplicate, intents: dict[tuple[Site, Site], Intent | None]
 ) -> tuple[tuple[Site, ...], ...]:
     sites = list(
         dict.fromkeys(copy.step.site for divergence in violation.divergences for copy in divergence)

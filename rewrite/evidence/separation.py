@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ast
 
-from rewrite.evidence.expectation import names_differ
 from rewrite.evidence.feeding import is_a_template, prepares_differently
 from rewrite.evidence.loops import DEPTH_WORDS, LAYER_WORDS, TIME_WORDS, reads_a_slice
 from rewrite.evidence.neighbours import each_adds_its_own_head, may_be_partly_shared
 from rewrite.evidence.pair import Heuristic, Loop, Pair, loop_words, words_in
 from rewrite.evidence.sharing import reads_differently
 from rewrite.evidence.stepping import may_be_steps
-from rewrite.model.fault import DUPLICATE_LAYER_NAME, Evidence, Intent, Weight
+from rewrite.frameworks import tensorflow
+from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, Outcome, is_exact, shapes_differ, within
 from rewrite.source.syntax import last_name, names_in
@@ -28,7 +28,7 @@ def shapes_cannot_be_shared(pair: Pair) -> Evidence | None:
     for one, other in pair.twins:
         if shapes_differ(one.shape, other.shape) or other.outcome is Outcome.MISMATCHED:
             if one.variable != other.variable and (
-                one.name == other.name or names_differ(pair.violation)
+                one.name == other.name or pair.violation.names_differ
             ):
                 return _separate(Weight.DECISIVE, "the two have different shapes")
     return None
@@ -80,7 +80,7 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
         return None
     if may_be_partly_shared(pair) or each_adds_its_own_head(pair):
         return None
-    in_one_model = pair.violation.rule is DUPLICATE_LAYER_NAME
+    in_one_model = pair.b.accesses[0].origin is Origin.OBJECT and not pair.violation.names_differ
     if pair.same_code and not pair.meetings and not in_one_model:
         return None  # one result may simply be computed twice, for two losses
     return _separate(Weight.FIRM, "both read the same input: shared, one would repeat the other")
@@ -137,7 +137,9 @@ def _tells_apart(pair: Pair, variable: str) -> bool:
 
 def _opens_name_scope(function: ast.AST, parameter: str) -> bool:
     calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
-    return any(last_name(call) == "name_scope" and parameter in names_in(call) for call in calls)
+    return any(
+        last_name(call) == tensorflow.NAME_SCOPE and parameter in names_in(call) for call in calls
+    )
 
 
 def collected_under_each_name(pair: Pair) -> Evidence | None:
@@ -197,7 +199,11 @@ def _name_scope_words(pair: Pair) -> set[str]:
     """What the name scope that each pass opens calls it."""
     block = pair.node(pair.route(pair.b.accesses[0])[0])
     items = block.items if isinstance(block, ast.With) else []
-    named = (i for i in items if last_name(i.context_expr) == "name_scope" and len(names_in(i)) > 1)
+    named = (
+        i
+        for i in items
+        if last_name(i.context_expr) == tensorflow.NAME_SCOPE and len(names_in(i)) > 1
+    )
     texts = (n.value for item in named for n in ast.walk(item) if isinstance(n, ast.Constant))
     return words_in(" ".join(text for text in texts if isinstance(text, str)))
 
@@ -236,7 +242,9 @@ def objects_in_a_row(pair: Pair) -> Evidence | None:
     is_own_method = names_in(call.func) & names_in(loop.target, ast.Store)
     blocks = (pair.node(step) for step in pair.route(pair.b.accesses[0]))
     opened = (i.context_expr for b in blocks if isinstance(b, ast.With) for i in b.items)
-    is_named = any(last_name(one) == "name_scope" and "self" in names_in(one) for one in opened)
+    is_named = any(
+        last_name(one) == tensorflow.NAME_SCOPE and "self" in names_in(one) for one in opened
+    )
     if is_own_method and is_named and not (reads_a_slice(pair) or loop_words(loop) & TIME_WORDS):
         sentence = "each pass feeds another object, whose name reaches only a name scope"
         return _separate(Weight.FIRM, sentence)

@@ -7,7 +7,9 @@ import ast
 from rewrite.evidence.feeding import varies_its_input
 from rewrite.evidence.loops import DEPTH_WORDS, carries_a_state, counts_time, indexes, reads_a_slice
 from rewrite.evidence.pair import Heuristic, Pair, loop_words, words_in
-from rewrite.model.fault import Evidence, Instance, Intent, Weight
+from rewrite.frameworks import tensorflow
+from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess
 from rewrite.source.syntax import last_name, names_in
@@ -27,7 +29,7 @@ def reuse_is_passed(pair: Pair) -> Evidence | None:
     calls = [item.context_expr for item in node.items] if isinstance(node, ast.With) else [node]
     for call in (c for c in calls if isinstance(c, ast.Call) and not pair.loop):
         flags = [keyword.value for keyword in call.keywords if keyword.arg == "reuse"]
-        flags += call.args[1:2] if last_name(call) == "variable_scope" else []
+        flags += call.args[1:2] if last_name(call) == tensorflow.VARIABLE_SCOPE else []
         if any(isinstance(flag, ast.Constant) and flag.value is True for flag in flags):
             return _share(Weight.STATED, "the second use asks for reuse")
     return None
@@ -41,7 +43,7 @@ def first_use_asks_for_reuse(pair: Pair) -> Evidence | None:
 
 def asked_for_without_a_shape(pair: Pair) -> Evidence | None:
     """With neither shape nor initializer, `get_variable` can only be looking something up."""
-    calls = [pair.node(r.path[-1]) for r in pair.b.accesses if r.api == "get_variable"]
+    calls = [pair.node(r.path[-1]) for r in pair.b.accesses if r.api == tensorflow.GET_VARIABLE]
     given = [
         [*c.args, *(k for k in c.keywords if k.arg != "dtype")]
         for c in calls
@@ -63,7 +65,7 @@ def read_back_transposed(pair: Pair) -> Evidence | None:
             call for path in paths if path and isinstance(call := pair.node(path[-1]), ast.Call)
         ]
         words = [last_name(c) for c in calls] + [k.arg for c in calls for k in c.keywords]
-        return "transpose" in words or "transpose_b" in words
+        return any(word in tensorflow.TRANSPOSING for word in words)
 
     if all(is_transposed(second) and not is_transposed(first) for first, second in pair.twins):
         return _share(Weight.FIRM, "the second use reads it transposed, as a tied layer does")
@@ -203,7 +205,7 @@ def _sets_variables_by_hand(pair: Pair) -> bool:
         for n in pair.flow.of_kind(NodeKind.RESTORE, NodeKind.INITIALIZE, NodeKind.RUN)
     )
     calls = (pair.node(path[-1]) for path in paths if path)
-    return any(call and last_name(call) == "load" for call in calls)
+    return any(call and last_name(call) == tensorflow.LOAD for call in calls)
 
 
 def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:

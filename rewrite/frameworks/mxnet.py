@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rewrite.model.kinds import NodeKind
 
 PACKAGES = ("mxnet",)
+PREFIX_SCOPE = "Prefix"
 
 
 class Operator(NamedTuple):

@@ -9,6 +9,27 @@ from rewrite.model.kinds import NodeKind
 
 PACKAGES = ("tensorflow", "tensorflow_core", "tf_slim", "tf_keras", "keras")
 
+VARIABLE_SCOPE, NAME_SCOPE, ARG_SCOPE, DEVICE = (
+    "variable_scope",
+    "name_scope",
+    "arg_scope",
+    "device",
+)
+GET_VARIABLE, CURRENT_SCOPE, SET_SEED = "get_variable", "get_variable_scope", "set_random_seed"
+MINIMIZE, LOAD, ASSIGN, SCATTER = "minimize", "load", "assign", "scatter"
+RESET_METRIC, UPDATE_METRIC = "reset_state", "update_state"
+TRANSPOSING = ("transpose", "transpose_b")
+REPEATERS = ("slim.repeat", "slim.stack")
+KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")
+REUSE = ("reuse", 8)  # the argument of variable_scope, by keyword and position
+INITIAL_STATE = ("initial_state", 3)  # of dynamic_rnn
+
+# How source shows that it was written for TensorFlow 1, and that it needs that version's layers.
+VERSION_1_NAMES = (
+    r"placeholder|get_variable|variable_scope|Session|contrib|layers|nn\.rnn_cell|nn\.dynamic_rnn"
+)
+VERSION_1_LAYERS = r"\b(?:tf|\w*v1|tf1)\.layers\.|rnn_cell|slim|\bcontrib\b"
+
 
 class Layer(NamedTuple):
     """A function that opens a scope and makes `variables` in it."""
@@ -229,7 +250,7 @@ def name_slot(api: str) -> tuple[str, int | None, str] | None:
         return "name", None, ""
     if api in RNNS:
         return "scope", RNNS[api].scope_position, RNNS[api].default
-    if api in ("slim.repeat", "slim.stack"):
+    if api in REPEATERS:
         return "scope", None, api[5:].title()
     if api in ("get_variable", "get_local_variable", "slim.variable", "slim.model_variable"):
         return "name", 0, ""

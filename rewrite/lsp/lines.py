@@ -52,7 +52,7 @@ class Lines:
 
     def edits_to(self, text: str) -> list[types.TextEdit]:
         """Whole lines are replaced, so that marks and cursors elsewhere stay."""
-        mark = "\ufeff" * (self.text.startswith("\ufeff") and not text.startswith("\ufeff"))
+        mark = "\ufeff" if self.text.startswith("\ufeff") and not text.startswith("\ufeff") else ""
         wanted = Lines(mark + text, self.encoding).lines
         matcher = difflib.SequenceMatcher(None, self.lines, wanted, autojunk=False)
         return [

@@ -90,14 +90,16 @@ def hover(variables: Sequence[api.Weights]) -> str:
     blocks: dict[str, list[str]] = {}
     for variable in variables[:_MOST_LISTED]:
         shape = f" {_code(variable.dimensions)}" if variable.shape is not None else ""
-        name = f"{_code(variable.name)}{shape}{' **collides**' * variable.collides}"
+        name = f"{_code(variable.name)}{shape}{' **collides**' if variable.collides else ''}"
         uses = [f"- {_code(_place(use))} {_code(use.text.strip())}" for use in variable.uses]
         heading = "Shared by:" if variable.is_shared else "Used once, by:"
         blocks.setdefault("\n".join([heading, *uses[:_MOST_LISTED]]), []).append(name)
-    more = [f"and {len(variables) - _MOST_LISTED} more"] * (len(variables) > _MOST_LISTED)
+    more = [f"and {len(variables) - _MOST_LISTED} more"] if len(variables) > _MOST_LISTED else []
     return "\n\n".join([*("  \n".join(n) + f"\n\n{uses}" for uses, n in blocks.items()), *more])
 
 
 def _place(use: api.Location) -> str:
     cell = f":cell {use.cell}" if use.cell else ""
-    return f"{os.path.basename(use.path)}{cell}:{use.line}" + f" ({use.label})" * bool(use.label)
+    return f"{os.path.basename(use.path)}{cell}:{use.line}" + (
+        f" ({use.label})" if use.label else ""
+    )

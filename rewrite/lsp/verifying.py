@@ -51,7 +51,7 @@ async def verify_and_apply(
         return False, f"verified, but the editor refused the edit: {answer.failure_reason or ''}"
     repair = next(r for f in report.findings for r in f.repairs if r.applied)
     verdict, effect = repair.verdict, f"saved weights: {repair.effect}"
-    counts = [f"{verdict.before} before, {verdict.after} after"] * bool(verdict.after)
+    counts = [f"{verdict.before} before, {verdict.after} after"] if verdict.after else []
     return True, "; ".join(
         [f"verified and applied: {verdict.reason}", *counts, *verdict.notes, effect]
     )

@@ -32,7 +32,7 @@ class Count:
 
     def __str__(self) -> str:
         values = "" if self.values is None else f" ({self.values:,} parameters)"
-        return f"{self.variables} variable{'s' * (self.variables != 1)}{values}"
+        return f"{self.variables} variable{'s' if self.variables != 1 else ''}{values}"
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from rewrite.model.fault import Instance
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import CallPath, Origin, Trace, VariableAccess, within
+from rewrite.model.trace import CallPath, CellUse, Origin, Site, Step, Trace, VariableAccess, within
 
 BOOKKEEPING = (
     NodeKind.VARIABLE,
@@ -21,10 +22,27 @@ BOOKKEEPING = (
 )
 
 
+@dataclass(frozen=True)
+class Instance:
+    """One side of a divergence: the call, loop pass or block `prefix`, and its requests."""
+
+    prefix: CallPath
+    accesses: tuple[VariableAccess, ...]
+
+    @property
+    def step(self) -> Step:
+        return self.prefix[-1]
+
+    @property
+    def time(self) -> int:
+        return self.accesses[0].time
+
+
 class Flow:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.nodes = trace.nodes
+        self.derived: dict[str, Any] = {}  # what several rules need, worked out once
         self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
         self._below: dict[tuple[frozenset[int], tuple[str, ...]], frozenset[int]] = {}
 
@@ -69,6 +87,16 @@ class Flow:
     def accesses_under(self, copy: Instance) -> list[VariableAccess]:
         span = self.span(copy.prefix, copy.time)
         return [r for r in self.trace.accesses if r.time in span and r.origin != Origin.SLOT]
+
+    def uses_by_object(self, role: str) -> dict[CallPath, list[CellUse]]:
+        found: dict[CallPath, list[CellUse]] = {}
+        for use in (use for use in self.trace.uses if use.role == role and use.made):
+            found.setdefault(use.made, []).append(use)
+        return found
+
+    def owned_by(self, makers: Container[Site]) -> frozenset[VariableAccess]:
+        """The variables of the cells or layers that are constructed there."""
+        return frozenset(r for r in self.trace.accesses if r.owner and r.owner[-1].site in makers)
 
     def body(self, copy: Instance) -> frozenset[int]:
         """The copy's operations; if it only makes variables, those that read them."""

@@ -229,3 +229,8 @@ class Trace:
     function: str | None = None  # the library function that the analysis started from
     assumption: str | None = None  # a non-default option that this run supposes
     cut_short: str | None = None
+
+    @property
+    def first_refusal(self) -> int:
+        """The time at which the program stops, without our help."""
+        return min((r.time for r in self.accesses if r.outcome in REFUSED), default=len(self.nodes))

@@ -74,7 +74,8 @@ class Effect:
                     verb, f"{sources} into {name}"
                 )
                 parts.append(
-                    f"{verb} {first}" + f" (and {len(listed) - 1} more)" * (len(listed) > 1)
+                    f"{verb} {first}"
+                    + (f" (and {len(listed) - 1} more)" if len(listed) > 1 else "")
                 )
         return "; ".join(parts) or "no name changes"
 

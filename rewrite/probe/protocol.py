@@ -22,6 +22,7 @@ if MYPY:
         "Tables",
         {
             "packages": "list[str]",
+            "rnns": "dict[str, list[str]]",  # the leading parameters: cells, then inputs
             "renamed": "dict[str, str]",
             "calls": "dict[str, OldCall]",
             "data_calls": "list[str]",

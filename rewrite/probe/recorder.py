@@ -23,8 +23,9 @@ _WRAPPERS = frozenset(
 class Recorder(object):
     """`plan` is the intervention, and `active` is off outside the user's program."""
 
-    def __init__(self):
-        # type: () -> None
+    def __init__(self, rnns):
+        # type: (dict[str, list[str]]) -> None
+        self.rnns = rnns
         self.active = False
         self.pace = Pace()
         self.position = Position(self.pace)

@@ -64,7 +64,7 @@ def main():
     os.dup2(2, 1)
     settings = _receive(reader)  # type: Settings
     level = levels.strongest(settings["confinement"], settings["root"])
-    recorder = Recorder()
+    recorder = Recorder(settings["tables"]["rnns"])
     try:
         frameworks = compat.load(settings, recorder)
     except Exception as error:

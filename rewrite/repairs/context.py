@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
+
+import libcst as cst
 
 from codemods.calls import CallEdge
-from codemods.declined import Declined
-from codemods.editor import Edit, Editor, Source
-from rewrite.evidence import expectation
-from rewrite.model.fault import Decision, Instance, Violation
-from rewrite.model.flow import Flow
+from codemods.core.code import Code, File
+from codemods.core.editor import Edit, Editor
+from codemods.core.nodes import Declined, Node, Statement, last_name
+from rewrite.model.expectation import Expectation
+from rewrite.model.fault import Decision, Violation
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import CallPath, Step, VariableAccess
-from rewrite.source.syntax import Syntax, last_name
+from rewrite.model.trace import CallPath, Step
 from rewrite.source.workspace import Workspace
 
+V = TypeVar("V", bound=Violation)
 _MAKING = (
     NodeKind.VARIABLE,
     NodeKind.LOOKUP_VARIABLE,
@@ -26,6 +28,14 @@ _MAKING = (
     NodeKind.BLOCK,
     NodeKind.MODEL,
 )
+_KINDS = {
+    ast.Call: cst.Call,
+    ast.With: cst.With,
+    ast.For: cst.For,
+    ast.While: cst.While,
+    ast.comprehension: cst.CompFor,
+    ast.BinOp: cst.BinaryOperation,
+}
 
 
 @dataclass(frozen=True)
@@ -37,74 +47,92 @@ class Fix:
     renames_first: bool = False
 
 
-class Strategy(NamedTuple):
+class Strategy(NamedTuple, Generic[V]):
     title: str
-    apply: Callable[[RepairContext, Editor], None]
+    apply: Callable[[RepairContext[V], Editor], None]
     renames_first: bool = False
 
 
-class RepairContext:
+class RepairContext(Generic[V]):
     def __init__(
-        self, violation: Violation, decision: Decision, flow: Flow, workspace: Workspace
+        self, violation: V, decision: Decision, expectation: Expectation, workspace: Workspace
     ) -> None:
-        self.violation, self.decision, self.flow, self.workspace = (
-            violation,
-            decision,
-            flow,
-            workspace,
-        )
-        self.trace = flow.trace
+        self.violation, self.decision, self.expectation = violation, decision, expectation
+        self.workspace, self.flow, self.trace = workspace, violation.flow, violation.trace
+        self.code = Code()
 
-    def source(self, step: Step) -> Syntax:
-        return self.workspace.syntax(step.site.file)
+    def fixes(
+        self, strategies: Callable[[RepairContext[V]], Sequence[Strategy[V]]], reasons: list[str]
+    ) -> Iterator[Fix]:
+        """Each strategy that declines adds its reason to `reasons`."""
+        seen = set()
+        try:
+            chosen = strategies(self)
+        except Declined as declined:
+            reasons.append(str(declined))
+            return
+        for strategy in chosen:
+            try:
+                strategy.apply(self, editor := Editor(self.code))
+                edits = editor.edits()
+            except Declined as declined:
+                reasons.append(str(declined))
+                continue
+            if edits and edits not in seen:
+                seen.add(edits)
+                yield Fix(strategy.title, edits, strategy.renames_first or self.violation.in_loop)
 
-    def node(self, step: Step) -> ast.AST:
-        node = self.workspace.node(step.site)
-        if node is None:
+    def file(self, step: Step) -> File:
+        source = self.workspace.file(step.site.file)
+        if "libcst" not in source.derived:
+            source.derived["libcst"] = File(source.path, source.text, source.code), {}
+        return self.code.files.setdefault(source.path, source.derived["libcst"][0])
+
+    def node(self, step: Step) -> Node:
+        if (found := self.workspace.node(step.site)) is None:
             raise Declined("the build went through code that is not in the source")
-        return node
+        file, source = self.file(step), self.workspace.file(step.site.file)
+        known: dict[ast.AST, Node] = source.derived["libcst"][1]
+        if found not in known:
+            known[found] = file.at(*source.extent(step.site), _KINDS[type(found)])
+        return known[found]
 
-    def call(self, step: Step) -> ast.Call:
+    def call(self, step: Step) -> cst.Call:
         node = self.node(step)
-        if not isinstance(node, ast.Call):
+        if not isinstance(node, cst.Call):
             raise Declined("the variable is not made by a call")
         return node
 
-    def opened(self, step: Step, *names: str) -> list[ast.withitem]:
-        """The items of a `with` step that call one of `names`."""
-        node = self.node(step)
-        items = node.items if isinstance(node, ast.With) else []
-        calls = (item for item in items if isinstance(item.context_expr, ast.Call))
-        return [item for item in calls if last_name(item.context_expr) in names]
+    def statement(self, step: Step) -> Statement:
+        return self.code.statement(self.node(step))
+
+    def run_between(self, steps: Sequence[Step]) -> list[Statement]:
+        return self.code.run_between([self.node(step) for step in steps])
+
+    def opened(self, step: Step, *names: str) -> list[cst.Call]:
+        """The calls of a `with` step to one of `names`."""
+        managers = (item.item for item in getattr(self.node(step), "items", ()))
+        return [
+            call for call in managers if isinstance(call, cst.Call) and last_name(call) in names
+        ]
 
     def edge(self, path: CallPath, depth: int) -> CallEdge | None:
         """The entry into a function at `path[depth]`. A closure's own body needs none."""
         if path[depth].kind != StepKind.CALL or depth + 1 >= len(path):
             return None
-        source, inner = self.source(path[depth]), self.source(path[depth + 1])
-        callee, call = inner.function(self.node(path[depth + 1])), self.call(path[depth])
-        if callee is None or (inner is source and source.contains(callee, call)):
+        callee, call = self.code.function(self.node(path[depth + 1])), self.call(path[depth])
+        if callee is None or self.code.contains(callee, call):
             return None
-        return CallEdge(source, call, inner, callee)
+        return CallEdge.of(self.code, call, callee)
 
     def edges(self, path: CallPath, start: int, end: int) -> list[CallEdge]:
         return [edge for depth in range(start, end) if (edge := self.edge(path, depth))]
 
-    @cached_property
-    def shared(self) -> list[tuple[VariableAccess, VariableAccess]]:
-        return expectation.sharing(self.violation, self.decision, self.flow)
-
-    def later_copies(self) -> Iterator[tuple[Instance, list[VariableAccess]]]:
-        """The copies after the first, each with all of its requests that should be shared."""
-        for divergence in self.violation.divergences:
-            for copy in divergence[1:]:
-                span = self.flow.span(copy.prefix, copy.time)
-                yield copy, [r for r, _ in self.shared if r in copy.accesses or r.time in span]
-
-    def is_pure(self, source: Source, statement: ast.stmt) -> bool:
+    def is_pure(self, statement: Statement) -> bool:
         """Whether a statement makes variables at most, and computes nothing with tensors."""
-        lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
-        return not any((source.file.path, line) in self._computing for line in lines)
+        file = self.code.file(statement)
+        lines = range(file.positions[statement].start.line, file.positions[statement].end.line + 1)
+        return not any((file.path, line) in self._computing for line in lines)
 
     @cached_property
     def _computing(self) -> set[tuple[str, int]]:

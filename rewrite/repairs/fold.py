@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
-import ast
+import libcst as cst
 
 from codemods import fold
-from codemods.declined import Declined
-from codemods.editor import Editor
+from codemods.core.editor import Editor
+from codemods.core.nodes import (
+    Declined,
+    Node,
+)
+from rewrite.frameworks import tensorflow
+from rewrite.model.violations import Tie
 from rewrite.repairs.context import RepairContext, Strategy
 
-
-def scope_cell(context: RepairContext, editor: Editor) -> None:
-    step = context.violation.uses[0][0].made[-1]
-    fold.scope_cell(editor, context.source(step), context.call(step))
+Context = RepairContext[Tie]
 
 
-def split_layers(context: RepairContext, editor: Editor) -> None:
-    chosen = [
-        uses
-        for uses in context.violation.uses
-        if uses[0].made[-1].site in context.decision.groups[0]
-    ]
-    made, models = [uses[0].made[-1] for uses in chosen], dict[ast.AST, None]()
-    source = context.source(made[0])
-    for use in (use for uses in chosen for use in uses):
+def scope_cell(context: Context, editor: Editor) -> None:
+    fold.scope_cell(editor, context.call(context.violation.uses[0][0].made[-1]))
+
+
+def split_layers(context: Context, editor: Editor) -> None:
+    made, models = (
+        list(dict.fromkeys(use.made[-1] for use in context.expectation.clone)),
+        dict[Node, None](),
+    )
+    for use in context.expectation.clone:
         own = (step for step in use.path if step not in use.made)
-        step = next((step for step in own if context.opened(step, "variable_scope")), None)
-        if step is None or context.source(step) is not source:
+        step = next((step for step in own if context.opened(step, tensorflow.VARIABLE_SCOPE)), None)
+        if step is None or step.site.file != made[0].site.file:
             raise Declined("the scopes are not opened in the file that constructs the layers")
         models[context.node(step)] = None
-    blocks = [block for block in models if isinstance(block, ast.With)]
-    fold.layers_for_each_model(editor, source, list(map(context.call, made)), blocks)
+    blocks = [block for block in models if isinstance(block, cst.With)]
+    fold.layers_for_each_model(editor, list(map(context.call, made)), blocks)
 
 
 SCOPE_CELL = Strategy("Share these weights: wrap the cell in a td.ScopedLayer", scope_cell)

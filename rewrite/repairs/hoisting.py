@@ -2,22 +2,36 @@
 
 from __future__ import annotations
 
-import ast
 from collections import defaultdict
 from functools import partial
 
+import libcst as cst
+
 from codemods import hoist
 from codemods.calls import Argument, CallEdge
-from codemods.declined import Declined
-from codemods.editor import Editor
-from codemods.imports import mxnet_variable
-from codemods.literals import operand, quoted, suffixed
+from codemods.core import build
+from codemods.core.build import quoted, suffixed
+from codemods.core.editor import Editor
+from codemods.core.imports import mxnet_variable
+from codemods.core.nodes import (
+    Declined,
+    is_constant,
+    keywords,
+)
 from codemods.slicing import HoistTarget
 from rewrite.frameworks import mxnet
+from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import CallPath, Origin, VariableAccess, is_exact, readable
+from rewrite.model.trace import (
+    CallPath,
+    Origin,
+    VariableAccess,
+    is_exact,
+    readable,
+)
 from rewrite.repairs.context import RepairContext, Strategy
 
+Context = RepairContext[Duplicate]
 _MOST_PASSED_SINGLY = 2
 Route = tuple[CallPath, VariableAccess]
 
@@ -33,25 +47,25 @@ def _line(access: VariableAccess) -> str:
     return f"{access.path[-1].site} {access.role}"
 
 
-def _narrowed(hoist_target: HoistTarget, firsts: list[VariableAccess]) -> HoistTarget:
+def _narrowed(target: HoistTarget, firsts: list[VariableAccess]) -> HoistTarget:
     """Each call of a helper stands for only some of the names that the helper computes."""
-    line = hoist_target.key.partition("\n")[0]
+    line = target.key.partition("\n")[0]
     names = sorted({first.name for first in firsts if _line(first) == line})
     if not names:
-        return hoist_target
-    hint = (
-        names[0].rpartition("/")[2] if len(names) == 1 and is_exact(names[0]) else hoist_target.hint
-    )
-    return hoist_target._replace(key="\n".join([line, *names]), hint=hint)
+        return target
+    hint = names[0].rpartition("/")[2] if len(names) == 1 and is_exact(names[0]) else target.hint
+    return target._replace(key="\n".join([line, *names]), hint=hint)
 
 
-def _need(
-    context: RepairContext, editor: Editor, access: VariableAccess, first: VariableAccess
+def _target(
+    context: Context, editor: Editor, access: VariableAccess, first: VariableAccess
 ) -> HoistTarget:
     step = _maker(access)[-1]
-    source, call = context.source(step), context.call(step)
+    file, call = context.file(step), context.call(step)
     name = readable(first.name).replace("…", "")
-    names = {other.name for _, other in context.shared if _line(other) == _line(first)}
+    names = {
+        other.name for other in context.expectation.share.values() if _line(other) == _line(first)
+    }
     constant = is_exact(first.name) and len(names) == 1
     key = first.name if constant else _line(first)
     if access.origin is Origin.LOADED:
@@ -59,65 +73,60 @@ def _need(
     if _maker(access) is not access.path or access.origin in (Origin.CELL, Origin.GLUON):
         hint = "cell" if access.origin is Origin.CELL else f"{name.split('/')[-2:][0]}_layer"
         inherits = access.origin is not Origin.KERAS  # it makes its weights when it is called
-        return HoistTarget(
-            call, None, source.text(call), hint, str(_maker(first)[-1].site), inherits
-        )
+        return HoistTarget(call, None, call, hint, str(_maker(first)[-1].site), inherits)
     if access.origin is Origin.OBJECT:
         hint = name if constant and not first.numbered else access.api[6:].lower()
-        return HoistTarget(call, None, source.text(call), hint, str(first.path[-1].site), False)
+        return HoistTarget(call, None, call, hint, str(first.path[-1].site), False)
     if access.origin is not Origin.IMPLICIT:
         hint = name.rpartition("/")[2] if constant else "weight"
-        return HoistTarget(call, None, source.text(call), hint, key)
-    given = Argument(source, call, "name").given
-    literal = given is None or isinstance(given, ast.Constant)
+        return HoistTarget(call, None, call, hint, key)
+    given = Argument(call, "name").given
+    literal = given is None or is_constant(given)
     if literal and not constant:
         raise Declined("one line makes several unnamed layers")
-    parts = [
-        quoted(source, first.name)
+    full = (
+        quoted(file, first.name)
         if literal or not given
-        else suffixed(source, given, f"_{access.role}")
-    ]
-    attributes = [k for k in call.keywords if k.arg in mxnet.INHERITED]
-    parts += [f"{k.arg}={operand(source, k.value)}" for k in attributes if k.arg != "ctx_group"]
-    expression = f"{mxnet_variable(editor, source)}({', '.join(parts)})"
+        else suffixed(file, given, f"_{access.role}")
+    )
+    inherited = keywords(call).keys() & set(mxnet.INHERITED) - {"ctx_group"}
+    given_too = {key: item.value for key, item in keywords(call).items() if key in inherited}
+    expression = build.call(mxnet_variable(editor, call), full, **given_too)
     return HoistTarget(call, access.role, expression, name if literal else access.role, key)
 
 
-def _needs(
-    context: RepairContext, editor: Editor, routes: list[Route], depth: int, singly: bool
+def _targets(
+    context: Context, editor: Editor, routes: list[Route], depth: int, singly: bool
 ) -> list[HoistTarget]:
-    """The needs of the function at `depth`, once everything below it has been raised."""
-    firsts = dict(context.shared)
-    found: dict[tuple[ast.Call, str | None], HoistTarget] = {}
+    """What the function at `depth` has to make, once everything below it has been raised."""
+    firsts = context.expectation.share
+    found: dict[tuple[cst.Call, str | None], HoistTarget] = {}
     deeper: dict[CallEdge, list[tuple[Route, int]]] = defaultdict(list)
     for path, access in routes:
         level = next((n for n in range(depth, len(path)) if context.edge(path, n)), None)
         if level is not None and (edge := context.edge(path, level)):
             deeper[edge].append(((path, access), level + 1))
         else:
-            hoist_target = _need(context, editor, access, firsts.get(access, access))
-            found.setdefault((hoist_target.call, hoist_target.keyword), hoist_target)
+            target = _target(context, editor, access, firsts.get(access, access))
+            found.setdefault((target.call, target.keyword), target)
     for edge, below in deeper.items():
-        inner = _needs(context, editor, [route for route, _ in below], below[0][1], singly)
+        inner = _targets(context, editor, [route for route, _ in below], below[0][1], singly)
         raised = (
             hoist.pass_each(editor, edge, inner)
             if singly
             else hoist.pass_bundle(editor, edge, inner, context.is_pure)
         )
         met = [firsts.get(access, access) for (_, access), _ in below]
-        found.update(
-            {
-                (hoist_target.call, hoist_target.keyword): _narrowed(hoist_target, met)
-                for hoist_target in raised
-            }
-        )
+        found.update({(target.call, target.keyword): _narrowed(target, met) for target in raised})
     return list(found.values())
 
 
-def _routes(context: RepairContext) -> tuple[list[Route], int]:
+def _routes(context: Context) -> tuple[list[Route], int]:
     first = context.violation.divergences[0][0]
     prefix = first.prefix[:-1]
-    accesses = dict.fromkeys(access for pair in context.shared for access in pair[::-1])
+    accesses = dict.fromkeys(
+        access for pair in context.expectation.share.items() for access in pair[::-1]
+    )
     routes = [(_maker(r), r) for r in accesses if _maker(r)[: len(prefix)] == prefix]
     if not routes or any(len(path) < len(first.prefix) for path, _ in routes):
         raise Declined("the object is constructed outside the repeated code")
@@ -125,30 +134,24 @@ def _routes(context: RepairContext) -> tuple[list[Route], int]:
 
 
 def hoist_to_divergence(
-    context: RepairContext, editor: Editor, singly: bool, most: int | None = None
+    context: Context, editor: Editor, singly: bool, most: int | None = None
 ) -> None:
     routes, depth = _routes(context)
     step = context.violation.divergences[0][0].step
-    needs = _needs(context, editor, routes, depth, singly)
-    passed = {
-        hoist_target.key
-        for hoist_target in needs
-        if any(
-            len(path) > depth + 1 and context.edges(path, depth, len(path)) for path, _ in routes
-        )
-        and hoist_target.keyword
-    }
+    targets = _targets(context, editor, routes, depth, singly)
+    is_deep = any(context.edges(path, depth, len(path)) for path, _ in routes)
+    passed = {target.key for target in targets if is_deep and target.keyword}
     if most is not None and len(passed) > most:
         raise Declined("there are too many variables to pass one by one")
     if not context.violation.in_loop:
-        hoist.before_first_use(editor, context.source(step), needs)
+        hoist.before_first_use(editor, targets)
     elif step.kind == StepKind.LOOP:
-        hoist.out_of_loop(editor, context.source(step), context.node(step), needs, context.is_pure)
+        hoist.out_of_loop(editor, context.node(step), targets, context.is_pure)
     else:
         raise Declined("the function is called by `map` or by the framework")
 
 
-def hoist_to_module(context: RepairContext, editor: Editor) -> None:
+def hoist_to_module(context: Context, editor: Editor) -> None:
     routes, depth = _routes(context)
     entries = [
         next((n for n in range(depth, len(p)) if context.edge(p, n)), None) for p, _ in routes
@@ -159,8 +162,8 @@ def hoist_to_module(context: RepairContext, editor: Editor) -> None:
     }
     if entries[0] is None or len(set(entries)) > 1 or len(callees) > 1:
         raise Declined("the variables are not made in one function")
-    needs = _needs(context, editor, routes, entries[0] + 1, singly=False)
-    hoist.to_module(editor, context.source(routes[0][0][entries[0] + 1]), needs, context.is_pure)
+    targets = _targets(context, editor, routes, entries[0] + 1, singly=False)
+    hoist.to_module(editor, targets, context.is_pure)
 
 
 _TITLE = "Share these weights: make them once and pass them in"

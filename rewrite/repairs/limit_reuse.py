@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
-import ast
 from collections import defaultdict
 
-from codemods import blocks, reuse
+import libcst as cst
+
+from codemods import reuse
 from codemods.calls import Argument, remove_keyword
-from codemods.declined import Declined
-from codemods.editor import Editor
-from codemods.imports import tensorflow_name
-from codemods.names import loop_index
+from codemods.core.editor import Editor
+from codemods.core.names import is_later_pass
+from codemods.core.nodes import (
+    Declined,
+    body_of,
+    last_name,
+)
+from rewrite.frameworks import tensorflow
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import CallPath, Outcome, Site, common_prefix, within
+from rewrite.model.trace import (
+    CallPath,
+    Outcome,
+    Site,
+    common_prefix,
+    within,
+)
+from rewrite.model.violations import Refusal
 from rewrite.repairs.context import RepairContext, Strategy
-from rewrite.repairs.reusing import FLAG, cover
-from rewrite.source.syntax import last_name
+from rewrite.repairs.reusing import automatic, cover
+
+Context = RepairContext[Refusal]
 
 
-def switches(context: RepairContext) -> dict[Site, tuple[list[CallPath], list[CallPath]]]:
+def switches(context: Context) -> dict[Site, tuple[list[CallPath], list[CallPath]]]:
     """For each reuse_variables() on the scope at fault: its paths, and the lookups that need it."""
     cause, nodes = context.violation.refused[0].switch, context.trace.nodes
     if cause is None:
@@ -36,7 +49,7 @@ def switches(context: RepairContext) -> dict[Site, tuple[list[CallPath], list[Ca
     return found
 
 
-def fence(context: RepairContext, editor: Editor) -> None:
+def fence(context: Context, editor: Editor) -> None:
     refused = [access.path for access in context.violation.refused]
     for own, served in switches(context).values():
         switch = own[0]
@@ -44,26 +57,23 @@ def fence(context: RepairContext, editor: Editor) -> None:
         depth = min([common_prefix(switch, path) for path in near] + [len(switch) - 1])
         while depth and _in_a_loop_of_its_function(switch, depth):
             depth -= 1  # with one pass now, the later passes would still rely on it
-        source = context.source(switch[depth])
-        run = blocks.run_between(source, [context.node(path[depth]) for path in (switch, *near)])
+        run = context.run_between([path[depth] for path in (switch, *near)])
         offenders = [context.node(p[depth]) for p in refused if within(p, switch[:depth])]
-        block = source.block(run[0])
+        block = context.code.block(run[0])
         for following in block[block.index(run[-1]) + 1 :]:  # a branch that this run did not take
-            is_done = (near or isinstance(run[0], ast.For)) and not isinstance(following, ast.If)
-            if is_done or any(source.contains(following, node) for node in offenders):
+            is_done = (near or isinstance(run[0], cst.For)) and not isinstance(following, cst.If)
+            if is_done or any(context.code.contains(following, node) for node in offenders):
                 break
             run.append(following)
-        if any(source.contains(statement, node) for statement in run for node in offenders):
+        if any(context.code.contains(statement, node) for statement in run for node in offenders):
             raise Declined("new variables are made in the midst of the reused ones")
-        reuse.reenter_scope(editor, source, run)
-        call, inner = context.call(switch[-1]), context.source(switch[-1])
+        reuse.reenter_scope(editor, run)
+        called = context.call(switch[-1]).func
         if (
-            isinstance(call.func, ast.Attribute)
-            and last_name(call.func.value) != "get_variable_scope"
+            isinstance(called, cst.Attribute)
+            and last_name(called.value) != tensorflow.CURRENT_SCOPE
         ):
-            editor.replace(
-                inner, call.func.value, f"{tensorflow_name(editor, inner)}.get_variable_scope()"
-            )
+            editor.replace(called.value, reuse.current_scope(editor, called))
 
 
 def _nearest(path: CallPath, candidates: list[CallPath]) -> CallPath:
@@ -77,23 +87,11 @@ def _in_a_loop_of_its_function(path: CallPath, depth: int) -> bool:
     return False
 
 
-def remove_switch(context: RepairContext, editor: Editor, switch: CallPath) -> str:
-    """Returns the condition under which it was called, or the empty string."""
-    source = context.source(switch[-1])
-    statement = source.statement(context.node(switch[-1]))
-    guard = source.parents[statement]
-    if isinstance(guard, ast.If) and guard.body == [statement] and not guard.orelse:
-        blocks.remove(editor, source, guard)
-        return source.text(guard.test)
-    blocks.remove(editor, source, statement)
-    return ""
-
-
-def make_explicit(context: RepairContext, editor: Editor) -> None:
+def make_explicit(context: Context, editor: Editor) -> None:
     """Drop the switch, and ask for reuse around just the statements that relied on it."""
     refused = [access.path for access in context.violation.refused]
     for own, served in switches(context).values():
-        switch, flag = own[0], remove_switch(context, editor, own[0])
+        switch, flag = own[0], reuse.remove_switch(editor, context.call(own[0][-1]))
         depth = len(switch) - 1
         if any(
             len(path) <= depth or [s.site for s in path[:depth]] != [s.site for s in switch[:depth]]
@@ -106,24 +104,20 @@ def make_explicit(context: RepairContext, editor: Editor) -> None:
             if step.kind == StepKind.LOOP and not context.edges(switch, n, depth)
         ]
         if not flag and loops:
-            flag = "{} > {}".format(
-                *loop_index(editor, context.source(loops[-1]), context.node(loops[-1]))
-            )
+            flag = is_later_pass(editor, context.node(loops[-1]))
         if served:
             cover(context, editor, served, refused, depth, flag or "True")
 
 
-def _block_with_reuse(context: RepairContext, path: CallPath) -> tuple[int, Argument]:
+def _block_with_reuse(context: Context, path: CallPath) -> tuple[int, Argument]:
     for depth in reversed(range(len(path))):
-        for item in context.opened(path[depth], "variable_scope"):
-            if isinstance(item.context_expr, ast.Call):
-                slot = Argument(context.source(path[depth]), item.context_expr, FLAG, 8)
-                if slot.given is not None:
-                    return depth, slot
+        for call in context.opened(path[depth], tensorflow.VARIABLE_SCOPE):
+            if (slot := Argument(call, *tensorflow.REUSE)).given is not None:
+                return depth, slot
     raise Declined("no scope on the way asks for reuse")
 
 
-def narrow_argument(context: RepairContext, editor: Editor) -> None:
+def narrow_argument(context: Context, editor: Editor) -> None:
     """Move a scope's `reuse` argument in, to just the statements that need it."""
     refused = [access.path for access in context.violation.refused]
     depth, slot = _block_with_reuse(context, refused[0])
@@ -135,33 +129,32 @@ def narrow_argument(context: RepairContext, editor: Editor) -> None:
     if not served or slot.given is None:
         raise Declined("nothing in the block is reused")
     remove_keyword(editor, slot)
-    cover(context, editor, served, refused, depth + 1, slot.source.text(slot.given))
+    cover(context, editor, served, refused, depth + 1, slot.given)
 
 
-def move_out_of_block(context: RepairContext, editor: Editor) -> None:
+def move_out_of_block(context: Context, editor: Editor) -> None:
     """The last statements of a block that reuses were only indented too far."""
     path = context.violation.refused[0].path
-    opened = [n for n, step in enumerate(path) if context.opened(step, "variable_scope")]
+    opened = [n for n, step in enumerate(path) if context.opened(step, tensorflow.VARIABLE_SCOPE)]
     switch = context.violation.refused[0].switch
     if switch is not None:
         opened = [n for n in opened if n < common_prefix(path, context.trace.nodes[switch].path)]
     depth = opened[-1] if opened and switch is not None else _block_with_reuse(context, path)[0]
-    source, block = context.source(path[depth]), context.node(path[depth])
-    first = source.member(getattr(block, "body", []), context.node(path[depth + 1]))
-    if not isinstance(block, ast.With) or first is None or first is block.body[0]:
+    block, body = context.statement(path[depth]), body_of(context.node(path[depth]))
+    first = context.code.member(body, context.node(path[depth + 1]))
+    if first is None or first is body[0]:
         raise Declined("the new variables are not made at the end of the block")
-    blocks.dedent(editor, source, block.body[block.body.index(first) :], block)
+    run = body[body.index(first) :]
+    editor.rewrite(run, run, level=block)
 
 
-def allow_creation(context: RepairContext, editor: Editor) -> None:
+def allow_creation(context: Context, editor: Editor) -> None:
     """An inner AUTO_REUSE is the only argument that overrides an inherited `reuse=True`."""
     served = [r.path for r in context.trace.accesses if r.outcome is Outcome.REUSED]
     for access in context.violation.refused:
         depth = max((common_prefix(access.path, path) for path in served), default=len(access.path))
-        step = access.path[min(depth, len(access.path) - 1)]
-        source = context.source(step)
-        flag = f"{tensorflow_name(editor, source)}.AUTO_REUSE"
-        reuse.reenter_scope(editor, source, blocks.run_between(source, [context.node(step)]), flag)
+        run = context.run_between([access.path[min(depth, len(access.path) - 1)]])
+        reuse.reenter_scope(editor, run, automatic(editor, run[0]))
 
 
 STRATEGIES = [

@@ -7,16 +7,29 @@ import itertools
 import re
 from typing import NamedTuple
 
+import libcst as cst
+
 from codemods.calls import Argument
-from codemods.editor import Editor
-from codemods.literals import numbered, operand, quoted
-from codemods.names import loop_index
+from codemods.core.build import added, numbered, quoted
+from codemods.core.editor import Editor
+from codemods.core.names import loop_index
+from codemods.core.nodes import (
+    Expression,
+    Node,
+    body_of,
+    is_constant,
+    last_name,
+    targets_of,
+    text_of,
+    unpacked,
+)
 from rewrite.evidence.loops import DEPTH_WORDS
 from rewrite.evidence.pair import loop_words
-from rewrite.model.fault import Instance
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.flow import Instance
 from rewrite.repairs.context import RepairContext
-from rewrite.source.syntax import last_name
 
+Context = RepairContext[Duplicate]
 # MXNet picks initialiser and weight decay by a name's ending, so only the stem may change.
 _ENDING = re.compile(r"(_?(weight|bias|gamma|beta|moving_mean|moving_var|label|parameters)|_|/)$")
 
@@ -28,27 +41,27 @@ class Label(NamedTuple):
     is_index: bool = False
 
 
-def _result_words(context: RepairContext, copy: Instance) -> list[str]:
-    source, node = context.source(copy.step), context.node(copy.step)
-    statement = source.statement(node)
-    statement = statement.body[-1] if isinstance(statement, ast.With) else statement
-    targets = [n for t in getattr(statement, "targets", []) for n in getattr(t, "elts", [t])]
+def _result_words(context: Context, copy: Instance) -> list[str]:
+    node = context.node(copy.step)
+    statement = context.code.statements(node)[0]
+    statement = (
+        (body_of(statement) or [statement])[-1] if isinstance(statement, cst.With) else statement
+    )
+    targets = [part for target in targets_of(statement) for part in unpacked(target)]
     callee = (
         last_name(node)
-        if isinstance(node, ast.Call) and len(copy.accesses[0].path) > len(copy.prefix)
+        if isinstance(node, cst.Call) and len(copy.accesses[0].path) > len(copy.prefix)
         else ""
     )
     return re.findall(r"[a-z][a-z0-9]+", " ".join([callee, *map(last_name, targets[:1])]).lower())
 
 
-def label_for(
-    context: RepairContext, editor: Editor, copy: Instance, number: int, plain: bool
-) -> Label:
+def label_for(context: Context, editor: Editor, copy: Instance, number: int, plain: bool) -> Label:
     if context.violation.in_loop:
-        loop = context.node(copy.step)
+        loop = context.workspace.node(copy.step.site)
         layers = isinstance(loop, ast.For | ast.comprehension) and loop_words(loop) & DEPTH_WORDS
         return Label(
-            loop_index(editor, context.source(copy.step), loop, "layer" if layers else "i")[0], True
+            loop_index(editor, context.node(copy.step), "layer" if layers else "i")[0], True
         )
     others = [c for c in context.violation.divergences[0] if c.step.site != copy.step.site]
     taken = {word for other in others for word in _result_words(context, other)}
@@ -56,14 +69,14 @@ def label_for(
     return Label("_".join(own[:2]) if own and not plain else str(number))
 
 
-def _unused(context: RepairContext, stem: str, label: str, ending: str) -> str:
+def _unused(context: Context, stem: str, label: str, ending: str) -> str:
     names = [access.name for access in context.trace.accesses]
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
     if counted and label.isdigit():
         options = (f"{counted[1]}{n}" for n in itertools.count(int(counted[2]) + int(label) - 1))
     else:
         first = f"{stem}_{label}" if stem else label
-        options = (first + f"_{n}" * (n > 1) for n in itertools.count(1))
+        options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
     return (
         next(
             o
@@ -75,34 +88,34 @@ def _unused(context: RepairContext, stem: str, label: str, ending: str) -> str:
 
 
 def literal(
-    context: RepairContext, slot: Argument, old: str, label: Label, keep_ending: bool
-) -> str:
+    context: Context, near: Node, old: str, label: Label, keep_ending: bool = False
+) -> Expression:
     """An expression for the constant name `old`, told apart by `label`."""
     match = _ENDING.search(old) if keep_ending or old.endswith(("_", "/")) else None
     stem, ending = (old[: match.start()], match[0]) if match else (old, "")
     ending = f"_{ending}" if ending[:1].isalpha() else ending
     if label.is_index:
-        return numbered(slot.source, f"{stem}_" if stem else "layer", label.text, ending)
-    return quoted(slot.source, _unused(context, stem, label.text, ending))
+        return numbered(
+            context.code.file(near), f"{stem}_" if stem else "layer", label.text, ending
+        )
+    return quoted(context.code.file(near), _unused(context, stem, label.text, ending))
 
 
 def renamed(
-    context: RepairContext, slot: Argument, default: str, label: Label, keep_ending: bool
-) -> str:
+    context: Context, slot: Argument, default: str, label: Label, keep_ending: bool
+) -> Expression:
     """An expression for a call's name argument, told apart by `label`."""
-    given, source = slot.given, slot.source
-    if given is None or isinstance(given, ast.Constant):
-        old = given.value if given is not None and isinstance(given.value, str) else default
-        return literal(context, slot, old, label, keep_ending)
-    if isinstance(given, ast.BoolOp) and isinstance(last := given.values[-1], ast.Constant):
-        head = source.text(given)[: -len(source.text(last))]
-        return head + literal(context, slot, str(last.value), label, keep_ending)
+    given, file = slot.given, context.code.file(slot.call)
+    if given is None or is_constant(given):
+        old = text_of(given)
+        return literal(context, slot.call, default if old is None else old, label, keep_ending)
+    if isinstance(given, cst.BooleanOperation) and (old := text_of(given.right)) is not None:
+        return given.with_changes(right=literal(context, slot.call, old, label, keep_ending))
     if keep_ending or slot.keyword == "prefix":
-        return f"{literal(context, slot, '_', label, False)} + {operand(source, given)}"
-    written = source.text(given)
-    if isinstance(given, ast.JoinedStr) and written[-1] != written[-2]:
-        return (
-            f"{written[:-1]}_{'{' * label.is_index}{label.text}{'}' * label.is_index}{written[-1]}"
-        )
-    tail = numbered(source, "_", label.text) if label.is_index else quoted(source, f"_{label.text}")
-    return f"{operand(source, given)} + {tail}"
+        return added(literal(context, slot.call, "_", label), given)
+    if isinstance(given, cst.FormattedString):
+        index = cst.FormattedStringExpression(cst.Name(label.text)) if label.is_index else None
+        end = [cst.FormattedStringText("_"), index or cst.FormattedStringText(label.text)]
+        return given.with_changes(parts=[*given.parts, *end])
+    tail = numbered(file, "_", label.text) if label.is_index else quoted(file, f"_{label.text}")
+    return added(given, tail)

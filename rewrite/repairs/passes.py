@@ -2,45 +2,53 @@
 
 from __future__ import annotations
 
-import ast
+import libcst as cst
 
 from codemods import tables
-from codemods.declined import Declined
-from codemods.editor import Editor, Source
-from codemods.literals import suffixed
+from codemods.core.build import suffixed
+from codemods.core.editor import Editor
+from codemods.core.nodes import (
+    Declined,
+    positional,
+    text_of,
+)
+from codemods.scope import number_scope
+from rewrite.frameworks import tensorflow
+from rewrite.model.duplicate import Duplicate
 from rewrite.repairs.context import RepairContext
 
+Context = RepairContext[Duplicate]
 
-def rename_in_table(context: RepairContext, editor: Editor) -> None:
+
+def rename_in_table(context: Context, editor: Editor) -> None:
     """The loop runs over written-out rows, and two of them hold one name."""
     first, *later = context.violation.divergences[0]
-    source = context.source(first.step)
-    rows = tables.rows_of(source, context.node(first.step))
+    rows = tables.rows_of(context.code, context.node(first.step))
     for number, copy in enumerate(later, 2):
         iterations = (first.step.iteration, copy.step.iteration)
         name = tables.repeated_text(rows, *iterations, within=copy.accesses[0].name)
-        files = {context.source(step) for step in copy.accesses[0].path}
-        if tables.mentions(files, name) > len(context.violation.divergences[0]):
-            raise Declined(f"`{name.value!s}` is written elsewhere too, and may be a key")
-        editor.replace(source, name, suffixed(source, name, f"_{number}"))
+        if tables.mentions(set(map(context.file, copy.accesses[0].path)), name) > len(later) + 1:
+            raise Declined(f"`{text_of(name)}` is written elsewhere too, and may be a key")
+        editor.replace(name, suffixed(context.file(first.step), name, f"_{number}"))
 
 
-def count_instances(context: RepairContext, editor: Editor) -> None:
+def count_instances(context: Context, editor: Editor) -> None:
     """A constructor's scope becomes a default name, so the first object keeps its names."""
     copy = context.violation.divergences[0][1]
     for access in copy.accesses:
         steps = access.path[len(copy.prefix) :]
-        opened = [(step, item) for step in steps for item in context.opened(step, "variable_scope")]
-        source = context.source(opened[0][0]) if opened else None
-        call = opened[0][1].context_expr if opened else None
-        if not source or not isinstance(call, ast.Call) or not _is_a_constructors(source, call):
+        opened = [
+            call for step in steps for call in context.opened(step, tensorflow.VARIABLE_SCOPE)
+        ]
+        if not opened or not _is_a_constructors(context, opened[0]):
             raise Declined("no constructor opens a scope of one name")
-        editor.replace(source, call.args[0], f"None, default_name={source.text(call.args[0])}")
+        number_scope(editor, opened[0])
 
 
-def _is_a_constructors(source: Source, scope: ast.Call) -> bool:
+def _is_a_constructors(context: Context, scope: cst.Call) -> bool:
     """Nothing else in the file may name it: a second entry would count on."""
-    function, name = source.function(scope), scope.args[0] if len(scope.args) == 1 else None
-    if not isinstance(name, ast.Constant) or scope.keywords or not function:
+    function, names = context.code.function(scope), positional(scope)
+    if len(scope.args) != 1 or not names or not text_of(names[0]) or not function:
         return False
-    return function.name == "__init__" and tables.mentions([source], name) == 1
+    is_alone = tables.mentions([context.code.file(scope)], names[0]) == 1
+    return function.name.value == "__init__" and is_alone

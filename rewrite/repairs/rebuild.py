@@ -2,84 +2,78 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
-from codemods import blocks
-from codemods.declined import Declined
-from codemods.editor import Editor
-from codemods.imports import tensorflow_name
-from codemods.names import free_names, fresh, identifiers, scope_of
+import libcst as cst
+
+from codemods.core import build
+from codemods.core.editor import Editor
+from codemods.core.imports import tensorflow_name
+from codemods.core.names import free_names, fresh, identifiers
+from codemods.core.nodes import (
+    Declined,
+    Statement,
+    last_name,
+    parameters,
+    stored_names,
+)
 from codemods.scope import own_graph, reset_graph
-from rewrite.evidence import expectation
+from rewrite.frameworks import tensorflow
+from rewrite.model import pairing
+from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import common_prefix
+from rewrite.model.trace import (
+    common_prefix,
+)
 from rewrite.repairs.context import RepairContext, Strategy
-from rewrite.source.syntax import Syntax, last_name
+
+Context = RepairContext[Duplicate]
 
 
-def _beginnings(context: RepairContext, outward: int) -> Iterator[tuple[Syntax, ast.stmt]]:
+def _beginnings(context: Context, outward: int) -> Iterator[Statement]:
     for divergence in context.violation.divergences:
         for earlier, copy in pairwise(divergence):
-            start = expectation.beginning(context.flow, earlier, copy)
+            start = pairing.beginning(context.flow, earlier, copy)
             if start is None:
                 raise Declined("the second model reads tensors that were made for the first")
             path = context.trace.nodes[start].path
             depth = min(common_prefix(path, copy.accesses[0].path), len(path) - 1) - outward
             if depth < 0:
                 raise Declined("there is no outer place for the new graph")
-            source = context.source(path[depth])
-            yield source, blocks.run_between(source, [context.node(path[depth])])[0]
+            yield context.run_between([path[depth]])[0]
 
 
-def _seeding(
-    context: RepairContext, editor: Editor, source: Syntax, statement: ast.stmt
-) -> list[str]:
+def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Statement]:
     """The seed belongs to the graph, so a new graph has to be given it again."""
+    code = context.code
     for node in context.flow.of_kind(NodeKind.SEED)[:1]:
-        step = context.trace.nodes[node].path[-1]
-        call, home = context.call(step), context.source(step)
-        follows = (
-            home is source
-            and source.function(call) is source.function(statement)
-            and call.lineno >= statement.lineno
-        )
-        if not follows and last_name(call) == "set_random_seed" and call.args:
-            seed = home.text(call.args[0])
-            tf, setter = tensorflow_name(editor, source), home.function(call)
-            is_elsewhere = setter is not None and setter is not source.function(statement)
-            hidden = _local_names(setter) if setter and is_elsewhere else set()
-            if free_names(seed) - (identifiers(source.file.tree) - hidden):
-                seed = fresh(editor, scope_of(source, statement), "graph_seed")
-                blocks.insert_before(
-                    editor, source, statement, [f"{seed} = {tf}.get_default_graph().seed"]
-                )
-            return [f"{tf}.set_random_seed({seed})"]
+        call = context.call(context.trace.nodes[node].path[-1])
+        setter, is_beside = code.function(call), code.scope(call) is code.scope(statement)
+        follows = is_beside and code.line(call) >= code.line(statement)
+        if not follows and last_name(call) == tensorflow.SET_SEED and call.args:
+            seed, tf = call.args[0].value, tensorflow_name(editor, statement)
+            hidden = (
+                {*stored_names(setter), *parameters(setter)} if setter and not is_beside else set()
+            )
+            if free_names(seed) - (identifiers(code.file(statement).module) - hidden):
+                seed = cst.Name(fresh(editor, code.scope(statement), "graph_seed"))
+                old = build.expression("{tf}.get_default_graph().seed", tf=tf)
+                editor.insert_before(statement, [build.assign(seed, old)])
+            return [build.line(build.call(f"{tf}.set_random_seed", seed))]
     return []
 
 
-def _local_names(function: ast.AST) -> set[str]:
-    nodes = list(ast.walk(function))
-    stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    return stored | {node.arg for node in nodes if isinstance(node, ast.arg)}
+def reset(context: Context, editor: Editor, outward: int) -> None:
+    for statement in _beginnings(context, outward):
+        reset_graph(editor, statement, _seeding(context, editor, statement))
 
 
-def reset(context: RepairContext, editor: Editor, outward: int) -> None:
-    for source, statement in _beginnings(context, outward):
-        reset_graph(editor, source, statement, _seeding(context, editor, source, statement))
-
-
-def enter_new_graph(context: RepairContext, editor: Editor) -> None:
-    for source, statement in _beginnings(context, 0):
-        block = source.block(statement)
-        own_graph(
-            editor,
-            source,
-            block[block.index(statement) :],
-            _seeding(context, editor, source, statement),
-        )
+def enter_new_graph(context: Context, editor: Editor) -> None:
+    for statement in _beginnings(context, 0):
+        block = context.code.block(statement)
+        own_graph(editor, block[block.index(statement) :], _seeding(context, editor, statement))
 
 
 _TITLE = "Build in a fresh graph"

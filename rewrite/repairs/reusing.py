@@ -2,61 +2,97 @@
 
 from __future__ import annotations
 
-import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import Any
 
-from codemods import blocks, reuse
+import libcst as cst
+
+from codemods import reuse
 from codemods.calls import Argument, set_argument, thread
-from codemods.declined import Declined
-from codemods.editor import Editor
-from codemods.imports import tensorflow_name
-from codemods.literals import quoted
-from codemods.names import loop_index
+from codemods.core.build import Part, quoted
+from codemods.core.editor import Editor
+from codemods.core.imports import tensorflow_name
+from codemods.core.names import is_later_pass
+from codemods.core.nodes import (
+    Declined,
+    Expression,
+    Node,
+    Statement,
+    dotted,
+    positional,
+    text_of,
+)
 from codemods.scope import swap_scope_kind
-from rewrite.frameworks import tensorflow as table
-from rewrite.model.fault import Instance
+from rewrite.frameworks import tensorflow
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.flow import Instance
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import CallPath, Origin, Reuse, Site, Step, VariableAccess, is_exact
+from rewrite.model.trace import (
+    CallPath,
+    Origin,
+    Reuse,
+    Site,
+    Step,
+    VariableAccess,
+    is_exact,
+)
 from rewrite.repairs import hoisting
 from rewrite.repairs.context import RepairContext, Strategy
 
+Context = RepairContext[Duplicate]
 FLAG = "reuse"
-Apply = Callable[[RepairContext, Editor], None]
+Apply = Callable[[Context, Editor], None]
 
 
-def flag_for(context: RepairContext, editor: Editor, copy: Instance) -> str:
+def flag_for(context: Context, editor: Editor, copy: Instance) -> Expression:
     """An expression, at the divergence, that is true for every copy but the first."""
-    if not context.violation.in_loop:
-        return "True"
-    index, first = loop_index(editor, context.source(copy.step), context.node(copy.step))
-    return f"{index} > {first}"
+    in_loop = context.violation.in_loop
+    return is_later_pass(editor, context.node(copy.step)) if in_loop else cst.Name("True")
 
 
-def flag_slot(context: RepairContext, access: VariableAccess, start: int) -> tuple[int, Argument]:
+def automatic(editor: Editor, near: Node) -> str:
+    return f"{tensorflow_name(editor, near)}.AUTO_REUSE"
+
+
+def _later_copies(context: Context) -> Iterator[tuple[Instance, list[VariableAccess]]]:
+    """The copies after the first, each with all of its accesses that should be shared."""
+    for divergence in context.violation.divergences:
+        for copy in divergence[1:]:
+            span = context.flow.span(copy.prefix, copy.time)
+            yield (
+                copy,
+                [r for r in context.expectation.share if r in copy.accesses or r.time in span],
+            )
+
+
+def flag_slot(context: Context, access: VariableAccess, start: int) -> tuple[int, Argument]:
     """The outermost scope or layer from `start` on that takes a `reuse` argument."""
     path = access.path
     for depth in range(start, len(path)):
-        for item in context.opened(path[depth], "variable_scope"):
-            if isinstance(item.context_expr, ast.Call):
-                return depth, Argument(context.source(path[depth]), item.context_expr, FLAG, 8)
-    if access.api not in table.LAYERS and access.api not in ("slim.repeat", "slim.stack"):
+        for call in context.opened(path[depth], tensorflow.VARIABLE_SCOPE):
+            return depth, Argument(call, *tensorflow.REUSE)
+    if access.api not in tensorflow.LAYERS and access.api not in tensorflow.REPEATERS:
         raise Declined("no scope or layer on the way to the variable takes `reuse`")
-    return len(path) - 1, Argument(context.source(path[-1]), context.call(path[-1]), FLAG)
+    return len(path) - 1, Argument(context.call(path[-1]), FLAG)
 
 
-def pass_flag(context: RepairContext, editor: Editor) -> None:
+def pass_flag(context: Context, editor: Editor) -> None:
     first_sites = {
         step.site for access in context.violation.divergences[0][0].accesses for step in access.path
     }
-    for copy, accesses in context.later_copies():
+    for copy, accesses in _later_copies(context):
         start = len(copy.prefix) - 1
         for access in accesses:
             depth, slot = flag_slot(context, access, start)
             edges, flag = context.edges(access.path, start, depth), flag_for(context, editor, copy)
             is_own = access.path[depth].site not in first_sites
-            if is_own and flag == "True" and not any(FLAG in edge.parameters for edge in edges):
+            if (
+                is_own
+                and dotted(flag) == "True"
+                and not any(FLAG in edge.parameters for edge in edges)
+            ):
                 edges = []
             if (
                 edges
@@ -68,7 +104,7 @@ def pass_flag(context: RepairContext, editor: Editor) -> None:
             reuse.set_flag(editor, slot, FLAG if edges else flag)
 
 
-def _asks_for_reuse(context: RepairContext, access: VariableAccess, start: int) -> bool:
+def _asks_for_reuse(context: Context, access: VariableAccess, start: int) -> bool:
     given = (
         context.trace.arguments.get(access.path[:n], {}) for n in range(start + 1, len(access.path))
     )
@@ -76,12 +112,12 @@ def _asks_for_reuse(context: RepairContext, access: VariableAccess, start: int) 
 
 
 def cover(
-    context: RepairContext,
+    context: RepairContext[Any],
     editor: Editor,
     wanted: list[CallPath],
     unwanted: list[CallPath],
     depth: int,
-    flag: str,
+    flag: Part,
     deeper: int = 0,
 ) -> None:
     """Put the statements that lead to `wanted`, and none that leads to `unwanted`, under reuse.
@@ -91,17 +127,16 @@ def cover(
     routes: dict[Site, list[CallPath]] = defaultdict(list)
     for path in wanted:
         routes[path[depth].site].append(path)
-    source = context.source(wanted[0][depth])
     avoided = [
         context.node(path[depth])
         for path in unwanted
-        if len(path) > depth and path[depth].site.file == source.file.path
+        if len(path) > depth and path[depth].site.file == wanted[0][depth].site.file
     ]
     covered = []
     for site, paths in routes.items():
         step, edge = paths[0][depth], context.edge(paths[0], depth)
-        statement = source.statement(context.node(step))
-        mixed = any(source.contains(statement, node) for node in avoided)
+        statement = context.code.statements(context.node(step))[0]
+        mixed = any(context.code.contains(statement, node) for node in avoided)
         if not mixed and not (deeper and (edge or step.kind != StepKind.CALL)):
             covered.append(statement)
         elif all(len(path) > depth + 1 for path in paths):
@@ -118,20 +153,20 @@ def cover(
             )
         else:
             raise Declined("one statement both creates variables and reuses others")
-    runs: list[list[ast.stmt]] = []
-    for statement in sorted(set(covered), key=source.extent):
-        joined = blocks.run_between(source, [runs[-1][0], statement]) if runs else []
-        if joined and not any(source.contains(s, node) for s in joined for node in avoided):
+    runs: list[list[Statement]] = []
+    for statement in sorted(set(covered), key=context.code.start):
+        joined = context.code.run_between([runs[-1][0], statement]) if runs else []
+        if joined and not any(context.code.contains(s, node) for s in joined for node in avoided):
             runs[-1] = joined
         else:
-            runs.append(blocks.run_between(source, [statement]))
+            runs.append(context.code.run_between([statement]))
     for run in runs:
-        reuse.reenter_scope(editor, source, run, flag)
+        reuse.reenter_scope(editor, run, flag)
 
 
-def reopen_scope(context: RepairContext, editor: Editor, deeper: int = 0) -> None:
+def reopen_scope(context: Context, editor: Editor, deeper: int = 0) -> None:
     by_site: dict[Site, tuple[Instance, list[CallPath], list[CallPath]]] = {}
-    for copy, accesses in context.later_copies():
+    for copy, accesses in _later_copies(context):
         span = context.flow.span(copy.prefix, copy.time)
         new = [
             r for r in context.trace.accesses if r.time in span and r.creates and r not in accesses
@@ -143,7 +178,7 @@ def reopen_scope(context: RepairContext, editor: Editor, deeper: int = 0) -> Non
         entry[2].extend(r.path for r in new if r.origin is not Origin.PLAIN)
     for copy, wanted, unwanted in by_site.values():
         depth, flag = len(copy.prefix) - 1, flag_for(context, editor, copy)
-        if isinstance(context.node(copy.step), ast.For) and context.violation.in_loop:
+        if isinstance(context.node(copy.step), cst.For) and context.violation.in_loop:
             cover(context, editor, wanted, unwanted, depth + 1, flag, deeper)
         elif context.violation.in_loop:
             cover(context, editor, wanted, unwanted, depth + 1, flag, 1)
@@ -152,11 +187,10 @@ def reopen_scope(context: RepairContext, editor: Editor, deeper: int = 0) -> Non
             cover(context, editor, wanted, unwanted, depth, flag, deeper)
 
 
-def _others_at(context: RepairContext, step: Step, depth: int) -> Iterable[CallPath]:
+def _others_at(context: Context, step: Step, depth: int) -> Iterable[CallPath]:
     """Creations by other calls in the statement of `step`, such as the first copy's."""
     prefix = context.violation.divergences[0][0].prefix[:depth]
-    source = context.source(step)
-    statement = source.statement(context.node(step))
+    statement = context.code.statements(context.node(step))[0]
     later = {
         copy.step.site for divergence in context.violation.divergences for copy in divergence[1:]
     }
@@ -167,95 +201,86 @@ def _others_at(context: RepairContext, step: Step, depth: int) -> Iterable[CallP
             else step
         )
         if access.creates and other.site not in later and other.site.file == step.site.file:
-            if source.contains(statement, context.node(other)):
+            if context.code.contains(statement, context.node(other)):
                 yield access.path
 
 
-def reuse_automatically(context: RepairContext, editor: Editor) -> None:
+def reuse_automatically(context: Context, editor: Editor) -> None:
     """For a number of calls that nothing counts, as under `map` or in a while loop."""
-    for copy, accesses in context.later_copies():
+    for copy, accesses in _later_copies(context):
         for access in accesses:
             try:
                 slot = flag_slot(context, access, len(copy.prefix) - 1)[1]
-                reuse.set_flag(editor, slot, f"{tensorflow_name(editor, slot.source)}.AUTO_REUSE")
+                reuse.set_flag(editor, slot, automatic(editor, slot.call))
             except Declined:
-                source = context.source(access.path[-1])
-                flag = f"{tensorflow_name(editor, source)}.AUTO_REUSE"
-                reuse.reenter_scope(
-                    editor, source, [source.statement(context.node(access.path[-1]))], flag
-                )
+                run = context.run_between(access.path[-1:])
+                reuse.reenter_scope(editor, run, automatic(editor, run[0]))
 
 
-def use_store(context: RepairContext, editor: Editor) -> None:
+def use_store(context: Context, editor: Editor) -> None:
     """Make every `tf.Variable` among the shared ones obey reuse, under the name that it has."""
-    for access in {earlier for _, earlier in context.shared if earlier.origin is Origin.PLAIN}:
-        source, call = context.source(access.path[-1]), context.call(access.path[-1])
-        given = Argument(source, call, "name", 5).given
-        name = source.text(given) if given else quoted(source, _only_name(context, access, -1))
-        reuse.use_store(editor, source, call, name)
+    for access in {r for r in context.expectation.share.values() if r.origin is Origin.PLAIN}:
+        file, call = context.file(access.path[-1]), context.call(access.path[-1])
+        name = Argument(call, "name", 5).given or quoted(file, _only_name(context, access, -1))
+        reuse.use_store(editor, call, name)
 
 
-def pin_names(context: RepairContext, editor: Editor) -> None:
+def pin_names(context: Context, editor: Editor) -> None:
     """Give each unnamed layer the name that it gets the first time."""
-    for later, earlier in context.shared:
+    for later, earlier in context.expectation.share.items():
         if later.name != earlier.name and earlier.numbered and earlier.origin is Origin.STORE:
-            is_object = earlier.api not in table.LAYERS
+            is_object = earlier.api not in tensorflow.LAYERS
             step = (earlier.owner if is_object and earlier.owner else earlier.path)[-1]
-            keyword = "name" if is_object else table.LAYERS[earlier.api].name_argument
-            slot = Argument(context.source(step), context.call(step), keyword)
+            keyword = "name" if is_object else tensorflow.LAYERS[earlier.api].name_argument
+            slot = Argument(context.call(step), keyword)
             if slot.given is not None:
                 raise Declined("the layer's name is counted by a scope around it")
-            set_argument(editor, slot, quoted(slot.source, _only_name(context, earlier, -2)))
+            set_argument(editor, slot, quoted(context.file(step), _only_name(context, earlier, -2)))
 
 
-def _only_name(context: RepairContext, access: VariableAccess, position: int) -> str:
-    alike = [e for _, e in context.shared if e.path[-1].site == access.path[-1].site]
+def _only_name(context: Context, access: VariableAccess, position: int) -> str:
+    alike = [
+        e for e in context.expectation.share.values() if e.path[-1].site == access.path[-1].site
+    ]
     if len({e.path for e in alike}) > len(context.violation.divergences):
         raise Declined("one line makes several unnamed variables")
     return access.name.split("/")[position]
 
 
-def restart_counting(context: RepairContext, editor: Editor) -> None:
+def restart_counting(context: Context, editor: Editor) -> None:
     """Default names count from where they did once the current scope is entered anew."""
-    copy, accesses = next(context.later_copies())
+    copy, accesses = next(_later_copies(context))
     depth = len(copy.prefix)
     steps = [access.path[depth] for access in accesses if len(access.path) > depth]
     if not steps:
         raise Declined("the layers are not in a function or loop of their own")
-    source = context.source(steps[0])
-    reuse.reenter_scope(
-        editor, source, blocks.run_between(source, [context.node(s) for s in steps])
-    )
+    reuse.reenter_scope(editor, context.run_between(steps))
 
 
-def use_the_first_scope(context: RepairContext, editor: Editor) -> None:
+def use_the_first_scope(context: Context, editor: Editor) -> None:
     """The second use asks under a scope of its own: in place of the first's, or besides."""
-    for later, earlier in context.shared:
+    for later, earlier in context.expectation.share.items():
         extra = set(later.name.split("/")) - set(earlier.name.split("/"))
         lacking = set(earlier.name.split("/")) - set(later.name.split("/"))
         for step in later.path:
-            for item in context.opened(step, "variable_scope"):
-                call, source = item.context_expr, context.source(step)
-                if not isinstance(call, ast.Call) or not call.args:
-                    continue
-                if getattr(call.args[0], "value", None) not in extra:
-                    continue
-                if len(lacking) == 1 and is_exact(earlier.name):
-                    editor.replace(source, call.args[0], quoted(source, min(lacking)))
-                elif len(call.args) == 1 and not call.keywords:
-                    swap_scope_kind(editor, source, item, "name_scope")
+            for call in context.opened(step, tensorflow.VARIABLE_SCOPE):
+                for name in (name for name in positional(call)[:1] if text_of(name) in extra):
+                    if len(lacking) == 1 and is_exact(earlier.name):
+                        editor.replace(name, quoted(context.file(step), min(lacking)))
+                    elif len(call.args) == 1:
+                        swap_scope_kind(editor, call, tensorflow.NAME_SCOPE)
 
 
 def _together(*steps: Apply) -> Apply:
-    def apply(context: RepairContext, editor: Editor) -> None:
+    def apply(context: Context, editor: Editor) -> None:
         for step in steps:
             step(context, editor)
 
     return apply
 
 
-def strategies(context: RepairContext) -> list[Strategy]:
-    origins = {later.origin for later, _ in context.shared}
+def strategies(context: Context) -> list[Strategy[Duplicate]]:
+    origins = {later.origin for later in context.expectation.share}
     if Origin.KERAS in origins:
         return hoisting.STRATEGIES
     ways: list[tuple[str, Apply]] = [
@@ -264,7 +289,7 @@ def strategies(context: RepairContext) -> list[Strategy]:
         ("Share these weights: re-enter the scope with `reuse`", partial(reopen_scope, deeper=1)),
         ("Share these weights with AUTO_REUSE", reuse_automatically),
     ]
-    if all(later.reuse is not Reuse.OFF for later, _ in context.shared):
+    if all(later.reuse is not Reuse.OFF for later in context.expectation.share):
         ways = [("Share these weights: make them obey `reuse`", lambda context, editor: None)]
         ways.append(("Share these weights: count default names anew", restart_counting))
         ways.append(("Share these weights: ask in the first scope", use_the_first_scope))
@@ -273,8 +298,8 @@ def strategies(context: RepairContext) -> list[Strategy]:
     last = Strategy(ways[-1][0], _together(ways[-1][1], use_store))
     depth = len(context.violation.divergences[0][0].prefix)
     direct = all(
-        r.api == "get_variable" and not context.edges(r.path, depth, len(r.path))
-        for r, _ in context.shared
+        r.api == tensorflow.GET_VARIABLE and not context.edges(r.path, depth, len(r.path))
+        for r in context.expectation.share
     )
     if context.violation.in_loop and direct:
         return [hoisting.STRATEGIES[0], *found, last]

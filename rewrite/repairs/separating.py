@@ -2,28 +2,48 @@
 
 from __future__ import annotations
 
-import ast
+import itertools
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from codemods import blocks
+import libcst as cst
+
 from codemods.calls import Argument, set_argument, thread
-from codemods.declined import Declined
-from codemods.editor import Editor
-from codemods.literals import operand, quoted
-from codemods.names import identifiers
+from codemods.core import build
+from codemods.core.build import Part, added, quoted
+from codemods.core.editor import Editor
+from codemods.core.names import identifiers
+from codemods.core.nodes import (
+    Declined,
+    dotted,
+    is_constant,
+    last_name,
+    parameters,
+    read_names,
+    text_of,
+    walk,
+)
 from codemods.scope import add_scope, swap_scope_kind
-from rewrite.evidence import expectation
 from rewrite.evidence.pair import words_in
 from rewrite.evidence.separation import NAME_WORDS
 from rewrite.frameworks import mxnet, tensorflow
-from rewrite.model.fault import Instance
-from rewrite.model.trace import TENSORFLOW, CallPath, Origin, VariableAccess
+from rewrite.model import pairing
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.flow import Instance
+from rewrite.model.trace import (
+    TENSORFLOW,
+    CallPath,
+    Origin,
+    Step,
+    VariableAccess,
+    readable,
+)
 from rewrite.repairs import naming, passes
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.repairs.naming import Label
-from rewrite.source.syntax import Function, last_name, names_in
+
+Context = RepairContext[Duplicate]
 
 
 class _Carrier(NamedTuple):
@@ -36,10 +56,10 @@ class _Carrier(NamedTuple):
 
 
 def _moving(
-    context: RepairContext, editor: Editor, plain: bool = False
+    context: Context, editor: Editor, plain: bool = False
 ) -> Iterator[tuple[Instance, Label]]:
     """One copy for each site whose names change, with the label of its group."""
-    groups = expectation.groups(context.violation, context.decision)
+    groups = pairing.groups(context.violation, context.decision)
     copies = {
         c.step.site: c for divergence in context.violation.divergences[::-1] for c in divergence
     }
@@ -55,33 +75,29 @@ def _path(access: VariableAccess) -> CallPath:
     return access.owner if is_object and access.owner else access.path
 
 
-def _carriers(context: RepairContext, access: VariableAccess, copy: Instance) -> list[_Carrier]:
+def _carriers(context: Context, access: VariableAccess, copy: Instance) -> list[_Carrier]:
     path, found = _path(access), []
     for depth in range(min(len(copy.prefix), len(path)) - 1, len(path)):
-        source = context.source(path[depth])
-        for item in context.opened(path[depth], "variable_scope", "Prefix"):
-            if isinstance(call := item.context_expr, ast.Call):
-                keyword = "name_or_scope" if access.framework == TENSORFLOW else "prefix"
-                found.append(_Carrier(depth, Argument(source, call, keyword, 0), "scope"))
+        for call in context.opened(path[depth], tensorflow.VARIABLE_SCOPE, mxnet.PREFIX_SCOPE):
+            keyword = "name_or_scope" if access.framework == TENSORFLOW else "prefix"
+            found.append(_Carrier(depth, Argument(call, keyword, 0), "scope"))
         if edge := context.edge(path, depth):
             values = context.trace.arguments.get(path[: depth + 1], {})
-            used = {name for statement in edge.callee.body for name in names_in(statement)}
+            used = read_names(edge.callee.body)
             for name in (p for p in edge.parameters if p in used):
                 value = values.get(name, 0)
                 in_name = isinstance(value, str) and value and value in access.name
                 if in_name or (value is None and words_in(name) & NAME_WORDS):
-                    default = str(value or edge.callee.name.strip("_"))
+                    default = str(value or edge.name.strip("_"))
                     found.append(_Carrier(depth, edge.slot(name), default, value == access.name))
             for name in _names_taken_from_keywords(edge.callee):
-                found.append(
-                    _Carrier(depth, Argument(source, edge.call, name), last_name(edge.call))
-                )
+                found.append(_Carrier(depth, Argument(edge.call, name), last_name(edge.call)))
             if (
                 access.origin is Origin.GLUON
-                and edge.callee.args.kwarg
-                and edge.callee.name == "__init__"
+                and edge.callee.params.star_kwarg
+                and edge.name == "__init__"
             ):
-                found.append(_Carrier(depth, Argument(source, edge.call, "prefix"), "block_"))
+                found.append(_Carrier(depth, Argument(edge.call, "prefix"), "block_"))
     table = tensorflow if access.framework == TENSORFLOW else mxnet
     row = (
         ("name", None, access.name.split("/")[-2:][0])
@@ -89,7 +105,7 @@ def _carriers(context: RepairContext, access: VariableAccess, copy: Instance) ->
         else table.name_slot(access.api)
     )
     if row and access.origin is not Origin.LOADED:
-        slot = Argument(context.source(path[-1]), context.call(path[-1]), row[0], row[1])
+        slot = Argument(context.call(path[-1]), row[0], row[1])
         default = row[2] or (
             access.name.removesuffix(f"_{access.role}").rstrip("0123456789")
             if access.role
@@ -99,17 +115,15 @@ def _carriers(context: RepairContext, access: VariableAccess, copy: Instance) ->
     return found
 
 
-def _names_taken_from_keywords(function: Function) -> Iterator[str]:
+def _names_taken_from_keywords(function: cst.FunctionDef) -> Iterator[str]:
     """As in a decorator's `kwargs.pop("scope", ...)`."""
-    for call in ast.walk(function) if function.args.kwarg else ():
-        if isinstance(call, ast.Call) and last_name(call) in ("pop", "get") and call.args:
-            if (key := getattr(call.args[0], "value", None)) in NAME_WORDS:
-                yield str(key)
+    for call in walk(function, cst.Call) if function.params.star_kwarg else ():
+        if last_name(call) in ("pop", "get") and call.args:
+            if (key := text_of(call.args[0].value)) and key in NAME_WORDS:
+                yield key
 
 
-def rename_in_place(
-    context: RepairContext, editor: Editor, choice: int, plain: bool = False
-) -> None:
+def rename_in_place(context: Context, editor: Editor, choice: int, plain: bool = False) -> None:
     """Change a name argument that only this copy passes through."""
     everyone = [c for divergence in context.violation.divergences for c in divergence]
     for copy, label in _moving(context, editor, plain):
@@ -138,17 +152,17 @@ def rename_in_place(
             )
 
 
-def honour_name_scopes(context: RepairContext, editor: Editor) -> None:
-    for copy, _ in _moving(context, Editor()):
+def honour_name_scopes(context: Context, editor: Editor) -> None:
+    for copy, _ in _moving(context, Editor(context.code)):
         for access in copy.accesses:
             steps = access.path[len(copy.prefix) - 1 :]
-            items = [(step, item) for step in steps for item in context.opened(step, "name_scope")]
+            items = [call for step in steps for call in context.opened(step, tensorflow.NAME_SCOPE)]
             if not items:
                 raise Declined("no name scope tells the copies apart")
-            swap_scope_kind(editor, context.source(items[0][0]), items[0][1], "variable_scope")
+            swap_scope_kind(editor, items[0], tensorflow.VARIABLE_SCOPE)
 
 
-def _differing_names(context: RepairContext, access: VariableAccess) -> Iterator[tuple[int, str]]:
+def _differing_names(context: Context, access: VariableAccess) -> Iterator[tuple[int, str]]:
     """Where a string argument differs between the first two copies: depth and parameter."""
     first = context.violation.divergences[0][0]
     twin = next((r for r in first.accesses if r.path[-1].site == access.path[-1].site), None)
@@ -164,28 +178,21 @@ def _differing_names(context: RepairContext, access: VariableAccess) -> Iterator
         yield from ((depth, n) for n in sorted(named, key=lambda n: not words_in(n) & NAME_WORDS))
 
 
-def open_ignored_argument(context: RepairContext, editor: Editor) -> None:
+def open_ignored_argument(context: Context, editor: Editor) -> None:
     accesses = context.violation.divergences[0][1].accesses
     depth, name = next(_differing_names(context, accesses[0]), (0, ""))
     edge = context.edge(accesses[0].path, depth - 1) if name else None
     if not edge or not words_in(name) & NAME_WORDS:
         raise Declined("no name is passed and ignored")
-    source = edge.callee_source
-    nodes = [
-        context.node(r.path[depth]) for r in accesses if r.path[:depth] == accesses[0].path[:depth]
-    ]
-    defaults = edge.callee.args.defaults
-    optional = name in edge.parameters[len(edge.parameters) - len(defaults) :]
-    unnamed = (
-        optional
-        and getattr(defaults[edge.parameters.index(name) - len(edge.parameters)], "value", 0)
-        is None
-    )
-    scope = f"{name} or {quoted(source, edge.callee.name.strip('_'))}" if unnamed else name
-    add_scope(editor, source, blocks.run_between(source, nodes), scope)
+    steps = [r.path[depth] for r in accesses if r.path[:depth] == accesses[0].path[:depth]]
+    scope: Part = name
+    if dotted(edge.default(name)) == "None":
+        default = quoted(context.file(steps[0]), edge.name.strip("_"))
+        scope = build.expression("{name} or {default}", name=name, default=default)
+    add_scope(editor, context.run_between(steps), scope)
 
 
-def follow_the_neighbours(context: RepairContext, editor: Editor) -> None:
+def follow_the_neighbours(context: Context, editor: Editor) -> None:
     """Put the name that the function is given in front of the constant one."""
     copy = context.violation.divergences[0][1]
     for access in copy.accesses:
@@ -197,24 +204,24 @@ def follow_the_neighbours(context: RepairContext, editor: Editor) -> None:
             ]
             if near:
                 slot, given = near[0].slot, near[0].slot.given
-                gap = (
-                    ""
-                    if str(context.trace.arguments[access.path[:depth]][name]).endswith(("_", "/"))
-                    else "_"
+                file, value = (
+                    context.code.file(slot.call),
+                    context.trace.arguments[access.path[:depth]][name],
                 )
-                old = getattr(given, "value", None) if given else near[0].default
-                tail = (
-                    quoted(slot.source, f"{gap}{old}")
-                    if isinstance(old, str) or not given
-                    else f"{quoted(slot.source, '_')} + {operand(slot.source, given)}"
+                gap, old = (
+                    "" if str(value).endswith(("_", "/")) else "_",
+                    text_of(given) if given else near[0].default,
                 )
-                set_argument(editor, slot, f"{name} + {tail}")
+                joined = added(name, quoted(file, "_" if old is None else gap + old))
+                set_argument(
+                    editor, slot, added(joined, given) if given and old is None else joined
+                )
                 break
         else:
             raise Declined("the function is given no name to build on")
 
 
-def pass_a_name(context: RepairContext, editor: Editor, as_prefix: bool) -> None:
+def pass_a_name(context: Context, editor: Editor, as_prefix: bool) -> None:
     """Make the name a parameter, whose default is the name that the first copy has."""
     for copy, label in _moving(context, editor):
         start = len(copy.prefix) - 1
@@ -236,82 +243,68 @@ def pass_a_name(context: RepairContext, editor: Editor, as_prefix: bool) -> None
             stem = "prefix" if as_prefix else "scope" if "scope" in slot.keyword else "name"
             name = next(
                 n
-                for n in (stem, f"{edges[-1].callee.name.strip('_')}_{stem}")
+                for n in (stem, f"{edges[-1].name.strip('_')}_{stem}")
                 if n not in taken or n != stem
             )
-            old = operand(slot.source, given) if given else quoted(slot.source, carrier.default)
+            file = context.code.file(slot.call)
+            old = given or quoted(file, carrier.default)
             if as_prefix:
                 label = (
                     label
                     if label.is_index or not label.text.isdigit()
-                    else Label(edges[0].callee.name.strip("_") + label.text)
+                    else Label(edges[0].name.strip("_") + label.text)
                 )
                 thread(
                     editor,
                     edges,
                     name,
-                    quoted(slot.source, ""),
-                    naming.literal(context, slot, "_", label, False),
+                    quoted(file, ""),
+                    naming.literal(context, slot.call, "_", label),
                 )
-                set_argument(editor, slot, f"{name} + {old}")
-            elif given is None or isinstance(given, ast.Constant):
-                thread(
-                    editor,
-                    edges,
-                    name,
-                    old,
-                    naming.renamed(context, slot, carrier.default, label, carrier.is_whole_name),
-                )
+                set_argument(editor, slot, added(name, old))
+            elif given is None or is_constant(given):
+                new = naming.renamed(context, slot, carrier.default, label, carrier.is_whole_name)
+                thread(editor, edges, name, old, new)
                 set_argument(editor, slot, name)
             else:
                 raise Declined("the name is computed")
 
 
-def wrap_in_scope(context: RepairContext, editor: Editor, plain: bool = False) -> None:
+def wrap_in_scope(context: Context, editor: Editor, plain: bool = False) -> None:
     for copy, label in _moving(context, editor, plain):
-        source, depth = context.source(copy.step), len(copy.prefix) - 1
-        is_for = context.violation.in_loop and isinstance(context.node(copy.step), ast.For)
+        depth = len(copy.prefix) - 1
+        is_for = context.violation.in_loop and isinstance(context.node(copy.step), cst.For)
         if context.violation.in_loop and not is_for:
             raise Declined("a comprehension cannot hold a `with` block")
-        nodes = [context.node(access.path[depth + is_for]) for access in copy.accesses]
-        stem = (
-            "layer"
-            if label.is_index
-            else ""
-            if not label.text.isdigit()
-            else copy.accesses[0].name.split("/")[0]
+        run = context.run_between([access.path[depth + is_for] for access in copy.accesses])
+        top = copy.accesses[0].name.split("/")[0] if label.text.isdigit() else ""
+        add_scope(
+            editor, run, naming.literal(context, run[0], "layer" if label.is_index else top, label)
         )
-        name = naming.literal(
-            context,
-            Argument(source, context.call(copy.accesses[0].path[-1]), ""),
-            stem,
-            label,
-            False,
-        )
-        add_scope(editor, source, blocks.run_between(source, nodes), name)
 
 
-def open_name_scope(context: RepairContext, editor: Editor) -> None:
+def open_name_scope(context: Context, editor: Editor) -> None:
     """A Gluon child takes its parent's prefix only inside the parent's `name_scope()`."""
-    inside: dict[ast.AST, list[ast.AST]] = {}
+    inside: dict[cst.FunctionDef, list[Step]] = {}
     copy = context.violation.divergences[0][1]
     for access in copy.accesses:
         edges = [
             (n, context.edge(access.path, n)) for n in range(len(copy.prefix) - 1, len(access.path))
         ]
-        entries = [(n, edge) for n, edge in edges if edge and edge.callee.name == "__init__"]
+        entries = [(n, edge) for n, edge in edges if edge and edge.name == "__init__"]
         if access.origin is not Origin.GLUON or not entries:
             raise Declined("the layer is not made in a block's constructor")
         depth, edge = entries[-1]
-        inside.setdefault(edge.callee, []).append(context.node(access.path[depth + 1]))
-        source, receiver = edge.callee_source, edge.parameters[0]
-    for nodes in inside.values():
-        blocks.wrap(
-            editor, source, blocks.run_between(source, nodes), f"with {receiver}.name_scope():"
-        )
+        inside.setdefault(edge.callee, []).append(access.path[depth + 1])
+    for constructor, steps in inside.items():
+        scope = build.call(f"{next(iter(parameters(constructor)))}.name_scope")
+        editor.wrap(context.run_between(steps), build.opening(scope))
 
 
-def strategies(context: RepairContext) -> list[Strategy]:
+def strategies(context: Context) -> list[Strategy[Duplicate]]:
+    if stray := pairing.stray_lookups(context.violation, context.decision):
+        name, line = readable(stray[0].name), stray[0].path[-1].site.line
+        raise Declined(f"line {line} also looks up `{name}`, and might mean either copy")
     title = "Give each its own weights: "
     renames = [
         Strategy(title + "name them apart", partial(rename_in_place, choice=n)) for n in (0, 1, 99)
@@ -327,18 +320,19 @@ def strategies(context: RepairContext) -> list[Strategy]:
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
     opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
     unread, followed = _passed_name_is(context)
+    early = [follow] if unread or followed else []
     if context.violation.accesses[0].origin is Origin.OBJECT:
-        return [*[follow] * (unread or followed), *renames, *passed, follow]
+        return [*early, *renames, *passed, follow]
     if context.violation.framework != TENSORFLOW:
         nest = Strategy(title + "open `name_scope()`", open_name_scope, True)
-        return [nest, *[follow] * (unread or followed), *renames, *passed, follow]
+        return [nest, *early, *renames, *passed, follow]
     honour = Strategy(title + "turn the name scope into a variable scope", honour_name_scopes, True)
     wraps = [
         Strategy(title + "open a scope for each", partial(wrap_in_scope, plain=p))
         for p in (False, True)
     ]
     has_bystanders = _name_scopes_hold_others(context)
-    leading = [*[honour] * (not has_bystanders), *[opened] * unread, *[follow] * followed]
+    leading = itertools.compress((honour, opened, follow), (not has_bystanders, unread, followed))
     if context.violation.in_loop:
         renames.insert(
             1, Strategy(title + "let each object count its scope", passes.count_instances)
@@ -346,13 +340,13 @@ def strategies(context: RepairContext) -> list[Strategy]:
     return [*leading, *renames, passed[0], *wraps, passed[1], honour, opened, follow]
 
 
-def _name_scopes_hold_others(context: RepairContext) -> bool:
+def _name_scopes_hold_others(context: Context) -> bool:
     """Whether a variable that is no part of the fault would be renamed with them."""
     opened = {
         step.site
         for copy in context.violation.divergences[0][1:]
         for step in copy.accesses[0].path[len(copy.prefix) - 1 :]
-        if context.opened(step, "name_scope")
+        if context.opened(step, tensorflow.NAME_SCOPE)
     }
     return any(
         step.site in opened
@@ -363,7 +357,7 @@ def _name_scopes_hold_others(context: RepairContext) -> bool:
     )
 
 
-def _passed_name_is(context: RepairContext) -> tuple[bool, bool]:
+def _passed_name_is(context: Context) -> tuple[bool, bool]:
     """Whether the name that the calls pass is never read, and whether other weights bear it."""
     copy = context.violation.divergences[0][1]
     path = copy.accesses[0].path
@@ -374,7 +368,7 @@ def _passed_name_is(context: RepairContext) -> tuple[bool, bool]:
             context.edge(path, depth - 1),
             str(context.trace.arguments[path[:depth]][name]),
         )
-        unread = unread or bool(edge and not any(name in names_in(s) for s in edge.callee.body))
+        unread = unread or bool(edge and name not in read_names(edge.callee.body))
         followed = followed or any(
             value in other and other not in context.violation.names for other in names
         )

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from codemods import cells
-from codemods.declined import Declined
-from codemods.editor import Editor
+from codemods.core.editor import Editor
+from codemods.core.nodes import (
+    Declined,
+)
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import MXNET, common_prefix
+from rewrite.model.trace import (
+    MXNET,
+    common_prefix,
+)
+from rewrite.model.violations import Tie
 from rewrite.repairs.context import RepairContext, Strategy
 
+Context = RepairContext[Tie]
 
-def construct_each(context: RepairContext, editor: Editor) -> None:
+
+def construct_each(context: Context, editor: Editor) -> None:
     for uses in context.violation.uses:
         made = uses[0].made
         depth = min(common_prefix(made, use.path) for use in uses)
@@ -20,28 +28,25 @@ def construct_each(context: RepairContext, editor: Editor) -> None:
         ]
         if not origin or any(user.site.file != origin.site.file for user in users):
             raise Declined("the cell is constructed in another module")
-        cells.cell_for_each_use(
-            editor, context.source(origin), context.call(origin), [context.node(u) for u in users]
-        )
+        cells.cell_for_each_use(editor, context.call(origin), [context.node(u) for u in users])
 
 
-def construct_each_in_its_maker(context: RepairContext, editor: Editor) -> None:
+def construct_each_in_its_maker(context: Context, editor: Editor) -> None:
     """A helper constructs the cell and returns the repeated list."""
     for uses in context.violation.uses:
-        step = uses[0].made[-1]
-        source, call = context.source(step), context.call(step)
-        function = source.function(call)
+        call = context.call(uses[0].made[-1])
+        function = context.code.function(call)
         if function is None:
             raise Declined("the cell is constructed at the top level")
-        cells.cell_for_each_use(editor, source, call, [function.body[-1]])
+        cells.cell_for_each_use(editor, call, [function.body.body[-1]])
 
 
-def copy_each(context: RepairContext, editor: Editor) -> None:
+def copy_each(context: Context, editor: Editor) -> None:
     if context.violation.framework == MXNET:
         raise Declined("a copy of an MXNet cell would keep the names of its weights")
     for uses in context.violation.uses:
         step = uses[1].path[-1]
-        cells.copy_for_each_use(editor, context.source(step), context.call(step))
+        cells.copy_for_each_use(editor, context.call(step))
 
 
 _TITLE = "Give each its own weights: "

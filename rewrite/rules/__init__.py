@@ -1,37 +1,28 @@
-"""From a trace to faults. A rule is a module with a `find` function, listed here."""
+"""The rules. Each module here defines the checkers of one, and has its page beside it."""
 
 from __future__ import annotations
 
-from rewrite.model.fault import Violation
-from rewrite.model.flow import Flow
-from rewrite.rules import (
-    duplicate_layer_name,
-    duplicate_symbol,
-    duplicate_variable,
-    eager_get_variable,
-    fold,
-    hidden_collision,
-    ignored_reuse,
-    refused_lookup,
-    remade,
-    shared_function,
-    tied_cell,
+import pkgutil
+from importlib import import_module
+
+from rewrite.model.fault import Rule
+from rewrite.rules.core.checker import AnyChecker, Checker
+
+CHECKERS: tuple[AnyChecker, ...] = tuple(
+    sorted(
+        (
+            kind()
+            for module in pkgutil.iter_modules(__path__)
+            for kind in vars(import_module(f"{__name__}.{module.name}")).values()
+            if isinstance(kind, type) and issubclass(kind, Checker) and hasattr(kind, "rule")
+        ),
+        key=lambda checker: checker.rule,
+    )
 )
-
-_RULES = (
-    tied_cell,
-    duplicate_variable,
-    duplicate_symbol,
-    hidden_collision,
-    refused_lookup,
-    ignored_reuse,
-    remade,
-    shared_function,
-    duplicate_layer_name,
-    eager_get_variable,
-    fold,
-)
+RULES = tuple(dict.fromkeys(checker.rule for checker in CHECKERS))
 
 
-def find_violations(flow: Flow) -> list[Violation]:
-    return [violation for rule in _RULES for violation in rule.find(flow)]
+def page(rule: Rule) -> str:
+    from importlib.resources import files
+
+    return files(__name__).joinpath(f"{rule.name.replace('-', '_')}.md").read_text("utf-8")

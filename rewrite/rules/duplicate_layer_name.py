@@ -1,25 +1,52 @@
-"""RF112: two layer objects of one name are members of one Keras model."""
+"""Two layer objects of one name are members of one Keras model."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rewrite.model.fault import DUPLICATE_LAYER_NAME, Violation
+from rewrite.evidence.resolve import settled
+from rewrite.frameworks import tensorflow
+from rewrite.model.duplicate import Duplicate, by, duplicates
+from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Origin, VariableAccess, both_happen
-from rewrite.rules.divergences import by, places
+from rewrite.model.trace import (
+    Origin,
+    VariableAccess,
+    both_happen,
+)
+from rewrite.rules.core.duplicates import DuplicateChecker
+from rewrite.source.workspace import Workspace
 
 
-def find(flow: Flow) -> Iterator[Violation]:
-    named = (r for r in flow.trace.accesses if r.origin is Origin.OBJECT and not r.numbered)
-    groups = by((access for access in named if access.creates), lambda access: access.name)
+class DuplicateLayerName(DuplicateChecker):
+    rule = Rule("RF112", "duplicate-layer-name")
 
-    def models(access: VariableAccess) -> set[int]:
-        return {n for n in flow.consumers[access.variable] if flow.nodes[n].kind == NodeKind.MODEL}
+    def detect(self, flow: Flow) -> Iterator[Duplicate]:
+        named = (r for r in flow.trace.accesses if r.origin is Origin.OBJECT and not r.numbered)
+        groups = by((access for access in named if access.creates), lambda access: access.name)
 
-    def meet(earlier: VariableAccess, later: VariableAccess) -> bool:
-        return both_happen(earlier.guard, later.guard) and bool(models(earlier) & models(later))
+        def models(access: VariableAccess) -> set[int]:
+            return {
+                n for n in flow.consumers[access.variable] if flow.nodes[n].kind == NodeKind.MODEL
+            }
 
-    for place in places(groups, meet):
-        yield place.violation(DUPLICATE_LAYER_NAME, flow.trace, "names two layers of one model")
+        def meet(earlier: VariableAccess, later: VariableAccess) -> bool:
+            return both_happen(earlier.guard, later.guard) and bool(models(earlier) & models(later))
+
+        for layers in duplicates(flow, groups, meet):
+            yield layers.stating("names two layers of one model")
+
+    def decide(self, violation: Duplicate, workspace: Workspace) -> Decision | None:
+        if _has_weights(violation):
+            return super().decide(violation, workspace)
+        return settled(Intent.SEPARATE, "the layers have no weights, so only the names matter")
+
+
+def _has_weights(violation: Duplicate) -> bool:
+    """In any copy, named or not. The analysis cannot tell for the user's own layers."""
+    under = (r for copy in violation.divergences[0] for r in violation.flow.accesses_under(copy))
+    return any(
+        r.shape is not None or r.api in tensorflow.KERAS_CONTAINERS
+        for r in (*violation.accesses, *under)
+    )

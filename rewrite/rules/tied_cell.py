@@ -1,15 +1,32 @@
-"""RF103: one cell object serves as several layers, or as both directions."""
+"""One cell object serves as several layers, or as both directions."""
 
 from __future__ import annotations
 
+import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from rewrite.model.fault import TIED_CELL, Violation
+from rewrite import repairs
+from rewrite.evidence import answers, comment_hints
+from rewrite.evidence.loops import DEPTH_WORDS
+from rewrite.evidence.pair import Loop, loop_words, words_in
+from rewrite.evidence.resolve import settled
+from rewrite.frameworks import tensorflow
+from rewrite.model.expectation import Expectation
+from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import CellUse, Site, both_happen
+from rewrite.model.trace import (
+    CellUse,
+    Site,
+    both_happen,
+    common_prefix,
+)
+from rewrite.model.violations import Tie
+from rewrite.rules.core.checker import Checker
+from rewrite.source.syntax import argument_of
+from rewrite.source.workspace import Workspace
 
 _PROBLEMS = {
     "layer": "one cell object is used for several layers, which ties their weights",
@@ -18,23 +35,76 @@ _PROBLEMS = {
     "direction": "one cell object is used for both directions, which ties their weights",
     "rnn": "one cell object is run as several layers or directions, which ties their weights",
 }
+_REASONS = {
+    "scoped": "each ScopedLayer has a scope for weights of its own",
+    "item": "a list of layers is there to give each place its own weights",
+    "layer": "the layers of a stack each have their own weights",
+    "direction": "the two directions of an RNN each have their own weights",
+    "rnn": "each use has a scope or a layer of its own, which a cell that is built ignores",
+}
 
 
-def find(flow: Flow) -> Iterator[Violation]:
-    grouped: dict[tuple[int, int], list[CellUse]] = defaultdict(list)
-    for use in (use for use in flow.trace.uses if use.role in _PROBLEMS):
-        grouped[use.cell, -1 if use.role == "rnn" else use.container].append(use)
-    by_site: dict[Site, list[tuple[CellUse, ...]]] = defaultdict(list)
-    for uses in grouped.values():
-        tied = [b for a, b in pairwise(uses) if both_happen(a.guard, b.guard) and _ties(flow, a, b)]
-        if tied and tied[0].path and tied[0].made:
-            by_site[tied[0].path[-1].site].append((uses[0], *tied))
-    for site, ties in by_site.items():
-        use = ties[0][1]
-        related = ((use.made[-1].site, "the cell is constructed once, here"),)
-        size = sum(len(uses) - 1 for uses in ties)
-        message = _PROBLEMS[use.role]
-        yield Violation(TIED_CELL, flow.trace, message, site, related, uses=tuple(ties), size=size)
+class TiedCell(Checker[Tie]):
+    rule = Rule("RF103", "tied-cell")
+
+    def detect(self, flow: Flow) -> Iterator[Tie]:
+        grouped: dict[tuple[int, int], list[CellUse]] = defaultdict(list)
+        for use in (use for use in flow.trace.uses if use.role in _PROBLEMS):
+            grouped[use.cell, -1 if use.role == "rnn" else use.container].append(use)
+        by_site: dict[Site, list[tuple[CellUse, ...]]] = defaultdict(list)
+        for uses in grouped.values():
+            tied = [
+                b for a, b in pairwise(uses) if both_happen(a.guard, b.guard) and _ties(flow, a, b)
+            ]
+            if tied and tied[0].path and tied[0].made:
+                by_site[tied[0].path[-1].site].append((uses[0], *tied))
+        for site, ties in by_site.items():
+            use = ties[0][1]
+            related = ((use.made[-1].site, "the cell is constructed once, here"),)
+            size = sum(len(uses) - 1 for uses in ties)
+            yield Tie(flow, _PROBLEMS[use.role], site, related, tuple(ties), size=size)
+
+    def decide(self, violation: Tie, workspace: Workspace) -> Decision | None:
+        first, second = violation.uses[0][:2]
+        if first.role == "rnn":
+            divergence = second.path[common_prefix(first.path, second.path) :][:1]
+            loops = [
+                node for step in divergence if isinstance(node := workspace.node(step.site), Loop)
+            ]
+            call = workspace.node(second.path[-1].site)
+            carries_state = isinstance(call, ast.Call) and argument_of(
+                call, *tensorflow.INITIAL_STATE
+            )
+            over_layers = any(loop_words(loop) & DEPTH_WORDS for loop in loops)
+            if not over_layers and (first.scope == second.scope or carries_state):
+                return None
+        if first.role == "item" and comment_hints.say_it_is_shared(workspace, second.path[-1].site):
+            return None
+        if any(
+            comment_hints.statement_speaks_of_tying(workspace, u.path[-1].site)
+            for u in (first, second)
+        ):
+            return None
+        if first.role == "item" and not _lists_layers(workspace.node(second.path[-1].site)):
+            return Decision(None, options=(Intent.SEPARATE,))
+        return settled(Intent.SEPARATE, _REASONS[first.role])
+
+    def expect(self, violation: Tie, decision: Decision, workspace: Workspace) -> Expectation:
+        trace = violation.trace
+        is_unsaved = not trace.complete or trace.first_refusal <= violation.time
+        counted = (r for r in trace.accesses if r.numbered and r.time >= violation.time)
+        return Expectation(
+            violation,
+            clone=tuple(use for uses in violation.uses for use in uses[1:]),
+            may_rename=frozenset(counted if is_unsaved else ()),
+        )
+
+    def strategies(self, context: repairs.RepairContext[Tie]) -> Sequence[repairs.Strategy[Tie]]:
+        return repairs.untie.STRATEGIES
+
+    def answered(self, violation: Tie, decision: Decision, workspace: Workspace) -> Decision | None:
+        said = answers.said_at([violation.site, violation.related[0][0]], workspace)
+        return None if set(said.values()) == {Intent.SHARE} else answers.settled_by(said, decision)
 
 
 def _ties(flow: Flow, first: CellUse, second: CellUse) -> bool:
@@ -59,3 +129,13 @@ def _ties(flow: Flow, first: CellUse, second: CellUse) -> bool:
         if flow.nodes[n].kind == NodeKind.RNN and flow.nodes[n].path == first.path
     ]
     return bool(own) and (is_stacked or not feeding & flow.weights)
+
+
+def _lists_layers(product: ast.AST | None) -> bool:
+    """A layer that is kept under a name may be repeated on purpose, as a solver's step is."""
+    if not isinstance(product, ast.BinOp):
+        return False
+    listed, count = product.left, product.right
+    listed, count = (listed, count) if isinstance(listed, ast.List) else (count, listed)
+    is_in_place = isinstance(listed, ast.List) and isinstance(listed.elts[0], ast.Call)
+    return is_in_place or bool(words_in(ast.unparse(count)) & DEPTH_WORDS)

@@ -29,6 +29,11 @@ def settings(needs: Needs, confinement: str, fork: bool, door: int, root: str) -
 def _tables() -> protocol.Tables:
     return {
         "packages": [*tensorflow.PACKAGES, "tensorflow_estimator", *mxnet.PACKAGES, fold.PACKAGE],
+        "rnns": {
+            name: [*(argument for argument, _, _ in row.cells), "inputs"]
+            for name, row in tensorflow.RNNS.items()
+            if len(row.cells) == row.input_position > 0
+        },
         "renamed": old_apis.RENAMED,
         "calls": {
             name: {

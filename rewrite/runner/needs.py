@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from rewrite.frameworks import fold
+from rewrite.frameworks import fold, tensorflow
 from rewrite.model.trace import MXNET, TENSORFLOW
 from rewrite.source.file import SourceFile, UnreadableError
 
@@ -21,11 +21,8 @@ _IMPORTS = {
     ),
     MXNET: re.compile(r"^\s*(?:import|from)\s+(?:[\w. ]+,\s*)*mxnet\b", re.MULTILINE),
 }
-_VERSION_1 = re.compile(
-    r"(?<![\w.])(?:tf|tensorflow)\."
-    r"(?:placeholder|get_variable|variable_scope|Session|contrib|layers|nn\.rnn_cell|nn\.dynamic_rnn)\b"
-)
-_V1_LAYERS = re.compile(r"\b(?:tf|\w*v1|tf1)\.layers\.|rnn_cell|slim|\bcontrib\b")
+_VERSION_1 = re.compile(rf"(?<![\w.])(?:tf|tensorflow)\.(?:{tensorflow.VERSION_1_NAMES})\b")
+_V1_LAYERS = re.compile(tensorflow.VERSION_1_LAYERS)
 _UPGRADED = re.compile(r"compat\.v1\s+as\s+tf\b|tf\s*=\s*[\w.]*v1\b|v1 as tf\b")
 _SETS_KERAS = re.compile(
     rf"""^[^#\n]*environ\W.*{LEGACY_KERAS}['"]\s*(?:\]\s*=|[,:])\s*['"](\w+)""", re.MULTILINE

@@ -114,7 +114,7 @@ def _walk(
         is_folder = entry.is_dir(follow_symlinks=False)
         if not is_folder and not entry.name.lower().endswith(_SUFFIXES):
             continue
-        if _ignored(entry.path + "/" * is_folder, ignores + excluded):
+        if _ignored(entry.path + ("/" if is_folder else ""), ignores + excluded):
             continue
         if not is_folder:
             yield os.path.realpath(entry.path) if entry.is_symlink() else entry.path

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from rewrite.model.errors import ReusefixError
-from rewrite.model.fault import RULES, Rule
+from rewrite.model.fault import Rule
 
 _LISTS = ("run", "select", "ignore", "exclude")
 _KEYS = ("python", *_LISTS)
@@ -25,11 +25,12 @@ class Settings:
     ignore: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
+    def checked(self, rules: Sequence[Rule]) -> Settings:
         for selector in (*self.select, *self.ignore):
-            if not any(_matches(selector, rule) for rule in RULES):
-                codes = f"{RULES[0].code} to {RULES[-1].code}"
+            if not any(_matches(selector, rule) for rule in rules):
+                codes = f"{rules[0].code} to {rules[-1].code}"
                 raise ReusefixError(f"no rule matches {selector!r}; the codes are {codes}")
+        return self
 
     def enables(self, rule: Rule) -> bool:
         selected = not self.select or any(_matches(s, rule) for s in self.select)
@@ -48,12 +49,12 @@ def upwards(folder: str) -> Iterator[str]:
         folder = os.path.dirname(folder)
 
 
-def load(start: str) -> Settings | None:
+def load(start: str, rules: Sequence[Rule]) -> Settings | None:
     for folder in upwards(start):
         for name in ("reusefix.toml", "pyproject.toml"):
             path = os.path.join(folder, name)
             if os.path.isfile(path) and (table := _table(path)) is not None:
-                return _validated(table, path)
+                return _validated(table, path, rules)
     return None
 
 
@@ -68,7 +69,7 @@ def _table(path: str) -> Any:
     return content if path.endswith("reusefix.toml") else content.get("tool", {}).get("reusefix")
 
 
-def _validated(table: Any, path: str) -> Settings:
+def _validated(table: Any, path: str, rules: Sequence[Rule]) -> Settings:
     if not isinstance(table, dict):
         raise ReusefixError(f"{path}: `tool.reusefix` must be a table")
     values: dict[str, Any] = {}
@@ -88,6 +89,6 @@ def _validated(table: Any, path: str) -> Settings:
     if os.sep in values.get("python", ""):
         values["python"] = os.path.join(root, os.path.expanduser(values["python"]))
     try:
-        return Settings(root, **values)
+        return Settings(root, **values).checked(rules)
     except ReusefixError as error:
         raise ReusefixError(f"{path}: {error}") from None

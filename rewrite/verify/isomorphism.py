@@ -50,7 +50,7 @@ class Colouring:
             is_input = op.type.startswith(_SOURCES)
             inputs += is_input
             label = (labels or {}).get(index)
-            self.colours[index] = hash(label or (op.type, op.detail, inputs * is_input))
+            self.colours[index] = hash(label or (op.type, op.detail, inputs if is_input else ()))
             for position, (source, output) in enumerate(op.inputs):
                 ordered = output >= 0 and op.type not in _UNORDERED
                 self.consumers[source].append((index, position if ordered else -1, output))

@@ -1,4 +1,4 @@
-"""Which variables a repair may rename, and whether the program's name filters survive it."""
+"""Whether a repair renames only what it may, and the program's name filters survive it."""
 
 from __future__ import annotations
 
@@ -7,11 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from rewrite.engine.diagnose import Diagnostic
-from rewrite.evidence import expectation
-from rewrite.model.fault import RAW_CELL, SHARED_FOLD_LAYER, Intent
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import REFUSED, Origin, Trace, VariableAccess
+from rewrite.model.trace import Origin, Trace, VariableAccess
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
 
@@ -20,43 +17,6 @@ Filter = tuple[str, Callable[[str], bool]]
 
 _NAMED_BY_HAND = (Origin.PLAIN, Origin.STORE, Origin.UNSTORED)
 _DEFAULT_NAME = re.compile(r"[Vv]ariable(_\d+)?")
-
-
-def may_rename(diagnostic: Diagnostic, renames_first: bool) -> set[str]:
-    """The keys of the requests whose variables may come out under another name."""
-    violation, flow = diagnostic.violation, diagnostic.flow
-    accesses = flow.trace.accesses
-    refusal = min((r.time for r in accesses if r.outcome in REFUSED), default=len(flow.nodes))
-    if violation.recreation:
-        return {access.key for access in violation.accesses}
-    if violation.rule in (RAW_CELL, SHARED_FOLD_LAYER):
-        split = [site for group in diagnostic.decision.groups for site in group] or [violation.site]
-        return {r.key for r in accesses if r.owner and r.owner[-1].site in split}
-    if violation.refused:
-        return {
-            r.key for r in accesses if r.time >= refusal and (r.numbered or r.origin is Origin.SLOT)
-        }
-    # A counted name shifts when an earlier one goes. That harms no checkpoint if the program
-    # stopped before making it, or if it only counted that far because of the fault.
-    shifts = (
-        not flow.trace.complete
-        or diagnostic.decision.intent is Intent.SHARE
-        or refusal <= violation.time
-    )
-    allowed = {r.key for r in accesses if r.numbered and r.time >= violation.time and shifts}
-    if diagnostic.decision.intent is Intent.SEPARATE and violation.divergences:
-        keepers = () if renames_first else expectation.groups(violation, diagnostic.decision)[0]
-        placed = expectation.separation(violation, diagnostic.decision, flow)
-        allowed |= {r.key for r in placed if not any(step.site in keepers for step in r.path)}
-        for copy in (
-            c
-            for divergence in violation.divergences
-            for c in divergence
-            if c.step.site not in keepers
-        ):
-            under = flow.accesses_under(copy)
-            allowed |= {r.key for r in under if renames_first or r.numbered or r.time >= refusal}
-    return allowed - {access.key for access in accesses if access.origin is Origin.LOADED}
 
 
 def lost_object(reference: Trace, after: Trace, allowed: set[str]) -> str | None:

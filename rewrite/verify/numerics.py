@@ -83,7 +83,7 @@ def compare(
     before, after = (build.answer() for build in builds)
     for problem in filter(None, after.get("exercised", ())):
         raise Different(problem)
-    exercised = "; it survives saving, loading and partitioning" * bool(after.get("exercised"))
+    exercised = "; it survives saving, loading and partitioning" if after.get("exercised") else ""
     if reason := after.get("skipped") or before.get("skipped"):
         return f"{_UNCHECKED}: {reason}{exercised}"
     results = _agree(before["outputs"], after["outputs"], "output")
@@ -91,7 +91,9 @@ def compare(
     if not results:
         return f"{_UNCHECKED}: made-up inputs give no finite output{exercised}"
     gradients = f"and {slopes} gradients agree" if slopes else "agreed; gradients were not checked"
-    return f"under equal weights, {results} output{'s' * (results > 1)} {gradients}{exercised}"
+    return (
+        f"under equal weights, {results} output{'s' if results > 1 else ''} {gradients}{exercised}"
+    )
 
 
 def _summed(digests: list[Any]) -> dict[str, Any]:

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 
-from rewrite.engine.diagnose import Diagnostic
-from rewrite.evidence import expectation
 from rewrite.model.build import Graph
+from rewrite.model.expectation import FreshGraphs
+from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Origin, Outcome
+from rewrite.model.trace import Outcome
 from rewrite.runner.build import Build
 from rewrite.verify.intervention import weights_of
 from rewrite.verify.isomorphism import Colouring, Different
 
 
-def compare(diagnostic: Diagnostic, baseline: Build, after: Build) -> str:
+def compare(expected: FreshGraphs, flow: Flow, baseline: Build, after: Build) -> str:
     """The first graph is as it was, and each later one holds a whole model under its old names."""
-    first, second = diagnostic.violation.divergences[0][:2]
-    start = expectation.beginning(diagnostic.flow, first, second) or second.time
+    first, later, start = expected
     old, new = weights_of(baseline.trace), weights_of(after.trace)
     if len(new) < len(old) or (baseline.failure is None and len(new) != len(old)):
         raise Different(f"the program asks for {len(new)} variables, where it asked for {len(old)}")
@@ -31,12 +30,8 @@ def compare(diagnostic: Diagnostic, baseline: Build, after: Build) -> str:
         if before.seed != now.seed:
             raise Different("the new graph loses the random seed")
     home = twins[first.accesses[0].time].graph
-    for copy in (c for divergence in diagnostic.violation.divergences for c in divergence[1:]):
-        made = [
-            twins[r.time]
-            for r in diagnostic.flow.accesses_under(copy)
-            if r.origin is not Origin.SLOT
-        ]
+    for copy in later:
+        made = [twins[r.time] for r in flow.accesses_under(copy)]
         if len({access.graph for access in made}) > 1 or made[0].graph == home:
             raise Different("a later model does not have a graph to itself")
         if any(not twins[access.time].creates for access in copy.accesses):
@@ -45,8 +40,8 @@ def compare(diagnostic: Diagnostic, baseline: Build, after: Build) -> str:
         last, own = baseline.graphs[first.accesses[0].graph].seed, copy.accesses[0].seed
         if after.graphs[made[0].graph].seed not in (last, last if own is None else own):
             raise Different("the new graph loses the random seed")
-    expected = _census(baseline.graphs[first.accesses[0].graph], start)
-    if expected - _census(after.graphs[home], len(after.trace.nodes)):
+    census = _census(baseline.graphs[first.accesses[0].graph], start)
+    if census - _census(after.graphs[home], len(after.trace.nodes)):
         raise Different("the first graph is not what it was")
     if Counter(_work(baseline, start)) - Counter(_work(after, 0)):
         raise Different("a later model has lost operations")

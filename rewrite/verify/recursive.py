@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from rewrite.engine.diagnose import Diagnostic
+from rewrite.model.expectation import SplitRecursion
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace
@@ -12,12 +12,9 @@ from rewrite.verify.isomorphism import Different
 from rewrite.verify.variable_mapping import VariableMapping
 
 
-def compare(diagnostic: Diagnostic, after: Trace) -> str:
+def compare(expected: SplitRecursion, flow: Flow, after: Trace) -> str:
     """Each model has the split variables and a declaration of its own; the rest is as it was."""
-    before, split = diagnostic.violation.trace, diagnostic.decision.groups[0]
-    layers = [uses for uses in diagnostic.violation.uses if uses[0].made[-1].site in split]
-    scopes = {use.scope for uses in layers for use in uses}
-    scopes = {s for s in scopes if not any(s.startswith(f"{other}/") for other in scopes)}
+    before, (scopes, split) = flow.trace, expected
     kept, doubled = Counter[object](), Counter[object]()
     for access in (r for r in before.accesses if r.creates and r.is_parameter):
         if access.owner and access.owner[-1].site in split:
@@ -35,7 +32,7 @@ def compare(diagnostic: Diagnostic, after: Trace) -> str:
         raise Different("the models do not each have the split variables, and share the rest")
     for kind in (NodeKind.DECLARATION, NodeKind.RESOLUTION):
         owners = Counter(after.nodes[node].label for node in Flow(after).of_kind(kind))
-        if owners != dict.fromkeys(scopes, len(diagnostic.flow.of_kind(kind))):
+        if owners != dict.fromkeys(scopes, len(flow.of_kind(kind))):
             raise Different("the models do not each have a ForwardDeclaration of their own")
     return (
         f"each of {len(scopes)} models has its own variables and ForwardDeclaration; "

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from rewrite.engine.diagnose import Diagnostic
 from rewrite.model.build import Graph
+from rewrite.model.expectation import Expectation
 from rewrite.model.trace import (
     MXNET,
     REFUSED,
@@ -45,16 +45,14 @@ def _misfits(trace: Trace) -> set[int]:
 
 
 def through_reference(
-    diagnostics: Sequence[Diagnostic], baseline: Trace, reference: Trace, twins: Mapping[int, int]
+    expectations: Sequence[Expectation], baseline: Trace, reference: Trace, twins: Mapping[int, int]
 ) -> VariableMapping:
     """`twins` has, for each variable of the reference, its counterpart after the repair."""
     before, found = _creations(baseline), defaultdict[int, dict[int, None]](dict)
     by_key = {access.key: access.variable for access in baseline.accesses}
-    sites = {
-        r.path[-1].site for d in diagnostics if d.violation.recreation for r in d.violation.accesses
-    }
+    sites = {access.path[-1].site for expected in expectations for access in expected.remade}
     remade = {_maker(r): v for v, r in before.items() if _maker(r)[0] in sites}
-    uses = [use for d in diagnostics for tied in d.violation.uses for use in tied]
+    uses = [use for expected in expectations for use in expected.violation.cells]
     usable = before.keys() - _misfits(baseline)
     for access in (r for r in reference.accesses if r.is_parameter and r.variable in twins):
         source = by_key.get(access.key)

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from rewrite.engine.diagnose import Diagnostic, diagnose, family, remaining_size
 from rewrite.model.build import FailureKind, Intervention, Variable
-from rewrite.model.fault import MODEL_BUILT_AGAIN, SHARED_FOLD_LAYER, Intent
+from rewrite.model.expectation import Expectation, SplitRecursion
 from rewrite.model.finding import Status, Verdict
-from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import MXNET, Origin, Outcome, VariableAccess
+from rewrite.model.trace import MXNET, Origin, Outcome, Trace, VariableAccess
 from rewrite.runner import stand_ins
 from rewrite.runner.build import Build, discard
 from rewrite.runner.builder import Builder
@@ -59,14 +57,18 @@ class Judgement(NamedTuple):
 
 @dataclass(frozen=True)
 class Verification:
-    """`baseline` is the build of `before` in which the diagnostics were made."""
+    """`baseline` is the build of `before` in which the faults were found.
+
+    The rules say of a repaired program's trace whether it `is_mended`, and if it `has_faults`.
+    """
 
     builder: Builder
     command: Command
     before: Workspace
     baseline: Build
-    diagnostics: Sequence[Diagnostic]
-    renames_first: Sequence[bool]
+    expectations: Sequence[Expectation]
+    is_mended: Callable[[Trace, Workspace], bool]
+    has_faults: Callable[[Trace, Workspace], bool]
 
 
 def stopped(command: Command, build: Build) -> str:
@@ -119,14 +121,10 @@ def verify(verification: Verification, repaired: Workspace) -> Judgement:
 
 def _begin_reference(verification: Verification) -> Future[Build] | None:
     """On another core, unless the reference needs the names that the repaired build will give."""
-    for diagnostic in verification.diagnostics:
-        takes_names = (
-            diagnostic.violation.divergences and diagnostic.decision.intent is not Intent.SHARE
-        )
-        if takes_names or diagnostic.rule is SHARED_FOLD_LAYER:
-            return None
+    if any(expected.separate or expected.restructured for expected in verification.expectations):
+        return None
     baseline, before = verification.baseline, verification.before
-    intervention = intervene(verification.diagnostics, baseline.trace, before)
+    intervention = intervene(verification.expectations, baseline.trace)
     return verification.builder.begin(before, verification.command, intervention, baseline.choices)
 
 
@@ -137,32 +135,17 @@ def _compare(
     early: Future[Build] | None,
     cleanup: ExitStack,
 ) -> tuple[list[str], VariableMapping]:
-    baseline, diagnostics = verification.baseline, verification.diagnostics
+    baseline, expectations = verification.baseline, verification.expectations
     if after.failure and after.failure.kind in (FailureKind.LIMIT, FailureKind.DENIED):
         raise _Undecided(Obstacle.STOPPED, stopped(verification.command, after))
     _passes_over_no_more(verification, after)
-    for kind in {family(diagnostic) for diagnostic in diagnostics}:
-        mended = sum(d.size for d in diagnostics if family(d) == kind)
-        hidden = (
-            len(after.trace.accesses) > len(baseline.trace.accesses)
-            and baseline.failure is not None
-        )
-        left = remaining_size(after.trace, repaired, kind)
-        if left > remaining_size(baseline.trace, verification.before, kind) - mended and not hidden:
-            raise Different("the fault is still there")
-    if any(diagnostic.rule is MODEL_BUILT_AGAIN for diagnostic in diagnostics):
-        if after.failure and not misses_data(after) and not after.needed_help:
-            raise Different(f"the repaired program fails: {after.failure}")
-        return [rebuilt.compare(diagnostics[0], baseline, after)], by_order(
-            baseline.trace, after.trace
-        )
-    for diagnostic in diagnostics:
-        if diagnostic.rule is SHARED_FOLD_LAYER and diagnostic.flow.of_kind(NodeKind.DECLARATION):
-            _same_ending(baseline, after)
-            return [recursive.compare(diagnostic, after.trace)], recursive.mapping(
-                baseline.trace, after.trace
-            )
-    intervention = intervene(diagnostics, after.trace, verification.before)
+    goes_further = baseline.failure and len(after.trace.accesses) > len(baseline.trace.accesses)
+    if not goes_further and not verification.is_mended(after.trace, repaired):
+        raise Different("the fault is still there")
+    for expected in expectations:
+        if expected.restructured:
+            return _compare_restructured(expected, baseline, after)
+    intervention = intervene(expectations, after.trace)
     reference = (
         early.result()
         if early
@@ -188,11 +171,7 @@ def _compare(
         and new.node in asked
         and not _is_named_by_counting(creations[old.node], after)
     ]
-    allowed = {
-        key
-        for both in zip(diagnostics, verification.renames_first, strict=True)
-        for key in names.may_rename(*both)
-    }
+    allowed = {access.key for expected in expectations for access in expected.may_rename}
     problem = names.objection(renamings, allowed, baseline.trace, verification.before)
     problem = problem or names.lost_object(reference.trace, after.trace, allowed)
     if after.execution:
@@ -205,7 +184,22 @@ def _compare(
     else:
         measured = _measure(verification, intervention, reference, after, pairs)
     twins = {old.node: new.node for graph in pairs for old, new in graph}
-    return measured, through_reference(diagnostics, baseline.trace, reference.trace, twins)
+    return measured, through_reference(expectations, baseline.trace, reference.trace, twins)
+
+
+def _compare_restructured(
+    expected: Expectation, baseline: Build, after: Build
+) -> tuple[list[str], VariableMapping]:
+    wanted, flow = expected.restructured, expected.violation.flow
+    if isinstance(wanted, SplitRecursion):
+        _same_ending(baseline, after)
+        return [recursive.compare(wanted, flow, after.trace)], recursive.mapping(
+            baseline.trace, after.trace
+        )
+    assert wanted
+    if after.failure and not misses_data(after) and not after.needed_help:
+        raise Different(f"the repaired program fails: {after.failure}")
+    return [rebuilt.compare(wanted, flow, baseline, after)], by_order(baseline.trace, after.trace)
 
 
 def _is_named_by_counting(access: VariableAccess, after: Build) -> bool:
@@ -220,12 +214,12 @@ def _run_eagerly(
         raise Different("the original does not run eagerly")
     agreement = eager.agreement(reference.execution, after.execution)
     idle = [r for r in reference.trace.accesses if r.time in reference.execution.untrained]
-    if lost := eager.untrained(verification.diagnostics, idle):
+    if lost := eager.untrained(verification.expectations, idle):
         raise _Undecided(
             Obstacle.NEEDS_THE_AUTHOR,
             f"nothing would train `{lost.name}`; add it to the optimizer's variables",
         )
-    if not stands_alone(after) or diagnose(after.trace, repaired):
+    if not stands_alone(after) or verification.has_faults(after.trace, repaired):
         return [agreement]  # it is traced for real once the other faults are mended
     with closing(
         verification.builder.build(
@@ -301,18 +295,15 @@ def _measure(
     pairs: list[list[tuple[Variable, Variable]]],
 ) -> list[str]:
     """In the graph that holds the fault. The copies come from the baseline, if it has any."""
-    if not verification.diagnostics or not pairs:
+    if not verification.expectations or not pairs:
         return []
-    violation = verification.diagnostics[0].violation
+    violation = verification.expectations[0].violation
     number = len(pairs) - 1
-    if violation.framework != MXNET and not violation.uses:
+    if violation.framework != MXNET and violation.accesses:
         number = min(violation.accesses[0].graph, number)
     new_labels = {new.node: f"{new.name} #{n}" for n, (_, new) in enumerate(pairs[number])}
     old_labels = {old.node: new_labels[new.node] for old, new in pairs[number]}
-    sharing = all(
-        d.decision.intent is Intent.SHARE and d.violation.divergences
-        for d in verification.diagnostics
-    )
+    sharing = not any(e.separate or e.remade or not e.share for e in verification.expectations)
     if sharing and intervention.share and len(verification.baseline.graphs) > number:
         by_key = {r.key: old_labels.get(r.variable) for r in reference.trace.accesses}
         old_labels = {

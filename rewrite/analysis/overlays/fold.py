@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from rewrite.analysis.classes import Instance
-from rewrite.analysis.external import LIBRARIES, Library
+from rewrite.analysis.external import Library
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.overlays import tf_cells, tf_store
@@ -52,7 +52,7 @@ class _Layer(_Block):
 
 def _use(m: Interpreter, value: object, made: CallPath, role: str) -> None:
     scope = m.unknown_scope + tf_store.scope(m).name
-    m.uses.append(
+    m.record.uses.append(
         CellUse(m.node(NodeKind.USE), id(value), made, m.path, role, -1, None, scope, m.guard)
     )
     m.context.setdefault("cells", []).append(value)
@@ -98,4 +98,4 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
     return _as_blocks(m, args.values()) if name[:1].isupper() or is_compiler else Unknown()
 
 
-LIBRARIES[table.PACKAGE] = Library(_call)
+LIBRARIES = {table.PACKAGE: Library(_call)}

@@ -42,7 +42,9 @@ def names(m: Interpreter) -> NameManager:
 
 def variable(m: Interpreter, name: str, origin: Origin, **details: Any) -> Unknown:
     time = m.node(NodeKind.VARIABLE, label=name)
-    m.accesses.append(VariableAccess(time, time, name, m.path, origin, guard=m.guard, **details))
+    m.record.accesses.append(
+        VariableAccess(time, time, name, m.path, origin, guard=m.guard, **details)
+    )
     return Unknown(time, m.epoch, is_tensor=True)
 
 
@@ -78,7 +80,7 @@ def operator(m: Interpreter, name: str, args: Args) -> Unknown:
 
 def note_use(m: Interpreter, holder: Value, cell: Value, made: CallPath, role: str) -> None:
     use = (m.node(NodeKind.USE), id(cell), made, m.path, role, id(holder))
-    m.uses.append(CellUse(*use, guard=m.guard, framework=MXNET))
+    m.record.uses.append(CellUse(*use, guard=m.guard, framework=MXNET))
     m.context.setdefault("cells", []).append((holder, cell))  # alive, they keep their ids
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rewrite.analysis.classes import Instance
-from rewrite.analysis.external import LIBRARIES, Library
+from rewrite.analysis.external import Library
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.overlays import mx_symbols
 from rewrite.analysis.overlays.mx_gluon import GluonBlock
@@ -46,4 +46,4 @@ def _subclass(m: Interpreter, dotted: str, instance: Instance) -> GluonBlock | N
     return GluonBlock(m, name, instance) if ".gluon." in dotted and name in _GLUON else None
 
 
-LIBRARIES["mxnet"] = Library(_call, subclass=_subclass, is_cell=_is_cell)
+LIBRARIES = dict.fromkeys(table.PACKAGES, Library(_call, subclass=_subclass, is_cell=_is_cell))

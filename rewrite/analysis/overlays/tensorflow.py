@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rewrite.analysis import flags
 from rewrite.analysis.classes import Instance
-from rewrite.analysis.external import LIBRARIES, Library
+from rewrite.analysis.external import Library
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.overlays import tf_cells, tf_eager, tf_keras, tf_store
@@ -260,10 +260,7 @@ def _base_for(m: Interpreter, dotted: str, instance: Instance) -> Value | None:
     return tf_keras.base_for(m, dotted, instance) or tf_cells.base_for(m, api, instance)
 
 
-for _package in table.PACKAGES:
-    LIBRARIES[_package] = Library(
-        _call,
-        _constant,
-        _base_for,
-        lambda dotted: tf_cells.is_cell(table.row_name(dotted)),
-    )
+LIBRARIES = dict.fromkeys(
+    table.PACKAGES,
+    Library(_call, _constant, _base_for, lambda dotted: tf_cells.is_cell(table.row_name(dotted))),
+)

@@ -120,7 +120,7 @@ def note_use(m: Interpreter, cell: Any, role: str, container: int, inputs: Any =
     for owner in _owners(cell):
         time = m.node(NodeKind.USE)
         place = (role, container, source, scope(m).name, m.guard)
-        m.uses.append(CellUse(time, id(owner), owner.made, m.path, *place))
+        m.record.uses.append(CellUse(time, id(owner), owner.made, m.path, *place))
         m.context.setdefault("cells", []).append(owner)  # keeps its id from being used again
 
 

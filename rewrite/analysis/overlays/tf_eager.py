@@ -22,14 +22,16 @@ def callback(
     """A first run that constructs something is repeated, to see whether the next does too."""
     iterations, outer, path = _iterations(m), tf_store.callbacks(m), m.path
     args = Args([traceable(m, a) for a in args.positional], args.keywords, args.open)
-    iteration, made = iterations.get(holder, 0), len(m.accesses)
+    iteration, made = iterations.get(holder, 0), len(m.record.accesses)
     iteration = iteration if type(iteration) is int else 1
     m.put(iterations, holder, iteration + 1)
     with m.setting(
         m.context, "callbacks", (*outer, Callback(kind, id(holder), iteration, len(path)))
     ):
         result = run(args)
-    constructs = (r for r in m.accesses[made:] if r.origin in _CONSTRUCTED or kind is Repeat.BLOCK)
+    constructs = (
+        r for r in m.record.accesses[made:] if r.origin in _CONSTRUCTED or kind is Repeat.BLOCK
+    )
     if iteration or kind is Repeat.BUILD or not any(constructs):
         return result
     m.path = (*path[:-1], *(step._replace(iteration=step.iteration + 1) for step in path[-1:]))

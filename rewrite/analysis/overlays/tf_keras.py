@@ -117,10 +117,10 @@ class Layer(_Owner):
         applied: dict[int, Layer] = m.context.get("applied", {})
         seen, pending, members = set(m.flow([inputs])), list(m.flow([outputs])), []
         while pending:
-            if (node := pending.pop()) not in seen and m.nodes[node].kind != NodeKind.MAYBE:
+            if (node := pending.pop()) not in seen and m.record.nodes[node].kind != NodeKind.MAYBE:
                 seen.add(node)
                 members += [applied[node]] if node in applied else []
-                pending += m.nodes[node].inputs
+                pending += m.record.nodes[node].inputs
         m.put(self.state, "members", tuple(dict.fromkeys(members)))
         m.put(
             self.state, "weights", m.tensor(NodeKind.WEIGHTS, [layer.handle for layer in members])
@@ -238,7 +238,7 @@ class Layer(_Owner):
             container = m.node(NodeKind.STACK)
             for _ in range(min(times, 3)):
                 place = (self.made, m.path, "item", container)
-                m.uses.append(CellUse(m.node(NodeKind.USE), id(self), *place, guard=m.guard))
+                m.record.uses.append(CellUse(m.node(NodeKind.USE), id(self), *place, guard=m.guard))
             m.context.setdefault("cells", []).append(self)
 
 

@@ -153,7 +153,7 @@ def variable_scope(
     after = counts if isinstance(name, Scope) else opened
     if type(after) is dict and not isinstance(name, Scope):
         after = {key: True for key in after if not key.startswith(full + "/")}
-    m.steps -= len(counts) // 32 if type(counts) is dict else 0  # what the copies cost
+    m.budget.steps -= len(counts) // 32 if type(counts) is dict else 0  # what the copies cost
     m.put(state, "counts", opened)
     try:
         with m.setting(state, "scope", inner), m.setting(m.context, "reusing", mode != Reuse.OFF):
@@ -238,7 +238,7 @@ def record(
         callbacks=callbacks(m),
         **details,
     )
-    m.accesses.append(access)
+    m.record.accesses.append(access)
     variable = Unknown(access.variable, m.epoch, is_tensor=True)
     variable.attributes = {"name": f"{name}:0"} if origin is Origin.STORE else None
     if not found:

@@ -57,7 +57,7 @@ def lock_without_files():
         kept.append(mmap.mmap(-1, _SEMAPHORE_BYTES))
         address = ctypes.addressof(ctypes.c_char.from_buffer(kept[-1]))
         ctypes.CDLL(None).sem_init(ctypes.c_void_p(address), 1, value)
-        return original._rebuild(address, kind, most, *[None] * bool(name))
+        return original._rebuild(address, kind, most, *[None] if name else [])
 
     vars(lock)["SEM_VALUE_MAX"] = original.SEM_VALUE_MAX
     module.SemLock = lock

@@ -15,13 +15,6 @@ if MYPY:
     from types import FrameType
     from typing import Any
 
-_ONE, _BOTH = ("cell", "inputs"), ("cell_fw", "cell_bw", "inputs")
-_RNNS = {
-    "dynamic_rnn": _ONE,
-    "static_rnn": _ONE,
-    "bidirectional_dynamic_rnn": _BOTH,
-    "static_bidirectional_rnn": _BOTH,
-}
 _LIBRARIES = ("tensorflow", "tf_keras")
 _LAYER_MODULES = (
     "tensorflow.python.keras.engine.base_layer",
@@ -57,8 +50,9 @@ class Cells(Constructions):
         self.node_of = node_of
         self._inside = False
         functions = importlib.import_module("tensorflow.python.ops.rnn")
-        for name, parameters in _RNNS.items():
-            around(functions, name, self._rnn(parameters), _LIBRARIES)
+        for name, parameters in recorder.rnns.items():
+            if hasattr(functions, name):
+                around(functions, name, self._rnn(parameters), _LIBRARIES)
         stacks = {sys.modules[n].MultiRNNCell for n in _CELL_MODULES if n in sys.modules}
         for stack in stacks:
             around(stack, "__init__", self._stack)
@@ -101,13 +95,13 @@ class Cells(Constructions):
         original(stack, cells, *args, **kwargs)
 
     def _rnn(self, parameters):
-        # type: (tuple[str, ...]) -> Callable[..., Any]
+        # type: (list[str]) -> Callable[..., Any]
         def hook(original, *args, **kwargs):
             # type: (Callable[..., Any], *Any, **Any) -> Any
             given = dict(zip(parameters, args), **kwargs)
             if self.recorder.active and not self.recorder.position.split()[1]:
                 container = self.recorder.node("stack")
-                role = "direction" if parameters is _BOTH else "rnn"
+                role = "direction" if len(parameters) > 2 else "rnn"
                 for name in parameters[:-1]:
                     given[name] = self.use(given.get(name), role, container, given.get("inputs"))
             leading = tuple(given.pop(name) for name in parameters if name in given)

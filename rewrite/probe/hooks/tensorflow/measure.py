@@ -68,7 +68,7 @@ def measure(graph, variables, request):
 
     outputs, results, problem = [], {}, ""  # type: list[Any], dict[str, Any], str
     wanted = [(ops[index].outputs[0], seed) for index, seed in request["outputs"]]
-    for group in [wanted] + [[one] for one in wanted] * (len(wanted) > 1):
+    for group in [wanted] + ([[one] for one in wanted] if len(wanted) > 1 else []):
         try:
             found = run([tensor for tensor, _ in group])
         except Exception as error:

@@ -1,0 +1,1 @@
+"""What every transformation needs: reading, building and replacing nodes."""

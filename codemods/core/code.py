@@ -1,0 +1,170 @@
+"""Parsed files: where each node stands, and what encloses it."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from codemods.core.nodes import Declined, N, Node, Scope, Statement, body_of, children, last_name
+
+
+def margin(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t\f"))]
+
+
+class File:
+    """`masked` is `text` with Python 2 syntax hidden, character for character.
+
+    Offsets count in `printed`, which may differ from the text in a line's margin.
+    """
+
+    def __init__(self, path: str, text: str, masked: str | None = None) -> None:
+        self.path, self.text, self.masked = path, text, masked or text
+        self.module = _parse(self.masked if text.endswith("\n") else self.masked + "\n")
+        self.printed = self.module.code
+        self.lines, self._own_lines = self.printed.split("\n"), text.split("\n")
+        if len(self.lines) != len(text.removesuffix("\n").split("\n")) + 1:
+            raise Declined("the file's layout cannot be kept")
+        self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
+        self._own_starts = [0, *accumulate(len(line) + 1 for line in self._own_lines)]
+        self.positions = MetadataWrapper(self.module, True).resolve(PositionProvider)
+        self.nodes: list[Node] = [self.module]
+        self.parents: dict[Node, Node] = {}
+        for parent in self.nodes:
+            for child in children(parent):
+                self.parents[child] = parent
+                self.nodes.append(child)
+
+    def every(self, kind: type[N]) -> list[N]:
+        return [node for node in self.nodes if isinstance(node, kind)]
+
+    def extent(self, node: Node) -> tuple[int, int]:
+        """With its own parentheses and decorators."""
+        first: Sequence[Node] = getattr(node, "decorators", None) or [node]
+        last: Sequence[Node] = [node]
+        if isinstance(node, cst.BaseExpression) and node.lpar:
+            first, last = node.lpar, node.rpar
+        start, end = self.positions[first[0]].start, self.positions[last[-1]].end
+        return self.starts[start.line - 1] + start.column, self.starts[end.line - 1] + end.column
+
+    def in_text(self, offset: int) -> int:
+        number = bisect_right(self.starts, offset) - 1
+        column, start = offset - self.starts[number], self._own_starts[number]
+        ours, theirs = (
+            len(margin(lines[number])) if column else 0 for lines in (self.lines, self._own_lines)
+        )
+        if ours != theirs and column < ours:
+            raise Declined(f"line {number + 1} mixes tabs and spaces")
+        return start + column + theirs - ours
+
+    def is_masked(self, start: int, end: int) -> bool:
+        span = slice(self.in_text(start), self.in_text(end))
+        return self.text[span] != self.masked[span]
+
+    def at(self, start: int, end: int, kind: Any) -> Any:
+        """The innermost node of a kind that holds a range of the text."""
+        extents = ((node, self.extent(node)) for node in reversed(self.every(kind)))
+        return next(
+            n for n, (a, b) in extents if self.in_text(a) <= start and end <= self.in_text(b)
+        )
+
+    @cached_property
+    def quote(self) -> str:
+        """What most of its arguments are written with."""
+        strings = [s for s in self.every(cst.SimpleString) if isinstance(self.parents[s], cst.Arg)]
+        quotes = [string.quote for string in strings]
+        return "'" if quotes.count("'") > quotes.count('"') else '"'
+
+
+def _parse(code: str) -> cst.Module:
+    """Python 2 lets a margin mix tabs and spaces, with a tab stop every eight columns."""
+    spaced = (margin(line).expandtabs() + line[len(margin(line)) :] for line in code.split("\n"))
+    for variant in (code, "\n".join(spaced)):
+        try:
+            return cst.parse_module(variant)
+        except (cst.ParserSyntaxError, cst.CSTValidationError):
+            continue
+    raise Declined("the file uses syntax that cannot be rewritten")
+
+
+class Code:
+    """The files that a repair has looked into."""
+
+    def __init__(self, *files: File) -> None:
+        self.files = {file.path: file for file in files}
+
+    def file(self, node: Node) -> File:
+        return next(file for file in self.files.values() if node in file.positions)
+
+    def parent(self, node: Node) -> Node:
+        return self.file(node).parents[node]
+
+    def ancestors(self, node: Node) -> Iterator[Node]:
+        parents = self.file(node).parents
+        while node in parents:
+            yield (node := parents[node])
+
+    def contains(self, outer: Node, node: Node) -> bool:
+        return outer is node or outer in self.ancestors(node)
+
+    def start(self, node: Node) -> int:
+        return self.file(node).extent(node)[0]
+
+    def end(self, node: Node) -> int:
+        return self.file(node).extent(node)[1]
+
+    def line(self, node: Node) -> int:
+        return self.file(node).positions[node].start.line
+
+    def statements(self, node: Node) -> list[Statement]:
+        """Those that hold a node, the innermost first."""
+        return [n for n in (node, *self.ancestors(node)) if isinstance(n, Statement)]
+
+    def statement(self, node: Node) -> Statement:
+        if any(isinstance(n, cst.SimpleStatementSuite) for n in self.ancestors(node)):
+            raise Declined(f"the statement on line {self.line(node)} does not start its own line")
+        return self.statements(node)[0]
+
+    def holder(self, statement: Statement) -> Node:
+        """The module, or the statement or clause whose block it stands in."""
+        parent = self.parent(statement)
+        return self.parent(parent) if isinstance(parent, cst.IndentedBlock) else parent
+
+    def block(self, statement: Statement) -> list[Statement]:
+        """The statement and its siblings. An `elif` has none."""
+        siblings = body_of(self.holder(statement))
+        return siblings if statement in siblings else [statement]
+
+    def member(self, block: Sequence[Statement], node: Node) -> Statement | None:
+        return next((holder for holder in self.statements(node) if holder in block), None)
+
+    def run_between(self, nodes: Sequence[Node]) -> list[Statement]:
+        """The shortest run of sibling statements that holds all the nodes."""
+        for block in map(self.block, self.statements(nodes[0])):
+            indices = [block.index(m) for node in nodes if (m := self.member(block, node))]
+            if len(indices) == len(nodes):
+                return block[min(indices) : max(indices) + 1]
+        raise Declined("the places to change are in different files")
+
+    def function(self, node: Node) -> cst.FunctionDef | None:
+        return next((n for n in self.ancestors(node) if isinstance(n, cst.FunctionDef)), None)
+
+    def scope(self, node: Node) -> Scope:
+        return self.function(node) or self.file(node).module
+
+    def owner(self, function: cst.FunctionDef | None) -> cst.ClassDef | None:
+        """The class of a method that takes its object."""
+        if not function or any(
+            last_name(d.decorator) == "staticmethod" for d in function.decorators
+        ):
+            return None
+        return holder if isinstance(holder := self.holder(function), cst.ClassDef) else None
+
+    def indent(self, node: Node) -> str:
+        return margin(self.file(node).lines[self.line(self.statements(node)[0]) - 1])

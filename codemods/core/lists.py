@@ -1,0 +1,85 @@
+"""Argument and parameter lists, lengthened so that their layout carries on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import libcst as cst
+
+from codemods.core.code import margin
+from codemods.core.editor import printed
+from codemods.core.nodes import Declined, walk
+
+LINE_LENGTH = 100
+
+
+def _appended(items: list[Any], index: int, new: Any, gap: Any, trailing: str) -> list[Any]:
+    """Whatever followed the last item, a comma or a line break, now follows the new one."""
+    if index < len(items):
+        return [*items[:index], new.with_changes(comma=gap), *items[index:]]
+    if not items:
+        return [new]
+    *others, last = items
+    if isinstance(last.comma, cst.Comma) and walk(last.comma, cst.Comment, True):
+        after: Any = last.comma.whitespace_after  # the comment stays with its argument
+        indent = getattr(gap.whitespace_after, "last_line", after.last_line)
+        closing = after.with_changes(first_line=cst.TrailingWhitespace(), empty_lines=())
+        commented = cst.Comma(whitespace_after=after.with_changes(last_line=indent))
+        return [
+            *others,
+            last.with_changes(comma=commented),
+            new.with_changes(comma=cst.Comma(whitespace_after=closing)),
+        ]
+    moved = {"comma": last.comma, trailing: getattr(last, trailing)}
+    nothing = {trailing: cst.SimpleWhitespace("")}
+    return [*others, last.with_changes(comma=gap, **nothing), new.with_changes(**moved)]
+
+
+def _gap(indent: str | None, block: str) -> cst.Comma:
+    """`indent` is that of a new line, and `block` that of the statement."""
+    if indent is None:
+        return cst.Comma(whitespace_after=cst.SimpleWhitespace(" "))
+    rest = cst.SimpleWhitespace(indent.removeprefix(block))
+    return cst.Comma(
+        whitespace_after=cst.ParenthesizedWhitespace(
+            indent=indent.startswith(block), last_line=rest
+        )
+    )
+
+
+def with_keyword(call: cst.Call, new: cst.Arg, column: int, block: str) -> cst.Call:
+    """For a call that starts at `column`. It goes before `**`, for Python 2."""
+    items = list(call.args)
+    if items and isinstance(items[0].value, cst.GeneratorExp) and not items[0].value.lpar:
+        raise Declined("the call's only argument is a bare generator")
+    index = next((n for n, item in enumerate(items) if item.star == "**"), len(items))
+    lines = (" " * column + printed([call], block)).split("\n")
+    filled = [line for line in lines if line.strip(" \t)")] or lines
+    width = len(filled[-1]) + len(cst.Module([]).code_for_node(new)) + 2
+    indent = None
+    if items and (len(filled) > len(items) or width > LINE_LENGTH):
+        aligned = " " * (column + len(printed([call.func])) + 1)
+        indent = margin(filled[1]) if filled[1:] else aligned
+    return call.with_changes(
+        args=_appended(items, index, new, _gap(indent, block), "whitespace_after_arg")
+    )
+
+
+def with_parameter(function: cst.FunctionDef, new: cst.Param, block: str) -> cst.FunctionDef:
+    """At the end, where no existing call is affected."""
+    spec = function.params
+    field = "params" if isinstance(spec.star_arg, cst.MaybeSentinel) else "kwonly_params"
+    items = list(getattr(spec, field))
+    header = function.with_changes(
+        leading_lines=(),
+        decorators=(),
+        lines_after_decorators=(),
+        body=cst.SimpleStatementSuite([cst.Pass()]),
+    )
+    lines = printed([header], block).splitlines()
+    gap = _gap(margin(lines[1]) if len(lines) > max(len(items), 1) else None, block)
+    if spec.star_kwarg:
+        items.append(new.with_changes(comma=gap))
+    else:
+        items = _appended(items, len(items), new, gap, "whitespace_after_param")
+    return function.with_changes(params=spec.with_changes(**{field: items}))

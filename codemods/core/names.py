@@ -1,0 +1,124 @@
+"""Names in the code: those in use, what they stand for, and new ones that clash with none."""
+
+from __future__ import annotations
+
+import itertools
+import keyword
+from collections.abc import Iterable, Mapping
+
+import libcst as cst
+from libcst.metadata import BuiltinAssignment, MetadataWrapper, ScopeProvider
+
+from codemods.core import build
+from codemods.core.editor import Editor
+from codemods.core.nodes import (
+    Declined,
+    Expression,
+    Loop,
+    Node,
+    children,
+    dotted,
+    enclosed,
+    fitted,
+    last_name,
+    reads,
+    replaced,
+    term,
+    walk,
+)
+
+_DEFINITIONS = cst.FunctionDef | cst.ClassDef | cst.Param
+
+
+def identifiers(node: Node) -> set[str]:
+    found = set()
+    for inner in walk(node):
+        named = inner.name if isinstance(inner, _DEFINITIONS) else inner
+        if isinstance(inner, cst.ImportAlias) and not inner.asname:
+            found.add(inner.evaluated_name.partition(".")[0])
+        elif isinstance(named, cst.Name):
+            found.add(named.value)
+    return found
+
+
+def unused(hint: str, taken: set[str]) -> str:
+    stem = (
+        "_".join("".join(c if c.isascii() and c.isalnum() else " " for c in hint).split())
+        or "shared"
+    )
+    stem = f"v{stem}" if stem[0].isdigit() else f"{stem}_" if keyword.iskeyword(stem) else stem
+    options = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
+    return next(name for name in options if name not in taken)
+
+
+def fresh(
+    editor: Editor, scope: Node, hint: str, purpose: str = "", taken: Iterable[str] | None = None
+) -> str:
+    """An identifier unused in `scope`. The same `purpose` gets the same one again."""
+    key = (scope, purpose or hint)
+    if key not in editor.claimed:
+        ours = {name for (home, _), name in editor.claimed.items() if home is scope}
+        editor.claimed[key] = unused(
+            hint, ours.union(identifiers(scope) if taken is None else taken)
+        )
+    return editor.claimed[key]
+
+
+def _free_reads(*nodes: Node, builtins: bool) -> list[cst.Name]:
+    """The names whose value comes from outside the nodes."""
+    body = [build.line(node) if isinstance(node, Expression) else node for node in nodes]
+    module = cst.Module([]).with_changes(body=body)
+    scopes = set(MetadataWrapper(module, True).resolve(ScopeProvider).values())
+    known = {
+        access.node
+        for access in (access for scope in scopes if scope for access in scope.accesses)
+        if any(not (builtins and isinstance(r, BuiltinAssignment)) for r in access.referents)
+    }
+    return [name for name in reads(module) if name not in known]
+
+
+def free_names(*nodes: Node) -> set[str]:
+    return {name.value for name in _free_reads(*nodes, builtins=False)} - {"xrange"}
+
+
+def substituted(expression: Expression, values: Mapping[str, Expression]) -> Expression:
+    """With each free name or `a.b` that is in `values` replaced. Strings and keywords stay."""
+    free = set(_free_reads(expression, builtins=True))
+    parents = {child: node for node in walk(expression) for child in children(node)}
+    swaps: dict[Node, Node] = {
+        node: fitted(values[dotted(node)], parents.get(node))
+        for node in walk(expression)
+        if dotted(node) in values and free.intersection(walk(node))
+    }
+    result: Expression = replaced(expression, swaps)
+    return result
+
+
+def loop_index(editor: Editor, loop: Node, hint: str = "i") -> tuple[str, Expression]:
+    """The name of a number that counts the loop's passes, and its first value."""
+    if not isinstance(loop, Loop):
+        raise Declined("the loop has no index to tell its passes by")
+    target, items, zero = loop.target, loop.iter, cst.Integer("0")
+    given = [item.value for item in items.args] if isinstance(items, cst.Call) else []
+    counter: Node | None = None
+    first: Expression = zero
+    if last_name(items) in ("range", "xrange") and len(given) in (1, 2):
+        counter, first = target, term(given[0]) if given[1:] else zero
+    elif last_name(items) == "enumerate" and given and isinstance(target, cst.Tuple):
+        counter, first = target.elements[0].value, term(given[1]) if given[1:] else zero
+    if isinstance(counter, cst.Name) and counter.value != "_":
+        return counter.value, first
+    scope = editor.code.scope(loop)
+    options = [name for name in (hint, "i", "index", "k") if name not in identifiers(scope)]
+    index = fresh(editor, scope, (options or ["index"])[0], f"index {editor.code.start(target)}")
+    if isinstance(counter, cst.Name):
+        editor.replace(counter, cst.Name(index))
+        return index, first
+    editor.replace(target, build.expression("{index}, {item}", index=index, item=enclosed(target)))
+    editor.replace(items, build.call("enumerate", fitted(items, None)))
+    return index, zero
+
+
+def is_later_pass(editor: Editor, loop: Node) -> Expression:
+    index, first = loop_index(editor, loop)
+    return build.expression("{index} > {first}", index=index, first=first)

@@ -1,0 +1,151 @@
+"""What was meant by constructing something in code that runs again and again."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from rewrite.evidence.pair import Loop
+from rewrite.evidence.resolve import decided, settled
+from rewrite.frameworks import tensorflow
+from rewrite.model.fault import Decision, Evidence, Intent, Weight
+from rewrite.model.kinds import NodeKind, Repeat, StepKind
+from rewrite.model.trace import Origin
+from rewrite.model.violations import Recreation
+from rewrite.source.syntax import Comprehension, last_name, names_in, parameters_of
+from rewrite.source.workspace import Workspace
+
+
+def lasting(recreation: Recreation, workspace: Workspace, reason: str) -> Decision | None:
+    """Rounds always share. `separate` is about the passes of a loop within one round, or
+    for a counter or metric, about starting afresh in each."""
+    if not recreation.sample.is_traced and _follows_the_data(recreation, workspace):
+        return None
+    if recreation.inner:
+        found = [decided(inner, workspace) for inner in recreation.inner]
+        return _within_a_round(recreation, workspace, found)
+    if _is_running_state(recreation):
+        return _kept_or_reset(recreation, workspace)
+    return settled(Intent.SHARE, reason)
+
+
+def _said(intent: Intent, sentence: str) -> Decision:
+    return Decision(intent, (Evidence(intent, Weight.STATED, sentence),))
+
+
+def _follows_the_data(recreation: Recreation, workspace: Workspace) -> bool:
+    """A variable that starts from its input, or a layer sized by a loop, is meant to be new."""
+    sample = recreation.sample
+    step = sample.path[-1]
+    call, syntax = workspace.node(step.site), workspace.syntax(step.site.file)
+    if call is None:
+        return False
+    loop = (
+        workspace.node(sample.path[recreation.start - 1].site)
+        if recreation.kind == Repeat.LOOP
+        else None
+    )
+    if sample.origin is Origin.OBJECT:
+        return isinstance(loop, ast.For) and bool(names_in(call) & names_in(loop.target, ast.Store))
+    function = syntax.function(call)
+    scope = loop if loop and syntax.contains(loop, call) else function
+    varying = names_in(scope, ast.Store) if scope else set()
+    varying |= set(parameters_of(function)[syntax.is_method(function) :] if function else ())
+    sized = {
+        id(inner)
+        for node in ast.walk(call)
+        if last_name(node) in ("shape", "zeros", "ones", "normal", "uniform", "truncated_normal")
+        for inner in ast.walk(node)
+    }
+    given = (n for n in ast.walk(call) if isinstance(n, ast.Name) and id(n) not in sized)
+    return sample.origin is Origin.PLAIN and any(name.id in varying for name in given)
+
+
+def _within_a_round(
+    recreation: Recreation, workspace: Workspace, found: list[Decision]
+) -> Decision:
+    call = workspace.node(recreation.sample.path[recreation.maker].site)
+    for inner in recreation.inner:
+        loop = workspace.node(inner.site)
+        if call and isinstance(loop, ast.For | ast.comprehension):
+            if names_in(call) & names_in(loop.target, ast.Store):
+                return _said(Intent.SEPARATE, "each pass configures its own")
+    intents = {decision.intent for decision in found}
+    evidence = tuple(piece for decision in found for piece in decision.evidence)
+    return Decision(intents.pop() if len(intents) == 1 else None, evidence)
+
+
+def restarts(recreation: Recreation, decision: Decision) -> bool:
+    """Whether what is made once is to get its first value again on each call."""
+    is_apart = decision.intent is Intent.SEPARATE
+    return is_apart and not recreation.inner and _is_running_state(recreation)
+
+
+def _is_running_state(recreation: Recreation) -> bool:
+    """A metric, or a variable that is assigned to and that no gradient is taken through."""
+    sample, flow = recreation.sample, recreation.flow
+    if sample.origin is Origin.OBJECT:
+        return sample.role == "metric"
+    is_trained = sample.trainable and flow.kinds(flow.below([sample.variable])) & {
+        NodeKind.OPTIMIZE,
+        NodeKind.FIT,
+    }
+    near = [n for user in flow.consumers[sample.variable] for n in (user, *flow.consumers[user])]
+    return NodeKind.ASSIGN in flow.kinds(near) and not is_trained
+
+
+def _kept_or_reset(recreation: Recreation, workspace: Workspace) -> Decision:
+    """Hoisting makes a total run on from call to call, where it began anew in each."""
+    sample = recreation.sample
+    step = sample.path[recreation.maker]
+    syntax, call = workspace.syntax(step.site.file), workspace.node(step.site)
+    statement = syntax.statement(call) if call else None
+    if not isinstance(statement, ast.Assign):
+        return _said(Intent.SEPARATE, "it is used once, where it is made")
+    name, scope = syntax.text(statement.targets[0]), syntax.function(statement) or syntax.file.tree
+    uses = [
+        node
+        for node in ast.walk(scope)
+        if isinstance(node, ast.Call)
+        and re.match(rf"{re.escape(name)}($|[.[])", syntax.text(node.func))
+    ]
+    if any(last_name(use).startswith(tensorflow.RESET_METRIC) for use in uses):
+        return _said(Intent.SHARE, "the function resets it itself")
+    loops = (a for use in uses for a in syntax.ancestors(use) if isinstance(a, Loop))
+    if any(not syntax.contains(loop, statement) for loop in loops):
+        return _said(Intent.SEPARATE, "one call adds up a whole loop in it")
+    if recreation.kind == Repeat.FIT:
+        return _said(Intent.SHARE, "Keras reports a step's metrics as running totals")
+    callers = sample.path[: recreation.start]
+    nesting = sum(step.kind == StepKind.LOOP for step in callers)
+    writes = [
+        use for use in uses if last_name(use).startswith((tensorflow.ASSIGN, tensorflow.SCATTER))
+    ]
+    is_partial = any(
+        "[" in syntax.text(w.func) or tensorflow.SCATTER in last_name(w) for w in writes
+    )
+    adds_data = sample.role == "metric" or any(
+        last_name(write) != tensorflow.ASSIGN and any(map(names_in, write.args)) for write in writes
+    )
+    may_be_scratch = adds_data and (nesting != 1 or _result_is_gathered(recreation, workspace))
+    if (is_partial or may_be_scratch) and "." not in name:
+        return Decision(None)
+    return _said(Intent.SHARE, "each call adds to it once, so it is meant to run on")
+
+
+def _result_is_gathered(recreation: Recreation, workspace: Workspace) -> bool:
+    """A caller that adds the results up takes each for one batch's."""
+    site = recreation.sample.path[recreation.start - 1].site
+    syntax, call = workspace.syntax(site.file), workspace.node(site)
+    if call is None:
+        return True
+    statement = syntax.statement(call)
+    kept = names_in(statement, ast.Store)
+    block = (node for member in syntax.block(statement) for node in ast.walk(member))
+    gathering = (
+        node
+        for node in block
+        if isinstance(node, ast.AugAssign | Comprehension)
+        or (isinstance(node, ast.Call) and last_name(node) in ("append", tensorflow.UPDATE_METRIC))
+    )
+    return any(syntax.contains(node, call) or names_in(node) & kept for node in gathering)

@@ -1,0 +1,45 @@
+"""What a repair has to achieve. It comes from the intent alone, before any edit exists."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rewrite.model.build import Once
+from rewrite.model.fault import Violation
+from rewrite.model.flow import Instance
+from rewrite.model.trace import CellUse, Site, VariableAccess
+
+
+class FreshGraphs(NamedTuple):
+    """Each of the `later` models gets a graph to itself. The second begins at node `start`."""
+
+    first: Instance
+    later: tuple[Instance, ...]
+    start: int
+
+
+class SplitRecursion(NamedTuple):
+    """A recursive Fold model is built in each of `scopes`, with the layers that `makers` make."""
+
+    scopes: frozenset[str]
+    makers: tuple[Site, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """The intervention, the name check and the static check all derive from this."""
+
+    violation: Violation
+    share: Mapping[VariableAccess, VariableAccess] = field(default_factory=dict)  # later: earlier
+    separate: tuple[VariableAccess, ...] = ()  # get a variable of their own, under a new name
+    create: tuple[VariableAccess, ...] = ()  # get theirs, though reuse was on
+    clone: tuple[CellUse, ...] = ()  # get a cell of their own
+    once: tuple[Once, ...] = ()
+    remade: tuple[VariableAccess, ...] = ()  # made in code that runs again, with no lasting name
+    may_rename: frozenset[VariableAccess] = frozenset()
+    may_rename_first: frozenset[VariableAccess] = frozenset()  # also, by a fix that says so
+    restructured: FreshGraphs | SplitRecursion | None = None  # what no intervention can impose
+    left_over: int = 0  # of the violation's size
+    unsaved: tuple[VariableAccess, ...] | None = None  # if weights are saved by object: the new

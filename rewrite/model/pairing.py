@@ -1,0 +1,158 @@
+"""What an intent means for each copy of a variable: who shares with whom, and who does not."""
+
+from __future__ import annotations
+
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.fault import Decision, Intent
+from rewrite.model.flow import Flow, Instance
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import REFUSED, Origin, Outcome, Reuse, Site, VariableAccess, common_suffix
+
+
+def sharing(
+    violation: Duplicate, decision: Decision
+) -> list[tuple[VariableAccess, VariableAccess]]:
+    """Each later request with the first copy's that it should be answered by.
+
+    What the framework numbers apart never collides, and would leave the model half shared,
+    so it is paired too, by its route below the divergence.
+    """
+    pairs = []
+    whole = _shares_the_whole(violation, decision)
+    for first, *others in violation.divergences:
+        loose = _loose(violation.flow, first) if whole else []
+        earlier = list(first.accesses)
+        for copy in others:
+            pairs += paired(first, earlier, copy, list(copy.accesses), violation.names_differ)
+            known = {access.name for access in earlier}
+            earlier += [
+                r for r in copy.accesses if r.name not in known and not violation.names_differ
+            ]
+            extra = _loose(violation.flow, copy) if whole else []
+            pairs += [
+                p
+                for p in paired(first, loose, copy, extra, True)
+                if _route(first, p[1]) == _route(copy, p[0])
+            ]
+    return sorted(pairs, key=lambda pair: pair[0].time)
+
+
+def _shares_the_whole(violation: Duplicate, decision: Decision) -> bool:
+    """Declaring one MXNet variable by name says nothing of the unnamed layers beside it."""
+    declared = all(access.origin is Origin.EXPLICIT for access in violation.accesses)
+    reasons = [piece for piece in decision.evidence if piece.intent is Intent.SHARE]
+    weights = not all(access.is_input for access in violation.accesses)
+    return not declared or (weights and len(reasons) > 1)
+
+
+def _loose(flow: Flow, copy: Instance) -> list[VariableAccess]:
+    """Keras layers are shared as objects in a model, and weight by weight under reuse."""
+    aside = Origin.KERAS if copy.accesses[0].origin is Origin.OBJECT else Origin.OBJECT
+    under = [
+        r for r in flow.accesses_under(copy) if r not in copy.accesses and r.origin is not aside
+    ]
+    made = [r for r in under if r.numbered and r.outcome is Outcome.CREATED and r.role != "label"]
+    layers = {access.path for access in made if access.trainable}
+    return [access for access in made if access.path in layers]
+
+
+def _route(copy: Instance, access: VariableAccess) -> tuple[object, ...]:
+    leaf = access.role or (access.origin is not Origin.PLAIN and access.name.rpartition("/")[2])
+    return (*access.path[len(copy.prefix) :], leaf)
+
+
+def paired(
+    first: Instance,
+    earlier: list[VariableAccess],
+    copy: Instance,
+    later: list[VariableAccess],
+    by_route: bool,
+) -> list[tuple[VariableAccess, VariableAccess]]:
+    pairs, free = [], list(earlier)
+    for access in later:
+        named = [r for r in earlier if r.name == access.name]
+        routed = [r for r in free if _route(first, r) == _route(copy, access)]
+        choices = (
+            [r for r in routed if r in named]
+            or [r for r in named if r in free]
+            or named
+            or ((routed or _under_other_scopes(access, free)) if by_route else [])
+        )
+        if choices:
+            pairs.append((access, choices[0]))
+            free = [r for r in free if r is not choices[0]]
+    return pairs
+
+
+def _under_other_scopes(asked: VariableAccess, made: list[VariableAccess]) -> list[VariableAccess]:
+    """What the same statement made under a name that ends alike, the most alike first."""
+
+    def ending(access: VariableAccess) -> int:
+        return common_suffix(access.name.split("/"), asked.name.split("/"))
+
+    alike = [r for r in made if r.path[-1].site == asked.path[-1].site]
+    alike = [r for r in alike if ending(r) > min(1, r.name.count("/"))]
+    return sorted(alike, key=ending, reverse=True) if asked.outcome in REFUSED else []
+
+
+def groups(violation: Duplicate, decision: Decision) -> list[tuple[Site, ...]]:
+    """The sites that stay together under `separate`. The first group keeps its names."""
+    copies = [copy for divergence in violation.divergences for copy in divergence]
+    found = list(
+        decision.groups or [(site,) for site in dict.fromkeys(c.step.site for c in copies)]
+    )
+    loaded = {copy.step.site for copy in copies if copy.accesses[0].origin is Origin.LOADED}
+    return sorted(found, key=lambda group: not loaded.intersection(group))
+
+
+def separation(
+    violation: Duplicate, decision: Decision
+) -> dict[VariableAccess, VariableAccess | None]:
+    """For each request of the doubled names: None for a new variable, or the one it looks up."""
+    side_of = {site: n for n, group in enumerate(groups(violation, decision)) for site in group}
+    first_of: dict[tuple[int, str, object], VariableAccess] = {}
+    wishes: dict[VariableAccess, VariableAccess | None] = {}
+    looped = violation.divergences[0][0].step.site if violation.in_loop else None
+    names = set(violation.names)
+    for access in violation.trace.accesses:
+        if access.name in names:
+            sides = [
+                s.iteration if looped else side_of[s.site] for s in access.path if s.site in side_of
+            ]
+            key = (access.graph, access.name, sides[0] if sides else None)
+            earlier = first_of.setdefault(key, access)
+            if sides:
+                wishes[access] = None if earlier is access or access.creates else earlier
+    return wishes
+
+
+def stray_lookups(violation: Duplicate, decision: Decision) -> list[VariableAccess]:
+    """Lookups of a doubled name from elsewhere, which might mean either copy."""
+    placed, names = separation(violation, decision), set(violation.names)
+    later = (r for r in violation.trace.accesses if r.name in names and r.time > violation.time)
+    return [r for r in later if r.outcome is Outcome.REUSED and r not in placed]
+
+
+def beginning(flow: Flow, earlier: Instance, copy: Instance) -> int | None:
+    """The first node of a model that is built again; None if it reads from the old graph."""
+    used = flow.of_kind(NodeKind.RUN, NodeKind.INITIALIZE, NodeKind.RESTORE)
+    old = [n for n in (*used, *flow.below(flow.body(earlier))) if earlier.time < n < copy.time]
+    end = max(old, default=earlier.time)
+    needed = flow.above(flow.body(copy))
+    trainers = (n for n in flow.below(flow.body(copy)) if flow.nodes[n].kind == NodeKind.OPTIMIZE)
+    counters = [
+        n for t in trainers for n in flow.nodes[t].inputs if flow.nodes[n].kind == NodeKind.VARIABLE
+    ]
+    # Initialisers and collections gather the old model too, but only because it is still there.
+    fed = flow.above(n for access in copy.accesses for n in flow.consumers[access.variable][:1])
+    inputs = (node for node in needed if flow.nodes[node].kind == NodeKind.INPUT)
+    # A name that the second model would create finds the first model's variable only for now.
+    own_names = {r.name for r in flow.accesses_under(copy) if r.creates or r.reuse is Reuse.AUTO}
+    remade = {r.variable for r in flow.accesses_under(earlier) if r.creates and r.name in own_names}
+    older = {
+        n for n in (*fed, *inputs, *counters) if n < end and flow.nodes[n].kind != NodeKind.ARGUMENT
+    }
+    if older - remade:
+        return None
+    own = (*needed, *flow.of_kind(NodeKind.SESSION, NodeKind.INPUT, NodeKind.VARIABLE))
+    return min(node for node in own if node > end)

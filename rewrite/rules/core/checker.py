@@ -1,0 +1,81 @@
+"""All that the engine asks of a rule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any, ClassVar, Generic, TypeVar
+
+from rewrite import repairs
+from rewrite.evidence import answers
+from rewrite.model.expectation import Expectation
+from rewrite.model.fault import Decision, Intent, Rule, Violation
+from rewrite.model.finding import Finding
+from rewrite.model.flow import Flow
+from rewrite.source.file import SourceFile
+from rewrite.source.workspace import Workspace
+
+V = TypeVar("V", bound=Violation)
+
+
+class Checker(Generic[V]):
+    """A rule defines `detect`, `decide`, `expect` and `strategies`. The rest has defaults."""
+
+    rule: ClassVar[Rule]
+    family: ClassVar[str] = ""  # of rules that two traces may each take one fault for
+
+    def detect(self, flow: Flow) -> Iterable[V]:
+        return ()
+
+    def decide(self, violation: V, workspace: Workspace) -> Decision | None:
+        """None means that the suspect is no fault after all."""
+        raise NotImplementedError
+
+    def expect(self, violation: V, decision: Decision, workspace: Workspace) -> Expectation:
+        raise NotImplementedError
+
+    def strategies(self, context: repairs.RepairContext[V]) -> Sequence[repairs.Strategy[V]]:
+        """The ways to carry out the intent, the most natural first. May raise Declined."""
+        return ()
+
+    def answered(self, violation: V, decision: Decision, workspace: Workspace) -> Decision | None:
+        """After `# reusefix:` comments. None means that the program does what they ask for."""
+        return answers.settled_by(answers.said_at([violation.site], workspace), decision)
+
+    def offered(self, violation: V, decision: Decision) -> Sequence[Intent]:
+        """The intents whose repairs are shown where a choice is needed."""
+        return decision.options
+
+    def reconciled(self, violation: V, recorded: Decision, analysed: Decision) -> Decision:
+        """One decision from a build's and the analysis's."""
+        return recorded
+
+    def adopts(self, violation: Violation, decision: Decision) -> bool:
+        """Whether another rule's violation is this rule's, under that decision."""
+        return False
+
+    def message(self, violation: V) -> str:
+        return violation.message
+
+    def cause(self, violation: V) -> object:
+        """Of a trace's violations with one cause, only the first is reported."""
+        return violation
+
+    def detect_saved(self, file: SourceFile) -> Iterable[Finding]:
+        """In a saved model, which has no trace and no repair."""
+        return ()
+
+
+AnyChecker = Checker[Any]
+
+
+def once_per_flow(search: Callable[[Flow], Iterable[V]]) -> Callable[[Flow], list[V]]:
+    """For a search whose results several rules divide among them."""
+
+    @wraps(search)
+    def remembered(flow: Flow) -> list[V]:
+        if search.__name__ not in flow.derived:
+            flow.derived[search.__name__] = list(search(flow))
+        return list(flow.derived[search.__name__])
+
+    return remembered

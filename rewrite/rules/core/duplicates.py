@@ -1,0 +1,108 @@
+"""The base of the rules about two copies of one variable."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+from rewrite import repairs
+from rewrite.evidence import answers, resolve
+from rewrite.model import pairing
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.expectation import Expectation
+from rewrite.model.fault import Decision, Intent
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import (
+    TENSORFLOW,
+    Origin,
+    VariableAccess,
+)
+from rewrite.rules.core.checker import Checker
+from rewrite.source.workspace import Workspace
+
+
+class DuplicateChecker(Checker[Duplicate]):
+    def decide(self, violation: Duplicate, workspace: Workspace) -> Decision | None:
+        return resolve.decided(violation, workspace)
+
+    def expect(self, violation: Duplicate, decision: Decision, workspace: Workspace) -> Expectation:
+        shifting = _shifting(violation, decision)
+        if decision.intent is Intent.SHARE:
+            share = dict(pairing.sharing(violation, decision))
+            return Expectation(violation, share, may_rename=_unless_loaded(shifting))
+        placed = pairing.separation(violation, decision)
+        keepers = pairing.groups(violation, decision)[0]
+        moved = [r for r in placed if not any(step.site in keepers for step in r.path)]
+        under = {copy: violation.flow.accesses_under(copy) for copy in violation.copies}
+        refusal = violation.trace.first_refusal
+        for copy in (copy for copy in under if copy.step.site not in keepers):
+            moved += [r for r in under[copy] if r.numbered or r.time >= refusal]
+        return Expectation(
+            violation,
+            {access: earlier for access, earlier in placed.items() if earlier},
+            tuple(access for access, earlier in placed.items() if not earlier),
+            may_rename=_unless_loaded(shifting, moved),
+            may_rename_first=_unless_loaded(placed, *under.values()),
+            left_over=_still_colliding(violation, decision),
+        )
+
+    def strategies(
+        self, context: repairs.RepairContext[Duplicate]
+    ) -> Sequence[repairs.Strategy[Duplicate]]:
+        if context.decision.intent is Intent.SEPARATE:
+            return repairs.separating.strategies(context)
+        if context.violation.accesses[0].origin is Origin.OBJECT:
+            return repairs.hoisting.FOR_ONE_MODEL
+        if context.violation.framework == TENSORFLOW:
+            return repairs.reusing.strategies(context)
+        return repairs.hoisting.STRATEGIES
+
+    def answered(
+        self, violation: Duplicate, decision: Decision, workspace: Workspace
+    ) -> Decision | None:
+        return answers.for_copies(violation, decision, workspace)
+
+    def offered(self, violation: Duplicate, decision: Decision) -> Sequence[Intent]:
+        """A fresh graph only if the first copy is given its values before the second is made."""
+        first, second = violation.divergences[0][:2]
+        loads = violation.flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
+        is_loaded = any(first.time < node < second.time for node in loads)
+        return [intent for intent in decision.options if is_loaded or intent is not Intent.REBUILD]
+
+    def reconciled(self, violation: Duplicate, recorded: Decision, analysed: Decision) -> Decision:
+        """A build knows shapes, but the analysis also sees what the build did not get to run."""
+        if recorded.intent is analysed.intent:
+            return recorded
+        evidence = resolve.distinct((*recorded.evidence, *analysed.evidence))
+        intent, sites = resolve.weigh(evidence), {copy.step.site for copy in violation.copies}
+        fits = not analysed.groups or sites == {site for group in analysed.groups for site in group}
+        for decision in (recorded, analysed) if fits else (recorded,):
+            if decision.intent is intent:
+                return replace(decision, evidence=evidence)
+        return Decision(None, evidence, (), recorded.options)
+
+
+def _shifting(violation: Duplicate, decision: Decision) -> list[VariableAccess]:
+    """A counted name shifts when an earlier one goes. That harms no checkpoint if the program
+    stopped before making it, or if it only counted that far because of the fault."""
+    trace = violation.trace
+    is_unsaved = not trace.complete or trace.first_refusal <= violation.time
+    later = [r for r in trace.accesses if r.numbered and r.time >= violation.time]
+    return later if is_unsaved or decision.intent is Intent.SHARE else []
+
+
+def _unless_loaded(*groups: Iterable[VariableAccess]) -> frozenset[VariableAccess]:
+    return frozenset(r for group in groups for r in group if r.origin is not Origin.LOADED)
+
+
+def _still_colliding(violation: Duplicate, decision: Decision) -> int:
+    """The pairs of copies that stay together."""
+    return sum(
+        a.name == b.name
+        for divergence in violation.divergences
+        for group in decision.groups
+        for one, other in combinations((c for c in divergence if c.step.site in group), 2)
+        for a in one.accesses
+        for b in other.accesses
+    )

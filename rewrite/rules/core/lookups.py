@@ -1,0 +1,119 @@
+"""Reuse is on, and the variable does not exist.
+
+Either reuse reached too far, or it was on from the first use, or the second use asks by
+another name than the first made.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from rewrite.evidence.resolve import settled
+from rewrite.model.duplicate import Duplicate, duplicates
+from rewrite.model.expectation import Expectation
+from rewrite.model.fault import Decision, Intent
+from rewrite.model.flow import Flow
+from rewrite.model.kinds import StepKind
+from rewrite.model.trace import (
+    Origin,
+    Outcome,
+    VariableAccess,
+    common_suffix,
+    readable,
+)
+from rewrite.model.violations import Refusal
+from rewrite.rules.core.checker import Checker, once_per_flow
+from rewrite.source.workspace import Workspace
+
+
+class Leak(Refusal):
+    """The reuse was wanted for other variables."""
+
+
+class RefusalChecker(Checker[Refusal]):
+    family = "lookup"
+
+    def decide(self, violation: Refusal, workspace: Workspace) -> Decision:
+        return settled(Intent.SHARE, "reuse is asked for; only where it applies is wrong")
+
+    def expect(self, violation: Refusal, decision: Decision, workspace: Workspace) -> Expectation:
+        refusal = violation.trace.first_refusal
+        unsaved = (r for r in violation.trace.accesses if r.time >= refusal)
+        counted = frozenset(r for r in unsaved if r.numbered or r.origin is Origin.SLOT)
+        return Expectation(violation, create=violation.refused, may_rename=counted)
+
+
+@once_per_flow
+def failed_lookups(flow: Flow) -> Iterator[Duplicate | Refusal]:
+    trace = flow.trace
+    missing = [access for access in trace.accesses if access.outcome is Outcome.MISSING]
+    if not missing:
+        return
+    made = [r for r in trace.accesses if r.outcome is Outcome.CREATED and r.origin is Origin.STORE]
+    real = {access.variable for access in made}
+    served = [r for r in trace.accesses if r.outcome is Outcome.REUSED and r.variable in real]
+    twins: dict[int, list[VariableAccess]] = {}
+    grouped: dict[tuple[bool, object], list[VariableAccess]] = defaultdict(list)
+    for access in missing:
+        leaked = access.origin is Origin.SLOT or _had_its_use(access, served)
+        twin = None if access.origin is Origin.SLOT else _twin(access, missing, made)
+        if twin and leaked and not (access.numbered and _uncounted(twin) == _uncounted(access)):
+            twin = None  # a later layer that only goes through the same helper
+        if twin:
+            twins.setdefault(twin.time, [twin]).append(access)
+        else:
+            cause = trace.nodes[access.switch].label if access.switch is not None else None
+            grouped[leaked, cause].append(access)
+    yield from duplicates(flow, twins.values())
+    yield from (_refusal(flow, refused, leaked) for (leaked, _), refused in grouped.items())
+
+
+def _had_its_use(access: VariableAccess, served: list[VariableAccess]) -> bool:
+    """Whether the reuse in force has already shared something, so that it was wanted."""
+    if access.switch is not None:
+        return any(r.switch == access.switch for r in served)
+    top = access.name.partition("/")[0]
+    return any(r.switch is None and r.name.partition("/")[0] == top for r in served)
+
+
+def _twin(
+    access: VariableAccess, missing: list[VariableAccess], made: list[VariableAccess]
+) -> VariableAccess | None:
+    """The variable that the same code made before, under a counted name or another scope."""
+    alike = [
+        r
+        for r in made
+        if r.time < access.time
+        and r.graph == access.graph
+        and r.path[-1].site == access.path[-1].site
+        and (_uncounted(r) == _uncounted(access) or _leaf(r) == _leaf(access))
+    ]
+    best = max((common_suffix(r.path, access.path) for r in alike), default=0)
+    alike = [r for r in alike if common_suffix(r.path, access.path) == best]
+    before = [r for r in missing if r.path == access.path and _leaf(r) == _leaf(access)]
+    return alike[before.index(access) % len(alike)] if alike else None
+
+
+def _uncounted(access: VariableAccess) -> str:
+    return re.sub(r"_\d+(?=/)", "", access.name)
+
+
+def _leaf(access: VariableAccess) -> tuple[str, object]:
+    return access.name.rpartition("/")[2], access.shape
+
+
+def _refusal(flow: Flow, refused: list[VariableAccess], leaked: bool) -> Refusal:
+    first = refused[0]
+    name = readable(first.name) + ("/" if first.origin is Origin.SLOT else "")
+    related = []
+    if first.switch is not None:
+        related.append((flow.nodes[first.switch].path[-1].site, "reuse is switched on here"))
+    elif blocks := [step.site for step in first.path if step.kind == StepKind.WITH]:
+        related.append((blocks[0], "inside this block"))
+    reason = "reuse is still on" if leaked else "reuse is on before anything has created it"
+    message = f"`{name}` cannot be created: {reason}"
+    site = first.path[-1].site
+    kind = Leak if leaked else Refusal
+    return kind(flow, message, site, tuple(related), tuple(refused), size=len(refused))

@@ -1,0 +1,64 @@
+"""The base of the rules about weights that are made in code which runs again and again."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+
+from rewrite import repairs
+from rewrite.evidence import state
+from rewrite.model.build import Once
+from rewrite.model.expectation import Expectation
+from rewrite.model.fault import Decision, Intent
+from rewrite.model.trace import (
+    Origin,
+    VariableAccess,
+)
+from rewrite.model.violations import Recreation
+from rewrite.rules.core.checker import Checker
+from rewrite.source.workspace import Workspace
+
+
+class RecreationChecker(Checker[Recreation]):
+    def expect(
+        self, violation: Recreation, decision: Decision, workspace: Workspace
+    ) -> Expectation:
+        """Each layer or tf.function makes it once."""
+        syntax = workspace.syntax(violation.site.file)
+        inside = set(ast.walk(syntax.node(violation.site) or ast.Pass()))
+        numbers = tuple(n for n, node in enumerate(syntax.numbered) if node in inside)
+        restart = state.restarts(violation, decision)
+        each = decision.intent is Intent.SEPARATE and not restart
+        return replace(lasting(violation), once=(Once(syntax.file.path, numbers, each, restart),))
+
+    def strategies(
+        self, context: repairs.RepairContext[Recreation]
+    ) -> Sequence[repairs.Strategy[Recreation]]:
+        return repairs.create_once.out_of_the_call(context)
+
+    def reconciled(self, violation: Recreation, recorded: Decision, analysed: Decision) -> Decision:
+        is_open = not recorded.intent and not recorded.evidence
+        return analysed if is_open and violation.inner else recorded
+
+
+def lasting(
+    violation: Recreation, share: Mapping[VariableAccess, VariableAccess] | None = None
+) -> Expectation:
+    """What was made anew each time was never saved, whatever its copies were called."""
+    made = violation.accesses
+    return Expectation(
+        violation, share or {}, remade=made, may_rename=frozenset(made), unsaved=made
+    )
+
+
+def first_counterparts(
+    violation: Recreation, key: Callable[[VariableAccess], Hashable]
+) -> dict[VariableAccess, VariableAccess]:
+    """Outside any layer or tf.function, the first access with a `key` answers the later ones."""
+    firsts, found = dict[Hashable, VariableAccess](), {}
+    for access in sorted(violation.accesses, key=lambda access: access.time):
+        leaf = access.origin is Origin.STORE and access.name.rpartition("/")[2]
+        if (first := firsts.setdefault((key(access), leaf), access)) is not access:
+            found[access] = first
+    return found

@@ -1,0 +1,50 @@
+"""Reuse asks for a variable that nothing has created, or not by that name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rewrite import repairs
+from rewrite.evidence import resolve
+from rewrite.evidence.pair import pairs_of
+from rewrite.evidence.resolve import settled
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.fault import Decision, Intent, Rule, Weight
+from rewrite.model.flow import Flow
+from rewrite.model.trace import (
+    readable,
+)
+from rewrite.model.violations import Refusal
+from rewrite.rules.core.duplicates import DuplicateChecker
+from rewrite.rules.core.lookups import RefusalChecker, failed_lookups
+from rewrite.source.workspace import Workspace
+
+
+class ReusedFromTheStart(RefusalChecker):
+    rule = Rule("RF105", "nothing-to-reuse")
+
+    def detect(self, flow: Flow) -> Iterator[Refusal]:
+        return (lookup for lookup in failed_lookups(flow) if type(lookup) is Refusal)
+
+    def strategies(
+        self, context: repairs.RepairContext[Refusal]
+    ) -> Sequence[repairs.Strategy[Refusal]]:
+        limits = repairs.limit_reuse
+        return [*repairs.first_use.STRATEGIES, *limits.STRATEGIES, *limits.LAST_RESORTS]
+
+
+class AskedForByAnotherName(DuplicateChecker):
+    rule, family = ReusedFromTheStart.rule, ReusedFromTheStart.family
+
+    def detect(self, flow: Flow) -> Iterator[Duplicate]:
+        for lookup in failed_lookups(flow):
+            if isinstance(lookup, Duplicate):
+                made = readable(lookup.pair[0].name)
+                problem = f"does not exist: the first use made it as `{made}`"
+                yield lookup.stating(problem, names_differ=True)
+
+    def decide(self, violation: Duplicate, workspace: Workspace) -> Decision:
+        evidence = resolve.gathered(pairs_of(violation, workspace))
+        if evidence and evidence[0].weight is Weight.DECISIVE:
+            return Decision(None, evidence, options=(Intent.SHARE,))
+        return settled(Intent.SHARE, "the same code runs again with reuse on", evidence)

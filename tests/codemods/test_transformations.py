@@ -1,0 +1,94 @@
+"""Every transformation, before and after, and what holds for all of them."""
+
+import io
+import tokenize
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from codemods import reuse
+from codemods.core.nodes import Declined
+from tests.codemods.cases import CASES, keyword, transformed, untie
+
+LOOKALIKES = [
+    "tf1.placeholder(x)",
+    "cell = GRUCell(gpu); import copy",
+    "with v2.variable_scope(a): x.shape, mx.sym.var(w), td2.RNN",
+    "import tensorflow.compat.v1 as old",
+    "def f(a, b): {}.format(n) ) ] :",
+]
+
+
+def tokens(text):
+    return list(tokenize.generate_tokens(io.StringIO(text).readline))
+
+
+def comments(text):
+    return Counter(token.string for token in tokens(text) if token.type == tokenize.COMMENT)
+
+
+def code(text):
+    ignored = (tokenize.COMMENT, tokenize.NL)
+    return [token.string for token in tokens(text) if token.type not in ignored]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_before_and_after(name):
+    change, before, after = CASES[name]
+    assert transformed(before, change) == after
+
+
+@pytest.mark.parametrize("name", CASES)
+@settings(derandomize=True, max_examples=12, deadline=None, database=None)
+@given(data=st.data())
+def test_what_looks_like_code_changes_no_edit_and_no_comment_is_lost(name, data):
+    change, before, after = CASES[name]
+    lines, lookalike = before.split("\n"), st.sampled_from(LOOKALIKES)
+    for end in (t for t in tokens(before) if t.type == tokenize.NEWLINE):
+        row, line = end.start[0] - 1, lines[end.start[0] - 1]
+        remark = f"# {row}: {data.draw(lookalike)}"
+        above = f"{line[: -len(line.lstrip())]}{remark}\n{line}"
+        lines[row] = data.draw(
+            st.sampled_from([line, f"{line}  {remark}", *[above][: '"""' not in line]])
+        )
+    string = f"\n'{data.draw(lookalike)}'\n"
+    noisy = "\n".join(lines) + string
+    result = transformed(noisy, change)
+    assert code(result) == code(after + string)
+    assert comments(noisy).keys() == comments(result).keys()
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_the_bytes_of_python_2_around_an_edit_stay(name, end):
+    change, before, after = CASES[name]
+    old = "\x0cif 1 <> 2:\n\tprint `0777L`, ur'é'\n        print >>out, 1,  # no line end"
+    if name != "a parameter after *args":
+        assert transformed((before + old).replace("\n", end), change) == (after + old).replace(
+            "\n", end
+        )
+    else:
+        with pytest.raises(Declined, match="Python 2"):
+            transformed(before + old, change)
+
+
+def test_python_2_stays_inside_an_edit_and_is_never_moved():
+    assert transformed("print f(10L, `x`)", keyword) == "print f(10L, `x`, k=v)"
+    wrapped = transformed("tf.x\nprint f()", lambda p, e: reuse.reenter_scope(e, [p.line("f")]))
+    assert wrapped == "tf.x\nwith tf.variable_scope(tf.get_variable_scope()):\n    print f()"
+    with pytest.raises(Declined, match="Python 2"):
+        transformed("cell = GRUCell(0777)\nMultiRNNCell([cell] * 2)\n", untie)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cell = GRUCell(2); x = 1\nMultiRNNCell([cell] * 2)",
+        "if x: cell = GRUCell(2)\nMultiRNNCell([cell] * 2)",
+    ],
+)
+def test_a_statement_that_shares_its_line_is_declined(text):
+    with pytest.raises(Declined):
+        transformed(text, untie)

@@ -1,0 +1,299 @@
+"""Repairs whose form matters: what a hoist carries along, and which names survive."""
+
+import pytest
+
+from rewrite import api
+from tests.support import MX, TF1, assert_repairs, write
+
+pytestmark = pytest.mark.usefixtures("warm")
+
+
+def test_a_hoist_keeps_attribute_scopes_and_does_not_leak_a_list_that_is_changed(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+
+        def encode(x, depth):
+            states = []
+            for i in range(depth):
+                with mx.AttrScope(ctx_group="rnn"):
+                    states.append(mx.sym.Variable("l%d_init" % i, lr_mult=0.5))
+            for i in range(depth):
+                x = states[i] = x * states[i]
+            return x
+
+        net = encode(mx.sym.Variable("a"), 2) - encode(mx.sym.Variable("b"), 2)
+    """)  # fmt: skip
+    factory = text[text.index("def encode_variables(depth)") : text.index("def encode(")]
+    assert 'AttrScope(ctx_group="rnn")' in factory and "states = list(states)" in text
+
+
+def test_a_tensorflow_hoist_keeps_its_device_and_initializer(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        x, h = tf.ones([1, 5, 2]), tf.ones([1, 2])
+        for t in range(5):
+            with tf.device("/cpu:0"):
+                w = tf.get_variable("w", [2, 2], initializer=tf.ones_initializer())
+            h = tf.matmul(h + x[:, t], w)
+    """)  # fmt: skip
+    assert text.index("tf.device") < text.index("ones_initializer") < text.index("for t in")
+
+
+def test_an_mxnet_name_changes_in_its_stem(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+        low = mx.sym.dot(mx.sym.Variable("x"), mx.sym.Variable("fc_weight", shape=(2, 3)))
+        high = mx.sym.dot(low, mx.sym.Variable("fc_weight", shape=(3, 4)))
+    """)  # fmt: skip
+    assert '"fc_high_weight", shape=(3, 4)' in text
+
+
+def test_unnamed_layers_beside_a_named_one_are_shared_too(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def embed(x):
+            x = tf.layers.dense(x, 3, name="first") * tf.Variable(1.0, name="gain")
+            return tf.layers.dense(x, 3)
+        gap = embed(tf.ones([1, 3])) - embed(tf.zeros([1, 3]))
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    verdict = finding.repairs[0].verdict
+    assert (verdict.status, verdict.before.variables, verdict.after.variables) == (
+        "verified",
+        10,
+        5,
+    )
+
+
+def test_a_new_name_does_not_fall_into_a_name_filter(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        d = tf.layers.dense(tf.ones([1, 3]), 3, name="disc")
+        hidden = tf.layers.dense(d, 4, name="head")
+        disc = tf.layers.dense(hidden, 5, name="head")
+        chosen = [v for v in tf.trainable_variables() if "disc" in v.name]
+    """)  # fmt: skip
+    assert 'name="head_2"' in text
+
+
+def test_a_lookup_that_forgot_reuse(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        y = tf.layers.dense(tf.ones([1, 3]), 3, name="fc")
+        with tf.variable_scope("fc"):
+            penalty = tf.nn.l2_loss(tf.get_variable("kernel"))
+    """)  # fmt: skip
+    assert 'variable_scope("fc", reuse=True)' in text
+
+
+def test_a_fresh_graph_keeps_the_seed(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        tf.set_random_seed(7)
+        for fold in range(2):
+            y = tf.layers.dense(tf.placeholder(tf.float32, [1, 3]), 1, name="out")
+            tf.Session().run(tf.global_variables_initializer())
+    """)  # fmt: skip
+    assert "    tf.reset_default_graph()\n    tf.set_random_seed(7)\n" in text
+
+
+def test_each_fresh_graph_keeps_a_seed_of_its_own(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        for run in (0, 1, 2):
+            tf.set_random_seed(run)
+            y = tf.layers.dense(tf.placeholder(tf.float32, [1, 3]), 1, name="out")
+            tf.Session().run(tf.global_variables_initializer())
+    """)  # fmt: skip
+    assert "    tf.reset_default_graph()\n    tf.set_random_seed(run)\n" in text
+
+
+@pytest.mark.parametrize("reuse", ["tf.AUTO_REUSE", "turn > 0"])
+def test_a_model_that_reuses_a_block_of_its_own_is_rebuilt(tmp_path, reuse):
+    text = assert_repairs(tmp_path, main=f"""
+        import tensorflow as tf
+        def model():
+            x = tf.layers.dense(tf.placeholder(tf.float32, [1, 2]), 2, name="first")
+            for turn in range(2):
+                with tf.variable_scope("block", reuse={reuse}):
+                    x = tf.matmul(x, tf.get_variable("w", [2, 2]))
+            return tf.layers.dense(x, 2, name="last")
+        for fold in range(2):
+            with tf.Session() as session:
+                model()
+                session.run(tf.global_variables_initializer())
+    """)  # fmt: skip
+    assert text.index("for fold") < text.index("reset_default_graph") < text.index("tf.Session")
+
+
+def test_reuse_within_a_use_says_nothing_of_sharing_between_uses(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def refine(x):
+            for turn in range(2):
+                with tf.variable_scope("block", reuse=turn > 0):
+                    x = tf.matmul(x, tf.get_variable("w", [2, 2]))
+            return x
+        left = refine(tf.placeholder(tf.float32, [1, 2]))
+        right = refine(tf.placeholder(tf.float32, [1, 2]))
+    """)  # fmt: skip
+    (finding,) = api.check([tmp_path]).findings
+    assert finding.intent is None
+
+
+def test_a_lookup_that_might_mean_either_copy_blocks_the_repair(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        low = tf.layers.dense(tf.ones([1, 3]), 3, name="fc")
+        high = tf.layers.dense(low, 3, name="fc")
+        again = tf.layers.dense(high, 3, name="fc", reuse=True)
+    """)  # fmt: skip
+    report = api.verify([tmp_path], api.Options(verify=False))
+    assert (report.changes, "might mean either copy" in report.findings[0].declined) == ({}, True)
+
+
+@pytest.mark.parametrize(
+    ("program", "reason"),
+    [
+        (
+            "size = 3\ncell = tf.nn.rnn_cell.GRUCell(size)\nsize = 4\n"
+            "tf.nn.rnn_cell.MultiRNNCell([cell for _ in range(size)])",
+            "`size` changes",
+        ),
+        (
+            "x = tf.ones([1, 2])\nfor fold in range(2):\n    tf.layers.dense(x, 2, name='a')\n"
+            "    tf.Session().run(tf.global_variables_initializer())",
+            "made for the first",
+        ),
+    ],
+)
+def test_a_repair_that_would_read_stale_values_is_declined(tmp_path, program, reason):
+    write(tmp_path, main="import tensorflow as tf\n" + program)
+    report = api.verify([tmp_path], api.Options(verify=False))
+    assert (report.changes, reason in report.findings[0].declined) == ({}, True)
+
+
+def test_new_variables_amid_reused_ones_make_the_reuse_explicit(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def tower():
+            loss = tf.reduce_sum(tf.get_variable("w", [2]))
+            return tf.train.ExponentialMovingAverage(0.9).apply([loss])
+        for gpu in range(2):
+            if gpu > 0:
+                tf.get_variable_scope().reuse_variables()
+            tower()
+    """)  # fmt: skip
+    assert "tower(reuse=gpu > 0)" in text and "reuse_variables" not in text
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for t in range(3):\n    with tf.variable_scope('s', reuse=True):\n        step(t)",
+        "with tf.variable_scope('s') as s:\n    for t in range(3):\n"
+        "        s.reuse_variables()\n        step(t)",
+    ],
+)
+def test_the_first_use_creates(tmp_path, loop):
+    head = "import tensorflow as tf\nstep = lambda t: tf.get_variable('w', [1]) * t\n"
+    assert "t > 0" in assert_repairs(tmp_path, main=head + loop)
+
+
+def test_one_mxnet_cell_stacked_twice(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+        stack, cell = mx.rnn.SequentialRNNCell(), None
+        cell = mx.rnn.GRUCell(4)
+        for i in range(2):
+            stack.add(cell)
+        net, _ = stack.unroll(2, mx.sym.Variable("x"), merge_outputs=True)
+    """)  # fmt: skip
+    assert '    cell = mx.rnn.GRUCell(4, prefix="gru_%d_" % i)' in text
+
+
+@pytest.mark.parametrize("width", [3, 4])  # of the input: at 4 the tie raises no error
+@pytest.mark.parametrize(
+    ("cell", "holder", "made"),
+    [
+        ("rnn.GRUCell(4)", "rnn.SequentialRNNCell()\nfor _ in range(3): net.add(cell)", 12),
+        ("rnn.GRUCell(4)", "rnn.HybridSequentialRNNCell()\nnet.add(cell)\nnet.add(cell)", 8),
+        ("rnn.ZoneoutCell(rnn.GRUCell(4))", "rnn.SequentialRNNCell()" + "\nnet.add(cell)" * 2, 8),
+        ("rnn.LSTMCell(4)", "rnn.BidirectionalCell(cell, cell)", 8),
+    ],
+)  # fmt: skip
+def test_a_gluon_cell_is_made_for_each_layer_and_direction(tmp_path, cell, holder, made, width):
+    write(tmp_path, main=(
+        f"import mxnet as mx\nfrom mxnet.gluon import rnn\ncell = {cell}\nnet = {holder}\n"
+        f"net.initialize()\nnet.unroll(2, mx.nd.ones((1, 2, {width})))\n"
+    ))  # fmt: skip
+    assert [finding.rule.code for finding in api.check([tmp_path]).findings] == ["RF103"]
+    (finding,) = api.fix([tmp_path], api.Options(python=MX)).findings
+    verdict = finding.repairs[0].verdict
+    assert (verdict.status, verdict.after.variables) == ("verified", made)
+
+
+def test_an_mxnet_cell_is_never_untied_by_copying_it(tmp_path):
+    write(tmp_path, main="""
+        from mxnet.gluon import rnn
+        def stack(cell):
+            net = rnn.SequentialRNNCell()
+            for _ in range(3):
+                net.add(cell)
+        stack(rnn.GRUCell(4))
+    """)  # fmt: skip
+    report = api.verify([tmp_path], api.Options(verify=False))
+    assert ([f.rule.code for f in report.findings], report.changes) == (["RF103"], {})
+
+
+def test_a_name_that_only_an_input_bears_renames_no_weight(tmp_path):
+    text = assert_repairs(tmp_path, MX, "separate", main="""
+        import mxnet as mx
+        def tower(side):
+            return mx.sym.FullyConnected(mx.sym.Variable(side), num_hidden=3, name="fc")
+        left = tower("left")
+        net = mx.sym.concat(left, tower("right"))
+    """)  # fmt: skip
+    assert 'def tower(side, name="fc")' in text and 'left = tower("left")' in text
+
+
+@pytest.mark.parametrize("is_key", [False, True])
+def test_a_name_is_changed_in_a_table_of_layers_unless_it_is_a_key(tmp_path, is_key):
+    write(tmp_path, main=f"""
+        import tensorflow as tf
+        LAYERS = [("low", 2), ("high", 3), ("high", 4)]
+        x = tf.ones([1, 2])
+        for name, units in LAYERS:
+            x = tf.layers.dense(x, units, name=name)
+            x = x * {'(2 if name == "high" else 1)' if is_key else 2}
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert ('("high", 3), ("high_2", 4)' in (tmp_path / "main.py").read_text()) != is_key
+
+
+def test_one_edit_of_a_helper_repairs_all_of_its_findings(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        a, b = tf.placeholder(tf.float32, [None, 4]), tf.placeholder(tf.float32, [None, 4])
+        def feed(x, name, reuse=False):
+            with tf.variable_scope(name):
+                return tf.layers.dense(x, 4, name="out")
+        p = feed(a, "attend")
+        q = feed(b, "attend", reuse=True)
+        r = feed(p * b, "compare")
+        s = feed(q * a, "compare", reuse=True)
+    """)  # fmt: skip
+    assert text.count("variable_scope") == text.count("variable_scope(name, reuse=reuse)") == 1
+
+
+@pytest.mark.parametrize("bias", ["", ", no_bias=True"])
+def test_a_helper_that_is_called_by_two_names_is_passed_the_weights_of_each(bias, tmp_path):
+    assert_repairs(tmp_path, python=MX, intent="share", main=f"""
+        import mxnet as mx
+        def layer(x, name):
+            return mx.sym.FullyConnected(x, num_hidden=4, name=name{bias})
+        def tower(x):
+            return layer(layer(x, "lower"), "upper")
+        one = tower(mx.sym.Variable("left"))
+        net = one * tower(mx.sym.Variable("right"))
+    """)  # fmt: skip
