@@ -246,8 +246,8 @@ CASES = {
         +         w = var(n * 2, lambda n: n)
               return x * w
         - net(a, b + 1)
-        + w = var((b + 1) * 2, lambda n: n)
-        + net(a, b + 1, w=w)"""),
+        + w_2 = var((b + 1) * 2, lambda n: n)
+        + net(a, b + 1, w=w_2)"""),
     "variables get a factory": case(bundle, """
         - def net(x, n):
         + def net_variables(n):

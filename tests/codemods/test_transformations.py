@@ -64,7 +64,8 @@ def test_what_looks_like_code_changes_no_edit_and_no_comment_is_lost(name, data)
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_the_bytes_of_python_2_around_an_edit_stay(name, end):
     change, before, after = CASES[name]
-    old = "\x0cif 1 <> 2:\n\tprint `0777L`, ur'é'\n        print >>out, 1,  # no line end"
+    old = "if x:\n    pass\n"
+    old += "\x0cif 1 <> 2:\n\tprint `0777L`, ur'é'\n        print >>out, 1,  # no line end"
     if name != "a parameter after *args":
         assert transformed((before + old).replace("\n", end), change) == (after + old).replace(
             "\n", end

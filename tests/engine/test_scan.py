@@ -38,3 +38,20 @@ def test_a_real_library_is_quiet(package, tmp_path):
     done = reusefix(tmp_path, "check", "--format", "json", folder)
     report = json.loads(done.out)
     assert (done.returncode, report["findings"], report["skipped"]) == (0, [], [])
+
+
+def test_the_name_of_another_file_changes_no_finding(tmp_path):
+    write(
+        tmp_path,
+        registry="HEADS = {}",
+        plugin="import registry\nregistry.HEADS['extra'] = 3",
+        a="import tensorflow as tf\nimport plugin",
+        main="""
+            import tensorflow as tf
+            import registry
+            x = tf.layers.dense(tf.ones([1, 3]), 2, name="head")
+            for name in registry.HEADS:
+                x = tf.layers.dense(x, 4, name="head")
+        """,
+    )
+    assert api.check([tmp_path]).findings == ()
