@@ -11,7 +11,8 @@ demo: .venv/ready
 	cd demo && { ../$(BIN)/reusefix fix --diff; test $$? -eq 1; }
 
 quick: .venv/ready
-	$(BIN)/pytest -q -n auto tests/test_pinned.py tests/test_known_faults.py tests/test_command_lines.py
+	$(BIN)/pytest -q -n auto tests/test_pinned.py tests/test_architecture.py tests/codemods \
+		tests/evidence/test_intent.py tests/runner/test_command_lines.py
 
 test: environments .cache/nvim/ready
 	$(BIN)/pytest -q -n auto -m 'not thorough'

@@ -28,7 +28,13 @@ from codemods.core.nodes import (
     walk,
 )
 from codemods.slicing import HoistTarget, satisfy
-from codemods.standalone import attribute_stores, require_no_argument, require_settled, written_out
+from codemods.standalone import (
+    attribute_stores,
+    condition_of,
+    require_no_argument,
+    require_settled,
+    written_out,
+)
 
 # Names that a Keras layer or model has a use for.
 _TAKEN = "layers loss losses metrics name optimizer variables weights dtype input output history"
@@ -71,6 +77,7 @@ def _attribute(editor: Editor, owner: cst.ClassDef, hint: str, purpose: str) -> 
     file = editor.code.file(owner)
     taken = {a.attr.value for a in file.every(cst.Attribute) if dotted(a.value) == "self"}
     taken |= {*_TAKEN.split(), *(function.name.value for function in file.every(cst.FunctionDef))}
+    taken |= editor.code.project.attributes(owner.name.value) if editor.code.project else set()
     known = {*_BASES, *(kind.name.value for kind in file.every(cst.ClassDef))}
     if any(last_name(base.value) not in known for base in owner.bases):
         hint = f"{owner.name.value.lower()}_{hint}"
@@ -165,10 +172,12 @@ def to_owner(
         made = substituted(made, {f"{arguments[0]}.shape": cst.Name(shape)})
     require_no_argument(made, arguments)
     require_settled(code, made, method)
+    condition = condition_of(code, target.call, method, made)
     name = _own_name(code, target) or (f"{target.hint}_layers" if index else target.hint)
     if index or not name.startswith(f"{receiver}."):
         name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"
-    append_to(editor, owner, method, home, _making(code, target, name, made))
+    making = _making(code, target, name, made)
+    append_to(editor, owner, method, home, build.when(condition, making) if condition else making)
     _replace(editor, target, name, index, restart)
 
 
@@ -210,6 +219,7 @@ def before_function(
     made, outside = written_out(code, function, made), code.scope(statement)
     require_no_argument(made, parameters(function))
     require_settled(code, made, statement)
+    condition = condition_of(code, target.call, function, made)
     own = "" if index else _own_name(code, target)
     others = identifiers(replaced(outside, {function.body: cst.IndentedBlock([])}))
     is_free = own.isidentifier() and own not in others
@@ -225,7 +235,8 @@ def before_function(
         if isinstance(code.holder(statement), cst.Module)
         else 1
     )
-    editor.insert_before(statement, [_making(code, target, name, made)], gap)
+    making = _making(code, target, name, made)
+    editor.insert_before(statement, [build.when(condition, making) if condition else making], gap)
     _replace(editor, target, name, index, restart)
 
 
@@ -233,7 +244,13 @@ def before_loop(editor: Editor, target: HoistTarget, loop: Node) -> None:
     code = editor.code
     made = written_out(code, loop, target.expression)
     name = _own_name(code, target) or fresh(editor, code.scope(loop), target.hint, target.key)
-    editor.insert_before(code.statement(loop), [_making(code, target, name, made)])
+    making, condition = (
+        _making(code, target, name, made),
+        condition_of(code, target.call, loop, made),
+    )
+    editor.insert_before(
+        code.statement(loop), [build.when(condition, making) if condition else making]
+    )
     _replace(editor, target, name, None, restart=False)
 
 

@@ -29,6 +29,7 @@ class Argument(NamedTuple):
     call: cst.Call
     keyword: str
     position: int | None = None
+    may_add: bool = True
 
     @property
     def given(self) -> Expression | None:
@@ -41,11 +42,15 @@ class Argument(NamedTuple):
 
 
 class CallEdge(NamedTuple):
-    """A call, and the user's function that it enters. `is_bound`: it does not pass `self`."""
+    """A call, and the user's function that it enters. `is_bound`: it does not pass `self`.
+
+    Where the call may enter other functions too, `accepted` has the keywords that they all take.
+    """
 
     call: cst.Call
     callee: cst.FunctionDef
     is_bound: bool
+    accepted: frozenset[str] | None = None
 
     @classmethod
     def of(cls, code: Code, call: cst.Call, callee: cst.FunctionDef) -> CallEdge:
@@ -69,9 +74,9 @@ class CallEdge(NamedTuple):
     def slot(self, parameter: str) -> Argument:
         spec = self.callee.params
         leading = self.parameters[self.is_bound : len(spec.posonly_params) + len(spec.params)]
-        return Argument(
-            self.call, parameter, leading.index(parameter) if parameter in leading else None
-        )
+        position = leading.index(parameter) if parameter in leading else None
+        may_add = self.accepted is None or parameter in self.accepted
+        return Argument(self.call, parameter, position, may_add)
 
 
 def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
@@ -85,6 +90,8 @@ def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
             raise Declined(f"one call would need two values for `{slot.keyword}`")
         return call
 
+    if slot.given is None and not slot.may_add:
+        raise Declined(f"line {code.line(slot.call)} may call a function with no `{slot.keyword}`")
     if slot.given is None:
         editor.update(slot.call, extended)
     else:

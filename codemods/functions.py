@@ -18,7 +18,6 @@ def trace_each(
     editor: Editor,
     calls: Mapping[cst.Call, Statement],
     function: cst.FunctionDef | None,
-    is_imported: bool,
 ) -> None:
     """Give each call a function of its own, made just before its statement in `calls`.
 
@@ -32,7 +31,11 @@ def trace_each(
     is_here = decorator is not None and code.file(decorator) is code.file(first)
     named = walk(code.file(first).module, cst.Name | cst.Attribute)
     mentions = sum(last_name(node) == function.name.value for node in named) if function else 0
-    undecorates = is_here and len(decorators) == 1 and mentions == len(calls) and not is_imported
+    undecorates = is_here and len(decorators) == 1 and mentions == len(calls)
+    if function and code.project:
+        undecorates &= not code.project.is_used_elsewhere(
+            function.name.value, code.file(first).path
+        )
     if function and undecorates:
         editor.update(function, lambda old: old.with_changes(decorators=()))
     tracer = getattr(decorator, "func", decorator) if is_here else None

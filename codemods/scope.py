@@ -10,7 +10,16 @@ from codemods.core import build
 from codemods.core.build import Part
 from codemods.core.editor import Editor
 from codemods.core.imports import tensorflow_name
-from codemods.core.nodes import Declined, Statement, dotted, keywords, read_names, replaced
+from codemods.core.nodes import (
+    Declined,
+    Statement,
+    dotted,
+    keywords,
+    read_names,
+    reads,
+    replaced,
+    walk,
+)
 
 
 def add_scope(editor: Editor, run: Sequence[Statement], name: Part) -> None:
@@ -28,6 +37,17 @@ def swap_scope_kind(editor: Editor, call: cst.Call, kind: str) -> None:
     if named and kind == "variable_scope":
         renamed = named.with_changes(keyword=cst.Name("name_or_scope"))
         editor.update(call, lambda old: replaced(old, {named: renamed}))
+
+
+def drop_alias(editor: Editor, call: cst.Call) -> None:
+    """Drop the `as name` of a block whose own arguments are all that read the name."""
+    item = editor.code.parent(call)
+    name = dotted(item.asname.name) if isinstance(item, cst.WithItem) and item.asname else ""
+    readers = {read for read in reads(editor.code.scope(call)) if read.value == name}
+    if not readers or not readers <= set(walk(call)):
+        raise Declined("the scope's name is not rebound by its own block")
+    swap: dict[cst.CSTNode, cst.CSTNode] = {item: item.with_changes(asname=None)}
+    editor.update(editor.code.statement(call), lambda old: replaced(old, swap))
 
 
 def number_scope(editor: Editor, call: cst.Call) -> None:

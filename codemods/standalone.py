@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial, reduce
+from itertools import pairwise, takewhile
+from operator import is_not
 
 import libcst as cst
 
@@ -13,7 +16,10 @@ from codemods.core.nodes import (
     Expression,
     Node,
     Statement,
+    body_of,
     dotted,
+    enclosed,
+    last_name,
     stored_names,
     stores,
     targets_of,
@@ -23,6 +29,7 @@ from codemods.core.nodes import (
 from codemods.slicing import mutated
 
 _MOST_SUBSTITUTIONS = 12
+_PURE = ("len", "isinstance", "lower", "startswith")
 
 
 def attribute_stores(scope: Node, name: str) -> list[cst.Attribute]:
@@ -60,6 +67,11 @@ def require_settled(code: Code, expression: Expression, place: Statement) -> Non
     """No attribute that it reads is set outside a constructor, and no name after `place`."""
     read = {attribute.attr.value for attribute in walk(expression, cst.Attribute)}
     names = set() if isinstance(code.holder(place), cst.ClassDef) else free_names(expression)
+    owner = code.holder(place)
+    for name in sorted(read) if code.project and isinstance(owner, cst.ClassDef) else ():
+        assert code.project and isinstance(owner, cst.ClassDef)
+        if setter_place := code.project.setter(name, owner.name.value):
+            raise Declined(f"making it reads `{name}`, which {setter_place} sets")
     for store in stores(code.file(place).module):
         name = store.attr.value if isinstance(store, cst.Attribute) else dotted(store)
         if name in (read if isinstance(store, cst.Attribute) else names):
@@ -72,3 +84,57 @@ def require_settled(code: Code, expression: Expression, place: Statement) -> Non
                 )
             if not is_settled:
                 raise Declined(f"making it reads `{name}`, which line {code.line(store)} sets")
+
+
+def condition_of(code: Code, node: Node, scope: Node, made: Expression) -> Expression | None:
+    """What has to hold for `node` to be reached in `scope`, as far as it is known ahead.
+
+    A test that is not is left out, unless it may be there to protect what `made` reads.
+    """
+    varying = {*stored_names(scope), *(p.name.value for p in walk(scope, cst.Param))} - {"self"}
+    kept: list[Expression] = []
+    for test in _tests(code, node, scope):
+        try:
+            require_no_argument(test, varying)
+            require_settled(code, test, code.statements(scope)[0])
+            if any(last_name(call) not in _PURE for call in walk(test, cst.Call)):
+                raise Declined("the test calls a function")
+            kept.append(test)
+        except Declined:
+            if common := _settings(test) & _settings(made):
+                raise Declined(f"it is made only for some values of `{min(common)}`") from None
+    return reduce(_both, kept) if kept else None
+
+
+def _settings(expression: Expression) -> set[str]:
+    called = {inner for call in walk(expression, cst.Call) for inner in walk(call.func)}
+    named = (n for n in walk(expression, cst.Name | cst.Attribute) if n not in called)
+    return set(map(dotted, named)) - {"", "self", "None", "True", "False"}
+
+
+def _both(inner: Expression, outer: Expression) -> Expression:
+    left, right = (t if isinstance(t, cst.Comparison) else enclosed(t) for t in (outer, inner))
+    return cst.BooleanOperation(left, cst.And(), right)
+
+
+def _negated(test: Expression) -> Expression:
+    if isinstance(test, cst.UnaryOperation) and isinstance(test.operator, cst.Not):
+        return test.expression
+    return cst.UnaryOperation(cst.Not(), enclosed(test))
+
+
+def _tests(code: Code, node: Node, scope: Node) -> Iterator[Expression]:
+    """From the inside out: the branches around it, and those before it that leave early."""
+    for child, parent in pairwise([node, *code.ancestors(node)]):
+        if child is scope:
+            return
+        if isinstance(parent, cst.If | cst.IfExp) and child is not parent.test:
+            yield parent.test if child is parent.body else _negated(parent.test)
+        elif isinstance(parent, cst.IndentedBlock):
+            for earlier in takewhile(partial(is_not, child), parent.body):
+                if isinstance(earlier, cst.If) and not earlier.orelse:
+                    if walk(
+                        body_of(earlier)[-1] if body_of(earlier) else earlier,
+                        cst.Return | cst.Continue,
+                    ):
+                        yield _negated(earlier.test)

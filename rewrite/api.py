@@ -16,7 +16,7 @@ from rewrite.engine.cache import Cache
 from rewrite.engine.options import Options
 from rewrite.engine.project import Project
 from rewrite.model.errors import Interrupted, ReusefixError
-from rewrite.model.fault import Evidence, Intent, Rule
+from rewrite.model.fault import Evidence, Intent, Part, Rule
 from rewrite.model.finding import Change, Count, Finding, Repair, Report, Status, Verdict
 from rewrite.model.location import Location
 from rewrite.model.weights import Effect, Model, NameMap, Saved, Weights
@@ -39,6 +39,7 @@ __all__ = [
     "Model",
     "NameMap",
     "Options",
+    "Part",
     "Repair",
     "Report",
     "ReusefixError",

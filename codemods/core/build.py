@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import libcst as cst
-from libcst.helpers import parse_template_expression
 
 from codemods.core.code import File
-from codemods.core.nodes import Expression, Statement, last_name, term, text_of
+from codemods.core.nodes import Expression, Statement, last_name, replaced, term, text_of, walk
 
 TIGHT = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
 Part = Expression | str  # a string is a name, with or without dots
@@ -24,8 +23,14 @@ def name(part: Part) -> Any:
 
 def expression(template: str, /, **parts: Part) -> Expression:
     """The template is ours, and the user's code goes in as `parts`."""
-    nodes: dict[str, Any] = {key: name(part) for key, part in parts.items()}
-    return parse_template_expression(template, **nodes)
+    frame = cst.parse_expression(template.format_map({key: f"_{key}_" for key in parts}))
+    holes = (
+        hole
+        for hole in walk(frame, cst.Name)
+        if hole.value.startswith("_") and hole.value[1:-1] in parts
+    )
+    filled: Expression = replaced(frame, {hole: name(parts[hole.value[1:-1]]) for hole in holes})
+    return filled
 
 
 def keyword(key: str, value: Part) -> cst.Arg:

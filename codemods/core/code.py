@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, Protocol
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
@@ -93,11 +93,19 @@ def _parse(code: str) -> cst.Module:
     raise Declined("the file uses syntax that cannot be rewritten")
 
 
+class Surroundings(Protocol):
+    """What the whole project does with a class or function."""
+
+    def attributes(self, class_name: str) -> set[str]: ...
+    def setter(self, attribute: str, class_name: str) -> str | None: ...
+    def is_used_elsewhere(self, name: str, path: str) -> bool: ...
+
+
 class Code:
     """The files that a repair has looked into."""
 
-    def __init__(self, *files: File) -> None:
-        self.files = {file.path: file for file in files}
+    def __init__(self, *files: File, project: Surroundings | None = None) -> None:
+        self.files, self.project = {file.path: file for file in files}, project
 
     def file(self, node: Node) -> File:
         return next(file for file in self.files.values() if node in file.positions)

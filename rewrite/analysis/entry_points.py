@@ -48,6 +48,13 @@ class FileAnalysis:
         """A library function gets a shallow pass first, and a full run only if that looks wrong
         or meets a limit. A fault deeper down is found when the function that holds it has its turn.
         """
+        yield from self.scripts()
+        for name in self.functions(self._may_hold_a_fault):
+            if self.root_lines[name] in self._switching or self._looks_wrong(name, is_suspect):
+                yield trace_of(self._run_function(name, shallow=0), function=name)
+
+    def scripts(self) -> Iterator[Trace]:
+        """As it stands, and then with each of a few options changed."""
         first = self.run_script({})
         yield trace_of(first)
         if first.record.accesses:
@@ -57,9 +64,6 @@ class FileAnalysis:
             counts = sum(value == 2 for _, value in settings)
             for flag, value in settings[: min(MAX_OTHER_SETTINGS, max(affordable, counts))]:
                 yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
-        for name in self.functions(self._may_hold_a_fault):
-            if self.root_lines[name] in self._switching or self._looks_wrong(name, is_suspect):
-                yield trace_of(self._run_function(name, shallow=0), function=name)
 
     def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
         outline = self._outline

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from rewrite.analysis import search_path
 from rewrite.analysis.clean_cache import Clean
 from rewrite.analysis.external import external
 from rewrite.analysis.flags import ProgramFlags
@@ -156,11 +157,21 @@ class ModuleCache:
     def locate(self, entry: str, importer: str, dotted: str) -> str | None:
         """The folder that an absolute import starts from, as the likely `sys.path` has it."""
         key = (os.path.dirname(importer), os.path.dirname(entry), dotted)
-        if os.path.basename(importer).removesuffix(".py") == dotted:
+        if os.path.basename(importer).removesuffix(".py") == dotted or any(
+            self._added(entry, importer)
+        ):
             return self._search(importer, entry, dotted)
         if key not in self._folders:
             self._folders[key] = self._search(importer, entry, dotted)
         return self._folders[key]
+
+    def _added(self, entry: str, importer: str) -> tuple[list[str], list[str]]:
+        first, last = list[str](), list[str]()
+        for path in dict.fromkeys((importer, entry)):
+            with contextlib.suppress(UnreadableError):
+                ahead, behind = search_path.added_by(self.workspace.file(path))
+                first, last = first + ahead, last + behind
+        return first, last
 
     def _search(self, importer: str, entry: str, dotted: str) -> str | None:
         top = dotted.partition(".")[0]
@@ -170,9 +181,18 @@ class ModuleCache:
         above = [f for f in upwards(here) if len(f) >= len(os.path.dirname(root))]
         outside = [f for f in above if self.file_of(f) != os.path.join(f, "__init__.py")]
         # Beside the importer comes last: only Python 2 looks there from inside a package.
-        for folder in (*outside, os.path.dirname(entry), os.path.join(root, "src"), here):
+        first, last = self._added(entry, importer)
+        for folder in (
+            *first,
+            *outside[:1],
+            *last,
+            *outside[1:],
+            os.path.dirname(entry),
+            os.path.join(root, "src"),
+            here,
+        ):
             found = self.file_of(os.path.join(folder, *dotted.split(".")))
-            inside = os.path.join(folder, top).startswith(root)
+            inside = os.path.join(folder, top).startswith(root) or folder in first + last
             is_itself = found == importer and not importer.endswith("__init__.py")
             if found is not None and not is_itself and inside:
                 if found or any(n.endswith(".py") for n in os.listdir(os.path.join(folder, top))):

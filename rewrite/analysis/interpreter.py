@@ -75,6 +75,7 @@ class Record:
     constructions: list[tuple[Any, dict[str, Any]]] = field(default_factory=list)  # for a method
     entered: set[ast.AST] = field(default_factory=set)
     called_under_reuse: set[tuple[str, int]] = field(default_factory=set)
+    graphs: int = 0
     cut_short: str | None = None
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 from urllib.parse import quote
 
 from rewrite import __version__
-from rewrite.api import RULES, Finding, Location, Model, Repair, Report, Weights, explain
+from rewrite.api import RULES, Evidence, Finding, Location, Model, Repair, Report, Weights, explain
 from rewrite.cli.text import harmless, message, relative
 
 JSON_VERSION = 1
@@ -31,6 +32,10 @@ def _repair(repair: Repair) -> dict[str, Any]:
     }
 
 
+def _evidence(pieces: Iterable[Evidence]) -> list[dict[str, Any]]:
+    return [{"intent": piece.intent, "message": piece.sentence} for piece in pieces]
+
+
 def _finding(finding: Finding) -> dict[str, Any]:
     return {
         "code": finding.rule.code,
@@ -43,9 +48,8 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "variables": finding.variables,
         "assumption": finding.assumption,
         "intent": finding.intent,
-        "evidence": [
-            {"intent": piece.intent, "message": piece.sentence} for piece in finding.evidence
-        ],
+        "evidence": _evidence(finding.evidence),
+        "parts": [{**p._asdict(), "evidence": _evidence(p.evidence)} for p in finding.parts],
         "repairs": [_repair(repair) for repair in finding.repairs],
         "declined": finding.declined,
     }

@@ -114,6 +114,7 @@ def _finding(finding: Finding) -> Iterator[str]:
         yield f"- {_prose(piece.sentence)}" + (
             f" (for {piece.intent})" if piece.intent != finding.intent else ""
         )
+    yield from (f"- {_prose(str(part))}" for part in finding.parts[1:])
     yield ""
     for repair in finding.repairs:
         yield from _repair(repair)

@@ -93,6 +93,8 @@ def full(finding: Finding, with_diffs: bool = True) -> Iterator[Line]:
     for piece in finding.evidence:
         against = f" (for {piece.intent})" if piece.intent is not finding.intent else ""
         yield f"    - {piece.sentence}{against}", ""
+    for part in finding.parts[1:]:
+        yield f"  {part}", "bold"
     for repair in finding.repairs:
         yield from _repair(repair, finding, with_diffs or not repair.applied)
     if finding.declined:

@@ -139,6 +139,16 @@ class Attempts:
                 continue
             baseline = self.builds.baseline(self.workspace, command)
             if command != own and not baseline.build.graphs:
+                failure, imported = (
+                    baseline.build.failure,
+                    self.project.imported_by(command.file or ""),
+                )
+                if command.is_named and failure and repaired.differs_in(self.workspace, imported):
+                    for _, _, earlier, _ in judged:
+                        earlier.after.close()
+                    return Result(obstacle=Obstacle.STOPPED), Verdict(
+                        Status.UNVERIFIED, stopped(command, baseline.build)
+                    )
                 continue
             other = self.builds.begin_other(repaired, command, baseline.build)
             self.builds.say(f"Verifying with {command}: {titles}")

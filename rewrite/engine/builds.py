@@ -249,9 +249,10 @@ class Builds:
                 problem = (
                     f"the model that `{command}` builds depends on what is absent; supply that"
                 )
-            is_checked = (
-                facts.is_whole and build.trace.accesses and (not problem or misses_data(build))
-            )
+            has_weights = any(access.trainable for access in build.trace.accesses)
+            if not has_weights and not problem and build.made_up.passed:
+                problem = f"`{command}` builds no model without what is absent; supply that"
+            is_checked = facts.is_whole and has_weights and (not problem or misses_data(build))
             built += [str(command)] if is_checked else []
             if problem and command.is_named and not is_checked:
                 errors.append(problem)

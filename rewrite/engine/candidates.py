@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from rewrite.analysis.entry_points import trace_of
 from rewrite.engine import outcomes
+from rewrite.engine.bystanders import Bystanders
 from rewrite.engine.diagnose import Diagnostic, is_mended
 from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
@@ -43,12 +44,17 @@ def fixes(workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]) -> I
 def candidates(
     project: Project, workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]
 ) -> Iterator[Candidate]:
+    bystanders = project.derived.setdefault("bystanders", Bystanders(project))
     for fix in fixes(workspace, diagnostic, reasons):
         try:
-            if all(project.may_edit(edit.path) for edit in fix.edits):
-                yield fix, workspace.edited(fix.edits)
+            if not all(project.may_edit(edit.path) for edit in fix.edits):
+                reasons.append("the repair would edit a file that is excluded or ignored")
+                continue
+            repaired = workspace.edited(fix.edits)
+            if objection := bystanders.objection(workspace, repaired, diagnostic, fix.edits):
+                reasons.append(objection)
             else:
-                reasons.append("the repair would edit a file that is excluded")
+                yield fix, repaired
         except UnreadableError as error:
             reasons.append(f"the edit cannot be made: {error}")
 

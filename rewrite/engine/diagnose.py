@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from rewrite.evidence import answers
 from rewrite.model.expectation import Expectation
-from rewrite.model.fault import Decision, Intent, Rule, Violation
+from rewrite.model.fault import Decision, Intent, Part, Rule, Violation
 from rewrite.model.finding import Finding
 from rewrite.model.flow import Flow
 from rewrite.model.trace import Site, Trace, readable
@@ -68,6 +68,21 @@ class Diagnostic:
             self.decision.intent,
             self.decision.evidence,
             assumption=violation.trace.assumption,
+            parts=self._parts(),
+        )
+
+    def _parts(self) -> tuple[Part, ...]:
+        decision, names = self.decision, self.violation.names
+        if not decision.is_mixed or not decision.apart:
+            return ()
+        apart, reasons = decision.apart
+        return tuple(
+            Part(
+                tuple(readable(n) for n in names if (n in apart) is is_apart),
+                own.intent,
+                own.evidence,
+            )
+            for is_apart, own in ((False, decision), (True, reasons))
         )
 
 

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.project import Project
@@ -19,7 +19,6 @@ from rewrite.source import discovery
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 
-_MOST_FILES = 3000
 _MOST_SCRIPTS = 2
 _MOST_DOCUMENTED = 2
 _TRAINS = re.compile(r"train|main|^run|fit|learn|experiment")
@@ -70,13 +69,8 @@ class Entries:
     def _sources(self) -> list[str]:
         """A script may lie outside the paths that were asked about."""
         project = self.project
-        around = (
-            []
-            if project.paths == [self.root]
-            else discovery.discover([self.root], project.settings)[0]
-        )
-        files = dict.fromkeys([*project.files, *(around if len(around) <= _MOST_FILES else ())])
-        return [file for file in files if file.lower().endswith((".py", ".ipynb"))]
+        is_left_out = partial(discovery.is_left_out, settings=project.settings)
+        return [file for file in project.sources if file in project.files or not is_left_out(file)]
 
     @cached_property
     def _documented(self) -> list[Command]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -56,6 +57,8 @@ class Ladder:
 
     def alone(self, workspace: Workspace, wanted: Diagnostic) -> Case | str:
         """The finding as a build of its function shows it, or why no build has."""
+        if namesake := self._loaded_instead(wanted):
+            return namesake
         builds, written = self.builds, drivers.written(self.builds.project, workspace, wanted)
         commands = (drivers.command(driver, workspace) for driver in written)
         try:
@@ -68,6 +71,16 @@ class Ladder:
         except Unconfined as refusal:
             return str(refusal)
         return _why_not(self._ends, drivers.save(written[0]) if written else None)
+
+    def _loaded_instead(self, wanted: Diagnostic) -> str | None:
+        """The analysis may have taken the wrong one of two modules of one name."""
+        file = wanted.violation.site.file
+        for command, (_, build, *_) in self._ends:
+            is_meant = command.file == wanted.violation.trace.entry and file not in build.files
+            for other in build.files if is_meant else ():
+                if os.path.basename(other) == os.path.basename(file) != "__init__.py":
+                    return f"`{command}` imports {os.path.relpath(other)}, and not this file"
+        return None
 
     def main(self, workspace: Workspace) -> Command | None:
         """The best way found to build the project's main script."""

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from rewrite.analysis.entry_points import FileAnalysis
 from rewrite.analysis.imports import ModuleCache, imports_of, with_imports
@@ -20,6 +21,8 @@ from rewrite.rules import RULES
 from rewrite.source import discovery, settings
 from rewrite.source.file import SourceFile, UnreadableError, as_saved
 from rewrite.source.workspace import Workspace
+
+_MOST_FILES = 3000  # more, and the root is likely a home folder
 
 
 class Project:
@@ -46,6 +49,8 @@ class Project:
         cache = options.cache
         modules = cache._open(root, buffers) if cache else ModuleCache(Workspace(root, buffers))
         self.workspace = modules.workspace
+        self.workspace.sources = lambda: self.sources
+        self.derived: dict[str, Any] = {}  # what other stages keep for the run
         options.progress(f"Analysing {len(self.files)} file{'s' if len(self.files) != 1 else ''}")
         self._scanner = Scanner(modules, self.files)
         self._last_scan: dict[Workspace, Scan] = {}
@@ -95,6 +100,26 @@ class Project:
             analysis = FileAnalysis(self._scanner.modules(self.workspace), path)
             return list(analysis.inventory(lines if self.options.at else None))
 
+    def programs(self, path: str) -> list[Trace]:
+        """A file as a script, under each setting that is tried, if it makes any variable."""
+        try:
+            with tuned_for_analysis():
+                scripts = FileAnalysis(self._scanner.modules(self.workspace), path).scripts()
+                return [trace for trace in scripts if trace.accesses]
+        except UnreadableError:
+            return []
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """Also those that are excluded, or lie outside the paths asked about."""
+        root = self.workspace.root
+        is_all = self.paths == [root] and not self.settings.exclude
+        around = [] if is_all else discovery.discover([root], settings.Settings(root))[0]
+        files = dict.fromkeys(
+            [*self.files, *(around if len(around) <= _MOST_FILES else self._scanner.imported)]
+        )
+        return [file for file in files if file.lower().endswith((".py", ".ipynb"))]
+
     def readable(self, files: Iterable[str]) -> Iterator[SourceFile]:
         return readable(self.workspace, files)
 
@@ -116,20 +141,17 @@ class Project:
         """A fault counts if any file that it involves was asked about."""
         trace, asked = diagnostic.violation.trace, set(self.files)
         involved = {trace.entry, *(site.file for site in diagnostic.sites)}
-        in_scope = bool(involved & asked) and not self._is_left_out(
-            diagnostic.violation.site.file, asked
-        )
+        file = diagnostic.violation.site.file
+        is_excluded = file not in asked and discovery.is_left_out(file, self.settings)
         return (
-            in_scope
+            bool(involved & asked)
+            and not is_excluded
             and self.settings.enables(diagnostic.rule)
             and not is_silenced(diagnostic, workspace)
         )
 
-    def _is_left_out(self, file: str, asked: set[str]) -> bool:
-        """Excluded or ignored, though in a folder that was named."""
-        return file not in asked and any(file.startswith(path + os.sep) for path in self.paths)
-
     def may_edit(self, file: str) -> bool:
-        exists = os.path.isfile(file) or file in self.files
-        is_barred = self.options.force_exclude and discovery.is_left_out(file, self.settings)
-        return exists and not is_barred and not self._is_left_out(file, set(self.files))
+        """Not what is excluded, what git ignores, or what lies outside the project."""
+        if file in self.files:
+            return True
+        return file in self.sources and not discovery.is_left_out(file, self.settings)

@@ -16,7 +16,7 @@ from rewrite.source.workspace import Workspace
 def overruled(decision: Decision, intent: Intent, source: str) -> Decision:
     evidence = (Evidence(intent, Weight.DECISIVE, source), *decision.evidence)
     groups = decision.groups if intent is Intent.SEPARATE else ()
-    return Decision(intent, evidence, groups, decision.options)
+    return replace(decision, intent=intent, evidence=evidence, groups=groups)
 
 
 def said_at(sites: Iterable[Site], workspace: Workspace) -> dict[Site, Intent]:

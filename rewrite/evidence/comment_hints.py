@@ -5,66 +5,47 @@ from __future__ import annotations
 import ast
 import re
 
-from rewrite.evidence.pair import Heuristic, Pair, words_in
+from rewrite.evidence import words
+from rewrite.evidence.pair import Heuristic, Pair
 from rewrite.evidence.separation import loop_over_layers
 from rewrite.evidence.sharing import loop_over_time
-from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.evidence.words import words_in
+from rewrite.model.fault import HINT, Evidence, Intent
 from rewrite.model.trace import Site
 from rewrite.source.comments import comment_of
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
-
-_PHRASES = {
-    Intent.SHARE: re.compile(
-        r"siamese|\b(shared?s?|sharing|tied|same)\W+(\w+\W+)?(weights|parameters|encoder|network)"
-        r"|\b(weights|parameters)\W+(are\W+)?(shared|tied)|weight[- ](sharing|tying)"
-    ),
-    Intent.SEPARATE: re.compile(
-        r"\bindependent\b|\buntied\b|\bunshared\b"
-        r"|\b(own|separate)\W+(\w+\W+)?(weights|parameters|encoders?|networks?)"
-    ),
-}
-_UNIT = r"(layers?|blocks?|depth|levels?|stages?)"
-_ALONG_THE_DEPTH = re.compile(
-    r"(?=.*(\b(shar(e|es|ed|ing)|tied|tying|re-?use[sd]?)\b|\bsame (\w+ )?(weights|parameters)))"
-    rf".*\b(all|every|each|across|between|over|through|cross)\W+(\w+\W+){{0,2}}{_UNIT}\b"
-)
-_TIED_UNIT = re.compile(r"(shared|tied)_?(layer|block)(?![a-z])", re.IGNORECASE)
-_FOR_EACH_STEP = re.compile(
-    r"(?=.*\b(each|every|per)\W+(\w+\W+)?(time|step|timestep|iteration)\b)"
-    r".*\b(own|separate|independent|different|untied|unshared)\W+(\w+\W+)?"
-    r"(weights|parameters|(sub-?)?net(work)?s?|layers?)\b"
-)
-_TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "same", "reused"}
-_PADDING = re.compile(r"""['"]same['"]""", re.IGNORECASE)
-_DOUBT = re.compile(r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?")
 
 
 def the_author_says_so(pair: Pair) -> Evidence | None:
     sentences = re.split(r"[.;\n]", "\n".join(_remarks(pair)).lower())
     said = [
         (intent, match, sentence)
-        for intent, phrase in _PHRASES.items()
+        for intent, phrase in words.PHRASES.items()
         for sentence in sentences
         if (match := phrase.search(sentence))
     ]
-    if len({intent for intent, _, _ in said}) != 1 or any(_DOUBT.search(s) for _, _, s in said):
+    if len({intent for intent, _, _ in said}) != 1 or any(
+        words.DENIAL.search(s) for _, _, s in said
+    ):
         return None
-    return Evidence(said[0][0], Weight.WORDS, f"the text beside it says “{said[0][1][0]}”")
+    return Evidence(said[0][0], HINT, f"the text beside it says “{said[0][1][0]}”")
 
 
 def words_against_the_loop(pair: Pair) -> Evidence | None:
     """Only a word says what a loop counts, so other words may put that in doubt."""
     if not pair.loop:
         return None
-    sentences = [s for s in _loop_remarks(pair) if not _DOUBT.search(s)]
-    if loop_over_layers(pair):
+    sentences = [s for s in _loop_remarks(pair) if not words.DENIAL.search(s)]
+    if layers := loop_over_layers(pair):
         entry = pair.entry(pair.b)
         names = [pair.b.accesses[0].name, last_name(entry) if entry else ""]
-        if any(map(_ALONG_THE_DEPTH.match, sentences)) or any(map(_TIED_UNIT.search, names)):
-            return Evidence(Intent.SHARE, Weight.FIRM, "the text speaks of tying the layers")
-    if loop_over_time(pair) and any(map(_FOR_EACH_STEP.match, sentences)):
-        return Evidence(Intent.SEPARATE, Weight.FIRM, "the text gives each step its own weights")
+        if any(map(words.TIED_ALONG_THE_DEPTH.match, sentences)) or any(
+            map(words.TIED_UNIT.search, names)
+        ):
+            return Evidence(Intent.SHARE, layers.weight, "the text speaks of tying the layers")
+    if (steps := loop_over_time(pair)) and any(map(words.OWN_FOR_EACH_STEP.match, sentences)):
+        return Evidence(Intent.SEPARATE, steps.weight, "the text gives each step its own weights")
     return None
 
 
@@ -89,10 +70,13 @@ def say_it_is_shared(workspace: Workspace, site: Site) -> bool:
     holders = [a for a in syntax.ancestors(node) if isinstance(a, ast.FunctionDef | ast.ClassDef)]
     lines = syntax.file.lines[max(statement.lineno - 3, 0) : statement.end_lineno]
     tests = (syntax.text(a.test) for a in syntax.ancestors(node) if isinstance(a, ast.If))
-    texts = [*(_PADDING.sub("", line) for line in lines), *tests]
+    texts = [*(words.PADDING.sub("", line) for line in lines), *tests]
     texts += [f"{holder.name} {ast.get_docstring(holder) or ''}" for holder in holders]
     texts += [ast.get_docstring(syntax.file.tree) or ""]
-    return any(words_in(text) & _TYING and not _DOUBT.search(text.lower()) for text in texts)
+    return any(
+        words_in(text) & words.LOOSE_TYING and not words.DENIAL.search(text.lower())
+        for text in texts
+    )
 
 
 def statement_speaks_of_tying(workspace: Workspace, site: Site) -> bool:
@@ -109,8 +93,9 @@ def statement_speaks_of_tying(workspace: Workspace, site: Site) -> bool:
         for block in syntax.ancestors(node)
         if isinstance(block, ast.If) and syntax.member(block.body, node)
     ]
-    words = _TYING - {"same", "reused"} | {"tie"}
-    return any(words_in(text) & words and not _DOUBT.search(text.lower()) for text in texts)
+    return any(
+        words_in(text) & words.TYING and not words.DENIAL.search(text.lower()) for text in texts
+    )
 
 
 def _remarks(pair: Pair) -> list[str]:
@@ -123,7 +108,9 @@ def _remarks(pair: Pair) -> list[str]:
         found.append(ast.get_docstring(holder) or "")
         if function and isinstance(owner := syntax.parents[function], ast.ClassDef):
             found.append(ast.get_docstring(owner) or "")
-    for site in (pair.a.step.site, pair.b.step.site):
+    for site in dict.fromkeys(
+        (pair.a.step.site, pair.b.step.site, pair.b.accesses[0].path[-1].site)
+    ):
         lines = pair.workspace.file(site.file).lines
         found += map(comment_of, lines[max(site.line - 2, 0) : site.line])
     return found

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 
+from rewrite.evidence import words
 from rewrite.evidence.pair import Heuristic, Pair, loop_words
 from rewrite.evidence.sharing import reads_differently
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.kinds import NodeKind
 from rewrite.source.syntax import last_name
-
-_DEVICE_WORDS = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
 
 
 def loop_over_devices(pair: Pair) -> Evidence | None:
@@ -44,7 +43,7 @@ def _counts_devices(pair: Pair) -> bool:
         for m in managers
         if last_name(m) == tensorflow.DEVICE
     )
-    return placed or bool(loop_words(pair.loop) & _DEVICE_WORDS and pair.is_trained(pair.b))
+    return placed or bool(loop_words(pair.loop) & words.DEVICE and pair.is_trained(pair.b))
 
 
 def _trainers(pair: Pair) -> set[str]:

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import ast
 
-from rewrite.evidence.pair import Loop, Pair, loop_names, loop_words, words_in
+from rewrite.evidence import words
+from rewrite.evidence.pair import Loop, Pair, loop_names, loop_words
+from rewrite.evidence.words import words_in
 from rewrite.model.kinds import NodeKind
 from rewrite.source.syntax import last_name, names_in
 
-TIME_WORDS = {"t", "time", "step", "steps", "timestep", "timesteps", "seq", "sequence", "length"}
-TIME_WORDS |= {"len", "frame", "frames", "word", "words", "token", "tokens", "unroll", "horizon"}
-LAYER_WORDS = {"layer", "layers", "nlayers", "nlayer"}
-DEPTH_WORDS = {"depth", "block", "blocks", "level", "levels", "stage", "stages", "stack", "stacks"}
-DEPTH_WORDS |= LAYER_WORDS
-_EXTENT_WORDS = {"length", "len", "horizon"}
-_STEP_WORDS = {"step", "steps"}
-_COUNT_WORDS = {"n", "num", "nb", "number", "of", "count", "max", "total"}
+
+def counted_words(loop: Loop) -> set[str]:
+    """Those of what a loop runs over. Its variable has whatever name came to mind."""
+    if isinstance(loop, ast.While):
+        return loop_words(loop)
+    return words_in(ast.unparse(loop.iter)) - {"len"}
+
+
+def counts_another_depth(loop: Loop) -> bool:
+    """`search_depth` and `noise_levels` count no layers."""
+    named = [used for used in map(words_in, loop_names(loop)) if used & words.DEPTH]
+    plain = words.LEVEL | words.COUNT | words.NETWORK
+    return bool(named) and all(used & words.LEVEL and used - plain for used in named)
 
 
 def indexes(pair: Pair, loop: Loop) -> list[ast.expr]:
@@ -62,14 +69,19 @@ def _weights(pair: Pair) -> set[int]:
 def counts_time(pair: Pair, loop: Loop, reads_data: bool) -> bool:
     """`t` may count `num_tasks`, and `flow_steps` or `upsampling_steps` are layers."""
     names = [words_in(name) for name in loop_names(loop)]
-    if not isinstance(loop, ast.While) and words_in(ast.unparse(loop.target)) & _EXTENT_WORDS:
+    if not isinstance(loop, ast.While) and words_in(ast.unparse(loop.target)) & words.EXTENT:
         return False  # `for length in ...` tries several, and is no walk along one
-    if any(words & TIME_WORDS - _STEP_WORDS - {"t"} for words in names):
+    is_configured = any(
+        type(b) is int for _, b in pair.settings.values() if b != pair.b.step.iteration
+    )
+    if is_configured and not reads_data:
+        return False
+    if any(used & words.TIME - words.STEP - {"t"} for used in names):
         return True
-    counted = [words for words in names if words & (_COUNT_WORDS | _STEP_WORDS)]
-    others = [words for words in counted if words - _COUNT_WORDS - TIME_WORDS]
-    is_time = all(reads_data and words & _STEP_WORDS for words in others)
-    return is_time and bool(loop_words(loop) & TIME_WORDS) and (reads_data or _is_open(pair))
+    counted = [used for used in names if used & (words.COUNT | words.STEP)]
+    others = [used for used in counted if used - words.COUNT - words.TIME]
+    is_time = all(reads_data and used & words.STEP for used in others)
+    return is_time and bool(loop_words(loop) & words.TIME) and (reads_data or _is_open(pair))
 
 
 def _is_open(pair: Pair) -> bool:

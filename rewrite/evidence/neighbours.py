@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
-from rewrite.evidence.pair import Heuristic, Pair, words_in
+from rewrite.evidence import words
+from rewrite.evidence.pair import Heuristic, Pair
+from rewrite.evidence.words import words_in
 from rewrite.model.fault import Evidence, Intent, Weight
-from rewrite.model.trace import Origin, VariableAccess
-
-_COMMON_WORDS = {"shared", "share", "tied", "common"}
+from rewrite.model.trace import Origin, VariableAccess, readable
 
 
 def named_apart(pair: Pair) -> list[VariableAccess]:
@@ -18,8 +18,8 @@ def named_apart(pair: Pair) -> list[VariableAccess]:
         [r for r in pair.flow.accesses_under(copy) if r.creates and not (r.numbered or r.is_input)]
         for copy in (pair.a, pair.b)
     )
-    routes, names = {pair.route(r) for r in firsts}, {r.name for r in firsts}
-    return [r for r in seconds if pair.route(r) in routes and r.name not in names]
+    routes, names = {pair.route(r) for r in firsts}, {readable(r.name) for r in firsts}
+    return [r for r in seconds if pair.route(r) in routes and readable(r.name) not in names]
 
 
 def may_be_partly_shared(pair: Pair) -> bool:
@@ -27,8 +27,8 @@ def may_be_partly_shared(pair: Pair) -> bool:
     apart = named_apart(pair)
     if not apart or pair.chained:
         return False
-    if all(words_in(access.name) & _COMMON_WORDS for access in pair.b.accesses):
-        return not any(words_in(access.name) & _COMMON_WORDS for access in apart)
+    if all(words_in(access.name) & words.COMMON for access in pair.b.accesses):
+        return not any(words_in(access.name) & words.COMMON for access in apart)
     if all(map(_normalises, apart)):
         return not any(map(_normalises, pair.b.accesses))
     flow = pair.flow
@@ -66,8 +66,8 @@ def _is_learnt(pair: Pair) -> bool:
         *getattr(call, "keywords", ()),
         call and pair.workspace.syntax(site.file).parents[call],
     ]
-    words = {keyword.arg for keyword in keywords if isinstance(keyword, ast.keyword)}
-    return not pair.is_input or bool(words & {"init", "lr_mult", "weight", "bias", "gamma", "beta"})
+    used = {keyword.arg for keyword in keywords if isinstance(keyword, ast.keyword)}
+    return not pair.is_input or bool(used & {"init", "lr_mult", "weight", "bias", "gamma", "beta"})
 
 
 def _layers(pair: Pair, accesses: Iterable[VariableAccess]) -> int:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import combinations, pairwise
 
+from rewrite.evidence.words import words_in
 from rewrite.model.duplicate import Duplicate
-from rewrite.model.fault import Evidence
+from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.pairing import paired
@@ -19,12 +20,16 @@ from rewrite.source.workspace import Workspace
 
 Loop = ast.For | ast.While | ast.comprehension
 _NO_MEETING = (NodeKind.RUN, NodeKind.MAYBE, NodeKind.BUNDLE)
-_MAX_SITES, _MAX_PASSES, _MAX_DIVERGENCES = 10, 4, 3
+_ALL_PAIRS_UP_TO, _MAX_PASSES, _MAX_DIVERGENCES = 10, 4, 3
 Heuristic = Callable[["Pair"], Evidence | None]
 
 
-def words_in(text: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)}
+def share(weight: Weight, sentence: str) -> Evidence:
+    return Evidence(Intent.SHARE, weight, sentence)
+
+
+def separate(weight: Weight, sentence: str) -> Evidence:
+    return Evidence(Intent.SEPARATE, weight, sentence)
 
 
 def loop_words(loop: Loop) -> set[str]:
@@ -107,14 +112,47 @@ class Pair:
         readers = (self.flow.consumers[r.variable] for pair in self.twins for r in pair)
         return any(NodeKind.LOOKUP in self.flow.kinds(nodes) for nodes in readers)
 
+    def _frames(self, access: VariableAccess) -> list[tuple[Function | None, Mapping[str, Plain]]]:
+        path, given = access.path, self.trace.arguments
+        depths = (n for n in range(len(self.a.prefix), len(path)) if path[:n] in given)
+        return [(self.function_at(path[n].site), given[path[:n]]) for n in depths]
+
     def arguments(self) -> Iterator[tuple[Function | None, str, Plain, Plain]]:
         """Each plain argument on the way from the divergence to the variable, on both sides."""
-        one, other = (access.path for access in self.twins[0])
-        for depth in range(len(self.a.prefix), min(len(one), len(other))):
-            first, second = (self.trace.arguments.get(path[:depth], {}) for path in (one, other))
-            callee = self.function_at(other[depth].site) if first or second else None
+        ours, theirs = map(self._frames, self.twins[0])
+        if self.same_code:  # one side may come by a longer way
+            ours, theirs = ours[-len(theirs) :], theirs[-len(ours) :]
+        for (_, first), (callee, second) in zip(ours, theirs, strict=False):
             for name in dict.fromkeys((*first, *second)):
                 yield callee, name, first.get(name), second.get(name)
+
+    @cached_property
+    def callee(self) -> Function | None:
+        """The function that both uses call."""
+        ours, theirs = ([f for f, _ in self._frames(access)[:1]] for access in self.twins[0])
+        return ours[0] if ours and ours == theirs else None
+
+    @cached_property
+    def names_given(self) -> set[str]:
+        """The texts that both uses give to it, and that become part of the variable's name."""
+        alike = (a for function, _, a, b in self.arguments() if a == b and function is self.callee)
+        name = self.b.accesses[0].name
+        return {text for text in alike if isinstance(text, str) and text and text in name}
+
+    @cached_property
+    def settings(self) -> dict[str, tuple[object, object]]:
+        """The plain arguments that differ, also in two statements that each call the framework."""
+        one, other = (
+            {
+                keyword.arg: keyword.value.value
+                for keyword in getattr(self.node(access.path[-1]), "keywords", ())
+                if isinstance(keyword.value, ast.Constant)
+            }
+            for access in self.twins[0]
+        )
+        found = {key: (one[key], other[key]) for key in one.keys() & other.keys()}
+        both = {**found, **{name: (a, b) for _, name, a, b in self.arguments() if a != b}}
+        return {name: values for name, values in sorted(both.items()) if values[0] != values[1]}
 
     @cached_property
     def meetings(self) -> list[tuple[int, list[str], list[str]]]:
@@ -143,13 +181,17 @@ class Pair:
 
 
 def pairs_of(violation: Duplicate, workspace: Workspace) -> list[Pair]:
-    found = []
-    for copies in violation.divergences[:_MAX_DIVERGENCES]:
-        twos = (
-            pairwise(copies[:_MAX_PASSES])
-            if violation.in_loop
-            else combinations(copies[:_MAX_SITES], 2)
-        )
+    """Every place is judged: past the first few, beside the first and beside the one before it."""
+    found, seen = [], Counter[tuple[Site, ...]]()
+    for copies in violation.divergences:
+        seen[sites := tuple(dict.fromkeys(copy.step.site for copy in copies))] += 1
+        if seen[sites] > _MAX_DIVERGENCES:
+            continue
+        twos = list(pairwise(copies[:_MAX_PASSES]))
+        if not violation.in_loop:
+            twos = list(combinations(copies[:_ALL_PAIRS_UP_TO], 2))
+            for earlier, later in pairwise(copies[_ALL_PAIRS_UP_TO - 1 :]):
+                twos += [(copies[0], later), (earlier, later)]
         found += [Pair(violation, workspace, *two) for two in twos]
     named = [p for p in found if {r.name for r in p.a.accesses} & {r.name for r in p.b.accesses}]
     return named or found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from rewrite.evidence import (
     comment_hints,
@@ -11,18 +12,28 @@ from rewrite.evidence import (
     rebuilding,
     separation,
     sharing,
+    stated,
     stepping,
 )
 from rewrite.evidence.pair import Pair, pairs_of
 from rewrite.model.duplicate import Duplicate
-from rewrite.model.fault import Decision, Evidence, Intent, Weight
+from rewrite.model.fault import HINT, Apart, Decision, Evidence, Intent, Weight
 from rewrite.model.trace import TENSORFLOW, Origin, Site
 from rewrite.source.workspace import Workspace
 
 Verdicts = dict[tuple[Site, Site], list[Evidence]]
 HEURISTICS = [
     heuristic
-    for module in (sharing, devices, stepping, separation, neighbours, rebuilding, comment_hints)
+    for module in (
+        stated,
+        sharing,
+        devices,
+        stepping,
+        separation,
+        neighbours,
+        rebuilding,
+        comment_hints,
+    )
     for heuristic in module.HEURISTICS
 ]
 
@@ -34,8 +45,21 @@ def settled(intent: Intent, sentence: str, more: Iterable[Evidence] = ()) -> Dec
 
 
 def decided(violation: Duplicate, workspace: Workspace) -> Decision:
+    """Evidence is about the variables that it names: a head's shapes say nothing of the trunk."""
+    pairs = pairs_of(violation, workspace)
+    whole, misfits = _weighed(violation, pairs), separation.misfits(pairs)
+    head, trunk = violation.only(misfits), violation.only(set(violation.names) - misfits)
+    if not (head.divergences and trunk.divergences) or whole.intent is Intent.REBUILD:
+        return whole
+    apart, rest = (_weighed(part, pairs_of(part, workspace)) for part in (head, trunk))
+    if rest.intent is Intent.SEPARATE or apart.intent is not Intent.SEPARATE:
+        return whole
+    return replace(rest, apart=Apart(misfits, apart))
+
+
+def _weighed(violation: Duplicate, pairs: Iterable[Pair]) -> Decision:
     verdicts: Verdicts = {}
-    for pair in pairs_of(violation, workspace):
+    for pair in pairs:
         verdicts.setdefault((pair.a.step.site, pair.b.step.site), []).extend(gathered([pair]))
     return conclude(violation, verdicts)
 
@@ -54,6 +78,8 @@ def weigh(evidence: Iterable[Evidence]) -> Intent | None:
     intents = {piece.intent for piece in pieces if piece.weight == top}
     if Intent.REBUILD in {piece.intent for piece in pieces}:
         return Intent.REBUILD  # the next attempt may well have other shapes
+    if top is HINT and len(set(pieces)) == 1:
+        return None
     if top is Weight.WEAK:
         intents = {piece.intent for piece in pieces}  # too little to act against the author's words
     if top is Weight.DECISIVE and any(
@@ -86,7 +112,8 @@ def conclude(violation: Duplicate, verdicts: Verdicts) -> Decision:
     if len(groups) == 1:
         return Decision(Intent.SHARE, evidence, options=options)
     crossing = {frozenset(map(side.get, s)) for s in intents if side[s[0]] != side[s[1]]}
-    intent = Intent.SEPARATE if crossing <= apart else None
+    is_each_judged = len(frozenset().union(*apart)) == len(groups)
+    intent = Intent.SEPARATE if crossing <= apart and is_each_judged else None
     return Decision(intent, evidence, groups, options)
 
 

@@ -4,46 +4,82 @@ from __future__ import annotations
 
 import ast
 
+from rewrite.evidence import words
 from rewrite.evidence.feeding import is_a_template, prepares_differently
-from rewrite.evidence.loops import DEPTH_WORDS, LAYER_WORDS, TIME_WORDS, reads_a_slice
+from rewrite.evidence.loops import counted_words, counts_another_depth, reads_a_slice
 from rewrite.evidence.neighbours import each_adds_its_own_head, may_be_partly_shared
-from rewrite.evidence.pair import Heuristic, Loop, Pair, loop_words, words_in
-from rewrite.evidence.sharing import reads_differently
+from rewrite.evidence.pair import Heuristic, Loop, Pair, loop_words, separate
+from rewrite.evidence.sharing import (
+    differs_only_in_mode,
+    means_the_librarys_variable,
+    reads_differently,
+)
 from rewrite.evidence.stepping import may_be_steps
+from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
-from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Origin, Outcome, is_exact, shapes_differ, within
+from rewrite.model.trace import Origin, Outcome, VariableAccess, is_exact, shapes_differ, within
 from rewrite.source.syntax import last_name, names_in
 
-NAME_WORDS = {"name", "scope", "prefix", "tag"}
-_SIZE_WORDS = {"sizes", "dims", "widths", "units", "filters", "channels", "hiddens", "dilations"}
 
-
-def _separate(weight: Weight, sentence: str) -> Evidence:
-    return Evidence(Intent.SEPARATE, weight, sentence)
+def _misfitting(pair: Pair) -> list[VariableAccess]:
+    return [
+        other
+        for one, other in pair.twins
+        if shapes_differ(one.shape, other.shape) or other.outcome is Outcome.MISMATCHED
+        if one.variable != other.variable
+        and (one.name == other.name or pair.violation.names_differ)
+    ]
 
 
 def shapes_cannot_be_shared(pair: Pair) -> Evidence | None:
-    for one, other in pair.twins:
-        if shapes_differ(one.shape, other.shape) or other.outcome is Outcome.MISMATCHED:
-            if one.variable != other.variable and (
-                one.name == other.name or pair.violation.names_differ
-            ):
-                return _separate(Weight.DECISIVE, "the two have different shapes")
-    return None
+    return separate(Weight.DECISIVE, "the two have different shapes") if _misfitting(pair) else None
+
+
+def misfits(pairs: list[Pair]) -> frozenset[str]:
+    """The variables of the layers whose shapes differ, and of the layers that read those."""
+    found: set[str] = set()
+    for pair in (pair for pair in pairs if _misfitting(pair)):
+        flow, differing = pair.flow, _misfitting(pair)
+        after = flow.below(node for access in differing for node in flow.readers(access.variable))
+        layers = {access.path for access in differing}
+        # Two heads on one input, from a function that is there to be given a scope for each.
+        is_one_unit = pair.names_given and flow.inputs(pair.a) == flow.inputs(pair.b)
+        for access in pair.b.accesses:
+            readers = {node for node in flow.readers(access.variable) if node > pair.b.time}
+            is_trunk = pair.same_code and access.path not in layers and readers - after
+            if is_one_unit or not is_trunk or access.origin is Origin.OBJECT:
+                found.add(access.name)
+    return frozenset(found)
 
 
 def written_twice(pair: Pair) -> Evidence | None:
+    """A tower is also written out twice, with `reuse` on each of its lines or not."""
     declared = any(r.origin is Origin.EXPLICIT for twins in pair.twins for r in twins)
     if pair.same_code or declared or pair.is_lookup_table or pair.is_input:
+        return None
+    if differs_only_in_mode(pair) or means_the_librarys_variable(pair):
         return None
     if pair.b.accesses[0].origin is Origin.OBJECT:
         calls = [[pair.node(access.path[-1]) for access in twins] for twins in pair.twins]
         if all(one and other and ast.dump(one) == ast.dump(other) for one, other in calls):
             return None  # in Keras, one name and one configuration may well be meant as one layer
-        return _separate(Weight.FIRM, "the two layers are configured differently")
-    return _separate(Weight.WEAK, "two different statements create it")
+        return separate(Weight.FIRM, "the two layers are configured differently")
+    is_a_copy = any(_is_alike(pair, *twins) for twins in pair.twins)
+    return separate(HINT if is_a_copy else Weight.WEAK, "two different statements create it")
+
+
+def _is_alike(pair: Pair, one: VariableAccess, other: VariableAccess) -> bool:
+    """One call with one configuration. Two cell objects are two layers, however alike."""
+    if one.owner != other.owner or one.origin is not Origin.STORE:
+        return False
+    given = []
+    for call in (pair.node(access.path[-1]) for access in (one, other)):
+        parts = [*getattr(call, "args", ())[1:], *getattr(call, "keywords", ())]
+        own = (p for p in parts if getattr(p, "arg", "") not in (*words.REUSE, "inputs"))
+        given.append(sorted(map(ast.dump, own)))
+    return one.api == other.api and given[0] == given[1]
 
 
 def one_feeds_the_other(pair: Pair) -> Evidence | None:
@@ -58,7 +94,7 @@ def one_feeds_the_other(pair: Pair) -> Evidence | None:
         return None  # each result is scored by itself, as the steps of a roll-out are
     if may_be_steps(pair):
         return None
-    return _separate(Weight.FIRM, "one feeds the other, as successive layers do")
+    return separate(Weight.FIRM, "one feeds the other, as successive layers do")
 
 
 def reads_the_same_input(pair: Pair) -> Evidence | None:
@@ -68,6 +104,7 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
     is_explicit = any(r.origin is Origin.EXPLICIT for r in pair.b.accesses)
     declared = pair.is_input or (is_explicit and not pair.same_code)
     modes = any(a != b and not isinstance(b, str) for _, _, a, b in pair.arguments())
+    modes = modes or bool(differs_only_in_mode(pair))
     varied = pair.same_code and prepares_differently(pair)
     if (
         declared
@@ -83,7 +120,7 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
     in_one_model = pair.b.accesses[0].origin is Origin.OBJECT and not pair.violation.names_differ
     if pair.same_code and not pair.meetings and not in_one_model:
         return None  # one result may simply be computed twice, for two losses
-    return _separate(Weight.FIRM, "both read the same input: shared, one would repeat the other")
+    return separate(Weight.FIRM, "both read the same input: shared, one would repeat the other")
 
 
 def read_in_opposite_directions(pair: Pair) -> Evidence | None:
@@ -97,7 +134,7 @@ def read_in_opposite_directions(pair: Pair) -> Evidence | None:
         flow.is_reversal(own, other) for own, other in zip(only, near[::-1], strict=True)
     )
     if reverses and NodeKind.RNN in flow.kinds(flow.body(pair.b)):
-        return _separate(Weight.FIRM, "they read one sequence in opposite directions")
+        return separate(Weight.FIRM, "they read one sequence in opposite directions")
     return None
 
 
@@ -116,13 +153,13 @@ def names_are_passed_and_ignored(pair: Pair) -> Evidence | None:
             continue
         values = " and ".join(f"`{value}`" for value in given)
         sentence = f"the calls pass {values} as `{name}`, which never reaches the variable's name"
-        if words_in(name) & NAME_WORDS and not any(name in names_in(s) for s in callee.body):
-            return _separate(Weight.FIRM, sentence)
+        if words_in(name) & words.NAME and not any(name in names_in(s) for s in callee.body):
+            return separate(Weight.FIRM, sentence)
         if _opens_name_scope(callee, name):
             if pair.chained or not _may_be_siamese(pair):
-                return _separate(Weight.WEAK, sentence)
-        elif words_in(name) & NAME_WORDS:
-            return _separate(Weight.WEAK, sentence)
+                return separate(Weight.WEAK, sentence)
+        elif words_in(name) & words.NAME:
+            return separate(HINT, sentence)  # it labels something else, such as a summary
     return None
 
 
@@ -153,40 +190,43 @@ def collected_under_each_name(pair: Pair) -> Evidence | None:
         prefix = pair.flow.nodes[node].label
         empty = not any(access.name.startswith(prefix) for access in pair.trace.accesses)
         if empty and any(tag and tag in prefix for tag in tags):
-            return _separate(Weight.STATED, f"variables are later collected under `{prefix}`")
+            return separate(Weight.STATED, f"variables are later collected under `{prefix}`")
     return None
 
 
 def loop_over_layers(pair: Pair) -> Evidence | None:
     if not pair.loop or not pair.chained:
         return None
-    words = loop_words(pair.loop) | _name_scope_words(pair) & DEPTH_WORDS
+    used = loop_words(pair.loop) | _name_scope_words(pair) & words.DEPTH
     if pair.is_input:
         return None
-    if not words & LAYER_WORDS and (may_be_steps(pair) or _climbs_a_tree(pair, words)):
+    if not used & words.LAYER and (may_be_steps(pair) or _climbs_a_tree(pair, used)):
         return None  # a signal has blocks too, a tree has levels, and a search has a depth
-    if words & DEPTH_WORDS and not (words & TIME_WORDS and reads_a_slice(pair)):
-        return _separate(Weight.FIRM, "the loop counts layers, and each feeds the next")
-    if reads_a_slice(pair) or words & TIME_WORDS:
+    if used & words.DEPTH and not (used & words.TIME and reads_a_slice(pair)):
+        weight = HINT if counts_another_depth(pair.loop) else Weight.FIRM
+        return separate(weight, "the loop counts layers, and each feeds the next")
+    if reads_a_slice(pair) or counted_words(pair.loop) & words.TIME:
+        return None
+    if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair, pair.loop.iter):
+        return separate(Weight.WEAK, "the loop runs over a list of layer sizes")
+    if used & words.TIME:
         return None
     if pair.b.accesses[0].origin is Origin.OBJECT and _calls_its_items(pair.loop):
-        return _separate(Weight.FIRM, "each pass runs the next layers of a list")
+        return separate(Weight.FIRM, "each pass runs the next layers of a list")
     new_cell = all(r.owner and within(r.owner, pair.b.prefix) for r in pair.b.accesses)
     if new_cell and NodeKind.RNN in pair.flow.kinds(pair.flow.body(pair.b)):
-        return _separate(Weight.FIRM, "each pass runs a new cell over the last one's output")
-    if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair, pair.loop.iter):
-        return _separate(Weight.WEAK, "the loop runs over a list of layer sizes")
+        return separate(Weight.FIRM, "each pass runs a new cell over the last one's output")
     return None
 
 
-def _climbs_a_tree(pair: Pair, words: set[str]) -> bool:
+def _climbs_a_tree(pair: Pair, used: set[str]) -> bool:
     """A level of a tree uses its weights at each node, and the next has fewer nodes."""
     name = pair.b.accesses[0].name
     first, second = (
         sum(access.name == name for access in pair.flow.accesses_under(copy))
         for copy in (pair.a, pair.b)
     )
-    return second < first or (first > 1 and bool(words & {"level", "levels", "depth"}))
+    return second < first or (first > 1 and bool(used & words.LEVEL))
 
 
 def _calls_its_items(loop: Loop) -> bool:
@@ -218,7 +258,7 @@ def _iterates_over_sizes(pair: Pair, source: ast.expr) -> bool:
     iterations = (pair.a.step.iteration, pair.b.step.iteration)
     sizes = ((a, b) for _, _, a, b in pair.arguments() if type(a) is int and type(b) is int)
     configured = any(a != b and (a, b) != iterations for a, b in sizes)
-    return configured or bool(words_in(last_name(source)) & _SIZE_WORDS)
+    return configured or bool(words_in(last_name(source)) & words.SIZE)
 
 
 def named_by_the_count(pair: Pair) -> Evidence | None:
@@ -231,7 +271,7 @@ def named_by_the_count(pair: Pair) -> Evidence | None:
     filled = {ast.dump(part) for text in texts for part in ast.walk(text)}
     is_unread = not names_in(loop) & names_in(loop.target, ast.Store)
     if is_unread and any(names_in(count) and ast.dump(count) in filled for count in counts):
-        return _separate(Weight.FIRM, "each pass is named by the loop's count, not by its index")
+        return separate(Weight.FIRM, "each pass is named by the loop's count, not by its index")
     return None
 
 
@@ -245,9 +285,9 @@ def objects_in_a_row(pair: Pair) -> Evidence | None:
     is_named = any(
         last_name(one) == tensorflow.NAME_SCOPE and "self" in names_in(one) for one in opened
     )
-    if is_own_method and is_named and not (reads_a_slice(pair) or loop_words(loop) & TIME_WORDS):
+    if is_own_method and is_named and not (reads_a_slice(pair) or loop_words(loop) & words.TIME):
         sentence = "each pass feeds another object, whose name reaches only a name scope"
-        return _separate(Weight.FIRM, sentence)
+        return separate(Weight.FIRM, sentence)
     return None
 
 
@@ -266,7 +306,7 @@ def whole_models_built_alike(pair: Pair) -> Evidence | None:
     if is_whole and not read & names_in(loop.target, ast.Store):
         if not any(pair.a.time < node < end for node in runs):
             sentence = "each is a whole model with its own optimizer: shared, one would be idle"
-            return _separate(Weight.FIRM, sentence)
+            return separate(Weight.FIRM, sentence)
     return None
 
 
@@ -276,7 +316,7 @@ def members_of_one_stack(pair: Pair) -> Evidence | None:
         for copy in (pair.a, pair.b)
     ]
     if pair.a.accesses[0].owner != pair.b.accesses[0].owner and stacks[0] & stacks[1]:
-        return _separate(Weight.STATED, "the cells are layers or directions of one RNN")
+        return separate(Weight.STATED, "the cells are layers or directions of one RNN")
     return None
 
 
@@ -288,19 +328,19 @@ def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
             [node], stop_at=(NodeKind.MAYBE, NodeKind.LAYER, NodeKind.RNN, NodeKind.OPTIMIZE)
         )
         if len(sources) < 20 and sides[0] != sides[1] and all(sources & side for side in sides):
-            return _separate(Weight.DECISIVE, "one copy's weights are assigned to the other's")
+            return separate(Weight.DECISIVE, "one copy's weights are assigned to the other's")
     return None
 
 
 def distinct_gluon_blocks(pair: Pair) -> Evidence | None:
     if all(access.origin is Origin.GLUON for access in pair.b.accesses):
-        return _separate(Weight.WEAK, "they are two block objects, with no `params=` between them")
+        return separate(Weight.WEAK, "they are two block objects, with no `params=` between them")
     return None
 
 
 def optimizers_keep_their_own_state(pair: Pair) -> Evidence | None:
     if all(access.origin is Origin.SLOT for access in pair.b.accesses):
-        return _separate(Weight.STATED, "each optimizer keeps its own state")
+        return separate(Weight.STATED, "each optimizer keeps its own state")
     return None
 
 

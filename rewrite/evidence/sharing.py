@@ -4,55 +4,23 @@ from __future__ import annotations
 
 import ast
 
+from rewrite.evidence import words
 from rewrite.evidence.feeding import varies_its_input
-from rewrite.evidence.loops import DEPTH_WORDS, carries_a_state, counts_time, indexes, reads_a_slice
-from rewrite.evidence.pair import Heuristic, Pair, loop_words, words_in
+from rewrite.evidence.loops import (
+    carries_a_state,
+    counted_words,
+    counts_time,
+    indexes,
+    reads_a_slice,
+)
+from rewrite.evidence.pair import Heuristic, Pair, loop_words, share
+from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
-from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Instance
-from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Origin, VariableAccess
 from rewrite.source.syntax import last_name, names_in
-
-_RECURSION_WORDS = {"recursion", "recursions", "recursive", "recurrence", "recurrences"}
-
-
-def _share(weight: Weight, sentence: str) -> Evidence:
-    return Evidence(Intent.SHARE, weight, sentence)
-
-
-def reuse_is_passed(pair: Pair) -> Evidence | None:
-    for _, name, first, second in pair.arguments():
-        if "reuse" in words_in(name) and second is True and not first:
-            return _share(Weight.STATED, f"the second use is given `{name}=True`")
-    node = pair.node(pair.b.step)
-    calls = [item.context_expr for item in node.items] if isinstance(node, ast.With) else [node]
-    for call in (c for c in calls if isinstance(c, ast.Call) and not pair.loop):
-        flags = [keyword.value for keyword in call.keywords if keyword.arg == "reuse"]
-        flags += call.args[1:2] if last_name(call) == tensorflow.VARIABLE_SCOPE else []
-        if any(isinstance(flag, ast.Constant) and flag.value is True for flag in flags):
-            return _share(Weight.STATED, "the second use asks for reuse")
-    return None
-
-
-def first_use_asks_for_reuse(pair: Pair) -> Evidence | None:
-    if pair.same_code and all(one.outcome is Outcome.MISSING for one, _ in pair.twins):
-        return _share(Weight.STATED, "reuse is asked for, though by the first use")
-    return None
-
-
-def asked_for_without_a_shape(pair: Pair) -> Evidence | None:
-    """With neither shape nor initializer, `get_variable` can only be looking something up."""
-    calls = [pair.node(r.path[-1]) for r in pair.b.accesses if r.api == tensorflow.GET_VARIABLE]
-    given = [
-        [*c.args, *(k for k in c.keywords if k.arg != "dtype")]
-        for c in calls
-        if isinstance(c, ast.Call)
-    ]
-    bare = [items for items in given if len(items) == 1 and not isinstance(items[0], ast.Starred)]
-    if len(bare) == len(pair.b.accesses) and not pair.same_code:
-        return _share(Weight.STATED, "the second use gives no shape, so it means the first")
-    return None
 
 
 def read_back_transposed(pair: Pair) -> Evidence | None:
@@ -64,37 +32,11 @@ def read_back_transposed(pair: Pair) -> Evidence | None:
         calls = [
             call for path in paths if path and isinstance(call := pair.node(path[-1]), ast.Call)
         ]
-        words = [last_name(c) for c in calls] + [k.arg for c in calls for k in c.keywords]
-        return any(word in tensorflow.TRANSPOSING for word in words)
+        used = [last_name(c) for c in calls] + [k.arg for c in calls for k in c.keywords]
+        return any(word in tensorflow.TRANSPOSING for word in used)
 
     if all(is_transposed(second) and not is_transposed(first) for first, second in pair.twins):
-        return _share(Weight.FIRM, "the second use reads it transposed, as a tied layer does")
-    return None
-
-
-def neighbours_are_reused(pair: Pair) -> Evidence | None:
-    made = {r.variable for r in pair.flow.accesses_under(pair.a) if r.creates}
-    later = pair.flow.accesses_under(pair.b)
-    own = {access.name for access in later if access.creates}  # to reuse these is no evidence
-    for access in (access for access in later if access.name not in own):
-        shared = access.outcome is Outcome.REUSED and access.variable in made
-        if shared and access.reuse is Reuse.ON and access.owner is None:
-            return _share(Weight.FIRM, "the second use already reuses other weights of the first")
-    return None
-
-
-def reuse_is_switched_on_in_vain(pair: Pair) -> Evidence | None:
-    effective = {access.switch for access in pair.trace.accesses if access.outcome == "reused"}
-    second = pair.flow.span(pair.b.prefix, pair.b.time)
-    end = (
-        pair.b.time
-        if pair.loop or (pair.same_code and pair.b.step.kind == StepKind.CALL)
-        else second.start
-    )
-    for switch in pair.flow.of_kind(NodeKind.REUSE):
-        on_the_way = pair.a.time < switch < end and switch not in effective
-        if on_the_way and pair.b.accesses[0].name.startswith(pair.flow.nodes[switch].label):
-            return _share(Weight.STATED, "reuse_variables() is called between the two uses")
+        return share(Weight.FIRM, "the second use reads it transposed, as a tied layer does")
     return None
 
 
@@ -107,9 +49,33 @@ def declared_under_one_name(pair: Pair) -> Evidence | None:
         return None  # on one input there would be nothing to compare
     origins = [{one.origin, other.origin} for one, other in pair.twins]
     if all(origin == {Origin.EXPLICIT} for origin in origins):
-        return _share(Weight.FIRM, "the variable is declared outright, by the same name each time")
+        if _stand_side_by_side(pair):
+            return share(HINT, "two lines side by side declare it, and one may be pasted")
+        return share(Weight.FIRM, "the variable is declared outright, by the same name each time")
     if all(Origin.EXPLICIT in origin for origin in origins):
-        return _share(Weight.WEAK, "one side declares outright the name that the other has")
+        return share(Weight.WEAK, "one side declares outright the name that the other has")
+    return None
+
+
+def _stand_side_by_side(pair: Pair) -> bool:
+    """The second line could have used the first one's symbol."""
+    steps = [access.path[-1] for access in pair.twins[0]]
+    if pair.same_code or steps != [pair.a.step, pair.b.step] or not pair.is_input:
+        return False
+    syntax = pair.workspace.syntax(steps[0].site.file)
+    first, second = (syntax.statement(call) for step in steps if (call := pair.node(step)))
+    block = syntax.block(first)
+    return second in block and block.index(second) - block.index(first) == 1
+
+
+def means_the_librarys_variable(pair: Pair) -> Evidence | None:
+    """As the matrix does that `crf_log_likelihood` makes, and that decoding needs."""
+    apis = {access.api for access in pair.twins[0]}
+    layers = {*tensorflow.LAYERS, *tensorflow.LAYER_CLASSES, *tensorflow.CELLS}
+    is_stored = all(access.origin is Origin.STORE for access in pair.twins[0])
+    if is_stored and len(apis) == 2 and tensorflow.GET_VARIABLE in apis and not apis & layers:
+        if not pair.chained and len(pair.twins) == 1:
+            return share(Weight.WEAK, "`get_variable` spells out the name that the library gives")
     return None
 
 
@@ -132,36 +98,32 @@ def operator_shares_its_other_weights(pair: Pair) -> Evidence | None:
         ]
         if not (given[0] & given[1]) - {None}:
             return None
-    return _share(Weight.STATED, "the operator's other weights are shared explicitly")
+    return share(Weight.STATED, "the operator's other weights are shared explicitly")
 
 
 def loop_over_time(pair: Pair) -> Evidence | None:
     if not pair.loop:
         return None
-    words, piece = loop_words(pair.loop), reads_a_slice(pair)
-    if words & DEPTH_WORDS:
-        return None
+    used, piece = loop_words(pair.loop), reads_a_slice(pair)
     if piece == "axis" and carries_a_state(pair):
-        return _share(
-            Weight.FIRM, "each pass reads the next slice of the input and carries a state"
-        )
+        return share(Weight.FIRM, "each pass reads the next slice of the input and carries a state")
+    if used & words.DEPTH:
+        return None
     sources = pair.flow.kinds(
         pair.flow.above(pair.flow.inputs(pair.b), (NodeKind.RNN, NodeKind.LAYER))
     )
-    is_long = len(pair.violation.divergences[0]) > 2 and not words & {
-        "state",
-        "states",
-    }  # not (c, h)
+    is_long = len(pair.violation.divergences[0]) > 2 and not used & words.STATE  # not (c, h)
     if piece and NodeKind.RNN in sources and is_long:
-        return _share(Weight.FIRM, "the loop runs over the time steps of an RNN's output")
+        return share(Weight.FIRM, "the loop runs over the time steps of an RNN's output")
     if (pair.chained or piece) and counts_time(pair, pair.loop, bool(piece)):
-        return _share(Weight.FIRM, "the loop counts time steps")
+        is_more_than_a_word = piece or counted_words(pair.loop) & words.TIME
+        return share(Weight.FIRM if is_more_than_a_word else HINT, "the loop counts time steps")
     return None
 
 
 def loop_over_recursions(pair: Pair) -> Evidence | None:
-    if pair.loop and pair.chained and loop_words(pair.loop) & _RECURSION_WORDS:
-        return _share(Weight.FIRM, "the loop counts recursions, and each feeds the next")
+    if pair.loop and pair.chained and loop_words(pair.loop) & words.RECURSION:
+        return share(Weight.FIRM, "the loop counts recursions, and each feeds the next")
     return None
 
 
@@ -173,7 +135,7 @@ def recursion_over_data(pair: Pair) -> Evidence | None:
     parts = [call for call in own if isinstance(call.args[0], ast.Attribute | ast.Subscript)]
     counts_depth = any(isinstance(argument, ast.BinOp) for call in own for argument in call.args)
     if len(parts) > 1 and not counts_depth:
-        return _share(Weight.STATED, "the function calls itself on each branch of its input")
+        return share(Weight.STATED, "the function calls itself on each branch of its input")
     return None
 
 
@@ -191,9 +153,12 @@ def copy_is_never_trained(pair: Pair) -> Evidence | None:
             return None
     if (not pair.same_code and pair.chained) or _sets_variables_by_hand(pair):
         return None
-    if any(name == "trainable" and first != second for _, name, first, second in pair.arguments()):
+    is_recomputed = pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not pair.settings
+    if is_recomputed and pair.same_code and not reads_differently(pair):
+        return None  # shared, it would only repeat the other: a target network, more likely
+    if words.TRAINABLE in pair.settings or not any(access.trainable for access in pair.a.accesses):
         return None
-    return _share(
+    return share(
         Weight.FIRM, "no optimizer trains one copy, so it can only mean the other's weights"
     )
 
@@ -214,7 +179,7 @@ def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
     loads = flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
     if runs and any(pair.a.time < n < pair.b.time for n in loads):
         if not any(pair.b.time < n < min(runs) for n in loads):
-            return _share(Weight.FIRM, "the second copy is run without being initialised")
+            return share(Weight.FIRM, "the second copy is run without being initialised")
     return None
 
 
@@ -227,8 +192,8 @@ def results_are_compared(pair: Pair) -> Evidence | None:
     for node, one_way, other_way in pair.meetings:
         is_difference = pair.flow.nodes[node].kind in (NodeKind.SUBTRACT, NodeKind.DISTANCE)
         if is_difference and one_way == other_way and not _is_a_prediction(pair, node):
-            if NodeKind.ADD not in one_way or not pair.chained:
-                return _share(Weight.FIRM, "the two results are compared by their difference")
+            if not (pair.chained and (pair.loop or NodeKind.ADD in one_way)):
+                return share(Weight.FIRM, "the two results are compared by their difference")
     return None
 
 
@@ -305,7 +270,7 @@ def judges_real_and_generated(pair: Pair) -> Evidence | None:
         losses = min(len(one_way), len(other_way)) > 0 and NodeKind.LAYER not in one_way + other_way
         if pair.flow.nodes[node].kind in (NodeKind.ADD, NodeKind.SUBTRACT) and losses:
             if not pair.flow.below([node]) & _weighted(pair):
-                return _share(Weight.FIRM, "it scores real and generated input for one loss")
+                return share(Weight.FIRM, "it scores real and generated input for one loss")
     return None
 
 
@@ -337,7 +302,7 @@ def same_name_on_the_way_back(pair: Pair) -> Evidence | None:
     if written and not pair.chained and pair.same_code and not pair.loop:
         if pair.is_fed_by_weights(pair.a) != pair.is_fed_by_weights(pair.b):
             if pair.route(pair.b.accesses[0]) and _has_cycle(pair):
-                return _share(
+                return share(
                     Weight.WEAK, "both calls pass the same name, for data and on the way back"
                 )
     return None
@@ -357,21 +322,16 @@ def _has_cycle(pair: Pair) -> bool:
 
 
 def differs_only_in_mode(pair: Pair) -> Evidence | None:
-    for _, name, first, second in pair.arguments():
-        is_mode = words_in(name) & {"train", "training"}
-        if is_mode and {first, second} == {True, False} and not pair.chained:
-            return _share(Weight.WEAK, f"the two uses differ in `{name}`, not in their weights")
+    for name, values in pair.settings.items():
+        if words_in(name) & words.MODE and set(values) == {True, False} and not pair.chained:
+            return share(Weight.WEAK, f"the two uses differ in `{name}`, not in their weights")
     return None
 
 
 HEURISTICS: tuple[Heuristic, ...] = (
-    reuse_is_passed,
-    first_use_asks_for_reuse,
-    asked_for_without_a_shape,
     read_back_transposed,
-    neighbours_are_reused,
-    reuse_is_switched_on_in_vain,
     declared_under_one_name,
+    means_the_librarys_variable,
     operator_shares_its_other_weights,
     loop_over_time,
     loop_over_recursions,

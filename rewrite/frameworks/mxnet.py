@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rewrite.model.kinds import NodeKind
 
 PACKAGES = ("mxnet",)
+NAMED_BY_POSITION = ("Variable", "var", "Prefix", "get")
 PREFIX_SCOPE = "Prefix"
 
 

@@ -19,6 +19,22 @@ GET_VARIABLE, CURRENT_SCOPE, SET_SEED = "get_variable", "get_variable_scope", "s
 MINIMIZE, LOAD, ASSIGN, SCATTER = "minimize", "load", "assign", "scatter"
 RESET_METRIC, UPDATE_METRIC = "reset_state", "update_state"
 TRANSPOSING = ("transpose", "transpose_b")
+NAMED_BY_POSITION = (
+    *(VARIABLE_SCOPE, NAME_SCOPE, GET_VARIABLE, "variable_op_scope", "op_scope", "add_weight"),
+    *("variable", "model_variable", "add_variable", "make_template", "identity", "placeholder"),
+    *("scalar", "histogram", "image", "scalar_summary", "histogram_summary", "image_summary"),
+)
+GET_COLLECTION, COLLECTING = "get_collection", ("add_to_collection", "add_loss")
+GATHERING = (
+    GET_COLLECTION,
+    "get_total_loss",
+    "get_regularization_loss",
+    "get_regularization_losses",
+)
+SELECTING = (  # variables, by the start of their names
+    *(GET_COLLECTION, "trainable_variables", "global_variables", "get_variables"),
+    *("get_variables_to_restore", "get_trainable_variables", "get_model_variables"),
+)
 REPEATERS = ("slim.repeat", "slim.stack")
 KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")
 REUSE = ("reuse", 8)  # the argument of variable_scope, by keyword and position

@@ -21,6 +21,7 @@ def diagnostic(finding: api.Finding, documents: Documents) -> types.Diagnostic:
     assumed = f" (with {finding.assumption})" if finding.assumption else ""
     reasons = [piece.sentence for piece in finding.evidence if piece.intent is finding.intent]
     intent = f"{finding.intent}: {reasons[0]}" if reasons else "needs a choice"
+    intent = "; ".join([intent, *map(str, finding.parts[1:])])
     return types.Diagnostic(
         documents.locate(finding.location).range,
         f"{finding.message}{assumed} [{intent}]",

@@ -102,12 +102,8 @@ class Variable(NamedTuple):
 
 
 class Execution(NamedTuple):
-    """What an eager program computed: the kind and the digest of each output and gradient.
+    """Of an eager program. `untrained` variables reach a loss, and no gradient was asked for."""
 
-    `untrained` variables reach a loss, and no gradient was asked for them.
-    """
-
-    results: list[tuple[str, tuple[float, float]]]
     untrained: list[int]
     is_whole: bool
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rewrite.model.fault import Violation
@@ -46,6 +46,15 @@ class Duplicate(Violation):
     def pair(self) -> tuple[VariableAccess, VariableAccess]:
         """The earlier access, and a later one that repeats it."""
         return _pair(self.divergences[0])
+
+    def only(self, names: Container[str]) -> Duplicate:
+        """The same copies, with some of their variables."""
+        narrowed = (
+            [Instance(c.prefix, tuple(a for a in c.accesses if a.name in names)) for c in copies]
+            for copies in self.divergences
+        )
+        kept = (tuple(copy for copy in copies if copy.accesses) for copies in narrowed)
+        return replace(self, divergences=tuple(copies for copies in kept if len(copies) > 1))
 
     def stating(self, problem: str, names_differ: bool = False) -> Duplicate:
         """With what is wrong after the variable's name."""

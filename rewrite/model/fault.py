@@ -22,7 +22,10 @@ class Intent(StrEnum):
 
 
 class Weight(IntEnum):
-    """Evidence outranks all lighter evidence. Opposed evidence of one weight is a conflict."""
+    """Evidence outranks all lighter evidence. Opposed evidence of one weight is a conflict.
+
+    One hint, as the author's words are, raises a doubt and decides nothing.
+    """
 
     WORDS = 1
     WEAK = 2
@@ -31,20 +34,49 @@ class Weight(IntEnum):
     DECISIVE = 5
 
 
+HINT = Weight.WORDS
+
+
 class Evidence(NamedTuple):
     intent: Intent
     weight: Weight
     sentence: str
 
 
+class Part(NamedTuple):
+    """Some of a finding's variables, with an intent of their own."""
+
+    variables: tuple[str, ...]
+    intent: Intent | None
+    evidence: tuple[Evidence, ...]
+
+    def __str__(self) -> str:
+        more = f" (and {len(self.variables) - 1} more)" if self.variables[1:] else ""
+        reason = f": {self.evidence[0].sentence}" if self.evidence else ""
+        return f"for `{self.variables[0]}`{more}, {self.intent or 'needs a choice'}{reason}"
+
+
 @dataclass(frozen=True)
 class Decision:
-    """`intent` is None where a choice is needed. Sites in one of `groups` stay together."""
+    """`intent` is None where a choice is needed. Sites in one of `groups` stay together.
+
+    The variables `apart` cannot be shared, so they are separated whatever the others' intent.
+    """
 
     intent: Intent | None
     evidence: tuple[Evidence, ...] = ()
     groups: tuple[tuple[Site, ...], ...] = ()
     options: tuple[Intent, ...] = (Intent.SHARE, Intent.SEPARATE)
+    apart: Apart | None = None
+
+    @property
+    def is_mixed(self) -> bool:
+        return bool(self.apart) and self.intent in (Intent.SHARE, None)
+
+
+class Apart(NamedTuple):
+    names: frozenset[str]
+    decision: Decision
 
 
 @dataclass(frozen=True, eq=False)

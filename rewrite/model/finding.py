@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from rewrite.model.fault import Evidence, Intent, Rule
+from rewrite.model.fault import Evidence, Intent, Part, Rule
 from rewrite.model.location import Location
 from rewrite.model.weights import Effect, NameMap, Weights
 
@@ -70,7 +70,10 @@ class Repair:
 
 @dataclass(frozen=True)
 class Finding:
-    """`intent` is None where a choice is needed; `declined` says why there is no repair."""
+    """`intent` is None where a choice is needed; `declined` says why there is no repair.
+
+    With `parts`, some variables cannot be shared, and `intent` is that of the others.
+    """
 
     rule: Rule
     message: str
@@ -82,6 +85,7 @@ class Finding:
     repairs: tuple[Repair, ...] = ()
     assumption: str | None = None
     declined: str | None = None
+    parts: tuple[Part, ...] = ()
 
     @property
     def repaired(self) -> bool:

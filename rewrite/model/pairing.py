@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import REFUSED, Origin, Outcome, Reuse, Site, VariableAccess, common_suffix
+
+
+def parts(violation: Duplicate, decision: Decision) -> list[tuple[Duplicate, Decision]]:
+    """Of a mixed decision: what is separated, and the rest."""
+    assert decision.apart
+    names, apart = decision.apart
+    rest = violation.only(set(violation.names) - names)
+    return [(violation.only(names), apart), (rest, replace(decision, apart=None))]
 
 
 def sharing(

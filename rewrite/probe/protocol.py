@@ -1,7 +1,7 @@
 """The messages between the runner and the probe. Each is one line of JSON.
 
 The runner sends `Settings`, and the server answers `Hello`. Each build is then sent a `Job`,
-answers with a `Report`, and stays to answer each `Measure` with a `Measurement`.
+answers with a `Report`, and stays to answer each `Measure` with a `Measurement`, and each `Chunk`.
 """
 
 MYPY = False
@@ -112,9 +112,7 @@ if MYPY:
     )
     # Rows, since a graph has a great many: the fields of `Operation` and `Variable` in the model.
     Row = list[Any]
-    Execution = TypedDict(
-        "Execution", {"results": "list[Any]", "untrained": "list[int]", "is_whole": bool}
-    )
+    Execution = TypedDict("Execution", {"untrained": "list[int]", "is_whole": bool})
     Graph = TypedDict(
         "Graph",
         {
@@ -185,14 +183,21 @@ if MYPY:
             "exercise": bool,
         },
     )
-    Digest = list[float] | None
+    # A result is labelled `output ...` or `gradient ...`. Its peak is None if it is not finite.
+    Summary = TypedDict(
+        "Summary", {"shape": "list[int]", "peak": "float | None", "hashes": "list[str]"}
+    )
+    Chunk = TypedDict(
+        "Chunk", {"label": str, "number": int, "noise": float, "values": NotRequired[str]}
+    )
     Measurement = TypedDict(
         "Measurement",
         {
-            "outputs": "dict[str, Digest]",
-            "gradients": "list[tuple[str, Digest]]",
+            "results": "dict[str, Summary]",
             "exercised": "list[str]",
             "skipped": str,
+            "values": str,  # of a chunk, as float32 in base 64
+            "agrees": bool,
         },
         total=False,
     )

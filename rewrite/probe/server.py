@@ -107,9 +107,8 @@ def _build(reader, writer, settings, level, recorder, frameworks):
             graphs = [(hooks, graph) for hooks in frameworks for graph in hooks.export()]
             _send(writer, program.report(failure, [graph for _, graph in graphs]))
             for request in iter(lambda: _receive(reader), None):
-                hooks, graph = graphs[request["graph"]]
                 try:
-                    _send(writer, hooks.measure(graph["id"], request))
+                    _send(writer, _measured(request, graphs))
                 except Exception as error:
                     _send(writer, {"skipped": first_line(error)})
         except BaseException:
@@ -130,6 +129,21 @@ def _build(reader, writer, settings, level, recorder, frameworks):
         _send(writer, {"broken": traceback.format_exc().strip().splitlines()[-3:]})
     finally:
         end(0)
+
+
+def _measured(request, graphs):
+    # type: (Any, list[tuple[Any, Any]]) -> Any
+    """An eager program has its results from its own run."""
+    from .hooks.sampling import RESULTS
+
+    if "label" in request:
+        return RESULTS.answer(request)
+    found = {}
+    if "graph" in request:
+        hooks, graph = graphs[request["graph"]]
+        RESULTS.arrays, RESULTS.peaks = {}, {}
+        found = hooks.measure(graph["id"], request)
+    return dict(found, results=RESULTS.summary())
 
 
 def _silence():

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rewrite.repairs import (  # noqa: F401
         create_once,
+        decay,
         first_use,
         fold,
         hoisting,
         limit_reuse,
+        mixed,
         rebuild,
         reusing,
         separating,

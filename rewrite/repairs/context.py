@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import libcst as cst
@@ -17,10 +17,12 @@ from codemods.core.nodes import Declined, Node, Statement, last_name
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Violation
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import CallPath, Step
+from rewrite.model.trace import CallPath, Step, VariableAccess
+from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 
 V = TypeVar("V", bound=Violation)
+W = TypeVar("W", bound=Violation)
 _MAKING = (
     NodeKind.VARIABLE,
     NodeKind.LOOKUP_VARIABLE,
@@ -59,7 +61,17 @@ class RepairContext(Generic[V]):
     ) -> None:
         self.violation, self.decision, self.expectation = violation, decision, expectation
         self.workspace, self.flow, self.trace = workspace, violation.flow, violation.trace
-        self.code = Code()
+        self.usage, self._accepted_once = Usage(workspace), cache(self._accepted)
+        self.kept: Sequence[
+            VariableAccess
+        ] = ()  # another part of the fault, that is repaired apart
+        self.code = Code(project=self.usage)
+
+    def about(self, violation: W, decision: Decision, expectation: Expectation) -> RepairContext[W]:
+        """Another view of the fault, whose edits can go with this one's."""
+        other = RepairContext(violation, decision, expectation, self.workspace)
+        other.code = self.code
+        return other
 
     def fixes(
         self, strategies: Callable[[RepairContext[V]], Sequence[Strategy[V]]], reasons: list[str]
@@ -123,7 +135,16 @@ class RepairContext(Generic[V]):
         callee, call = self.code.function(self.node(path[depth + 1])), self.call(path[depth])
         if callee is None or self.code.contains(callee, call):
             return None
-        return CallEdge.of(self.code, call, callee)
+        return CallEdge.of(self.code, call, callee)._replace(
+            accepted=self._accepted_once(*path[depth : depth + 2])
+        )
+
+    def _accepted(self, call: Step, inside: Step) -> frozenset[str] | None:
+        node, inner = self.workspace.node(call.site), self.workspace.node(inside.site)
+        callee = self.workspace.syntax(inside.site.file).function(inner) if inner else None
+        assert isinstance(node, ast.Call) and callee
+        found = self.usage.keywords_of_rivals(self.workspace.syntax(call.site.file), node, callee)
+        return None if found is None else frozenset(found)
 
     def edges(self, path: CallPath, start: int, end: int) -> list[CallEdge]:
         return [edge for depth in range(start, end) if (edge := self.edge(path, depth))]

@@ -28,13 +28,7 @@ from rewrite.frameworks import tensorflow
 from rewrite.frameworks.fold import FUNCTION
 from rewrite.model.fault import Intent
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import (
-    CallPath,
-    Origin,
-    VariableAccess,
-    common_prefix,
-    readable,
-)
+from rewrite.model.trace import CallPath, Origin, VariableAccess, common_prefix, readable
 from rewrite.model.violations import Recreation
 from rewrite.repairs.context import RepairContext, Strategy
 
@@ -199,9 +193,7 @@ def trace_each(context: Context, editor: Editor) -> None:
         raise Declined("the function is called from several files")
     places = {context.call(path[-1]): _own_stretch(context, path, calls) for path in calls}
     edge = context.edge(context.violation.sample.path, context.violation.maker)
-    functions.trace_each(
-        editor, places, edge.callee if edge else None, context.workspace.is_imported(file)
-    )
+    functions.trace_each(editor, places, edge.callee if edge else None)
 
 
 def _own_stretch(

@@ -8,18 +8,12 @@ from codemods import reuse
 from codemods.calls import Argument, remove_keyword, set_argument, thread
 from codemods.core import build
 from codemods.core.editor import Editor
-from codemods.core.nodes import (
-    Declined,
-    dotted,
-    is_constant,
-)
+from codemods.core.nodes import Declined, dotted, is_constant
 from rewrite.frameworks import tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate, by, duplicates
 from rewrite.model.expectation import Expectation
-from rewrite.model.trace import (
-    CallPath,
-)
+from rewrite.model.trace import CallPath
 from rewrite.model.violations import Refusal
 from rewrite.repairs import reusing
 from rewrite.repairs.context import RepairContext, Strategy
@@ -37,9 +31,7 @@ def _as_sharing(context: Context) -> RepairContext[Duplicate]:
         raise Declined("the variables are used only once")
     outermost = min(found, key=lambda duplicate: duplicate.depth)
     expectation = Expectation(outermost, dict(pairing.sharing(outermost, context.decision)))
-    repeated = RepairContext(outermost, context.decision, expectation, context.workspace)
-    repeated.code = context.code
-    return repeated
+    return context.about(outermost, context.decision, expectation)
 
 
 def _asking(context: Context, path: CallPath, computed: bool = False) -> Argument:

@@ -6,10 +6,7 @@ import libcst as cst
 
 from codemods import fold
 from codemods.core.editor import Editor
-from codemods.core.nodes import (
-    Declined,
-    Node,
-)
+from codemods.core.nodes import Declined, Node
 from rewrite.frameworks import tensorflow
 from rewrite.model.violations import Tie
 from rewrite.repairs.context import RepairContext, Strategy

@@ -13,22 +13,12 @@ from codemods.core import build
 from codemods.core.build import quoted, suffixed
 from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
-from codemods.core.nodes import (
-    Declined,
-    is_constant,
-    keywords,
-)
+from codemods.core.nodes import Declined, is_constant, keywords
 from codemods.slicing import HoistTarget
 from rewrite.frameworks import mxnet
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import (
-    CallPath,
-    Origin,
-    VariableAccess,
-    is_exact,
-    readable,
-)
+from rewrite.model.trace import CallPath, Origin, VariableAccess, is_exact, readable
 from rewrite.repairs.context import RepairContext, Strategy
 
 Context = RepairContext[Duplicate]

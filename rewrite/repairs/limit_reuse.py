@@ -10,20 +10,10 @@ from codemods import reuse
 from codemods.calls import Argument, remove_keyword
 from codemods.core.editor import Editor
 from codemods.core.names import is_later_pass
-from codemods.core.nodes import (
-    Declined,
-    body_of,
-    last_name,
-)
+from codemods.core.nodes import Declined, body_of, last_name
 from rewrite.frameworks import tensorflow
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import (
-    CallPath,
-    Outcome,
-    Site,
-    common_prefix,
-    within,
-)
+from rewrite.model.trace import CallPath, Outcome, Site, common_prefix, within
 from rewrite.model.violations import Refusal
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.repairs.reusing import automatic, cover

@@ -23,7 +23,7 @@ from codemods.core.nodes import (
     text_of,
     unpacked,
 )
-from rewrite.evidence.loops import DEPTH_WORDS
+from rewrite.evidence import words
 from rewrite.evidence.pair import loop_words
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
@@ -59,7 +59,7 @@ def _result_words(context: Context, copy: Instance) -> list[str]:
 def label_for(context: Context, editor: Editor, copy: Instance, number: int, plain: bool) -> Label:
     if context.violation.in_loop:
         loop = context.workspace.node(copy.step.site)
-        layers = isinstance(loop, ast.For | ast.comprehension) and loop_words(loop) & DEPTH_WORDS
+        layers = isinstance(loop, ast.For | ast.comprehension) and loop_words(loop) & words.DEPTH
         return Label(
             loop_index(editor, context.node(copy.step), "layer" if layers else "i")[0], True
         )

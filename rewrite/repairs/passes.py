@@ -7,12 +7,8 @@ import libcst as cst
 from codemods import tables
 from codemods.core.build import suffixed
 from codemods.core.editor import Editor
-from codemods.core.nodes import (
-    Declined,
-    positional,
-    text_of,
-)
-from codemods.scope import number_scope
+from codemods.core.nodes import Declined, positional, text_of
+from codemods.scope import drop_alias, number_scope
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.repairs.context import RepairContext
@@ -30,6 +26,15 @@ def rename_in_table(context: Context, editor: Editor) -> None:
         if tables.mentions(set(map(context.file, copy.accesses[0].path)), name) > len(later) + 1:
             raise Declined(f"`{text_of(name)}` is written elsewhere too, and may be a key")
         editor.replace(name, suffixed(context.file(first.step), name, f"_{number}"))
+
+
+def drop_rebinding(context: Context, editor: Editor) -> None:
+    """After `with variable_scope(scope or ...) as scope`, each pass opens the first one's."""
+    copy = context.violation.divergences[0][1]
+    for step in copy.accesses[0].path[len(copy.prefix) :]:
+        for call in context.opened(step, tensorflow.VARIABLE_SCOPE):
+            return drop_alias(editor, call)
+    raise Declined("the passes open no scope")
 
 
 def count_instances(context: Context, editor: Editor) -> None:

@@ -15,18 +15,20 @@ from codemods.core.names import free_names, fresh, identifiers
 from codemods.core.nodes import (
     Declined,
     Statement,
+    dotted,
     last_name,
     parameters,
     stored_names,
+    stores,
+    targets_of,
+    walk,
 )
 from codemods.scope import own_graph, reset_graph
 from rewrite.frameworks import tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import (
-    common_prefix,
-)
+from rewrite.model.trace import common_prefix
 from rewrite.repairs.context import RepairContext, Strategy
 
 Context = RepairContext[Duplicate]
@@ -65,7 +67,35 @@ def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Sta
     return []
 
 
+def _require_the_old_session_done(context: Context) -> None:
+    """After a reset, what is made for the first model's session lands in the wrong graph."""
+    code, (first, second) = context.code, context.violation.divergences[0][:2]
+    later = context.statement(second.step)
+    for node in context.flow.of_kind(NodeKind.SESSION):
+        path = context.trace.nodes[node].path
+        if node > second.time or context.violation.in_loop or len(path) < len(first.prefix):
+            continue
+        opening = context.statement(path[-1])
+        if (
+            code.scope(opening) is not code.scope(later)
+            or path[: len(first.prefix)] == first.prefix
+        ):
+            continue
+        names = set(map(dotted, targets_of(opening)))
+        scope, start = code.scope(later), code.start(later)
+        again = [
+            code.start(s) for s in stores(scope) if dotted(s) in names and code.start(s) > start
+        ]
+        for use in (
+            n for n in walk(scope) if dotted(n) in names and code.start(n) > code.end(later)
+        ):
+            is_closed = last_name(code.parent(use)) == "close"
+            if code.start(use) < min(again, default=code.start(use) + 1) and not is_closed:
+                raise Declined(f"line {code.line(use)} still uses the first model's session")
+
+
 def reset(context: Context, editor: Editor, outward: int) -> None:
+    _require_the_old_session_done(context)
     for statement in _beginnings(context, outward):
         reset_graph(editor, statement, _seeding(context, editor, statement))
 

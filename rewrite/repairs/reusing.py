@@ -5,25 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import libcst as cst
 
 from codemods import reuse
-from codemods.calls import Argument, set_argument, thread
+from codemods.calls import Argument, remove_keyword, set_argument, thread
 from codemods.core.build import Part, quoted
 from codemods.core.editor import Editor
 from codemods.core.imports import tensorflow_name
 from codemods.core.names import is_later_pass
-from codemods.core.nodes import (
-    Declined,
-    Expression,
-    Node,
-    Statement,
-    dotted,
-    positional,
-    text_of,
-)
+from codemods.core.nodes import Declined, Expression, Node, Statement, dotted, positional, text_of
 from codemods.scope import swap_scope_kind
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
@@ -37,19 +30,29 @@ from rewrite.model.trace import (
     Step,
     VariableAccess,
     is_exact,
+    within,
 )
 from rewrite.repairs import hoisting
 from rewrite.repairs.context import RepairContext, Strategy
 
 Context = RepairContext[Duplicate]
 FLAG = "reuse"
+Use = tuple[Instance, list[CallPath], list[CallPath]]  # with what it reuses, and what it creates
 Apply = Callable[[Context, Editor], None]
 
 
 def flag_for(context: Context, editor: Editor, copy: Instance) -> Expression:
     """An expression, at the divergence, that is true for every copy but the first."""
-    in_loop = context.violation.in_loop
-    return is_later_pass(editor, context.node(copy.step)) if in_loop else cst.Name("True")
+    if context.violation.in_loop:
+        return is_later_pass(editor, context.node(copy.step))
+    first = context.node(context.violation.divergences[0][0].step)
+    for branch in context.code.ancestors(first):
+        if isinstance(branch, cst.If) and not branch.orelse:
+            if not context.code.contains(branch, context.node(copy.step)):
+                raise Declined(
+                    f"the first use is made only if line {context.code.line(branch)} holds"
+                )
+    return cst.Name("True")
 
 
 def automatic(editor: Editor, near: Node) -> str:
@@ -71,6 +74,8 @@ def flag_slot(context: Context, access: VariableAccess, start: int) -> tuple[int
     """The outermost scope or layer from `start` on that takes a `reuse` argument."""
     path = access.path
     for depth in range(start, len(path)):
+        if any(within(other.path, path[: depth + 1]) for other in context.kept):
+            continue
         for call in context.opened(path[depth], tensorflow.VARIABLE_SCOPE):
             return depth, Argument(call, *tensorflow.REUSE)
     if access.api not in tensorflow.LAYERS and access.api not in tensorflow.REPEATERS:
@@ -102,6 +107,11 @@ def pass_flag(context: Context, editor: Editor) -> None:
                 reuse.set_flag(editor, edges[0].slot(FLAG), flag)
             thread(editor, edges, FLAG, "None", flag)
             reuse.set_flag(editor, slot, FLAG if edges else flag)
+    first = context.violation.divergences[0][0]
+    edge = context.edge(first.accesses[0].path, len(first.prefix) - 1)
+    is_unheeded = first.accesses[0].reuse is Reuse.OFF
+    if edge and is_unheeded and dotted(edge.slot(FLAG).given) == "True":
+        remove_keyword(editor, edge.slot(FLAG))
 
 
 def _asks_for_reuse(context: Context, access: VariableAccess, start: int) -> bool:
@@ -165,7 +175,7 @@ def cover(
 
 
 def reopen_scope(context: Context, editor: Editor, deeper: int = 0) -> None:
-    by_site: dict[Site, tuple[Instance, list[CallPath], list[CallPath]]] = {}
+    by_site: dict[Site, Use] = {}
     for copy, accesses in _later_copies(context):
         span = context.flow.span(copy.prefix, copy.time)
         new = [
@@ -176,7 +186,7 @@ def reopen_scope(context: Context, editor: Editor, deeper: int = 0) -> None:
             access.path for access in accesses if len(copy.prefix) == len(entry[0].prefix)
         )
         entry[2].extend(r.path for r in new if r.origin is not Origin.PLAIN)
-    for copy, wanted, unwanted in by_site.values():
+    for copy, wanted, unwanted in _joined(context, list(by_site.values())):
         depth, flag = len(copy.prefix) - 1, flag_for(context, editor, copy)
         if isinstance(context.node(copy.step), cst.For) and context.violation.in_loop:
             cover(context, editor, wanted, unwanted, depth + 1, flag, deeper)
@@ -185,6 +195,26 @@ def reopen_scope(context: Context, editor: Editor, deeper: int = 0) -> None:
         else:
             unwanted += _others_at(context, copy.step, depth)
             cover(context, editor, wanted, unwanted, depth, flag, deeper)
+
+
+def _joined(context: Context, uses: list[Use]) -> list[Use]:
+    """Uses that follow each other line by line go into one block."""
+    joined, last = uses[:1], uses[0][0]
+    for copy, wanted, unwanted in uses[1:]:
+        earlier, later = (context.code.statements(context.node(c.step))[0] for c in (last, copy))
+        if (earlier, later) in pairwise(context.code.block(earlier)) and last.prefix[
+            :-1
+        ] == copy.prefix[:-1]:
+            others = _others_at(context, copy.step, len(copy.prefix) - 1)
+            joined[-1] = (
+                joined[-1][0],
+                joined[-1][1] + wanted,
+                [*joined[-1][2], *unwanted, *others],
+            )
+        else:
+            joined.append((copy, wanted, unwanted))
+        last = copy
+    return joined
 
 
 def _others_at(context: Context, step: Step, depth: int) -> Iterable[CallPath]:

@@ -13,7 +13,7 @@ from codemods.calls import Argument, set_argument, thread
 from codemods.core import build
 from codemods.core.build import Part, added, quoted
 from codemods.core.editor import Editor
-from codemods.core.names import identifiers
+from codemods.core.names import identifiers, loop_index
 from codemods.core.nodes import (
     Declined,
     dotted,
@@ -21,26 +21,21 @@ from codemods.core.nodes import (
     last_name,
     parameters,
     read_names,
+    term,
     text_of,
     walk,
 )
 from codemods.scope import add_scope, swap_scope_kind
-from rewrite.evidence.pair import words_in
-from rewrite.evidence.separation import NAME_WORDS
+from rewrite.evidence import words
+from rewrite.evidence.words import words_in
 from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
-from rewrite.model.trace import (
-    TENSORFLOW,
-    CallPath,
-    Origin,
-    Step,
-    VariableAccess,
-    readable,
-)
+from rewrite.model.trace import TENSORFLOW, CallPath, Origin, Step, VariableAccess, readable, within
 from rewrite.repairs import naming, passes
 from rewrite.repairs.context import RepairContext, Strategy
+from rewrite.repairs.name_uses import as_data
 from rewrite.repairs.naming import Label
 
 Context = RepairContext[Duplicate]
@@ -78,7 +73,9 @@ def _path(access: VariableAccess) -> CallPath:
 def _carriers(context: Context, access: VariableAccess, copy: Instance) -> list[_Carrier]:
     path, found = _path(access), []
     for depth in range(min(len(copy.prefix), len(path)) - 1, len(path)):
-        for call in context.opened(path[depth], tensorflow.VARIABLE_SCOPE, mxnet.PREFIX_SCOPE):
+        shared = [r.name for r in context.kept if within(r.path, path[: depth + 1])]
+        scopes = () if shared else (tensorflow.VARIABLE_SCOPE, mxnet.PREFIX_SCOPE)
+        for call in context.opened(path[depth], *scopes):
             keyword = "name_or_scope" if access.framework == TENSORFLOW else "prefix"
             found.append(_Carrier(depth, Argument(call, keyword, 0), "scope"))
         if edge := context.edge(path, depth):
@@ -87,7 +84,9 @@ def _carriers(context: Context, access: VariableAccess, copy: Instance) -> list[
             for name in (p for p in edge.parameters if p in used):
                 value = values.get(name, 0)
                 in_name = isinstance(value, str) and value and value in access.name
-                if in_name or (value is None and words_in(name) & NAME_WORDS):
+                is_name = in_name or (value is None and words_in(name) & words.NAME)
+                is_name = is_name and not any(str(value) in other for other in shared)
+                if is_name and not as_data(context.workspace, path, depth, name):
                     default = str(value or edge.name.strip("_"))
                     found.append(_Carrier(depth, edge.slot(name), default, value == access.name))
             for name in _names_taken_from_keywords(edge.callee):
@@ -119,11 +118,13 @@ def _names_taken_from_keywords(function: cst.FunctionDef) -> Iterator[str]:
     """As in a decorator's `kwargs.pop("scope", ...)`."""
     for call in walk(function, cst.Call) if function.params.star_kwarg else ():
         if last_name(call) in ("pop", "get") and call.args:
-            if (key := text_of(call.args[0].value)) and key in NAME_WORDS:
+            if (key := text_of(call.args[0].value)) and key in words.NAME:
                 yield key
 
 
-def rename_in_place(context: Context, editor: Editor, choice: int, plain: bool = False) -> None:
+def rename_in_place(
+    context: Context, editor: Editor, choice: int, plain: bool = False, keeps_first: bool = False
+) -> None:
     """Change a name argument that only this copy passes through."""
     everyone = [c for divergence in context.violation.divergences for c in divergence]
     for copy, label in _moving(context, editor, plain):
@@ -145,11 +146,18 @@ def rename_in_place(context: Context, editor: Editor, choice: int, plain: bool =
             if not own:
                 raise Declined("the name is written in code that every copy runs")
             chosen = own[min(choice, len(own) - 1)]
-            set_argument(
-                editor,
-                chosen.slot,
-                naming.renamed(context, chosen.slot, chosen.default, label, chosen.is_whole_name),
-            )
+            new = naming.renamed(context, chosen.slot, chosen.default, label, chosen.is_whole_name)
+            if keeps_first:
+                index, first = loop_index(editor, context.node(copy.step))
+                old = chosen.slot.given or quoted(context.file(copy.step), chosen.default)
+                parts: dict[str, Part] = {
+                    "old": term(old),
+                    "index": index,
+                    "first": first,
+                    "new": new,
+                }
+                new = build.expression("{old} if {index} == {first} else {new}", **parts)
+            set_argument(editor, chosen.slot, new)
 
 
 def honour_name_scopes(context: Context, editor: Editor) -> None:
@@ -175,14 +183,14 @@ def _differing_names(context: Context, access: VariableAccess) -> Iterator[tuple
             for n, value in ours.items()
             if isinstance(value, str) and value != theirs.get(n, None)
         ]
-        yield from ((depth, n) for n in sorted(named, key=lambda n: not words_in(n) & NAME_WORDS))
+        yield from ((depth, n) for n in sorted(named, key=lambda n: not words_in(n) & words.NAME))
 
 
 def open_ignored_argument(context: Context, editor: Editor) -> None:
     accesses = context.violation.divergences[0][1].accesses
     depth, name = next(_differing_names(context, accesses[0]), (0, ""))
     edge = context.edge(accesses[0].path, depth - 1) if name else None
-    if not edge or not words_in(name) & NAME_WORDS:
+    if not edge or not words_in(name) & words.NAME:
         raise Declined("no name is passed and ignored")
     steps = [r.path[depth] for r in accesses if r.path[:depth] == accesses[0].path[:depth]]
     scope: Part = name
@@ -317,6 +325,9 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     renames.append(plainly)
     if context.violation.in_loop:
         renames.insert(0, Strategy(title + "name them apart", passes.rename_in_table))
+        renames.insert(0, Strategy(title + "do not rebind the scope", passes.drop_rebinding))
+        keeping = partial(rename_in_place, choice=0, keeps_first=True)
+        renames.append(Strategy(title + "number the later ones", keeping))
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
     opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
     unread, followed = _passed_name_is(context)
@@ -331,6 +342,7 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         Strategy(title + "open a scope for each", partial(wrap_in_scope, plain=p))
         for p in (False, True)
     ]
+    wraps = [] if context.kept else wraps
     has_bystanders = _name_scopes_hold_others(context)
     leading = itertools.compress((honour, opened, follow), (not has_bystanders, unread, followed))
     if context.violation.in_loop:

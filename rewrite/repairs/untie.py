@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from codemods import cells
 from codemods.core.editor import Editor
-from codemods.core.nodes import (
-    Declined,
-)
+from codemods.core.nodes import Declined
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import (
-    MXNET,
-    common_prefix,
-)
+from rewrite.model.trace import MXNET, common_prefix
 from rewrite.model.violations import Tie
 from rewrite.repairs.context import RepairContext, Strategy
 

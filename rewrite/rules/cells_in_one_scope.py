@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Rule
 from rewrite.model.flow import Flow
-from rewrite.model.trace import (
-    MXNET,
-)
+from rewrite.model.trace import MXNET
 from rewrite.rules.core.collisions import collisions, is_between_cells
 from rewrite.rules.core.duplicates import DuplicateChecker
 

@@ -13,12 +13,7 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import Repeat
-from rewrite.model.trace import (
-    Callback,
-    Origin,
-    VariableAccess,
-    readable,
-)
+from rewrite.model.trace import Callback, Origin, VariableAccess, readable
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.recreations import RecreationChecker, lasting
 from rewrite.rules.core.remade import remade

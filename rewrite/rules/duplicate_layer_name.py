@@ -10,11 +10,7 @@ from rewrite.model.duplicate import Duplicate, by, duplicates
 from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import (
-    Origin,
-    VariableAccess,
-    both_happen,
-)
+from rewrite.model.trace import Origin, VariableAccess, both_happen
 from rewrite.rules.core.duplicates import DuplicateChecker
 from rewrite.source.workspace import Workspace
 

@@ -9,20 +9,15 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from rewrite.evidence import answers, comment_hints, resolve, separation, sharing
-from rewrite.evidence.pair import Pair, pairs_of, words_in
+from rewrite.evidence import answers, comment_hints, resolve, separation, sharing, stated, words
+from rewrite.evidence.pair import Pair, pairs_of
+from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate, by, duplicates
 from rewrite.model.fault import Decision, Evidence, Intent, Rule, Weight
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import (
-    Origin,
-    Outcome,
-    Reuse,
-    VariableAccess,
-    both_happen,
-)
+from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess, both_happen
 from rewrite.rules.core.duplicates import DuplicateChecker
 from rewrite.source.syntax import default_of, last_name, names_in
 from rewrite.source.workspace import Workspace
@@ -33,7 +28,7 @@ _OF_UNNAMED_LAYERS = (
     sharing.copy_is_never_trained,
     sharing.read_back_transposed,
     sharing.loop_over_recursions,
-    sharing.asked_for_without_a_shape,
+    stated.asked_for_without_a_shape,
 )
 
 
@@ -121,7 +116,7 @@ def _tying_is_spoken_of(pair: Pair) -> bool:
     layer = access.name.split("/")[-2:][0]
     return (
         bool(said and said.intent is Intent.SHARE)
-        or bool(words_in(" ".join([layer, *given])) & {"shared", "tied", "recurrent"})
+        or bool(words_in(" ".join([layer, *given])) & words.TIED_LAYER)
         or any(comment_hints.statement_speaks_of_tying(pair.workspace, step.site) for step in steps)
     )
 
@@ -145,7 +140,7 @@ def _nobody_chose_the_name(pair: Pair) -> bool:
     for callee, name, first, second in pair.arguments():
         default = default_of(callee, name) if callee else None
         names_it = second in pair.b.accesses[0].name.split("/")
-        is_name = names_it or words_in(name) & separation.NAME_WORDS
+        is_name = names_it or words_in(name) & words.NAME
         if is_name and isinstance(default, ast.Constant):
             layers = {r.name.rpartition("/")[0] for r in pair.flow.accesses_under(pair.b)}
             return first == second == default.value and (

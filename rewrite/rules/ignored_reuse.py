@@ -7,22 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rewrite.evidence import devices, resolve, sharing
-from rewrite.evidence.pair import Pair, pairs_of
+from rewrite.evidence import comment_hints, devices, resolve, sharing, stated
+from rewrite.evidence.pair import Pair, pairs_of, separate
 from rewrite.evidence.resolve import settled
 from rewrite.frameworks import tensorflow as table
 from rewrite.model.duplicate import Duplicate, by, duplicates
-from rewrite.model.fault import Decision, Intent, Rule, Weight
+from rewrite.model.fault import HINT, Decision, Evidence, Intent, Rule, Weight
 from rewrite.model.flow import Flow
-from rewrite.model.kinds import StepKind
-from rewrite.model.trace import (
-    Origin,
-    Outcome,
-    Reuse,
-    VariableAccess,
-    both_happen,
-    common_suffix,
-)
+from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess, both_happen, common_suffix
 from rewrite.rules.core.duplicates import DuplicateChecker
 from rewrite.source.workspace import Workspace
 
@@ -31,6 +24,7 @@ _CAUSES = {
     Origin.KERAS: "a Keras layer ignores reuse",
     Origin.STORE: "an unnamed layer counts on under AUTO_REUSE",
 }
+_OF_SEPARATE_LOSSES = {NodeKind.ADD, NodeKind.OPTIMIZE, NodeKind.UPDATE}
 # Counting on is how unnamed layers stack, so only firm evidence makes that a fault.
 _OF_UNNAMED_LAYERS = (
     sharing.results_are_compared,
@@ -64,7 +58,33 @@ class IgnoredReuse(DuplicateChecker):
             )
             if is_apart or not all(map(_opens_the_scope_itself, pairs)):
                 return None
+        if doubt := next(filter(None, map(_meant_for_each_use, pairs)), None):
+            return Decision(None, (doubt, *evidence), options=(Intent.SHARE,))
         return settled(Intent.SHARE, "the same code runs again with reuse on", evidence)
+
+    def answered(
+        self, violation: Duplicate, decision: Decision, workspace: Workspace
+    ) -> Decision | None:
+        """The copies are separate as they stand."""
+        answer = super().answered(violation, decision, workspace)
+        return None if answer and answer.intent is Intent.SEPARATE else answer
+
+
+def _meant_for_each_use(pair: Pair) -> Evidence | None:
+    """A head for each task may be made so on purpose, on a trunk that is shared."""
+    flow, evidence = pair.flow, resolve.gathered([pair])
+    if not stated.neighbours_are_reused(pair) or pair.is_trained(pair.a) != pair.is_trained(pair.b):
+        return None
+    if (said := comment_hints.the_author_says_so(pair)) and said.intent is Intent.SEPARATE:
+        return said
+    of_reuse = {heuristic(pair) for heuristic in stated.HEURISTICS}
+    if any(p.intent is Intent.SHARE and p.weight > HINT and p not in of_reuse for p in evidence):
+        return None
+    is_combined = flow.kinds(node for node, _, _ in pair.meetings) - _OF_SEPARATE_LOSSES
+    follows = flow.below(flow.body(pair.a)) & flow.inputs(pair.b)  # also through its gradient
+    if follows or is_combined or not pair.is_trained(pair.b):
+        return None
+    return separate(Weight.FIRM, "each copy is trained by a loss of its own, as a task's head is")
 
 
 def _is_loose(access: VariableAccess, counted: bool) -> bool:

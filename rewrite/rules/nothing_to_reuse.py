@@ -11,9 +11,7 @@ from rewrite.evidence.resolve import settled
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision, Intent, Rule, Weight
 from rewrite.model.flow import Flow
-from rewrite.model.trace import (
-    readable,
-)
+from rewrite.model.trace import readable
 from rewrite.model.violations import Refusal
 from rewrite.rules.core.duplicates import DuplicateChecker
 from rewrite.rules.core.lookups import RefusalChecker, failed_lookups

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from rewrite import repairs
-from rewrite.evidence import state
+from rewrite.evidence import state, words
 from rewrite.evidence.pair import Loop, loop_words
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Rule
@@ -15,8 +15,6 @@ from rewrite.model.violations import Recreation
 from rewrite.rules.core.recreations import RecreationChecker, first_counterparts, lasting
 from rewrite.rules.core.remade import remade
 from rewrite.source.workspace import Workspace
-
-_EPOCH_WORDS = {"epoch", "epochs", "episode", "episodes"}
 
 
 class RemadeOnEachCall(RecreationChecker):
@@ -45,7 +43,7 @@ class RemadeOnEachStep(RecreationChecker):
         )
         steps = violation.sample.path[violation.outermost : violation.start - 1]
         loops = (workspace.node(step.site) for step in steps if step.kind == StepKind.LOOP)
-        are_epochs = all(isinstance(o, Loop) and loop_words(o) & _EPOCH_WORDS for o in loops)
+        are_epochs = all(isinstance(o, Loop) and loop_words(o) & words.EPOCH for o in loops)
         return decision if are_epochs or not decision else Decision(None, options=(Intent.SHARE,))
 
     def expect(

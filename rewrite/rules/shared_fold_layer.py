@@ -12,13 +12,7 @@ from rewrite.model.expectation import Expectation, SplitRecursion
 from rewrite.model.fault import Decision, Evidence, Intent, Rule, Weight
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import (
-    CellUse,
-    Site,
-    Trace,
-    both_happen,
-    is_exact,
-)
+from rewrite.model.trace import CellUse, Site, Trace, both_happen, is_exact
 from rewrite.model.violations import Tie
 from rewrite.rules.core.checker import Checker
 from rewrite.source import comments

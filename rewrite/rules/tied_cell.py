@@ -8,21 +8,16 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from rewrite import repairs
-from rewrite.evidence import answers, comment_hints
-from rewrite.evidence.loops import DEPTH_WORDS
-from rewrite.evidence.pair import Loop, loop_words, words_in
+from rewrite.evidence import answers, comment_hints, words
+from rewrite.evidence.pair import Loop, loop_words
 from rewrite.evidence.resolve import settled
+from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import (
-    CellUse,
-    Site,
-    both_happen,
-    common_prefix,
-)
+from rewrite.model.trace import CellUse, Site, both_happen, common_prefix
 from rewrite.model.violations import Tie
 from rewrite.rules.core.checker import Checker
 from rewrite.source.syntax import argument_of
@@ -75,7 +70,7 @@ class TiedCell(Checker[Tie]):
             carries_state = isinstance(call, ast.Call) and argument_of(
                 call, *tensorflow.INITIAL_STATE
             )
-            over_layers = any(loop_words(loop) & DEPTH_WORDS for loop in loops)
+            over_layers = any(loop_words(loop) & words.DEPTH for loop in loops)
             if not over_layers and (first.scope == second.scope or carries_state):
                 return None
         if first.role == "item" and comment_hints.say_it_is_shared(workspace, second.path[-1].site):
@@ -138,4 +133,4 @@ def _lists_layers(product: ast.AST | None) -> bool:
     listed, count = product.left, product.right
     listed, count = (listed, count) if isinstance(listed, ast.List) else (count, listed)
     is_in_place = isinstance(listed, ast.List) and isinstance(listed.elts[0], ast.Call)
-    return is_in_place or bool(words_in(ast.unparse(count)) & DEPTH_WORDS)
+    return is_in_place or bool(words_in(ast.unparse(count)) & words.DEPTH)

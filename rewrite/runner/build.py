@@ -51,7 +51,7 @@ class Build:
     def execution(self) -> Execution | None:
         return next((graph.execution for graph in self.graphs if graph.execution), None)
 
-    def ask(self, request: protocol.Measure) -> None:
+    def ask(self, request: protocol.Measure | protocol.Chunk | dict[str, None]) -> None:
         if self.channel:
             self.channel.send(request)
 

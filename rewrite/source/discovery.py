@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rewrite.model.errors import ReusefixError
@@ -28,12 +30,25 @@ def common_folder(paths: Sequence[str]) -> str:
 
 
 def project_root(folder: str) -> str:
-    """The working directory if it holds `folder`, else the nearest top of a project."""
+    """The nearest top of a project, or the working directory if that needs nothing above it."""
     here = os.path.realpath(os.getcwd())
-    for candidate in upwards(folder):
-        if candidate == here or any(_has(candidate, mark) for mark in _PROJECT_MARKS):
-            return candidate
-    return next((f for f in upwards(folder) if not _has(f, "__init__.py")), folder)
+    tops = (f for f in upwards(folder) if any(_has(f, mark) for mark in _PROJECT_MARKS))
+    top = next(tops, None)
+    if here in upwards(folder) and not (top and len(top) > len(here)):
+        return top if top and top != here and _reaches_out(folder, top) else here
+    return top or next((f for f in upwards(folder) if not _has(f, "__init__.py")), folder)
+
+
+def _reaches_out(folder: str, top: str) -> bool:
+    """Whether a file in it seems to import from above."""
+    names = {name.removesuffix(".py") for name in set(os.listdir(top)) - set(os.listdir(folder))}
+    modules = "|".join(name for name in names if name.isidentifier()) or "$^"
+    pattern = re.compile(
+        rf"sys\.path\b.*(\.\.|dirname.*dirname|parent)|^\s*from\s+\.\.|^\s*(from|import)\s+({modules})\b".encode(),
+        re.MULTILINE,
+    )
+    sources = (Path(path) for path in _walk(folder, [], [], []) if os.access(path, os.R_OK))
+    return any(pattern.search(path.read_bytes()) for path in sources if path.is_file())
 
 
 def _has(folder: str, name: str) -> bool:
@@ -52,7 +67,9 @@ def discover(paths: Sequence[str], settings: Settings) -> tuple[list[str], list[
             found[path] = None
             continue
         excluded = [(settings.root, _spec(settings.exclude))] if settings.exclude else []
-        found.update(dict.fromkeys(_walk(path, _inherited(path), excluded, skipped)))
+        inside = list(_walk(path, _inherited(path), excluded, skipped))
+        # A folder is not named for nothing: if git ignores all of it, git has no say.
+        found.update(dict.fromkeys(inside or _walk(path, None, excluded, [])))
     return list(found), skipped
 
 
@@ -102,19 +119,19 @@ def _ignored(path: str, ignores: list[_Ignore]) -> bool:
 
 
 def _walk(
-    folder: str, ignores: list[_Ignore], excluded: list[_Ignore], skipped: list[Skipped]
+    folder: str, ignores: list[_Ignore] | None, excluded: list[_Ignore], skipped: list[Skipped]
 ) -> Iterator[str]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
         skipped.append(Skipped(folder, error.strerror or str(error)))
         return
-    ignores = ignores + _gitignore(folder)
+    ignores = None if ignores is None else ignores + _gitignore(folder)
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
         if not is_folder and not entry.name.lower().endswith(_SUFFIXES):
             continue
-        if _ignored(entry.path + ("/" if is_folder else ""), ignores + excluded):
+        if _ignored(entry.path + ("/" if is_folder else ""), (ignores or []) + excluded):
             continue
         if not is_folder:
             yield os.path.realpath(entry.path) if entry.is_symlink() else entry.path

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import os
-import re
 from collections.abc import Callable, Container, Iterable
 
 from rewrite.model.finding import Change
@@ -27,6 +26,7 @@ class Workspace:
         self._read: dict[str, SourceFile | UnreadableError] = {}
         self._syntax: dict[SourceFile, Syntax] = {}
         self.watch: Callable[[str], None] = lambda path: None  # told before a path is read
+        self.sources: Callable[[], Iterable[str]] = lambda: list(self._read)  # all of the project
 
     def inherit(self, earlier: Workspace, unchanged: Container[str]) -> None:
         self._read = {path: file for path, file in earlier._read.items() if path in unchanged}
@@ -56,13 +56,6 @@ class Workspace:
         other.overlay = self.overlay
         return other
 
-    def is_imported(self, path: str) -> bool:
-        """Whether any other file that has been read seems to import this one."""
-        stem = re.escape(os.path.splitext(os.path.basename(path))[0])
-        pattern = re.compile(rf"^\s*(?:from|import)\s.*\b{stem}\b", re.MULTILINE)
-        files = (f for p, f in self._read.items() if p != path and isinstance(f, SourceFile))
-        return any(pattern.search(file.text) for file in files)
-
     def syntax(self, path: str) -> Syntax:
         file = self.file(path)
         if file not in self._syntax:
@@ -90,7 +83,7 @@ class Workspace:
             by_path.setdefault(path, []).append((start, end, text))
         other = Workspace(self.root, self.buffers)
         other._read, other._syntax, other.watch = self._read, self._syntax, self.watch
-        other.overlay = dict(self.overlay)
+        other.overlay, other.sources = dict(self.overlay), self.sources
         for path, splices in by_path.items():
             other.overlay[path] = self.file(path).edited(splices)
             other.overlay[path].tree  # noqa: B018 - parsing is the check

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
-from rewrite.model.build import Execution
 from rewrite.model.expectation import Expectation
 from rewrite.model.trace import VariableAccess
+from rewrite.runner.build import Build
 from rewrite.verify.isomorphism import Different
+from rewrite.verify.numerics import UNCHECKED, agreeing
 
-_TOLERANCE = 2e-3
 
-
-def agreement(reference: Execution, after: Execution) -> str:
+def agreement(reference: Build, after: Build) -> str:
     """Raises Different."""
-    kinds = Counter(kind for kind, _ in after.results)
-    if kinds != Counter(kind for kind, _ in reference.results):
+    reference.ask({})
+    after.ask({})
+    old, new = (build.answer() for build in (reference, after))
+    if reason := old.get("skipped") or new.get("skipped"):
+        return f"{UNCHECKED}: {reason}"
+    if old["results"].keys() != new["results"].keys():
         raise Different("the program computes other outputs or gradients than the intent gives")
-    pairs = zip(reference.results, after.results, strict=True)
-    for (kind, (old, scale)), (_, (new, _)) in pairs:
-        if abs(old - new) > _TOLERANCE * (scale + 1e-4):
-            raise Different(f"the same weights give another {kind}")
-    if not kinds:
-        return "outputs and gradients were not checked: no layer or tf.function was run"
-    partly = "" if after.is_whole else ", as far as the operations were recorded"
-    counted = f"{kinds['output']} outputs and {kinds['gradient']} gradients"
-    return f"under equal weights, {counted} agree{partly}"
+    outputs, gradients = agreeing((reference, after), old["results"], new["results"])
+    if not outputs + gradients:
+        return f"{UNCHECKED}: no layer or tf.function gave a finite result"
+    is_whole = after.execution and after.execution.is_whole
+    partly = "" if is_whole else ", as far as the run was recorded"
+    return f"under equal weights, {outputs} outputs and {gradients} gradients agree{partly}"
 
 
 def untrained(

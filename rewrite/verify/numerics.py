@@ -6,17 +6,20 @@ has to be the sum over its old copies.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rewrite.model.build import Graph
 from rewrite.runner.build import Build
 from rewrite.verify.isomorphism import Colouring, Different
 
-_UNCHECKED = "outputs and gradients were not checked"
+if TYPE_CHECKING:
+    from rewrite.probe.protocol import Chunk, Summary
+
+UNCHECKED = "outputs and gradients were not checked"
 _MOST_OUTPUTS = 4
-_TOLERANCE = 2e-3
+_ROUNDING = 1e-5  # of the largest result of a kind: what cancels to nothing is all rounding
 _STATEFUL = ("Assign", "Scatter", "Apply", "ResourceApply", "Print", "Save")
 
 
@@ -64,7 +67,7 @@ def compare(
     found = [_candidates(graph, own) for graph, own in zip(graphs, labels, strict=True)]
     outputs = _outputs(graphs[1], {c: n for c, n in found[1].items() if c in found[0]})
     if not outputs:
-        return f"{_UNCHECKED}: the graph has no output to compare"
+        return f"{UNCHECKED}: the graph has no output to compare"
     kinds = {labels[1].get(v.node): (v.shape, v.trainable) for v in graphs[1].variables}
     for build, graph, own, indices in zip(builds, graphs, labels, found, strict=True):
         seeded = [v for v in graph.variables if v.node in own]
@@ -85,32 +88,42 @@ def compare(
         raise Different(problem)
     exercised = "; it survives saving, loading and partitioning" if after.get("exercised") else ""
     if reason := after.get("skipped") or before.get("skipped"):
-        return f"{_UNCHECKED}: {reason}{exercised}"
-    results = _agree(before["outputs"], after["outputs"], "output")
-    slopes = _agree(_summed(before["gradients"]), _summed(after["gradients"]), "gradient of")
-    if not results:
-        return f"{_UNCHECKED}: made-up inputs give no finite output{exercised}"
+        return f"{UNCHECKED}: {reason}{exercised}"
+    outputs_equal, slopes = agreeing(builds, before["results"], after["results"])
+    if not outputs_equal:
+        return f"{UNCHECKED}: made-up inputs give no finite output{exercised}"
     gradients = f"and {slopes} gradients agree" if slopes else "agreed; gradients were not checked"
-    return (
-        f"under equal weights, {results} output{'s' if results > 1 else ''} {gradients}{exercised}"
-    )
+    counted = f"{outputs_equal} output{'s' if outputs_equal > 1 else ''}"
+    return f"under equal weights, {counted} {gradients}{exercised}"
 
 
-def _summed(digests: list[Any]) -> dict[str, Any]:
-    totals: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
-    broken = {seed for seed, digest in digests if digest is None}
-    for seed, digest in digests:
-        if seed not in broken:
-            totals[seed] = [total + part for total, part in zip(totals[seed], digest, strict=True)]
-    return totals
+def agreeing(
+    builds: tuple[Build, Build], before: Mapping[str, Summary], after: Mapping[str, Summary]
+) -> tuple[int, int]:
+    """How many outputs and gradients were compared, element by element. Raises Different."""
+    counts = Counter[str]()
+    for kind in ("output", "gradient"):
+        common = [label for label in after if label in before and label.startswith(kind)]
+        noise = _ROUNDING * max((before[label]["peak"] or 0 for label in common), default=0) + 1e-7
+        for label in common:
+            old, new = before[label], after[label]
+            if old["peak"] is None:
+                continue
+            changed = (
+                n
+                for n, (a, b) in enumerate(zip(old["hashes"], new["hashes"], strict=True))
+                if a != b
+            )
+            if old["shape"] != new["shape"] or not all(
+                _is_close(builds, {"label": label, "number": n, "noise": noise}) for n in changed
+            ):
+                name = label.partition(" ")[2].rpartition(" #")[0]
+                raise Different(f"the same weights give another {kind}{name and f' of `{name}`'}")
+            counts[kind] += 1
+    return counts["output"], counts["gradient"]
 
 
-def _agree(before: dict[str, Any], after: dict[str, Any], what: str) -> int:
-    common = [seed for seed in after if after[seed] and before.get(seed)]
-    # A gradient that cancels to nothing is all rounding, on the scale of the others.
-    floor = 1e-2 * max((before[seed][1] for seed in common), default=0.0) + 1e-4
-    for seed in common:
-        (old, scale), (new, _) = before[seed], after[seed]
-        if abs(old - new) > _TOLERANCE * max(scale, floor):
-            raise Different(f"the same weights give another {what} `{seed}`")
-    return len(common)
+def _is_close(builds: tuple[Build, Build], chunk: Chunk) -> bool:
+    builds[0].ask(chunk)
+    builds[1].ask({**chunk, "values": builds[0].answer().get("values", "")})
+    return builds[1].answer().get("agrees", False)

@@ -24,6 +24,7 @@ from rewrite.verify.intervention import intervene
 from rewrite.verify.isomorphism import Different
 from rewrite.verify.variable_mapping import VariableMapping, by_order, through_reference
 
+_STRUCTURE_ONLY = "; only the structure of the graph was compared"
 _NEXT_STEPS = {
     FailureKind.LIMIT: "raise --timeout, or pass a --run that only builds the graph",
     FailureKind.DENIED: "a build may not write there; point the program at a path in the project",
@@ -105,12 +106,13 @@ def verify(verification: Verification, repaired: Workspace) -> Judgement:
         return Judgement(Verdict(Status.REFUTED, str(difference), *counts), after, {})
     except _Undecided as reason:
         return Judgement(Verdict(Status.UNVERIFIED, str(reason)), after, {}, reason.obstacle)
+    is_measured = any(note.startswith("under equal weights") for note in notes)
     if misses_data(after):
         notes.append(f"compared up to where the program misses its data: {after.failure}")
     return Judgement(
         Verdict(
             Status.VERIFIED,
-            f"built with `{verification.command}`",
+            f"built with `{verification.command}`{'' if is_measured else _STRUCTURE_ONLY}",
             *counts,
             (*notes, *stand_ins.notes(after)),
         ),
@@ -212,7 +214,7 @@ def _run_eagerly(
 ) -> list[str]:
     if not reference.execution or not after.execution:
         raise Different("the original does not run eagerly")
-    agreement = eager.agreement(reference.execution, after.execution)
+    agreement = eager.agreement(reference, after)
     idle = [r for r in reference.trace.accesses if r.time in reference.execution.untrained]
     if lost := eager.untrained(verification.expectations, idle):
         raise _Undecided(

@@ -14,7 +14,12 @@ from rewrite.source.workspace import Workspace
 from tests.support import ALL, MX, TF1, each
 
 UNNAMED = (Origin.PLAIN, Origin.KERAS, Origin.OBJECT, Origin.UNSTORED)
-NOTHING_IS_SURE = set()
+NOTHING_IS_SURE = {  # every variable is made under a condition, or by a callback
+    "mx-bucketing-graph-per-length",
+    "tf-estimator-dropout-sweep",
+    "tf-estimator-repeated-model-fn",
+    "tf-store-demand-exit-stack",
+}
 
 
 def analysed(workspace, path):
@@ -40,6 +45,8 @@ def test_what_the_analysis_claims_is_what_the_probe_records(fixture, builders):
     sure = [r for r in analysed(workspace, command.target).accesses if not r.guard]
     claims = [r for r in sure if r.path in reached or not build.failure]
     claims = [r for r in claims if r.origin is not Origin.SLOT and r.outcome is not Outcome.UNKNOWN]
+    if not build.execution:  # in a graph, the probe knows a Keras layer only by its weights
+        claims = [r for r in claims if r.origin is not Origin.OBJECT]
     assert bool(claims) != (fixture.name in NOTHING_IS_SURE)
     for claim in claims:
         if claim.origin in UNNAMED or not is_exact(claim.name):

@@ -275,7 +275,7 @@ CASES = {
           np.var(mxnet.symbol.Flatten(x))
         - f()
         + mxnet.symbol.Variable()"""),
-    "a function is traced for each model": case(lambda p, e: functions.trace_each(e, {p.call("step"): p.line("step")}, p.function("step"), False), """
+    "a function is traced for each model": case(lambda p, e: functions.trace_each(e, {p.call("step"): p.line("step")}, p.function("step")), """
         - @tf.function(jit_compile=True)
           def step(m):
               return m

@@ -102,7 +102,11 @@ net(h, second)  # RF101 choice""",
 state = net(x, u)
 net(state, v)  # RF101 choice""",
     "steps in time that read a control": """
-for step in range(3):  # RF101 share
+num_steps = 3
+for i in range(num_steps):  # RF101 share
+    x = net(x, u)""",
+    "a loop whose variable alone speaks of steps": """
+for step in range(3):  # RF101 choice
     x = net(x, u)""",
     "steps that may be layers": """
 for step in range(3):  # RF101 choice
@@ -131,7 +135,7 @@ n, k = 2, 7
 for i in range(n):  # RF101 choice
     x = net(x, name=f"unit{k}")""",
     "blocks of a signal": """
-for block in tf.unstack(xs, 2, 1):  # RF101 choice
+for block in tf.unstack(xs, 2, 1):  # RF101 share
     x = net(x, block)""",
     "the depth of a search": """
 losses = []

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.evidence.test_intent import HEAD
 from tests.support import assert_marked
-from tests.test_intent import HEAD
 
 PROGRAMS = {
     "a stack whose text ties its layers": '''
@@ -98,7 +98,7 @@ one = branch(x, "a")
 train(tf.concat([one, branch(u, "b")], 1))  # RF101 choice""",
     "the recursions of one block": """
 recursion_depth = 3
-for i in range(recursion_depth):  # RF101 choice
+for i in range(recursion_depth):  # RF101 share
     x = net(x)""",
     "towers under name scopes": """
 def tower(x, side):

@@ -40,7 +40,6 @@ from rewrite.model.trace import (
 # Each handler gets the name of the row that was called, then the arguments.
 HANDLERS: dict[str, Callable[[Interpreter, str, Args], Any]] = {}
 AUTO_REUSE = Value()
-_graph_ids = itertools.count()
 _MAX_COPIES_COMPARED = 12
 
 
@@ -78,8 +77,9 @@ class Scope(Value):
 class Graph(Value):
     """`counts` says how often each scope has been opened, which decides default names."""
 
-    def __init__(self) -> None:
-        self.id = next(_graph_ids)
+    def __init__(self, m: Interpreter) -> None:
+        m.record.graphs += 1
+        self.id = m.record.graphs
         self.state: dict[str, Any] = {"scope": Scope("", Reuse.OFF), "counts": {}}
         self.store: dict[str, list[VariableAccess]] = {}
         self.variables: list[tuple[VariableAccess, Unknown]] = []
@@ -99,7 +99,7 @@ def graph(m: Interpreter) -> Graph:
     current = m.context.get("graph")
     if not isinstance(current, Graph):
         m.complete = m.complete and current is None  # it was reset under an unknown condition
-        current = Graph()
+        current = Graph(m)
         m.put(m.context, "graph", current)
     return current
 
@@ -315,7 +315,7 @@ def _plain_variable(m: Interpreter, api: str, args: Args) -> Unknown:
 def _new_graph(m: Interpreter, api: str, args: Args) -> Graph:
     m.effects += 1
     note_execution(m, "graph")
-    return Graph()
+    return Graph(m)
 
 
 @handles(HANDLERS, "get_default_graph")
@@ -327,7 +327,7 @@ def _default_graph(m: Interpreter, api: str, args: Args) -> Graph:
 @handles(HANDLERS, "reset_default_graph keras.clear_session")
 def _reset(m: Interpreter, api: str, args: Args) -> None:
     m.effects += 1
-    m.put(m.context, "graph", Graph())
+    m.put(m.context, "graph", Graph(m))
 
 
 @handles(Interpreter.unknown_methods, "reuse_variables")

@@ -3,6 +3,7 @@
 from __future__ import absolute_import
 
 import errno
+import importlib
 import io
 import os
 import shutil
@@ -17,7 +18,7 @@ if MYPY:
     from collections.abc import Callable
     from typing import Any
 
-_OS = ("remove", "unlink", "rmdir", "mkdir", "rename", "replace", "truncate", "chmod", "link")
+_OS = "remove unlink rmdir mkdir rename replace truncate chmod chown utime link setxattr".split()
 _TENSORFLOW_FILES = (
     ("delete_file", (0,)),
     ("delete_recursively", (0,)),
@@ -26,7 +27,17 @@ _TENSORFLOW_FILES = (
     ("rename", (0, 1)),
     ("copy", (1,)),
 )
-_PATH_ARGUMENTS = ("file", "path", "name", "fname", "filename", "dirname", "logdir", "save_path")
+_PATH_ARGUMENTS = (
+    "file",
+    "path",
+    "name",
+    "fname",
+    "filename",
+    "dirname",
+    "logdir",
+    "save_path",
+    "database",
+)
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _TENSORFLOW = ("tensorflow",)
 
@@ -53,7 +64,7 @@ def refuse_writes_outside(scratch):
     # type: (str) -> None
     def check(path, follow=True):
         # type: (Any, bool) -> None
-        if isinstance(path, int) or path is None:
+        if isinstance(path, int) or path is None or hasattr(path, "seek") or hasattr(path, "id"):
             return
         path = os.fsdecode(path) if hasattr(os, "fsdecode") else path
         folder, name = os.path.split(os.path.abspath(path))
@@ -74,11 +85,17 @@ def refuse_writes_outside(scratch):
 
         around(owner, name, hook, packages, renamed=True)
 
-    def by_mode(position):
-        # type: (int) -> Callable[..., Any]
+    def by_mode(position, default="r"):
+        # type: (int, str) -> Callable[..., Any]
         return lambda args, kwargs: (
-            set("wax+") & set(kwargs.get("mode", (args + ("r",) * 3)[position]))
+            set("wax+") & set(kwargs.get("mode", (args + (default,) * 3)[position]) or default)
         )
+
+    def link_within(original, target, link, *args, **kwargs):
+        # type: (Callable[..., Any], Any, Any, *Any, **Any) -> Any
+        check(link, False)
+        check(os.path.join(os.path.dirname(os.path.abspath(link)), target))
+        return original(target, link, *args, **kwargs)
 
     def refuse(original, *args, **kwargs):
         # type: (Callable[..., Any], *Any, **Any) -> None
@@ -90,15 +107,24 @@ def refuse_writes_outside(scratch):
     for name in _OS:
         guard(os, name, (0, 1) if name in ("rename", "replace", "link") else (0,))
     guard(shutil, "rmtree", (0,))
+    around(os, "symlink", link_within)
     around(os, "system", refuse)
     around(subprocess.Popen, "__init__", refuse)
     _guard_frameworks(guard, by_mode)
 
 
 def _guard_frameworks(guard, by_mode):
-    # type: (Callable[..., None], Callable[[int], Any]) -> None
+    # type: (Callable[..., None], Callable[..., Any]) -> None
     """These write from C++, past Python's own functions."""
     modules = sys.modules
+    for name in ("sqlite3", "h5py"):
+        try:
+            importlib.import_module(name)
+        except ImportError:
+            continue
+    guard(modules.get("sqlite3"), "connect", (0,), packages=("sqlite3",))
+    if "h5py" in modules:
+        guard(modules["h5py"].File, "__init__", (1,), by_mode(2, "a"))  # as before h5py 3
     file_io = modules.get("tensorflow.python.lib.io.file_io")
     if file_io:
         guard(file_io.FileIO, "__init__", (1,), by_mode(2))

@@ -3,11 +3,10 @@
 from __future__ import absolute_import
 
 import os
-import shutil
 import sys
 import tempfile
 
-from . import guards, habits, linux
+from . import guards, habits, linux, mirror
 
 MYPY = False
 if MYPY:
@@ -16,9 +15,6 @@ if MYPY:
     from ..protocol import Job
 
 LEVELS = ("overlay", "landlock", "guards")
-_LARGEST_COPIED_FILE = 1 << 20
-_MOST_COPIED_BYTES = 200 << 20
-_LARGEST_COPIED_FOLDER = 2000
 
 
 def end_with_parent():
@@ -56,7 +52,7 @@ def enter(level, job):
     else:
         scratch = os.path.realpath(tempfile.mkdtemp(dir=job["scratch"]))
         view = os.path.join(scratch, "project", os.path.basename(view))
-        _mirror(job["root"], view, [_MOST_COPIED_BYTES])
+        mirror.make(job["root"], view, may_link=level == "landlock")
         os.environ["TMPDIR"] = tempfile.tempdir = tempfile.mkdtemp(dir=scratch)
         if level == "landlock":
             linux.allow_writes_only_in(scratch, job["network"])
@@ -73,25 +69,3 @@ def enter(level, job):
         resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     return view
-
-
-def _mirror(source, target, budget):
-    # type: (str, str, list[int]) -> None
-    """Copy what is small and link what is large, so that a data set is never copied."""
-    os.makedirs(target)
-    for name in os.listdir(source):
-        old, new = os.path.join(source, name), os.path.join(target, name)
-        if os.path.islink(old) or not os.access(old, os.R_OK):
-            os.symlink(os.path.realpath(old), new)
-        elif os.path.isdir(old):
-            names = os.listdir(old)
-            is_tooling = name.startswith(".") or "pyvenv.cfg" in names or "conda-meta" in names
-            if is_tooling or len(names) > _LARGEST_COPIED_FOLDER or target.startswith(old + os.sep):
-                os.symlink(old, new)
-            else:
-                _mirror(old, new, budget)
-        elif os.path.isfile(old) and os.path.getsize(old) <= min(_LARGEST_COPIED_FILE, budget[0]):
-            budget[0] -= os.path.getsize(old)
-            shutil.copy2(old, new)
-        else:
-            os.symlink(old, new)

@@ -20,6 +20,14 @@ _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _WRITE_FILE, _REMOVE_AND_MAKE, _REFER, _TRUNCATE, _CONNECT = 0x2, 0x1FF0, 0x2000, 0x4000, 0x2
 _SET_DEATH_SIGNAL, _SET_SUBREAPER, _NO_NEW_PRIVILEGES, _SIGKILL = 1, 36, 38, 9
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
+_SET_SECCOMP, _FILTER, _ALLOW, _PRETEND = 22, 2, 0x7FFF0000, 0x50000
+_LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
+# The families of chmod, chown, utime, setxattr and removexattr.
+_METADATA_CALLS = {
+    "x86_64": (90, 91, 268, 92, 93, 94, 260, 132, 235, 261, 280, 188, 189, 190, 197, 198, 199),
+    "aarch64": (52, 53, 54, 55, 88, 5, 6, 7, 14, 15, 16),
+}  # type: dict[str, tuple[int, ...]]
+_NEWER_METADATA_CALLS = (452, 463, 466)
 _O_PATH = 0o10000000
 _LEFT_READ_ONLY = (
     "/proc",
@@ -140,3 +148,18 @@ def allow_writes_only_in(folder, network):
         _call("syscall", _ADD_RULE, rules, 1, struct.pack("=Qi", access, os.open(path, _O_PATH)), 0)
     _call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
     _call("syscall", _RESTRICT_SELF, rules, 0)
+    _ignore_changes_of_metadata()
+
+
+def _ignore_changes_of_metadata():
+    # type: () -> None
+    """Landlock does not cover modes, owners, times and attributes. These calls do nothing."""
+    if os.uname()[4] not in _METADATA_CALLS or struct.calcsize("P") != 8:
+        raise OSError("the system calls of this processor are not known")
+    calls = _METADATA_CALLS[os.uname()[4]] + _NEWER_METADATA_CALLS
+    steps = [(_LOAD, 0, 0, 0)]
+    steps += [(_JUMP_IF_EQUAL, len(calls) - n, 0, call) for n, call in enumerate(calls)]
+    steps += [(_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _PRETEND)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = struct.pack("HP", len(steps), ctypes.addressof(code))
+    _call("prctl", _SET_SECCOMP, _FILTER, program, 0, 0)

@@ -13,11 +13,7 @@ from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import (
-    TENSORFLOW,
-    Origin,
-    VariableAccess,
-)
+from rewrite.model.trace import TENSORFLOW, Origin, VariableAccess
 from rewrite.rules.core.checker import Checker
 from rewrite.source.workspace import Workspace
 
@@ -27,6 +23,20 @@ class DuplicateChecker(Checker[Duplicate]):
         return resolve.decided(violation, workspace)
 
     def expect(self, violation: Duplicate, decision: Decision, workspace: Workspace) -> Expectation:
+        if decision.is_mixed:
+            head, trunk = (
+                self.expect(*part, workspace) for part in pairing.parts(violation, decision)
+            )
+            kept = frozenset(trunk.violation.accesses)
+            renamed = (head.may_rename | trunk.may_rename) - kept
+            share = {**head.share, **trunk.share}
+            return replace(
+                head,
+                violation=violation,
+                share=share,
+                may_rename=renamed,
+                may_rename_first=head.may_rename_first - kept,
+            )
         shifting = _shifting(violation, decision)
         if decision.intent is Intent.SHARE:
             share = dict(pairing.sharing(violation, decision))
@@ -50,8 +60,13 @@ class DuplicateChecker(Checker[Duplicate]):
     def strategies(
         self, context: repairs.RepairContext[Duplicate]
     ) -> Sequence[repairs.Strategy[Duplicate]]:
+        if context.decision.is_mixed:
+            parts = pairing.parts(context.violation, context.decision)
+            head, trunk = (context.about(*p, self.expect(*p, context.workspace)) for p in parts)
+            return repairs.mixed.strategies(head, trunk, self.strategies)
         if context.decision.intent is Intent.SEPARATE:
             return repairs.separating.strategies(context)
+        repairs.decay.require_none_doubled(context)
         if context.violation.accesses[0].origin is Origin.OBJECT:
             return repairs.hoisting.FOR_ONE_MODEL
         if context.violation.framework == TENSORFLOW:
@@ -74,6 +89,11 @@ class DuplicateChecker(Checker[Duplicate]):
         """A build knows shapes, but the analysis also sees what the build did not get to run."""
         if recorded.intent is analysed.intent:
             return recorded
+        if recorded.apart or analysed.apart:
+            is_confirmed = (
+                recorded.apart and not recorded.intent and analysed.intent is Intent.SHARE
+            )
+            return replace(analysed, apart=recorded.apart) if is_confirmed else recorded
         evidence = resolve.distinct((*recorded.evidence, *analysed.evidence))
         intent, sites = resolve.weigh(evidence), {copy.step.site for copy in violation.copies}
         fits = not analysed.groups or sites == {site for group in analysed.groups for site in group}

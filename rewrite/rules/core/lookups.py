@@ -16,13 +16,7 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import (
-    Origin,
-    Outcome,
-    VariableAccess,
-    common_suffix,
-    readable,
-)
+from rewrite.model.trace import Origin, Outcome, VariableAccess, common_suffix, readable
 from rewrite.model.violations import Refusal
 from rewrite.rules.core.checker import Checker, once_per_flow
 from rewrite.source.workspace import Workspace

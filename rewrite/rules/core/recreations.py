@@ -11,10 +11,7 @@ from rewrite.evidence import state
 from rewrite.model.build import Once
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
-from rewrite.model.trace import (
-    Origin,
-    VariableAccess,
-)
+from rewrite.model.trace import Origin, VariableAccess
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import Checker
 from rewrite.source.workspace import Workspace

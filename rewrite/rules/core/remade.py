@@ -9,15 +9,7 @@ from dataclasses import replace
 from rewrite.model.duplicate import duplicates
 from rewrite.model.flow import BOOKKEEPING, Flow
 from rewrite.model.kinds import NodeKind, Repeat, StepKind
-from rewrite.model.trace import (
-    CallPath,
-    Origin,
-    Reuse,
-    Site,
-    VariableAccess,
-    readable,
-    within,
-)
+from rewrite.model.trace import CallPath, Origin, Reuse, Site, VariableAccess, readable, within
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import once_per_flow
 

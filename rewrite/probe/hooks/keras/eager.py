@@ -5,11 +5,12 @@ import sys
 
 from ...patching import around
 from ...recorder import Recorder
+from ..sampling import RESULTS
 from ..tensorflow.export import flatten
 from .callbacks import Callbacks
 from .layers import Layers
 from .objects import LAYERS, OPTIMIZERS, Made, Objects, loaded
-from .stream import MOST_OPERATIONS, Stream
+from .stream import MOST_KEPT_VALUES, MOST_OPERATIONS, Stream
 
 MYPY = False
 if MYPY:
@@ -163,9 +164,8 @@ class EagerHooks(object):
         for fields in rows:
             fields[3] = [source for source in fields[3] if source[0] not in plain]
         execution = {
-            "results": self.stream.results,
             "untrained": untrained,
-            "is_whole": len(rows) < MOST_OPERATIONS,
+            "is_whole": len(rows) < MOST_OPERATIONS and RESULTS.size <= MOST_KEPT_VALUES,
         }  # type: Execution
         return [
             {"id": 0, "operations": rows, "variables": listed, "seed": None, "execution": execution}

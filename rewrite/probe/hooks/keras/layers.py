@@ -22,6 +22,7 @@ _MAPPERS = (
     ("tf_keras.src.engine.functional", "_map_graph_network"),
 )
 _NAMING = ("name", "function", "layers", "input_layers", "output_layers", "shared_object_id")
+_MOST_DIFFERENTIATED = 10**8
 _OPEN_SIZE = 2
 
 
@@ -184,9 +185,9 @@ class Layers(object):
     def _differentiate(self, made, inputs):
         # type: (Made, Any) -> None
         tf = self.callbacks.tf
-        if made.value.count_params() < sampling.MOST_VALUES:
-            with tf.GradientTape() as tape:
-                outputs = flatten(made.value(inputs))
+        with tf.GradientTape() as tape:
+            outputs = flatten(made.value(inputs))
+        if made.value.count_params() < _MOST_DIFFERENTIATED:
             tape.gradient(outputs, made.value.trainable_weights)
 
 

@@ -6,7 +6,7 @@ import importlib
 from ...patching import around
 from ...recorder import Recorder, api_of
 from .. import sampling
-from ..sampling import numpy
+from ..sampling import RESULTS, numpy
 from ..tensorflow.export import digest, flatten
 
 MYPY = False
@@ -14,6 +14,7 @@ if MYPY:
     from typing import Any
 
 MOST_OPERATIONS = 150000
+MOST_KEPT_VALUES = 2 * 10**8
 _NAMING = ("shared_name", "debug_name", "container")
 _PIPELINE = ("Dataset", "Iterator", "Optional", "Summary", "PartitionedCall", "PyFunc")
 _FILES = ("Save", "Restore", "MergeV2", "Sharded", "String", "Regex")
@@ -34,7 +35,6 @@ class Stream(object):
         self.rows = []  # type: list[list[Any]]
         self.sources = {}  # type: dict[Any, tuple[int, int]]
         self.nodes = {}  # type: dict[Any, int]
-        self.results = []  # type: list[Any]
         self.is_on = self.quiet = False
         self._alive = []  # type: list[Any]
         self._writes = {}  # type: dict[int, int]
@@ -104,9 +104,9 @@ class Stream(object):
         arrays = [
             v.numpy() for v in dense if isinstance(v, self.ops.EagerTensor) and v.dtype.is_floating
         ]
-        if self.is_on and len(self.rows) < MOST_OPERATIONS:
-            digests = [sampling.digest("", array) for array in arrays]
-            self.results += [[kind, found] for found in sorted(filter(None, digests))]
+        is_full = len(self.rows) >= MOST_OPERATIONS or RESULTS.size > MOST_KEPT_VALUES
+        for array in sorted(arrays, key=_order) if self.is_on and not is_full else ():
+            RESULTS.add("{} {}".format(kind, len(RESULTS.arrays)), array)
 
     def _note(self, kind, inputs, attributes, outputs, op_name=None, graph=None):
         # type: (Any, Any, Any, Any, Any, Any) -> Any
@@ -147,6 +147,11 @@ class Stream(object):
         if kind.startswith(_WRITES):
             recorder.nodes[node]["kind"] = "assign"
         self.mark(list(outputs), node)
+
+
+def _order(array):
+    # type: (Any) -> tuple[Any, ...]
+    return numpy.shape(array), float(abs(array).sum(dtype="float64")), float(numpy.sum(array))
 
 
 def _content(value):

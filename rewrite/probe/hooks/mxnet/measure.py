@@ -22,26 +22,24 @@ def measure(symbols, request):
     os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"
     mx = sys.modules["mxnet"]
     given = {entry[0]: entry[1:] for entry in request["variables"]}  # seed, shape, trainable
-    result = {"outputs": {}, "gradients": [], "exercised": []}  # type: Measurement
+    result = {"exercised": []}  # type: Measurement
     for node, seed in request["heads"]:
         symbol = symbols[node][0] if len(symbols[node]) > 1 else symbols[node]
         inputs = [given.get(mark, ("", None, False)) for mark in variable_marks(symbol)]
         arrays = None
         if all(entry[1] for entry in inputs):
-            if sum(sampling.numpy.prod(entry[1]) for entry in inputs) > sampling.MOST_VALUES:
-                return {"skipped": "the model is too large to run"}
             arrays = [mx.nd.array(sampling.weights(*entry[:2])) for entry in inputs]
-            _run(mx, symbol, seed, inputs, arrays, result)
+            _run(mx, symbol, seed, inputs, arrays)
         names = symbol.list_inputs()
         if request["exercise"] and len(set(names)) == len(names):
             result["exercised"].append(_exercise(mx, symbol, arrays))
-    if not result["outputs"]:
+    if not sampling.RESULTS.arrays:
         result["skipped"] = "no inputs could be made up: the program never gives their shapes"
     return result
 
 
-def _run(mx, symbol, seed, inputs, arrays, result):
-    # type: (Any, Any, str, list[Any], list[Any], Measurement) -> None
+def _run(mx, symbol, seed, inputs, arrays):
+    # type: (Any, Any, str, list[Any], list[Any]) -> None
     """Bound with lists, each node has an array of its own even where names repeat."""
     states = set(symbol.list_auxiliary_states())
     rows = list(zip(symbol.list_inputs(), inputs, arrays))
@@ -52,13 +50,14 @@ def _run(mx, symbol, seed, inputs, arrays, result):
     mx.random.seed(0)
     executor = symbol.bind(mx.cpu(), [array for _, array in arguments], slopes, wanted, auxiliary)
     output = executor.forward(is_train=True)[0]
-    result["outputs"][seed] = sampling.digest(seed, output.asnumpy())
+    sampling.RESULTS.add("output " + seed, output.asnumpy())
     try:
         executor.backward([mx.nd.array(sampling.uniform(seed, output.shape))])
         found = [(entry[0], g.asnumpy()) for (entry, _), g in zip(arguments, slopes) if entry[2]]
     except mx.base.MXNetError:  # some operator has no gradient
         return
-    result["gradients"] += [(name, sampling.digest(name, slope)) for name, slope in found]
+    for name, slope in found:
+        sampling.RESULTS.add("gradient " + name, slope)
 
 
 def _exercise(mx, symbol, arrays):

@@ -6,7 +6,7 @@ import importlib
 
 from ...failures import first_line
 from .. import sampling
-from ..sampling import numpy
+from ..sampling import RESULTS, numpy
 
 MYPY = False
 if MYPY:
@@ -16,7 +16,8 @@ if MYPY:
 
 _SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue", "PyFunc")
 _OPEN_SIZE = 2
-_MILLISECONDS = 10000
+_MILLISECONDS = 30000
+_VALUES_AT_ONCE = 10**7
 _MOST_OPERATIONS = 6000  # beyond which deriving the gradients takes too long
 
 
@@ -41,32 +42,45 @@ def _made_up_inputs(graph, fetches):
     return feeds
 
 
+def _values(variable, seed):
+    # type: (Any, str) -> Any
+    values = sampling.weights(seed, variable.get_shape().as_list())
+    return values if variable.dtype.is_floating else values * 0
+
+
+def _batches(seeded):
+    # type: (list[tuple[Any, str]]) -> list[list[tuple[Any, str]]]
+    """So that a large model is not in memory twice."""
+    batches, size = [[]], 0  # type: list[list[tuple[Any, str]]], int
+    for variable, seed in seeded:
+        if size > _VALUES_AT_ONCE:
+            batches, size = batches + [[]], 0
+        batches[-1].append((variable, seed))
+        size += variable.get_shape().num_elements() or 0
+    return batches
+
+
 def measure(graph, variables, request):
     # type: (Any, dict[Any, tuple[Any, Any]], Measure) -> Measurement
     root = importlib.import_module("tensorflow")
     tf = getattr(getattr(root, "compat", None), "v1", root)
     ops = graph.get_operations()
     seeded = [(variables[ops[index]][0], seed) for index, seed in request["seeds"]]
-    if sum(v.get_shape().num_elements() or 0 for v, _ in seeded) > sampling.MOST_VALUES:
-        return {"skipped": "the model is too large to run"}
     graph._unsafe_unfinalize()
     config = tf.ConfigProto(allow_soft_placement=True, operation_timeout_in_ms=_MILLISECONDS)
     config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = 1
     if hasattr(config.graph_options.rewrite_options, "disable_meta_optimizer"):
         config.graph_options.rewrite_options.disable_meta_optimizer = True
-    values = {
-        v.initializer.inputs[1]: sampling.weights(seed, v.get_shape().as_list())
-        * v.dtype.is_floating
-        for v, seed in seeded
-    }
 
     def run(fetches):
         # type: (list[Any]) -> Any
         with tf.Session(graph=graph, config=config) as session:  # a new one restarts the dice
-            session.run([variable.initializer for variable, _ in seeded], values)
+            for batch in _batches(seeded):
+                values = {v.initializer.inputs[1]: _values(v, seed) for v, seed in batch}
+                session.run([variable.initializer for variable, _ in batch], values)
             return session.run(fetches, _made_up_inputs(graph, fetches))
 
-    outputs, results, problem = [], {}, ""  # type: list[Any], dict[str, Any], str
+    outputs, problem = [], ""  # type: list[Any], str
     wanted = [(ops[index].outputs[0], seed) for index, seed in request["outputs"]]
     for group in [wanted] + ([[one] for one in wanted] if len(wanted) > 1 else []):
         try:
@@ -74,25 +88,26 @@ def measure(graph, variables, request):
         except Exception as error:
             problem = first_line(error)
             continue
-        results.update(
-            (seed, sampling.digest(seed, value)) for (_, seed), value in zip(group, found)
-        )
-        outputs += [tensor for tensor, seed in group if results[seed]]
+        for (tensor, seed), value in zip(group, found):
+            outputs += [tensor] if RESULTS.add("output " + seed, value) else []
         if group is wanted:
             break
     if not outputs:
         return {"skipped": "no inputs could be made up" + (": " + problem if problem else "")}
     if len(ops) > _MOST_OPERATIONS:
-        return {"outputs": results, "gradients": []}
+        return {}
     trained = [(v, seed) for v, seed in seeded if variables[v.op][1]["trainable"]]
     try:
         with graph.as_default():
-            slopes = tf.gradients(outputs, [variable for variable, _ in trained])
+            # Not by ones: the sum of a softmax or a normalised layer has no gradient.
+            loss = [tf.sin(output) for output in outputs]
+            slopes = tf.gradients(loss, [variable for variable, _ in trained])
             dense = [
                 (tf.convert_to_tensor(g), s) for g, (_, s) in zip(slopes, trained) if g is not None
             ]
         found = run([gradient for gradient, _ in dense]) if dense else []
     except Exception:
         dense, found = [], []
-    gradients = [(seed, sampling.digest(seed, value)) for (_, seed), value in zip(dense, found)]
-    return {"outputs": results, "gradients": gradients}
+    for (_, seed), value in zip(dense, found):
+        RESULTS.add("gradient " + seed, value)
+    return {}

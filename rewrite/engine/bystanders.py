@@ -1,0 +1,142 @@
+"""A build proves the path that it took. The analysis answers for the project's other programs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from codemods.core.editor import Edit
+from rewrite.analysis.entry_points import trace_of
+from rewrite.engine.diagnose import Diagnostic, diagnose
+from rewrite.engine.project import Project
+from rewrite.model.fault import Weight
+from rewrite.model.trace import REFUSED, Trace, readable
+from rewrite.source.syntax import Function
+from rewrite.source.usage import Usage
+from rewrite.source.workspace import Workspace
+from rewrite.verify import selections
+
+_MOST_FILES = 40
+
+
+class Program(NamedTuple):
+    """A script under one setting."""
+
+    trace: Trace
+    functions: frozenset[tuple[str, str]]  # that it runs, by file and name; "" for a top level
+
+
+class Bystanders:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._programs: dict[str, list[Program]] = {}
+        self._latest: dict[Trace, tuple[Workspace, Trace | None]] = {}
+
+    def objection(
+        self, before: Workspace, after: Workspace, diagnostic: Diagnostic, edits: Sequence[Edit]
+    ) -> str | None:
+        own = diagnostic.violation.trace
+        if not own.recorded and (problem := self._renamed_under_a_filter(own, before, after)):
+            return problem
+        edited = {_function_at(before, edit) for edit in edits if "import " not in edit.text[:40]}
+        for program in self._around({file for file, _ in edited}):
+            trace = program.trace
+            is_own = (trace.entry, trace.function, trace.assumption) == (
+                own.entry,
+                own.function,
+                own.assumption,
+            )
+            if program.functions & edited and not is_own:
+                if harm := self._harm(trace, before, after, diagnostic):
+                    name = trace.entry.removeprefix(f"{before.root}/")
+                    setting = f" with {trace.assumption}" if trace.assumption else ""
+                    return f"`{name}`{setting} runs the same code, and {harm}"
+        return None
+
+    def _renamed_under_a_filter(
+        self, own: Trace, before: Workspace, after: Workspace
+    ) -> str | None:
+        interpreter = self.project.rerun(after, own)
+        old, new = (
+            [a for a in t.accesses if a.is_parameter]
+            for t in (own, trace_of(interpreter) if interpreter else own)
+        )
+        names = [(readable(a.name), readable(b.name)) for a, b in zip(old, new, strict=False)]
+        return selections.objection(names, own, before) if len(old) == len(new) else None
+
+    def _around(self, edited: set[str]) -> Iterator[Program]:
+        """Of the files that are edited, and those that import them, the nearest first."""
+        files, usage = sorted(edited), Usage(self.project.workspace)
+        for path in islice(files, _MOST_FILES):
+            if path not in self._programs:
+                self._programs[path] = list(map(self._program, self.project.programs(path)))
+            yield from self._programs[path]
+            files += [s.file.path for s in usage.importers(path) if s.file.path not in files]
+
+    def _program(self, trace: Trace) -> Program:
+        workspace, functions = self.project.workspace, set()
+        for site in {step.site for node in trace.nodes for step in node.path}:
+            node = workspace.node(site)
+            function = workspace.syntax(site.file).function(node) if node else None
+            functions.add((site.file, function.name if function else ""))
+        return Program(trace, frozenset(functions))
+
+    def _traced(self, workspace: Workspace, like: Trace) -> Trace | None:
+        if workspace is self.project.workspace:
+            return like
+        interpreter = self.project.rerun(workspace, like)
+        return trace_of(interpreter, None, like.assumption) if interpreter else None
+
+    def _harm(
+        self, like: Trace, before: Workspace, after: Workspace, diagnostic: Diagnostic
+    ) -> str | None:
+        if self._latest.get(like, (None,))[0] is not before:
+            self._latest[like] = before, self._traced(before, like)
+        old, new = self._latest[like][1], self._traced(after, like)
+        if not old or not new or old.cut_short or new.cut_short:
+            return None
+        faults = diagnose(old, before)
+        twins = [fault for fault in faults if fault.place == diagnostic.place]
+        if twins:
+            others = {fault.decision.intent for fault in twins} - {None, diagnostic.decision.intent}
+            is_told = diagnostic.decision.evidence[0].weight is Weight.DECISIVE
+            return (
+                f"there the intent is to {min(filter(None, others))}"
+                if others and not is_told
+                else None
+            )
+        if len(_refused(new)) > len(_refused(old)) and not any(f.violation.cells for f in faults):
+            return f"TensorFlow would refuse `{_refused(new)[-1]}` there"
+        if faults:
+            return None  # it is wrong as it stands, and may rightly change
+        if _graphs(old) != _graphs(new):
+            return "its model would be built in another graph"
+        changed = _made(old) - _made(new)
+        return f"`{min(changed)}` would be lost there" if changed else None
+
+
+def _function_at(workspace: Workspace, edit: Edit) -> tuple[str, str]:
+    syntax = workspace.syntax(edit.path)
+    functions = (node for node in reversed(syntax.parents) if isinstance(node, Function))
+    around = (f for f in functions if syntax.extent(f)[0] <= edit.start <= syntax.extent(f)[1])
+    return edit.path, getattr(next(around, None), "name", "")
+
+
+def _refused(trace: Trace) -> list[str]:
+    return [readable(access.name) for access in trace.accesses if access.outcome in REFUSED]
+
+
+def _graphs(trace: Trace) -> list[int]:
+    """A reset before anything is made leaves a program in its first graph."""
+    return sorted({access.graph for access in trace.accesses if access.is_parameter})
+
+
+def _made(trace: Trace) -> Counter[str]:
+    """A name that the framework counts is no part of what a program relies on."""
+    made = (access for access in trace.accesses if access.is_parameter and access.creates)
+    return Counter(
+        readable(access.name).rpartition("/")[2] if access.numbered else readable(access.name)
+        for access in made
+    )

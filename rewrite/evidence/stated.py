@@ -1,0 +1,141 @@
+"""Evidence from what the code itself says of `reuse`. A forgotten one is the commonest fault."""
+
+from __future__ import annotations
+
+import ast
+
+from rewrite.evidence import words
+from rewrite.evidence.pair import Heuristic, Pair, share
+from rewrite.evidence.words import words_in
+from rewrite.frameworks import tensorflow
+from rewrite.model.fault import HINT, Evidence, Weight
+from rewrite.model.flow import Instance
+from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.trace import Origin, Outcome, Reuse
+from rewrite.source.syntax import last_name, names_in, parameters_of
+
+
+def reuse_is_passed(pair: Pair) -> Evidence | None:
+    for _, name, first, second in pair.arguments():
+        if words_in(name) & words.REUSE and second is True and not first:
+            return share(Weight.STATED, f"the second use is given `{name}=True`")
+    for copy, which in ((pair.b, "second"), (pair.a, "first")) if not pair.loop else ():
+        is_heeded = copy is pair.a and (not pair.same_code or copy.accesses[0].reuse is Reuse.ON)
+        if not is_heeded and any(getattr(flag, "value", 0) is True for flag in _flags(pair, copy)):
+            return share(Weight.STATED, f"the {which} use asks for reuse")
+    return None
+
+
+def _flags(pair: Pair, copy: Instance) -> list[ast.expr]:
+    """What is written for `reuse` at the place of a use."""
+    node, found = pair.node(copy.step), []
+    calls = [item.context_expr for item in node.items] if isinstance(node, ast.With) else [node]
+    for call in (c for c in calls if isinstance(c, ast.Call)):
+        found += [keyword.value for keyword in call.keywords if keyword.arg in words.REUSE]
+        found += call.args[1:2] if last_name(call) == tensorflow.VARIABLE_SCOPE else []
+    return found
+
+
+def written_to_be_reused(pair: Pair) -> Evidence | None:
+    """A layer's helper takes `reuse` too, but lets its caller choose the name."""
+    callee = pair.callee
+    if not callee or not pair.same_code or pair.loop or reuse_is_passed(pair):
+        return None
+    takes_it = words.REUSE.intersection(parameters_of(callee))
+    is_forwarded = any(map(names_in, _flags(pair, pair.b)))
+    if takes_it and not is_forwarded and not pair.names_given:
+        return share(Weight.FIRM, f"`{callee.name}` takes `reuse`, and always uses one scope")
+    return None
+
+
+def given_one_name_for_two_inputs(pair: Pair) -> Evidence | None:
+    """It may as well be a line that was pasted."""
+    calls = [pair.entry(copy) for copy in (pair.a, pair.b)]
+    texts = (
+        {n.value for n in ast.walk(call) if isinstance(n, ast.Constant)} for call in calls if call
+    )
+    is_twice = None not in calls and pair.names_given.intersection(*texts) and not pair.loop
+    if is_twice and not pair.chained and pair.flow.inputs(pair.a) != pair.flow.inputs(pair.b):
+        return share(HINT, "both uses spell out one name, for two inputs")
+    return None
+
+
+def another_use_reuses_it(pair: Pair) -> Evidence | None:
+    """Not if the whole model is built again under reuse, with both of its copies."""
+    depth, sites = len(pair.a.prefix) - 1, {pair.a.step.site, pair.b.step.site}
+    wanted = pair.b.accesses[0]
+    reusing = [
+        access
+        for access in pair.trace.accesses
+        if (access.name, access.outcome, access.reuse) == (wanted.name, Outcome.REUSED, Reuse.ON)
+    ]
+    if pair.loop or wanted.origin is not Origin.STORE:
+        return None
+    beside = [a for a in reusing if a.path[:depth] == pair.a.prefix[:depth] and a.path[depth:]]
+    if len(beside) != len(reusing) or not beside:
+        return None
+    places = {access.path[depth].site for access in beside}
+    if places == {pair.b.step.site} and pair.same_code:
+        return share(Weight.STATED, "the later passes of the loop reuse these weights")
+    if not places & sites and not pair.chained:
+        return share(Weight.FIRM, "a further use of the same name asks for reuse")
+    return None
+
+
+def first_use_asks_for_reuse(pair: Pair) -> Evidence | None:
+    if pair.same_code and all(one.outcome is Outcome.MISSING for one, _ in pair.twins):
+        return share(Weight.STATED, "reuse is asked for, though by the first use")
+    return None
+
+
+def asked_for_without_a_shape(pair: Pair) -> Evidence | None:
+    """With neither shape nor initializer, `get_variable` can only be looking something up."""
+    calls = [pair.node(r.path[-1]) for r in pair.b.accesses if r.api == tensorflow.GET_VARIABLE]
+    given = [
+        [*c.args, *(k for k in c.keywords if k.arg != "dtype")]
+        for c in calls
+        if isinstance(c, ast.Call)
+    ]
+    bare = [items for items in given if len(items) == 1 and not isinstance(items[0], ast.Starred)]
+    if len(bare) == len(pair.b.accesses) and not pair.same_code:
+        return share(Weight.STATED, "the second use gives no shape, so it means the first")
+    return None
+
+
+def neighbours_are_reused(pair: Pair) -> Evidence | None:
+    made = {r.variable for r in pair.flow.accesses_under(pair.a) if r.creates}
+    later = pair.flow.accesses_under(pair.b)
+    own = {access.name for access in later if access.creates}  # to reuse these is no evidence
+    for access in (access for access in later if access.name not in own):
+        shared = access.outcome is Outcome.REUSED and access.variable in made
+        if shared and access.reuse is Reuse.ON and access.owner is None:
+            weight = HINT if pair.loop else Weight.FIRM  # hops may share one part and not another
+            return share(weight, "the second use already reuses other weights of the first")
+    return None
+
+
+def reuse_is_switched_on_in_vain(pair: Pair) -> Evidence | None:
+    effective = {access.switch for access in pair.trace.accesses if access.outcome == "reused"}
+    second = pair.flow.span(pair.b.prefix, pair.b.time)
+    end = (
+        pair.b.time
+        if pair.loop or (pair.same_code and pair.b.step.kind == StepKind.CALL)
+        else second.start
+    )
+    for switch in pair.flow.of_kind(NodeKind.REUSE):
+        on_the_way = pair.a.time < switch < end and switch not in effective
+        if on_the_way and pair.b.accesses[0].name.startswith(pair.flow.nodes[switch].label):
+            return share(Weight.STATED, "reuse_variables() is called between the two uses")
+    return None
+
+
+HEURISTICS: tuple[Heuristic, ...] = (
+    reuse_is_passed,
+    written_to_be_reused,
+    given_one_name_for_two_inputs,
+    another_use_reuses_it,
+    first_use_asks_for_reuse,
+    asked_for_without_a_shape,
+    neighbours_are_reused,
+    reuse_is_switched_on_in_vain,
+)

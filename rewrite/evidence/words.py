@@ -1,0 +1,63 @@
+"""All vocabulary. A word may say what a structure is, or raise a doubt. It never decides."""
+
+from __future__ import annotations
+
+import re
+
+from rewrite.model.fault import Intent
+
+NAME = {"name", "scope", "prefix", "tag"}
+REUSE = {"reuse"}
+MODE = {"train", "training"}
+TRAINABLE = "trainable"
+
+# What a loop counts.
+STEP = {"step", "steps"}
+EXTENT = {"length", "len", "horizon"}
+TIME = {"t", "time", "timestep", "timesteps", "seq", "sequence", "unroll"} | STEP | EXTENT
+TIME |= {"frame", "frames", "word", "words", "token", "tokens"}
+LAYER = {"layer", "layers", "nlayers", "nlayer"}
+LEVEL = {"depth", "level", "levels"}
+DEPTH = {"block", "blocks", "stage", "stages", "stack", "stacks"} | LAYER | LEVEL
+NETWORK = {"net", "network", "model", "encoder", "decoder", "enc", "dec", "hidden", "conv", "mlp"}
+NETWORK |= {"cnn", "rnn", "dense", "res", "resnet", "unet", "highway", "transformer", "pyramid"}
+COUNT = {"n", "num", "nb", "number", "of", "count", "max", "total"}
+SIZE = {"sizes", "dims", "widths", "units", "filters", "channels", "hiddens", "dilations"}
+RECURSION = {"recursion", "recursions", "recursive", "recurrence", "recurrences"}
+DEVICE = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
+EPOCH = {"epoch", "epochs", "episode", "episodes"}
+STATE = {"state", "states"}
+
+# What the author says of the weights.
+COMMON = {"shared", "share", "tied", "common"}
+TIED_LAYER = {"shared", "tied", "recurrent"}
+TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "tie"}
+LOOSE_TYING = TYING | {"same", "reused"}
+PHRASES = {
+    Intent.SHARE: re.compile(
+        r"siamese|\b(shared?s?|sharing|tied|same)\W+(\w+\W+)?(weights|parameters|encoder|network)"
+        r"|\b(weights|parameters)\W+(are\W+)?(shared|tied)|weight[- ](sharing|tying)"
+        r"|\bboth\b.*\b(through|by|uses?|shares?) (the same|one)\b"
+    ),
+    Intent.SEPARATE: re.compile(
+        r"\bindependent\b|\buntied\b|\bunshared\b"
+        r"|\b(own|separate)\W+(\w+\W+)?(weights|parameters|encoders?|networks?|heads?)"
+    ),
+}
+TIED_UNIT = re.compile(r"(shared|tied)_?(layer|block)(?![a-z])", re.IGNORECASE)
+TIED_ALONG_THE_DEPTH = re.compile(
+    r"(?=.*(\b(shar(e|es|ed|ing)|tied|tying|re-?use[sd]?)\b|\bsame (\w+ )?(weights|parameters)))"
+    r".*\b(all|every|each|across|between|over|through|cross)\W+(\w+\W+){0,2}"
+    r"(layers?|blocks?|depth|levels?|stages?)\b"
+)
+OWN_FOR_EACH_STEP = re.compile(
+    r"(?=.*\b(each|every|per)\W+(\w+\W+)?(time|step|timestep|iteration)\b)"
+    r".*\b(own|separate|independent|different|untied|unshared)\W+(\w+\W+)?"
+    r"(weights|parameters|(sub-?)?net(work)?s?|layers?)\b"
+)
+PADDING = re.compile(r"""['"]same['"]""", re.IGNORECASE)
+DENIAL = re.compile(r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?")
+
+
+def words_in(text: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)}

@@ -1,0 +1,151 @@
+"""What the rest of a project does with a function, class or attribute that a repair changes."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+from rewrite.source.file import UnreadableError
+from rewrite.source.syntax import Function, Syntax, last_name, parameters_of
+from rewrite.source.workspace import Workspace
+
+N = TypeVar("N", bound=ast.AST)
+
+
+class Usage:
+    """It goes by names, so it may see a use where there is none, and seldom misses one."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def matching(self, pattern: str) -> Iterator[Syntax]:
+        """The files whose text has it."""
+        for path in self.workspace.sources():
+            with suppress(UnreadableError):
+                if re.search(pattern, (file := self.workspace.file(path)).text) and file.tree:
+                    yield self.workspace.syntax(path)
+
+    def _nodes(self, pattern: str, kind: type[N]) -> Iterator[tuple[Syntax, N]]:
+        return ((s, n) for s in self.matching(pattern) for n in s.parents if isinstance(n, kind))
+
+    def importers(self, path: str) -> list[Syntax]:
+        folder, name = os.path.split(os.path.splitext(path)[0])
+        stem = re.escape(os.path.basename(folder) if name == "__init__" else name)
+        found = self.matching(rf"(?m)^\s*(?:from|import)\s.*\b{stem}\b")
+        return [syntax for syntax in found if syntax.file.path != path]
+
+    def is_used_elsewhere(self, name: str, path: str) -> bool:
+        return any(re.search(rf"\b{name}\b", syntax.file.text) for syntax in self.importers(path))
+
+    def descendants(self, name: str) -> list[ast.ClassDef]:
+        names, found = [name], []
+        for base in names:
+            for _, kind in self._nodes(rf"class .*\([^)]*\b{base}\b", ast.ClassDef):
+                if base in map(last_name, kind.bases) and kind not in found:
+                    found.append(kind)
+                    names += [kind.name] if kind.name not in names else []
+        return found
+
+    def attributes(self, class_name: str) -> set[str]:
+        """The names that its subclasses have a use for."""
+        nodes = (node for kind in self.descendants(class_name) for node in ast.walk(kind))
+        return {getattr(n, "attr", None) or getattr(n, "name", None) or "" for n in nodes}
+
+    def setter(self, attribute: str, class_name: str) -> str | None:
+        """Where a subclass, or code outside any class, sets it on an object that exists."""
+        family = self.descendants(class_name)
+        for syntax, node in self._nodes(rf"\.{attribute}\b", ast.Attribute):
+            if node.attr == attribute and isinstance(node.ctx, ast.Store):
+                is_inherited = any(holder in family for holder in syntax.ancestors(node))
+                is_outside = last_name(node.value) != "self" and class_name in syntax.file.text
+                if is_inherited or is_outside:
+                    return place(syntax, node)
+        return None
+
+    def keywords_of_rivals(
+        self, syntax: Syntax, call: ast.Call, callee: Function
+    ) -> set[str] | None:
+        """The keywords that all else takes which the call may reach. None: it reaches only this."""
+        if any(isinstance(given, ast.Starred) for given in call.args) and call.keywords:
+            return None  # a wrapper hands on whatever it gets
+        if not _is_fixed(syntax, call.func, call):
+            return set()
+        rivals = [rival for rival in self._namesakes(syntax, call) if rival is not callee]
+        if last_name(call) != callee.name or callee.name == "__init__" or not rivals:
+            return None
+        taken = [set(parameters_of(rival)) for rival in rivals if not rival.args.kwarg]
+        return set.intersection(*taken) if taken else None
+
+    def _namesakes(self, syntax: Syntax, call: ast.Call) -> Iterator[ast.FunctionDef]:
+        name, owner = last_name(call), getattr(call.func, "value", None)
+        around = next((n for n in syntax.ancestors(call) if isinstance(n, ast.ClassDef)), None)
+        if owner is None or isinstance(owner, ast.Call):
+            return
+        if around and last_name(owner) == "self":
+            members = (
+                member for kind in (around, *self.descendants(around.name)) for member in kind.body
+            )
+            yield from (m for m in members if isinstance(m, ast.FunctionDef) and m.name == name)
+        elif not _is_fixed(syntax, owner, call, is_object=True):
+            functions = self._nodes(rf"def\s+{name}\b", ast.FunctionDef)
+            yield from (function for _, function in functions if function.name == name)
+
+
+def place(syntax: Syntax, node: ast.expr | ast.stmt) -> str:
+    return f"{os.path.basename(syntax.file.path)}:{node.lineno}"
+
+
+def _is_fixed(syntax: Syntax, value: ast.expr, at: ast.AST, is_object: bool = False) -> bool:
+    """Whether it can only be one thing: no parameter, no entry of a table, and bound once."""
+    if isinstance(value, ast.Call):
+        is_partial = last_name(value) == "partial" and value.args
+        is_looked_up = last_name(value) in ("getattr", "get", "import_module", "eval")
+        return not is_looked_up and _is_fixed(
+            syntax, value.args[0] if is_partial else value.func, at
+        )
+    if not isinstance(value, ast.Name | ast.Attribute):
+        return isinstance(value, ast.Lambda)
+    bindings = _bindings(syntax, value, at)
+    if len(bindings) != 1:
+        return not bindings and (
+            isinstance(value, ast.Name) or not is_object or _is_a_module(syntax, value)
+        )
+    binding, holder = bindings[0], syntax.parents[bindings[0]]
+    if isinstance(holder, ast.Assign):
+        is_circular = syntax.contains(holder, value)
+        return not is_circular and _is_fixed(syntax, holder.value, holder, is_object)
+    return isinstance(binding, Function | ast.ClassDef | ast.alias)
+
+
+def _is_a_module(syntax: Syntax, value: ast.Attribute) -> bool:
+    first = ast.unparse(value).partition(".")[0]
+    aliases = (node for node in syntax.parents if isinstance(node, ast.alias))
+    return any((alias.asname or alias.name.partition(".")[0]) == first for alias in aliases)
+
+
+def _bindings(syntax: Syntax, value: ast.Name | ast.Attribute, at: ast.AST) -> list[ast.AST]:
+    """Of a name, in the innermost scope that has any; of an attribute, in its class."""
+    text, is_name = ast.unparse(value), isinstance(value, ast.Name)
+
+    def binds(node: ast.AST) -> bool:
+        if isinstance(node, ast.Name | ast.Attribute):
+            return isinstance(node.ctx, ast.Store) and ast.unparse(node) == text
+        named = (getattr(node, field, None) for field in ("asname", "name"))
+        return (node.arg if isinstance(node, ast.arg) else next(filter(None, named), None)) == text
+
+    kinds = Function | ast.Lambda | ast.Module if is_name else ast.ClassDef | ast.Module
+    for scope in (holder for holder in syntax.ancestors(at) if isinstance(holder, kinds)):
+        found = [node for node in ast.walk(scope) if node is not scope and binds(node)]
+        scopes = Function | ast.Lambda | ast.Module | ast.ClassDef
+        own = [
+            n
+            for n in found
+            if next(a for a in syntax.ancestors(n) if isinstance(a, scopes)) is scope
+        ]
+        if own if is_name else found:
+            return own if is_name else found
+    return []

@@ -1,0 +1,131 @@
+"""Whether all that picks variables or tensors by name, anywhere in the project, still gets them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from rewrite.frameworks import tensorflow
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Trace
+from rewrite.source.syntax import Syntax, last_name
+from rewrite.source.usage import Usage, place
+from rewrite.source.workspace import Workspace
+
+Test = Callable[[str, str], bool]  # of a text and a variable's name
+_OUTPUT = re.compile(r":\d+$")
+
+
+def objection(names: Sequence[tuple[str, str]], before: Trace, workspace: Workspace) -> str | None:
+    """`names` has each variable's old and new name."""
+    changed = [(old, new) for old, new in names if old != new]
+    if not changed:
+        return None
+    usage = Usage(workspace)
+    for where, text, test in _filters(before, usage):
+        was_empty = not any(test(text, old) for old, _ in names)
+        for old, new in () if was_empty else changed:
+            if test(text, old) != test(text, new):
+                verb = "catch" if test(text, new) else "lose"
+                return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
+    kept = {new for _, new in names}
+    for old in dict.fromkeys(old for old, _ in changed if old not in kept):
+        for syntax in usage.matching(rf"""['"]{re.escape(old.partition("/")[0])}[/:'"]"""):
+            for node, text in _texts(syntax.file.tree):
+                if _is_lost(text, old, kept):
+                    return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
+    return None
+
+
+def _is_lost(text: str, old: str, kept: set[str]) -> bool:
+    """A whole name, or a tensor in a scope that is gone."""
+    name = _OUTPUT.sub("", text)
+    if name == old:
+        return "/" in text or text != name
+    scope = name.rpartition("/")[0] + "/"
+    return text != name and old.startswith(scope) and not any(n.startswith(scope) for n in kept)
+
+
+def _texts(node: ast.AST) -> Iterator[tuple[ast.Constant, str]]:
+    constants = (inner for inner in ast.walk(node) if isinstance(inner, ast.Constant))
+    return ((inner, inner.value) for inner in constants if isinstance(inner.value, str))
+
+
+def _starts(text: str, name: str) -> bool:
+    return name.startswith(text)
+
+
+def _is_inside(text: str, name: str) -> bool:
+    return text in name
+
+
+def _is_a_part(index: str, text: str, name: str) -> bool:
+    """`index` is that in `name.split("/")[0]`."""
+    if index.removeprefix("-").isdigit():
+        return name.split("/")[int(index) :][:1] == [text]
+    return f"/{text}/" in f"/{name}/"
+
+
+def _matches(how: str, pattern: str, name: str) -> bool:
+    try:
+        return bool(getattr(re, how)(pattern, f"{name}:0"))
+    except re.error:
+        return False
+
+
+def _filters(trace: Trace, usage: Usage) -> Iterator[tuple[str, str, Test]]:
+    """In the files that the program ran, and those that import them."""
+    for node in trace.nodes:
+        if node.kind == NodeKind.FILTER:
+            yield "the program", node.label, _starts
+    files = sorted({step.site.file for node in trace.nodes for step in node.path})
+    makers = sorted({step.site.file for access in trace.accesses for step in access.path})
+    others = (syntax for file in makers for syntax in usage.importers(file))
+    for syntax in dict.fromkeys([*map(usage.workspace.syntax, files), *others]):
+        for tested in syntax.parents:
+            if isinstance(tested, ast.Compare | ast.Call):
+                for given, test in _tests(tested):
+                    for text in _values(syntax, given, set()):
+                        yield place(syntax, tested), _OUTPUT.sub("", text), test
+
+
+def _reads_a_name(node: ast.AST) -> bool:
+    return any(isinstance(n, ast.Attribute) and n.attr == "name" for n in ast.walk(node))
+
+
+def _tests(node: ast.Compare | ast.Call) -> Iterator[tuple[ast.expr, Test]]:
+    """What a variable's name is held against, and how."""
+    if isinstance(node, ast.Compare):
+        left, right = node.left, node.comparators[0]
+        is_search = isinstance(node.ops[0], ast.In | ast.NotIn) and last_name(right) == "name"
+        if _reads_a_name(left) != _reads_a_name(right):
+            text, subject = (right, left) if _reads_a_name(left) else (left, right)
+            index = ast.unparse(subject.slice) if isinstance(subject, ast.Subscript) else ""
+            yield text, _is_inside if is_search else partial(_is_a_part, index)
+    elif (how := last_name(node)) in tensorflow.SELECTING:
+        given = [*node.args[how == tensorflow.GET_COLLECTION :], *(k.value for k in node.keywords)]
+        yield from ((value, _starts) for value in given)
+    elif node.args and _reads_a_name(node.func) and how in ("startswith", "endswith", "find"):
+        ends: Test = lambda text, name: name.endswith(text)  # noqa: E731
+        yield node.args[0], {"startswith": _starts, "endswith": ends}.get(how, _is_inside)
+    elif how in ("match", "search") and node.args and _reads_a_name(node.args[-1]):
+        pattern = node.args[0] if node.args[1:] else getattr(node.func, "value", node.func)
+        yield pattern, partial(_matches, how)
+
+
+def _values(syntax: Syntax, node: ast.AST, seen: set[str]) -> Iterator[str]:
+    """The texts that it may be or hold, as far as its file spells them out."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value:
+        yield node.value
+    elif isinstance(node, ast.Tuple | ast.List | ast.Set | ast.Call):
+        is_holder = not isinstance(node, ast.Call) or last_name(node) in ("tuple", "set", "compile")
+        items = getattr(node, "elts", None) or getattr(node, "args", ()) if is_holder else ()
+        yield from (text for item in items for text in _values(syntax, item, seen))
+    elif isinstance(node, ast.Name | ast.Attribute) and (name := last_name(node)) not in seen:
+        for other in syntax.parents:
+            targets = getattr(other, "targets", [getattr(other, "target", None)])
+            if any(target and last_name(target) == name for target in targets):
+                source = getattr(other, "iter", None) or getattr(other, "value", other)
+                yield from _values(syntax, source, seen | {name})
