@@ -8,7 +8,7 @@ from codemods.calls import Argument
 from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor
-from codemods.core.names import free_names, fresh, identifiers, loop_index, substituted
+from codemods.core.names import free_names, fresh, identifiers, loop_index
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -27,6 +27,7 @@ from codemods.core.nodes import (
     value_of,
     walk,
 )
+from codemods.shapes import in_terms_of_shape, require_only_sizes
 from codemods.slicing import HoistTarget, satisfy
 from codemods.standalone import (
     attribute_stores,
@@ -40,7 +41,6 @@ from codemods.standalone import (
 _TAKEN = "layers loss losses metrics name optimizer variables weights dtype input output history"
 _BASES = ("Layer", "Model", "Module", "object")
 _SHAPE = "input_shape"
-_SIZES = ("shape", "dtype", "get_shape", "zeros_like", "ones_like")
 
 
 def _own_name(code: Code, target: HoistTarget) -> str:
@@ -74,10 +74,12 @@ def _holder(code: Code, target: HoistTarget) -> tuple[cst.FunctionDef, cst.Class
 
 def _attribute(editor: Editor, owner: cst.ClassDef, hint: str, purpose: str) -> str:
     """A name that no class of the file uses. A base class from elsewhere may use any."""
-    file = editor.code.file(owner)
+    file, project = editor.code.file(owner), editor.code.project
+    if place := project and project.counter_of_layers(owner.name.value):
+        raise Declined(f"{place} picks layers by their position, which a new one would shift")
     taken = {a.attr.value for a in file.every(cst.Attribute) if dotted(a.value) == "self"}
     taken |= {*_TAKEN.split(), *(function.name.value for function in file.every(cst.FunctionDef))}
-    taken |= editor.code.project.attributes(owner.name.value) if editor.code.project else set()
+    taken |= project.attributes(owner.name.value) if project else set()
     known = {*_BASES, *(kind.name.value for kind in file.every(cst.ClassDef))}
     if any(last_name(base.value) not in known for base in owner.bases):
         hint = f"{owner.name.value.lower()}_{hint}"
@@ -131,7 +133,7 @@ def _replace(
             editor.replace(use, value)
 
 
-def _making(code: Code, target: HoistTarget, name: str, value: Expression) -> Statement:
+def _rehung(value: Expression) -> Expression:
     """Its continuation lines hang by one level, as they no longer line up with anything."""
     breaks = walk(value, cst.ParenthesizedWhitespace, True)
     least = min((len(one.last_line.value) for one in breaks), default=0)
@@ -146,7 +148,12 @@ def _making(code: Code, target: HoistTarget, name: str, value: Expression) -> St
         )
         for one in breaks
     }
-    making, old = build.assign(name, replaced(value, swaps)), code.statement(target.call)
+    result: Expression = replaced(value, swaps)
+    return result
+
+
+def _making(code: Code, target: HoistTarget, name: str, value: Expression) -> Statement:
+    making, old = build.assign(name, _rehung(value)), code.statement(target.call)
     if _own_name(code, target) and isinstance(old, cst.SimpleStatementLine):
         return making.with_changes(trailing_whitespace=old.trailing_whitespace)
     return making
@@ -169,7 +176,7 @@ def to_owner(
             raise Declined(f"making it depends on `{arguments[0]}`, which has changed by then")
         builder = _method(owner, home := "build")
         shape = list(parameters(builder))[1] if builder else _SHAPE
-        made = substituted(made, {f"{arguments[0]}.shape": cst.Name(shape)})
+        made = in_terms_of_shape(made, arguments[0], shape)
     require_no_argument(made, arguments)
     require_settled(code, made, method)
     condition = condition_of(code, target.call, method, made)
@@ -177,8 +184,20 @@ def to_owner(
     if index or not name.startswith(f"{receiver}."):
         name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"
     making = _making(code, target, name, made)
+    _drop_unread(editor, method, target)
     append_to(editor, owner, method, home, build.when(condition, making) if condition else making)
     _replace(editor, target, name, index, restart)
+
+
+def _drop_unread(editor: Editor, method: cst.FunctionDef, target: HoistTarget) -> None:
+    """The sizes that were worked out only for what has moved."""
+    gone = set(walk(target.call)) if not target.keyword else set()
+    for statement in reversed(body_of(method)):
+        names, value = list(map(dotted, targets_of(statement))), value_of(statement)
+        uses = {use for use in reads(method) if use.value in names}
+        if value and uses and uses <= gone and not walk(value, cst.Call):
+            editor.remove(statement)
+            gone |= set(walk(statement))
 
 
 def append_to(
@@ -254,16 +273,22 @@ def before_loop(editor: Editor, target: HoistTarget, loop: Node) -> None:
     _replace(editor, target, name, None, restart=False)
 
 
-def at_first_use(editor: Editor, target: HoistTarget) -> None:
-    """Keep it on the object, behind a test for None. Its first value must not be one input's."""
+def at_first_use(editor: Editor, target: HoistTarget, loop: Node | None = None) -> None:
+    """Keep it on the object, and make it if it is not there. Only sizes may come from an input."""
     code, statement = editor.code, editor.code.statement(target.call)
     method, owner = _holder(code, target)
-    receiver, *arguments = parameters(method)
-    written = written_out(code, method, target.expression, parameters(method))
-    sizes = (node for node in walk(written, cst.Call | cst.Attribute) if last_name(node) in _SIZES)
-    require_no_argument(replaced(written, dict.fromkeys(sizes, cst.Name("None"))), arguments)
-    name = _own_name(code, target) or target.hint
-    if name.startswith(f"{receiver}."):
+    receiver = next(iter(parameters(method)))
+    require_only_sizes(
+        code, method, target.expression, identifiers(loop.target) if isinstance(loop, Loop) else ()
+    )
+    name, index = _own_name(code, target) or target.hint, _each(editor, loop, target.expression)[1]
+    if index:
+        name = f"{receiver}.{_attribute(editor, owner, f'{name}_list', target.key)}"
+        is_new = build.expression("len({name}) == {index}", name=name, index=index)
+        adding = build.line(build.call(f"{name}.append", _rehung(target.expression)))
+        editor.insert_before(statement, [build.when(is_new, adding)])
+        satisfy(editor, target, build.expression("{name}[{index}]", name=name, index=index))
+    elif name.startswith(f"{receiver}."):
         editor.wrap([statement], build.if_none(name))
     else:
         name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"
@@ -273,4 +298,6 @@ def at_first_use(editor: Editor, target: HoistTarget) -> None:
         satisfy(editor, target, name)
     constructor = _method(owner, "__init__")
     if not constructor or name not in map(dotted, stores(constructor)):
-        append_to(editor, owner, method, "__init__", build.assign(name, "None"))
+        append_to(
+            editor, owner, method, "__init__", build.assign(name, cst.List([]) if index else "None")
+        )

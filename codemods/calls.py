@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import NamedTuple
 
 import libcst as cst
@@ -91,7 +92,8 @@ def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
         return call
 
     if slot.given is None and not slot.may_add:
-        raise Declined(f"line {code.line(slot.call)} may call a function with no `{slot.keyword}`")
+        place = f"{os.path.basename(code.file(slot.call).path)}:{code.line(slot.call)}"
+        raise Declined(f"{place} may also call a function that takes no `{slot.keyword}`")
     if slot.given is None:
         editor.update(slot.call, extended)
     else:
@@ -99,18 +101,20 @@ def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
 
 
 def remove_keyword(editor: Editor, slot: Argument) -> None:
-    """An argument given by position, or as the first, becomes None instead."""
+    """An argument given by position becomes None instead."""
 
     def shortened(call: cst.Call) -> cst.Call:
         if not (gone := keywords(call).get(slot.keyword)):
             return call
         items = list(call.args)
         index = items.index(gone)
+        if not index:
+            return call.with_changes(args=items[1:])
         ending = {"comma": gone.comma, "whitespace_after_arg": gone.whitespace_after_arg}
         items[index - 1 : index + 1] = [items[index - 1].with_changes(**ending)]
         return call.with_changes(args=items)
 
-    if keywords(slot.call).get(slot.keyword) in slot.call.args[1:]:
+    if slot.keyword in keywords(slot.call):
         editor.update(slot.call, shortened)
     else:
         set_argument(editor, slot, "None")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
@@ -16,17 +16,23 @@ from codemods.core.nodes import (
     Expression,
     Node,
     Statement,
+    body_of,
     dotted,
     last_name,
+    parameters,
     reads,
     replaced,
+    stored_names,
     stores,
     targets_of,
+    term,
     value_of,
     walk,
 )
+from codemods.standalone import require_no_argument, require_settled
 
 _STACKS = ("MultiRNNCell", "SequentialRNNCell", "BidirectionalCell")
+_OF_ANY_CELL = ("zero_state", "state_size", "output_size", "begin_state")
 _LONGEST_INLINED = 72
 _COMPREHENSIONS = cst.ListComp | cst.GeneratorExp
 
@@ -42,14 +48,18 @@ def _repetition(code: Code, node: Node) -> tuple[Expression, Expression, Express
     return None
 
 
-def _renew(editor: Editor, use: Expression, construction: Expression) -> None:
+def _renew(
+    editor: Editor, use: Expression, construction: Expression, keeps_one: bool = False
+) -> None:
     """Evaluate `construction` in place of `use`, and once for each item of a repeated list."""
     if repetition := _repetition(editor.code, use):
         product, item, count = repetition
         each, count = replaced(item, {use: construction}), count.with_changes(lpar=(), rpar=())
-        editor.replace(
-            product, build.expression("[{each} for _ in range({count})]", each=each, count=count)
-        )
+        template = "[{each} for _ in range({count})]"
+        if keeps_one:
+            template = "[{item}] + [{each} for _ in range({count} - 1)]"
+            count = term(count)
+        editor.replace(product, build.expression(template, item=item, each=each, count=count))
     else:
         editor.replace(use, construction)
 
@@ -171,8 +181,13 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
             editor.remove(statement)
     else:
         inlined = dict.fromkeys(results, _define_factory(editor, chain, results, kept))
+    # A cell that is handed on, or asked for its weights, has to be one that is built.
+    others = (code.parent(node) for node in chain.loads() if node not in renewed)
+    is_needed = any(
+        last_name(holder) not in _OF_ANY_CELL or isinstance(holder, cst.Call) for holder in others
+    )
     for node in renewed:
-        _renew(editor, node, inlined[dotted(node)])
+        _renew(editor, node, inlined[dotted(node)], is_needed and len(passed) == 1)
 
 
 def _move_into_loop(editor: Editor, chain: _Chain, use: Expression) -> bool:
@@ -225,9 +240,73 @@ def _define_factory(editor: Editor, chain: _Chain, results: set[str], kept: set[
     return build.call(factory)
 
 
-def copy_for_each_use(editor: Editor, user: cst.Call) -> None:
-    """For a cell that arrives as an argument: one that is not yet built can be copied."""
-    code, given = editor.code, [item.value for item in user.args]
+def unused_twin(code: Code, origin: cst.Call, user: Node) -> tuple[Expression, Expression] | None:
+    """The second mention of a cell in `user`, and the name of one like it that nothing reads."""
+    scope, own = code.scope(origin), _names(code.statements(origin)[0])
+    mentions = [node for node in walk(user) if dotted(node) in own]
+    if len(mentions) != 2 or code.scope(user) is not scope:
+        return None
+    for statement, name in unused_twins(code, code.statements(origin)[0]):
+        if code.end(statement) < code.start(user):
+            return max(mentions, key=code.start), build.name(name)
+    return None
+
+
+def unused_twins(code: Code, making: Statement) -> Iterator[tuple[Statement, str]]:
+    """The objects of the same class that its block makes, and that nothing reads."""
+    file, kind = code.file(making), last_name(value_of(making))
+    for statement in (s for s in code.block(making) if kind and last_name(value_of(s)) == kind):
+        for name in _names(statement):
+            home, last = file.module if "." in name else code.scope(making), name.rpartition(".")[2]
+            is_wanted = code.project and code.project.is_used_elsewhere(last, file.path)
+            if sum(dotted(node) == name for node in walk(home)) == 1 and not is_wanted:
+                yield statement, name
+
+
+def is_kept_on_the_object(code: Code, origin: cst.Call) -> bool:
+    names = _names(code.statements(origin)[0])
+    return len(names) == 1 and names[0].startswith("self.")
+
+
+def construct_in_user(editor: Editor, origin: cst.Call, user: cst.Call) -> None:
+    code, (name,) = editor.code, _names(editor.code.statement(origin))
+    maker, module = code.scope(origin), code.file(origin).module
+    chain = _Chain(code, origin, body_of(maker)[-1])
+    mentions = [node for node in walk(module) if dotted(node) == name]
+    outside = [node for node in mentions if code.statements(node)[0] not in chain.assignments]
+    renewed = _repeated_in(code, user)
+    if code.file(user) is not code.file(origin) or not set(renewed) <= set(outside):
+        raise Declined("the cell is repeated under another name")
+    construction = chain.inlined(name)
+    if (
+        not construction
+        or set(outside) & set(stores(module))
+        or not isinstance(maker, cst.FunctionDef)
+    ):
+        raise Declined("the cell is not constructed by one expression")
+    kept = {
+        dotted(value_of(s)): targets_of(s)[0]
+        for s in body_of(maker)
+        if "".join(_names(s)).startswith("self.")
+    }
+    local = {*stored_names(maker), *parameters(maker)} - {"self"}
+    construction = substituted(construction, {key: kept[key] for key in local & kept.keys()})
+    require_no_argument(construction, local)
+    require_settled(code, construction, maker)
+    passed = [node for node in outside if code.contains(user, node)]
+    is_spare = len(passed) == len(outside) and len(body_of(maker)) > len(chain.assignments)
+    if is_spare and not (
+        code.project and code.project.is_used_elsewhere(name[5:], code.file(origin).path)
+    ):
+        renewed = passed
+        for statement in chain.assignments:
+            editor.remove(statement)
+    for node in renewed:
+        _renew(editor, node, construction)
+
+
+def _repeated_in(code: Code, user: cst.Call) -> list[Expression]:
+    given = [item.value for item in user.args]
     scope, first = code.scope(user), "".join(map(dotted, given[:1]))
     renewed = [
         node
@@ -241,6 +320,12 @@ def copy_for_each_use(editor: Editor, user: cst.Call) -> None:
         renewed = [given[0]]
     if not renewed:
         raise Declined("the cell is not repeated where it is used")
+    return renewed
+
+
+def copy_for_each_use(editor: Editor, user: cst.Call) -> None:
+    """For a cell that arrives as an argument: one that is not yet built can be copied."""
+    code, renewed = editor.code, _repeated_in(editor.code, user)
     if imported(code.file(user)).get("copy") != "copy":
         add_import(editor, code.file(user), "import copy")
     for node in renewed:

@@ -9,6 +9,7 @@ from operator import is_not
 
 import libcst as cst
 
+from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.names import free_names, substituted
 from codemods.core.nodes import (
@@ -20,15 +21,18 @@ from codemods.core.nodes import (
     dotted,
     enclosed,
     last_name,
+    reads,
     stored_names,
     stores,
     targets_of,
+    unpacked,
     value_of,
     walk,
 )
 from codemods.slicing import mutated
 
 _MOST_SUBSTITUTIONS = 12
+_OF_SIZES = ("int", "max", "min", "get_shape", "as_list", "int_shape")
 _PURE = ("len", "isinstance", "lower", "startswith")
 
 
@@ -46,7 +50,10 @@ def written_out(
             return expression
         first, *others = (target for target in stores(scope) if dotted(target) == min(local))
         statement = code.statements(first)[0]
-        value = value_of(statement) if first in targets_of(statement) else None
+        value = _assigned(statement, first)
+        if value and walk(value, cst.Call) and not _is_of_sizes(value):
+            if sum(read.value == min(local) for read in reads(expression)) > 1:
+                break  # the call would be made twice
         if (
             others
             or not value
@@ -56,6 +63,35 @@ def written_out(
             break
         expression = substituted(expression, {min(local): value})
     raise Declined(f"making it depends on `{min(local)}`, which each run works out anew")
+
+
+def _is_of_sizes(value: Expression) -> bool:
+    return all(last_name(call) in (*_PURE, *_OF_SIZES) for call in walk(value, cst.Call))
+
+
+def _assigned(statement: Statement, name: Expression) -> Expression | None:
+    """Also of `h, w, c = shape[1:]`."""
+    value, targets = value_of(statement), targets_of(statement)
+    if not value or name in targets:
+        return value
+    items = (
+        [
+            item.value
+            for item in getattr(targets[0], "elements", ())
+            if isinstance(item, cst.Element)
+        ]
+        if targets
+        else []
+    )
+    if name not in items or len(items) != len(unpacked(targets[0])) or not _is_of_sizes(value):
+        return None
+    position = items.index(name)
+    if isinstance(value, cst.Tuple):
+        return value.elements[position].value
+    part = value.slice[0].slice if isinstance(value, cst.Subscript) else None
+    if isinstance(part, cst.Slice) and isinstance(part.lower, cst.Integer) and not part.step:
+        value, position = getattr(value, "value", value), position + part.lower.evaluated_value
+    return build.expression("{whole}[{at}]", whole=enclosed(value), at=cst.Integer(str(position)))
 
 
 def require_no_argument(expression: Expression, parameters: Iterable[str]) -> None:

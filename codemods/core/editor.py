@@ -78,6 +78,8 @@ class Editor:
     def update(self, node: N, change: Callable[[N], N]) -> None:
         """For changes that add up, such as new arguments."""
         current: Any = self._changed.get(node, node)
+        if type(current) is not type(node):
+            raise Declined(f"line {self.code.line(node)} would have to change in two ways")
         self._changed[node] = change(current)
 
     def rewrite(

@@ -21,11 +21,11 @@ class _Side(NamedTuple):
 
 
 class Question(Unknown):
-    """Whether a setting is a given word. Asked again, it has the same answer."""
+    """Whether a setting is true, or a given word. Asked again, it has the same answer."""
 
     __slots__ = ("condition",)
 
-    def __init__(self, setting: Unknown, word: str, holds: bool) -> None:
+    def __init__(self, setting: Unknown, word: str | None, holds: bool) -> None:
         super().__init__()
         number = setting.known().setdefault(("is", word), next(_conditions))
         self.condition = (number, holds)

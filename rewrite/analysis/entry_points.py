@@ -18,11 +18,11 @@ from rewrite.analysis.index import may_hold_a_fault
 from rewrite.analysis.interpreter import Interpreter, OutOfSteps
 from rewrite.analysis.modules import Module
 from rewrite.analysis.overlays import fold, mxnet, tensorflow
-from rewrite.analysis.overlays.tf_keras import Layer
+from rewrite.analysis.overlays.tf_keras import Layer, traced_by_fit
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace
-from rewrite.source.syntax import last_name
+from rewrite.source.syntax import last_name, parameters_of
 
 SCRIPT_STEPS = 200_000
 FUNCTION_STEPS = 50_000
@@ -129,7 +129,9 @@ class FileAnalysis:
         """Each function, constructor and method that has not been entered, as `f` or `C.f`."""
         reaches = self.project.reaches_variables
         for node in self.project.workspace.file(self.path).tree.body:
-            if not isinstance(node, ast.FunctionDef | ast.ClassDef) or not reaches(node.name):
+            if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+                continue
+            if not reaches(node.name) and not _is_a_loss(node):
                 continue
             members = node.body if isinstance(node, ast.ClassDef) else [node]
             for member in sorted(members, key=lambda n: getattr(n, "name", "") != "__init__"):
@@ -160,7 +162,10 @@ class FileAnalysis:
                     _call_with_unknowns(m, target.find(method), [instance], is_layer)
             else:
                 _forget_graph(m)
-                _call_with_unknowns(m, target, [])
+                if isinstance(target, Function) and _is_a_loss(target.node):
+                    traced_by_fit(m, target, 2)
+                else:
+                    _call_with_unknowns(m, target, [])
 
         m = Interpreter(self.project, self.path, FUNCTION_STEPS)
         m.is_script, m.budget.shallow = False, shallow
@@ -170,6 +175,8 @@ class FileAnalysis:
         if "reuse_variables" in self._text(function):
             self._switching.add(function.lineno)
         is_traced = "function" in map(last_name, function.decorator_list)
+        if _is_a_loss(function):
+            return True
         is_rerun = is_traced or function.name in ("call", "__call__")
         return may_hold_a_fault(self._text(function), self.project.reaches_variables, is_rerun)
 
@@ -207,6 +214,11 @@ class FileAnalysis:
         self.entered |= m.record.entered
         self.called_under_reuse |= m.record.called_under_reuse
         return m
+
+
+def _is_a_loss(node: ast.AST) -> bool:
+    """By the names that Keras gives to the parameters of a loss or metric."""
+    return isinstance(node, ast.FunctionDef) and parameters_of(node) == ["y_true", "y_pred"]
 
 
 def _only_defines(statement: ast.stmt) -> bool:

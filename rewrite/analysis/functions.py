@@ -120,7 +120,11 @@ class Function(Value):
     def _record(self, m: Interpreter, names: dict[str, Any]) -> None:
         m.record.entered.add(self.node)
         earlier = m.record.calls.get(m.path)
-        if earlier is None or earlier[0].node.args.vararg:
+        if (
+            earlier is None
+            or earlier[0].node.args.vararg
+            or (earlier[0].name, self.name) == ("build", "call")
+        ):
             m.record.calls[m.path] = (self, dict(names))
             m.record.arguments[m.path] = {k: v for k, v in names.items() if type(v) in CONSTANTS}
         if m.stack and (m.unknown_scope or m.context.get("reusing")):

@@ -220,7 +220,11 @@ class ModuleCache:
 
     def from_star_import(self, m: Interpreter, env: Env, name: str) -> Any:
         """A name that nothing defines may come from `from outside import *`."""
-        for source in reversed(env.names.get(_STARS, ())):
+        sources = env.names.get(_STARS, ())
+        for source in reversed(sources):
+            if name in tensorflow.KERAS_EXPORTS.get(source.dotted.rpartition("keras")[2], ()):
+                return source.get(m, name)
+        for source in reversed(sources):
             if source.library and name in _FRAMEWORK_NAMES:
                 return source.get(m, name)
         return Unknown()

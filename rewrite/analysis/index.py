@@ -38,6 +38,7 @@ _SEEDS = {
         "add_weight",
         *fold.LAYERS,
         "apply_gradients",
+        "eye",
         "update_state",
     ),
 } - {"relu", "relu6", "linear", "Softmax", "LeakyReLU"}

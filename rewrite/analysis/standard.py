@@ -25,6 +25,7 @@ from rewrite.analysis.values import (
     Table,
     Unknown,
     Value,
+    key_of,
     text_of,
 )
 
@@ -39,6 +40,23 @@ _HANDLERS: dict[str, Handler] = {
 @handles(_HANDLERS, "abstractmethod tqdm dataclass add_metaclass")
 def identity(m: Interpreter, args: Args) -> Any:
     return args.get("", 0)
+
+
+@handles(_HANDLERS, "lru_cache cache")
+def _memoised(m: Interpreter, given: Args) -> Value:
+    function, results = given.get("", 0), dict[Any, Any]()
+    if not isinstance(function, Function):
+        return Native(_memoised)
+    if function.positional[:1] == ["self"]:
+        return Unknown()
+
+    def call(m: Interpreter, args: Args) -> Any:
+        key = key_of(Seq([*args.values(), *args.keywords], "tuple"))
+        if key not in results:
+            m.put(results, key, m.call(function, args))
+        return results[key]
+
+    return Native(call)
 
 
 @handles(_HANDLERS, "wraps")

@@ -7,13 +7,13 @@ import contextlib
 from typing import Any
 
 from rewrite.analysis import operators
-from rewrite.analysis.branches import decided, either_block
+from rewrite.analysis.branches import Question, decided, either_block
 from rewrite.analysis.classes import Class
 from rewrite.analysis.containers import extend
 from rewrite.analysis.functions import Function, decorate
 from rewrite.analysis.interpreter import Env, Interpreter, statement
 from rewrite.analysis.targets import assign, bind, store
-from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value
+from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value, truth
 from rewrite.model.kinds import StepKind
 from rewrite.probe.syntax import expects_refusal
 
@@ -72,16 +72,25 @@ def _raise(m: Interpreter, node: ast.Raise, env: Env) -> None:
 
 @statement(ast.Assert)
 def _assert(m: Interpreter, node: ast.Assert, env: Env) -> None:
-    if isinstance(node.test, ast.Constant) and not node.test.value:
+    """An option that we changed may be one that the program refuses."""
+    is_tested = m.overrides or isinstance(node.test, ast.Constant)
+    if is_tested and truth(m.evaluate(node.test, env)) is False:
         raise Raised
+
+
+def _condition(m: Interpreter, test: ast.expr, env: Env) -> Any:
+    """A setting that is passed to a function twice is true both times, or neither."""
+    value = m.evaluate(test, env)
+    is_setting = type(test) is ast.Name and type(value) is Unknown and value.node is None
+    return Question(value, None, True) if is_setting and env.outer else value
 
 
 @statement(ast.If)
 def _if(m: Interpreter, node: ast.If, env: Env) -> str | None:
-    test = decided(m, value := m.evaluate(node.test, env))
+    test = decided(m, value := _condition(m, node.test, env))
     while test is False and len(node.orelse) == 1 and isinstance(node.orelse[0], ast.If):
         node = node.orelse[0]
-        test = decided(m, value := m.evaluate(node.test, env))
+        test = decided(m, value := _condition(m, node.test, env))
     if test is not None:
         return m.execute(node.body if test else node.orelse, env)
     if len(m.guard) > MAX_NESTED_BRANCHES:

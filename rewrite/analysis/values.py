@@ -21,7 +21,7 @@ CONSTANTS = frozenset({str, int, float, bool, type(None), bytes})
 MAX_ITEMS = 512
 _serials = itertools.count()
 _RUNS = ("run", "eval")
-_NO_DATA = ("shape", "get_shape", "dtype", "op", "graph", "name", "device")
+_NO_DATA = ("shape", "get_shape", "dtype", "op", "graph", "name", "device", "infer_shape")
 
 
 class Raised(Exception):

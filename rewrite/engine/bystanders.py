@@ -99,14 +99,14 @@ class Bystanders:
             return None
         faults = diagnose(old, before)
         twins = [fault for fault in faults if fault.place == diagnostic.place]
-        if twins:
-            others = {fault.decision.intent for fault in twins} - {None, diagnostic.decision.intent}
+        for twin in twins:
             is_told = diagnostic.decision.evidence[0].weight is Weight.DECISIVE
-            return (
-                f"there the intent is to {min(filter(None, others))}"
-                if others and not is_told
-                else None
-            )
+            if twin.decision.intent not in (None, diagnostic.decision.intent) and not is_told:
+                return f"there the intent is to {twin.decision.intent}"
+            if obstacle := twin.checker.obstacle(twin.violation, twin.decision):
+                return obstacle
+        if twins:
+            return None
         if len(_refused(new)) > len(_refused(old)) and not any(f.violation.cells for f in faults):
             return f"TensorFlow would refuse `{_refused(new)[-1]}` there"
         if faults:

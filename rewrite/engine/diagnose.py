@@ -68,6 +68,7 @@ class Diagnostic:
             self.decision.intent,
             self.decision.evidence,
             assumption=violation.trace.assumption,
+            declined=None if self.decision.options else "reusefix has no repair for this",
             parts=self._parts(),
         )
 
@@ -94,7 +95,7 @@ def _decided(
     trace: Trace, workspace: Workspace, checkers: Iterable[AnyChecker]
 ) -> Iterator[Diagnostic]:
     flow = Flow(trace)
-    for checker in checkers if trace.accesses or trace.uses else ():
+    for checker in checkers if trace.accesses or trace.uses or trace.error else ():
         for violation in checker.detect(flow):
             if decision := checker.decide(violation, workspace):
                 yield Diagnostic(checker, violation, decision)
@@ -106,7 +107,8 @@ def diagnose(trace: Trace, workspace: Workspace) -> list[Diagnostic]:
         if decision := first.finder.answered(first.violation, first.decision, workspace):
             answered = replace(first, decision=decision)
             found.setdefault((answered.rule, answered.checker.cause(first.violation)), answered)
-    return list(found.values())
+    explained = [d for d in found.values() if not d.finder.is_last_resort]
+    return explained or list(found.values())
 
 
 def is_silenced(diagnostic: Diagnostic, workspace: Workspace) -> bool:

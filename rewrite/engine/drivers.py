@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import hashlib
 import itertools
 import os
@@ -11,12 +10,9 @@ import os
 from rewrite.analysis.driver import Driver, driver_for, drivers
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.project import Project
-from rewrite.model.kinds import Repeat
 from rewrite.model.trace import Site, Trace
 from rewrite.runner import environments
 from rewrite.runner.command import Command
-from rewrite.source.file import UnreadableError
-from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
 
 _MOST_DRIVERS = 3
@@ -25,8 +21,6 @@ _MOST_DRIVERS = 3
 def written(project: Project, workspace: Workspace, diagnostic: Diagnostic) -> list[Driver]:
     """As the analysis came to the finding, and then from the function that holds it."""
     violation, root, found = diagnostic.violation, workspace.root, list[Driver]()
-    if _is_called_directly(project, workspace, diagnostic):
-        return []
     if interpreter := project.rerun(workspace, violation.trace):
         found += itertools.islice(drivers(interpreter, violation, root), _MOST_DRIVERS)
     holder = ".".join(_holders(workspace, violation.site)[:2])
@@ -42,29 +36,6 @@ def _holders(workspace: Workspace, site: Site) -> list[str]:
     node = workspace.node(site)
     around = workspace.syntax(site.file).ancestors(node) if node else ()
     return [n.name for n in around if isinstance(n, ast.FunctionDef | ast.ClassDef)][::-1]
-
-
-def _is_called_directly(project: Project, workspace: Workspace, diagnostic: Diagnostic) -> bool:
-    """A `call` that the project uses as a plain builder would show a fault only in our driver."""
-    violation = diagnostic.violation
-    owner = "".join(_holders(workspace, violation.site)[:1])
-    if Repeat.CALL not in (c.kind for access in violation.accesses for c in access.callbacks[-1:]):
-        return False
-    for file in project.readable(project.files):
-        with contextlib.suppress(UnreadableError):
-            if owner in file.text and _calls_directly(file.tree, owner):
-                return True
-    return False
-
-
-def _calls_directly(tree: ast.Module, kind: str) -> bool:
-    nodes = list(ast.walk(tree))
-    bound = (n for n in nodes if isinstance(n, ast.Assign) and last_name(n.value) == kind)
-    names = {kind, *(last_name(target) for assignment in bound for target in assignment.targets)}
-    return any(
-        isinstance(n, ast.Attribute) and n.attr == "call" and last_name(n.value) in names
-        for n in nodes
-    )
 
 
 def command(driver: Driver, workspace: Workspace) -> Command:

@@ -153,7 +153,7 @@ class Fixer:
 
     def _answered(self, case: Case) -> Case:
         diagnostic, told = case.diagnostic, self.options.intent
-        if diagnostic.decision.intent:
+        if diagnostic.decision.intent or not diagnostic.decision.options:
             return case
         if told:
             return replace(

@@ -93,6 +93,17 @@ class Pair:
         )
 
     @cached_property
+    def feeds(self) -> bool:
+        """The same, of the very weights: a call may have several results."""
+        flow = self.flow
+        first, second = (
+            {n for r in c.accesses for n in flow.readers(r.variable)} & flow.body(c)
+            for c in (self.a, self.b)
+        )
+        later = flow.below(first - second, avoid=(NodeKind.OPTIMIZE, NodeKind.RUN))
+        return self.chained and (self.same_code or bool(later & second) or not (first and second))
+
+    @cached_property
     def is_input(self) -> bool:
         return all(access.is_input for access in self.b.accesses)
 

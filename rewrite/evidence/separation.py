@@ -20,14 +20,15 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, Outcome, VariableAccess, is_exact, shapes_differ, within
-from rewrite.source.syntax import last_name, names_in
+from rewrite.source.syntax import argument_of, last_name, names_in, parameters_of
 
 
 def _misfitting(pair: Pair) -> list[VariableAccess]:
     return [
         other
         for one, other in pair.twins
-        if shapes_differ(one.shape, other.shape) or other.outcome is Outcome.MISMATCHED
+        if shapes_differ(one.shape, other.shape)
+        or (other.outcome, other.name) == (Outcome.MISMATCHED, one.name)
         if one.variable != other.variable
         and (one.name == other.name or pair.violation.names_differ)
     ]
@@ -52,6 +53,26 @@ def misfits(pairs: list[Pair]) -> frozenset[str]:
             if is_one_unit or not is_trunk or access.origin is Origin.OBJECT:
                 found.add(access.name)
     return frozenset(found)
+
+
+def sized_by_different_settings(pair: Pair) -> Evidence | None:
+    """They may happen to be equal."""
+    callee, calls = pair.callee, [pair.entry(copy) for copy in (pair.a, pair.b)]
+    making = pair.node(pair.b.accesses[0].path[-1])
+    shape = argument_of(making, "shape", 1) if isinstance(making, ast.Call) else None
+    if not (callee and shape) or pair.function_at(pair.b.accesses[0].path[-1].site) is not callee:
+        return None
+    names = parameters_of(callee)[
+        pair.workspace.syntax(pair.b.accesses[0].path[-1].site.file).is_method(callee) :
+    ]
+    for position, name in enumerate(names):
+        given = [argument_of(call, name, position) for call in calls if isinstance(call, ast.Call)]
+        texts = {ast.unparse(g) for g in given if isinstance(g, ast.Name | ast.Attribute)}
+        if len(texts) == 2 and name in map(last_name, getattr(shape, "elts", [shape])):
+            return separate(
+                Weight.FIRM, f"their sizes are two settings, `{min(texts)}` and `{max(texts)}`"
+            )
+    return None
 
 
 def written_twice(pair: Pair) -> Evidence | None:
@@ -83,7 +104,7 @@ def _is_alike(pair: Pair, one: VariableAccess, other: VariableAccess) -> bool:
 
 
 def one_feeds_the_other(pair: Pair) -> Evidence | None:
-    if pair.a.step.site == pair.b.step.site or not pair.chained or pair.is_lookup_table:
+    if pair.a.step.site == pair.b.step.site or not pair.feeds or pair.is_lookup_table:
         return None
     declared = all(access.origin is Origin.EXPLICIT for access in pair.b.accesses)
     if pair.is_input or (declared and not pair.same_code):
@@ -320,6 +341,14 @@ def members_of_one_stack(pair: Pair) -> Evidence | None:
     return None
 
 
+def members_of_one_sequential(pair: Pair) -> Evidence | None:
+    flow, (one, other) = pair.flow, pair.twins[0]
+    both = set(flow.consumers[one.variable]) & set(flow.consumers[other.variable])
+    if any(flow.nodes[node].label == tensorflow.SEQUENTIAL for node in both):
+        return separate(Weight.FIRM, "they are successive layers of one Sequential")
+    return None
+
+
 def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
     flow = pair.flow
     sides = [{access.variable for access in copy.accesses} for copy in (pair.a, pair.b)]
@@ -346,6 +375,7 @@ def optimizers_keep_their_own_state(pair: Pair) -> Evidence | None:
 
 HEURISTICS: tuple[Heuristic, ...] = (
     shapes_cannot_be_shared,
+    sized_by_different_settings,
     written_twice,
     one_feeds_the_other,
     reads_the_same_input,
@@ -357,6 +387,7 @@ HEURISTICS: tuple[Heuristic, ...] = (
     objects_in_a_row,
     whole_models_built_alike,
     members_of_one_stack,
+    members_of_one_sequential,
     one_is_assigned_to_the_other,
     distinct_gluon_blocks,
     optimizers_keep_their_own_state,

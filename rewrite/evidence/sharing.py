@@ -74,7 +74,7 @@ def means_the_librarys_variable(pair: Pair) -> Evidence | None:
     layers = {*tensorflow.LAYERS, *tensorflow.LAYER_CLASSES, *tensorflow.CELLS}
     is_stored = all(access.origin is Origin.STORE for access in pair.twins[0])
     if is_stored and len(apis) == 2 and tensorflow.GET_VARIABLE in apis and not apis & layers:
-        if not pair.chained and len(pair.twins) == 1:
+        if not pair.feeds and len(pair.twins) == 1:
             return share(Weight.WEAK, "`get_variable` spells out the name that the library gives")
     return None
 
@@ -189,6 +189,8 @@ def results_are_compared(pair: Pair) -> Evidence | None:
         return None
     if (pair.is_input and _is_only_input(pair)) or _reads_two_media(pair):
         return None
+    if _are_two_answers(pair):
+        return None
     for node, one_way, other_way in pair.meetings:
         is_difference = pair.flow.nodes[node].kind in (NodeKind.SUBTRACT, NodeKind.DISTANCE)
         if is_difference and one_way == other_way and not _is_a_prediction(pair, node):
@@ -197,9 +199,39 @@ def results_are_compared(pair: Pair) -> Evidence | None:
     return None
 
 
+def _are_two_answers(pair: Pair) -> bool:
+    """Each is fitted to a target, from one input but for noise: the bounds of an interval, say."""
+    flow, copies = pair.flow, (pair.a, pair.b)
+    sources = [
+        {
+            s
+            for n in flow.inputs(c)
+            for s in (flow.nodes[n].inputs[:1] if flow.nodes[n].kind == NodeKind.RANDOM else [n])
+        }
+        for c in copies
+    ]
+    readers = (
+        {user for node in flow.body(c) for user in flow.consumers[node]} - flow.body(c)
+        for c in copies
+    )
+    fitted = (
+        any(NodeKind.INPUT in flow.kinds(flow.nodes[n].inputs) for n in nodes) for nodes in readers
+    )
+    return (
+        bool(sources[0] & sources[1] - flow.weights)
+        and NodeKind.RANDOM in flow.kinds(flow.inputs(pair.b))
+        and all(fitted)
+    )
+
+
 def _reads_two_media(pair: Pair) -> bool:
     """Text and pictures are also compared, each through an encoder and a projection of its own."""
     flow = pair.flow
+    calls = (pair.entry(copy) for copy in (pair.a, pair.b))
+    spoken = [words_in(" ".join(map(ast.unparse, getattr(call, "args", ())))) for call in calls]
+    kinds = [[kind for kind in words.KINDS_OF_DATA if kind & said] for said in spoken]
+    if all(kinds) and kinds[0] != kinds[1]:
+        return True
     sources = [flow.above(flow.inputs(copy)) for copy in (pair.a, pair.b)]
     first, second = (
         {r.name for r in pair.trace.accesses if r.variable in above and not r.is_input}
@@ -291,6 +323,16 @@ def _weighted(pair: Pair) -> set[int]:
     return {node for node in readers if flow.nodes[node].kind in (NodeKind.LAYER, NodeKind.RNN)}
 
 
+def reads_the_firsts_gradient(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    after = flow.below(flow.body(pair.a))
+    gradients = [n for n in flow.of_kind(NodeKind.OPTIMIZE) if n in after and n < pair.b.time]
+    perturbed = flow.below(gradients, (NodeKind.UPDATE, NodeKind.RUN)) & flow.inputs(pair.b)
+    if pair.same_code and perturbed and not pair.chained:
+        return share(Weight.FIRM, "its input is moved along the first's gradient, as in an attack")
+    return None
+
+
 def same_name_on_the_way_back(pair: Pair) -> Evidence | None:
     """As in a cycle: one name is applied to data, and again to another network's output."""
     named = [a for _, _, a, b in pair.arguments() if isinstance(a, str) and a == b]
@@ -340,6 +382,7 @@ HEURISTICS: tuple[Heuristic, ...] = (
     runs_on_the_first_copys_values,
     results_are_compared,
     judges_real_and_generated,
+    reads_the_firsts_gradient,
     same_name_on_the_way_back,
     differs_only_in_mode,
 )

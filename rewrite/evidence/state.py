@@ -10,7 +10,7 @@ from rewrite.evidence.resolve import decided, settled
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Decision, Evidence, Intent, Weight
 from rewrite.model.kinds import NodeKind, Repeat, StepKind
-from rewrite.model.trace import Origin
+from rewrite.model.trace import Origin, within
 from rewrite.model.violations import Recreation
 from rewrite.source.syntax import Comprehension, last_name, names_in, parameters_of
 from rewrite.source.workspace import Workspace
@@ -19,6 +19,12 @@ from rewrite.source.workspace import Workspace
 def lasting(recreation: Recreation, workspace: Workspace, reason: str) -> Decision | None:
     """Rounds always share. `separate` is about the passes of a loop within one round, or
     for a counter or metric, about starting afresh in each."""
+    if is_a_constant(recreation, workspace):
+        return (
+            _said(Intent.SHARE, "it is only read, so it need not be a variable")
+            if recreation.sample.is_traced
+            else None
+        )
     if not recreation.sample.is_traced and _follows_the_data(recreation, workspace):
         return None
     if recreation.inner:
@@ -26,7 +32,30 @@ def lasting(recreation: Recreation, workspace: Workspace, reason: str) -> Decisi
         return _within_a_round(recreation, workspace, found)
     if _is_running_state(recreation):
         return _kept_or_reset(recreation, workspace)
+    if _is_optimised_within_a_call(recreation):
+        return Decision(None, options=(Intent.SHARE,))
     return settled(Intent.SHARE, reason)
+
+
+def is_a_constant(recreation: Recreation, workspace: Workspace) -> bool:
+    """`K.eye(n)` and its like make a variable, which nothing can train or assign to here."""
+    site = recreation.sample.path[-1].site
+    syntax, call = workspace.syntax(site.file), workspace.node(site)
+    if not call or not tensorflow.BACKEND_VARIABLES.get(recreation.sample.api):
+        return False
+    holder, scope = syntax.parents[call], syntax.function(call) or syntax.file.tree
+    names = names_in(holder, ast.Store) if isinstance(holder, ast.Assign) else set()
+    uses = [
+        syntax.parents[n]
+        for n in ast.walk(scope)
+        if getattr(n, "id", "") in names and n not in ast.walk(holder)
+    ]
+    is_operand = (
+        isinstance(use, ast.BinOp)
+        or (isinstance(use, ast.Call) and not last_name(use).startswith(tensorflow.WRITING))
+        for use in (uses if names else [holder])
+    )
+    return all(is_operand)
 
 
 def _said(intent: Intent, sentence: str) -> Decision:
@@ -91,7 +120,25 @@ def _is_running_state(recreation: Recreation) -> bool:
         NodeKind.FIT,
     }
     near = [n for user in flow.consumers[sample.variable] for n in (user, *flow.consumers[user])]
-    return NodeKind.ASSIGN in flow.kinds(near) and not is_trained
+    return NodeKind.ASSIGN in flow.kinds(near) and (
+        not is_trained or _is_optimised_within_a_call(recreation)
+    )
+
+
+def _is_optimised_within_a_call(recreation: Recreation) -> bool:
+    """As an attack's perturbation or a latent code is, by a loop of its own."""
+    sample, flow = recreation.sample, recreation.flow
+    home = sample.path[: recreation.start]
+    trainers = (
+        flow.nodes[n]
+        for n in flow.below([sample.variable])
+        if flow.nodes[n].kind == NodeKind.OPTIMIZE
+    )
+    loops = {
+        step for node in trainers if within(node.path, home) for step in node.path[len(home) :]
+    }
+    is_looped = any(step.kind == StepKind.LOOP and step not in sample.path for step in loops)
+    return sample.origin is Origin.PLAIN and recreation.kind != Repeat.LOOP and is_looped
 
 
 def _kept_or_reset(recreation: Recreation, workspace: Workspace) -> Decision:

@@ -11,7 +11,7 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import Origin, Outcome, Reuse
+from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess
 from rewrite.source.syntax import last_name, names_in, parameters_of
 
 
@@ -43,7 +43,7 @@ def written_to_be_reused(pair: Pair) -> Evidence | None:
         return None
     takes_it = words.REUSE.intersection(parameters_of(callee))
     is_forwarded = any(map(names_in, _flags(pair, pair.b)))
-    if takes_it and not is_forwarded and not pair.names_given:
+    if takes_it and not (is_forwarded or pair.names_given or _begins_another_group(pair)):
         return share(Weight.FIRM, f"`{callee.name}` takes `reuse`, and always uses one scope")
     return None
 
@@ -60,15 +60,25 @@ def given_one_name_for_two_inputs(pair: Pair) -> Evidence | None:
     return None
 
 
+def _reusing(pair: Pair) -> list[VariableAccess]:
+    wanted = (pair.b.accesses[0].name, Outcome.REUSED, Reuse.ON)
+    return [r for r in pair.trace.accesses if (r.name, r.outcome, r.reuse) == wanted]
+
+
+def _begins_another_group(pair: Pair) -> bool:
+    """Create, reuse, create, reuse: two networks that are each used twice look like that."""
+    times = [access.time for access in _reusing(pair)]
+    return (
+        0
+        < sum(pair.a.time < time < pair.b.time for time in times)
+        == sum(time > pair.b.time for time in times)
+    )
+
+
 def another_use_reuses_it(pair: Pair) -> Evidence | None:
     """Not if the whole model is built again under reuse, with both of its copies."""
     depth, sites = len(pair.a.prefix) - 1, {pair.a.step.site, pair.b.step.site}
-    wanted = pair.b.accesses[0]
-    reusing = [
-        access
-        for access in pair.trace.accesses
-        if (access.name, access.outcome, access.reuse) == (wanted.name, Outcome.REUSED, Reuse.ON)
-    ]
+    wanted, reusing = pair.b.accesses[0], _reusing(pair)
     if pair.loop or wanted.origin is not Origin.STORE:
         return None
     beside = [a for a in reusing if a.path[:depth] == pair.a.prefix[:depth] and a.path[depth:]]
@@ -77,7 +87,7 @@ def another_use_reuses_it(pair: Pair) -> Evidence | None:
     places = {access.path[depth].site for access in beside}
     if places == {pair.b.step.site} and pair.same_code:
         return share(Weight.STATED, "the later passes of the loop reuse these weights")
-    if not places & sites and not pair.chained:
+    if not (places & sites or pair.chained or _begins_another_group(pair)):
         return share(Weight.FIRM, "a further use of the same name asks for reuse")
     return None
 

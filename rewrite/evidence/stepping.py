@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 
+from rewrite.evidence import words
 from rewrite.evidence.loops import reads_a_slice
 from rewrite.evidence.pair import Heuristic, Pair
+from rewrite.evidence.words import words_in
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.kinds import NodeKind
 from rewrite.source.syntax import parameters_of
@@ -23,8 +25,14 @@ def may_be_steps(pair: Pair) -> bool:
         _revisits_one_input,
         _undoes_itself,
         _applies_a_given_function,
+        _is_called_a_step,
     )
     return pair.same_code and any(sign(pair) for sign in signs)
+
+
+def _is_called_a_step(pair: Pair) -> bool:
+    names = f"{pair.callee.name if pair.callee else ''} {pair.b.accesses[0].name}"
+    return bool(words_in(names) & words.STEPPING)
 
 
 def _reads_a_trial_point(pair: Pair) -> bool:
@@ -73,7 +81,10 @@ def _first_has_a_loss_of_its_own(pair: Pair) -> bool:
     feeding = flow.above(second)
     way = flow.below(first, (NodeKind.OPTIMIZE, NodeKind.RUN)) & feeding
     aside = flow.below(way, _WEIGHTED) - way - feeding - flow.below(second)
-    return NodeKind.OPTIMIZE in flow.kinds(flow.below(aside, _WEIGHTED) - aside)
+    is_fetched = any(
+        flow.nodes[n].kind == NodeKind.RUN for node in first for n in flow.consumers[node]
+    )
+    return is_fetched or NodeKind.OPTIMIZE in flow.kinds(flow.below(aside, _WEIGHTED) - aside)
 
 
 def _revisits_one_input(pair: Pair) -> bool:

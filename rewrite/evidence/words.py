@@ -28,6 +28,16 @@ DEVICE = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ng
 EPOCH = {"epoch", "epochs", "episode", "episodes"}
 STATE = {"state", "states"}
 
+STEPPING = {"dynamics", "transition", "rollout"}
+KINDS_OF_DATA = (
+    {"image", "images", "img", "picture", "photo", "rgb", "visual"},
+    {"audio", "sound", "speech", "wav"},
+    {"text", "caption", "captions"},
+    {"video"},
+    {"user", "users"},
+    {"item", "items"},
+)
+
 # What the author says of the weights.
 COMMON = {"shared", "share", "tied", "common"}
 TIED_LAYER = {"shared", "tied", "recurrent"}

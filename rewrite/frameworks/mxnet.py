@@ -7,6 +7,13 @@ from typing import NamedTuple
 from rewrite.model.kinds import NodeKind
 
 PACKAGES = ("mxnet",)
+REUSE_ERRORS = (
+    r"Duplicate names detected|Find duplicated argument name",
+    r"different Parameters with the same name",
+)
+ENDINGS = ("_weight", "_bias", "_gamma", "_beta")
+LISTING = ("list_arguments", "collect_params", "get_params", "arg_params", "arg_dict")
+SELECTING = ("Mixed", "collect_params")  # by regular expressions
 NAMED_BY_POSITION = ("Variable", "var", "Prefix", "get")
 PREFIX_SCOPE = "Prefix"
 

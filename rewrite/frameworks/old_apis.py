@@ -195,5 +195,6 @@ CALLS = {  # by the name of today's function or class
         OldCall({"lr": "learning_rate", "decay": None}),
     ),
     "Model": OldCall({"input": "inputs", "output": "outputs"}),
+    "__init__": OldCall({"input_dtype": None}),
     "fit": OldCall({"nb_epoch": "epochs", "generator": "x"}),
 }

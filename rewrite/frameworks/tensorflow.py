@@ -35,10 +35,39 @@ SELECTING = (  # variables, by the start of their names
     *(GET_COLLECTION, "trainable_variables", "global_variables", "get_variables"),
     *("get_variables_to_restore", "get_trainable_variables", "get_model_variables"),
 )
+SHAPED = (
+    "zeros",
+    "ones",
+    "random_normal",
+    "random_uniform",
+    "truncated_normal",
+    "normal",
+    "uniform",
+)
+SEQUENTIAL = "Sequential"
+# The backend's functions that make a variable, and those that give its value as a tensor.
+BACKEND_VARIABLES = {
+    "keras.eye": "eye",
+    "keras.zeros": "zeros",
+    "keras.ones": "ones",
+    "keras.variable": "",
+}
+WRITING = ("assign", "update", "set_value", "scatter", "append", "watch", "gradient")
+TRAINED = ("trainable_variables", "trainable_weights")
 REPEATERS = ("slim.repeat", "slim.stack")
 KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")
 REUSE = ("reuse", 8)  # the argument of variable_scope, by keyword and position
 INITIAL_STATE = ("initial_state", 3)  # of dynamic_rnn
+
+REUSE_ERRORS = (
+    r"already exists, disallowed|was not created with tf.get_variable|Trying to share variable",
+    r"Attempt to (reuse|have a second) RNNCell|Trainable variable created when calling a template",
+    r"only supports singleton tf.Variables|tried to create variables on non-first call",
+    r"cannot add new elements of state|were created within a Lambda layer",
+    r"is used \d+ times in the model|should have unique names",
+    r"Unable to .*create (dataset|link|group) \(name already exists\)",
+    r"optimizer cannot recognize variable|Unknown variable: <",
+)
 
 # How source shows that it was written for TensorFlow 1, and that it needs that version's layers.
 VERSION_1_NAMES = (
@@ -69,6 +98,7 @@ class Rnn(NamedTuple):
     input_position: int
     scope_position: int | None = None
     variables: tuple[str, ...] = ()
+    counts_on: bool = False  # a second call opens `default_1`
 
 
 _AFFINE = ("kernel", "bias")
@@ -150,6 +180,21 @@ KERAS_LAYERS = {
     "keras.SimpleRNN": Layer("simple_rnn", _RECURRENT),
 }
 
+# What `from keras.layers import *` and the like bring, by the module's name after `keras`.
+_WEIGHTLESS = (
+    "Activation Add AveragePooling1D AveragePooling2D Average Concatenate Cropping2D Dot Dropout "
+    "ELU Flatten GlobalAveragePooling1D GlobalAveragePooling2D GlobalMaxPooling1D Lambda Layer "
+    "GlobalMaxPooling2D LeakyReLU MaxPool2D MaxPooling1D MaxPooling2D MaxPooling3D Multiply ReLU "
+    "Permute RepeatVector Reshape Softmax Subtract UpSampling1D UpSampling2D ZeroPadding2D Input "
+    "Bidirectional TimeDistributed RNN add concatenate multiply"
+)
+KERAS_EXPORTS = {
+    "": {"Model", SEQUENTIAL, "Input", "layers", "models", "optimizers"},
+    ".layers": {*_WEIGHTLESS.split(), *(row.removeprefix("keras.") for row in KERAS_LAYERS)},
+    ".models": {"Model", SEQUENTIAL},
+    ".optimizers": {"Adam", "AdamW", "SGD", "RMSprop", "Adagrad", "Adadelta", "Nadam", "Adamax"},
+}
+
 CELLS = {
     "BasicRNNCell": Cell("basic_rnn_cell", _AFFINE),
     "BasicLSTMCell": Cell("basic_lstm_cell", _AFFINE),
@@ -202,7 +247,7 @@ RNNS = {
     ),
     "stack_bidirectional_dynamic_rnn": Rnn("stack_bidirectional_rnn", (), 2),
     "stack_bidirectional_rnn": Rnn("stack_bidirectional_rnn", (), 2),
-    "dynamic_decode": Rnn("decoder", (("decoder", 0, ""),), 1, 6),
+    "dynamic_decode": Rnn("decoder", (("decoder", 0, ""),), 1, 6, counts_on=True),
 }
 
 OPTIMIZER_SLOTS = {

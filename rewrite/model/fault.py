@@ -122,7 +122,7 @@ class Violation:
 
     @property
     def time(self) -> int:
-        return self.accesses[0].time
+        return self.accesses[0].time if self.accesses else len(self.trace.nodes)
 
     @property
     def place(self) -> Site:

@@ -200,6 +200,7 @@ class CellUse:
 
     Its `role` is `layer`, `direction`, `rnn` or `scoped` (in a td.ScopedLayer); `item` for a Keras
     layer in a repeated list; `block` for a Fold layer as a block, and `raw` for a cell as one.
+    An optimizer has the role `update`, and a container for each set of weights.
     """
 
     time: int
@@ -229,6 +230,7 @@ class Trace:
     function: str | None = None  # the library function that the analysis started from
     assumption: str | None = None  # a non-default option that this run supposes
     cut_short: str | None = None
+    error: tuple[str, Site] | None = None  # the framework's own, about reuse, that ended a build
 
     @property
     def first_refusal(self) -> int:

@@ -20,11 +20,14 @@ if MYPY:
     from typing import Any
 
 AT, ENTERED, PASSES, AGAIN = "__rf_at__", "__rf_entered__", "__rf_passes__", "__rf_again__"
-PROMPTLY, REPEATED = "__rf_promptly__", "__rf_repeated__"
+PROMPTLY, REPEATED, ONCE = "__rf_promptly__", "__rf_repeated__", "__rf_once__"
 
 
 class Instrumented(ast.NodeTransformer):
-    """`loops` has the loops around each call (by number) and each line (by its negative)."""
+    """`loops` has the loops around each call (by number) and each line (by its negative).
+
+    The calls in `once` are to be made once, and give their first result from then on.
+    """
 
     def __init__(self, real_path, text):
         # type: (str, bytes | Recoded) -> None
@@ -33,6 +36,7 @@ class Instrumented(ast.NodeTransformer):
         self._outline = None  # type: Outline | None
         self.numbers = {id(node): number for number, node in enumerate(numbered(self.tree))}
         self.loops = {}  # type: dict[int, tuple[int, ...]]
+        self.once = set()  # type: set[int]
         self.catching = set()  # type: set[int]
         self._open = ()  # type: tuple[int, ...]
         self._catching = False
@@ -84,6 +88,8 @@ class Instrumented(ast.NodeTransformer):
         self.loops[number] = self._open
         if getattr(node.func, "id", "") == "map":
             node.func = _call(node, PROMPTLY, node.func)
+        if number in self.once:
+            node.func = _call(node, ONCE, node.func, number)
         if self._catching:
             self.catching.add(number)
         _place(node, number)

@@ -54,6 +54,7 @@ class Loader(object):
                     real, stream.read().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
                 )
         self.position.sources[filename] = source
+        source.once = {number for file, number in self.position.once if file == real}
         return source.compiled(filename, self.rewriting(source))
 
     def _lines(self, original, filename, *rest):

@@ -42,6 +42,8 @@ class Position(object):
         self.loop_builds = lambda frame, number: True  # type: Any
         self.rescue = lambda error, frame, number: None  # type: Any
         self.entered = set()  # type: set[Any]
+        self.once = {}  # type: dict[tuple[str, int], dict[Any, Any]]
+        self.adopt = lambda home, value: None  # type: Any
         self._whiles = {}  # type: dict[tuple[int, int], Any]
 
     def builtins(self):
@@ -60,7 +62,24 @@ class Position(object):
             instrument.AGAIN: self._again,
             instrument.REPEATED: self.repeated,
             instrument.PROMPTLY: self._promptly,
+            instrument.ONCE: self._once,
         }
+
+    def _once(self, function, number):
+        # type: (Any, int) -> Any
+        """In a method, once for each object."""
+        frame = sys._getframe(1)
+        results = self.once[self.sources[frame.f_code.co_filename].real_path, number]
+        home = frame.f_locals.get("self")
+
+        def first_result(*args, **kwargs):
+            # type: (*Any, **Any) -> Any
+            if id(home) not in results:
+                results[id(home)] = home, function(*args, **kwargs)
+                self.adopt(home, results[id(home)][1])
+            return results[id(home)][1]
+
+        return first_result
 
     def _entered(self):
         # type: () -> None

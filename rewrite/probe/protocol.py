@@ -61,7 +61,17 @@ if MYPY:
             "environment": "dict[str, str]",
         },
     )
-    Once = TypedDict("Once", {"file": str, "numbers": "list[int]", "each": bool, "restart": bool})
+    Once = TypedDict(
+        "Once",
+        {
+            "file": str,
+            "numbers": "list[int]",
+            "each": bool,
+            "restart": bool,
+            "constant": bool,
+            "builder": "int | None",
+        },
+    )
     Intervention = TypedDict(
         "Intervention",
         {

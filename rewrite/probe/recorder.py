@@ -41,6 +41,12 @@ class Recorder(object):
         self.owners = []  # type: list[int]
         self._occurrences = {}  # type: dict[str, int]
 
+    def follow(self, plan):
+        # type: (Intervention) -> None
+        self.plan = plan
+        builders = (once for once in plan["once"] if once["builder"] is not None)
+        self.position.once = {(once["file"], once["builder"] or 0): {} for once in builders}
+
     def path(self, frames=None, with_arguments=False):
         # type: (list[FrameType] | None, bool) -> int
         found = self.position.steps(self.position.split()[0] if frames is None else frames)

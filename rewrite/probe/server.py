@@ -122,7 +122,7 @@ def _build(reader, writer, settings, level, recorder, frameworks):
         job = _receive(reader)  # type: Job
         _silence()
         view = levels.enter(level, job)
-        recorder.plan = job["intervention"]
+        recorder.follow(job["intervention"])
         program = Program(settings, job, view, recorder, frameworks)
         program.run(conclude)
     except BaseException:

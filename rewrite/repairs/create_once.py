@@ -11,6 +11,7 @@ from codemods import attributes, fold, functions, hoist
 from codemods.core import build
 from codemods.core.code import File
 from codemods.core.editor import Editor
+from codemods.core.imports import tensorflow_name
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -46,16 +47,18 @@ def _target(context: Context, sample: VariableAccess, depth: int) -> HoistTarget
     return HoistTarget(call, None, call, hint, str(step.site), inherits)
 
 
-def _raised(context: Context, editor: Editor, top: int) -> HoistTarget:
-    """The target as the function that holds step `top` has it."""
+def _raised(context: Context, editor: Editor, top: int, path: CallPath = ()) -> HoistTarget:
+    """The target as the function that holds step `top` has it. `path` picks one of several ways."""
     recreation = context.violation
-    path, target = recreation.sample.path, _target(context, recreation.sample, recreation.maker)
+    target = _target(context, recreation.sample, recreation.maker)
+    below = len(recreation.sample.path) - top  # the rounds may begin at different depths
     others = {
-        r.path[top : context.violation.maker] for made in context.violation.rounds for r in made
+        tuple(s.site for s in r.path[-below:][: recreation.maker - top])
+        for r in recreation.accesses
     }
-    for level in reversed(range(top, context.violation.maker)):
-        if edge := context.edge(path, level):
-            if len({tuple(step.site for step in route) for route in others}) > 1:
+    for level in reversed(range(top, recreation.maker)):
+        if edge := context.edge(path or recreation.sample.path, level):
+            if len(others) > 1 and not path:
                 raise Declined("the helper that makes it is called from several places")
             (target,) = hoist.pass_each(editor, edge, [target])
     return target
@@ -90,6 +93,14 @@ def _last_method(context: Context) -> int | None:
 def move_out(context: Context, editor: Editor, as_keras: bool = False) -> None:
     in_method = _last_method(context)
     top = context.violation.start if in_method is None else in_method
+    inner = context.violation.inner if context.decision.intent is Intent.SEPARATE else ()
+    top = min([top, *(copies.depth - 1 for copies in inner)])
+    move = attributes.before_function if in_method is None else attributes.to_owner
+    if len(inner) == 1 and not inner[0].in_loop:  # one for each call of the helper
+        for copy in inner[0].divergences[0]:
+            target = _raised(context, editor, top, copy.accesses[0].path)
+            move(editor, target._replace(key=f"{target.key} {copy.step.site}"), None, False)
+        return
     target = _raised(context, editor, top)
     if as_keras:
         target = target._replace(
@@ -98,7 +109,6 @@ def move_out(context: Context, editor: Editor, as_keras: bool = False) -> None:
     restart = restarts(context.violation, context.decision)
     if restart and target.keyword:
         raise Declined("it would have to be reset in a helper")
-    move = attributes.before_function if in_method is None else attributes.to_owner
     move(editor, target, _passes(context, target), restart)
 
 
@@ -113,6 +123,12 @@ def _tracked_by_keras(file: File, made: Expression) -> Expression:
     return made.with_changes(func=build.name(f"{keras}.Variable"))
 
 
+def use_a_tensor(context: Context, editor: Editor) -> None:
+    call, name = context.call(context.violation.sample.path[-1]), context.violation.sample.api
+    package = tensorflow_name(editor, call).removesuffix(".compat.v1")
+    editor.replace(call.func, build.name(f"{package}.{tensorflow.BACKEND_VARIABLES[name]}"))
+
+
 def move_above_loop(context: Context, editor: Editor) -> None:
     if context.decision.intent is not Intent.SHARE:
         raise Declined("the copies to keep apart are made in a training loop")
@@ -123,11 +139,10 @@ def move_above_loop(context: Context, editor: Editor) -> None:
 
 def make_lazily(context: Context, editor: Editor) -> None:
     """For what needs its input's shape, in a class that has no `build`."""
-    if context.decision.intent is not Intent.SHARE:
-        raise Declined("only one thing, kept from call to call, can be made at its first use")
-    attributes.at_first_use(
-        editor, _target(context, context.violation.sample, context.violation.maker)
-    )
+    if restarts(context.violation, context.decision):
+        raise Declined("what starts afresh on each call cannot be made at its first use")
+    target = _target(context, context.violation.sample, context.violation.maker)
+    attributes.at_first_use(editor, target, _passes(context, target))
 
 
 def move_all_above_loop(context: Context, editor: Editor) -> None:
@@ -231,6 +246,7 @@ def out_of_the_loop(context: Context) -> list[Strategy[Recreation]]:
     return [Strategy(f"{_title(context)}, before the loop", move_above_loop)]
 
 
+AS_A_TENSOR = [Strategy("Share these weights: use a tensor, and make no variable", use_a_tensor)]
 FOR_EACH_MODEL = [Strategy("Build in a fresh graph: a tf.function for each model", trace_each)]
 OUT_OF_THE_BLOCK = [Strategy(_ONCE, move_out_of_block), Strategy(_TEMPLATE, template_block)]
 AS_A_TEMPLATE = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import partial
 
 import libcst as cst
 
@@ -39,10 +40,19 @@ def switches(context: Context) -> dict[Site, tuple[list[CallPath], list[CallPath
     return found
 
 
-def fence(context: Context, editor: Editor) -> None:
+def fence(context: Context, editor: Editor, at_its_function: bool = False) -> None:
+    """With `at_its_function`, the code elsewhere that relied on the leak asks for reuse itself."""
     refused = [access.path for access in context.violation.refused]
     for own, served in switches(context).values():
         switch = own[0]
+        if at_its_function:
+            calls = [n for n, step in enumerate(switch[:-1]) if step.kind == StepKind.CALL]
+            home = switch[: calls[-1] + 1 if calls else 0]
+            far = [path for path in served if not within(path, home)]
+            served = [path for path in served if within(path, home)]
+            for shared in {common_prefix(switch, path) for path in far}:
+                outside = [path for path in far if common_prefix(switch, path) == shared]
+                cover(context, editor, outside, refused, shared, "True")
         near = [path for path in served if len(own) == 1 or _nearest(path, own) is switch]
         depth = min([common_prefix(switch, path) for path in near] + [len(switch) - 1])
         while depth and _in_a_loop_of_its_function(switch, depth):
@@ -152,5 +162,6 @@ STRATEGIES = [
     Strategy("Confine the reuse to the statements that need it", make_explicit),
     Strategy("Confine the reuse: end the block earlier", move_out_of_block),
     Strategy("Confine the reuse to the statements that need it", narrow_argument),
+    Strategy("Confine the reuse to its function", partial(fence, at_its_function=True)),
 ]
 LAST_RESORTS = [Strategy("Let the new variables be created, with AUTO_REUSE", allow_creation)]

@@ -10,15 +10,19 @@ from typing import NamedTuple
 import libcst as cst
 
 from codemods.calls import Argument
-from codemods.core.build import added, numbered, quoted
+from codemods.core.build import added, expression, numbered, quoted
 from codemods.core.editor import Editor
 from codemods.core.names import loop_index
 from codemods.core.nodes import (
     Expression,
     Node,
     body_of,
+    dotted,
     is_constant,
     last_name,
+    parameters,
+    read_names,
+    stored_names,
     targets_of,
     text_of,
     unpacked,
@@ -27,6 +31,7 @@ from rewrite.evidence import words
 from rewrite.evidence.pair import loop_words
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
+from rewrite.model.trace import MXNET
 from rewrite.repairs.context import RepairContext
 
 Context = RepairContext[Duplicate]
@@ -72,7 +77,12 @@ def label_for(context: Context, editor: Editor, copy: Instance, number: int, pla
 def _unused(context: Context, stem: str, label: str, ending: str) -> str:
     names = [access.name for access in context.trace.accesses]
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
-    if counted and label.isdigit():
+    # The 16 of `vgg_16` counts nothing.
+    if (
+        counted
+        and label.isdigit()
+        and (len(counted[2]) == 1 or any(f"{counted[1]}{int(counted[2]) - 1}" in n for n in names))
+    ):
         options = (f"{counted[1]}{n}" for n in itertools.count(int(counted[2]) + int(label) - 1))
     else:
         first = f"{stem}_{label}" if stem else label
@@ -105,13 +115,30 @@ def renamed(
     context: Context, slot: Argument, default: str, label: Label, keep_ending: bool
 ) -> Expression:
     """An expression for a call's name argument, told apart by `label`."""
-    given, file = slot.given, context.code.file(slot.call)
+    given = slot.given
     if given is None or is_constant(given):
         old = text_of(given)
         return literal(context, slot.call, default if old is None else old, label, keep_ending)
     if isinstance(given, cst.BooleanOperation) and (old := text_of(given.right)) is not None:
         return given.with_changes(right=literal(context, slot.call, old, label, keep_ending))
-    if keep_ending or slot.keyword == "prefix":
+    new = _extended(context, slot, given, label, keep_ending)
+    function = context.code.function(slot.call)
+    parameter = parameters(function).get(dotted(given)) if function else None
+    if function and parameter and dotted(parameter.default) == "None":
+        tests = (a.test for a in context.code.ancestors(given) if isinstance(a, cst.If))
+        if dotted(given) not in {
+            *stored_names(function),
+            *(n for t in tests for n in read_names(t)),
+        }:
+            return expression("{new} if {given} else None", new=new, given=given)
+    return new
+
+
+def _extended(
+    context: Context, slot: Argument, given: Expression, label: Label, keep_ending: bool
+) -> Expression:
+    file = context.code.file(slot.call)
+    if keep_ending or (slot.keyword, context.violation.framework) == ("prefix", MXNET):
         return added(literal(context, slot.call, "_", label), given)
     if isinstance(given, cst.FormattedString):
         index = cst.FormattedStringExpression(cst.Name(label.text)) if label.is_index else None

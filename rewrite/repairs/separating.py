@@ -32,8 +32,8 @@ from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
-from rewrite.model.trace import TENSORFLOW, CallPath, Origin, Step, VariableAccess, readable, within
-from rewrite.repairs import naming, passes
+from rewrite.model.trace import TENSORFLOW, CallPath, Origin, Step, VariableAccess, within
+from rewrite.repairs import naming, objects, passes
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.repairs.name_uses import as_data
 from rewrite.repairs.naming import Label
@@ -310,9 +310,6 @@ def open_name_scope(context: Context, editor: Editor) -> None:
 
 
 def strategies(context: Context) -> list[Strategy[Duplicate]]:
-    if stray := pairing.stray_lookups(context.violation, context.decision):
-        name, line = readable(stray[0].name), stray[0].path[-1].site.line
-        raise Declined(f"line {line} also looks up `{name}`, and might mean either copy")
     title = "Give each its own weights: "
     renames = [
         Strategy(title + "name them apart", partial(rename_in_place, choice=n)) for n in (0, 1, 99)
@@ -331,9 +328,11 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
     opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
     unread, followed = _passed_name_is(context)
-    early = [follow] if unread or followed else []
+    twin = Strategy(title + "call the object that is left over", objects.call_the_twin, True)
+    early = [twin, follow] if unread or followed else [twin]
     if context.violation.accesses[0].origin is Origin.OBJECT:
-        return [*early, *renames, *passed, follow]
+        counted = Strategy(title + "let Keras count the names", objects.drop_the_fixed_name, True)
+        return [counted, *early, *renames, *passed, follow]
     if context.violation.framework != TENSORFLOW:
         nest = Strategy(title + "open `name_scope()`", open_name_scope, True)
         return [nest, *early, *renames, *passed, follow]
@@ -349,7 +348,7 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         renames.insert(
             1, Strategy(title + "let each object count its scope", passes.count_instances)
         )
-    return [*leading, *renames, passed[0], *wraps, passed[1], honour, opened, follow]
+    return [twin, *leading, *renames, passed[0], *wraps, passed[1], honour, opened, follow]
 
 
 def _name_scopes_hold_others(context: Context) -> bool:

@@ -36,6 +36,19 @@ def construct_each_in_its_maker(context: Context, editor: Editor) -> None:
         cells.cell_for_each_use(editor, call, [function.body.body[-1]])
 
 
+def construct_where_it_is_used(context: Context, editor: Editor) -> None:
+    """One method keeps the cell on the object, and another repeats it."""
+    for uses in context.violation.uses:
+        depth = common_prefix(uses[0].made, uses[1].path)
+        makers = [context.call(step) for step in uses[0].made[depth:] if step.kind == StepKind.CALL]
+        origin = next(
+            (c for c in makers[::-1] if cells.is_kept_on_the_object(context.code, c)), None
+        )
+        if origin is None:
+            raise Declined("the cell is not kept on the object")
+        cells.construct_in_user(editor, origin, context.call(uses[1].path[-1]))
+
+
 def copy_each(context: Context, editor: Editor) -> None:
     if context.violation.framework == MXNET:
         raise Declined("a copy of an MXNet cell would keep the names of its weights")
@@ -45,8 +58,24 @@ def copy_each(context: Context, editor: Editor) -> None:
 
 
 _TITLE = "Give each its own weights: "
-STRATEGIES = [
+_STRATEGIES = [
     Strategy(_TITLE + "construct one for each use", construct_each),
     Strategy(_TITLE + "construct one for each use", construct_each_in_its_maker),
+    Strategy(_TITLE + "construct one for each use", construct_where_it_is_used),
     Strategy(_TITLE + "copy the cell for each use", copy_each),
 ]
+
+
+def strategies(context: Context) -> list[Strategy[Tie]]:
+    """A cell that is made and never used is the one that was meant, and no other will do."""
+    first, second, *others = context.violation.uses[0]
+    twin = None
+    if not others and second.role != "item":
+        twin = cells.unused_twin(
+            context.code, context.call(first.made[-1]), context.node(second.path[-1])
+        )
+    if not twin:
+        return _STRATEGIES
+    return [
+        Strategy(_TITLE + "use the cell that is left over", lambda _, editor: editor.replace(*twin))
+    ]

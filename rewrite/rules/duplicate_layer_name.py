@@ -19,7 +19,9 @@ class DuplicateLayerName(DuplicateChecker):
     rule = Rule("RF112", "duplicate-layer-name")
 
     def detect(self, flow: Flow) -> Iterator[Duplicate]:
-        named = (r for r in flow.trace.accesses if r.origin is Origin.OBJECT and not r.numbered)
+        named = (r for r in flow.trace.accesses if r.origin is Origin.OBJECT)
+        # Only a build knows the name that Keras counts.
+        named = (r for r in named if not r.numbered or flow.trace.recorded)
         groups = by((access for access in named if access.creates), lambda access: access.name)
 
         def models(access: VariableAccess) -> set[int]:

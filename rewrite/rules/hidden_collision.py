@@ -19,6 +19,7 @@ from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess, both_happen
 from rewrite.rules.core.duplicates import DuplicateChecker
+from rewrite.rules.core.lookups import misdirected
 from rewrite.source.syntax import default_of, last_name, names_in
 from rewrite.source.workspace import Workspace
 
@@ -37,6 +38,7 @@ class HiddenCollision(DuplicateChecker):
 
     def detect(self, flow: Flow) -> Iterator[Duplicate]:
         suspect = {r.name for r in flow.trace.accesses if _is_suspect(r)}
+        suspect -= {r.name for group in misdirected(flow) for r in group[1:]} if suspect else set()
         asked = (r for r in flow.trace.accesses if r.name in suspect and r.origin is Origin.STORE)
         for tied in duplicates(flow, by(asked, lambda r: (r.graph, r.name)), _are_tied):
             yield tied.stating("is handed to two different layers by reuse")

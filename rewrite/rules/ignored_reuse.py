@@ -82,7 +82,15 @@ def _meant_for_each_use(pair: Pair) -> Evidence | None:
         return None
     is_combined = flow.kinds(node for node, _, _ in pair.meetings) - _OF_SEPARATE_LOSSES
     follows = flow.below(flow.body(pair.a)) & flow.inputs(pair.b)  # also through its gradient
-    if follows or is_combined or not pair.is_trained(pair.b):
+    later = flow.below(flow.body(pair.b), (NodeKind.OPTIMIZE,)) - flow.below(flow.body(pair.a))
+    given = flow.above(later) - flow.above(flow.body(pair.b))
+    has_labels = flow.kinds(given) & {
+        NodeKind.INPUT,
+        NodeKind.ARGUMENT,
+        NodeKind.DATA,
+        NodeKind.RANDOM,
+    }
+    if follows or is_combined or not pair.is_trained(pair.b) or not has_labels:
         return None
     return separate(Weight.FIRM, "each copy is trained by a loss of its own, as a task's head is")
 

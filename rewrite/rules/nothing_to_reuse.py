@@ -11,7 +11,7 @@ from rewrite.evidence.resolve import settled
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision, Intent, Rule, Weight
 from rewrite.model.flow import Flow
-from rewrite.model.trace import readable
+from rewrite.model.trace import Outcome, readable
 from rewrite.model.violations import Refusal
 from rewrite.rules.core.duplicates import DuplicateChecker
 from rewrite.rules.core.lookups import RefusalChecker, failed_lookups
@@ -38,7 +38,12 @@ class AskedForByAnotherName(DuplicateChecker):
         for lookup in failed_lookups(flow):
             if isinstance(lookup, Duplicate):
                 made = readable(lookup.pair[0].name)
-                problem = f"does not exist: the first use made it as `{made}`"
+                wrong = (
+                    "does not exist"
+                    if lookup.pair[1].outcome is Outcome.MISSING
+                    else "is another layer's"
+                )
+                problem = f"{wrong}: the first use made it as `{made}`"
                 yield lookup.stating(problem, names_differ=True)
 
     def decide(self, violation: Duplicate, workspace: Workspace) -> Decision:

@@ -14,6 +14,7 @@ from rewrite.model.kinds import Repeat, StepKind
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.recreations import RecreationChecker, first_counterparts, lasting
 from rewrite.rules.core.remade import remade
+from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 
 
@@ -25,6 +26,9 @@ class RemadeOnEachCall(RecreationChecker):
         return (made for made in remade(flow) if made.kind == Repeat.CALL)
 
     def decide(self, violation: Recreation, workspace: Workspace) -> Decision | None:
+        owner, _, method = (violation.trace.function or "").partition(".")
+        if method == "call" and Usage(workspace).is_only_a_builder(owner):
+            return None
         return state.lasting(
             violation, workspace, "a layer keeps its weights from one call to the next"
         )

@@ -47,7 +47,7 @@ class TiedCell(Checker[Tie]):
         for use in (use for use in flow.trace.uses if use.role in _PROBLEMS):
             grouped[use.cell, -1 if use.role == "rnn" else use.container].append(use)
         by_site: dict[Site, list[tuple[CellUse, ...]]] = defaultdict(list)
-        for uses in grouped.values():
+        for uses in _with_later_layers(flow, list(grouped.values())):
             tied = [
                 b for a, b in pairwise(uses) if both_happen(a.guard, b.guard) and _ties(flow, a, b)
             ]
@@ -95,11 +95,25 @@ class TiedCell(Checker[Tie]):
         )
 
     def strategies(self, context: repairs.RepairContext[Tie]) -> Sequence[repairs.Strategy[Tie]]:
-        return repairs.untie.STRATEGIES
+        return repairs.untie.strategies(context)
 
     def answered(self, violation: Tie, decision: Decision, workspace: Workspace) -> Decision | None:
         said = answers.said_at([violation.site, violation.related[0][0]], workspace)
         return None if set(said.values()) == {Intent.SHARE} else answers.settled_by(said, decision)
+
+
+def _with_later_layers(flow: Flow, groups: list[list[CellUse]]) -> list[list[CellUse]]:
+    """One cell in both directions of two layers is one fault, with four uses."""
+    joined: list[list[CellUse]] = []
+    for uses in groups:
+        lower = next((g for g in joined if g[0].cell == uses[0].cell and g[1:] and uses[1:]), None)
+        feeding = flow.above([uses[0].input]) if lower and uses[0].input is not None else ()
+        if lower and lower[-1].path != uses[0].path and lower[-1].path[:-1] == uses[0].path[:-1]:
+            if any(flow.nodes[node].path == lower[-1].path for node in feeding):
+                lower += uses
+                continue
+        joined.append(uses)
+    return joined
 
 
 def _ties(flow: Flow, first: CellUse, second: CellUse) -> bool:

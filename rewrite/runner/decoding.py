@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -29,6 +30,7 @@ from rewrite.model.trace import (
     Outcome,
     Plain,
     Reuse,
+    Site,
     Step,
     Trace,
     VariableAccess,
@@ -111,9 +113,25 @@ def trace(report: protocol.Report, workspace: Workspace, entry: str) -> Trace:
         CellUse(**{**u, "path": paths[u["path"]], "made": paths[u["made"]]}) for u in report["uses"]
     )
     placed = tuple(access for access in accesses if access.path)
-    return Trace(
-        entry, nodes, placed, tuple(uses), arguments, recorded=True, complete=not report["failure"]
+    failure = report["failure"]
+    error = _reuse_error(failure, workspace) if failure else None
+    return Trace(entry, nodes, placed, tuple(uses), arguments, True, not failure, error=error)
+
+
+def _reuse_error(failure: protocol.Failure, workspace: Workspace) -> tuple[str, Site] | None:
+    line, known = (
+        failure["where"].rpartition(":")[2],
+        (*tensorflow.REUSE_ERRORS, *mxnet.REUSE_ERRORS),
     )
+    if not line.isdigit() or not any(re.search(error, failure["message"]) for error in known):
+        return None
+    try:
+        syntax = workspace.syntax(failure["file"])
+        statement = syntax.statement_at(int(line))
+    except UnreadableError:
+        return None
+    calls = [n for n in ast.walk(statement) if isinstance(n, ast.Call)] if statement else []
+    return (failure["message"], syntax.site(calls[0])) if calls else None
 
 
 def _access(

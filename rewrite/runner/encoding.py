@@ -83,7 +83,14 @@ def intervention(given: Intervention) -> protocol.Intervention:
         "create": dict(given.create),
         "clone": sorted(given.clone),
         "once": [
-            {"file": o.file, "numbers": list(o.numbers), "each": o.each, "restart": o.restart}
+            {
+                "file": o.file,
+                "numbers": list(o.numbers),
+                "each": o.each,
+                "restart": o.restart,
+                "constant": o.constant,
+                "builder": o.builder,
+            }
             for o in given.once
         ],
         "unaided": given.unaided,

@@ -41,6 +41,17 @@ class Usage:
     def is_used_elsewhere(self, name: str, path: str) -> bool:
         return any(re.search(rf"\b{name}\b", syntax.file.text) for syntax in self.importers(path))
 
+    def is_only_a_builder(self, class_name: str) -> bool:
+        """Whether the `call` of its objects is invoked outright, so that Keras never runs it."""
+        made = self._nodes(rf"\b{class_name}\(", ast.Call)
+        uses = [
+            use
+            for syntax, call in made
+            if last_name(call) == class_name
+            for use in _uses(syntax, call)
+        ]
+        return bool(uses) and all(getattr(use, "attr", "") == "call" for use in uses)
+
     def descendants(self, name: str) -> list[ast.ClassDef]:
         names, found = [name], []
         for base in names:
@@ -64,6 +75,27 @@ class Usage:
                 is_outside = last_name(node.value) != "self" and class_name in syntax.file.text
                 if is_inherited or is_outside:
                     return place(syntax, node)
+        for syntax in self.matching(r"\bsetattr\(|\bvars\(|__dict__"):
+            for other in syntax.parents if class_name in syntax.file.text else ():
+                is_named = isinstance(other, ast.Constant) and other.value == attribute
+                if isinstance(other, ast.Constant | ast.keyword) and (
+                    is_named or getattr(other, "arg", "") == attribute
+                ):
+                    return place(syntax, other)
+        return None
+
+    def counter_of_layers(self, class_name: str) -> str | None:
+        """Where a model's layers are picked from the end of their list."""
+        for syntax, node in self._nodes(r"\.layers\b(?!\.)", ast.Attribute):
+            holder = syntax.parents[node]
+            is_unpacked = any(isinstance(t, ast.Tuple) for t in getattr(holder, "targets", ()))
+            is_from_the_end = isinstance(holder, ast.Subscript) and "-" in ast.unparse(holder.slice)
+            if (
+                node.attr == "layers"
+                and (is_unpacked or is_from_the_end)
+                and class_name in syntax.file.text
+            ):
+                return place(syntax, node)
         return None
 
     def keywords_of_rivals(
@@ -95,7 +127,17 @@ class Usage:
             yield from (function for _, function in functions if function.name == name)
 
 
-def place(syntax: Syntax, node: ast.expr | ast.stmt) -> str:
+def _uses(syntax: Syntax, made: ast.Call) -> list[ast.AST]:
+    """What holds the object: the expression around it, or around each read of its name."""
+    holder = syntax.parents[made]
+    if not isinstance(holder, ast.Assign) or not isinstance(holder.targets[0], ast.Name):
+        return [holder]
+    nodes = ast.walk(syntax.function(holder) or syntax.file.tree)
+    reads = (n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
+    return [syntax.parents[read] for read in reads if read.id == holder.targets[0].id]
+
+
+def place(syntax: Syntax, node: ast.expr | ast.stmt | ast.keyword) -> str:
     return f"{os.path.basename(syntax.file.path)}:{node.lineno}"
 
 

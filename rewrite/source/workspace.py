@@ -53,7 +53,7 @@ class Workspace:
     def reopened(self) -> Workspace:
         """The same files, without the memory that reading them took."""
         other = Workspace(self.root, self.buffers)
-        other.overlay = self.overlay
+        other.overlay, other.sources = self.overlay, self.sources
         return other
 
     def syntax(self, path: str) -> Syntax:

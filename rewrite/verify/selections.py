@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from rewrite.frameworks import tensorflow
+from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace
 from rewrite.source.syntax import Syntax, last_name
@@ -43,7 +43,7 @@ def _is_lost(text: str, old: str, kept: set[str]) -> bool:
     """A whole name, or a tensor in a scope that is gone."""
     name = _OUTPUT.sub("", text)
     if name == old:
-        return "/" in text or text != name
+        return "/" in text or text != name or text.endswith(mxnet.ENDINGS)
     scope = name.rpartition("/")[0] + "/"
     return text != name and old.startswith(scope) and not any(n.startswith(scope) for n in kept)
 
@@ -70,7 +70,7 @@ def _is_a_part(index: str, text: str, name: str) -> bool:
 
 def _matches(how: str, pattern: str, name: str) -> bool:
     try:
-        return bool(getattr(re, how)(pattern, f"{name}:0"))
+        return bool(getattr(re, how)(pattern, name))
     except re.error:
         return False
 
@@ -84,33 +84,53 @@ def _filters(trace: Trace, usage: Usage) -> Iterator[tuple[str, str, Test]]:
     makers = sorted({step.site.file for access in trace.accesses for step in access.path})
     others = (syntax for file in makers for syntax in usage.importers(file))
     for syntax in dict.fromkeys([*map(usage.workspace.syntax, files), *others]):
+        has_names = any(word in syntax.file.text for word in mxnet.LISTING)
         for tested in syntax.parents:
             if isinstance(tested, ast.Compare | ast.Call):
-                for given, test in _tests(tested):
+                for given, test in _tests(tested, has_names):
                     for text in _values(syntax, given, set()):
                         yield place(syntax, tested), _OUTPUT.sub("", text), test
 
 
-def _reads_a_name(node: ast.AST) -> bool:
-    return any(isinstance(n, ast.Attribute) and n.attr == "name" for n in ast.walk(node))
+def _reads_a_name(node: ast.AST, has_names: bool) -> bool:
+    """MXNet hands out the names themselves, so with `has_names` any plain name may hold one."""
+    is_plain = (
+        has_names
+        and isinstance(getattr(node, "value", node), ast.Name)
+        and not last_name(node).isupper()
+    )
+    return is_plain or any(
+        isinstance(n, ast.Attribute) and n.attr == "name" for n in ast.walk(node)
+    )
 
 
-def _tests(node: ast.Compare | ast.Call) -> Iterator[tuple[ast.expr, Test]]:
+def _ends(text: str, name: str) -> bool:
+    return name.endswith(text)
+
+
+def _tests(node: ast.Compare | ast.Call, has_names: bool) -> Iterator[tuple[ast.expr, Test]]:
     """What a variable's name is held against, and how."""
+    is_name = partial(_reads_a_name, has_names=has_names)
     if isinstance(node, ast.Compare):
         left, right = node.left, node.comparators[0]
-        is_search = isinstance(node.ops[0], ast.In | ast.NotIn) and last_name(right) == "name"
-        if _reads_a_name(left) != _reads_a_name(right):
-            text, subject = (right, left) if _reads_a_name(left) else (left, right)
+        is_search = isinstance(node.ops[0], ast.In | ast.NotIn) and isinstance(
+            right, ast.Name | ast.Attribute
+        )
+        if is_name(left) != is_name(right):
+            text, subject = (right, left) if is_name(left) else (left, right)
             index = ast.unparse(subject.slice) if isinstance(subject, ast.Subscript) else ""
-            yield text, _is_inside if is_search else partial(_is_a_part, index)
+            yield text, _is_inside if is_search and subject is right else partial(_is_a_part, index)
     elif (how := last_name(node)) in tensorflow.SELECTING:
         given = [*node.args[how == tensorflow.GET_COLLECTION :], *(k.value for k in node.keywords)]
         yield from ((value, _starts) for value in given)
-    elif node.args and _reads_a_name(node.func) and how in ("startswith", "endswith", "find"):
-        ends: Test = lambda text, name: name.endswith(text)  # noqa: E731
-        yield node.args[0], {"startswith": _starts, "endswith": ends}.get(how, _is_inside)
-    elif how in ("match", "search") and node.args and _reads_a_name(node.args[-1]):
+    elif how in mxnet.SELECTING:
+        yield from (
+            (value, partial(_matches, "match"))
+            for value in [*node.args, *(k.value for k in node.keywords)][:1]
+        )
+    elif node.args and is_name(node.func) and how in ("startswith", "endswith", "find"):
+        yield node.args[0], {"startswith": _starts, "endswith": _ends}.get(how, _is_inside)
+    elif how in ("match", "search") and node.args and is_name(node.args[-1]):
         pattern = node.args[0] if node.args[1:] else getattr(node.func, "value", node.func)
         yield pattern, partial(_matches, how)
 

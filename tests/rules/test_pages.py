@@ -8,8 +8,10 @@ import pytest
 from rewrite import api
 from tests.support import TF1, assert_repairs, write
 
+WITH_EXAMPLES = [rule for rule in api.RULES if rule.code not in ("RF109", "RF117")]
 
-@pytest.mark.parametrize("rule", [r for r in api.RULES if r.code != "RF109"], ids=lambda r: r.code)
+
+@pytest.mark.parametrize("rule", WITH_EXAMPLES, ids=lambda r: r.code)
 def test_the_example_on_a_rules_page(rule, tmp_path, warm):
     before, after = re.findall(r"```python\n(.*?)```", api.explain(rule.name), re.DOTALL)
     write(tmp_path, main=before)

@@ -44,10 +44,13 @@ class _Session(Value):
     def __init__(self, m: Interpreter, args: Args) -> None:
         given = args.get("graph", 1)
         self.graph = given if isinstance(given, Graph) else None if given else tf_store.graph(m)
+        self.outer: Graph | None = None
         m.effects += 1
         m.event(NodeKind.SESSION)
 
     def get(self, m: Interpreter, name: str) -> Any:
+        if name == "close" and self.outer and self.outer is not self.graph:
+            return Native(lambda m, args: m.put(m.context, "graph", self.outer))
         if name == "as_default":
             return Native(lambda m, args: Block(lambda body: body(self)))
         return (self.graph or Unknown()) if name == "graph" else Unknown().get(m, name)
@@ -91,7 +94,11 @@ class _Optimizer(Value):
 
 @handles(HANDLERS, "Session InteractiveSession")
 def _session(m: Interpreter, api: str, args: Args) -> Value:
-    return _Session(m, args)
+    session = _Session(m, args)
+    if api == "InteractiveSession":  # its graph is the default one until it is closed
+        session.outer = tf_store.graph(m)
+        m.put(m.context, "graph", session.graph or Graph(m))
+    return session
 
 
 @handles(HANDLERS, "MonitoredTrainingSession MonitoredSession SingularMonitoredSession")
@@ -245,6 +252,8 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
     result = m.tensor(kind, () if kind == NodeKind.SHAPE else args.values())
     if kind == NodeKind.INPUT:
         result.attributes = {"declared": (dotted, args)}
+    elif api in table.SHAPED:
+        result.attributes = {"filled": tf_store.shape_of(args.get("shape", 0))}
     result.is_tensor = gives_tensor
     return result
 

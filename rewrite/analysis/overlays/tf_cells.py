@@ -61,6 +61,9 @@ class Cell(Owner, Base):
         return self if name == "__call__" else Unknown()
 
     def call(self, m: Interpreter, args: Args) -> Any:
+        given = args.keywords.get("scope", args.positional[2] if args.positional[2:] else None)
+        if given is not None and self.variables and not self.instance:
+            self.scope = given  # in place of the one that is named after its class
         if self.instance and self.instance.defines("call"):
             with self.own_scope(m) as first:
                 if first and self.instance.defines("build"):
@@ -163,7 +166,11 @@ def _rnn(m: Interpreter, api: str, args: Args) -> Unknown:
     everything, call = m.derived(args.values()), m.node(NodeKind.STACK)
     results: list[Any] = []
     with (
-        variable_scope(m, row.default if name is None else name),
+        variable_scope(
+            m,
+            name if row.counts_on or name is not None else row.default,
+            row.default if row.counts_on else None,
+        ),
         m.setting(m.context, "rnn", (m.path, api)),
     ):
         results += make_variables(m, api, row.variables)

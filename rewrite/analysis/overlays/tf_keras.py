@@ -35,6 +35,12 @@ def _layers_in(values: Iterable[Any], depth: int = 3) -> Iterator[Layer]:
             yield from _layers_in(inner, depth - 1)
 
 
+def traced_by_fit(m: Interpreter, function: Any, arguments: int) -> None:
+    if isinstance(function, Function):
+        given = Args([m.tensor(NodeKind.DATA) for _ in range(arguments)])
+        callback(m, Repeat.FIT, Value(), lambda args: m.call(function, args), given)
+
+
 class _Owner(Base):
     """`handle` stands for the object in the flow. `built` is set once its variables may exist."""
 
@@ -95,6 +101,10 @@ class Layer(_Owner):
         trains = bool(row) and truth(args.keywords.get("trainable", True)) is True
         if self.api != "Module":
             self.declare(m, "layer", args, shape=width, trainable=trains)
+        for keyword in (
+            key for key in args.keywords if key.endswith(("regularizer", "constraint"))
+        ):
+            traced_by_fit(m, args.keywords[keyword], 1)
         self.declares_input = bool(_DECLARE_AN_INPUT & args.keywords.keys()) or args.open
         if kind == "Sequential":
             self._add(m, Args(getattr(args.get("layers", 0), "items", ())))
@@ -129,7 +139,8 @@ class Layer(_Owner):
         self._note_members(m)
 
     def _note_members(self, m: Interpreter) -> None:
-        m.tensor(NodeKind.MODEL, [member.handle for member in self.state["members"]])
+        kind = self.api.rpartition(".")[2]
+        m.tensor(NodeKind.MODEL, [member.handle for member in self.state["members"]], kind)
 
     def get(self, m: Interpreter, name: str) -> Any:
         if name in _RUNS:
@@ -150,12 +161,19 @@ class Layer(_Owner):
     def _add_weight(self, m: Interpreter, args: Args) -> Unknown:
         shape, name = tf_store.shape_of(args.keywords.get("shape")), args.keywords.get("name")
         trainable = truth(args.keywords.get("trainable", True)) is True
+        traced_by_fit(m, args.keywords.get("regularizer"), 1)
         full = f"{self.name}/{text_of(name or 'variable')}"
         details: dict[str, Any] = {"shape": shape, "trainable": trainable, "numbered": True}
         return tf_store.record(m, full, Origin.PLAIN, api="add_weight", owner=self.made, **details)
 
     def _compile(self, m: Interpreter, args: Args) -> None:
         m.put(self.state, "eager", truth(args.get("run_eagerly")) is not False)
+        losses = args.get("loss", 1)
+        given = (
+            losses.entries.values() if type(losses) is Table else getattr(losses, "items", [losses])
+        )
+        for loss in () if self.state["eager"] else given:
+            traced_by_fit(m, loss, 2)
 
     def _load(self, m: Interpreter, args: Args) -> Unknown:
         self.take_as_built(m)
@@ -262,8 +280,11 @@ class _Metric(_Owner):
 
 
 class _Optimizer(_Owner):
-    def __init__(self, m: Interpreter, api: str, args: Args) -> None:
+    """One that `is_strict` takes no other weights than those of its first step."""
+
+    def __init__(self, m: Interpreter, api: str, args: Args, is_strict: bool) -> None:
         super().__init__(m, api)
+        self.is_strict = is_strict
         self.declare(m, "optimizer", args, shape=(), trainable=False)
         self.has_slots = not api.endswith(".SGD") or truth(args.get("momentum", 1, 0)) is True
 
@@ -275,6 +296,10 @@ class _Optimizer(_Owner):
     def _update(self, m: Interpreter, args: Args) -> Unknown:
         if self.state["built"] is False and self.has_slots:
             self.own(m, "momentum", Origin.SLOT, trainable=False)
+        if self.is_strict and (self.state["built"] is False or self.state.get("applied")):
+            m.put(self.state, "applied", True)  # the place stands for the weights
+            place = (self.made, m.path, "update", hash(m.path[-1].site) if m.path else 0)
+            m.record.uses.append(CellUse(m.node(NodeKind.USE), id(self), *place, guard=m.guard))
         m.put(self.state, "built", True)
         return m.tensor(NodeKind.UPDATE, [self.handle, *args.values()])
 
@@ -283,10 +308,19 @@ def construct(m: Interpreter, dotted: str, args: Args) -> Value | None:
     """None for what is no class of ours."""
     *modules, name = dotted.split(".")
     api = table.row_name(dotted)
+    if "regularizers" in modules and name == "get" and isinstance(args.get("", 0), Function):
+        return args.positional[0]  # type: ignore[no-any-return]
+    if "backend" in modules and api in table.BACKEND_VARIABLES:
+        return tf_store.record(m, name, Origin.PLAIN, api=api, numbered=True)
+    if "applications" in modules and name[:1].isupper():
+        network = Layer(m, "keras.Model")
+        network.name, network.variables = name.lower(), ("kernel",)
+        network.declare(m, "layer", args, shape=(), trainable=True)
+        return network
     if not name[:1].isupper() or name in _INPUTS:
         return m.tensor(NodeKind.INPUT) if name in _INPUTS else None
     if "optimizers" in modules and "schedules" not in modules:
-        return _Optimizer(m, api, args)
+        return _Optimizer(m, api, args, not {"legacy", "python"} & set(modules))
     if "metrics" in modules:
         return _Metric(m, api, args)
     if "layers" not in modules and name not in _MODELS:

@@ -79,6 +79,7 @@ class Owner(Value):
         self.default = default if self.name is None else text_of(self.name)
         self.reuse = args.get("reuse") or args.get("_reuse")
         self.state: dict[str, Any] = {}
+        self.scope: Any = None  # given to its first call
         m.effects += 1
 
     @contextlib.contextmanager
@@ -87,7 +88,7 @@ class Owner(Value):
         captured = self.state.get("scope")
         if captured is not None and not isinstance(captured, Scope):
             captured = Scope(fresh_token(), Reuse.UNKNOWN)
-        name = captured or (self.default if truth(self.reuse) else None)
+        name = captured or self.scope or (self.default if truth(self.reuse) else None)
         with variable_scope(m, name, self.default, bool(captured) or self.reuse) as opened:
             m.put(self.state, "scope", captured or opened)
             yield captured is None
@@ -95,7 +96,8 @@ class Owner(Value):
     def weights(self, m: Interpreter, api: str, names: tuple[str, ...], width: Any) -> list[Any]:
         with self.own_scope(m) as first:
             if first:
-                made = make_variables(m, api, names, width, not truth(self.reuse), self.made)
+                is_counted = not truth(self.reuse) and self.scope is None
+                made = make_variables(m, api, names, width, is_counted, self.made)
                 m.put(self.state, "weights", m.tensor(NodeKind.WEIGHTS, made) if made else None)
         return [self.state.get("weights")]
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
+from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter, Replay, handles
 from rewrite.analysis.values import (
     Args,
@@ -36,6 +38,7 @@ from rewrite.model.trace import (
     is_exact,
     shapes_differ,
 )
+from rewrite.source.syntax import names_in
 
 # Each handler gets the name of the row that was called, then the arguments.
 HANDLERS: dict[str, Callable[[Interpreter, str, Args], Any]] = {}
@@ -254,11 +257,32 @@ def _variable_scope(m: Interpreter, api: str, args: Args) -> Block:
     def run(body: Callable[[Any], None]) -> None:
         name, default = args.get("name_or_scope", 0), args.get("default_name", 1)
         with variable_scope(m, name, default, args.get("reuse", 8)) as opened:
-            has_getter = args.keywords.get("custom_getter") is not None  # it may do anything
+            getter = args.keywords.get("custom_getter")
+            has_getter = getter is not None and not _only_forwards(getter)
             with m.in_unknown_scope() if has_getter else contextlib.nullcontext():
                 body(opened)
 
     return Block(run)
+
+
+def _only_forwards(getter: Any) -> bool:
+    """Whether a custom getter always asks once for the very variable. Others may do anything."""
+    if not isinstance(getter, Function) or not getter.positional:
+        return False
+    inner, *given = getter.positional
+    nodes = list(ast.walk(getter.node))
+    calls = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == inner]
+    is_plain = not any(
+        isinstance(n, ast.If | ast.IfExp | ast.With | ast.Try | ast.Subscript) for n in nodes
+    )
+    if len(calls) != 1 or not is_plain or set(given[:1]) & names_in(getter.node, ast.Store):
+        return False
+    first = ast.unparse(calls[0].args[0]) if calls[0].args else ""
+    return (
+        first.startswith((*given[:1], "*"))
+        and first.lstrip("*").isidentifier()
+        and "reuse" not in ast.dump(getter.node)
+    )
 
 
 @handles(HANDLERS, "variable_op_scope")
@@ -308,7 +332,9 @@ def _plain_variable(m: Interpreter, api: str, args: Args) -> Unknown:
     given = args.get("name", 5)
     name = scope(m).below("Variable" if given is None else text_of(given))
     trainable = truth(args.get("trainable", 1, True)) is True
-    return record(m, name, Origin.PLAIN, api=api, trainable=trainable, numbered=True)
+    first = args.get("initial_value", 0)
+    shape = first.known().get("filled") if isinstance(first, Unknown) else None
+    return record(m, name, Origin.PLAIN, api=api, trainable=trainable, numbered=True, shape=shape)
 
 
 @handles(HANDLERS, "Graph")

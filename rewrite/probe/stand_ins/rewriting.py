@@ -111,11 +111,11 @@ class Rewriting(ast.NodeTransformer):
 
     def visit_Call(self, node):
         # type: (Any) -> Any
-        holder = node.func if id(node.func) not in self.written else None  # around a `map`
+        holder = node.func if id(node.func) not in self.written else None  # our own wrapper
         names = dotted(node.func)
         self.generic_visit(node)
         if holder:
-            holder.args = [_call(CALLEE, holder.args[0])]
+            holder.args[0] = _call(CALLEE, holder.args[0])
         elif ".".join(names) not in _BUILTINS and names[-1] not in _FUNCTIONS:
             node.func = _call(CALLEE, node.func)
         return node

@@ -23,6 +23,7 @@ class Checker(Generic[V]):
 
     rule: ClassVar[Rule]
     family: ClassVar[str] = ""  # of rules that two traces may each take one fault for
+    is_last_resort: ClassVar[bool] = False  # it speaks only where no other rule does
 
     def detect(self, flow: Flow) -> Iterable[V]:
         return ()
@@ -37,6 +38,10 @@ class Checker(Generic[V]):
     def strategies(self, context: repairs.RepairContext[V]) -> Sequence[repairs.Strategy[V]]:
         """The ways to carry out the intent, the most natural first. May raise Declined."""
         return ()
+
+    def obstacle(self, violation: V, decision: Decision) -> str | None:
+        """What rules out every repair in this program, also one that is made for another."""
+        return None
 
     def answered(self, violation: V, decision: Decision, workspace: Workspace) -> Decision | None:
         """After `# reusefix:` comments. None means that the program does what they ask for."""

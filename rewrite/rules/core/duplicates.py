@@ -13,7 +13,7 @@ from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import TENSORFLOW, Origin, VariableAccess
+from rewrite.model.trace import TENSORFLOW, Origin, VariableAccess, readable
 from rewrite.rules.core.checker import Checker
 from rewrite.source.workspace import Workspace
 
@@ -48,6 +48,13 @@ class DuplicateChecker(Checker[Duplicate]):
         refusal = violation.trace.first_refusal
         for copy in (copy for copy in under if copy.step.site not in keepers):
             moved += [r for r in under[copy] if r.numbered or r.time >= refusal]
+        if violation.in_loop and refusal <= violation.time:  # no other pass was ever saved
+            loop = violation.copies[0].step.site
+            moved += [
+                r
+                for r in violation.trace.accesses
+                if r.time >= refusal and any(s.site == loop for s in r.path)
+            ]
         return Expectation(
             violation,
             {access: earlier for access, earlier in placed.items() if earlier},
@@ -72,6 +79,13 @@ class DuplicateChecker(Checker[Duplicate]):
         if context.violation.framework == TENSORFLOW:
             return repairs.reusing.strategies(context)
         return repairs.hoisting.STRATEGIES
+
+    def obstacle(self, violation: Duplicate, decision: Decision) -> str | None:
+        is_apart = decision.intent is Intent.SEPARATE
+        for stray in pairing.stray_lookups(violation, decision) if is_apart else ():
+            name, line = readable(stray.name), stray.path[-1].site.line
+            return f"line {line} also looks up `{name}`, and might mean either copy"
+        return None
 
     def answered(
         self, violation: Duplicate, decision: Decision, workspace: Workspace

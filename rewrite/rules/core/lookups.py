@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rewrite.evidence.resolve import settled
+from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate, duplicates
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
@@ -43,6 +44,7 @@ class RefusalChecker(Checker[Refusal]):
 def failed_lookups(flow: Flow) -> Iterator[Duplicate | Refusal]:
     trace = flow.trace
     missing = [access for access in trace.accesses if access.outcome is Outcome.MISSING]
+    yield from duplicates(flow, misdirected(flow))
     if not missing:
         return
     made = [r for r in trace.accesses if r.outcome is Outcome.CREATED and r.origin is Origin.STORE]
@@ -62,6 +64,21 @@ def failed_lookups(flow: Flow) -> Iterator[Duplicate | Refusal]:
             grouped[leaked, cause].append(access)
     yield from duplicates(flow, twins.values())
     yield from (_refusal(flow, refused, leaked) for (leaked, _), refused in grouped.items())
+
+
+def misdirected(flow: Flow) -> list[list[VariableAccess]]:
+    """An unnamed layer that is given `reuse` asks for `dense`, though it made `dense_1`."""
+    made: dict[tuple[object, ...], list[VariableAccess]] = defaultdict(list)
+    found: dict[VariableAccess, list[VariableAccess]] = {}
+    for access in (r for r in flow.trace.accesses if r.api in tensorflow.LAYERS):
+        alike = made[access.graph, access.path[-1].site, _uncounted(access)]
+        if access.outcome is Outcome.CREATED and access.numbered:
+            alike.append(access)
+        elif alike and access.outcome in (Outcome.REUSED, Outcome.MISMATCHED):
+            if all(other.name != access.name for other in alike):
+                twin = max(alike, key=lambda other: common_suffix(other.path, access.path))
+                found.setdefault(twin, [twin]).append(access)
+    return list(found.values())
 
 
 def _had_its_use(access: VariableAccess, served: list[VariableAccess]) -> bool:

@@ -11,7 +11,8 @@ from rewrite.evidence import state
 from rewrite.model.build import Once
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
-from rewrite.model.trace import Origin, VariableAccess
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Origin, VariableAccess, within
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import Checker
 from rewrite.source.workspace import Workspace
@@ -27,16 +28,38 @@ class RecreationChecker(Checker[Recreation]):
         numbers = tuple(n for n, node in enumerate(syntax.numbered) if node in inside)
         restart = state.restarts(violation, decision)
         each = decision.intent is Intent.SEPARATE and not restart
-        return replace(lasting(violation), once=(Once(syntax.file.path, numbers, each, restart),))
+        constant = state.is_a_constant(violation, workspace)
+        once = Once(syntax.file.path, numbers, each, restart, constant)
+        if _builds_a_model(violation) and not each:
+            once = Once(
+                once.file,
+                (),
+                builder=next(
+                    n for n in numbers if syntax.site(syntax.numbered[n]) == violation.site
+                ),
+            )
+        return replace(
+            lasting(violation), once=(once,), unsaved=() if constant else violation.accesses
+        )
 
     def strategies(
         self, context: repairs.RepairContext[Recreation]
     ) -> Sequence[repairs.Strategy[Recreation]]:
+        if state.is_a_constant(context.violation, context.workspace):
+            return repairs.create_once.AS_A_TENSOR
         return repairs.create_once.out_of_the_call(context)
 
     def reconciled(self, violation: Recreation, recorded: Decision, analysed: Decision) -> Decision:
         is_open = not recorded.intent and not recorded.evidence
         return analysed if is_open and violation.inner else recorded
+
+
+def _builds_a_model(violation: Recreation) -> bool:
+    """Its layers cannot be handed out one by one: they would be wired a second time."""
+    call, flow = violation.sample.path[: violation.maker + 1], violation.flow
+    inputs = (flow.nodes[node].path for node in flow.of_kind(NodeKind.INPUT))
+    is_inside = len(violation.sample.path) > len(call)
+    return is_inside and any(within(path, call) for path in inputs)
 
 
 def lasting(

@@ -88,7 +88,9 @@ def _round_of(
     path = access.path
     route = tuple(step.site for step in path)
     if route not in loops:  # the first speaks for all: the last is often kept
-        loops[route] = _training_loops(flow, access) if flow.of_kind(NodeKind.OPTIMIZE) else None
+        # In a graph, `minimize` only adds an operation, and is no step of training.
+        trains = flow.of_kind(NodeKind.OPTIMIZE) and not flow.of_kind(NodeKind.SESSION)
+        loops[route] = _training_loops(flow, access) if trains else None
     if not (found := loops[route]):
         return None
     outer, inner = found
@@ -141,7 +143,12 @@ def _maker_depth(flow: Flow, access: VariableAccess, start: int) -> int:
         is_fed = NodeKind.DATA in flow.kinds(span) or any(
             source not in span for n in span for source in flow.nodes[n].inputs
         )
-        if users <= set(BOOKKEEPING) or (NodeKind.MODEL in flow.kinds(span) and not is_fed):
+        # In one statement with its constructor, a layer gets its weights only by being applied.
+        owned = (r for r in flow.trace.accesses if r.owner == path and r.origin is Origin.KERAS)
+        is_applied = any(r.path[-1].site[:3] == path[-1].site[:3] for r in owned if r.path != path)
+        if (users <= set(BOOKKEEPING) and not is_applied) or (
+            NodeKind.MODEL in flow.kinds(span) and not is_fed
+        ):
             return depth
     return len(path) - 1
 

@@ -35,6 +35,7 @@ class EagerHooks(object):
         self.differentiated = set()  # type: set[Any]
         self.targets = []  # type: list[int]
         self._updating = False
+        self._optimizers = {}  # type: dict[Any, Any]
         tape = importlib.import_module("tensorflow.python.eager.backprop").GradientTape
         around(tape, "gradient", self._gradient)
         around(tape, "__enter__", self._count_tapes(1))
@@ -100,11 +101,34 @@ class EagerHooks(object):
         if self._is_watched() and not self._updating:
             made = self.objects.objects.get(id(optimizer))
             self.recorder.node("update", inputs=[made.access["variable"]] if made else [])
+            if made and args and not self.recorder.position.split()[1]:
+                args = (list(args[0]),) + args[1:]
+                optimizer = self._able_to_update(made, args)
         updating, self._updating = self._updating, True
         try:
             return self._quietly(lambda: original(optimizer, *args, **kwargs))
         finally:
             self._updating = updating
+
+    def _able_to_update(self, made, args):
+        # type: (Made, tuple[Any, ...]) -> Any
+        """Since Keras 2.11 an optimizer refuses new weights, so another like it steps in."""
+        optimizer, recorder = made.value, self.recorder
+        is_paired = bool(args[0]) and isinstance(args[0][0], (tuple, list))
+        weights = [pair[1] for pair in args[0]] if is_paired else flatten(args[1:2])
+        known = getattr(optimizer, "_trainable_variables_indices", None) or getattr(
+            optimizer, "_index_dict", {}
+        )
+        is_new = bool(known) and any(optimizer._var_key(weight) not in known for weight in weights)
+        path = recorder.path()
+        key = (id(optimizer), recorder.steps[path][-1][:2]) if is_new else id(optimizer)
+        if key not in self._optimizers:
+            twin = self._quietly(lambda: made.again(lambda value: value)) if is_new else optimizer
+            self._optimizers[key] = twin
+            use = {"time": recorder.node("refusal" if is_new else "use", path), "path": path}
+            use.update(cell=id(optimizer), made=made.access["path"], container=id(twin))
+            recorder.uses.append(dict(use, role="update", key=recorder.key(path, "cell")))
+        return self._optimizers[key]
 
     def _load(self, original, layer, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any
@@ -149,7 +173,9 @@ class EagerHooks(object):
             else:
                 plain.add(made.row)
         weightless = {key for key, m in self.objects.objects.items() if not m.access["trainable"]}
-        self.recorder.uses[:] = [u for u in self.recorder.uses if u["cell"] not in weightless]
+        self.recorder.uses[:] = [
+            u for u in self.recorder.uses if u["cell"] not in weightless or u["role"] == "update"
+        ]
         read, untrained = _above(rows, self.targets), []
         for made in self.objects.variables:
             key, access = self.stream.key(made.value), made.access

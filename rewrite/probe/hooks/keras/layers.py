@@ -153,16 +153,18 @@ class Layers(object):
     def _add(self, original, sequence, layer, *args, **kwargs):
         # type: (Callable[..., Any], Any, Any, *Any, **Any) -> Any
         if self.callbacks.is_watched():
-            self._join(list(sequence.layers) + [layer])
+            self._join(list(sequence.layers) + [layer], "Sequential")
         return original(sequence, layer, *args, **kwargs)
 
-    def _join(self, layers):
-        # type: (list[Any]) -> None
+    def _join(self, layers, kind="Model"):
+        # type: (list[Any], str) -> None
         known = {id(layer): self.objects.objects.get(id(layer)) for layer in layers}
         members = sorted((m for m in known.values() if m), key=lambda made: made.access["time"])
         if not members or not self.callbacks.is_watched():
             return
-        self.recorder.node("model", inputs=[made.access["variable"] for made in members])
+        self.recorder.node(
+            "model", inputs=[made.access["variable"] for made in members], label=kind
+        )
         names = set()  # type: set[str]
         for made in members:
             if made.name in names and made.value.name == made.name:

@@ -5,6 +5,7 @@ An intervention hands out an earlier one instead.
 
 import contextlib
 import importlib
+import inspect
 import re
 import sys
 
@@ -25,6 +26,9 @@ OPTIMIZERS = (
     "tf_keras.src.optimizers.optimizer._BaseOptimizer",
     "tf_keras.src.optimizers.legacy.optimizer_v2.OptimizerV2",
 )
+_BACKENDS = ("tf_keras.src.backend", "keras.src.legacy.backend")
+_APPLICATIONS = r"(tf_)?keras\.src\.applications\.\w+$"
+_PACKAGES = ("keras", "tf_keras")
 _METRIC = "keras.src.metrics.metric.Metric"
 _KERAS_VARIABLE = "keras.src.backend.common.variables.Variable"
 
@@ -72,6 +76,7 @@ class Objects(object):
         self.variables = []  # type: list[Made]
         self._earlier = {}  # type: dict[Any, Made]
         self._depth = 0
+        recorder.position.adopt = _adopt
         self.scopes = importlib.import_module("tensorflow.python.ops.variable_scope")
         for base in loaded(_METRIC, *(LAYERS + OPTIMIZERS)):
             self._watch(base)
@@ -81,6 +86,17 @@ class Objects(object):
             type(sys.modules["tensorflow"].Variable), "__call__", self._by_hand("plain", "Variable")
         )
         around(self.scopes.VariableScope, "get_variable", self._by_hand("unstored", "get_variable"))
+        for backend in filter(None, map(sys.modules.get, _BACKENDS)):
+            for name in ("eye", "zeros", "ones", "variable"):
+                around(backend, name, self._by_hand("plain", "keras." + name), _PACKAGES)
+        for module in [m for name, m in sys.modules.items() if re.match(_APPLICATIONS, name)]:
+            for name, value in list(vars(module).items()):
+                if (
+                    name[:1].isupper()
+                    and inspect.isfunction(value)
+                    and value.__module__ == module.__name__
+                ):
+                    around(module, name, self._application, _PACKAGES)
         resource = importlib.import_module("tensorflow.python.ops.resource_variable_ops")
         for variable in [resource.ResourceVariable] + loaded(_KERAS_VARIABLE):
             around(variable, "__init__", self._owned)
@@ -111,7 +127,15 @@ class Objects(object):
                     homes = [
                         f.f_locals["self"] for f in frames if f.f_code.co_varnames[:1] == ("self",)
                     ]
-                    counted = tuple(p for p in passes if once["each"] or p[0] in once["numbers"])
+                    counted = tuple(p for p in passes if p[0] in once["numbers"])  # type: Any
+                    if once["each"]:  # each pass and each call of a helper, within its object
+                        mine = (f.f_locals.get("self") for _, f in steps)
+                        top = next(
+                            (n for n, s in enumerate(mine) if homes and s is homes[-1]), start
+                        )
+                        counted = tuple(
+                            (s[:2], s[3]) for s, _ in steps[max(top, start) : depth + 1]
+                        )
                     below = tuple(step for step, _ in steps[depth + 1 :])
                     identity = (id(homes[-1]) if homes else holder, file, number, counted, below)
                     return identity, homes[-1] if homes else None, once["restart"]
@@ -184,6 +208,32 @@ class Objects(object):
             _around_once(type(value), "__init__", initialise)
         return value
 
+    def _application(self, original, *args, **kwargs):
+        # type: (Callable[..., Any], *Any, **Any) -> Any
+        """A whole network, such as VGG16. Its weights are not downloaded: any will do here."""
+        if not self.recorder.active:
+            return original(*args, **kwargs)
+        given = inspect.signature(original).bind(*args, **kwargs)
+        given.apply_defaults()
+        if given.arguments.get("weights") == "imagenet":
+            given.arguments["weights"] = None
+        own, library = self.recorder.position.split()
+        if library or not own or not self.callbacks.is_watched():
+            return original(*given.args, **given.kwargs)
+        access, steps = self._describe("object", "keras.Model", own)
+        identity, home, _ = self._identity(access, steps)
+        earlier = self._earlier.get(identity)
+        first = len(self.variables)
+        value = earlier.value if earlier else original(*given.args, **given.kwargs)
+        for variable in self.variables[first:]:
+            variable.access["owner"] = access["path"]
+        made = self._record(dict(access, role="layer"), value, earlier)
+        self.callbacks.constructions += 1
+        if not earlier:
+            self.objects[id(value)] = self._earlier[identity] = made
+            _adopt(home, value)
+        return value
+
     def clone(self, value):
         # type: (Any) -> Any
         """A new layer like `value`, with new layers inside it too."""
@@ -201,6 +251,8 @@ class Objects(object):
             is_direct = all(f.f_code.co_name in (api, "error_handler") for f in library)
             if not own or not is_direct:
                 return original(*args, **kwargs)
+            if self._is_a_constant(own):
+                return getattr(sys.modules["tensorflow"], original.__name__)(*args, **kwargs)
             if origin == "unstored" and self._has_store():
                 return self._from_store(lambda: original(*args, **kwargs), own)
             access, steps = self._describe(origin, api, own)
@@ -221,6 +273,12 @@ class Objects(object):
             return value
 
         return hook
+
+    def _is_a_constant(self, own):
+        # type: (list[Any]) -> bool
+        file, number = self.recorder.position.steps(own)[-1][0][:2]
+        marked = (once for once in self.recorder.plan["once"] if once["constant"])
+        return any(file == once["file"] and number in once["numbers"] for once in marked)
 
     def _from_store(self, get_variable, own):
         # type: (Callable[[], Any], list[Any]) -> Any

@@ -1,0 +1,51 @@
+"""Separating by object: the one that was meant, or a class that no longer fixes its name."""
+
+from __future__ import annotations
+
+import ast
+
+import libcst as cst
+
+from codemods.calls import Argument, remove_keyword
+from codemods.cells import unused_twins
+from codemods.core import build
+from codemods.core.editor import Editor
+from codemods.core.nodes import Declined, dotted, last_name, targets_of, walk
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.kinds import StepKind
+from rewrite.model.trace import Step
+from rewrite.repairs.context import RepairContext
+from rewrite.source.syntax import argument_of
+
+Context = RepairContext[Duplicate]
+
+
+def call_the_twin(context: Context, editor: Editor) -> None:
+    """`self.bn2` is called twice, and `self.bn1`, made on the line before, never."""
+    code, copies = context.code, context.violation.divergences[0]
+    called = [getattr(context.node(copy.step), "func", None) for copy in copies]
+    name = dotted(called[0])
+    if not name or list(map(dotted, called)) != [name, name]:
+        raise Declined("the uses do not call one object")
+    lines = walk(context.file(copies[0].step).module, cst.SimpleStatementLine)
+    making = [line for line in lines if name in map(dotted, targets_of(line))]
+    block = code.block(making[0]) if len(making) == 1 else []
+    for statement, twin in unused_twins(code, making[0]) if block else ():
+        if (offset := block.index(statement) - block.index(making[0])) in (-1, 1):
+            editor.replace(called[offset > 0] or build.name(name), build.name(twin))
+            return
+    raise Declined("no object like it is left over")
+
+
+def drop_the_fixed_name(context: Context, editor: Editor) -> None:
+    """Without the name in `super().__init__(name=...)`, Keras counts the objects."""
+    made = context.violation.divergences[0][1].accesses[0]
+    kind = last_name(context.call(made.path[-1]))
+    for syntax in context.usage.matching(rf"class\s+{kind}\b"):
+        for call in (node for node in syntax.parents if isinstance(node, ast.Call)):
+            is_inside = any(getattr(a, "name", "") == kind for a in syntax.ancestors(call))
+            if is_inside and getattr(argument_of(call, "name"), "value", None) == made.name:
+                if getattr(call.func, "attr", "") == "__init__":
+                    step = Step(StepKind.CALL, syntax.site(call))
+                    return remove_keyword(editor, Argument(context.call(step), "name"))
+    raise Declined("the class does not fix its name")

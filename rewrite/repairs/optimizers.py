@@ -1,0 +1,70 @@
+"""An optimizer for each set of weights."""
+
+from __future__ import annotations
+
+import ast
+
+import libcst as cst
+
+from codemods.calls import thread
+from codemods.core import build
+from codemods.core.editor import Editor
+from codemods.core.names import identifiers, unused
+from codemods.core.nodes import Declined, dotted, last_name, targets_of, value_of, walk
+from rewrite.frameworks import tensorflow
+from rewrite.model.trace import common_prefix
+from rewrite.model.violations import Tie
+from rewrite.repairs.context import RepairContext, Strategy
+from rewrite.source.usage import place
+
+Context = RepairContext[Tie]
+_HARMLESS = ("apply_gradients", "apply", "minimize")
+
+
+def construct_another(context: Context, editor: Editor) -> None:
+    first, use = context.violation.uses[0][:2]
+    call, origin = context.call(use.path[-1]), context.call(use.made[-1])
+    making, receiver = context.code.statement(origin), getattr(call.func, "value", call.func)
+    names = list(map(dotted, targets_of(making)))
+    if first.path[-1].site == use.path[-1].site:
+        raise Declined("one line updates several models; construct an optimizer with each")
+    if value_of(making) is not origin or len(names) != 1 or not dotted(receiver):
+        raise Declined("the optimizer is not kept under one name")
+    _require_only_applied(context, {last_name(receiver), names[0].rpartition(".")[2]})
+    models = (
+        last_name(a.value) for a in walk(call, cst.Attribute) if a.attr.value in tensorflow.TRAINED
+    )
+    taken = {
+        name for node in (call, origin) for name in identifiers(context.code.file(node).module)
+    }
+    taken |= {a.attr.value for a in context.code.file(origin).every(cst.Attribute)}
+    own = unused(f"{next(models, 'other')}_optimizer", taken)
+    holder = names[0].rpartition(".")[0]
+    editor.insert_after(making, [build.assign(f"{holder}.{own}" if holder else own, origin)])
+    if isinstance(receiver, cst.Attribute) and holder:
+        editor.replace(receiver, receiver.with_changes(attr=cst.Name(own)))
+        return
+    edges = context.edges(use.path, common_prefix(use.made, use.path), len(use.path))
+    if not edges or last_name(receiver) not in edges[-1].parameters:
+        editor.replace(receiver, cst.Name(own))
+        return
+    thread(editor, edges, own, "None", f"{holder}.{own}" if holder else own)
+    editor.replace(receiver, build.expression("({own} or {old})", own=own, old=receiver))
+
+
+def _require_only_applied(context: Context, names: set[str]) -> None:
+    """A learning rate that is set, or a checkpoint that holds it, would miss the new one."""
+    use = context.violation.uses[0][1]
+    for file in {step.site.file for step in (*use.path, *use.made)}:
+        syntax = context.workspace.syntax(file)
+        for node, holder in syntax.parents.items():
+            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+                is_saved = isinstance(holder, ast.keyword) and "Checkpoint" in ast.unparse(
+                    syntax.parents[holder]
+                )
+                is_read = isinstance(holder, ast.Attribute) and holder.attr not in _HARMLESS
+                if ast.unparse(node).rpartition(".")[2] in names and (is_saved or is_read):
+                    raise Declined(f"{place(syntax, node)} would not reach a second optimizer")
+
+
+STRATEGIES = [Strategy("Give each its own weights: an optimizer for each model", construct_another)]
