@@ -34,6 +34,7 @@ from codemods.standalone import (
     condition_of,
     require_no_argument,
     require_settled,
+    set_from_outside,
     written_out,
 )
 
@@ -180,6 +181,11 @@ def to_owner(
     require_no_argument(made, arguments)
     require_settled(code, made, method)
     condition = condition_of(code, target.call, method, made)
+    read = cst.Tuple([cst.Element(part) for part in (made, condition) if part])
+    if home == "__init__" and (changed := set_from_outside(code, read, owner)):
+        if method.name.value != "call":
+            raise Declined(f"making it reads {changed}")
+        home = "build"
     name = _own_name(code, target) or (f"{target.hint}_layers" if index else target.hint)
     if index or not name.startswith(f"{receiver}."):
         name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"

@@ -29,7 +29,7 @@ from codemods.core.nodes import (
     value_of,
     walk,
 )
-from codemods.standalone import require_no_argument, require_settled
+from codemods.standalone import require_no_argument, require_settled, set_from_outside, written_out
 
 _STACKS = ("MultiRNNCell", "SequentialRNNCell", "BidirectionalCell")
 _OF_ANY_CELL = ("zero_state", "state_size", "output_size", "begin_state")
@@ -291,8 +291,11 @@ def construct_in_user(editor: Editor, origin: cst.Call, user: cst.Call) -> None:
     }
     local = {*stored_names(maker), *parameters(maker)} - {"self"}
     construction = substituted(construction, {key: kept[key] for key in local & kept.keys()})
+    construction = written_out(code, maker, construction)
     require_no_argument(construction, local)
     require_settled(code, construction, maker)
+    if (owner := code.owner(maker)) and (changed := set_from_outside(code, construction, owner)):
+        raise Declined(f"constructing the cell reads {changed}")
     passed = [node for node in outside if code.contains(user, node)]
     is_spare = len(passed) == len(outside) and len(body_of(maker)) > len(chain.assignments)
     if is_spare and not (

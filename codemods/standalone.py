@@ -99,15 +99,19 @@ def require_no_argument(expression: Expression, parameters: Iterable[str]) -> No
         raise Declined(f"making it depends on the argument `{min(wanted)}`")
 
 
+def set_from_outside(code: Code, node: Node, owner: cst.ClassDef) -> str | None:
+    """Which attribute that `node` reads is set on the finished object, and where."""
+    read = {a.attr.value for a in walk(node, cst.Attribute) if dotted(a.value) == "self"}
+    for name in sorted(read):
+        if place := code.project and code.project.setter(name, owner.name.value):
+            return f"`{name}`, which {place} sets"
+    return None
+
+
 def require_settled(code: Code, expression: Expression, place: Statement) -> None:
     """No attribute that it reads is set outside a constructor, and no name after `place`."""
     read = {attribute.attr.value for attribute in walk(expression, cst.Attribute)}
     names = set() if isinstance(code.holder(place), cst.ClassDef) else free_names(expression)
-    owner = code.holder(place)
-    for name in sorted(read) if code.project and isinstance(owner, cst.ClassDef) else ():
-        assert code.project and isinstance(owner, cst.ClassDef)
-        if setter_place := code.project.setter(name, owner.name.value):
-            raise Declined(f"making it reads `{name}`, which {setter_place} sets")
     for store in stores(code.file(place).module):
         name = store.attr.value if isinstance(store, cst.Attribute) else dotted(store)
         if name in (read if isinstance(store, cst.Attribute) else names):

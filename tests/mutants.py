@@ -205,3 +205,18 @@ def trial(fixture, builders, workspace=None):
                     yield kind, False, subject.accepts(mutant, fix.renames_first)
                 break
     subject.baseline.close()
+
+
+def large_trial(fixture, builders):
+    """The graph is right in every operation, and only a text that is hashed has changed."""
+    subject = Subject(fixture, builders)
+    good = subject.reference_repair()
+    yield "reference repair", True, subject.accepts(good, True)
+    file = good.file(subject.command.target)
+    start = file.text.rindex('"="')
+    yield (
+        "other rows",
+        False,
+        subject.accepts(applied(good, [(file.path, start, start + 3, '":"')]), True),
+    )
+    subject.baseline.close()

@@ -29,6 +29,7 @@ FUNCTION_STEPS = 50_000
 SHALLOW_STEPS = 80
 MAX_OTHER_SETTINGS = 8
 OTHER_SETTINGS_STEPS = 8_000
+_ROUTES = ("route", "get", "post", "api_view")
 OVERLAYS = (standard, tensorflow, mxnet, fold)
 external.LIBRARIES.update(item for overlay in OVERLAYS for item in overlay.LIBRARIES.items())
 
@@ -175,7 +176,7 @@ class FileAnalysis:
         if "reuse_variables" in self._text(function):
             self._switching.add(function.lineno)
         is_traced = "function" in map(last_name, function.decorator_list)
-        if _is_a_loss(function):
+        if _is_a_loss(function) or _serves(function):
             return True
         is_rerun = is_traced or function.name in ("call", "__call__")
         return may_hold_a_fault(self._text(function), self.project.reaches_variables, is_rerun)
@@ -221,6 +222,16 @@ def _is_a_loss(node: ast.AST) -> bool:
     return isinstance(node, ast.FunctionDef) and parameters_of(node) == ["y_true", "y_pred"]
 
 
+def _serves(node: ast.AST) -> bool:
+    """A view of a web framework, which runs for each request."""
+    if not isinstance(node, ast.FunctionDef):
+        return False
+    is_routed = any(
+        last_name(d) in _ROUTES and isinstance(d, ast.Call) for d in node.decorator_list
+    )
+    return is_routed or parameters_of(node)[:1] == ["request"]
+
+
 def _only_defines(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.If):
         return "__main__" in ast.dump(statement.test)
@@ -255,6 +266,10 @@ def _call_with_unknowns(
             keywords[name].is_argument = True
     if is_layer:
         given[0].call(m, Args((), keywords))
+    elif _serves(plain.node):
+        plain.in_unknown_scope = False  # a view's decorators know nothing of TensorFlow
+        for _ in range(2):
+            function.call(m, Args(given, keywords))
     else:
         function.call(m, Args(given, keywords))
 

@@ -88,6 +88,7 @@ class Function(Value):
             if m.execute(node.body, env) is None:
                 env.returns.append(None)
         except OutOfSteps:
+            m.record.entered.discard(node)  # the rest of it is still to have its turn
             if m.budget.floor == floor:
                 raise
             return m.derived(args.values())

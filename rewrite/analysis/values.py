@@ -203,13 +203,13 @@ class Range(Value):
 class Record(Value):
     """Named values and nothing else, such as parsed options."""
 
-    __slots__ = ("attributes",)
+    __slots__ = ("attributes", "rest")
 
     def __init__(self, attributes: dict[str, Any]) -> None:
-        self.attributes = attributes
+        self.attributes, self.rest = attributes, Unknown()
 
     def get(self, m: Interpreter, name: str) -> Any:
-        return self.attributes[name] if name in self.attributes else Unknown()
+        return self.attributes[name] if name in self.attributes else self.rest.part(name)
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.attributes, name, value)

@@ -44,7 +44,7 @@ SHAPED = (
     "normal",
     "uniform",
 )
-SEQUENTIAL = "Sequential"
+MODEL, SEQUENTIAL = "keras.Model", "Sequential"
 # The backend's functions that make a variable, and those that give its value as a tensor.
 BACKEND_VARIABLES = {
     "keras.eye": "eye",

@@ -38,6 +38,7 @@ class Expectation:
     clone: tuple[CellUse, ...] = ()  # get a cell of their own
     once: tuple[Once, ...] = ()
     remade: tuple[VariableAccess, ...] = ()  # made in code that runs again, with no lasting name
+    is_frozen: bool = False  # what is made once is not meant to be trained
     may_rename: frozenset[VariableAccess] = frozenset()
     may_rename_first: frozenset[VariableAccess] = frozenset()  # also, by a fix that says so
     restructured: FreshGraphs | SplitRecursion | None = None  # what no intervention can impose

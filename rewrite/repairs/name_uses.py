@@ -74,6 +74,8 @@ def _is_harmless(syntax: Syntax, text: ast.expr) -> bool:
     if isinstance(holder, ast.keyword):
         return bool(words_in(holder.arg or "") & words.NAME)
     if isinstance(holder, ast.Call):
+        if ".".join(ast.unparse(holder.func).split(".")[-2:]) in _NAMING:
+            return True
         return last_name(holder) in (*_NAMING, *_SHOWING) or _names_in_a_helper(
             syntax, holder, text
         )

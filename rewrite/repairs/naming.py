@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import re
+from string import digits
 from typing import NamedTuple
 
 import libcst as cst
@@ -85,6 +86,12 @@ def _unused(context: Context, stem: str, label: str, ending: str) -> str:
     ):
         options = (f"{counted[1]}{n}" for n in itertools.count(int(counted[2]) + int(label) - 1))
     else:
+        is_successor = counted and label[-1].isdigit() and counted[1].endswith(label.rstrip(digits))
+        stem = (
+            stem.rstrip(digits).removesuffix(label.rstrip(digits)).rstrip("_")
+            if is_successor and not label.isdigit()
+            else stem
+        )
         first = f"{stem}_{label}" if stem else label
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
     return (

@@ -32,5 +32,6 @@ def untrained(
     expectations: Sequence[Expectation], creations: Sequence[VariableAccess]
 ) -> VariableAccess | None:
     """Of the reference's untrained variables, one that the repair was to bring into training."""
-    sites = {access.path[-1].site for expected in expectations for access in expected.remade}
+    trained = (expected for expected in expectations if not expected.is_frozen)
+    sites = {access.path[-1].site for expected in trained for access in expected.remade}
     return next((r for r in creations if (r.owner or r.path)[-1].site in sites), None)

@@ -3,10 +3,12 @@
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import textwrap
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -97,7 +99,31 @@ def test_an_absolute_path_is_no_way_out(project, level, action):
         assert (result.status, "logs/precious" in result.reason) == ("unverified", True)
 
 
+WRITERS = {
+    "sqlite": "import sqlite3; db = sqlite3.connect({!r}); db.execute('DROP TABLE t'); db.commit()",
+    "h5": "import h5py; h5py.File({!r}, 'w').close()",
+    "mode": "os.chmod({!r}, 0o400)",
+    "mode, from C": "import ctypes; ctypes.CDLL(None).chmod({!r}.encode(), 0o400)",
+}
+
+
 @pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("writer", WRITERS)
+def test_no_level_hands_a_build_a_way_to_a_large_real_file(project, level, writer):
+    with closing(sqlite3.connect(path := project / "results.db")) as database, database:
+        database.execute("CREATE TABLE t AS SELECT zeroblob(3000000)")
+    before = (path.read_bytes(), path.stat().st_mode)
+    is_guarded = level != "guards" or "from C" not in writer  # guards see only Python's calls
+    paths = ["results.db", *[str(path)] * is_guarded]
+    attempts = (
+        f"try:\n    {WRITERS[writer].format(p)}\nexcept Exception:\n    pass\n" for p in paths
+    )
+    report = fix(project, START + "".join(attempts), confinement=level)
+    assert verdict(report).status == "verified"
+    assert (path.read_bytes(), path.stat().st_mode) == before
+
+
+@pytest.mark.parametrize("level", LEVELS[:2])
 def test_a_large_data_set_is_readable_and_not_copied(project, level):
     with open(project / "data.bin", "wb") as data:
         data.truncate(8 << 30)

@@ -99,11 +99,12 @@ class Graph(Value):
 
 
 def graph(m: Interpreter) -> Graph:
-    current = m.context.get("graph")
+    if "graph" not in m.context:  # the first is there from the start, whichever branch asks
+        m.context["graph"] = Graph(m)
+    current = m.context["graph"]
     if not isinstance(current, Graph):
-        m.complete = m.complete and current is None  # it was reset under an unknown condition
-        current = Graph(m)
-        m.put(m.context, "graph", current)
+        m.complete = False  # it was reset under an unknown condition
+        m.put(m.context, "graph", current := Graph(m))
     return current
 
 

@@ -8,10 +8,11 @@ from dataclasses import replace
 
 from rewrite import repairs
 from rewrite.evidence import state
+from rewrite.frameworks import tensorflow
 from rewrite.model.build import Once
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
-from rewrite.model.kinds import NodeKind
+from rewrite.model.kinds import NodeKind, Repeat
 from rewrite.model.trace import Origin, VariableAccess, within
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import Checker
@@ -38,8 +39,13 @@ class RecreationChecker(Checker[Recreation]):
                     n for n in numbers if syntax.site(syntax.numbered[n]) == violation.site
                 ),
             )
+        # A whole network in a loss, as a perceptual loss has, is there to be read.
+        is_a_model = once.builder is not None or violation.sample.api == tensorflow.MODEL
         return replace(
-            lasting(violation), once=(once,), unsaved=() if constant else violation.accesses
+            lasting(violation),
+            is_frozen=is_a_model and violation.kind == Repeat.FIT,
+            once=(once,),
+            unsaved=() if constant else violation.accesses,
         )
 
     def strategies(

@@ -146,6 +146,7 @@ def _maker_depth(flow: Flow, access: VariableAccess, start: int) -> int:
         # In one statement with its constructor, a layer gets its weights only by being applied.
         owned = (r for r in flow.trace.accesses if r.owner == path and r.origin is Origin.KERAS)
         is_applied = any(r.path[-1].site[:3] == path[-1].site[:3] for r in owned if r.path != path)
+        is_applied |= any(NodeKind.DATA in flow.kinds(flow.nodes[n].inputs) for n in span)
         if (users <= set(BOOKKEEPING) and not is_applied) or (
             NodeKind.MODEL in flow.kinds(span) and not is_fed
         ):

@@ -196,7 +196,9 @@ class Objects(object):
 
         def initialise(original, *args, **kwargs):
             # type: (Callable[..., Any], *Any, **Any) -> None
-            if not earlier:
+            if kwargs.get("skip_init"):  # Keras 2 calls it twice for a functional model
+                _around_once(type(value), "__init__", initialise)
+            elif not earlier:
                 original(*args, **kwargs)
                 _adopt(home, value)
             else:  # a subclass's `__new__` has wrapped its methods once more
@@ -210,21 +212,15 @@ class Objects(object):
 
     def _application(self, original, *args, **kwargs):
         # type: (Callable[..., Any], *Any, **Any) -> Any
-        """A whole network, such as VGG16. Its weights are not downloaded: any will do here."""
-        if not self.recorder.active:
+        """A whole network, such as VGG16."""
+        own, library = self.recorder.position.split() if self.callbacks.is_watched() else ([], [])
+        if library or not own:
             return original(*args, **kwargs)
-        given = inspect.signature(original).bind(*args, **kwargs)
-        given.apply_defaults()
-        if given.arguments.get("weights") == "imagenet":
-            given.arguments["weights"] = None
-        own, library = self.recorder.position.split()
-        if library or not own or not self.callbacks.is_watched():
-            return original(*given.args, **given.kwargs)
         access, steps = self._describe("object", "keras.Model", own)
         identity, home, _ = self._identity(access, steps)
         earlier = self._earlier.get(identity)
         first = len(self.variables)
-        value = earlier.value if earlier else original(*given.args, **given.kwargs)
+        value = earlier.value if earlier else original(*args, **kwargs)
         for variable in self.variables[first:]:
             variable.access["owner"] = access["path"]
         made = self._record(dict(access, role="layer"), value, earlier)

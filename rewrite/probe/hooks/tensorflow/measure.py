@@ -3,6 +3,7 @@
 from __future__ import absolute_import
 
 import importlib
+import time
 
 from ...failures import first_line
 from .. import sampling
@@ -16,7 +17,8 @@ if MYPY:
 
 _SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue", "PyFunc")
 _OPEN_SIZE = 2
-_MILLISECONDS = 30000
+_MILLISECONDS = 10000
+_SLOW_SECONDS = 5  # of a run, after which the gradients would take minutes
 _VALUES_AT_ONCE = 10**7
 _MOST_OPERATIONS = 6000  # beyond which deriving the gradients takes too long
 
@@ -82,19 +84,24 @@ def measure(graph, variables, request):
 
     outputs, problem = [], ""  # type: list[Any], str
     wanted = [(ops[index].outputs[0], seed) for index, seed in request["outputs"]]
+    start = time.time()
     for group in [wanted] + ([[one] for one in wanted] if len(wanted) > 1 else []):
         try:
             found = run([tensor for tensor, _ in group])
         except Exception as error:
             problem = first_line(error)
+            if time.time() - start > _SLOW_SECONDS:
+                break
             continue
         for (tensor, seed), value in zip(group, found):
             outputs += [tensor] if RESULTS.add("output " + seed, value) else []
         if group is wanted:
             break
     if not outputs:
-        return {"skipped": "no inputs could be made up" + (": " + problem if problem else "")}
-    if len(ops) > _MOST_OPERATIONS:
+        is_slow = "Timed out" in problem
+        reason = "the model takes too long to run" if is_slow else "no inputs could be made up"
+        return {"skipped": reason + (": " + problem if problem and not is_slow else "")}
+    if len(ops) > _MOST_OPERATIONS or time.time() - start > _SLOW_SECONDS:
         return {}
     trained = [(v, seed) for v, seed in seeded if variables[v.op][1]["trainable"]]
     try:
