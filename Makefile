@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo quick test test-all lint corpus bench mutation injection vsix
+.PHONY: demo quick test test-all lint corpus bench mutation injection intents vsix
 
 # A diff gives exit status 1.
 demo: .venv/ready
@@ -12,7 +12,7 @@ demo: .venv/ready
 
 quick: .venv/ready
 	$(BIN)/pytest -q -n auto tests/test_pinned.py tests/test_architecture.py tests/codemods \
-		tests/evidence/test_intent.py tests/runner/test_command_lines.py
+		tests/evidence/test_intent.py tests/evidence/test_heuristics.py -k 'not their_own_state'
 
 test: environments .cache/nvim/ready
 	$(BIN)/pytest -q -n auto -m 'not thorough'
@@ -35,6 +35,9 @@ bench: environments
 
 injection: environments
 	$(BIN)/python -m benchmarks.injection
+
+intents: .venv/ready
+	$(BIN)/python -m benchmarks.intents $(FOLDERS)
 
 mutation: environments
 	$(BIN)/python -m benchmarks.mutation

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
+from rewrite import api
 from rewrite.engine.attempts import verification
 from rewrite.engine.candidates import fixes
 from rewrite.engine.diagnose import diagnose
@@ -220,3 +221,21 @@ def large_trial(fixture, builders):
         subject.accepts(applied(good, [(file.path, start, start + 3, '":"')]), True),
     )
     subject.baseline.close()
+
+
+def off_the_path(fixture):
+    """A repair that renames a variable, once a script that no build runs looks it up by name."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = fixture.copy(scratch)
+        options = api.Options(verify=False)
+        before = {v.name for model in api.variables([folder]) for v in model.variables}
+        report = api.verify([folder], options)
+        effects = [f.repairs[0].effect for f in report.findings if f.repaired]
+        renamed = (e.sources[0] for effect in effects if effect for e in effect.renamed)
+        for name in islice((n for n in renamed if n in before and "…" not in n), 1):
+            lookup = name if fixture.env == "mx" else f"{name}:0"
+            (folder / "inspect_weights.py").write_text(f"print(load()[{lookup!r}])\n")
+            again = api.verify([folder], options)
+            effects = [f.repairs[0].effect for f in again.findings if f.repaired]
+            lost = {e.sources[0] for effect in effects if effect for e in effect.renamed}
+            yield f"{fixture.name}: {name}", False, name in lost

@@ -39,6 +39,7 @@ _SEEDS = {
         *fold.LAYERS,
         "apply_gradients",
         "eye",
+        "crf_log_likelihood",
         "update_state",
     ),
 } - {"relu", "relu6", "linear", "Softmax", "LeakyReLU"}

@@ -143,7 +143,8 @@ class Attempts:
                     baseline.build.failure,
                     self.project.imported_by(command.file or ""),
                 )
-                if command.is_named and failure and repaired.differs_in(self.workspace, imported):
+                is_asked_for = command.is_named and not own.made_up
+                if is_asked_for and failure and repaired.differs_in(self.workspace, imported):
                     for _, _, earlier, _ in judged:
                         earlier.after.close()
                     return Result(obstacle=Obstacle.STOPPED), Verdict(

@@ -118,9 +118,8 @@ def _unverified(expected: Expectation, reason: str) -> Verdict:
 
 
 def why_not(reasons: list[str]) -> str:
-    return "no repair fits this code" + (
-        f": {'; '.join(list(dict.fromkeys(reasons))[-3:])}" if reasons else ""
-    )
+    why = "; ".join(dict.fromkeys(reasons))
+    return "no repair fits this code" + (why and f": {why}")
 
 
 def with_candidates(

@@ -30,8 +30,9 @@ def objection(names: Sequence[tuple[str, str]], before: Trace, workspace: Worksp
             if test(text, old) != test(text, new):
                 verb = "catch" if test(text, new) else "lose"
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
-    kept = {new for _, new in names}
-    for old in dict.fromkeys(old for old, _ in changed if old not in kept):
+    kept, holders = {new for _, new in names}, dict(reversed(names))
+    # A name belongs to the first variable that has it, even if another takes it afterwards.
+    for old in dict.fromkeys(old for old, _ in changed if holders[old] != old):
         for syntax in usage.matching(rf"""['"]{re.escape(old.partition("/")[0])}[/:'"]"""):
             for node, text in _texts(syntax.file.tree):
                 if _is_lost(text, old, kept):

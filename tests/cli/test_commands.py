@@ -181,6 +181,8 @@ def test_settings_and_gitignore(twice):
     assert reusefix(twice, "check", "--select", "RF101").returncode == 1
     (twice / "pyproject.toml").unlink()
     (twice / ".gitignore").write_text("m*.py\n")
+    assert reusefix(twice, "check").returncode == 1  # ignoring all of it would hide everything
+    (twice / "other.py").touch()
     assert reusefix(twice, "check").returncode == 0
     assert reusefix(twice, "check", "main.py").returncode == 1
 

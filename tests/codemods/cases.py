@@ -194,7 +194,7 @@ CASES = {
                   self.n = 1
         +         self.head = Dense((self.n + 1) * 2)
               def call(self, x):
-                  n = self.n + 1
+        -         n = self.n + 1
         -         head = Dense(n * 2)
         -         return head(x)
         +         return self.head(x)"""),

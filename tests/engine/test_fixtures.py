@@ -7,7 +7,6 @@ from tests.support import ALL, BROKEN, contents, departure, each, python_for
 
 ONLY_A_BUILD_SEES = {
     "mx-finetune-automatic-names",
-    "tf-matrix-in-decoding-and-loss",
     "tf2-name-taken-by-automatic-name",
 }
 

@@ -79,7 +79,7 @@ with tf.variable_scope("twin") as scope:
         "stack(x, 3)",
         "stack(x, 1)\ntf.get_default_graph().get_tensor_by_name('hidden/kernel:0')",
     ),
-    "a caller's graph": (TF + EMBED + """
+    "a caller's graph": ("import tensorflow as tf" + EMBED + """
 def trial():
     given = tf.placeholder(tf.float32, [1, 4])
     out = embed(given)

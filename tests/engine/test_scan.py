@@ -1,6 +1,7 @@
 """Code bases that are large enough to be dealt out to several processes."""
 
 import json
+import random
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +14,12 @@ LAYERS = """
 import tensorflow as tf
 def layer(x, name):
     return tf.layers.dense(x, 4, name=name)
+"""
+HEADS = """import tensorflow as tf
+import registry
+x = tf.layers.dense(tf.ones([1, 3]), 2, name="head")
+for name in registry.HEADS:
+    x = tf.layers.dense(x, 4, name="head")
 """
 MODEL = """
 import tensorflow as tf
@@ -55,3 +62,19 @@ def test_the_name_of_another_file_changes_no_finding(tmp_path):
         """,
     )
     assert api.check([tmp_path]).findings == ()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffled_names_and_the_number_of_workers_change_no_report(seed, tmp_path, monkeypatch):
+    """Only the scripts that import the plugin have a second head, which collides."""
+    scripts = [f"{'import plugin' * (n % 3 == 0)}\n{HEADS}" for n in range(90)]
+    order = random.Random(seed).sample(range(90), 90)
+    write(tmp_path, registry="HEADS = {}", plugin="import registry\nregistry.HEADS['extra'] = 3")
+    write(tmp_path, **{f"s{name:02}": text for name, text in zip(order, scripts, strict=True)})
+    reports = []
+    for cores in (1, 2):
+        monkeypatch.setattr("rewrite.engine.scan._cores", lambda cores=cores: cores)
+        reports.append(api.check([tmp_path]))
+    assert reports[0] == reports[1]
+    found = {Path(finding.location.path).stem for finding in reports[0].findings}
+    assert found == {f"s{name:02}" for name in order[::3]}

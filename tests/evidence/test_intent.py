@@ -156,6 +156,93 @@ tf.add_n([tower() for _ in range(2)])  # RF101 choice""",
 def model(length):
     return train(net(tf.placeholder(tf.float32, [length, 4])))
 [model(length) for length in range(1, 3)]  # RF101 choice""",
+    "a function that takes `reuse`, and is given labels": """
+def tower(x, name, reuse=False):
+    with tf.variable_scope("tower", reuse=reuse):
+        return tf.identity(net(x), name=name)
+a = tower(x, "a")
+a * tower(u, "b")  # RF101 share""",
+    "a layer's helper that takes `reuse`": """
+def layer(x, scope="layer", reuse=False):
+    with tf.variable_scope(scope, reuse=reuse):
+        return net(x)
+a = layer(x)
+a * layer(u)  # RF101 choice""",
+    "create, reuse, create, reuse": """
+def judge(x, reuse=False):
+    with tf.variable_scope("judge", reuse=reuse):
+        return net(x)
+a = judge(x)
+b = judge(u, reuse=True)
+c = judge(v)  # RF101 choice
+d = judge(x, reuse=True)""",
+    "a tower written out three times, the last with reuse": """
+a = tf.layers.dense(x, 4, name="fc")
+b = tf.layers.dense(u, 4, name="fc")  # RF101 share
+c = tf.layers.dense(v, 4, name="fc", reuse=True)""",
+    "a tower written out twice": """
+a = tf.layers.dense(x, 4, name="fc")
+b = tf.layers.dense(u, 4, name="fc")  # RF101 choice""",
+    "one name for two inputs, and a comment": """
+# Both inputs go through the same projection.
+a = net(x, name="proj")
+b = net(u, name="proj")  # RF101 share""",
+    "one name for two inputs": """
+a = net(x, name="proj")
+b = net(u, name="proj")  # RF101 choice""",
+    "a normalisation for training and for inference": """
+a = tf.layers.batch_normalization(x, training=True, name="bn")
+b = tf.layers.batch_normalization(x, training=False, name="bn")  # RF101 share""",
+    "two tables of one size by chance": """
+USERS = ITEMS = 9
+def embed(ids, count):
+    return tf.gather(tf.get_variable("table", [count, 4]), ids)
+a = embed(x, USERS)
+a * embed(u, ITEMS)  # RF101 separate""",
+    "one table for two inputs": """
+WORDS = 9
+def embed(ids, count):
+    return tf.gather(tf.get_variable("table", [count, 4]), ids)
+a = embed(x, WORDS)
+a * embed(u, WORDS)  # RF101 choice""",
+    "the bounds of an interval": """
+h = net(x, name="trunk")
+low = net(tf.nn.dropout(h, 0.9))
+high = net(tf.nn.dropout(h, 0.9))  # RF101 choice
+train(tf.abs(high - low) + tf.abs(u - low) + tf.abs(u - high))""",
+    "a picture and a sound that are compared": """
+image, audio = x, u
+one = net(image)
+train(tf.square(one - net(audio)))  # RF101 choice""",
+    "a forecast that is fetched, and fed back": """
+one = net(x)
+train(net(one))  # RF101 choice
+tf.Session().run(one)""",
+    "a recurrence whose index is called layer": """
+for layer in range(2):  # RF101 choice
+    x = net(x, xs[:, layer])""",
+    "a stack whose index is called step": """
+for step, rate in enumerate([1, 2, 4]):  # RF101 separate
+    x = net(x * rate)""",
+    "the depth of something else": """
+search_depth = 3
+for i in range(search_depth):  # RF101 choice
+    x = net(x)""",
+    "thirteen uses that are each compared with the first": """
+query = net(x)
+a = net(tf.placeholder(tf.float32, [None, 4]))  # RF101 share
+"""
+    + "".join(f"m{n} = net(tf.placeholder(tf.float32, [None, 4]))\n" for n in range(11))
+    + "tf.stack([query - a, "
+    + ", ".join(f"query - m{n}" for n in range(11))
+    + "])",
+    "a layer that is remade for each request": """
+def view(request):
+    given = tf.placeholder(tf.float32, [None, 4])
+    out = tf.layers.dense(given, 2, name="served")  # RF108 rebuild
+    with tf.Session() as session:
+        tf.train.Saver().restore(session, "model")
+        return session.run(out)""",
     "twin networks, each used twice": """
 def twins(x):
     one = auto(x)

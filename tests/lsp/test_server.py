@@ -58,7 +58,7 @@ async def test_the_quick_fix_is_the_command_lines(editor):
     editor.open("model.py")
     action = await editor.action("model.py", SHARE)
     assert action.is_preferred and editor.apply(action.edit)
-    assert await editor.diagnostics("model.py") == []
+    assert await editor.diagnostics("model.py", 0) == []  # once the helper's edit is in too
     changes = api.verify([editor.folder], api.Options(verify=False)).changes
     assert editor.texts == {f"file://{path}": c.after.decode() for path, c in changes.items()}
 
@@ -78,7 +78,7 @@ async def test_verify_and_apply_builds_the_buffers_and_leaves_the_disk(editor):
     editor.open("model.py", OPEN_QUESTION)
     result = await editor.run(await editor.action("model.py", f"{VERIFY}: {SEPARATE}"))
     assert result["applied"] and "4 variables (16 parameters) after" in result["verdict"]
-    assert await editor.diagnostics("model.py") == []
+    assert await editor.diagnostics("model.py", 0) == []
     assert (editor.folder / "model.py").read_text() == MODEL
     (steps,) = editor.client.progress_reports.values()
     assert (steps[0].kind, steps[1].kind, steps[-1].kind) == ("begin", "report", "end")

@@ -196,7 +196,7 @@ def test_stand_ins_do_not_hide_what_a_repair_breaks(clone):
         for layer in range(2):
             x = tf.layers.dense(x, 2, name="hidden")
         names = [variable.name for variable in tf.trainable_variables()]
-        names.index("hidden/bias:0")
+        [name.partition("/")[0] for name in names].index("hidden", 2)
     """
     report = clone(train, TOWER)
     assert (verdict(report).status, report.changes) == ("refuted", {})
@@ -215,7 +215,7 @@ def test_a_large_model_is_not_run_and_its_own_checkpoint_is_restored(clone):
     """
     result = verdict(clone(train, memory=3 << 30))
     assert (result.reason, "passed over" in " ".join(result.notes)) == (
-        "built with `train.py`",
+        "built with `train.py`; only the structure of the graph was compared",
         False,
     )
 

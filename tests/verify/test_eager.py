@@ -189,7 +189,7 @@ HOISTS = {
     ),
     "a local that is changed": (
         'given = {"units": 4}\n        given["activation"] = "relu"\n        x = Dense(**given)(x)',
-        None,
+        'given["activation"] = "relu"\n        if self.dense is None:',
     ),
     "an attribute that is set later": (
         "self.num_layers = 3\n        x = Dense(self.num_layers)(x)",
@@ -211,12 +211,12 @@ HOISTS = {
 
 
 @pytest.mark.parametrize("name", HOISTS)
-def test_an_unverified_hoist_keeps_the_meaning_or_declines(name, tmp_path):
+def test_an_unverified_hoist_keeps_the_meaning(name, tmp_path):
     body, expected = HOISTS[name]
     write(tmp_path, main=MODEL.format(body))
     report = api.fix([tmp_path], api.Options(verify=False))
-    assert {finding.repaired for finding in report.findings} == {expected is not None}
-    assert (expected or body) in (tmp_path / "main.py").read_text()
+    assert {finding.repaired for finding in report.findings} == {True}
+    assert expected in (tmp_path / "main.py").read_text()
 
 
 def test_a_base_class_keeps_its_attribute(tmp_path):

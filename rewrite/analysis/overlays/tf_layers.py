@@ -10,7 +10,17 @@ from rewrite.analysis.external import External
 from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.loops import MAX_BUILDING_PASSES, elements
 from rewrite.analysis.overlays.tf_store import HANDLERS, Scope, get_variable, variable_scope
-from rewrite.analysis.values import Args, Block, Native, Unknown, Value, fresh_token, text_of, truth
+from rewrite.analysis.values import (
+    Args,
+    Block,
+    Native,
+    Seq,
+    Unknown,
+    Value,
+    fresh_token,
+    text_of,
+    truth,
+)
 from rewrite.frameworks import tensorflow as table
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import CallPath, Reuse
@@ -129,6 +139,13 @@ def _linear(m: Interpreter, api: str, args: Args) -> Unknown:
     with variable_scope(m, scope) if scope is not None else contextlib.nullcontext():
         weights = make_variables(m, api, names, args.get("output_size", 1))
     return m.tensor(NodeKind.LAYER, [args.get("args", 0), *weights])
+
+
+@handles(HANDLERS, "crf_log_likelihood")
+def _crf(m: Interpreter, api: str, args: Args) -> Seq:
+    given = args.get("transition_params", 3)
+    matrix = get_variable(m, "transitions", api) if given is None else given
+    return Seq([m.tensor(NodeKind.OP, [*args.values(), matrix]), matrix], "tuple")
 
 
 @handles(HANDLERS, "slim.repeat slim.stack")

@@ -1,0 +1,149 @@
+"""Each heuristic has a case that needs it, and a near miss on which it stays silent."""
+
+import json
+
+import pytest
+
+from rewrite import api
+from rewrite.evidence import resolve
+from tests.evidence import test_intent
+from tests.rules import test_lookalikes
+from tests.support import TF1, Fixture
+
+RNN = "def read(xs):\n    return tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(4), xs, dtype=tf.float32)[0]\n"
+SESSION = "session = tf.Session()\nsession.run(tf.global_variables_initializer())\n"
+MXNET = "import mxnet as mx\na, b = mx.sym.var('a'), mx.sym.var('b')\n"
+SCOPED = """
+def part(x, flag):
+    with tf.variable_scope("part", reuse=flag):
+        return net(x)
+"""
+PARTLY = """
+def tower(x, flag):
+    return net(tf.layers.dense(x, 4, name="trunk", reuse=flag))
+"""
+TAGGED = """
+def critic(x, role):
+    with tf.name_scope(role):
+        return net(x)
+a = critic(x, "online")
+b = critic(u, "target")
+"""
+CELL = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [1, 4])\ntf.layers.dense(x, 4, name='net')"
+PROGRAMS = {
+    **test_intent.PROGRAMS,
+    **test_lookalikes.PROGRAMS,
+    "reuse for the first use alone": SCOPED + "part(x, True) * part(u, False)",
+    "reuse for neither use": SCOPED + "part(x, False) * part(u, False)",
+    "a lookup with no shape": "w = tf.get_variable('w', [4])\nagain = tf.get_variable('w')",
+    "a second variable with a shape": "w = tf.get_variable('w', [4])\nv = tf.get_variable('w', [4])",
+    "a tower whose trunk is reused": PARTLY + "tower(x, False) * tower(u, True)",
+    "a tower whose trunk is not": PARTLY + "tower(x, False) * tower(u, False)",
+    "a switch in a scope that has ended": """
+with tf.variable_scope("pair") as scope:
+    a = net(x)
+scope.reuse_variables()
+with tf.variable_scope("pair"):
+    b = net(u)""",
+    "a decoder that transposes": """
+code = x @ tf.get_variable("w", [4, 4])
+tf.matmul(u, tf.get_variable("w", [4, 4]), transpose_b=True)""",
+    "a decoder that does not": """
+code = x @ tf.get_variable("w", [4, 4])
+tf.matmul(u, tf.get_variable("w", [4, 4]))""",
+    "a bias beside a declared weight": MXNET + """
+w = mx.sym.var("w")
+mx.sym.Group([mx.sym.FullyConnected(s, w, num_hidden=2, name="fc") for s in (a, b)])""",
+    "a bias beside two declared weights": MXNET + """
+mx.sym.Group([mx.sym.FullyConnected(s, mx.sym.var(n), num_hidden=2, name="fc") for s, n in [(a, "v"), (b, "w")]])""",
+    "a copy that runs on the first's values": "a = net(x)\n" + SESSION + "session.run(net(u))",
+    "a copy that is initialised with the first": "a = net(x)\nb = net(u)\n" + SESSION + "session.run(b)",
+    "a sequence and its reverse": RNN + "a = read(xs)\nb = read(tf.reverse(xs, [1]))",
+    "two sequences": RNN + "a = read(xs)\nb = read(tf.placeholder(tf.float32, [None, 2, 4]))",
+    "variables collected by role": TAGGED + "tf.trainable_variables('target')",
+    "variables collected by their scope": TAGGED + "tf.trainable_variables('net')",
+    "built: two optimizers in one scope": """
+loss = net(x)
+for rate in (0.1, 0.01):
+    with tf.variable_scope("training"):
+        tf.train.MomentumOptimizer(rate, 0.9).minimize(loss)""",
+    "a cell that starts again": [CELL, CELL],
+    "a cell that goes on": [CELL, "tf.layers.dense(x, 4, name='net')"],
+}  # fmt: skip
+CASES = {
+    "reuse_is_passed": ("tf-label-outweighs-stated-reuse", "a layer's helper that takes `reuse`"),
+    "written_to_be_reused": ("a function that takes `reuse`, and is given labels", "a layer's helper that takes `reuse`"),
+    "given_one_name_for_two_inputs": ("one name for two inputs, and a comment", "two layers"),
+    "another_use_reuses_it": ("a tower written out three times, the last with reuse", "create, reuse, create, reuse"),
+    "first_use_asks_for_reuse": ("reuse for the first use alone", "reuse for neither use"),
+    "asked_for_without_a_shape": ("a lookup with no shape", "a second variable with a shape"),
+    "neighbours_are_reused": ("a tower whose trunk is reused", "a tower whose trunk is not"),
+    "reuse_is_switched_on_in_vain": ("a switch in a scope that has ended", "a tower written out twice"),
+    "read_back_transposed": ("a decoder that transposes", "a decoder that does not"),
+    "declared_under_one_name": ("core-mx-hierarchical-lstm", "mx-squeezenet-fire-expand"),
+    "means_the_librarys_variable": ("tf-matrix-in-decoding-and-loss", "a second variable with a shape"),
+    "operator_shares_its_other_weights": ("a bias beside a declared weight", "a bias beside two declared weights"),
+    "loop_over_time": ("`t` counts time", "`t` counts tasks"),
+    "loop_over_recursions": ("the recursions of one block", "steps of another kind"),
+    "recursion_over_data": ("tf-sentiment-tree-recursion", "a routine that applies what it is given twice"),
+    "copy_is_never_trained": ("tf-speller-greedy-decoder", "a target network that is loaded by hand"),
+    "runs_on_the_first_copys_values": ("a copy that runs on the first's values", "a copy that is initialised with the first"),
+    "results_are_compared": ("two inputs that are compared", "the bounds of an interval"),
+    "judges_real_and_generated": ("a discriminator", "a loss on a shallow and on a deep layer"),
+    "reads_the_firsts_gradient": ("tf-adversarial-second-pass", "a prediction that masks the input of the next"),
+    "same_name_on_the_way_back": ("tf-cycle-gan-generators", "one name for two inputs"),
+    "differs_only_in_mode": ("a normalisation for training and for inference", "a flag that flips the input"),
+    "loop_over_devices": ("towers on devices", "heads that each prepare one input alike"),
+    "each_device_trains_alone": ("an ensemble on devices", "towers on devices"),
+    "stages_of_a_solver": ("the midpoint method", "dense connections"),
+    "shapes_cannot_be_shared": ("mx-icu-vitals-and-notes", "one table for two inputs"),
+    "sized_by_different_settings": ("two tables of one size by chance", "one table for two inputs"),
+    "written_twice": ("mx-pronunciation-default-prefix", "tf2-fixtures-team-embedding-twice"),
+    "one_feeds_the_other": ("two layers", "a guess that is refined"),
+    "reads_the_same_input": ("heads on one input", "rotations of one input"),
+    "read_in_opposite_directions": ("a sequence and its reverse", "two sequences"),
+    "names_are_passed_and_ignored": ("core-tf-highway-dropped-scope", "towers under name scopes"),
+    "collected_under_each_name": ("variables collected by role", "variables collected by their scope"),
+    "loop_over_layers": ("blocks of a network", "the levels of a tree"),
+    "named_by_the_count": ("a name that holds the count", "a name that holds another number"),
+    "objects_in_a_row": ("tf-affine-flow-coupling-objects", "tf-memory-hops"),
+    "whole_models_built_alike": ("tf2-v1-bandit-bootstrap-committee", "models for several lengths"),
+    "members_of_one_stack": ("mx-stacked-cells-default-prefix", "two sequences"),
+    "members_of_one_sequential": ("tf2-class-fixes-its-own-name", "tf2-fixtures-team-embedding-twice"),
+    "one_is_assigned_to_the_other": ("tf-dqn-target-network", "tf2-v1-critic-real-and-fake"),
+    "distinct_gluon_blocks": ("mx-gluon-grasp-experts", "mx-squeezenet-fire-expand"),
+    "optimizers_keep_their_own_state": ("built: two optimizers in one scope", "a tower written out twice"),
+    "neighbours_are_named_apart": ("a branch with one name forgotten", "a trunk with a head for each task"),
+    "starts_afresh": ("a layer that is remade for each request", "a copy that runs on the first's values"),
+    "supersedes_an_earlier_cell": ("a cell that starts again", "a cell that goes on"),
+    "the_author_says_so": ("one name for two inputs, and a comment", "one name for two inputs"),
+    "words_against_the_loop": ("a stack whose text ties its layers", "a stack whose text denies tying"),
+}  # fmt: skip
+
+
+def intents(case, folder):
+    program = PROGRAMS.get(case)
+    folder.mkdir()
+    if isinstance(program, list):
+        cells = [{"cell_type": "code", "source": text} for text in program]
+        (folder / "main.ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
+    elif program:
+        (folder / "main.py").write_text(test_intent.HEAD + program)
+    options = api.Options(
+        python=TF1, run=[str(folder / "main.py")] if case.startswith("built") else []
+    )
+    return [
+        f.intent for f in api.check([folder if program else Fixture(case).src], options).findings
+    ]
+
+
+@pytest.mark.parametrize("heuristic", resolve.HEURISTICS, ids=lambda heuristic: heuristic.__name__)
+def test_a_case_needs_it_and_a_near_miss_does_not_draw_it(heuristic, tmp_path, monkeypatch):
+    needing, near_miss = CASES[heuristic.__name__]
+    others, said = [other for other in resolve.HEURISTICS if other is not heuristic], []
+    decided = intents(needing, tmp_path / "with")
+    monkeypatch.setattr(resolve, "HEURISTICS", others)
+    assert intents(needing, tmp_path / "without") != decided
+    monkeypatch.setattr(resolve, "HEURISTICS", [*others, lambda pair: said.append(heuristic(pair))])
+    assert intents(near_miss, tmp_path / "near")
+    assert set(said) == {None}
