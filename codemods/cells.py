@@ -308,6 +308,25 @@ def construct_in_user(editor: Editor, origin: cst.Call, user: cst.Call) -> None:
         _renew(editor, node, construction)
 
 
+def second_on_the_object(editor: Editor, origin: cst.Call, user: cst.Call) -> None:
+    """The backward direction gets an attribute of its own, constructed beside the first."""
+    code, statement = editor.code, editor.code.statement(origin)
+    (name,), module = _names(statement), code.file(origin).module
+    owner, users = (code.owner(code.function(call)) for call in (origin, user))
+    given = [item.value for item in user.args[:2]]
+    if not owner or users is not owner or list(map(dotted, given)) != [name, name]:
+        raise Declined("the cell is not given for both directions by its own class")
+    is_set_again = sum(dotted(store) == name for store in stores(module)) > 1
+    if is_set_again or set_from_outside(code, given[1], owner):
+        raise Declined(f"`{name}` is set in more than one place")
+    taken = identifiers(module) | (
+        code.project.attributes(owner.name.value) if code.project else set()
+    )
+    second = "self." + fresh(editor, owner, name.removeprefix("self.") + "_bw", name, taken)
+    editor.insert_after(statement, [build.assign(second, value_of(statement) or origin)])
+    editor.replace(given[1], build.name(second))
+
+
 def _repeated_in(code: Code, user: cst.Call) -> list[Expression]:
     given = [item.value for item in user.args]
     scope, first = code.scope(user), "".join(map(dotted, given[:1]))

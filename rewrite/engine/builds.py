@@ -187,7 +187,9 @@ class Builds:
             return None
 
         choices = replace(self._choices.get(command, like.choices), shifted=True)
-        other = self.builder(command).begin(workspace, command, None, choices)
+        # Other values can send a script into endless work. Without this build, less is known.
+        seconds = 2 * (_PATIENCE_SECONDS + like.seconds)
+        other = self.builder(command).begin(workspace, command, None, choices, seconds)
         other.add_done_callback(discard)
         return other
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+import libcst as cst
+
 from codemods import cells
 from codemods.core.editor import Editor
 from codemods.core.nodes import Declined
@@ -36,8 +40,8 @@ def construct_each_in_its_maker(context: Context, editor: Editor) -> None:
         cells.cell_for_each_use(editor, call, [function.body.body[-1]])
 
 
-def construct_where_it_is_used(context: Context, editor: Editor) -> None:
-    """One method keeps the cell on the object, and another repeats it."""
+def _kept_on_the_object(context: Context) -> Iterator[tuple[cst.Call, cst.Call]]:
+    """The call in one method that makes each cell, and the call in another that repeats it."""
     for uses in context.violation.uses:
         depth = common_prefix(uses[0].made, uses[1].path)
         makers = [context.call(step) for step in uses[0].made[depth:] if step.kind == StepKind.CALL]
@@ -46,7 +50,17 @@ def construct_where_it_is_used(context: Context, editor: Editor) -> None:
         )
         if origin is None:
             raise Declined("the cell is not kept on the object")
-        cells.construct_in_user(editor, origin, context.call(uses[1].path[-1]))
+        yield origin, context.call(uses[1].path[-1])
+
+
+def construct_where_it_is_used(context: Context, editor: Editor) -> None:
+    for origin, user in _kept_on_the_object(context):
+        cells.construct_in_user(editor, origin, user)
+
+
+def keep_a_second(context: Context, editor: Editor) -> None:
+    for origin, user in _kept_on_the_object(context):
+        cells.second_on_the_object(editor, origin, user)
 
 
 def copy_each(context: Context, editor: Editor) -> None:
@@ -62,6 +76,7 @@ _STRATEGIES = [
     Strategy(_TITLE + "construct one for each use", construct_each),
     Strategy(_TITLE + "construct one for each use", construct_each_in_its_maker),
     Strategy(_TITLE + "construct one for each use", construct_where_it_is_used),
+    Strategy(_TITLE + "construct one for each direction", keep_a_second),
     Strategy(_TITLE + "copy the cell for each use", copy_each),
 ]
 

@@ -41,6 +41,7 @@ class Build:
     channel: Channel | None = field(default=None, repr=False)
     close: Callable[[], None] = lambda: None
     budget: Budget = field(default_factory=Budget)
+    seconds: float = 0
 
     @property
     def needed_help(self) -> bool:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -157,13 +159,16 @@ class Builder:
         command: Command,
         intervention: Intervention | None = None,
         choices: Choices | None = None,
+        seconds: float = math.inf,
     ) -> Build:
         """A file that turns out to be Python 2 is masked, and the build starts again."""
         while True:
             job = self._job(
                 workspace, command, intervention or Intervention(), choices or Choices()
             )
+            job["seconds"], started = min(job["seconds"], seconds), time.monotonic()
             build = self._run(job, workspace, command, choices or Choices())
+            build.seconds = time.monotonic() - started
             failure = build.failure
             is_syntax = failure and failure.type in ("SyntaxError", "TabError", "IndentationError")
             if not failure or not is_syntax or failure.file in self.python2_files:
@@ -187,9 +192,12 @@ class Builder:
         command: Command,
         intervention: Intervention | None,
         choices: Choices,
+        seconds: float = math.inf,
     ) -> Future[Build]:
         """Like `build`, beside whatever the caller does next."""
-        return self._background.submit(self.build, workspace, command, intervention, choices)
+        return self._background.submit(
+            self.build, workspace, command, intervention, choices, seconds
+        )
 
     def _run(
         self, job: protocol.Job, workspace: Workspace, command: Command, choices: Choices

@@ -188,6 +188,14 @@ CASES = {
         - both(cell, cell)
         + import copy
         + both(cell, copy.deepcopy(cell))"""),
+    "the backward direction gets an attribute": case(lambda p, e: cells.second_on_the_object(e, p.call("GRUCell"), p.call("both")), """
+          class Net:
+              def prepare(self, start):
+                  self.gru = GRUCell(4, start)
+        +         self.gru_bw = GRUCell(4, start)
+              def encode(self, x):
+        -         return both(self.gru, self.gru, x)
+        +         return both(self.gru, self.gru_bw, x)"""),
     "a layer moves to the constructor": case(to_owner, """
           class Net:
               def __init__(self):
