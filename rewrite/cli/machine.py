@@ -90,7 +90,8 @@ def _text(finding: Finding) -> str:
 
 def _physical(location: Location) -> dict[str, Any]:
     uri = quote(relative(location.path), errors="surrogateescape")
-    found: dict[str, Any] = {"artifactLocation": {"uri": uri}}
+    # Code scanning needs a line. A notebook's cell and line are in the message.
+    found: dict[str, Any] = {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}
     if not location.cell:
         found["region"] = {
             "startLine": location.line,
@@ -110,6 +111,8 @@ def as_sarif(report: Report) -> str:
         {
             "id": rule.code,
             "name": rule.name,
+            "shortDescription": {"text": rule.name.replace("-", " ").capitalize()},
+            "fullDescription": {"text": " ".join(explain(rule.code).split("\n\n")[1].split())},
             "help": {"text": explain(rule.code), "markdown": explain(rule.code)},
         }
         for rule in RULES

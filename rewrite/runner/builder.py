@@ -250,7 +250,7 @@ class Builder:
             "intervention": encoding.intervention(intervention),
             "seconds": self.budget.allow(self.limits.seconds),
             "patience": choices.patience,
-            "memory": self.limits.memory or _half_the_memory(),
+            "memory": self.limits.memory or psutil.virtual_memory().total // 2,
             "network": self.limits.network,
         }
 
@@ -268,12 +268,6 @@ def environment() -> dict[str, str]:
     if paths := found.get("PYTHONPATH"):  # the server starts in another folder
         found["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, paths.split(os.pathsep)))
     return found
-
-
-def _half_the_memory() -> int:
-    if not hasattr(os, "sysconf"):
-        return 8 << 30
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
 
 
 def _end(pid: int, channel: Channel, process: subprocess.Popen[bytes] | None = None) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,13 @@ RECIPES = {
     "tf1.15-py2": ("2.7", ("tensorflow==1.15.0", "protobuf<3.18")),
     "tf2": ("3.11", ("tensorflow==2.22.0", "tf-keras==2.22.0", "tf-slim==1.1.0")),
     "mxnet": ("3.11", ("mxnet==1.9.1", "numpy==1.23.5")),
+}
+# By system and processor, the environments whose framework has no wheel there.
+_UNPUBLISHED = {
+    ("Darwin", "arm64"): ("tf1.15", "tf1.15-py2", "mxnet"),
+    ("Darwin", "x86_64"): ("tf2",),
+    ("Linux", "aarch64"): ("tf1.15", "tf1.15-py2"),
+    ("Windows", "AMD64"): ("tf1.15-py2", "mxnet"),
 }
 _READY = "reusefix-ready"
 
@@ -30,9 +38,10 @@ def folder(name: str) -> str:
 
 
 def python_in(prefix: str) -> str:
-    return os.path.join(
-        prefix, *(("Scripts", "python.exe") if os.name == "nt" else ("bin", "python"))
-    )
+    if os.name != "nt":
+        return os.path.join(prefix, "bin", "python")
+    is_conda = os.path.isdir(os.path.join(prefix, "conda-meta"))
+    return os.path.join(prefix, "python.exe" if is_conda else "Scripts\\python.exe")
 
 
 def created() -> list[str]:
@@ -45,6 +54,11 @@ def create(name: str, progress: Callable[[str], None]) -> str:
         raise ReusefixError(f"there is no environment {name!r}; choose from {', '.join(RECIPES)}")
     prefix, (version, packages) = folder(name), RECIPES[name]
     if name not in created():
+        if name in _UNPUBLISHED.get(here := (platform.system(), platform.machine()), ()):
+            raise ReusefixError(
+                f"{packages[0]} has no build for {' '.join(here)}. Run reusefix in an x86-64 Linux "
+                "container, name your own interpreter with --python, or use --no-verify."
+            )
         shutil.rmtree(prefix, ignore_errors=True)
         progress(f"Installing Python {version}")
         install_from_conda_forge(prefix, f"python={version}", "pip")

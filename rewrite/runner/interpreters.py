@@ -26,9 +26,10 @@ class Interpreter(NamedTuple):
 
 
 def _inspect(python: str, found_as: str) -> Interpreter:
-    prefix = glob.escape(os.path.dirname(os.path.dirname(python)))
-    patterns = ("lib/python*/site-packages/*-info", "Lib/site-packages/*-info")
-    names = (os.path.basename(p) for pattern in patterns for p in glob.glob(f"{prefix}/{pattern}"))
+    home = glob.escape(os.path.dirname(python))
+    folders = ("../lib/python*", "../Lib", "Lib")  # POSIX; on Windows, a venv and conda
+    found = (p for folder in folders for p in glob.glob(f"{home}/{folder}/site-packages/*-info"))
+    names = map(os.path.basename, found)
     versions = {m[1]: m[2] for name in names if (m := _DISTRIBUTION.fullmatch(name))}
     return Interpreter(python, found_as, versions)
 

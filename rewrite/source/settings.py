@@ -86,7 +86,7 @@ def _validated(table: Any, path: str, rules: Sequence[Rule]) -> Settings:
             raise ReusefixError(f"{path}: `{key}` must be {wanted}, not {value!r}")
         values[key] = tuple(items) if key in _LISTS else value
     root = os.path.dirname(path)
-    if os.sep in values.get("python", ""):
+    if os.path.dirname(values.get("python", "")):
         values["python"] = os.path.join(root, os.path.expanduser(values["python"]))
     try:
         return Settings(root, **values).checked(rules)

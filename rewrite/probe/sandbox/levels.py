@@ -3,6 +3,7 @@
 from __future__ import absolute_import
 
 import os
+import platform
 import sys
 import tempfile
 
@@ -66,6 +67,7 @@ def enter(level, job):
 
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
         limit = job["memory"] if hard == resource.RLIM_INFINITY else min(job["memory"], hard)
-        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+        if platform.system() != "Darwin":  # macOS rejects a limit of a few GB
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     return view
