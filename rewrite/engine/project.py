@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -22,6 +22,7 @@ from rewrite.source import discovery, settings
 from rewrite.source.file import SourceFile, UnreadableError, as_saved
 from rewrite.source.workspace import Workspace
 
+_KEPT_RERUNS = 4
 _MOST_FILES = 3000  # more, and the root is likely a home folder
 
 
@@ -54,7 +55,7 @@ class Project:
         options.progress(f"Analysing {len(self.files)} file{'s' if len(self.files) != 1 else ''}")
         self._scanner = Scanner(modules, self.files)
         self._last_scan: dict[Workspace, Scan] = {}
-        self._last_rerun: dict[tuple[Workspace, Trace], Interpreter | None] = {}
+        self._reruns: dict[Hashable, Interpreter | None] = {}
         if cache:
             cache._note_imports(self.files, self._scanner.imported)
 
@@ -86,12 +87,14 @@ class Project:
         return self._last_scan[workspace]
 
     def rerun(self, workspace: Workspace, trace: Trace) -> Interpreter | None:
-        """A repair's static check and its effect ask for the same run, so the last is kept."""
-        if (workspace, trace) not in self._last_rerun:
+        """The checks of one repair ask for the same few runs, so the latest are kept."""
+        key = frozenset((path, file.data) for path, file in workspace.overlay.items()), trace
+        if key not in self._reruns:
+            self._reruns = dict(list(self._reruns.items())[1 - _KEPT_RERUNS :])
             with tuned_for_analysis():
                 analysis = FileAnalysis(self._scanner.modules(workspace), trace.entry)
-                self._last_rerun = {(workspace, trace): analysis.again(trace)}
-        return self._last_rerun[workspace, trace]
+                self._reruns[key] = analysis.again(trace)
+        return self._reruns[key]
 
     def traces(self, path: str) -> list[Trace]:
         """Those that show a file's variables; with `at`, only functions around those lines."""

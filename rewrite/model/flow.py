@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,7 +46,7 @@ class Flow:
         self.nodes = trace.nodes
         self.derived: dict[str, Any] = {}  # what several rules need, worked out once
         self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
-        self._below: dict[tuple[frozenset[int], tuple[str, ...]], frozenset[int]] = {}
+        self._below: dict[tuple[frozenset[int], tuple[str, ...], int], frozenset[int]] = {}
 
     @cached_property
     def consumers(self) -> list[list[int]]:
@@ -121,18 +123,30 @@ class Flow:
         sources = {source for node in body for source in self.nodes[node].inputs}
         return frozenset(n for n in sources - body if n not in span and n not in self.weights)
 
-    def below(self, nodes: Iterable[int], avoid: tuple[str, ...] = ()) -> frozenset[int]:
-        """The nodes, and all that depend on them other than through the kinds to `avoid`."""
-        start = frozenset(nodes)
-        if (start, avoid) not in self._below:
+    def below(
+        self, nodes: Iterable[int], avoid: tuple[str, ...] = (), before: int = sys.maxsize
+    ) -> frozenset[int]:
+        """The nodes, and all that depend on them other than through the kinds to `avoid`.
+
+        A node is younger than its inputs, so the search can end at the time `before`.
+        """
+        key = (start := frozenset(nodes)), avoid, before
+        if key not in self._below:
             found, pending = set(start), list(start)
             while pending:
-                users = self.consumers[pending.pop()]
+                users = (n for n in self.consumers[pending.pop()] if n < before)
                 new = [n for n in users if n not in found and self.nodes[n].kind not in avoid]
                 found.update(new)
                 pending += new
-            self._below[start, avoid] = frozenset(found)
-        return self._below[start, avoid]
+            self._below[key] = frozenset(found)
+        return self._below[key]
+
+    @cached_property
+    def by_owner(self) -> dict[CallPath | None, list[VariableAccess]]:
+        found: dict[CallPath | None, list[VariableAccess]] = defaultdict(list)
+        for access in self.trace.accesses:
+            found[access.owner].append(access)
+        return found
 
     def above(self, nodes: Iterable[int], stop_at: tuple[str, ...] = ()) -> set[int]:
         """The nodes, and all that they depend on, without looking through `stop_at` kinds."""

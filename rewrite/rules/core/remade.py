@@ -116,7 +116,8 @@ def _training_loops(flow: Flow, access: VariableAccess) -> tuple[int, int] | Non
 def _is_one_step(flow: Flow, access: VariableAccess, step: CallPath) -> bool:
     """It takes part in one update and is dropped. A trial's own model would get many."""
     span, nodes = flow.span(step, access.time), flow.nodes
-    inside = [n for n in flow.below([access.variable], avoid=(NodeKind.OPTIMIZE,)) if n in span]
+    below = flow.below([access.variable], (NodeKind.OPTIMIZE,), span.stop)
+    inside = [n for n in below if n in span]
     trainers = {
         n for node in inside for n in flow.consumers[node] if nodes[n].kind == NodeKind.OPTIMIZE
     }
@@ -139,12 +140,12 @@ def _maker_depth(flow: Flow, access: VariableAccess, start: int) -> int:
     path = access.path
     for depth in (d for d in range(start, len(path) - 1) if path[d].kind == StepKind.CALL):
         span = flow.span(path[: depth + 1], access.time)
-        users = flow.kinds(n for n in flow.below([access.variable]) if n in span)
+        users = flow.kinds(n for n in flow.below([access.variable], before=span.stop) if n in span)
         is_fed = NodeKind.DATA in flow.kinds(span) or any(
             source not in span for n in span for source in flow.nodes[n].inputs
         )
         # In one statement with its constructor, a layer gets its weights only by being applied.
-        owned = (r for r in flow.trace.accesses if r.owner == path and r.origin is Origin.KERAS)
+        owned = (r for r in flow.by_owner[path] if r.origin is Origin.KERAS)
         is_applied = any(r.path[-1].site[:3] == path[-1].site[:3] for r in owned if r.path != path)
         is_applied |= any(NodeKind.DATA in flow.kinds(flow.nodes[n].inputs) for n in span)
         if (users <= set(BOOKKEEPING) and not is_applied) or (
@@ -156,7 +157,7 @@ def _maker_depth(flow: Flow, access: VariableAccess, start: int) -> int:
 
 def _matters(flow: Flow, access: VariableAccess) -> bool:
     """Tracing refuses any state. Under eager execution only weights to be trained are lost."""
-    owned = [r for r in flow.trace.accesses if r.owner == access.path and r.creates]
+    owned = [r for r in flow.by_owner[access.path] if r.creates]
     if access.is_traced:
         return access.origin is not Origin.OBJECT or access.shape is not None or bool(owned)
     is_scratch = NodeKind.ASSIGN in flow.kinds(flow.consumers[access.variable]) and access.callbacks
