@@ -4,6 +4,8 @@ The runner sends `Settings`, and the server answers `Hello`. Each build is then 
 answers with a `Report`, and stays to answer each `Measure` with a `Measurement`, and each `Chunk`.
 """
 
+OLD_ARGUMENTS = "the old arguments of "  # begins an entry of a `Report`'s "adapted"
+
 MYPY = False
 if MYPY:
     from typing import Any, Literal, NotRequired, TypedDict

@@ -13,6 +13,7 @@ from rewrite.model.build import FailureKind, Intervention, Variable
 from rewrite.model.expectation import Expectation, SplitRecursion
 from rewrite.model.finding import Status, Verdict
 from rewrite.model.trace import MXNET, Origin, Outcome, Trace, VariableAccess
+from rewrite.probe.protocol import OLD_ARGUMENTS
 from rewrite.runner import stand_ins
 from rewrite.runner.build import Build, discard
 from rewrite.runner.builder import Builder
@@ -158,6 +159,9 @@ def _compare(
     cleanup.callback(reference.close)
     _same_ending(reference, after)
     _require_no_new_failure(reference, after)
+    for call in after.adapted:  # adapting old code must not make good a call that the repair spoils
+        if call.startswith(OLD_ARGUMENTS) and call not in reference.adapted:
+            raise Different(f"the repair brings in {call} ({after.adapted[call]})")
     if len(reference.graphs) != len(after.graphs):
         raise Different(f"it builds {len(after.graphs)} graphs, not {len(reference.graphs)}")
     pairs = [

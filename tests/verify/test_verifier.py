@@ -28,7 +28,16 @@ def test_right_repairs_are_verified_and_no_wrong_one_is(fixture, builders):
     assert [kind for kind, is_right, accepted in results if is_right != accepted] == []
 
 
-@each([Fixture(name) for name in ("tf-gan-real-fake", "mx-mean-variance-silent")])
+@each(
+    [
+        Fixture(name)
+        for name in (
+            "tf-gan-real-fake",
+            "tf-lane-segmenter-mirrored-pass",
+            "mx-mean-variance-silent",
+        )
+    ]
+)
 def test_no_wrong_repair_is_verified_under_stand_ins(fixture, builders):
     results = list(mutants.trial(fixture, builders, mutants.without_data(fixture)))
     assert results and not any(accepted for _, _, accepted in results)

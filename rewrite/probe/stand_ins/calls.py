@@ -7,7 +7,7 @@ import re
 import sys
 import types
 
-from .. import failures, old_apis
+from .. import failures, old_apis, protocol
 from .arguments import as_plain, parameters
 from .graph_work import DATA, GRAPH, OWN
 from .outline import dotted
@@ -75,7 +75,7 @@ class Calls(object):
         found = self.owner.old.call(function, args, kwargs, self.is_version_1)
         if found and self.owner.is_own(frame):
             name = ".".join(filter(None, dotted(self._node(frame).func)))
-            self.owner.note_adapted("the old arguments of " + name, frame)
+            self.owner.note_adapted(protocol.OLD_ARGUMENTS + name, frame)
         return found or (function, args, kwargs)
 
     def _node(self, frame, site=None):
