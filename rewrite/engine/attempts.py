@@ -188,11 +188,8 @@ class Attempts:
         for edit in (
             e for e in edits if e.path in latest.build.files and not _IMPORT.fullmatch(e.text)
         ):
-            syntax = self.workspace.syntax(edit.path)
-            functions = (n for n in syntax.parents if isinstance(n, ast.FunctionDef))
-            around = [
-                f for f in functions if syntax.extent(f)[0] <= edit.start <= syntax.extent(f)[1]
-            ]
+            functions = self.workspace.syntax(edit.path).functions_at(edit.start)
+            around = [f for f in functions if isinstance(f, ast.FunctionDef)]
             if all((edit.path, function.name) in latest.build.entered for function in around):
                 return True
         return False

@@ -13,7 +13,6 @@ from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
 from rewrite.model.fault import Weight
 from rewrite.model.trace import REFUSED, Trace, readable
-from rewrite.source.syntax import Function
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 from rewrite.verify import selections
@@ -118,10 +117,8 @@ class Bystanders:
 
 
 def _function_at(workspace: Workspace, edit: Edit) -> tuple[str, str]:
-    syntax = workspace.syntax(edit.path)
-    functions = (node for node in reversed(syntax.parents) if isinstance(node, Function))
-    around = (f for f in functions if syntax.extent(f)[0] <= edit.start <= syntax.extent(f)[1])
-    return edit.path, getattr(next(around, None), "name", "")
+    around = workspace.syntax(edit.path).functions_at(edit.start)
+    return edit.path, around[-1].name if around else ""
 
 
 def _refused(trace: Trace) -> list[str]:

@@ -122,6 +122,11 @@ class Syntax:
     def function(self, node: ast.AST) -> Function | None:
         return next((n for n in self.ancestors(node) if isinstance(n, Function)), None)
 
+    def functions_at(self, offset: int) -> list[Function]:
+        """Those around a place in the text, the outermost first."""
+        functions = (node for node in self.parents if isinstance(node, Function))
+        return [f for f in functions if self.extent(f)[0] <= offset <= self.extent(f)[1]]
+
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statement and its siblings."""
         fields = (value for _, value in ast.iter_fields(self.parents[statement]))
