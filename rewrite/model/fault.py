@@ -139,6 +139,11 @@ class Violation:
         """Whether it comes from one place in the source, run again and again."""
         return False
 
+    @property
+    def is_unsaved(self) -> bool:
+        """Whether the program stops too early to have saved what it makes from here on."""
+        return not self.trace.complete or self.trace.first_refusal <= self.time
+
     def is_retraced_by(self, other: Trace) -> bool:
         paths = {access.path for access in self.accesses}
         return bool(paths) and paths <= {access.path for access in other.accesses}

@@ -86,12 +86,11 @@ class TiedCell(Checker[Tie]):
 
     def expect(self, violation: Tie, decision: Decision, workspace: Workspace) -> Expectation:
         trace = violation.trace
-        is_unsaved = not trace.complete or trace.first_refusal <= violation.time
         counted = (r for r in trace.accesses if r.numbered and r.time >= violation.time)
         return Expectation(
             violation,
             clone=tuple(use for uses in violation.uses for use in uses[1:]),
-            may_rename=frozenset(counted if is_unsaved else ()),
+            may_rename=frozenset(counted if violation.is_unsaved else ()),
         )
 
     def strategies(self, context: repairs.RepairContext[Tie]) -> Sequence[repairs.Strategy[Tie]]:

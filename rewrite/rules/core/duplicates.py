@@ -121,9 +121,8 @@ def _shifting(violation: Duplicate, decision: Decision) -> list[VariableAccess]:
     """A counted name shifts when an earlier one goes. That harms no checkpoint if the program
     stopped before making it, or if it only counted that far because of the fault."""
     trace = violation.trace
-    is_unsaved = not trace.complete or trace.first_refusal <= violation.time
     later = [r for r in trace.accesses if r.numbered and r.time >= violation.time]
-    return later if is_unsaved or decision.intent is Intent.SHARE else []
+    return later if violation.is_unsaved or decision.intent is Intent.SHARE else []
 
 
 def _unless_loaded(*groups: Iterable[VariableAccess]) -> frozenset[VariableAccess]:
