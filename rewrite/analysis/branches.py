@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from rewrite.analysis.interpreter import Env, Interpreter
@@ -167,9 +167,15 @@ def _keep_inner_guards(m: Interpreter, sides: list[_Side]) -> None:
 def forget_progress(m: Interpreter, mark: int) -> None:
     """A loop was cut short: whatever its last pass changed would have gone on changing."""
     before = {(id(s), key): old for s, key, old in reversed(m.journal[mark:])}
-    for slot, (state, key, value) in writes_since(m, mark).items():
-        old = before[slot]
+    writes = writes_since(m, mark).items()
+    plain = ((slot, write) for slot, write in writes if type(write[2]) is not Unknown)
+    forget(m, (w for slot, w in plain if type(w[2]) is tuple or before[slot] != w[2]))
+
+
+def forget(m: Interpreter, writes: Iterable[tuple[dict[Any, Any], Any, Any]]) -> None:
+    """Code that is passed over would have changed these again."""
+    for state, key, value in writes:
         if type(value) is tuple:
             m.put(state, "open", True)
-        elif (type(value) in CONSTANTS or type(value) is dict) and old != value:
+        elif type(value) in (*CONSTANTS, dict, Unknown):
             m.put(state, key, Unknown())

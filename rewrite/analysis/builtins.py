@@ -209,7 +209,8 @@ def _hasattr(m: Interpreter, args: Args) -> Any:
         held = value.attributes.get(name)
         if name in value.attributes and (type(held) is not Unknown or held.is_tensor):
             return True
-        if name not in value.attributes and not value.of.foreign:
+        is_own = not value.of.foreign or (value.base and name in value.of.assigned)
+        if name not in value.attributes and is_own:
             return value.defines(name)
     return Unknown()
 

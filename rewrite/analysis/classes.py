@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from rewrite.analysis.functions import Function
@@ -25,6 +26,13 @@ class Class(Value):
             for outside in (base.foreign if isinstance(base, Class) else [base])
             if last_name(written) not in ("object", "ABC")
         ]
+
+    @cached_property
+    def assigned(self) -> frozenset[str]:
+        """The attributes that its methods set, and so no base class is relied on for."""
+        nodes = (node for owner in self.lineage for node in ast.walk(owner.node))
+        stored = (n for n in nodes if isinstance(n, ast.Attribute) and type(n.ctx) is ast.Store)
+        return frozenset(node.attr for node in stored)
 
     def adopt_methods(self, outer: Env) -> None:
         """Methods do not see the names of the class body."""

@@ -21,7 +21,7 @@ from rewrite.analysis.overlays import fold, mxnet, tensorflow
 from rewrite.analysis.overlays.tf_keras import Layer, traced_by_fit
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Trace
+from rewrite.model.trace import Trace, readable
 from rewrite.source.syntax import last_name, parameters_of
 
 SCRIPT_STEPS = 200_000
@@ -44,6 +44,7 @@ class FileAnalysis:
         self.called_under_reuse: set[tuple[str, int]] = set()
         self.root_lines: dict[str, int] = {}
         self._switching: set[int] = set()  # a leak shows only far into the callees
+        self._is_exhaustive = False
 
     def traces(self, is_suspect: Callable[[Trace], bool]) -> Iterator[Trace]:
         """A library function gets a shallow pass first, and a full run only if that looks wrong
@@ -58,13 +59,20 @@ class FileAnalysis:
         """As it stands, and then with each of a few options changed."""
         first = self.run_script({})
         yield trace_of(first)
-        if first.record.accesses:
-            settings = [(flag, v) for flag, values in first.options.items() for v in values]
-            settings.sort(key=lambda setting: setting[1] != 2)  # counts first
-            affordable = OTHER_SETTINGS_STEPS // (SCRIPT_STEPS - first.budget.steps + 1)
-            counts = sum(value == 2 for _, value in settings)
-            for flag, value in settings[: min(MAX_OTHER_SETTINGS, max(affordable, counts))]:
-                yield trace_of(self.run_script({flag: value}), assumption=_setting(flag, value))
+        if not first.record.accesses:
+            return
+        settings = [(flag, v) for flag, values in first.options.items() for v in values]
+        counts = [(flag, value) for flag, value in settings if value == 2]
+        others = [setting for setting in settings if setting[1] != 2]
+        affordable = OTHER_SETTINGS_STEPS // (first.budget.spent + 1)
+        if len(counts) > max(affordable, 1):  # few of them bear on the variables: try all at once
+            if _outline_of(self.run_script(dict(counts))) == _outline_of(first):
+                counts = []
+        most = min(MAX_OTHER_SETTINGS, max(affordable, len(counts)))
+        for flag, value in (counts + others)[:most]:
+            m = self.run_script({flag: value})
+            if m.record.nodes != first.record.nodes or _outline_of(m) != _outline_of(first):
+                yield trace_of(m, assumption=_setting(flag, value))
 
     def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
         outline = self._outline
@@ -99,6 +107,7 @@ class FileAnalysis:
     def run_script(self, overrides: dict[str, Any]) -> Interpreter:
         def start(m: Interpreter) -> None:
             file = self.project.workspace.file(self.path)
+            self.project.note_use(m, self._location())
             module, body = self.project.modules.get(self._location()), file.tree.body
             if not module and not file.is_notebook and all(map(_only_defines, body)):
                 module = self.project.load(m, self._location())
@@ -116,6 +125,7 @@ class FileAnalysis:
 
     def inventory(self, lines: list[int] | None = None) -> Iterator[Trace]:
         """The script, and the functions that it does not enter: all, or those around `lines`."""
+        self._is_exhaustive = True
         yield trace_of(self.run_script({}))
 
         def is_wanted(function: ast.FunctionDef) -> bool:
@@ -198,7 +208,7 @@ class FileAnalysis:
         return os.path.dirname(stem) if os.path.basename(stem) == "__init__" else stem
 
     def _run(self, m: Interpreter, start: Callable[[Interpreter], None]) -> Interpreter:
-        budget = m.budget.steps
+        budget, m.is_exhaustive = m.budget.steps, self._is_exhaustive
         self.project.flags.clear()  # modules hold on to this object, but its flags are the run's
         try:
             with contextlib.suppress(Raised):
@@ -272,6 +282,11 @@ def _call_with_unknowns(
             function.call(m, Args(given, keywords))
     else:
         function.call(m, Args(given, keywords))
+
+
+def _outline_of(m: Interpreter) -> list[object]:
+    accesses = ((a.path, readable(a.name), a.outcome, a.shape) for a in m.record.accesses)
+    return [*accesses, *(use.path for use in m.record.uses)]
 
 
 def _setting(flag: str, value: Any) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from rewrite.analysis.branches import join
 from rewrite.analysis.interpreter import Env, Interpreter, OutOfSteps
+from rewrite.analysis.summaries import summarised
 from rewrite.analysis.values import CONSTANTS, Args, Seq, Table, Unknown, Value, fresh_token
 
 MAX_CALL_DEPTH = 40
@@ -47,7 +48,8 @@ class Function(Value):
 
     def call(self, m: Interpreter, args: Args) -> Any:
         if not self._is_generator(m):
-            return self.run(m, args)
+            reaches = m.project.reaches_variables(self.name)
+            return summarised(m, self, args, reaches, lambda: self.run(m, args))
         yielded: list[Any] = []
         self.run(m, args, yielded.append)
         return Seq(yielded, open=True)

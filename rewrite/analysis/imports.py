@@ -43,6 +43,7 @@ class _Surrounding(Value):
 
     def get(self, m: Interpreter, name: str) -> Any:
         project, inner = m.project, os.path.join(self.location, name)
+        project.note_use(m, self.location)
         with contextlib.suppress(UnreadableError):
             text = project.workspace.file(project.file_of(self.location) or "").text
             may_rebind = re.search(
@@ -62,9 +63,9 @@ class _Surrounding(Value):
 class ModuleCache:
     """What runs share: modules whose top level only defines things are interpreted once."""
 
-    def __init__(self, workspace: Workspace, reach: Reach | None = None) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.reach = reach
+        self.reach: Reach | None = None
         self.flags = ProgramFlags()
         self.modules: dict[str, Module] = {}
         self.held: dict[int, dict[Any, Any]] = {}  # by id, the state that they keep in their names
@@ -72,6 +73,7 @@ class ModuleCache:
         self._files: dict[str, str | None] = {}
         self.folders: set[str] = set()  # where modules have been looked for
         self._importers: dict[str, set[str]] = defaultdict(set)
+        self._used: dict[str, set[str]] = defaultdict(set)  # by a module, or by an entry's runs
         self._loading: list[str] = []
         self.imports: WeakKeyDictionary[SourceFile, list[str]] = WeakKeyDictionary()
         self.is_kept = False  # for a later run, which makes `clean_cache` worth filling
@@ -108,8 +110,20 @@ class ModuleCache:
     def _exists(self, path: str) -> bool:
         return path in self.workspace.buffers or os.path.isfile(path)
 
+    def note_use(self, m: Interpreter, location: str) -> None:
+        self._used[self._loading[-1] if self._loading else m.entry].add(location)
+
+    def read_for(self, entry: str) -> list[str]:
+        """The files that the runs from `entry` have rested on."""
+        found, pending = {entry}, [entry]
+        for user in pending:
+            pending += self._used[user] - found
+            found |= self._used[user]
+        return [entry, *filter(None, map(self.file_of, found - {entry}))]
+
     def load(self, m: Interpreter, location: str) -> Module | None:
         self._importers[location].update(self._loading[-1:])
+        self.note_use(m, location)
         if location in m.modules:
             m.effects += m.modules[location].env.names.get("__done__", 0)
             return m.modules[location]  # type: ignore[no-any-return]

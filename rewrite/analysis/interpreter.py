@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -61,6 +61,14 @@ class Budget:
     steps: int
     floor: int = 0  # below which the run, or the call that a shallow pass is in, ends
     shallow: int = 0  # if set, each call that the root makes is left after so many steps
+    granted: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.granted = self.steps
+
+    @property
+    def spent(self) -> int:
+        return self.granted - self.steps
 
 
 @dataclass(slots=True)
@@ -94,6 +102,8 @@ class Interpreter:
         self.patience = steps - PATIENT_STEPS
         self.epoch = next(_epochs)
         self.is_script = True
+        self.is_exhaustive = False  # every variable is wanted, and not only every fault
+        self.summaries: dict[Hashable, Any] = {}
         self.path: CallPath = ()
         self.guard: PathCondition = frozenset()
         self.stack: list[ast.AST] = []

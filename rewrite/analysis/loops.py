@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 from collections.abc import Callable, Iterable
+from types import NoneType
 from typing import Any
 
 from rewrite.analysis.branches import either_block, forget_progress
@@ -27,7 +28,9 @@ from rewrite.model.kinds import NodeKind, StepKind
 MAX_BUILDING_PASSES = 40  # of a loop that makes new variables
 MAX_IDLE_PASSES = 8  # in a row that make none
 MAX_HURRIED_PASSES = 4  # likewise, in a library function or a script's long preamble
-MAX_RUNNING_PASSES = 2  # in a row that run a session and make none
+MAX_RUNNING_PASSES = 2  # in a row that run a session, or take many steps, and make none
+COSTLY_STEPS = 150
+MAX_HEAVY_PASSES, HEAVY_ACCESSES = 3, 100  # once they have come to so many variables
 
 
 def elements(m: Interpreter, value: Any) -> Seq:
@@ -54,13 +57,22 @@ def run_passes(
 ) -> str | None:
     """Returns the signal that ended the loop, or `cut` if passes were left out."""
     path, guard, idle, mark = m.path, m.guard, 0.0, len(m.journal)
-    made = False
+    made, enough = False, len(m.record.accesses) + HEAVY_ACCESSES
     for iteration, item in enumerate(items):
-        if idle >= 1 or iteration >= (MAX_BUILDING_PASSES if m.is_script else MAX_IDLE_PASSES):
+        is_heavy = len(m.record.accesses) >= enough and not m.is_exhaustive and type(item) is int
+        most = (
+            MAX_HEAVY_PASSES
+            if is_heavy
+            else MAX_BUILDING_PASSES
+            if m.is_script
+            else MAX_IDLE_PASSES
+        )
+        if idle >= 1 or iteration >= most:
             forget_progress(m, mark)
             m.complete = m.complete and not made
             return "cut"
         mark, accesses, nodes = len(m.journal), len(m.record.accesses), len(m.record.nodes)
+        steps = m.budget.steps
         m.path = (*path, m.step(StepKind.LOOP, node, env, iteration))
         m.speculating += 1
         try:
@@ -75,7 +87,8 @@ def run_passes(
         made = any(access.outcome == "created" for access in m.record.accesses[accesses:])
         ran = any(added.kind == NodeKind.RUN for added in m.record.nodes[nodes:])
         patience = MAX_HURRIED_PASSES if m.is_hurried else MAX_IDLE_PASSES
-        idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran else patience)
+        is_costly = steps - m.budget.steps > COSTLY_STEPS and type(item) in (int, Unknown, NoneType)
+        idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran or is_costly else patience)
     return None
 
 
