@@ -60,4 +60,5 @@ environments: .venv/ready
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[tensorflow,dev]' graphviz
 	$(BIN)/python -m pip install --quiet -c constraints.txt --no-deps mxnet
+	$(BIN)/python -m compileall -q rewrite codemods
 	touch $@

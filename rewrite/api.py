@@ -7,7 +7,7 @@ What only repairs need is imported when they are asked for, so that `check` star
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -57,8 +57,10 @@ __all__ = [
     "fix",
     "interpreters",
     "name_map",
+    "patch_folder",
     "plan",
     "read",
+    "repository_top",
     "variables",
     "verify",
 ]
@@ -83,11 +85,11 @@ def verify(paths: Paths = (), options: Options | None = None) -> Report:
     return _fix(paths, options or Options(), as_written=False)
 
 
-def apply(report: Report) -> None:
-    """Write a report's changes: all of them, or none."""
+def apply(report: Report, outputs: Mapping[str, bytes] = {}) -> None:
+    """Write a report's changes, and any further files: all of them, or none."""
     from rewrite.source.atomic import write_all
 
-    write_all(report.changes)
+    write_all(report.changes, outputs)
 
 
 def fix(
@@ -95,11 +97,12 @@ def fix(
     options: Options | None = None,
     *,
     before_writing: Callable[[Report], None] = lambda report: None,
+    outputs: Callable[[Report], Mapping[str, bytes]] = lambda report: {},
 ) -> Report:
     """`verify`, then `apply`. The findings that remain are placed in the files as written."""
     report = _fix(paths, options or Options(), as_written=True)
     before_writing(report)
-    apply(report)
+    apply(report, outputs(report))
     return report
 
 
@@ -129,10 +132,24 @@ def convert_checkpoint(
 
 
 def diff(report: Report) -> bytes:
-    """The report's changes as a patch for `git apply`, from the working directory."""
+    """The report's changes as a patch for `git apply` in `patch_folder`."""
     from rewrite.source.diff import unified
 
-    return unified(report.changes, os.getcwd())
+    return unified(report.changes, patch_folder(report))
+
+
+def patch_folder(report: Report) -> str:
+    """The working directory, or the top of the repository if a change lies outside that."""
+    here = os.path.realpath(os.getcwd())
+    shared = os.path.commonpath([here, *report.changes])
+    return here if shared == here else repository_top(shared)
+
+
+def repository_top(folder: str) -> str:
+    """The folder itself, if git does not keep it."""
+    from rewrite.source.settings import upwards
+
+    return next((f for f in upwards(folder) if os.path.exists(os.path.join(f, ".git"))), folder)
 
 
 def variables(paths: Paths = (), options: Options | None = None) -> list[Model]:
@@ -196,16 +213,13 @@ def _check(
             report = built.report(workspace, runs)
     else:
         diagnostics = [d for d in project.analysed(workspace) if project.wants(d, workspace)]
-    findings = []
-    for diagnostic in diagnostics:
-        if not project.is_asked_about(workspace.location(diagnostic.violation.site)):
-            continue
-        if needs_repairs(diagnostic.decision.intent):
-            from rewrite.engine.candidates import with_candidates
+    asked = [d for d in diagnostics if project.is_asked_about(workspace.location(d.violation.site))]
+    plans = {}
+    if due := [diagnostic for diagnostic in asked if needs_repairs(diagnostic.decision.intent)]:
+        from rewrite.engine.planning import planned
 
-            findings.append(with_candidates(project, workspace, diagnostic))
-        else:
-            findings.append(diagnostic.finding(workspace))
+        plans = planned(project, due)
+    findings = [plans.get(diagnostic) or diagnostic.finding(workspace) for diagnostic in asked]
     return _completed(report, project, findings)
 
 
@@ -222,7 +236,7 @@ def _fix(paths: Paths, options: Options, as_written: bool) -> Report:
 
 
 def _completed(report: Report, project: Project, findings: Iterable[Finding]) -> Report:
-    saved = (finding for finding in project.scan.saved if project.settings.enables(finding.rule))
+    saved = (f for f in project.scan.saved if project.settings_for(f.location.path).enables(f.rule))
     ordered = sorted(
         (*findings, *saved), key=lambda f: (f.location.path, f.location.cell or 0, f.location.line)
     )

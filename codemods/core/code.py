@@ -11,7 +11,18 @@ from typing import Any, Protocol
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from codemods.core.nodes import Declined, N, Node, Scope, Statement, body_of, children, last_name
+from codemods.core.nodes import (
+    Declined,
+    N,
+    Node,
+    Scope,
+    Statement,
+    body_of,
+    children,
+    dotted,
+    last_name,
+    targets_of,
+)
 
 
 def margin(line: str) -> str:
@@ -36,13 +47,16 @@ class File:
         self.positions = MetadataWrapper(self.module, True).resolve(PositionProvider)
         self.nodes: list[Node] = [self.module]
         self.parents: dict[Node, Node] = {}
+        self._by_kind: dict[type, list[Any]] = {}
         for parent in self.nodes:
             for child in children(parent):
                 self.parents[child] = parent
                 self.nodes.append(child)
 
     def every(self, kind: type[N]) -> list[N]:
-        return [node for node in self.nodes if isinstance(node, kind)]
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [node for node in self.nodes if isinstance(node, kind)]
+        return self._by_kind[kind]
 
     def extent(self, node: Node) -> tuple[int, int]:
         """With its own parentheses and decorators."""
@@ -69,10 +83,29 @@ class File:
 
     def at(self, start: int, end: int, kind: Any) -> Any:
         """The innermost node of a kind that holds a range of the text."""
-        extents = ((node, self.extent(node)) for node in reversed(self.every(kind)))
+        near = self._by_line.get(bisect_right(self._own_starts, start), ())
+        extents = ((n, self.extent(n)) for n in reversed(near) if isinstance(n, kind))
         return next(
             n for n, (a, b) in extents if self.in_text(a) <= start and end <= self.in_text(b)
         )
+
+    @cached_property
+    def _by_line(self) -> dict[int, list[Node]]:
+        found: dict[int, list[Node]] = {}
+        for node in self.nodes[1:]:
+            first, last = (bisect_right(self.starts, offset) for offset in self.extent(node))
+            for line in range(first, last + 1):
+                found.setdefault(line, []).append(node)
+        return found
+
+    @cached_property
+    def assignments(self) -> dict[str, list[Statement]]:
+        """By the name, with or without dots, that they assign to."""
+        found: dict[str, list[Statement]] = {}
+        for line in self.every(cst.SimpleStatementLine):
+            for name in set(map(dotted, targets_of(line))):
+                found.setdefault(name, []).append(line)
+        return found
 
     @cached_property
     def quote(self) -> str:

@@ -164,7 +164,9 @@ class Editor:
         holder = self.code.statements(place)[0]
         self._dropped |= {c: holder for node in old for c in walk(node, cst.Comment, True)}
         self._written.update(part.value for part in parts if isinstance(part, cst.Comment))
-        blanks = (part for part in parts if isinstance(part, cst.EmptyLine) and not part.comment)
+        blanks = [part for part in parts if isinstance(part, cst.EmptyLine) and not part.comment]
+        if len(new) == len(old) == 1 and type(new[0]) is type(old[0]) is cst.FunctionDef:
+            blanks = [line for line in blanks if line not in stays]  # its body is where it was
         tidy = replaced(new, {line: line.with_changes(indent=False) for line in blanks})
         return printed(tidy, self.code.indent(place), self.code.file(place).module.default_indent)
 

@@ -71,6 +71,9 @@ def check(
     memory: Memory = None,
     allow_network: Network = False,
     confinement: Confine = Confinement.OVERLAY,
+    no_cache: Annotated[
+        bool, option("--no-cache", help="Analyse unchanged files again, and store nothing.")
+    ] = False,
 ) -> None:
     """Report faults. Runs none of your code unless --run is given."""
     raise typer.Exit(running.check(*inputs(locals()), output, statistics, exit_zero))
@@ -149,11 +152,13 @@ def fix(
             choose=chooser,
             progress=progress,
         )
-        keep = outputs.writer(name_map, pull_request, options.verify)
+        further = outputs.contents(name_map, pull_request, options.verify)
         if diff or options.buffers:
-            keep(report := api.verify(files, options))
+            api.apply(api.Report(), further(report := api.verify(files, options)))
         else:
-            report = api.fix(files, options, before_writing=keep)
+            report = api.fix(files, options, outputs=further)
+        if diff and (folder := api.patch_folder(report)) != os.path.realpath("."):
+            terminal.warn("note", f"the patch reaches outside this folder; apply it in {folder}")
         payload = api.diff(report) if diff else _fixed_stdin(report, options)
     if payload is not None and (output in (Format.FULL, Format.CONCISE) or not diff):
         with contextlib.redirect_stdout(sys.stderr):

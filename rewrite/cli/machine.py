@@ -3,13 +3,28 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from functools import cache
+from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
 from rewrite import __version__
-from rewrite.api import RULES, Evidence, Finding, Location, Model, Repair, Report, Weights, explain
+from rewrite.api import (
+    RULES,
+    Evidence,
+    Finding,
+    Location,
+    Model,
+    Repair,
+    Report,
+    Weights,
+    explain,
+    repository_top,
+)
 from rewrite.cli.text import harmless, message, relative
 
 JSON_VERSION = 1
@@ -88,8 +103,25 @@ def _text(finding: Finding) -> str:
     return f"{cell}{message(finding)} [{finding.intent or 'needs a choice'}]"
 
 
+def _in_repository(location: Location) -> str:
+    """GitHub takes a path from the top of the repository, wherever the job ran."""
+    return os.path.relpath(location.path, _top(os.getcwd())).replace(os.sep, "/")
+
+
+_top = cache(repository_top)
+
+
+def _fingerprints(findings: Iterable[Finding]) -> Iterator[dict[str, str]]:
+    """They stay the same when lines are added above."""
+    seen = Counter[str]()
+    for finding in findings:
+        parts = [finding.rule.code, _in_repository(finding.location), finding.location.text.strip()]
+        seen[digest := sha256(json.dumps(parts).encode()).hexdigest()[:16]] += 1
+        yield {"primaryLocationLineHash": f"{digest}:{seen[digest]}"}
+
+
 def _physical(location: Location) -> dict[str, Any]:
-    uri = quote(relative(location.path), errors="surrogateescape")
+    uri = quote(_in_repository(location), errors="surrogateescape")
     # Code scanning needs a line. A notebook's cell and line are in the message.
     found: dict[str, Any] = {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}
     if not location.cell:
@@ -117,9 +149,11 @@ def as_sarif(report: Report) -> str:
         }
         for rule in RULES
     ]
+    left = [finding for finding in report.findings if not finding.repaired]
     results = [
         {
             "ruleId": finding.rule.code,
+            "partialFingerprints": fingerprints,
             "level": "error",
             "message": _sarif_message(_text(finding)),
             "locations": [_physical(finding.location)],
@@ -128,8 +162,7 @@ def as_sarif(report: Report) -> str:
                 for number, location in enumerate(finding.related)
             ],
         }
-        for finding in report.findings
-        if not finding.repaired
+        for finding, fingerprints in zip(left, _fingerprints(left), strict=True)
     ]
     driver = {"name": "reusefix", "version": __version__, "rules": rules}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
@@ -147,7 +180,7 @@ def as_github(report: Report) -> str:
     lines = []
     for finding in (f for f in report.findings if not f.repaired):
         where = finding.location
-        fields = {"title": f"reusefix ({finding.rule.code})", "file": relative(where.path)}
+        fields = {"title": f"reusefix ({finding.rule.code})", "file": _in_repository(where)}
         if not where.cell:
             fields |= {
                 "line": str(where.line),

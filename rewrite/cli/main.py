@@ -1,5 +1,6 @@
 """The entry point."""
 
+import contextlib
 import gc
 import os
 import signal
@@ -8,17 +9,26 @@ import sys
 
 def main() -> None:
     gc.disable()  # a run is short, and its trees would be scanned again and again
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        _check_if_plain(sys.argv[1:])
-        from rewrite.cli.commands import app
+        try:
+            _check_if_plain(sys.argv[1:])
+            from rewrite.cli.commands import app
 
-        app(prog_name="reusefix")
-    except BrokenPipeError:  # as after `| head`
+            app(prog_name="reusefix")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        if isinstance(error, BrokenPipeError):  # as after `| head`
+            sys.exit(1)
+        with contextlib.suppress(OSError):
+            os.write(2, f"error: cannot write the output: {error.strerror}\n".encode())
+        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
@@ -47,5 +57,5 @@ def _check_if_plain(arguments: list[str]) -> None:
         else:
             files.append(word)
     if output in tuple(running.Format):
-        options = api.Options(force_exclude=force_exclude)
+        options = api.Options(force_exclude=force_exclude, disk_cache=True)
         sys.exit(running.check(files, options, running.Format(output)))

@@ -1,4 +1,4 @@
-"""The name map and the report. They are written first: repaired source cannot give them."""
+"""The name map and the report. They are written with the repairs, or not at all."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from rewrite import api
 from rewrite.cli import markdown, terminal
 
 
-def writer(
+def contents(
     name_map: str | None, report_file: str | None, verifies: bool
-) -> Callable[[api.Report], None]:
+) -> Callable[[api.Report], dict[str, bytes]]:
     if name_map and not verifies:
         raise api.ReusefixError(
             "a name map is taken from the builds, so it cannot go with --no-verify"
@@ -24,20 +24,16 @@ def writer(
     if report_file:
         _check_report(Path(report_file), name_map)
 
-    def write(report: api.Report) -> None:
-        try:
-            if name_map:
-                _write_map(Path(name_map), report)
-            # A second run, with nothing more to repair, must not replace the first one's report.
-            if report_file and not report.changes and os.path.isfile(report_file):
-                terminal.warn("warning", f"{report_file} was kept: nothing was repaired")
-            elif report_file:
-                Path(report_file).write_text(markdown.pull_request(report), encoding="utf-8")
-        except OSError as error:
-            message = f"cannot write {error.filename}: {error.strerror}. No source was changed."
-            raise api.ReusefixError(message) from None
+    def files(report: api.Report) -> dict[str, bytes]:
+        found = _map(name_map, report) if name_map else {}
+        # A second run, with nothing more to repair, must not replace the first one's report.
+        if report_file and not report.changes and os.path.isfile(report_file):
+            terminal.warn("warning", f"{report_file} was kept: nothing was repaired")
+        elif report_file:
+            found[report_file] = markdown.pull_request(report).encode()
+        return found
 
-    return write
+    return files
 
 
 def _check_report(path: Path, name_map: str | None) -> None:
@@ -48,7 +44,7 @@ def _check_report(path: Path, name_map: str | None) -> None:
             raise api.ReusefixError(f"{path} exists, and is no report of ours; name another file")
 
 
-def _write_map(path: Path, report: api.Report) -> None:
+def _map(path: str, report: api.Report) -> dict[str, bytes]:
     """An earlier map may be the only way left to an old checkpoint."""
     content = api.name_map(report).encode()
     if not report.name_maps:
@@ -57,7 +53,7 @@ def _write_map(path: Path, report: api.Report) -> None:
             f"{path} was not written: no build of a whole program showed a repair of weights "
             "that are saved by name",
         )
-    elif path.exists() and path.read_bytes() != content:
+        return {}
+    if os.path.exists(path) and Path(path).read_bytes() != content:
         raise api.ReusefixError(f"{path} holds another map; name a new file. Nothing was changed.")
-    else:
-        path.write_bytes(content)
+    return {path: content}

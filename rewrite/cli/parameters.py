@@ -112,5 +112,6 @@ def inputs(given: dict[str, Any]) -> tuple[list[str], api.Options]:
         confinement=str(given["confinement"]),
         buffers={name: sys.stdin.buffer.read()} if name else {},
         consent=terminal.consent,
+        disk_cache=not given.get("no_cache", True),
     )
     return [name] if name else paths, options

@@ -110,7 +110,7 @@ class Attempts:
             result, verdict = self._try([(case, fix)])
             if result.repaired or not verdict:
                 return result
-            repair = candidates.repair_of(self.workspace, case.diagnostic, fix, verdict, edited)
+            repair = candidates.repair_of(self.workspace, case.diagnostic, fix, verdict)
             first = first or replace(case.diagnostic.finding(self.workspace), repairs=(repair,))
             if result.obstacle not in (None, Obstacle.NO_REFERENCE):
                 break
@@ -124,7 +124,7 @@ class Attempts:
         if not case.analysed:
             return False
         analysed = replace(case.analysed, decision=case.diagnostic.decision)
-        return candidates.passes_static_check(self.project, self.workspace, analysed, edited)
+        return candidates.passes_static_check(self.project, self.workspace, [analysed], edited)
 
     def _try(self, choices: list[Choice]) -> tuple[Result, Verdict | None]:
         """Every command has to agree: one that does not meet the fault must build as before."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Container, Iterable
 from concurrent.futures import Future
@@ -79,7 +80,8 @@ class Builds:
 
     def _builder(self, command: Command, needs: Needs) -> Builder:
         options, root = self.project.options, self.project.workspace.root
-        given = options.python or command.python or self.project.settings.python
+        nearest = self.project.settings_for(command.file or os.path.join(command.cwd, ""))
+        given = options.python or command.python or nearest.python
         python = interpreters.choose(given, root, needs, options.active_python)
         needs = interpreters.narrowed(needs, python)
         if (python, needs) not in self._builders:

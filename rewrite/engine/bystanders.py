@@ -34,9 +34,14 @@ class Bystanders:
         self._latest: dict[Trace, tuple[Workspace, Trace | None]] = {}
 
     def objection(
-        self, before: Workspace, after: Workspace, diagnostic: Diagnostic, edits: Sequence[Edit]
+        self,
+        before: Workspace,
+        after: Workspace,
+        faults: Sequence[Diagnostic],
+        edits: Sequence[Edit],
     ) -> str | None:
-        own = diagnostic.violation.trace
+        """The `faults` that the edits repair are of one trace."""
+        own = faults[0].violation.trace
         if not own.recorded and (problem := self._renamed_under_a_filter(own, before, after)):
             return problem
         edited = {_function_at(before, edit) for edit in edits if "import " not in edit.text[:40]}
@@ -48,7 +53,7 @@ class Bystanders:
                 own.assumption,
             )
             if program.functions & edited and not is_own:
-                if harm := self._harm(trace, before, after, diagnostic):
+                if harm := self._harm(trace, before, after, faults):
                     name = trace.entry.removeprefix(f"{before.root}/")
                     setting = f" with {trace.assumption}" if trace.assumption else ""
                     return f"`{name}`{setting} runs the same code, and {harm}"
@@ -89,7 +94,7 @@ class Bystanders:
         return trace_of(interpreter, None, like.assumption) if interpreter else None
 
     def _harm(
-        self, like: Trace, before: Workspace, after: Workspace, diagnostic: Diagnostic
+        self, like: Trace, before: Workspace, after: Workspace, repaired: Sequence[Diagnostic]
     ) -> str | None:
         if self._latest.get(like, (None,))[0] is not before:
             self._latest[like] = before, self._traced(before, like)
@@ -97,8 +102,10 @@ class Bystanders:
         if not old or not new or old.cut_short or new.cut_short:
             return None
         faults = diagnose(old, before)
-        twins = [fault for fault in faults if fault.place == diagnostic.place]
+        places = {diagnostic.place: diagnostic for diagnostic in repaired}
+        twins = [fault for fault in faults if fault.place in places]
         for twin in twins:
+            diagnostic = places[twin.place]
             is_told = diagnostic.decision.evidence[0].weight is Weight.DECISIVE
             if twin.decision.intent not in (None, diagnostic.decision.intent) and not is_told:
                 return f"there the intent is to {twin.decision.intent}"

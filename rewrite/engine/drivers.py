@@ -11,8 +11,8 @@ from rewrite.analysis.driver import Driver, driver_for, drivers
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.project import Project
 from rewrite.model.trace import Site, Trace
-from rewrite.runner import environments
 from rewrite.runner.command import Command
+from rewrite.source.cache_folder import cache_folder
 from rewrite.source.workspace import Workspace
 
 _MOST_DRIVERS = 3
@@ -50,7 +50,7 @@ def command(driver: Driver, workspace: Workspace) -> Command:
 def save(driver: Driver) -> str:
     """Outside the project, and never over a driver that the user may have begun to complete."""
     name = f"build_{driver.name.strip('_()').replace('.', '_')}_{_digest(driver)}.py"
-    path = os.path.join(environments.cache(), "drivers", name)
+    path = os.path.join(cache_folder(), "drivers", name)
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "x", encoding="utf-8") as stream:

@@ -8,14 +8,13 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.project import Project
 from rewrite.runner import documented
 from rewrite.runner.command import Command
 from rewrite.runner.needs import frameworks_in
-from rewrite.source import discovery
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 
@@ -69,7 +68,7 @@ class Entries:
     def _sources(self) -> list[str]:
         """A script may lie outside the paths that were asked about."""
         project = self.project
-        is_left_out = partial(discovery.is_left_out, settings=project.settings)
+        is_left_out = project.is_left_out
         return [file for file in project.sources if file in project.files or not is_left_out(file)]
 
     @cached_property

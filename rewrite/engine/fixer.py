@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from rewrite.engine import candidates, cases
+from rewrite.engine import candidates, cases, planning
 from rewrite.engine.attempts import Attempts, Result
 from rewrite.engine.builds import Builds
 from rewrite.engine.cases import Case
@@ -54,9 +54,7 @@ class Fixer:
         self.failed: dict[Hashable, Finding] = {}
         self.failed_early: dict[Hashable, int] = {}  # how many repairs had been made by then
         self.answers: dict[Hashable, Intent | None] = {}
-        named = [(text, os.path.realpath(os.getcwd())) for text in self.options.run]
-        named = named or [(text, project.settings.root) for text in project.settings.run]
-        self.runs = builds.named(named) if self.options.verify else []
+        self.runs = builds.named(project.runs) if self.options.verify else []
         self.ladder = Ladder(builds, self.runs)
         self.asked: set[Hashable] | None = None  # the findings that `at` names
         self.derived: list[Command] = []  # the project's own scripts that we chose to build
@@ -212,7 +210,7 @@ class Fixer:
         return reached if isinstance(reached, Case) else self._remaining(case, reached)
 
     def _unbuilt(self, case: Case) -> Result:
-        finding = candidates.with_candidates(self.project, self.workspace, case.diagnostic)
+        finding = planning.with_candidates(self.project, self.workspace, case.diagnostic)
         found = candidates.statically_checked(self.project, self.workspace, case.diagnostic, [])
         if not found:
             return Result(failed=finding)
@@ -255,11 +253,11 @@ class Fixer:
                 self.failed[done.key] = replace(done.finding, repairs=(repair,))
         self.workspace, self.done = self.sound.workspace, self.done[: self.sound.repairs]
 
-    def _remaining(self, case: Case, reason: str = candidates.NOT_BUILT) -> Finding:
+    def _remaining(self, case: Case, reason: str = planning.NOT_BUILT) -> Finding:
         if failed := self.failed.get(self._key(case)):
             current = case.diagnostic.finding(self.workspace)
             return replace(failed, location=current.location, related=current.related)
-        return candidates.with_candidates(self.project, self.workspace, case.diagnostic, reason)
+        return planning.with_candidates(self.project, self.workspace, case.diagnostic, reason)
 
 
 def _awaits_answers(build: Build, found: list[Diagnostic]) -> bool:

@@ -20,7 +20,8 @@ class Options:
     choice, and `consent` before running a script that nobody named where the system cannot
     confine it. `timeout` is for one build and `budget` for a whole repair, in seconds;
     `memory` is in bytes. `at` narrows a run to what stands on those lines.
-    `active_python` is an interpreter to prefer, if it has the framework.
+    `active_python` is an interpreter to prefer, if it has the framework. With `disk_cache`, files
+    that were found clean are not analysed again until they, or what they import, change.
     """
 
     python: str | None = None
@@ -39,6 +40,7 @@ class Options:
     at: Sequence[Location] = ()
     active_python: str | None = None
     cache: Cache | None = None
+    disk_cache: bool = False
     buffers: Mapping[str, bytes | str] = field(default_factory=dict)
     progress: Callable[[str], None] = lambda message: None
     choose: Callable[[Finding], Intent | None] | None = None

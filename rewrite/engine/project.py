@@ -11,6 +11,7 @@ from typing import Any
 from rewrite.analysis.entry_points import FileAnalysis
 from rewrite.analysis.imports import ModuleCache, imports_of, with_imports
 from rewrite.analysis.interpreter import Interpreter
+from rewrite.engine import disk_cache
 from rewrite.engine.diagnose import Diagnostic, is_silenced
 from rewrite.engine.options import Options
 from rewrite.engine.scan import Scan, Scanner, readable, tuned_for_analysis
@@ -34,20 +35,22 @@ class Project:
         folder = discovery.common_folder(self.paths)
         stored = settings.load(folder, RULES)
         root = stored.root if stored else discovery.project_root(folder)
-        found = stored or settings.Settings(root)
-        self.settings = replace(
-            found,
-            python=options.python or found.python,
-            select=tuple(options.select) or found.select,
-            ignore=(*(() if options.select else found.ignore), *options.ignore),
-            exclude=(*found.exclude, *options.exclude),
-        ).checked(RULES)
+        self.settings = self._overruled(stored or settings.Settings(root)).checked(RULES)
+        self._nearest = {root: self.settings}
         on_disk = [path for path in paths or ["."] if os.path.realpath(path) not in buffers]
         self.files, self._unreadable = discovery.discover(on_disk, self.settings)
         self.files += [path for path in self.paths if path in buffers and path not in self.files]
-        if options.force_exclude:
-            self.files = [f for f in self.files if not discovery.is_left_out(f, self.settings)]
-        cache = options.cache
+        named = () if options.force_exclude else set(self.paths)
+        self.files = [
+            file
+            for file in self.files
+            if file in named
+            or not (
+                (options.force_exclude or self.settings_for(file) is not self.settings)
+                and self.is_left_out(file)
+            )
+        ]
+        self._asked, cache = set(self.files), options.cache
         modules = cache._open(root, buffers) if cache else ModuleCache(Workspace(root, buffers))
         self.workspace = modules.workspace
         self.workspace.sources = lambda: self.sources
@@ -59,9 +62,42 @@ class Project:
         if cache:
             cache._note_imports(self.files, self._scanner.imported)
 
+    def _overruled(self, found: settings.Settings) -> settings.Settings:
+        options = self.options
+        return replace(
+            found,
+            python=options.python or found.python,
+            select=tuple(options.select) or found.select,
+            ignore=(*(() if options.select else found.ignore), *options.ignore),
+            exclude=(*found.exclude, *options.exclude),
+        )
+
+    def settings_for(self, path: str) -> settings.Settings:
+        """The nearest, where the root holds several projects."""
+        folder = os.path.dirname(path)
+        if folder not in self._nearest:
+            if not folder.startswith(os.path.join(self.settings.root, "")) or folder == path:
+                return self.settings
+            own = settings.kept_in(folder, RULES)
+            self._nearest[folder] = self._overruled(own) if own else self.settings_for(folder)
+        return self._nearest[folder]
+
+    @property
+    def runs(self) -> list[tuple[str, str]]:
+        """The command lines to build, each with the folder that it starts from."""
+        every = dict.fromkeys([self.settings, *map(self.settings_for, self.files)])
+        named = [(text, os.path.realpath(os.getcwd())) for text in self.options.run]
+        return named or [(text, found.root) for found in every for text in found.run]
+
+    def is_left_out(self, file: str) -> bool:
+        every = {self.settings, self.settings_for(file)}
+        return any(discovery.is_left_out(file, found) for found in every)
+
     @cached_property
     def scan(self) -> Scan:
-        return self._scanner.scan(self.workspace)
+        if not self.options.disk_cache or self.options.buffers:
+            return self._scanner.scan(self.workspace)
+        return disk_cache.scan(self._scanner, self.workspace)
 
     @property
     def skipped(self) -> tuple[Skipped, ...]:
@@ -142,14 +178,14 @@ class Project:
 
     def wants(self, diagnostic: Diagnostic, workspace: Workspace) -> bool:
         """A fault counts if any file that it involves was asked about."""
-        trace, asked = diagnostic.violation.trace, set(self.files)
+        trace, asked = diagnostic.violation.trace, self._asked
         involved = {trace.entry, *(site.file for site in diagnostic.sites)}
         file = diagnostic.violation.site.file
-        is_excluded = file not in asked and discovery.is_left_out(file, self.settings)
+        is_excluded = file not in asked and self.is_left_out(file)
         return (
             bool(involved & asked)
             and not is_excluded
-            and self.settings.enables(diagnostic.rule)
+            and self.settings_for(file).enables(diagnostic.rule)
             and not is_silenced(diagnostic, workspace)
         )
 
@@ -157,4 +193,4 @@ class Project:
         """Not what is excluded, what git ignores, or what lies outside the project."""
         if file in self.files:
             return True
-        return file in self.sources and not discovery.is_left_out(file, self.settings)
+        return file in self.sources and not self.is_left_out(file)

@@ -8,10 +8,11 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from rewrite.analysis.entry_points import FileAnalysis
 from rewrite.analysis.imports import ModuleCache, with_imports
-from rewrite.analysis.index import reach_of
+from rewrite.analysis.index import Reach, reach_of
 from rewrite.engine.diagnose import Diagnostic, diagnose, distinct
 from rewrite.model.finding import Finding, Skipped
 from rewrite.rules import CHECKERS
@@ -26,13 +27,21 @@ _RECURSION_LIMIT = 6000
 
 @dataclass
 class Scan:
-    """`roots` has, for a diagnostic that started from a library function, where that is defined."""
+    """`roots` has, for a diagnostic that started from a library function, where that is defined.
+
+    `clean` has, for a file that gave none: what was read for it, the functions that it calls under
+    reuse, and the limits that it met. `folders` are where modules were looked for.
+    """
 
     diagnostics: list[Diagnostic] = field(default_factory=list)
     roots: list[tuple[str, int] | None] = field(default_factory=list)
     called_under_reuse: set[tuple[str, int]] = field(default_factory=set)
     saved: list[Finding] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    clean: dict[str, tuple[list[str], list[tuple[str, int]], list[str]]] = field(
+        default_factory=dict
+    )
+    folders: set[str] = field(default_factory=set)
 
     def add(self, other: Scan) -> None:
         self.diagnostics += other.diagnostics
@@ -40,6 +49,8 @@ class Scan:
         self.called_under_reuse |= other.called_under_reuse
         self.saved += other.saved
         self.skipped += other.skipped
+        self.clean |= other.clean
+        self.folders |= other.folders
 
     def findings(self) -> list[Diagnostic]:
         """A function that its callers run under reuse is not at fault for needing that."""
@@ -54,19 +65,26 @@ class Scanner:
 
     def __init__(self, modules: ModuleCache, files: Sequence[str]) -> None:
         self.files, self._modules = files, modules
-        self.imported = with_imports(modules, files)
-        self._reach = reach_of(readable(modules.workspace, self.imported))
-        modules.reach = self._reach
+
+    @cached_property
+    def imported(self) -> list[str]:
+        return with_imports(self._modules, self.files)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return reach_of(readable(self._modules.workspace, self.imported))
 
     def modules(self, workspace: Workspace) -> ModuleCache:
-        is_same = workspace is self._modules.workspace
-        return self._modules if is_same else ModuleCache(workspace, self._reach)
+        modules = self._modules if workspace is self._modules.workspace else ModuleCache(workspace)
+        modules.reach = self.reach
+        return modules
 
     def scan(self, workspace: Workspace, files: Sequence[str] | None = None) -> Scan:
         files = self.files if files is None else files
         workers = min(_cores(), len(files) // _FILES_FOR_A_PROCESS)
         if workers < 2 or not hasattr(os, "fork"):
-            return self._batch(workspace, files)
+            return self._batch(workspace, files) if files else Scan()
+        self.reach  # noqa: B018 - once, for all the processes
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
 
@@ -97,6 +115,7 @@ class Scanner:
                         raise
                     reason = f"the rules met code that they do not expect ({error!r})"
                     result.skipped.append(Skipped(path, reason, True))
+        result.folders = set(project.folders)
         return result
 
 
@@ -105,19 +124,22 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
     if path.endswith(SAVED_SYMBOL):
         result.saved += (found for checker in CHECKERS for found in checker.detect_saved(file))
         return
-    if not file.tree.body:
-        return
-    analysis = FileAnalysis(project, path)
-    limits = {}
-    for trace in analysis.traces(lambda shallow: bool(diagnose(shallow, project.workspace))):
-        found = diagnose(trace, project.workspace)
+    analysis, workspace, known = FileAnalysis(project, path), project.workspace, len(result.roots)
+    limits = {f"cell {number}": "it is not valid Python" for number in file.broken_cells}
+    searches = workspace.searches
+    traces = analysis.traces(lambda shallow: bool(diagnose(shallow, workspace)))
+    for trace in traces if file.tree.body else ():
+        found = diagnose(trace, workspace)
         result.diagnostics += found
         root = (path, analysis.root_lines[trace.function]) if trace.function else None
         result.roots += [root] * len(found)
         if trace.cut_short:
             limits[trace.function or "the script"] = trace.cut_short
     result.called_under_reuse |= analysis.called_under_reuse
-    result.skipped += [Skipped(path, f"{name}: {why}", True) for name, why in limits.items()]
+    reasons = [f"{name}: {why}" for name, why in limits.items()]
+    result.skipped += [Skipped(path, reason, True) for reason in reasons]
+    if (len(result.roots), workspace.searches) == (known, searches):
+        result.clean[path] = (project.read_for(path), list(analysis.called_under_reuse), reasons)
 
 
 @contextmanager

@@ -100,10 +100,15 @@ class Checker:
         versions = {uri: document.version for uri, document in self.documents.by_uri.items()}
         wanted: dict[str, list[types.Diagnostic]] = {uri: [] for uri in (*self._shown, *versions)}
         waiting = {uri for path in self._pending for uri in self.documents.parts.get(path, ())}
+        for tab, path in self.documents.tabs.items():  # the other tab's text was the one checked
+            waiting |= {tab} - set(self.documents.alike(self.documents.parts[path][0]))
         for path, finding in self.current().values():
             try:
                 uri = self.documents.locate(finding.location).uri
-                wanted.setdefault(uri, []).append(presenting.diagnostic(finding, self.documents))
+                for tab in self.documents.alike(uri):
+                    wanted.setdefault(tab, []).append(
+                        presenting.diagnostic(finding, self.documents)
+                    )
             except LookupError:  # its cell has just been deleted
                 continue
             waiting |= {uri} if path in self._pending else set()

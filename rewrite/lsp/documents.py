@@ -8,6 +8,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from pathlib import Path
+from urllib.parse import quote
 
 from lsprotocol import types
 from pygls import uris
@@ -35,15 +37,20 @@ def path_of(uri: str, suffix: str = ".py") -> str:
 
 @dataclass
 class Documents:
-    """`parts` has for each path the URI of its document, or those of a notebook's cells."""
+    """`parts` has for each path the URI of its document, or those of a notebook's cells.
+
+    A file may be open under several URIs, of which the one that was last used counts.
+    """
 
     encoding: str = "utf-16"
     by_uri: dict[str, Document] = field(default_factory=dict)
     parts: dict[str, tuple[str, ...]] = field(default_factory=dict)
     prose: frozenset[str] = frozenset()  # cells that are no Python
+    tabs: dict[str, str] = field(default_factory=dict)  # the path of each URI that is no cell's
+    folders: tuple[str, ...] = ()  # of the workspace, as the editor spells them
 
     def snapshot(self) -> Documents:
-        return replace(self, by_uri=dict(self.by_uri), parts=dict(self.parts))
+        return replace(self, by_uri=dict(self.by_uri), parts=dict(self.parts), tabs=dict(self.tabs))
 
     def put(self, item: types.TextDocumentItem) -> None:
         self.by_uri[item.uri] = Document(item.uri, item.version, item.text)
@@ -74,7 +81,29 @@ class Documents:
             self.by_uri.pop(uri, None)
             self.prose -= {uri}
 
+    def open_tab(self, item: types.TextDocumentItem, path: str) -> None:
+        self.put(item)
+        self.tabs[item.uri], self.parts[path] = path, (item.uri,)
+
+    def close_tab(self, uri: str) -> str:
+        path = self.tabs.pop(uri, None) or path_of(uri)
+        others = [other for other, shown in self.tabs.items() if shown == path]
+        self.by_uri.pop(uri, None)
+        if not others:
+            self.close(path)
+        elif uri in self.parts[path]:
+            self.parts[path] = (others[-1],)
+        return path
+
+    def alike(self, uri: str) -> list[str]:
+        """The URI, and the others under which the same text of its file is open."""
+        same = (other for other, path in self.tabs.items() if path == self.tabs.get(uri))
+        return [u for u in same if self.by_uri[u].text == self.by_uri[uri].text] or [uri]
+
     def holder(self, uri: str) -> str | None:
+        """Asking about a tab makes it the one that counts."""
+        if uri in self.tabs:
+            self.parts[self.tabs[uri]] = (uri,)
         return next((path for path, parts in self.parts.items() if uri in parts), None)
 
     def buffers(self) -> dict[str, str]:
@@ -94,7 +123,15 @@ class Documents:
     def document(self, path: str, cell: int | None) -> Document:
         if path in self.parts:
             return self.by_uri[self.parts[path][(cell or 1) - 1]]
-        return Document(uris.from_fs_path(path) or path, None, api.read(path).get(cell, ""))
+        return Document(self._uri_of(path), None, api.read(path).get(cell, ""))
+
+    def _uri_of(self, path: str) -> str:
+        """Below a folder that the editor knows, which it may reach through a link."""
+        for folder in (*self.folders, *(uri.rpartition("/")[0] for uri in self.tabs)):
+            if Path(path).is_relative_to(real := path_of(folder)):
+                inside = Path(path).relative_to(real).as_posix()
+                return f"{folder.rstrip('/')}/{quote(inside, errors='surrogateescape')}"
+        return uris.from_fs_path(path) or path
 
     def locate(self, location: api.Location) -> types.Location:
         document = self.document(location.path, location.cell)

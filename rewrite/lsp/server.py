@@ -64,6 +64,8 @@ server = Server()
 def _initialize(params: types.InitializeParams) -> None:
     encoding = server.workspace.position_encoding
     server.documents.encoding = str(getattr(encoding, "value", encoding))
+    folders = [folder.uri for folder in params.workspace_folders or ()]
+    server.documents.folders = tuple(filter(None, (*folders, params.root_uri)))
     server.configure(params.initialization_options)
 
 
@@ -98,8 +100,7 @@ def _saved(params: types.DidSaveTextDocumentParams) -> None:
 def _open(params: types.DidOpenTextDocumentParams) -> None:
     item, path = params.text_document, path_of(params.text_document.uri)
     if not path.lower().endswith((".ipynb", ".toml")):
-        server.documents.put(item)
-        server.documents.parts[path] = (item.uri,)
+        server.documents.open_tab(item, path)
         server.checker.refresh(path)
 
 
@@ -112,8 +113,7 @@ def _change(params: types.DidChangeTextDocumentParams) -> None:
 
 @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def _close(params: types.DidCloseTextDocumentParams) -> None:
-    server.documents.close(path := path_of(params.text_document.uri))
-    server.checker.refresh(path)
+    server.checker.refresh(server.documents.close_tab(params.text_document.uri))
 
 
 @server.feature(types.NOTEBOOK_DOCUMENT_DID_OPEN)
@@ -153,6 +153,11 @@ def _close_notebook(params: types.DidCloseNotebookDocumentParams) -> None:
 async def _actions(params: types.CodeActionParams) -> list[types.CodeAction]:
     if params.context.only and types.CodeActionKind.QuickFix not in params.context.only:
         return []
+    earlier = dict(server.documents.parts)
+    if (
+        path := server.documents.holder(params.text_document.uri)
+    ) and earlier != server.documents.parts:
+        server.checker.refresh(path)
     asked = server.documents.snapshot()
     await server.checker.settled()
     found: list[types.CodeAction] = []

@@ -88,7 +88,12 @@ class Flow:
 
     def accesses_under(self, copy: Instance) -> list[VariableAccess]:
         span = self.span(copy.prefix, copy.time)
-        return [r for r in self.trace.accesses if r.time in span and r.origin != Origin.SLOT]
+        made = (self._accesses.get(time) for time in span)
+        return [access for access in made if access and access.origin != Origin.SLOT]
+
+    @cached_property
+    def _accesses(self) -> dict[int, VariableAccess]:
+        return {access.time: access for access in self.trace.accesses}
 
     def uses_by_object(self, role: str) -> dict[CallPath, list[CellUse]]:
         found: dict[CallPath, list[CellUse]] = {}

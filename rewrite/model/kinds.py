@@ -68,3 +68,11 @@ class NodeKind(StrEnum):
     OPTIMIZE = auto()
     UPDATE = auto()
     FIT = auto()
+
+
+# What a program does around its model, as against what the model computes.
+EVENTS = frozenset(
+    NodeKind(kind)
+    for kind in "reuse filter input output assign reset stack block model session seed initialize "
+    "restore optimize update fit".split()
+)

@@ -52,8 +52,12 @@ class Instrumented(ast.NodeTransformer):
 
     def compiled(self, filename, rewriting):
         # type: (str, ast.NodeTransformer) -> CodeType
+        flags = 0
+        if filename.lower().endswith(".ipynb"):  # any cell may await, or import from the future
+            flags = getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0)
+            self.tree.body.sort(key=lambda s: getattr(s, "module", None) != "__future__")
         tree = ast.fix_missing_locations(rewriting.visit(self.visit(self.tree)))
-        return compile(tree, filename, "exec", 0, True)
+        return compile(tree, filename, "exec", flags, True)  # type: ignore[no-any-return]
 
     def visit(self, node):
         # type: (ast.AST) -> Any

@@ -133,7 +133,11 @@ class Program(object):
         else:
             main = sys.modules["__main__"] = types.ModuleType("__main__")
             main.__file__ = target
-            eval(self.loader.code(target), vars(main))
+            if target.lower().endswith(".ipynb"):
+                vars(main)["display"] = lambda *shown, **options: None
+            awaited = eval(self.loader.code(target), vars(main))
+            if awaited:
+                importlib.import_module("asyncio").run(awaited)
 
     def _watch_the_clock(self):
         # type: () -> None

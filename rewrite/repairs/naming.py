@@ -94,14 +94,8 @@ def _unused(context: Context, stem: str, label: str, ending: str) -> str:
         )
         first = f"{stem}_{label}" if stem else label
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
-    return (
-        next(
-            o
-            for o in options
-            if not any(re.search(rf"(^|/){re.escape(o)}($|[/_])", n) for n in names)
-        )
-        + ending
-    )
+    taken = "".join(f"/{name}/" for name in names)
+    return next(o for o in options if f"/{o}/" not in taken and f"/{o}_" not in taken) + ending
 
 
 def literal(

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import ast
 
-import libcst as cst
-
 from codemods.calls import Argument, remove_keyword
 from codemods.cells import unused_twins
 from codemods.core import build
 from codemods.core.editor import Editor
-from codemods.core.nodes import Declined, dotted, last_name, targets_of, walk
+from codemods.core.nodes import Declined, dotted, last_name
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Step
@@ -27,8 +25,7 @@ def call_the_twin(context: Context, editor: Editor) -> None:
     name = dotted(called[0])
     if not name or list(map(dotted, called)) != [name, name]:
         raise Declined("the uses do not call one object")
-    lines = walk(context.file(copies[0].step).module, cst.SimpleStatementLine)
-    making = [line for line in lines if name in map(dotted, targets_of(line))]
+    making = context.file(copies[0].step).assignments.get(name, [])
     block = code.block(making[0]) if len(making) == 1 else []
     for statement, twin in unused_twins(code, making[0]) if block else ():
         if (offset := block.index(statement) - block.index(making[0])) in (-1, 1):

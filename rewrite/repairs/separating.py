@@ -359,7 +359,7 @@ def _name_scopes_hold_others(context: Context) -> bool:
         for step in copy.accesses[0].path[len(copy.prefix) - 1 :]
         if context.opened(step, tensorflow.NAME_SCOPE)
     }
-    return any(
+    return bool(opened) and any(
         step.site in opened
         for access in context.trace.accesses
         if access.time < context.violation.time and access.name not in context.violation.names

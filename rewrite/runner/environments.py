@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 
 from rewrite.model.errors import ReusefixError
+from rewrite.source.cache_folder import cache_folder
 
 RECIPES = {
     "tf1.15": ("3.7", ("tensorflow==1.15.5", "protobuf<3.21")),
@@ -27,14 +28,8 @@ _UNPUBLISHED = {
 _READY = "reusefix-ready"
 
 
-def cache() -> str:
-    from platformdirs import user_cache_dir
-
-    return os.environ.get("REUSEFIX_CACHE") or user_cache_dir("reusefix")
-
-
 def folder(name: str) -> str:
-    return os.path.abspath(os.path.join(cache(), "envs", name))
+    return os.path.abspath(os.path.join(cache_folder(), "envs", name))
 
 
 def python_in(prefix: str) -> str:

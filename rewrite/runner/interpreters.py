@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 from rewrite.model.errors import ReusefixError
@@ -28,8 +29,10 @@ class Interpreter(NamedTuple):
 def _inspect(python: str, found_as: str) -> Interpreter:
     home = glob.escape(os.path.dirname(python))
     folders = ("../lib/python*", "../Lib", "Lib")  # POSIX; on Windows, a venv and conda
-    found = (p for folder in folders for p in glob.glob(f"{home}/{folder}/site-packages/*-info"))
-    names = map(os.path.basename, found)
+    sites = [Path(p) for folder in folders for p in glob.glob(f"{home}/{folder}/site-packages")]
+    links = (link for site in sites for link in site.glob("*.pth"))
+    sites += [k.parent / line for k in links for line in os.fsdecode(k.read_bytes()).splitlines()]
+    names = (found.name for site in sites if os.path.isdir(site) for found in site.glob("*-info"))
     versions = {m[1]: m[2] for name in names if (m := _DISTRIBUTION.fullmatch(name))}
     return Interpreter(python, found_as, versions)
 

@@ -36,6 +36,7 @@ Locate = Callable[[str, str], str | None]
 
 def parse(text: str, cwd: str) -> list[Command]:
     """What `--run` names. Raises ReusefixError unless that is at least one program."""
+    text = text.replace(os.sep, "/")  # on Windows a backslash escapes nothing
     is_file = os.path.isfile(os.path.join(cwd, text))
     try:
         found = list(Shell(cwd, os.environ).line(shlex.quote(text) if is_file else text))

@@ -6,27 +6,33 @@ import contextlib
 import os
 import shutil
 import signal
-import tempfile
 import threading
+import uuid
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from rewrite.model.errors import ReusefixError
 from rewrite.model.finding import Change
 
 
-def write_all(changes: Mapping[str, Change]) -> None:
-    """Stage every new and old version first, so that a full disk stops us before any change."""
+def write_all(changes: Mapping[str, Change], outputs: Mapping[str, bytes] = {}) -> None:
+    """Stage every new and old version first, so that a full disk stops us before any change.
+
+    `outputs` need not exist yet.
+    """
     staged: list[str] = []
-    done: list[tuple[str, str]] = []
+    done: list[tuple[str | None, str]] = []
     path = ""
     try:
         plan = []
-        for path, change in changes.items():
-            target = os.path.realpath(path)
-            if not os.stat(target).st_mode & 0o222 or not os.access(target, os.W_OK):
-                raise ReusefixError(f"{path} is read-only; make it writable. Nothing was changed.")
-            new, old = (_stage(target, data, staged) for data in (change.after, change.before))
-            plan.append((target, new, old))
+        for path, data in {**outputs, **{p: change.after for p, change in changes.items()}}.items():
+            target, old = os.path.realpath(path), None
+            if path in changes or os.path.exists(target):
+                if not os.stat(target).st_mode & 0o222 or not os.access(target, os.W_OK):
+                    problem = f"{path} is read-only; make it writable. Nothing was changed."
+                    raise ReusefixError(problem)
+                old = _stage(target, Path(target).read_bytes(), staged)
+            plan.append((target, _stage(target, data, staged), old))
         for path, change in changes.items():
             with open(path, "rb") as stream:
                 if stream.read() != change.before:
@@ -39,7 +45,7 @@ def write_all(changes: Mapping[str, Change]) -> None:
                 done.append((old, path))
     except OSError as error:
         for old, target in done:
-            os.replace(old, target)
+            os.replace(old, target) if old else os.unlink(target)
         raise ReusefixError(
             f"cannot write {path}: {error.strerror}. Nothing was changed."
         ) from None
@@ -50,17 +56,17 @@ def write_all(changes: Mapping[str, Change]) -> None:
 
 
 def _stage(target: str, data: bytes, staged: list[str]) -> str:
-    handle, path = tempfile.mkstemp(prefix=".reusefix-", dir=os.path.dirname(target))
-    staged.append(path)
-    with os.fdopen(handle, "wb") as stream:
+    path = os.path.join(os.path.dirname(target), f".reusefix-{uuid.uuid4().hex}")
+    with open(path, "xb") as stream:
+        staged.append(path)
+        if os.path.exists(target):
+            owner = os.stat(target)
+            with contextlib.suppress(OSError, AttributeError):  # Windows has no chown
+                os.chown(path, owner.st_uid, owner.st_gid)
+            shutil.copymode(target, path)
         stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())
-    if hasattr(os, "chown"):
-        owner = os.stat(target)
-        with contextlib.suppress(OSError):
-            os.chown(path, owner.st_uid, owner.st_gid)
-    shutil.copymode(target, path)
     return path
 
 
@@ -69,7 +75,8 @@ def _uninterrupted() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    handlers = {n: signal.signal(n, signal.SIG_IGN) for n in (signal.SIGINT, signal.SIGTERM)}
+    numbers = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
     try:
         yield
     finally:

@@ -14,7 +14,7 @@ from typing import Any
 
 from rewrite.model.location import Location
 from rewrite.model.trace import Site
-from rewrite.source import notebook, python2
+from rewrite.source import ipython, newer_syntax, notebook, python2
 
 _CODING = re.compile(rb"^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _NEWLINE = re.compile(r"\r\n|\r|\n")
@@ -47,7 +47,7 @@ class SourceFile:
         if self.is_notebook:
             try:
                 self.cells = notebook.code_cells(self._decoded)
-            except (ValueError, TypeError, AttributeError) as error:
+            except (ValueError, TypeError, AttributeError, KeyError) as error:
                 raise UnreadableError(f"not a notebook that can be read: {error}") from None
             self.text = notebook.join(self.cells)
         else:
@@ -61,24 +61,26 @@ class SourceFile:
         )
 
     @cached_property
+    def _masked_cells(self) -> list[tuple[str, bool]]:
+        return [ipython.mask(cell.source, _parses) for cell in self.cells]
+
+    @property
+    def broken_cells(self) -> list[int]:
+        pairs = zip(self.cells, self._masked_cells, strict=True)
+        return [cell.number for cell, (_, can_run) in pairs if not can_run]
+
+    @cached_property
     def runnable(self) -> str:
         """The text as the user's own interpreter should compile it."""
-        return notebook.mask_magics(self.text) if self.is_notebook else self.text
+        return "".join(code for code, _ in self._masked_cells) if self.is_notebook else self.text
 
     @cached_property
     def _parsed(self) -> tuple[str, ast.Module]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            try:
-                return self.runnable, _parse(self.runnable)
-            except SyntaxError as modern:
-                masked = python2.mask(self.runnable)
-                try:
-                    return masked, _parse(masked)
-                except SyntaxError as old:
-                    error = old if (old.lineno or 0) > (modern.lineno or 0) else modern
-                    place = self.place(min(error.lineno or 1, len(self.starts)))
-                    raise UnreadableError(f"syntax error at {place}: {error.msg}") from None
+        try:
+            return _in_any_version(self.runnable)
+        except SyntaxError as error:
+            place = self.place(min(error.lineno or 1, len(self.starts)))
+            raise UnreadableError(f"syntax error at {place}: {error.msg}") from None
 
     @property
     def code(self) -> str:
@@ -177,6 +179,27 @@ def as_saved(text: bytes | str) -> bytes:
         return data if text.startswith("\ufeff") else text.encode(_encoding_of(data))
     except (UnreadableError, UnicodeEncodeError):
         return b"\0" + data
+
+
+def _in_any_version(code: str) -> tuple[str, ast.Module]:
+    """The code as libcst can read it, and its tree. Raises the error that comes latest."""
+    errors = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for mask in (str, python2.mask, newer_syntax.mask):
+            try:
+                masked = mask(code)
+                return masked if mask is python2.mask else code, _parse(masked)
+            except SyntaxError as error:
+                errors.append(error)
+    raise max(errors, key=lambda error: error.lineno or 0)
+
+
+def _parses(code: str) -> bool:
+    try:
+        return bool(_in_any_version(code))
+    except SyntaxError:
+        return False
 
 
 def _parse(code: str) -> ast.Module:

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 SEPARATOR = "# %% next cell of the notebook"
-_MAGIC = re.compile(r"(\s*)(?:[%!?](?![\s=])|![ ]|[\w, ]+=\s*[%!]|[\w.]+\?{1,2}$)")
-_PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
 _SPACE = re.compile(r"[\s,:]*")
 
 
@@ -24,21 +22,26 @@ class Cell:
 
 
 def code_cells(document: str) -> list[Cell]:
-    """Raises ValueError for anything but a notebook of format 4."""
+    """Raises ValueError for anything but a notebook of format 3 or 4."""
     content = json.loads(document)
-    if not isinstance(content, dict) or not isinstance(content.get("cells"), list):
-        raise ValueError("it has no list of cells; convert it with `jupyter nbconvert`")
+    if not isinstance(content, dict) or not {"cells", "worksheets"} & content.keys():
+        raise ValueError("it has no list of cells")
     kernel = content.get("metadata", {}).get("kernelspec", {})
     if not str(kernel.get("language", "python")).lower().startswith("python"):
         return []
-    cells_at = _members(document, document.index("{"))["cells"][0]
-    found = []
-    for number, (start, _) in enumerate(_values(document, cells_at), 1):
-        cell = content["cells"][number - 1]
-        if isinstance(cell, dict) and cell.get("cell_type") == "code" and "source" in cell:
-            source = "".join(cell["source"]).replace("\r\n", "\n")
-            found.append(Cell(number, source, *_members(document, start)["source"]))
-    return found
+    top = document.index("{")
+    sheets, key, cells = [top], "source", content.get("cells")
+    if cells is None:
+        sheets = [start for start, _ in _values(document, _members(document, top)["worksheets"][0])]
+        key, cells = "input", [cell for sheet in content["worksheets"] for cell in sheet["cells"]]
+    starts = (
+        s for sheet in sheets for s, _ in _values(document, _members(document, sheet)["cells"][0])
+    )
+    return [
+        Cell(number, "".join(cell[key]).replace("\r\n", "\n"), *_members(document, start)[key])
+        for number, (cell, start) in enumerate(zip(cells, starts, strict=True), 1)
+        if isinstance(cell, dict) and cell.get("cell_type") == "code" and key in cell
+    ]
 
 
 def _values(document: str, opening: int) -> Iterator[tuple[int, int]]:
@@ -64,27 +67,6 @@ def join(cells: list[Cell]) -> str:
 
 def split(module: str) -> list[str]:
     return [source[:-1] for source in module.split(f"{SEPARATOR}\n")[1:]]
-
-
-def mask_magics(module: str) -> str:
-    """Blank what only IPython understands, keeping every other character in its place."""
-    masked = []
-    for source in split(module):
-        lines = source.split("\n")
-        foreign = source.startswith("%%") and not source.startswith(_PYTHON_CELL_MAGICS)
-        continued, depth = False, 0
-        for index, line in enumerate(lines):
-            magic = _MAGIC.match(line) if depth <= 0 else None
-            if foreign or continued:
-                lines[index] = " " * len(line)
-            elif magic:
-                lines[index] = (magic[1] + "0").ljust(len(line))
-            else:
-                code = re.sub(r"\"[^\"]*\"|'[^']*'|#.*", "", line)
-                depth += sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
-            continued = bool(magic or continued) and line.endswith("\\")
-        masked.append(f"{SEPARATOR}\n" + "\n".join(lines) + "\n")
-    return "".join(masked)
 
 
 def rewrite(document: str, module: str) -> str:

@@ -50,20 +50,27 @@ def upwards(folder: str) -> Iterator[str]:
 
 
 def load(start: str, rules: Sequence[Rule]) -> Settings | None:
-    for folder in upwards(start):
-        for name in ("reusefix.toml", "pyproject.toml"):
-            path = os.path.join(folder, name)
-            if os.path.isfile(path) and (table := _table(path)) is not None:
-                return _validated(table, path, rules)
+    return next(filter(None, (kept_in(folder, rules) for folder in upwards(start))), None)
+
+
+def kept_in(folder: str, rules: Sequence[Rule]) -> Settings | None:
+    for name in ("reusefix.toml", "pyproject.toml"):
+        path = os.path.join(folder, name)
+        if os.path.isfile(path) and (table := _table(path)) is not None:
+            return _validated(table, path, rules)
     return None
 
 
 def _table(path: str) -> Any:
-    import tomllib
-
+    """A pyproject.toml that does not name us may be anything, such as a template."""
     try:
         with open(path, "rb") as stream:
-            content = tomllib.loads(stream.read().decode("utf-8-sig"))
+            data = stream.read()
+        if b"reusefix" not in data.replace(b"\0", b"") and not path.endswith("reusefix.toml"):
+            return None
+        import tomllib
+
+        content = tomllib.loads(data.decode("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise ReusefixError(f"cannot read the settings in {path}: {error}") from None
     return content if path.endswith("reusefix.toml") else content.get("tool", {}).get("reusefix")

@@ -24,6 +24,7 @@ class Usage:
 
     def matching(self, pattern: str) -> Iterator[Syntax]:
         """The files whose text has it."""
+        self.workspace.searches += 1
         for path in self.workspace.sources():
             with suppress(UnreadableError):
                 if re.search(pattern, (file := self.workspace.file(path)).text) and file.tree:

@@ -24,9 +24,11 @@ class Workspace:
         self.buffers = {} if buffers is None else buffers
         self.overlay: dict[str, SourceFile] = {}
         self._read: dict[str, SourceFile | UnreadableError] = {}
+        self._data: dict[str, bytes] = {}
         self._syntax: dict[SourceFile, Syntax] = {}
         self.watch: Callable[[str], None] = lambda path: None  # told before a path is read
         self.sources: Callable[[], Iterable[str]] = lambda: list(self._read)  # all of the project
+        self.searches = 0  # how often all of those have been gone through
 
     def inherit(self, earlier: Workspace, unchanged: Container[str]) -> None:
         self._read = {path: file for path, file in earlier._read.items() if path in unchanged}
@@ -41,8 +43,7 @@ class Workspace:
         if path not in self._read:
             self.watch(path)
             try:
-                data = self.buffers[path] if path in self.buffers else _read(path)
-                self._read[path] = SourceFile(path, data)
+                self._read[path] = SourceFile(path, self._bytes(path))
             except UnreadableError as error:
                 self._read[path] = error
         found = self._read[path]
@@ -50,10 +51,22 @@ class Workspace:
             raise found.with_traceback(None)
         return found
 
+    def _bytes(self, path: str) -> bytes:
+        if path not in self._data:
+            self._data[path] = self.buffers[path] if path in self.buffers else _read(path)
+        return self._data[path]
+
+    def data(self, path: str) -> bytes | None:
+        """A file's bytes, which are read once; None if it cannot be read."""
+        try:
+            return self._bytes(path)
+        except UnreadableError:
+            return None
+
     def reopened(self) -> Workspace:
-        """The same files, without the memory that reading them took."""
+        """The same files, without the memory that parsing them took."""
         other = Workspace(self.root, self.buffers)
-        other.overlay, other.sources = self.overlay, self.sources
+        other.overlay, other.sources, other._data = self.overlay, self.sources, self._data
         return other
 
     def syntax(self, path: str) -> Syntax:
@@ -78,6 +91,12 @@ class Workspace:
 
     def edited(self, edits: Iterable[tuple[str, int, int, str]]) -> Workspace:
         """Raises UnreadableError if the edits overlap or the result does not parse."""
+        other = self.spliced(edits)
+        for file in other.overlay.values():
+            file.tree  # noqa: B018 - parsing is the check
+        return other
+
+    def spliced(self, edits: Iterable[tuple[str, int, int, str]]) -> Workspace:
         by_path: dict[str, list[Splice]] = {}
         for path, start, end, text in edits:
             by_path.setdefault(path, []).append((start, end, text))
@@ -86,7 +105,6 @@ class Workspace:
         other.overlay, other.sources = dict(self.overlay), self.sources
         for path, splices in by_path.items():
             other.overlay[path] = self.file(path).edited(splices)
-            other.overlay[path].tree  # noqa: B018 - parsing is the check
         return other
 
     def differs_in(self, other: Workspace, paths: Iterable[str]) -> bool:

@@ -82,16 +82,19 @@ def _original(
     return best.variable if best and ending(best) else None
 
 
-def by_order(before: Trace, after: Trace) -> VariableMapping:
+def paired(before: Trace, after: Trace) -> list[tuple[VariableAccess, VariableAccess]]:
     """Without a reference: request by request where no request has gone, and else by name."""
     old, new = ([r for r in trace.accesses if r.is_parameter] for trace in (before, after))
-    pairs: Iterable[tuple[VariableAccess, VariableAccess]] = zip(old, new, strict=False)
-    if len(old) != len(new):
-        named = {access.name: access for access in reversed(new)}
-        pairs = ((access, named[access.name]) for access in old if access.name in named)
+    if len(old) == len(new):
+        return list(zip(old, new, strict=True))
+    named = {access.name: access for access in reversed(new)}
+    return [(access, named[access.name]) for access in old if access.name in named]
+
+
+def by_order(before: Trace, after: Trace) -> VariableMapping:
     found: dict[int, dict[int, None]] = defaultdict(dict)
     misfits = _misfits(before)
-    for earlier, later in pairs:
+    for earlier, later in paired(before, after):
         if earlier.variable not in misfits and not shapes_differ(earlier.shape, later.shape):
             found[later.variable][earlier.variable] = None
     return {variable: tuple(sources) for variable, sources in found.items()}

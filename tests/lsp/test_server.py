@@ -267,3 +267,27 @@ def test_real_neovim_applies_a_quick_fix_with_the_documented_set_up(tmp_path):
     assert len(expected) == 2
     for file, change in expected.items():
         assert (tmp_path / file).read_bytes() == change.after
+
+
+async def test_a_file_that_is_open_twice_is_served_under_both_names(editor, tmp_path_factory):
+    (link := tmp_path_factory.mktemp("links") / "project").symlink_to(editor.folder)
+    linked = (link / "model.py").as_uri()
+    editor.open(linked, MODEL)
+    editor.open("model.py")
+    assert await editor.diagnostics(linked, 1) == await editor.diagnostics("model.py", 1)
+    closing = types.TextDocumentIdentifier(editor.uri("model.py"))
+    editor.client.text_document_did_close(types.DidCloseTextDocumentParams(closing))
+    editor.type(linked, "\n" + MODEL)
+    (found,) = await editor.diagnostics(linked, 1)
+    assert found.range.start.line == 6
+
+
+async def test_a_linked_workspace_is_answered_in_its_own_paths(tmp_path):
+    (real := tmp_path / "real").mkdir()
+    write(real, helper=HELPER, model=MODEL)
+    (link := tmp_path / "link").symlink_to(real)
+    editor = await Editor(link).start("neovim")
+    editor.open("model.py")
+    (found,) = await editor.diagnostics("model.py", 1)
+    await editor.stop()
+    assert editor.uri("helper.py") in {place.location.uri for place in found.related_information}

@@ -1,0 +1,79 @@
+"""Several projects in one repository, subfolders, and outputs that cannot be written."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rewrite import api
+from tests.support import TF1, contents, reusefix, write
+
+TWICE = "import tensorflow as tf\na = tf.get_variable('w', [2])\nb = tf.get_variable('w', [3])\n"
+
+
+@pytest.fixture
+def repository(tmp_path):
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    for name in ("old", "new"):
+        (tmp_path / name).mkdir()
+        write(tmp_path / name, model=TWICE)
+    return tmp_path
+
+
+@pytest.mark.parametrize("setting", ["ignore = ['RF101']", "exclude = ['model.py']"])
+def test_each_file_has_its_nearest_settings(repository, setting):
+    (repository / "old/reusefix.toml").write_text(setting)
+    (repository / "new/pyproject.toml").write_text("name = {{ a template }}")
+    found = api.check([repository]).findings
+    assert [Path(finding.location.path).parent.name for finding in found] == ["new"]
+
+
+def test_a_patch_that_reaches_out_of_the_folder_applies_at_the_top(repository):
+    done = reusefix(repository / "old", "fix", "..", "--diff", "--no-verify")
+    assert f"apply it in {repository}" in done.err
+    subprocess.run(["git", "apply"], cwd=repository, input=done.stdout, check=True)
+    assert api.check([repository]).findings == ()
+
+
+def test_sarif_has_paths_from_the_top_and_fingerprints_that_outlast_an_edit(repository):
+    def result():
+        content = json.loads(reusefix(repository / "old", "check", "--format", "sarif").out)
+        (found,) = content["runs"][0]["results"]
+        place = found["locations"][0]["physicalLocation"]
+        return place["artifactLocation"]["uri"], found["partialFingerprints"]
+
+    before = result()
+    write(repository / "old", model="import os\n" + TWICE)
+    assert result() == before and before[0] == "old/model.py"
+
+
+@pytest.mark.parametrize("words", ["check", "check --format json", "fix --diff --no-verify"])
+def test_a_full_disk_is_an_error_and_no_finding(repository, words):
+    with open("/dev/full", "w") as full:
+        command = [Path(sys.executable).with_name("reusefix"), *words.split()]
+        done = subprocess.run(command, cwd=repository, stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 2
+    assert done.stderr.endswith(b"error: cannot write the output: No space left on device\n")
+
+
+def test_no_map_or_report_is_left_for_a_repair_that_was_not_written(tmp_path):
+    write(tmp_path, model=TWICE)
+    (tmp_path / "model.py").chmod(0o444)
+    before = contents(tmp_path)
+    done = reusefix(tmp_path, "fix", "--python", TF1, "--name-map", "m.json", "--report", "r.md")
+    assert (done.returncode, contents(tmp_path)) == (2, before)
+    assert "model.py is read-only" in done.err
+
+
+def test_many_findings_get_the_repairs_that_each_gets_alone(tmp_path):
+    heads = (
+        f"h = tf.layers.dense(x, 8, name='t{n}')\ny = tf.layers.dense(h, 2, name='t{n}')\n"
+        for n in "abcdefghijkl"
+    )
+    write(tmp_path, model="import tensorflow as tf\nx = tf.ones([1, 4])\n" + "".join(heads))
+    together = api.plan([tmp_path]).findings
+    alone = [api.plan([tmp_path], api.Options(at=[f.location])).findings[0] for f in together]
+    assert len(together) == 12 and all(finding.repairs for finding in together)
+    assert list(together) == alone

@@ -1,0 +1,104 @@
+"""Notebooks as Jupyter runs them, and source for a later Python than ours."""
+
+import ast
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rewrite import api
+from rewrite.source.file import SourceFile
+from tests.support import python_for
+
+HEAD = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [None, 4])"
+FAULT = 'h = tf.layers.dense(x, 8, name="fc")\ny = tf.layers.dense(h, 2, name="fc")'
+ASIDE = [
+    "\n%%bash\nls -l | wc",
+    "%%writefile other.py\nnot python (",
+    "%%time\nsize = 3",
+    "pip install tqdm",
+    "# first\ncd data/",
+    "!wget http://localhost/a \\\n  -O a.zip",
+    "files = !ls data\nfor f in files:\n    !echo {f}",
+    "%matplotlib inline\n%load_ext autoreload",
+    "%time for n in range(2): print(n)",
+    "took = %timeit -o sum(range(9))",
+    "tf.layers.dense??",
+    "np.*load*?",
+    "  size = 3\n  width = 4",
+    "rest = (7\n  % 2)",
+    "text = '''\n%d items\n'''",
+    "print 'old'",
+    "",
+]
+
+
+def notebook(cells, version=4):
+    key = "source" if version == 4 else "input"
+    listed = [{"cell_type": "code", key: text.splitlines(True)} for text in cells]
+    content = {"cells": listed} if version == 4 else {"worksheets": [{"cells": listed}]}
+    return json.dumps({**content, "nbformat": version}, indent=1)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(ASIDE), max_size=4), st.sampled_from([3, 4]))
+def test_no_form_of_cell_hides_a_fault_or_is_changed(tmp_path_factory, cells, version):
+    path = tmp_path_factory.mktemp("notebook") / "model.ipynb"
+    path.write_text(notebook([HEAD, *cells, FAULT], version))
+    report = api.fix([path], api.Options(verify=False))
+    assert [(f.location.cell, f.repaired) for f in report.findings] == [(len(cells) + 2, True)]
+    assert report.skipped == ()
+    repaired = FAULT.replace('2, name="fc"', '2, name="fc_2"')
+    assert path.read_text() == notebook([HEAD, *cells, repaired], version)
+
+
+def test_a_cell_that_does_not_parse_is_named_and_the_others_are_read(tmp_path):
+    (tmp_path / "a.ipynb").write_text(notebook([HEAD, "plot(losses", FAULT]))
+    report = api.check([tmp_path])
+    assert [finding.location.cell for finding in report.findings] == [3]
+    assert [(s.reason, s.partly) for s in report.skipped] == [
+        ("cell 2: it is not valid Python", True)
+    ]
+
+
+@pytest.mark.parametrize("timed", ["%time h = {}", "h = %time {}"])
+def test_a_timed_statement_is_part_of_the_program(tmp_path, timed):
+    first, second = FAULT.splitlines()
+    (tmp_path / "a.ipynb").write_text(notebook([HEAD, timed.format(first[4:]), second]))
+    assert [finding.location.cell for finding in api.check([tmp_path]).findings] == [3]
+
+
+@pytest.mark.usefixtures("warm")
+@pytest.mark.parametrize(
+    ("env", "cell"),
+    [
+        ("tf1", "from __future__ import division\nfiles = !ls\ndisplay(files)"),
+        ("tf2", "import asyncio\nawait asyncio.sleep(0)"),
+    ],
+)
+def test_a_build_runs_what_jupyter_would(tmp_path, env, cell):
+    (path := tmp_path / "a.ipynb").write_text(notebook([HEAD, cell, FAULT]))
+    options = api.Options(python=python_for(env), run=[str(path)])
+    (finding,) = api.verify([tmp_path], options).findings
+    assert finding.repaired
+    assert not any("passed over" in note for note in finding.repairs[0].verdict.notes)
+
+
+@pytest.mark.parametrize(
+    ("code", "calls"),
+    [
+        ("type Shape[T] = Annotated[T, above(0)]", 1),
+        ("def first[T, *Ts](items: list[T]) -> T:\n    return pick(items)", 1),
+        ("class Box[\n    T: int,\n]:\n    size = len([])", 1),
+        ('name = f"{config["name"]}_{"-".join(parts)}"', 1),
+        ("text = f'{'\\n'.join(map(str, rows))}'", 2),
+        ('text = f"{f"{size(1)}":>{width}}"', 1),
+    ],
+)
+def test_newer_syntax_keeps_its_calls_and_its_text(tmp_path, code, calls):
+    tree = SourceFile("new.py", code.encode()).tree
+    assert sum(isinstance(node, ast.Call) for node in ast.walk(tree)) == calls
+    (path := tmp_path / "model.py").write_text(f"{HEAD}\n{code}\n{FAULT}\n")
+    assert [f.repaired for f in api.fix([path], api.Options(verify=False)).findings] == [True]
+    assert code in path.read_text()
