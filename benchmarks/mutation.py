@@ -48,7 +48,9 @@ def main() -> None:
     """Every third fixture is also tried with a size read from an absent file."""
     wrong = wrongly_accepted(BROKEN[::3], True) + wrongly_accepted(BROKEN, False)
     with closing(Builders()) as builders:
-        large = list(mutants.large_trial(Fixture("tf-hashed-wide-and-deep"), builders))
+        large = list(
+            mutants.large_trial(Fixture("tf-hashed-wide-and-deep"), builders, ":;+-*/|&@#")
+        )
     aside = [row for fixture in BROKEN for row in mutants.off_the_path(fixture)]
     for what, rows in (("on large tensors", large), ("that break another script", aside)):
         accepted = [kind for kind, is_right, yes in rows if yes and not is_right]

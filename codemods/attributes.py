@@ -44,7 +44,7 @@ _BASES = ("Layer", "Model", "Module", "object")
 _SHAPE = "input_shape"
 
 
-def _own_name(code: Code, target: HoistTarget) -> str:
+def own_name(code: Code, target: HoistTarget) -> str:
     """That of `name = <the call>` or `self.name = <the call>`, if it means nothing else."""
     statement, scope = code.statement(target.call), code.scope(target.call)
     names = list(map(dotted, targets_of(statement)))
@@ -108,7 +108,7 @@ def _replace(
     editor: Editor, target: HoistTarget, name: str, index: Expression | None, restart: bool
 ) -> None:
     """Use `name`, or its item at `index`, where the thing was made."""
-    own, statement = _own_name(editor.code, target), editor.code.statement(target.call)
+    own, statement = own_name(editor.code, target), editor.code.statement(target.call)
     value = (
         build.expression("{name}[{index}]", name=name, index=index) if index else build.name(name)
     )
@@ -134,7 +134,7 @@ def _replace(
             editor.replace(use, value)
 
 
-def _rehung(value: Expression) -> Expression:
+def rehung(value: Expression) -> Expression:
     """Its continuation lines hang by one level, as they no longer line up with anything."""
     breaks = walk(value, cst.ParenthesizedWhitespace, True)
     least = min((len(one.last_line.value) for one in breaks), default=0)
@@ -154,8 +154,8 @@ def _rehung(value: Expression) -> Expression:
 
 
 def _making(code: Code, target: HoistTarget, name: str, value: Expression) -> Statement:
-    making, old = build.assign(name, _rehung(value)), code.statement(target.call)
-    if _own_name(code, target) and isinstance(old, cst.SimpleStatementLine):
+    making, old = build.assign(name, rehung(value)), code.statement(target.call)
+    if own_name(code, target) and isinstance(old, cst.SimpleStatementLine):
         return making.with_changes(trailing_whitespace=old.trailing_whitespace)
     return making
 
@@ -186,7 +186,7 @@ def to_owner(
         if method.name.value != "call":
             raise Declined(f"making it reads {changed}")
         home = "build"
-    name = _own_name(code, target) or (f"{target.hint}_layers" if index else target.hint)
+    name = own_name(code, target) or (f"{target.hint}_layers" if index else target.hint)
     if index or not name.startswith(f"{receiver}."):
         name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"
     making = _making(code, target, name, made)
@@ -245,7 +245,7 @@ def before_function(
     require_no_argument(made, parameters(function))
     require_settled(code, made, statement)
     condition = condition_of(code, target.call, function, made)
-    own = "" if index else _own_name(code, target)
+    own = "" if index else own_name(code, target)
     others = identifiers(replaced(outside, {function.body: cst.IndentedBlock([])}))
     is_free = own.isidentifier() and own not in others
     name = (
@@ -268,7 +268,7 @@ def before_function(
 def before_loop(editor: Editor, target: HoistTarget, loop: Node) -> None:
     code = editor.code
     made = written_out(code, loop, target.expression)
-    name = _own_name(code, target) or fresh(editor, code.scope(loop), target.hint, target.key)
+    name = own_name(code, target) or fresh(editor, code.scope(loop), target.hint, target.key)
     making, condition = (
         _making(code, target, name, made),
         condition_of(code, target.call, loop, made),
@@ -287,11 +287,11 @@ def at_first_use(editor: Editor, target: HoistTarget, loop: Node | None = None) 
     require_only_sizes(
         code, method, target.expression, identifiers(loop.target) if isinstance(loop, Loop) else ()
     )
-    name, index = _own_name(code, target) or target.hint, _each(editor, loop, target.expression)[1]
+    name, index = own_name(code, target) or target.hint, _each(editor, loop, target.expression)[1]
     if index:
         name = f"{receiver}.{_attribute(editor, owner, f'{name}_list', target.key)}"
         is_new = build.expression("len({name}) == {index}", name=name, index=index)
-        adding = build.line(build.call(f"{name}.append", _rehung(target.expression)))
+        adding = build.line(build.call(f"{name}.append", rehung(target.expression)))
         editor.insert_before(statement, [build.when(is_new, adding)])
         satisfy(editor, target, build.expression("{name}[{index}]", name=name, index=index))
     elif name.startswith(f"{receiver}."):

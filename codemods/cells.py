@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
+from codemods.attributes import rehung
 from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor, detached, printed
@@ -268,16 +269,20 @@ def is_kept_on_the_object(code: Code, origin: cst.Call) -> bool:
     return len(names) == 1 and names[0].startswith("self.")
 
 
-def construct_in_user(editor: Editor, origin: cst.Call, user: cst.Call) -> None:
+def construct_in_user(
+    editor: Editor, origin: cst.Call, user: cst.Call, is_each_new: bool = False
+) -> None:
     code, (name,) = editor.code, _names(editor.code.statement(origin))
     maker, module = code.scope(origin), code.file(origin).module
     chain = _Chain(code, origin, body_of(maker)[-1])
     mentions = [node for node in walk(module) if dotted(node) == name]
     outside = [node for node in mentions if code.statements(node)[0] not in chain.assignments]
-    renewed = _repeated_in(code, user)
+    passed = [node for node in outside if code.contains(user, node)]
+    renewed = passed if is_each_new else _repeated_in(code, user)
     if code.file(user) is not code.file(origin) or not set(renewed) <= set(outside):
         raise Declined("the cell is repeated under another name")
-    construction = chain.inlined(name)
+    is_plain = is_each_new and len(chain.assignments) == 1  # on a line of its own, at any length
+    construction = origin if is_plain else chain.inlined(name)
     if (
         not construction
         or set(outside) & set(stores(module))
@@ -296,7 +301,6 @@ def construct_in_user(editor: Editor, origin: cst.Call, user: cst.Call) -> None:
     require_settled(code, construction, maker)
     if (owner := code.owner(maker)) and (changed := set_from_outside(code, construction, owner)):
         raise Declined(f"constructing the cell reads {changed}")
-    passed = [node for node in outside if code.contains(user, node)]
     is_spare = len(passed) == len(outside) and len(body_of(maker)) > len(chain.assignments)
     if is_spare and not (
         code.project and code.project.is_used_elsewhere(name[5:], code.file(origin).path)
@@ -304,7 +308,13 @@ def construct_in_user(editor: Editor, origin: cst.Call, user: cst.Call) -> None:
         renewed = passed
         for statement in chain.assignments:
             editor.remove(statement)
-    for node in renewed:
+    if is_each_new:
+        stem, statement = name.removeprefix("self."), code.statement(user)
+        for node, end in zip(renewed, ("_fw", "_bw") if renewed[1:] else ("",), strict=False):
+            own = fresh(editor, code.scope(user), stem + end, name + end)
+            editor.insert_before(statement, [build.assign(own, rehung(construction))])
+            editor.replace(node, build.name(own))
+    for node in () if is_each_new else renewed:
         _renew(editor, node, construction)
 
 
@@ -323,7 +333,7 @@ def second_on_the_object(editor: Editor, origin: cst.Call, user: cst.Call) -> No
         code.project.attributes(owner.name.value) if code.project else set()
     )
     second = "self." + fresh(editor, owner, name.removeprefix("self.") + "_bw", name, taken)
-    editor.insert_after(statement, [build.assign(second, value_of(statement) or origin)])
+    editor.insert_after(statement, [build.assign(second, rehung(value_of(statement) or origin))])
     editor.replace(given[1], build.name(second))
 
 

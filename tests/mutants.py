@@ -208,18 +208,16 @@ def trial(fixture, builders, workspace=None):
     subject.baseline.close()
 
 
-def large_trial(fixture, builders):
+def large_trial(fixture, builders, marks=":"):
     """The graph is right in every operation, and only a text that is hashed has changed."""
     subject = Subject(fixture, builders)
     good = subject.reference_repair()
     yield "reference repair", True, subject.accepts(good, True)
     file = good.file(subject.command.target)
     start = file.text.rindex('"="')
-    yield (
-        "other rows",
-        False,
-        subject.accepts(applied(good, [(file.path, start, start + 3, '":"')]), True),
-    )
+    for mark in marks:
+        mutant = applied(good, [(file.path, start, start + 3, f'"{mark}"')])
+        yield "other rows", False, subject.accepts(mutant, True)
     subject.baseline.close()
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.corpus import CORPUS, library
-from benchmarks.injection.violations import KINDS
+from benchmarks.injection.faults import KINDS
 from rewrite.source.file import Splice, UnreadableError
 from rewrite.source.workspace import Workspace
 from tests.support import MX, TF1, reusefix
@@ -57,7 +57,7 @@ class Program(NamedTuple):
         return next(folder.glob("*/setup.py"), folder / "setup.py").parent
 
 
-class Violation(NamedTuple):
+class Fault(NamedTuple):
     program: Program
     kind: str
     file: str
@@ -65,13 +65,13 @@ class Violation(NamedTuple):
 
 
 @contextlib.contextmanager
-def project(program: Program, violation: Violation | None = None) -> Iterator[Path]:
+def project(program: Program, fault: Fault | None = None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=STORE) as scratch:
         root = shutil.copytree(program.root, Path(scratch) / "project", copy_function=os.link)
         shutil.copy(HERE / "programs" / program.library / program.name, root / "program.py")
-        if violation:
-            path = root / violation.file
-            data = Workspace(str(root)).file(str(path)).edited(violation.splices).data
+        if fault:
+            path = root / fault.file
+            data = Workspace(str(root)).file(str(path)).edited(fault.splices).data
             path.unlink()
             path.write_bytes(data)
         yield root
@@ -83,7 +83,7 @@ def observe(program: Program, root: Path, *words: str) -> dict[str, Any]:
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def candidates(program: Program, executed: list[tuple[str, int]]) -> dict[str, list[Violation]]:
+def candidates(program: Program, executed: list[tuple[str, int]]) -> dict[str, list[Fault]]:
     lines, found = defaultdict(set), defaultdict(list)
     for file, line in executed:
         lines[file].add(line)
@@ -91,8 +91,8 @@ def candidates(program: Program, executed: list[tuple[str, int]]) -> dict[str, l
         syntax = Workspace(str(program.root)).syntax(str(program.root / file))
         calls = [n for n in syntax.numbered if isinstance(n, ast.Call) and n.lineno in lines[file]]
         for kind in KINDS:
-            violations = (Violation(program, kind.__name__, file, s) for s in kind(syntax, calls))
-            found[kind.__name__] += violations
+            faults = (Fault(program, kind.__name__, file, s) for s in kind(syntax, calls))
+            found[kind.__name__] += faults
     return found
 
 
@@ -100,36 +100,36 @@ def choose(program: Program) -> dict[str, Any]:
     """The faults that the framework refuses, or that change who shares what."""
     with project(program) as root:
         original = observe(program, root, "watch")
-    kept: list[Violation] = []
-    for kind, violations in candidates(program, original["lines"]).items():
-        random.Random(kind).shuffle(violations)
-        for violation in violations[:TRIED]:
+    kept: list[Fault] = []
+    for kind, faults in candidates(program, original["lines"]).items():
+        random.Random(kind).shuffle(faults)
+        for fault in faults[:TRIED]:
             if sum(other.kind == kind for other in kept) < KEPT:
-                with contextlib.suppress(UnreadableError), project(program, violation) as root:
+                with contextlib.suppress(UnreadableError), project(program, fault) as root:
                     seen = observe(program, root)
                     differs = seen.get("sharing", original["sharing"]) != original["sharing"]
-                    kept += [violation] if differs or REFUSAL.search(seen.get("error", "")) else []
-    return {"sharing": original["sharing"], "faults": [violation[1:] for violation in kept]}
+                    kept += [fault] if differs or REFUSAL.search(seen.get("error", "")) else []
+    return {"sharing": original["sharing"], "faults": [fault[1:] for fault in kept]}
 
 
-def chosen(program: Program) -> list[tuple[Violation, list[Any]]]:
+def chosen(program: Program) -> list[tuple[Fault, list[Any]]]:
     stored = STORE / f"{program.library}-{program.name}.json"
     if not stored.exists():
         stored.write_text(json.dumps(choose(program)))
     content = json.loads(stored.read_text())
-    return [(Violation(program, *violation), content["sharing"]) for violation in content["faults"]]
+    return [(Fault(program, *fault), content["sharing"]) for fault in content["faults"]]
 
 
-def score(violation: Violation, sharing: list[Any]) -> dict[str, bool]:
-    program, files = violation.program, ("program.py", violation.file, "--format", "json")
-    with project(program, violation) as root:
+def score(fault: Fault, sharing: list[Any]) -> dict[str, bool]:
+    program, files = fault.program, ("program.py", fault.file, "--format", "json")
+    with project(program, fault) as root:
         run = ("--python", program.launcher, "--run", "program.py")
         checked = json.loads(reusefix(root, "check", *files).out)["findings"]
         done = reusefix(root, "fix", *files, *run)
         findings = json.loads(done.out or "{}").get("findings", [])
         changed = any(repair["applied"] for f in findings for repair in f["repairs"])
         is_right = changed and observe(program, root).get("sharing") == sharing
-        line = (root / violation.file).read_text().count("\n", 0, violation.splices[-1][0]) + 1
+        line = (root / fault.file).read_text().count("\n", 0, fault.splices[-1][0]) + 1
     result = {
         "found by check": bool(checked),
         "found with --run": bool(findings),
@@ -137,7 +137,7 @@ def score(violation: Violation, sharing: list[Any]) -> dict[str, bool]:
         "WRONG": changed and not is_right,
     }
     print(
-        f"{violation.kind} {violation.file}:{line}:",
+        f"{fault.kind} {fault.file}:{line}:",
         ", ".join(filter(result.get, result)),
         flush=True,
     )
@@ -156,10 +156,10 @@ def main() -> None:
         program.launcher.write_text(f"#!/bin/sh\n{script}\n")
         program.launcher.chmod(0o755)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        violations = [violation for part in pool.map(chosen, programs) for violation in part]
-        results = list(pool.map(lambda pair: score(*pair), violations))
-    print(dict(Counter(violation.kind for violation, _ in violations)))
-    print(dict(Counter(violation.program.library for violation, _ in violations)))
+        faults = [fault for part in pool.map(chosen, programs) for fault in part]
+        results = list(pool.map(lambda pair: score(*pair), faults))
+    print(dict(Counter(fault.kind for fault, _ in faults)))
+    print(dict(Counter(fault.program.library for fault, _ in faults)))
     for key in results[0]:
         print(f"{key:18}{sum(result[key] for result in results):4} of {len(results)}")
     sys.exit(any(result["WRONG"] for result in results))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rewrite.analysis.classes import Class, Instance
-from rewrite.analysis.entry_points import trace_of
+from rewrite.analysis.entry_points import serves, trace_of
 from rewrite.analysis.external import External
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter
@@ -85,7 +85,7 @@ class _Writer:
         header = _HEADER.format(
             name=f"{function.name}()", framework=framework, paths=sorted(self.folders)
         )
-        return call and f"{header}result = {call}\n"
+        return call and header + f"result = {call}\n" * (2 if serves(function.node) else 1)
 
     def _call(self, function: Function, given: dict[str, Any]) -> str | None:
         if function.env.outer is not None or function.name == "<lambda>":

@@ -186,7 +186,7 @@ class FileAnalysis:
         if "reuse_variables" in self._text(function):
             self._switching.add(function.lineno)
         is_traced = "function" in map(last_name, function.decorator_list)
-        if _is_a_loss(function) or _serves(function):
+        if _is_a_loss(function) or serves(function):
             return True
         is_rerun = is_traced or function.name in ("call", "__call__")
         return may_hold_a_fault(self._text(function), self.project.reaches_variables, is_rerun)
@@ -232,7 +232,7 @@ def _is_a_loss(node: ast.AST) -> bool:
     return isinstance(node, ast.FunctionDef) and parameters_of(node) == ["y_true", "y_pred"]
 
 
-def _serves(node: ast.AST) -> bool:
+def serves(node: ast.AST) -> bool:
     """A view of a web framework, which runs for each request."""
     if not isinstance(node, ast.FunctionDef):
         return False
@@ -276,7 +276,7 @@ def _call_with_unknowns(
             keywords[name].is_argument = True
     if is_layer:
         given[0].call(m, Args((), keywords))
-    elif _serves(plain.node):
+    elif serves(plain.node):
         plain.in_unknown_scope = False  # a view's decorators know nothing of TensorFlow
         for _ in range(2):
             function.call(m, Args(given, keywords))

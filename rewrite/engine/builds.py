@@ -164,9 +164,8 @@ class Builds:
 
     def _may_need_keras_2(self, builder: Builder, build: Build) -> bool:
         is_broken = build.failure and build.failure.kind in (FailureKind.ERROR, FailureKind.IMPORT)
-        return (
-            bool(is_broken) and "keras" in builder.needs.features and builder.hello["has_two_keras"]
-        )
+        is_open = "keras" in builder.needs.features and KERAS_2 not in builder.needs.features
+        return bool(is_broken) and is_open and builder.hello["has_two_keras"]
 
     def _with_keras_2(
         self, builder: Builder, workspace: Workspace, command: Command, build: Build

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -18,6 +19,7 @@ from rewrite.source.workspace import Workspace
 from rewrite.verify import selections
 
 _MOST_FILES = 40
+_BY_NAME = re.compile(r"\b(?:globals|locals|vars|getattr|eval|import_module)\(|__dict__")
 
 
 class Program(NamedTuple):
@@ -44,6 +46,9 @@ class Bystanders:
         own = faults[0].violation.trace
         if not own.recorded and (problem := self._renamed_under_a_filter(own, before, after)):
             return problem
+        if any(fault.expectation(before).create for fault in faults):
+            if problem := self._relying_out_of_sight(own):
+                return problem
         edited = {_function_at(before, edit) for edit in edits if "import " not in edit.text[:40]}
         for program in self._around({file for file, _ in edited}):
             trace = program.trace
@@ -69,6 +74,24 @@ class Bystanders:
         )
         names = [(readable(a.name), readable(b.name)) for a, b in zip(old, new, strict=False)]
         return selections.objection(names, own, before) if len(old) == len(new) else None
+
+    def _relying_out_of_sight(self, own: Trace) -> str | None:
+        """Where functions are looked up by name, one that nothing calls may yet run under reuse."""
+        workspace, names = self.project.workspace, {access.name for access in own.accesses}
+        files = self.project.imported_by(own.entry)
+        if not any(_BY_NAME.search(file.text) for file in self.project.readable(files)):
+            return None
+        ran = self._program(own).functions
+        for trace in (trace for file in files for trace in self.project.traces(file)):
+            function = (trace.function or "").rpartition(".")[2]
+            again = names.intersection(a.name for a in trace.accesses if a.creates)
+            if function and again and (trace.entry, function) not in ran:
+                if not any(Usage(workspace).matching(rf"(?<!def )\b{function}\(")):
+                    return (
+                        f"`{function}` may be called by name, and would no longer reuse "
+                        f"`{readable(min(again))}`"
+                    )
+        return None
 
     def _around(self, edited: set[str]) -> Iterator[Program]:
         """Of the files that are edited, and those that import them, the nearest first."""

@@ -13,6 +13,7 @@ from rewrite.engine.cases import Case, counterpart
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.entries import Entries
 from rewrite.model.build import FailureKind
+from rewrite.model.trace import Site
 from rewrite.runner.command import Command
 from rewrite.runner.stand_ins import progress
 from rewrite.source.workspace import Workspace
@@ -124,8 +125,15 @@ class Ladder:
 def _shows(baseline: Baseline, wanted: Diagnostic) -> Diagnostic | None:
     """The analysis and a build may blame different calls for one refusal."""
     kin = (d for d in baseline.diagnostics if d.family == wanted.family)
-    alike = (d for d in kin if d.violation.site == wanted.violation.site)
+    alike = (d for d in kin if wanted.violation.site in _places(d, baseline))
     return counterpart(wanted, baseline.diagnostics) or next(alike, None)
+
+
+def _places(found: Diagnostic, baseline: Baseline) -> list[Site]:
+    """Where a driver makes the second call itself, the analysis blames the variable's line."""
+    site, accesses = found.violation.site, found.violation.accesses
+    is_ours = site.file == baseline.build.trace.entry and site.file in baseline.workspace.buffers
+    return [access.path[-1].site for access in accesses] if is_ours and accesses else [site]
 
 
 def _may_now_reach(earlier: Baseline, workspace: Workspace, wanted: Diagnostic) -> bool:

@@ -183,6 +183,21 @@ def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
     return None
 
 
+def first_is_there_to_be_loaded(pair: Pair) -> Evidence | None:
+    """As a pretrained network is. A teacher is loaded too, but its result is read."""
+    flow, first = pair.flow, pair.violation.divergences[0][0]
+    if not pair.same_code or pair.loop or first.step.site == pair.b.step.site:
+        return None
+    second = min(copy.time for copy in pair.violation.divergences[0][1:])
+    restores = flow.of_kind(NodeKind.RESTORE)
+    is_loaded = any(first.time < node < second for node in restores)
+    is_read = any(node > second for node in flow.below(flow.body(first)))
+    if is_loaded and not is_read and pair.is_trained(pair.b) and not pair.settings:
+        if any(copy.prefix == first.prefix for copy in (pair.a, pair.b)):
+            return share(Weight.FIRM, "the first use only gives a checkpoint its variables to fill")
+    return None
+
+
 def results_are_compared(pair: Pair) -> Evidence | None:
     """A difference means something only within one embedding space or on one scale."""
     if pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not reads_differently(pair):
@@ -196,6 +211,19 @@ def results_are_compared(pair: Pair) -> Evidence | None:
         if is_difference and one_way == other_way and not _is_a_prediction(pair, node):
             if not (pair.chained and (pair.loop or NodeKind.ADD in one_way)):
                 return share(Weight.FIRM, "the two results are compared by their difference")
+    return None
+
+
+def views_of_one_input_are_averaged(pair: Pair) -> Evidence | None:
+    """As a picture and its mirror image are, when a trained network is tested."""
+    flow, is_trained = pair.flow, pair.is_trained(pair.a) or pair.is_trained(pair.b)
+    if not pair.same_code or is_trained or NodeKind.RNN in flow.kinds(flow.body(pair.b)):
+        return None
+    is_summed = any(
+        flow.nodes[node].kind == NodeKind.ADD and one == other for node, one, other in pair.meetings
+    )
+    if is_summed and flow.is_reversal(flow.inputs(pair.a), flow.inputs(pair.b)):
+        return share(Weight.WEAK, "the results for an input and its mirror image are added up")
     return None
 
 
@@ -380,7 +408,9 @@ HEURISTICS: tuple[Heuristic, ...] = (
     recursion_over_data,
     copy_is_never_trained,
     runs_on_the_first_copys_values,
+    first_is_there_to_be_loaded,
     results_are_compared,
+    views_of_one_input_are_averaged,
     judges_real_and_generated,
     reads_the_firsts_gradient,
     same_name_on_the_way_back,

@@ -14,7 +14,8 @@ _SAVING = (
     "restore save load load_weights save_weights set_weights load_model latest_checkpoint "
     "get_checkpoint_state checkpoint_exists NewCheckpointReader CheckpointReader load_checkpoint "
     "load_variable list_variables save_checkpoint load_params save_params load_parameters "
-    "save_parameters set_params init_params write_graph init_from_checkpoint"
+    "save_parameters set_params init_params write_graph init_from_checkpoint "
+    "set_value batch_set_value get_value batch_get_value"
 )
 _RUNNING = (
     "BaseSession.run MonitoredSession.run _MonitoredSession.run Operation.run eval global_step "
@@ -53,6 +54,7 @@ ROLES = (
     ("none", r"activation|regulari[sz]er|constraint|_fn$|^(device|ctx|context|optimizer)$"),
     ("dtype", r"dtype|^out_type$"),
     ("flag", r"^(is|use|with|has)_|^(reuse|trainable|training|shuffle|bidirectional|verbose)$"),
+    ("texts", r"^(string_tensor|filenames)$"),
     ("text", r"(^|_)(name|scope|prefix|path|dir|folder|file|filename|pattern)s?$|logdir"),
     ("shape", r"(^|_)shapes?$"),
     (

@@ -44,7 +44,8 @@ SHAPED = (
     "normal",
     "uniform",
 )
-MODEL, SEQUENTIAL = "keras.Model", "Sequential"
+MODEL, SEQUENTIAL, SAVE_WEIGHTS = "keras.Model", "Sequential", "save_weights"
+LAMBDA = "Lambda"
 # The backend's functions that make a variable, and those that give its value as a tensor.
 BACKEND_VARIABLES = {
     "keras.eye": "eye",
@@ -52,6 +53,10 @@ BACKEND_VARIABLES = {
     "keras.ones": "ones",
     "keras.variable": "",
 }
+BACKEND_OF_KERAS_3 = (
+    "backend clear_session epsilon floatx get_uid image_data_format is_float_dtype is_int_dtype "
+    "is_keras_tensor result_type set_epsilon set_floatx set_image_data_format standardize_dtype"
+).split()
 WRITING = ("assign", "update", "set_value", "scatter", "append", "watch", "gradient")
 TRAINED = ("trainable_variables", "trainable_weights")
 REPEATERS = ("slim.repeat", "slim.stack")

@@ -64,6 +64,7 @@ class NodeKind(StrEnum):
     SEED = auto()
     INITIALIZE = auto()
     RESTORE = auto()
+    SAVE = auto()  # of Keras weights by their names
     RUN = auto()
     OPTIMIZE = auto()
     UPDATE = auto()
@@ -74,5 +75,5 @@ class NodeKind(StrEnum):
 EVENTS = frozenset(
     NodeKind(kind)
     for kind in "reuse filter input output assign reset stack block model session seed initialize "
-    "restore optimize update fit".split()
+    "restore save optimize update fit".split()
 )

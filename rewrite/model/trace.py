@@ -214,6 +214,8 @@ class CellUse:
     guard: PathCondition = frozenset()
     framework: str = TENSORFLOW
     key: str = ""
+    site_key: str = ""  # the probe's handle for every use by this call
+    reuses: bool = False  # its scope does
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,6 +37,7 @@ class Tie(Violation):
     """`uses` has, for each cell or layer object, the places where it is put to work."""
 
     uses: tuple[tuple[CellUse, ...], ...]
+    is_by_scope: bool = False  # its scopes say who shares, once each use has a cell of its own
 
     precedence = 0
 

@@ -64,7 +64,7 @@ def load(settings, recorder):
 
 def has_two_keras():
     # type: () -> bool
-    return "keras" in sys.modules and _is_installed("tf_keras")
+    return bool({"keras", "tf_keras"} & set(sys.modules)) and _is_installed("tf_keras")
 
 
 def redirects(features):

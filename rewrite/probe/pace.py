@@ -28,7 +28,7 @@ class Pace(object):
         self.accesses = self.operations = self.runs = self.idle_runs = 0
         self.steps = self.calls = self.touches = self.made_up_passes = 0
         self.idle_since = time.time()
-        self.is_dry = False
+        self.is_dry = self.is_fed_stand_ins = False
 
     def note_step(self, counts):
         # type: (bool) -> None
@@ -79,9 +79,10 @@ class Loop(object):
         # type: () -> bool
         pace = self.pace
         if self.eager != (pace.steps, pace.calls):  # every operation counts here, so no clock may
-            trains = self.eager[0] != pace.steps and (pace.is_dry or pace.steps > MOST_EAGER_STEPS)
+            trains = self.eager[0] != pace.steps and pace.steps > MOST_EAGER_STEPS
             self.eager, self.busy = (pace.steps, pace.calls), self.busy + 1
-            return self.busy >= (2 if trains else MOST_EAGER_CALLS)
+            is_made_up = pace.is_dry or pace.is_fed_stand_ins
+            return self.busy >= (2 if trains or is_made_up else MOST_EAGER_CALLS)
         if pace.runs == self.runs:
             return pace.touches != self.touches and self._has_idled_on_stand_ins()
         self.interludes += self.idle > 1 and pace.accesses != self.accesses

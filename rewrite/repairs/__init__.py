@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         hoisting,
         limit_reuse,
         mixed,
+        objects,
         optimizers,
         rebuild,
         reusing,

@@ -7,7 +7,7 @@ from functools import partial
 
 import libcst as cst
 
-from codemods import attributes, fold, functions, hoist
+from codemods import attributes, fold, functions, hoist, lambdas
 from codemods.core import build
 from codemods.core.code import File
 from codemods.core.editor import Editor
@@ -93,6 +93,8 @@ def _last_method(context: Context) -> int | None:
 def move_out(context: Context, editor: Editor, as_keras: bool = False) -> None:
     in_method = _last_method(context)
     top = context.violation.start if in_method is None else in_method
+    if in_method is None and context.expectation.is_frozen:
+        top = context.violation.maker  # all callers may as well read one network
     inner = context.violation.inner if context.decision.intent is Intent.SEPARATE else ()
     top = min([top, *(copies.depth - 1 for copies in inner)])
     move = attributes.before_function if in_method is None else attributes.to_owner
@@ -110,6 +112,32 @@ def move_out(context: Context, editor: Editor, as_keras: bool = False) -> None:
     if restart and target.keyword:
         raise Declined("it would have to be reset in a helper")
     move(editor, target, _passes(context, target), restart)
+
+
+def make_a_layer(context: Context, editor: Editor, as_keras: bool = False) -> None:
+    recreation = context.violation
+    if recreation.inner or context.edges(
+        recreation.sample.path, recreation.start, recreation.maker
+    ):
+        raise Declined("it is not made in the `Lambda`'s own function")
+    target = _target(context, recreation.sample, recreation.maker)
+    made = _tracked_by_keras(context.code.file(target.call), target.call) if as_keras else None
+    lambdas.to_layer(editor, target._replace(expression=made or target.expression))
+
+
+def _is_in_a_lambda(context: Context) -> bool:
+    """A `Lambda` would not train what its function reads from outside."""
+    maker = context.node(context.violation.sample.path[context.violation.start])
+    around = (a for a in context.code.ancestors(maker) if isinstance(a, lambdas.Function))
+    function = next(around, None)
+    wrapped = (
+        given
+        for call in context.code.file(maker).every(cst.Call)
+        if last_name(call) == tensorflow.LAMBDA
+        for given in positional(call)[:1]
+    )
+    name = dotted(getattr(function, "name", None))
+    return any(given is function or (name and dotted(given) == name) for given in wrapped)
 
 
 def _tracked_by_keras(file: File, made: Expression) -> Expression:
@@ -235,6 +263,9 @@ def _title(context: Context) -> str:
 
 
 def out_of_the_call(context: Context) -> list[Strategy[Recreation]]:
+    if _is_in_a_lambda(context):
+        title = "Share these weights: make the `Lambda` a layer"
+        return [Strategy(title, partial(make_a_layer, as_keras=k), True) for k in (False, True)]
     return [
         Strategy(_title(context), move_out),
         Strategy(_title(context), partial(move_out, as_keras=True)),

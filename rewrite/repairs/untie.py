@@ -58,6 +58,11 @@ def construct_where_it_is_used(context: Context, editor: Editor) -> None:
         cells.construct_in_user(editor, origin, user)
 
 
+def construct_in_each_scope(context: Context, editor: Editor) -> None:
+    for origin, user in _kept_on_the_object(context):
+        cells.construct_in_user(editor, origin, user, is_each_new=True)
+
+
 def keep_a_second(context: Context, editor: Editor) -> None:
     for origin, user in _kept_on_the_object(context):
         cells.second_on_the_object(editor, origin, user)
@@ -83,6 +88,8 @@ _STRATEGIES = [
 
 def strategies(context: Context) -> list[Strategy[Tie]]:
     """A cell that is made and never used is the one that was meant, and no other will do."""
+    if context.violation.is_by_scope:
+        return [Strategy(_TITLE + "construct one for each use", construct_in_each_scope)]
     first, second, *others = context.violation.uses[0]
     twin = None
     if not others and second.role != "item":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from rewrite import repairs
@@ -43,8 +44,11 @@ class TiedCell(Checker[Tie]):
     rule = Rule("RF103", "tied-cell")
 
     def detect(self, flow: Flow) -> Iterator[Tie]:
+        scattered = list(_in_scopes_that_share(flow))
+        yield from scattered
+        taken = {tie.uses[0][0].cell for tie in scattered}
         grouped: dict[tuple[int, int], list[CellUse]] = defaultdict(list)
-        for use in (use for use in flow.trace.uses if use.role in _PROBLEMS):
+        for use in (u for u in flow.trace.uses if u.role in _PROBLEMS and u.cell not in taken):
             grouped[use.cell, -1 if use.role == "rnn" else use.container].append(use)
         by_site: dict[Site, list[tuple[CellUse, ...]]] = defaultdict(list)
         for uses in _with_later_layers(flow, list(grouped.values())):
@@ -61,6 +65,9 @@ class TiedCell(Checker[Tie]):
 
     def decide(self, violation: Tie, workspace: Workspace) -> Decision | None:
         first, second = violation.uses[0][:2]
+        if violation.is_by_scope:
+            reason = "`reuse` already shares within each scope, and does not across them"
+            return settled(Intent.SEPARATE, reason)
         if first.role == "rnn":
             divergence = second.path[common_prefix(first.path, second.path) :][:1]
             loops = [
@@ -87,9 +94,12 @@ class TiedCell(Checker[Tie]):
     def expect(self, violation: Tie, decision: Decision, workspace: Workspace) -> Expectation:
         trace = violation.trace
         counted = (r for r in trace.accesses if r.numbered and r.time >= violation.time)
+        later = tuple(use for uses in violation.uses for use in uses[1:])
+        if violation.is_by_scope:  # also the uses that the build did not get to
+            later = (replace(later[0], key=later[0].site_key),)
         return Expectation(
             violation,
-            clone=tuple(use for uses in violation.uses for use in uses[1:]),
+            clone=later,
             may_rename=frozenset(counted if violation.is_unsaved else ()),
         )
 
@@ -99,6 +109,21 @@ class TiedCell(Checker[Tie]):
     def answered(self, violation: Tie, decision: Decision, workspace: Workspace) -> Decision | None:
         said = answers.said_at([violation.site, violation.related[0][0]], workspace)
         return None if set(said.values()) == {Intent.SHARE} else answers.settled_by(said, decision)
+
+
+def _in_scopes_that_share(flow: Flow) -> Iterator[Tie]:
+    """The code says by `reuse` who shares, as was needed before a cell kept its weights."""
+    for made, uses in {**flow.uses_by_object("rnn"), **flow.uses_by_object("direction")}.items():
+        firsts = {use.scope: use for use in reversed(uses)}
+        if len(firsts) < 2 or len({(use.cell, use.path[-1].site) for use in uses}) > 1:
+            continue
+        is_reused = any(use.reuses for use in uses)
+        is_sure = all(both_happen(uses[0].guard, use.guard) for use in uses)
+        if is_reused and is_sure and not any(use.reuses for use in firsts.values()):
+            message = "one cell object is run in several scopes, which ties their weights"
+            related = ((made[-1].site, "the cell is constructed once, here"),)
+            site, size = uses[0].path[-1].site, len(uses) - 1
+            yield Tie(flow, message, site, related, (tuple(uses),), is_by_scope=True, size=size)
 
 
 def _with_later_layers(flow: Flow, groups: list[list[CellUse]]) -> list[list[CellUse]]:

@@ -182,7 +182,7 @@ class Builder:
         if self.python2_files.intersection(build.files):
             first = os.path.relpath(min(self.python2_files.intersection(build.files)), self.root)
             build.adapted = {"Python 2 syntax": first, **build.adapted}
-        if KERAS_2 in self.needs.features:
+        if KERAS_2 in self.needs.features and self.hello["has_two_keras"]:
             build.adapted = {"Keras 2 source": "built with tf-keras", **build.adapted}
         return build
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rewrite.model.errors import ReusefixError
 from rewrite.model.trace import MXNET, TENSORFLOW
 from rewrite.runner import environments
-from rewrite.runner.needs import PYTHON_2, Needs
+from rewrite.runner.needs import KERAS_2, PYTHON_2, Needs
 
 _DISTRIBUTION = re.compile(
     r"(tensorflow|mxnet)(?:_(?:cpu|gpu|macos|mkl|cu\d+\w*))?-(\d[\w.]*?)(?:-py.*)?\.(?:dist|egg)-info"
@@ -88,7 +88,9 @@ def narrowed(needs: Needs, python: str) -> Needs:
     if not _inspect(python, "").frameworks.get(TENSORFLOW, "").startswith("1."):
         return needs
     kept = (
-        feature for feature in needs.features if feature not in ("keras", "tf_keras", "v1-layers")
+        feature
+        for feature in needs.features
+        if feature not in ("keras", "tf_keras", "v1-layers", KERAS_2)
     )
     return Needs(needs.frameworks, tuple(kept))
 

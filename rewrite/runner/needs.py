@@ -30,6 +30,7 @@ _SETS_KERAS = re.compile(
 _ONLY_IN_PYTHON_2 = re.compile(
     r"^import (?:cPickle|urllib2)\b|^[^#\n]*(?<!six)\.(?:iteritems|has_key)\(", re.MULTILINE
 )
+_KERAS_BACKEND = re.compile(r"^(?:import keras\.|from keras import )backend as (\w+)", re.MULTILINE)
 
 
 class Needs(NamedTuple):
@@ -57,12 +58,19 @@ def needs_of(files: Iterable[SourceFile], environment: Iterable[tuple[str, str]]
             word for word in ("contrib", "keras", "tf_keras", fold.PACKAGE) if word in text
         }
         features |= {PYTHON_2} if _is_python_2(file) else set()
+        features |= {KERAS_2} if _is_keras_2(text) else set()
         early |= {LEGACY_KERAS: setting[1]} if (setting := _SETS_KERAS.search(text)) else {}
     if upgraded and "contrib" not in features:
         features.discard("v1-source")
     if "v1-source" in features:
         features.add("v1-layers")
     return Needs(tuple(sorted(frameworks)), tuple(sorted(features)), tuple(early.items()))
+
+
+def _is_keras_2(text: str) -> bool:
+    """Keras 3 has no operations in its backend. One may stand in a loss that no build calls."""
+    names = (re.findall(rf"\b{alias}\.(\w+)\(", text) for alias in _KERAS_BACKEND.findall(text))
+    return any(set(called).difference(tensorflow.BACKEND_OF_KERAS_3) for called in names)
 
 
 def _is_python_2(file: SourceFile) -> bool:

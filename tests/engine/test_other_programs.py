@@ -240,3 +240,30 @@ def test_a_reuse_error_that_no_rule_explains_is_a_finding(tmp_path, warm):
     assert [(f.rule.code, f.location.line, f.repairs) for f in report.findings] == [
         ("RF117", 4, ())
     ]
+
+
+@pytest.mark.parametrize(
+    ("call", "is_repaired"), [("globals()[name](x)", False), ("print(name)", True)]
+)
+def test_a_leak_stays_where_a_function_that_is_called_by_name_needs_it(tmp_path, call, is_repaired):
+    write(tmp_path, main=f"""
+        import sys
+        import tensorflow as tf
+
+        def net(x):
+            return tf.layers.dense(x, 2, name="net")
+
+        def saliency(x):
+            return tf.gradients(net(x), x)
+
+        x, loss = tf.placeholder(tf.float32, [None, 2]), 0
+        for tower in range(2):
+            loss += tf.reduce_sum(net(x))
+            tf.get_variable_scope().reuse_variables()
+        step = tf.train.AdamOptimizer().minimize(loss)
+        for name in sys.argv[1:]:
+            {call}
+    """)  # fmt: skip
+    (finding,) = api.verify([tmp_path], api.Options(verify=False)).findings
+    assert finding.repaired == is_repaired
+    assert is_repaired or "`saliency` may be called by name" in finding.declined

@@ -12,6 +12,7 @@ from tests.support import TF1, Fixture
 
 RNN = "def read(xs):\n    return tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(4), xs, dtype=tf.float32)[0]\n"
 SESSION = "session = tf.Session()\nsession.run(tf.global_variables_initializer())\n"
+LOADED = "a = net(x)\ntf.train.Saver().restore(tf.Session(), 'net.ckpt')\n"
 MXNET = "import mxnet as mx\na, b = mx.sym.var('a'), mx.sym.var('b')\n"
 SCOPED = """
 def part(x, flag):
@@ -56,6 +57,10 @@ w = mx.sym.var("w")
 mx.sym.Group([mx.sym.FullyConnected(s, w, num_hidden=2, name="fc") for s in (a, b)])""",
     "a bias beside two declared weights": MXNET + """
 mx.sym.Group([mx.sym.FullyConnected(s, mx.sym.var(n), num_hidden=2, name="fc") for s, n in [(a, "v"), (b, "w")]])""",
+    "a network that is loaded and then used": LOADED + "tf.train.AdamOptimizer().minimize(net(u))\ntf.train.Saver().restore(tf.Session(), 'all.ckpt')",
+    "a teacher that is loaded and read": LOADED + "tf.train.AdamOptimizer().minimize(net(u) * a)",
+    "mirror images that are added up": "tf.add_n([net(v) for v in [x, tf.reverse(x, [1])]])",
+    "mirror images side by side": "tf.concat([net(v) for v in [x, tf.reverse(x, [1])]], 1)",
     "a copy that runs on the first's values": "a = net(x)\n" + SESSION + "session.run(net(u))",
     "a copy that is initialised with the first": "a = net(x)\nb = net(u)\n" + SESSION + "session.run(b)",
     "a sequence and its reverse": RNN + "a = read(xs)\nb = read(tf.reverse(xs, [1]))",
@@ -117,6 +122,8 @@ CASES = {
     "starts_afresh": ("a layer that is remade for each request", "a copy that runs on the first's values"),
     "supersedes_an_earlier_cell": ("a cell that starts again", "a cell that goes on"),
     "the_author_says_so": ("one name for two inputs, and a comment", "one name for two inputs"),
+    "first_is_there_to_be_loaded": ("a network that is loaded and then used", "a teacher that is loaded and read"),
+    "views_of_one_input_are_averaged": ("mirror images that are added up", "mirror images side by side"),
     "words_against_the_loop": ("a stack whose text ties its layers", "a stack whose text denies tying"),
 }  # fmt: skip
 

@@ -1,5 +1,7 @@
 """Results are compared element by element, however large they are."""
 
+import tracemalloc
+
 import pytest
 
 from rewrite import api
@@ -43,3 +45,16 @@ def test_the_verdict_says_at_once_where_only_the_structure_was_compared(tmp_path
     report = api.verify([tmp_path], api.Options(python=TF1, run=[str(tmp_path / "main.py")]))
     verdict = report.findings[0].repairs[0].verdict
     assert verdict.status == "verified" and "only the structure" in verdict.reason
+
+
+def test_results_beyond_the_first_are_kept_out_of_memory(monkeypatch):
+    monkeypatch.setattr(sampling, "_MOST_IN_MEMORY", 10**6)
+    results, dice = sampling.Results(), sampling.numpy.random.default_rng(0)
+    tracemalloc.start()
+    for number in range(20):
+        results.add(f"gradient {number % 10}", dice.uniform(0.1, 0.9, 1_500_000))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 10**6 and len(results.summary()) == 10
+    old = dice.uniform(0.1, 0.9, 3_000_000)
+    assert agrees(old, old * 1.00001) and not agrees(old, old[::-1])

@@ -15,7 +15,7 @@ from rewrite.analysis.overlays.tf_store import HANDLERS, scope, variable_scope
 from rewrite.analysis.values import Args, Native, Seq, Unknown, Value
 from rewrite.frameworks import tensorflow as table
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import CellUse
+from rewrite.model.trace import CellUse, Reuse
 
 _GATES = {"BasicRNNCell": 1, "BasicLSTMCell": 4, "LSTMCell": 4}
 
@@ -119,11 +119,11 @@ def _owners(cell: Any, depth: int = 0) -> Iterator[Cell]:
 
 
 def note_use(m: Interpreter, cell: Any, role: str, container: int, inputs: Any = None) -> None:
-    source = m.derived([inputs]).node
+    source, reuses = m.derived([inputs]).node, scope(m).reuse is Reuse.ON
     for owner in _owners(cell):
         time = m.node(NodeKind.USE)
         place = (role, container, source, scope(m).name, m.guard)
-        m.record.uses.append(CellUse(time, id(owner), owner.made, m.path, *place))
+        m.record.uses.append(CellUse(time, id(owner), owner.made, m.path, *place, reuses=reuses))
         m.context.setdefault("cells", []).append(owner)  # keeps its id from being used again
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from rewrite.analysis.classes import Base, Instance
@@ -12,7 +13,17 @@ from rewrite.analysis.overlays import tf_store
 from rewrite.analysis.overlays.tf_cells import snake_case
 from rewrite.analysis.overlays.tf_eager import callback, traceable
 from rewrite.analysis.overlays.tf_layers import variables_of
-from rewrite.analysis.values import Args, Native, Seq, Table, Unknown, Value, text_of, truth
+from rewrite.analysis.values import (
+    Args,
+    Handler,
+    Native,
+    Seq,
+    Table,
+    Unknown,
+    Value,
+    text_of,
+    truth,
+)
 from rewrite.frameworks import tensorflow as table
 from rewrite.model.kinds import NodeKind, Repeat
 from rewrite.model.trace import CellUse, Origin
@@ -147,7 +158,7 @@ class Layer(_Owner):
             return Native(lambda m, args: self._run(m, args, name in ("fit", "train_on_batch")))
         if name in _READ_WEIGHTS:
             return Unknown()
-        handlers = {
+        handlers: dict[str, Handler] = {
             "__init__": self.initialise,
             "__call__": self.call,
             "add": self._add,
@@ -155,14 +166,18 @@ class Layer(_Owner):
             "compile": self._compile,
             "set_weights": self._load,
             "load_weights": self._load,
+            "save": partial(self._save, "save"),
+            "save_weights": partial(self._save, "save_weights"),
         }
         return Native(handlers[name]) if name in handlers else super().get(m, name)
 
     def _add_weight(self, m: Interpreter, args: Args) -> Unknown:
-        shape, name = tf_store.shape_of(args.keywords.get("shape")), args.keywords.get("name")
+        shape, name = tf_store.shape_of(args.keywords.get("shape")), args.get("name")
+        name = next((given for given in args.positional[:2] if type(given) is str), name)
+        name = Unknown() if name is None and type(args.get("", 0)) is Unknown else name
         trainable = truth(args.keywords.get("trainable", True)) is True
         traced_by_fit(m, args.keywords.get("regularizer"), 1)
-        full = f"{self.name}/{text_of(name or 'variable')}"
+        full = f"{self.name}/{'Variable' if name is None else text_of(name)}"
         details: dict[str, Any] = {"shape": shape, "trainable": trainable, "numbered": True}
         return tf_store.record(m, full, Origin.PLAIN, api="add_weight", owner=self.made, **details)
 
@@ -180,6 +195,13 @@ class Layer(_Owner):
         return m.event(
             NodeKind.RESTORE, [self.handle, *(one.handle for one in self.state["members"])]
         )
+
+    def _save(self, method: str, m: Interpreter, args: Args) -> Unknown:
+        path = args.get("filepath", 0)
+        self.take_as_built(m)
+        if type(path) is str and path.endswith((".h5", ".hdf5")) and ".weights.h5" not in path:
+            m.event(NodeKind.SAVE, label=method)
+        return Unknown()
 
     def _run(self, m: Interpreter, args: Args, trains: bool) -> Unknown:
         def step(given: Args) -> None:

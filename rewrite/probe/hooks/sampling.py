@@ -3,8 +3,11 @@
 from __future__ import absolute_import
 
 import base64
+import collections
 import hashlib
 import importlib
+import os
+import tempfile
 import zlib
 
 MYPY = False
@@ -15,6 +18,8 @@ if MYPY:
 
 numpy = importlib.import_module("numpy")  # type: Any
 _CHUNK = 1 << 20
+_MOST_IN_MEMORY = 1 << 24
+_Stored = collections.namedtuple("_Stored", "offset shape size")
 _PERIOD = 1000003  # a prime, so that no two rows of a large table are equal
 _TOLERANCE = 1e-3
 
@@ -38,13 +43,17 @@ def weights(seed, shape):
 
 
 class Results(object):
-    """They stay in this process. Only chunks that are not equal to the bit travel, one by one."""
+    """They stay with this process. Only chunks that are not equal to the bit travel, one by one.
+
+    Beyond the first few, they are kept in a file with no name, and not in memory.
+    """
 
     def __init__(self):
         # type: () -> None
         self.arrays = {}  # type: dict[str, Any]
         self.peaks = {}  # type: dict[str, float]
         self.size = 0
+        self._file = None  # type: Any
 
     def add(self, label, values):
         # type: (str, Any) -> bool
@@ -52,13 +61,31 @@ class Results(object):
         values = numpy.asarray(values, "float32")
         peak = float(max(values.max(), -values.min())) if values.size else 0.0
         self.peaks[label] = float(numpy.maximum(self.peaks.get(label, 0.0), peak))
-        self.arrays[label] = self.arrays[label] + values if label in self.arrays else values
         self.size += values.size
+        if label in self.arrays:
+            values = self._chunk(label, None).reshape(values.shape) + values
+        is_large = self.size > _MOST_IN_MEMORY and values.size > _CHUNK // 64
+        self.arrays[label] = self._stored(values) if is_large else values
         return bool(numpy.isfinite(peak))
 
+    def _stored(self, values):
+        # type: (Any) -> _Stored
+        self._file = self._file or tempfile.TemporaryFile()
+        self._file.seek(0, os.SEEK_END)
+        stored = _Stored(self._file.tell(), values.shape, values.size)
+        values.tofile(self._file)
+        return stored
+
     def _chunk(self, label, number):
-        # type: (str, int) -> Any
-        return self.arrays[label].reshape(-1)[number * _CHUNK : (number + 1) * _CHUNK]
+        # type: (str, int | None) -> Any
+        """With no number, all of them."""
+        array = self.arrays[label]
+        start = (number or 0) * _CHUNK
+        end = array.size if number is None else min(start + _CHUNK, array.size)
+        if not isinstance(array, _Stored):
+            return array.reshape(-1)[start:end]
+        self._file.seek(array.offset + 4 * start)
+        return numpy.fromfile(self._file, "float32", end - start)
 
     def summary(self):
         # type: () -> dict[str, Summary]

@@ -73,8 +73,8 @@ class _Call(object):
             return 0.5
         if role == "shape":
             return tuple(made.shape())
-        if role == "text":
-            return made.text()
+        if role in ("text", "texts"):
+            return made.text() if role == "text" or is_size is None else [made.text()]
         if role == "flag":
             return made.owner.sizes.truth()
         if role in ("none", "dtype"):
@@ -90,7 +90,10 @@ class _Call(object):
         like = receiver if "assign" in self.name else _declared_input(self.function)
         shape, dtype = getattr(like, "shape", self.given.get("shape")), getattr(like, "dtype", None)
         shape = self.plain(getattr(shape, "as_list", lambda: shape)(), "shape")
+        told = made.shaped_as.told
+        rows = (told[0] if told else None) or 2
         shape = made.shape() if shape is None else [2 if size is None else size for size in shape]
+        shape[:1] = [rows] if like is not receiver and like is not None else shape[:1]
         dtype = dtype or self.plain(self.given.get("dtype"), "dtype") or made.dtype or usual
         dtype = numpy.dtype(getattr(dtype, "as_numpy_dtype", dtype))
         if dtype.kind != "f" or numpy.prod(shape) > _MOST_VALUES:

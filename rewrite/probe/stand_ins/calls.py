@@ -94,6 +94,7 @@ class Calls(object):
         try:
             if is_made_up:
                 args, kwargs = as_plain(function, args, kwargs)
+                owner.recorder.pace.is_fed_stand_ins = True
             if "applications" in str(getattr(function, "__module__", "")):
                 self._without_download(function, args, kwargs, frame)
             return function(*args, **kwargs)

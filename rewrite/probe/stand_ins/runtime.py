@@ -418,6 +418,8 @@ class StandIns(object):
             return range(*args)
         if method == "get" and len(args) == 2 and args[1] is not None:
             return args[1]  # the author's default for a setting
+        if method == "reshape" and args and type(args[0]) is not StandIn:
+            return made.reshaped(list(args[0] if type(args[0]) in (list, tuple) else args))
         if method == "astype" and args:
             made.dtype = None if type(args[0]) is StandIn else args[0]
         is_lookup = method in ("get", "getint", "getfloat") and args and isinstance(args[-1], str)

@@ -90,6 +90,7 @@ class Made(object):
         self.shaped_as = shaped_as.shaped_as if shaped_as else self  # type: Made
         self.usual_rank = 1 if any(word in label.lower() for word in _VECTORS) else 2
         self.least_rank, self.known_rank = 0, 0
+        self.told = []  # type: list[int | None]
         self.dtype = shaped_as.dtype if shaped_as else None  # type: Any
         self.formula = None  # type: Callable[[], Any] | None
         self.parts = {}  # type: dict[Any, Any]
@@ -139,7 +140,18 @@ class Made(object):
 
     def dimension(self, axis):
         # type: (int) -> int
-        return self.owner.sizes.size("{}[{}]".format(self.shaped_as.key, axis))
+        told = self.shaped_as.told[axis : axis + 1]
+        return (told[0] if told else None) or self.owner.sizes.size(
+            "{}[{}]".format(self.shaped_as.key, axis)
+        )
+
+    def reshaped(self, sizes):
+        # type: (list[Any]) -> StandIn
+        """The program has said what shape it has."""
+        made = Made(self.owner, self.key + ".reshape", self.label)
+        made.told = [size if type(size) is int and size > 0 else None for size in sizes]
+        made.known_rank, made.is_from_tensors = len(sizes), self.is_from_tensors
+        return StandIn(made)
 
     def rank(self):
         # type: () -> int

@@ -14,6 +14,7 @@ from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import once_per_flow
 
 Round = list[VariableAccess]
+_ROUNDS_JUDGED = 4
 _PROBLEMS = {
     Repeat.TRACED: "is created each time that this tf.function is traced",
     Repeat.FIT: "is created each time that Keras traces this step",
@@ -45,14 +46,19 @@ class _Maker:
 def remade(flow: Flow) -> Iterator[Recreation]:
     makers: dict[Site, _Maker] = {}
     loops: dict[tuple[Site, ...], tuple[int, int] | None] = {}
-    for access in filter(_is_constructed, flow.trace.accesses):
-        if place := _round_of(flow, access, loops):
-            kind, holder, iteration, start = place
-            depth = _maker_depth(flow, access, start)
-            maker = makers.setdefault(access.path[depth].site, _Maker(kind))
-            maker.rounds[holder][iteration].append(access)
-            maker.depths[access.time] = (start, depth)
-            maker.outermost = start - len(iteration) if isinstance(iteration, tuple) else 0
+    constructed = filter(_is_constructed, flow.trace.accesses)
+    placed = [(r, place) for r in constructed if (place := _round_of(flow, r, loops))]
+    # A round whose operations were not recorded must not put its maker elsewhere.
+    depths = defaultdict[tuple[Site, ...], list[int]](list)
+    for access, (*_, start) in placed:
+        if len(found := depths[_route(access, start)]) < _ROUNDS_JUDGED:
+            found.append(_maker_depth(flow, access, start) - start)
+    for access, (kind, holder, iteration, start) in placed:
+        depth = start + max(depths[_route(access, start)])
+        maker = makers.setdefault(access.path[depth].site, _Maker(kind))
+        maker.rounds[holder][iteration].append(access)
+        maker.depths[access.time] = (start, depth)
+        maker.outermost = start - len(iteration) if isinstance(iteration, tuple) else 0
     for site, maker in makers.items():
         nested = [other for inner, other in makers.items() if _encloses(site, inner)]
         rounds = maker.repeats()
@@ -60,6 +66,10 @@ def remade(flow: Flow) -> Iterator[Recreation]:
             parts = [made for other in nested for made in other.repeats()]
             if owner := next((r for m in rounds + parts for r in m if _matters(flow, r)), None):
                 yield _recreation(flow, maker, rounds, parts, owner)
+
+
+def _route(access: VariableAccess, start: int = 0) -> tuple[Site, ...]:
+    return tuple(step.site for step in access.path[start:])
 
 
 def _is_constructed(access: VariableAccess) -> bool:
@@ -85,8 +95,7 @@ def _round_of(
         kind, holder, iteration, depth = access.callbacks[-1]
         is_inside = depth < len(access.path)
         return (kind, holder, iteration, depth) if kind != Repeat.BUILD and is_inside else None
-    path = access.path
-    route = tuple(step.site for step in path)
+    path, route = access.path, _route(access)
     if route not in loops:  # the first speaks for all: the last is often kept
         # In a graph, `minimize` only adds an operation, and is no step of training.
         trains = flow.of_kind(NodeKind.OPTIMIZE) and not flow.of_kind(NodeKind.SESSION)

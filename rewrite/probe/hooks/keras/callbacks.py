@@ -50,6 +50,8 @@ class Callbacks(object):
 
     def _call(self, original, function, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        if self.is_watched() and self.is_working_out_shapes():
+            return self.run("fit", function, lambda: function.python_function(*args, **kwargs))
         if not self.recorder.active or not self.tf.executing_eagerly():
             return original(function, *args, **kwargs)
         self.recorder.pace.note_step(not self.stack)
@@ -70,6 +72,12 @@ class Callbacks(object):
         if not self.stack:
             self.keep("output", result)
         return self.tf.nest.map_structure(self._as_result, result) if is_own else result
+
+    def is_working_out_shapes(self):
+        # type: () -> bool
+        """Keras calls a layer of a functional model in a graph that it throws away."""
+        name = getattr(self.tf.compat.v1.get_default_graph(), "name", "")
+        return "scratch_graph" in name
 
     def _as_tensor(self, value):
         # type: (Any) -> Any

@@ -8,6 +8,7 @@ from ...recorder import Recorder
 from ..sampling import RESULTS
 from ..tensorflow.export import flatten
 from .callbacks import Callbacks
+from .idle import Idle
 from .layers import Layers
 from .objects import LAYERS, OPTIMIZERS, Made, Objects, loaded
 from .stream import MOST_KEPT_VALUES, MOST_OPERATIONS, Stream
@@ -32,6 +33,7 @@ class EagerHooks(object):
         self.callbacks = Callbacks(recorder, self._is_watched, self.stream.keep)
         self.objects = Objects(recorder, self.stream, self.callbacks)
         self.layers = Layers(recorder, self.objects)
+        self.idle = Idle(self.layers)
         self.differentiated = set()  # type: set[Any]
         self.targets = []  # type: list[int]
         self._updating = False
@@ -40,11 +42,14 @@ class EagerHooks(object):
         around(tape, "gradient", self._gradient)
         around(tape, "__enter__", self._count_tapes(1))
         around(tape, "__exit__", self._count_tapes(-1))
-        for optimizer in loaded(*OPTIMIZERS):
+        for optimizer in loaded("tf_keras.src.optimizers.optimizer.Optimizer", *OPTIMIZERS):
             around(optimizer, "apply_gradients", self._update)
             around(optimizer, "apply", self._update)
         for layer in loaded(*LAYERS):
             around(layer, "set_weights", self._load)
+        for model in loaded("tf_keras.src.engine.training.Model", "keras.src.models.model.Model"):
+            around(model, "save", self._save)
+            around(model, "save_weights", self._save)
         # Keras seeds a layer from Python's generator, so the order of construction would matter.
         seeds = sys.modules.get("keras.src.random.seed_generator")
         around(seeds, "make_default_seed", lambda original: 1, ("keras",))
@@ -137,6 +142,31 @@ class EagerHooks(object):
             self.recorder.node("restore", inputs=[m.access["variable"] for m in known if m])
         return original(layer, *args, **kwargs)
 
+    def _save(self, original, model, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        """HDF5 holds a layer's weights by their names, and refuses one that comes twice."""
+        path = str(args[0] if args else kwargs.get("filepath"))
+        is_by_name = path.endswith((".h5", ".hdf5")) and not path.endswith(".weights.h5")
+        is_traced = original.__name__ == "save" and not is_by_name and not path.endswith(".keras")
+        if self._is_watched() and is_traced and self.recorder.pace.is_dry:
+            return None  # a SavedModel is traced for real, which is for the unaided build
+        if self._is_watched() and is_by_name:
+            refused, known = [], {id(m.value): m.access for m in self.objects.variables}
+            for layer in model.layers:
+                names = [getattr(weight, "path", weight.name) for weight in layer.weights]
+                pairs = enumerate(zip(names, layer.weights))
+                refused += [known.get(id(w)) for n, (name, w) in pairs if name in names[:n]]
+            if refused and all(access and access["origin"] == "plain" for access in refused):
+                self.recorder.node("save")
+                for access in filter(None, refused):
+                    access["outcome"] = "refused"
+                return None
+        was_on, self.stream.is_on = self.stream.is_on, self.stream.is_on and not is_by_name
+        try:
+            return original(model, *args, **kwargs)
+        finally:
+            self.stream.is_on = was_on
+
     def _repeated(self, items):
         # type: (Any) -> Any
         """The list that `[layer] * count` gave."""
@@ -156,7 +186,7 @@ class EagerHooks(object):
     def finish(self):
         # type: () -> None
         if self._is_watched():
-            self.layers.run_idle_models()
+            self.idle.run()
             self.stream.is_on = False
             self.callbacks.repeat_single_runs()
 

@@ -5,7 +5,6 @@ import sys
 
 from ...patching import around
 from ...recorder import Recorder
-from .. import sampling
 from ..tensorflow.export import digest, flatten
 from .objects import LAYERS, Made, Objects, loaded
 
@@ -22,8 +21,6 @@ _MAPPERS = (
     ("tf_keras.src.engine.functional", "_map_graph_network"),
 )
 _NAMING = ("name", "function", "layers", "input_layers", "output_layers", "shared_object_id")
-_MOST_DIFFERENTIATED = 10**8
-_OPEN_SIZE = 2
 
 
 def _settings(value):
@@ -46,7 +43,7 @@ class Layers(object):
         self.stream, self.callbacks = objects.stream, objects.callbacks
         self.applied = {}  # type: dict[int, tuple[Any, list[Any]]]
         self.tapes = self._depth = 0
-        self._have_run = set()  # type: set[int]
+        self.have_run = set()  # type: set[int]
         self._details = {}  # type: dict[int, tuple[Any, str]]
         for layer in loaded(*LAYERS):
             around(layer, "__call__", self._call)
@@ -61,10 +58,9 @@ class Layers(object):
         # type: (Any) -> str
         if id(layer) not in self._details:
             is_own = not type(layer).__module__.startswith(("keras", "tf_keras"))
+            is_own = is_own or type(layer).__name__ == "Lambda" or hasattr(layer, "fit")
             try:
-                settings = (
-                    None if is_own or hasattr(layer, "fit") else _settings(layer.get_config())
-                )
+                settings = None if is_own else _settings(layer.get_config())
             except Exception:
                 settings = None
             self._details[id(layer)] = (layer, digest(settings, getattr(layer, "symbol", "")))
@@ -76,7 +72,10 @@ class Layers(object):
         if made and made.row < 0:
             made.row = self.stream.add("Object", "", [])
         sources += [(made.row, 0)] if made else []
-        self.stream.add(type(layer).__name__, self._detail(layer), sources, outputs)
+        # A Lambda may become a class. Only the operations of either say what it does.
+        kind = type(layer).__name__
+        is_custom = kind == "Lambda" or not type(layer).__module__.startswith(("keras", "tf_keras"))
+        self.stream.add("Layer" if is_custom else kind, self._detail(layer), sources, outputs)
 
     def _node(self, layer, inputs, outputs):
         # type: (Any, list[Any], list[Any]) -> None
@@ -96,7 +95,7 @@ class Layers(object):
             return original(layer, *args, **kwargs)
 
         if not self.callbacks.is_watched():
-            return body()
+            return self._counted(body)
         stream, code = self.stream, getattr(inspect.unwrap(type(layer).call), "__code__", None)
         is_own = code is not None and code.co_filename in self.recorder.position.sources
         quiet, stream.quiet = stream.quiet, not is_own
@@ -111,7 +110,7 @@ class Layers(object):
             self._depth -= 1
         outputs = [v for v in flatten(result) if isinstance(v, stream.ops.EagerTensor)]
         if outputs and stream.is_on:
-            self._have_run.add(id(layer))
+            self.have_run.add(id(layer))
             inputs = [v for v in flatten([args, kwargs]) if hasattr(v, "shape")]
             if id(layer) in self.objects.objects:
                 self._apply(layer, inputs)
@@ -120,6 +119,17 @@ class Layers(object):
                 stream.keep("output", outputs)
                 self.recorder.pace.note_call(not self.tapes and not self.callbacks.stack)
         return result
+
+    def _counted(self, body):
+        # type: (Callable[[], Any]) -> Any
+        """A build that is unaided has its loops cut short too."""
+        if self.recorder.active and self.callbacks.tf.executing_eagerly():
+            self.recorder.pace.note_call(not self.tapes and not self._depth)
+        self._depth += 1
+        try:
+            return body()
+        finally:
+            self._depth -= 1
 
     def _connect(self, original, node, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> None
@@ -172,30 +182,3 @@ class Layers(object):
                 attribute = "name" if "name" in vars(made.value) else "_name"
                 setattr(made.value, attribute, "{}_copy{}".format(made.name, made.access["time"]))
             names.add(made.name)
-
-    def run_idle_models(self):
-        # type: () -> None
-        """A model that the program only builds is run on made-up input, to give it an output."""
-        for made in reversed(list(self.objects.objects.values())):
-            try:
-                if hasattr(made.value, "fit") and id(made.value) not in self._have_run:
-                    inputs = [_made_up(*numbered) for numbered in enumerate(made.value.inputs)]
-                    self._differentiate(made, inputs if len(inputs) > 1 else inputs[0])
-            except Exception:  # it has no declared input, or takes no such values
-                continue
-
-    def _differentiate(self, made, inputs):
-        # type: (Made, Any) -> None
-        tf = self.callbacks.tf
-        with tf.GradientTape() as tape:
-            outputs = flatten(made.value(inputs))
-        if made.value.count_params() < _MOST_DIFFERENTIATED:
-            tape.gradient(outputs, made.value.trainable_weights)
-
-
-def _made_up(number, tensor):
-    # type: (int, Any) -> Any
-    tf, shape = sys.modules["tensorflow"], [size or _OPEN_SIZE for size in tensor.shape]
-    kind = tf.as_dtype(tensor.dtype)
-    values = sampling.uniform("input {}".format(number), shape) + (not kind.is_floating)
-    return tf.constant(values.astype(kind.as_numpy_dtype))

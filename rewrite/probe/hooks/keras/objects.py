@@ -100,6 +100,8 @@ class Objects(object):
         resource = importlib.import_module("tensorflow.python.ops.resource_variable_ops")
         for variable in [resource.ResourceVariable] + loaded(_KERAS_VARIABLE):
             around(variable, "__init__", self._owned)
+        for wrapper in loaded("tf_keras.src.layers.core.lambda_layer.Lambda"):
+            around(wrapper, "_check_variables", self._unless_watched)
         for tracker in loaded("keras.src.utils.tracking.Tracker"):
             around(tracker, "add_to_store", self._track)
 
@@ -127,6 +129,8 @@ class Objects(object):
                     homes = [
                         f.f_locals["self"] for f in frames if f.f_code.co_varnames[:1] == ("self",)
                     ]
+                    lambdas = (h for h in self.objects.values() if id(h.value) == holder)
+                    homes = homes or [made.value for made in lambdas]
                     counted = tuple(p for p in passes if p[0] in once["numbers"])  # type: Any
                     if once["each"]:  # each pass and each call of a helper, within its object
                         mine = (f.f_locals.get("self") for _, f in steps)
@@ -258,6 +262,9 @@ class Objects(object):
             if api == "Variable" and type(getattr(home, "_tracker", None)).__name__ == "Tracker":
                 original = _as_keras_variable
             with self._inside():
+                if not earlier and api == "Variable" and self.callbacks.is_working_out_shapes():
+                    args = tuple(map(self._lifted, args))
+                    kwargs = {name: self._lifted(given) for name, given in kwargs.items()}
                 value = earlier.value if earlier else original(*args, **kwargs)
             made = self._record(access, value, earlier)
             self.callbacks.constructions += 1
@@ -269,6 +276,10 @@ class Objects(object):
             return value
 
         return hook
+
+    def _lifted(self, value):
+        # type: (Any) -> Any
+        return self.stream.computed(value) if type(value).__name__ == "SymbolicTensor" else value
 
     def _is_a_constant(self, own):
         # type: (list[Any]) -> bool
@@ -322,6 +333,11 @@ class Objects(object):
         if owners:
             access.update(owner=owners[-1].access["path"], api=owners[-1].access["api"])
         self._record(access, variable)
+
+    def _unless_watched(self, original, *args):
+        # type: (Callable[..., Any], *Any) -> Any
+        """Keras 2 refuses the variables of a Lambda."""
+        return None if self.callbacks.is_watched() else original(*args)
 
     def _track(self, original, tracker, *args):
         # type: (Callable[..., Any], Any, *Any) -> None

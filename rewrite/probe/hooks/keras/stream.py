@@ -1,7 +1,8 @@
 """Writes eager execution down as a graph: each operation that ran, and each symbolic layer call."""
 
-import hashlib
 import importlib
+import sys
+import zlib
 
 from ...patching import around
 from ...recorder import Recorder, api_of
@@ -19,7 +20,8 @@ _NAMING = ("shared_name", "debug_name", "container")
 _PIPELINE = ("Dataset", "Iterator", "Optional", "Summary", "PartitionedCall", "PyFunc")
 _FILES = ("Save", "Restore", "MergeV2", "Sharded", "String", "Regex")
 _WRITES = ("Assign", "ResourceApply", "ResourceSparseApply", "ResourceScatter")
-_DRAWS = {"RandomUniform": 0.0, "RandomStandardNormal": -0.5, "TruncatedNormal": -0.5}
+_NORMAL, _LARGE_DRAW = "RandomStandardNormal", 10**5
+_DRAWS = {"RandomUniform": 0.0, _NORMAL: -0.5, "TruncatedNormal": -0.5}
 _SIZES = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike")
 
 
@@ -46,7 +48,15 @@ class Stream(object):
         callbacks = importlib.import_module("tensorflow.python.framework.op_callbacks")
         callbacks.add_op_callback(self._note)
         fast = importlib.import_module("tensorflow.python.pywrap_tfe")
-        around(fast, "TFE_Py_FastPathExecute", lambda original, *a: original(*map(self._read, a)))
+        around(fast, "TFE_Py_FastPathExecute", self._execute)
+
+    def _execute(self, original, context, kind, *rest):
+        # type: (Any, Any, str, *Any) -> Any
+        """Drawing the first values of a large model would take most of its build."""
+        plain = kind.replace("Stateless", "").replace("V2", "").replace("RandomNormal", _NORMAL)
+        if plain in _DRAWS and rest[-1] == "float32" and numpy.prod(rest[1]) > _LARGE_DRAW:
+            return self.constant(sampling.uniform(plain, numpy.asarray(rest[1])) + _DRAWS[plain])
+        return original(context, kind, *map(self._read, rest))
 
     def _read(self, value):
         # type: (Any) -> Any
@@ -54,6 +64,21 @@ class Stream(object):
         if type(value) in (list, tuple) and any(isinstance(v, self._variable) for v in value):
             return [self._read(item) for item in value]
         return value.value() if isinstance(value, self._variable) else value
+
+    def computed(self, value):
+        # type: (Any) -> Any
+        """A symbolic tensor that depends on no input, worked out now."""
+        tf, op = sys.modules["tensorflow"], value.op
+        with tf.init_scope():
+            if op.type == "Const":
+                return self.constant(tf.get_static_value(value))
+            pairs = ((name, op.get_attr(name)) for name in op.node_def.attr)
+            settings = tuple(getattr(x, "as_datatype_enum", x) for pair in pairs for x in pair)
+            execute = importlib.import_module("tensorflow.python.eager.execute")
+            context = importlib.import_module("tensorflow.python.eager.context").context()
+            inputs = [self.computed(source) for source in op.inputs]
+            results = execute.execute(op.type.encode(), len(op.outputs), inputs, settings, context)
+        return results[value.value_index]
 
     def key(self, value):
         # type: (Any) -> Any
@@ -119,6 +144,8 @@ class Stream(object):
         is_aside = kind.startswith(_FILES) or any(word in kind for word in _PIPELINE)
         if not is_aside and len(self.rows) < MOST_OPERATIONS:
             sources = [self.source(value) for value in inputs]
+            if kind == "AssignVariableOp" and sources[0][0] not in self._writes:
+                sources[1] = self.source(inputs[1].numpy())  # however it was worked out
             earlier = [(self._writes[row], -1) for row, _ in sources if row in self._writes]
             pairs = zip(attributes[::2], attributes[1::2]) if attributes else ()
             detail = repr(sorted((name, repr(v)) for name, v in pairs if name not in _NAMING))
@@ -163,4 +190,4 @@ def _content(value):
         return type(value).__name__
     if array.dtype.kind not in "biufc":
         return "text"
-    return digest(array.shape, str(array.dtype), hashlib.sha1(array.tobytes()).hexdigest())
+    return digest(array.shape, str(array.dtype), zlib.crc32(numpy.ascontiguousarray(array)))

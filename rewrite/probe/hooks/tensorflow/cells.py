@@ -73,7 +73,8 @@ class Cells(Constructions):
         recorder = self.recorder
         path = recorder.path()
         key = recorder.key(path, "cell")
-        if key in recorder.plan["clone"]:
+        site_key = repr([step[:2] for step in recorder.steps[path][-1:]])
+        if key in recorder.plan["clone"] or site_key in recorder.plan["clone"]:
             inside, self._inside = self._inside, True
             cell = self.clone(cell)
             self._inside = inside
@@ -83,7 +84,13 @@ class Cells(Constructions):
             if id(owner) in self.made:
                 use = {"time": recorder.node("use", path), "cell": id(owner), "path": path}
                 use.update(made=self.made[id(owner)][1], container=container)
-                named = {"role": role, "scope": scope.name, "key": key}
+                named = {
+                    "site_key": site_key,
+                    "role": role,
+                    "scope": scope.name,
+                    "key": key,
+                    "reuses": scope.reuse is True,
+                }
                 recorder.uses.append(dict(use, input=sources[0] if sources else None, **named))
         return cell
 

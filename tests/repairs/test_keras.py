@@ -1,0 +1,113 @@
+"""Keras faults that only a loss, a Lambda or a save brings out, under both Kerases."""
+
+import sys
+
+import pytest
+
+from rewrite import api
+from tests.support import TF1, assert_marked, assert_repairs, write
+
+pytestmark = pytest.mark.usefixtures("warm")
+BOTH = pytest.mark.parametrize("keras", ["import keras", "import tf_keras as keras"])
+
+
+@BOTH
+def test_a_lambda_with_a_weight_becomes_a_layer(tmp_path, keras):
+    text = assert_repairs(tmp_path, sys.executable, main=f"""
+        {keras}
+        import tensorflow as tf
+
+        def gate(x):
+            # One for each channel.
+            gain = tf.Variable(tf.random.normal(x.shape[-1:]))
+            return gain * x
+
+        given = keras.Input((6,))
+        x = keras.layers.Lambda(gate, output_shape=(6,), name="first")(given)
+        model = keras.Model(given, keras.layers.Lambda(gate, output_shape=(6,))(x))
+        model.compile("sgd", "mse")
+        model.train_on_batch(tf.ones((2, 6)), tf.ones((2, 6)))
+    """)  # fmt: skip
+    assert 'x = Gate(name="first")(given)' in text and "# One for each channel." in text
+
+
+def test_a_lambda_whose_function_has_other_callers_is_left(tmp_path):
+    write(tmp_path, main="""
+        import keras, tensorflow as tf
+        def gate(x):
+            return tf.Variable(1.0) * x
+        keras.layers.Lambda(gate)(keras.Input((6,)))
+        preview = gate
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert "not only given to `Lambda` layers" in finding.declined
+
+
+AFFINE = """
+    import tf_keras as keras
+    class Affine(keras.layers.Layer):
+        def build(self, shape):
+            self.scale = self.add_weight({0}shape=(3,))
+            self.shift = self.add_weight({0}shape=(3,)){2}
+    keras.Sequential([keras.Input((3,)), Affine()]).{1}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "saving", "mark"),
+    [
+        ("", "save_weights('a.h5')", "  # RF119 separate"),
+        ("'w', ", "save('a.h5')", "  # RF119 separate"),
+        ("", "save('a.h5')", ""),
+        ("'w', ", "save_weights('a.weights.h5')", ""),
+        ("'w', ", "summary()", ""),
+    ],
+)
+def test_weights_of_one_name_are_a_fault_only_where_they_are_saved_by_it(
+    tmp_path, name, saving, mark
+):
+    assert_marked(tmp_path, main=AFFINE.format(name, saving, mark))
+
+
+def test_a_network_in_a_loss_that_never_ran_is_made_once(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import keras.backend as K
+        import numpy as np
+        from keras import Input, Model, layers
+        from keras.applications.vgg16 import VGG16
+
+        def features(image):
+            vgg = VGG16(include_top=False, weights=None, input_shape=(32, 32, 3))
+            return vgg(image)
+
+        def perceptual(y_true, y_pred):
+            return K.mean(features(y_true - y_pred))
+
+        given = Input((32, 32, 3))
+        model = Model(given, layers.Conv2D(3, 1)(given))
+        model.compile("sgd", perceptual)
+        model.fit(np.load("blurred.npy"), np.load("sharp.npy"))
+    """)  # fmt: skip
+    assert "\nvgg = VGG16(" in text and "def features(image):" in text
+
+
+def test_a_cell_in_scopes_that_share_by_reuse_is_constructed_in_each(tmp_path):
+    text = assert_repairs(tmp_path, TF1, main="""
+        import tensorflow as tf
+
+        class Matcher:
+            def __init__(self):
+                self.size = 4
+                self.cell = tf.nn.rnn_cell.GRUCell(self.size)
+
+            def read(self, x, scope, reuse=False):
+                with tf.variable_scope(scope, reuse=reuse):
+                    return tf.nn.dynamic_rnn(self.cell, x, dtype=tf.float32)[0]
+
+        matcher = Matcher()
+        a, b = (tf.placeholder(tf.float32, [2, 5, 3]) for _ in range(2))
+        a, b = matcher.read(a, "attend"), matcher.read(b, "attend", True)
+        a, b = matcher.read(a, "compare"), matcher.read(b, "compare", True)
+        assert len(tf.trainable_variables()) == 8
+    """)  # fmt: skip
+    assert "            cell = tf.nn.rnn_cell.GRUCell(self.size)\n" in text
