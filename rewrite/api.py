@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from rewrite.engine.cache import Cache
 from rewrite.engine.options import Options
 from rewrite.engine.project import Project
+from rewrite.model.comparison import Comparison, Difference, DifferenceKind, Likeness
 from rewrite.model.errors import Interrupted, ReusefixError
 from rewrite.model.fault import Evidence, Intent, Part, Rule
 from rewrite.model.finding import Change, Count, Finding, Repair, Report, Status, Verdict
@@ -29,12 +30,16 @@ __all__ = [
     "RULES",
     "Cache",
     "Change",
+    "Comparison",
     "Count",
+    "Difference",
+    "DifferenceKind",
     "Effect",
     "Evidence",
     "Finding",
     "Intent",
     "Interrupted",
+    "Likeness",
     "Location",
     "Model",
     "NameMap",
@@ -50,6 +55,7 @@ __all__ = [
     "Weights",
     "apply",
     "check",
+    "compare",
     "convert_checkpoint",
     "create_environment",
     "diff",
@@ -61,6 +67,7 @@ __all__ = [
     "plan",
     "read",
     "repository_top",
+    "rules_for",
     "variables",
     "verify",
 ]
@@ -106,7 +113,7 @@ def fix(
     return report
 
 
-def name_map(report: Report) -> str:
+def name_map(report: Report | Comparison) -> str:
     """The JSON that says where each variable of the repaired programs gets its saved value."""
     from rewrite.checkpoints.name_map import dumps
 
@@ -179,6 +186,32 @@ def explain(rule: str) -> str:
     raise ReusefixError(f"there is no rule {rule!r}; the rules are {listed}")
 
 
+def rules_for(traceback: str) -> list[Rule]:
+    """The rules whose faults end in a pasted error, the commonest first."""
+    from rewrite.engine.focus import suspects
+    from rewrite.source.tracebacks import parse
+
+    found = suspects(parse(traceback))
+    return list(dict.fromkeys(c.rule for c in found if len(found) == 1 or not c.is_last_resort))
+
+
+def compare(
+    old: str | os.PathLike[str],
+    new: str | os.PathLike[str],
+    options: Options | None = None,
+    *,
+    old_run: str | None = None,
+    old_python: str | None = None,
+) -> Comparison:
+    """Build two versions of a program: folders, scripts or git revisions."""
+    from rewrite.engine.compare import compare as built_and_compared
+
+    options = options or Options()
+    run, python = [old_run] if old_run else options.run, old_python or options.python
+    earlier = replace(options, run=run, python=python)
+    return built_and_compared(os.fspath(old), os.fspath(new), earlier, options)
+
+
 def interpreters() -> list[Interpreter]:
     """The interpreters that a build may choose from, in order of preference."""
     from rewrite.runner.interpreters import available
@@ -246,4 +279,6 @@ def _completed(report: Report, project: Project, findings: Iterable[Finding]) ->
         *report.errors,
         *(f"cannot read {os.path.relpath(s.path)}: {s.reason}" for s in unread),
     )
+    if project.focus and not ordered:
+        errors = (*errors, project.focus.miss)
     return replace(report, findings=tuple(ordered), skipped=skipped, errors=errors)

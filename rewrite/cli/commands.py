@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from rewrite import __version__, api
-from rewrite.cli import machine, outputs, running, terminal, text, tree
+from rewrite.cli import comparing, machine, outputs, running, terminal, text, tree
 from rewrite.cli.parameters import (
     Confine,
     Confinement,
@@ -19,6 +19,7 @@ from rewrite.cli.parameters import (
     Ignore,
     Memory,
     Merge,
+    NameMapFile,
     Network,
     Output,
     Paths,
@@ -28,9 +29,11 @@ from rewrite.cli.parameters import (
     Statistics,
     StdinName,
     Timeout,
+    Traceback,
     TreeFormat,
     inputs,
     option,
+    pasted,
 )
 from rewrite.cli.running import Format
 
@@ -67,6 +70,7 @@ def check(
     exit_zero: ExitZero = False,
     statistics: Statistics = False,
     stdin_filename: StdinName = None,
+    traceback: Traceback = None,
     timeout: Timeout = 120,
     memory: Memory = None,
     allow_network: Network = False,
@@ -94,14 +98,7 @@ def fix(
     no_verify: Annotated[
         bool, option("--no-verify", help="Build nothing, and write the repairs unverified.")
     ] = False,
-    name_map: Annotated[
-        str | None,
-        option(
-            "--name-map",
-            metavar="FILE",
-            help="Write how saved weights are renamed, for `checkpoint`.",
-        ),
-    ] = None,
+    name_map: NameMapFile = None,
     pull_request: Annotated[
         str | None,
         option("--report", metavar="FILE", help="Write the text of a pull request, in Markdown."),
@@ -114,6 +111,7 @@ def fix(
     exit_zero: ExitZero = False,
     statistics: Statistics = False,
     stdin_filename: StdinName = None,
+    traceback: Traceback = None,
     timeout: Timeout = 120,
     budget: Annotated[
         float | None,
@@ -196,6 +194,14 @@ def graph(
     output: Annotated[
         TreeFormat, option("--format", "--output-format", help="How to print.  [default: text]")
     ] = TreeFormat.TEXT,
+    scope: Annotated[
+        list[str] | None,
+        option("--scope", metavar="PATTERN", help="Show only these scopes, as in 'tower/*/conv'."),
+    ] = None,
+    shared: Annotated[
+        bool, option("--shared", help="Show only what is shared, or collides.")
+    ] = False,
+    expand: Annotated[bool, option("--expand", help="Do not fold repeated blocks.")] = False,
     exclude: Exclude = None,
     timeout: Timeout = 120,
     memory: Memory = None,
@@ -208,11 +214,50 @@ def graph(
         models = api.variables(files, replace(options, progress=progress))
     for model in (model for model in models if model.cut_short):
         terminal.warn("warning", f"{text.relative(model.entry)}: {model.cut_short}")
+    models = [tree.narrowed(model, scope or (), shared) for model in models]
     if output is TreeFormat.JSON:
         print(machine.models_as_json(models))
     else:
-        lines = [line for model in models for line in tree.tree(model)]
-        terminal.show(lines[:-1] or [("No variables.", "")], sys.stdout)
+        lines = [line for model in models for line in tree.tree(model, folds=not expand)]
+        nothing = "No such variables." if scope or shared else "No variables."
+        terminal.show(lines[:-1] or [(nothing, "")], sys.stdout)
+
+
+@app.command()
+def compare(
+    old: Annotated[str, typer.Argument(help="A folder, a script or a git revision.")],
+    new: Annotated[str, typer.Argument(help="The other version.")],
+    run: Run = None,
+    python: Python = None,
+    old_run: Annotated[
+        str | None, option("--old-run", metavar="COMMAND", help="For OLD, in place of --run.")
+    ] = None,
+    old_python: Annotated[
+        str | None, option("--old-python", metavar="PATH", help="For OLD, in place of --python.")
+    ] = None,
+    name_map: NameMapFile = None,
+    output: Annotated[
+        TreeFormat, option("--format", "--output-format", help="How to print.  [default: text]")
+    ] = TreeFormat.TEXT,
+    timeout: Timeout = 120,
+    memory: Memory = None,
+    allow_network: Network = False,
+    confinement: Confine = Confinement.OVERLAY,
+) -> None:
+    """Build two versions, and say if they are the same model: status 0, 1, or 2 for unknown."""
+    options = inputs(locals())[1]
+    with running.errors(), terminal.progress(spinner=False) as progress:
+        outputs.require_writable(name_map)
+        options = replace(options, progress=progress)
+        found = api.compare(old, new, options, old_run=old_run, old_python=old_python)
+        api.apply(api.Report(), outputs.name_map_file(name_map, found))
+    for note in found.notes:
+        terminal.warn("note", note)
+    if output is TreeFormat.JSON:
+        print(comparing.as_json(found))
+    else:
+        terminal.show(comparing.lines(found), sys.stdout)
+    raise typer.Exit(comparing.STATUS[found.verdict])
 
 
 @app.command()
@@ -251,10 +296,17 @@ def checkpoint(
 @app.command()
 def explain(
     rule: Annotated[str | None, typer.Argument(help="A code or a name, as in a finding.")] = None,
+    traceback: Traceback = None,
 ) -> None:
-    """Print a rule's page, or list the rules."""
+    """Print a rule's page, or list the rules. With --traceback, the page for that error."""
+    error = pasted(traceback)
     with running.errors():
-        print(api.explain(rule) if rule else "\n".join(f"{r.code}  {r.name}" for r in api.RULES))
+        if error is not None:
+            print(text.for_error(api.rules_for(error)))
+        elif rule:
+            print(api.explain(rule))
+        else:
+            print("\n".join(f"{known.code}  {known.name}" for known in api.RULES))
 
 
 @app.command()

@@ -25,12 +25,12 @@ from rewrite.api import (
     explain,
     repository_top,
 )
-from rewrite.cli.text import harmless, message, relative
+from rewrite.cli.text import gist, harmless, message, relative
 
 JSON_VERSION = 1
 
 
-def _location(location: Location) -> dict[str, Any]:
+def placed(location: Location) -> dict[str, Any]:
     fields = ("cell", "line", "column", "end_line", "end_column")
     return {"path": relative(location.path), **{name: getattr(location, name) for name in fields}}
 
@@ -43,7 +43,7 @@ def _repair(repair: Repair) -> dict[str, Any]:
         "verdict": asdict(repair.verdict),
         "effect": repair.effect and asdict(repair.effect),
         "diff": repair.diff,
-        "edits": [{**_location(e.location), "replacement": e.replacement} for e in repair.edits],
+        "edits": [{**placed(e.location), "replacement": e.replacement} for e in repair.edits],
     }
 
 
@@ -56,9 +56,9 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "code": finding.rule.code,
         "rule": finding.rule.name,
         "message": message(finding),
-        **_location(finding.location),
+        **placed(finding.location),
         "related": [
-            {**_location(location), "message": location.label} for location in finding.related
+            {**placed(location), "message": location.label} for location in finding.related
         ],
         "variables": finding.variables,
         "assumption": finding.assumption,
@@ -67,6 +67,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "parts": [{**p._asdict(), "evidence": _evidence(p.evidence)} for p in finding.parts],
         "repairs": [_repair(repair) for repair in finding.repairs],
         "declined": finding.declined,
+        "silent": finding.is_silent,
     }
 
 
@@ -86,8 +87,8 @@ def as_json(report: Report) -> str:
 
 def models_as_json(models: list[Model]) -> str:
     def variable(weights: Weights) -> dict[str, Any]:
-        uses = [{**_location(use), "label": use.label} for use in weights.uses]
-        return {**asdict(weights), "made": _location(weights.made), "uses": uses}
+        uses = [{**placed(use), "label": use.label} for use in weights.uses]
+        return {**asdict(weights), "made": placed(weights.made), "uses": uses}
 
     listed = [
         {**asdict(m), "entry": relative(m.entry), "variables": list(map(variable, m.variables))}
@@ -144,7 +145,7 @@ def as_sarif(report: Report) -> str:
             "id": rule.code,
             "name": rule.name,
             "shortDescription": {"text": rule.name.replace("-", " ").capitalize()},
-            "fullDescription": {"text": " ".join(explain(rule.code).split("\n\n")[1].split())},
+            "fullDescription": {"text": gist(rule)},
             "help": {"text": explain(rule.code), "markdown": explain(rule.code)},
         }
         for rule in RULES

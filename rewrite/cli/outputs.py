@@ -18,14 +18,12 @@ def contents(
         raise api.ReusefixError(
             "a name map is taken from the builds, so it cannot go with --no-verify"
         )
-    for path in filter(None, (name_map, report_file)):
-        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
-            raise api.ReusefixError(f"cannot write {path}; name a file in a folder that exists")
+    require_writable(name_map, report_file)
     if report_file:
         _check_report(Path(report_file), name_map)
 
     def files(report: api.Report) -> dict[str, bytes]:
-        found = _map(name_map, report) if name_map else {}
+        found = name_map_file(name_map, report)
         # A second run, with nothing more to repair, must not replace the first one's report.
         if report_file and not report.changes and os.path.isfile(report_file):
             terminal.warn("warning", f"{report_file} was kept: nothing was repaired")
@@ -36,6 +34,12 @@ def contents(
     return files
 
 
+def require_writable(*paths: str | None) -> None:
+    for path in filter(None, paths):
+        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+            raise api.ReusefixError(f"cannot write {path}; name a file in a folder that exists")
+
+
 def _check_report(path: Path, name_map: str | None) -> None:
     if name_map and path.resolve() == Path(name_map).resolve():
         raise api.ReusefixError("--name-map and --report need a file each")
@@ -44,13 +48,15 @@ def _check_report(path: Path, name_map: str | None) -> None:
             raise api.ReusefixError(f"{path} exists, and is no report of ours; name another file")
 
 
-def _map(path: str, report: api.Report) -> dict[str, bytes]:
+def name_map_file(path: str | None, report: api.Report | api.Comparison) -> dict[str, bytes]:
     """An earlier map may be the only way left to an old checkpoint."""
+    if not path:
+        return {}
     content = api.name_map(report).encode()
     if not report.name_maps:
         terminal.warn(
             "warning",
-            f"{path} was not written: no build of a whole program showed a repair of weights "
+            f"{path} was not written: no build of a whole program showed a change of weights "
             "that are saved by name",
         )
         return {}

@@ -1,7 +1,9 @@
 """The options that several commands take, and how they become the api's."""
 
+import json
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -69,6 +71,16 @@ StdinName = Annotated[
     str | None,
     option("--stdin-filename", metavar="PATH", help="Read this file's text from stdin."),
 ]
+Traceback = Annotated[
+    str | None,
+    option("--traceback", metavar="FILE", help="Start from a pasted error; - is stdin."),
+]
+NameMapFile = Annotated[
+    str | None,
+    option(
+        "--name-map", metavar="FILE", help="Write how saved weights are renamed, for `checkpoint`."
+    ),
+]
 Timeout = Annotated[
     float,
     option(
@@ -95,16 +107,29 @@ def _listed(values: list[str] | None) -> list[str]:
     return [item.strip() for value in values or () for item in value.split(",")]
 
 
+def pasted(source: str | None) -> str | None:
+    """JSON's rules tell UTF-8 from the UTF-16 that PowerShell redirects to."""
+    if source is None:
+        return None
+    try:
+        data = sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()
+    except OSError as error:
+        raise typer.BadParameter(f"{source}: {error.strerror}", param_hint="--traceback") from None
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
 def inputs(given: dict[str, Any]) -> tuple[list[str], api.Options]:
-    paths, name = given["paths"] or [], given.get("stdin_filename")
+    paths, name = given.get("paths") or [], given.get("stdin_filename")
     if "-" in paths and not name:
         name = "stdin.py"
+    if name and given.get("traceback") == "-":
+        raise typer.BadParameter("stdin cannot hold the source too", param_hint="--traceback")
     options = api.Options(
         python=given["python"],
         run=given["run"] or (),
         select=_listed(given.get("select")),
         ignore=_listed(given.get("ignore")),
-        exclude=_listed(given["exclude"]),
+        exclude=_listed(given.get("exclude")),
         force_exclude=given.get("force_exclude", False),
         timeout=given["timeout"],
         memory=given["memory"] and given["memory"] << 20,
@@ -112,6 +137,7 @@ def inputs(given: dict[str, Any]) -> tuple[list[str], api.Options]:
         confinement=str(given["confinement"]),
         buffers={name: sys.stdin.buffer.read()} if name else {},
         consent=terminal.consent,
+        traceback=pasted(given.get("traceback")),
         disk_cache=not given.get("no_cache", True),
     )
     return [name] if name else paths, options

@@ -56,7 +56,7 @@ def show(
     elif output in writers:
         print(writers[output](report))
     else:
-        for finding in report.findings:
+        for finding in sorted(report.findings, key=lambda f: f.is_silent):
             terminal.show(
                 text.full(finding, with_diffs) if output is Format.FULL else text.concise(finding),
                 sys.stdout,

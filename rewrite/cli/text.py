@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from rewrite.api import Count, Finding, Location, Repair, Report, Status
+from rewrite.api import Count, Finding, Location, Repair, Report, Rule, Status, explain
 
 Line = tuple[str, str]  # text, and the style to show it in
 _CONTROL = re.compile(
@@ -16,6 +16,9 @@ _CONTROL = re.compile(
 _STYLES = {Status.VERIFIED: "green", Status.REFUTED: "red", Status.UNVERIFIED: "yellow"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _WIDEST_FRAME = 160
+_SILENT = (
+    "where the sizes fit this trains with no error; a repair changes the model and its checkpoints"
+)
 
 
 def harmless(text: str) -> str:
@@ -83,6 +86,8 @@ def full(finding: Finding, with_diffs: bool = True) -> Iterator[Line]:
     yield from _frame(finding.location, "^", "red")
     for location in finding.related:
         yield from _frame(location, "-", "cyan")
+    if finding.is_silent:
+        yield f"  {_SILENT}", ""
     if finding.intent:
         yield f"  intent: {finding.intent}", "bold"
     elif finding.repairs or not finding.declined:
@@ -105,6 +110,22 @@ def full(finding: Finding, with_diffs: bool = True) -> Iterator[Line]:
 def concise(finding: Finding) -> Iterator[Line]:
     state = "repaired" if finding.repaired else finding.intent or "needs a choice"
     yield f"{place(finding.location)}: {finding.rule.code} {message(finding)} [{state}]", ""
+
+
+def for_error(rules: Sequence[Rule]) -> str:
+    first, *others = rules
+    lines = [explain(first.code).rstrip(), ""]
+    if others:
+        lines += ["## Other faults with this error", ""]
+        lines += [f"- {rule.code} {rule.name}: {gist(rule)}" for rule in others] + [""]
+    return "\n".join(
+        [*lines, "In the project, `reusefix fix --diff --traceback FILE` finds the place."]
+    )
+
+
+def gist(rule: Rule) -> str:
+    """The first paragraph of its page."""
+    return " ".join(explain(rule.code).split("\n\n")[1].split())
 
 
 def statistics(report: Report) -> Iterator[Line]:
@@ -132,6 +153,8 @@ def summary(report: Report, verb: str | None) -> Line:
             else (f"No findings{basis}.", "green")
         )
     found = f"{total} finding{'s' if total > 1 else ''}"
+    if verb is None and all(finding.declined for finding in report.findings):
+        return f"{found}.", "bold"
     if verb is None:
         return (
             f"{found}. `reusefix fix --diff` shows the repairs, verified by building the graph.",

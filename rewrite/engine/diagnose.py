@@ -10,7 +10,7 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Part, Rule, Violation
 from rewrite.model.finding import Finding
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Site, Trace, readable
+from rewrite.model.trace import REFUSED, Site, Trace, readable
 from rewrite.rules import CHECKERS
 from rewrite.rules.core.checker import AnyChecker
 from rewrite.source import comments
@@ -44,6 +44,14 @@ class Diagnostic:
     def sites(self) -> list[Site]:
         return [self.violation.site, *(site for site, _ in self.violation.related)]
 
+    @property
+    def is_silent(self) -> bool:
+        """Whether the framework is seen to have no objection."""
+        violation = self.violation
+        is_refused = any(a.outcome in REFUSED or a.is_traced for a in violation.accesses)
+        has_stopped = violation.trace.recorded and not violation.trace.complete
+        return self.finder.may_be_silent and not (is_refused or has_stopped)
+
     def told(self, intent: Intent, source: str) -> Diagnostic:
         """The user's answer overrules the evidence."""
         return replace(self, decision=answers.overruled(self.decision, intent, source))
@@ -70,6 +78,7 @@ class Diagnostic:
             assumption=violation.trace.assumption,
             declined=None if self.decision.options else "reusefix has no repair for this",
             parts=self._parts(),
+            is_silent=self.is_silent,
         )
 
     def _parts(self) -> tuple[Part, ...]:

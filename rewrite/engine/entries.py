@@ -32,12 +32,13 @@ _NEEDS_ARGUMENTS = re.compile(r"required\s*=\s*True|add_argument\(\s*['\"]\w|arg
 class Entries:
     def __init__(self, project: Project) -> None:
         self.project, self.root = project, project.workspace.root
+        self._raising = project.focus.script if project.focus else None
 
     def main(self) -> list[Command]:
         """The ways to start the script that seems to train the model of the files asked about."""
         asked = set(self.project.files)
         scripts = (s for s in self._scripts if asked.intersection(self.project.imported_by(s)))
-        script = next(filter(self._uses_a_framework, scripts), None)
+        script = self._raising or next(filter(self._uses_a_framework, scripts), None)
         return list(self._commands(script)) if script else []
 
     def toward(self, workspace: Workspace, diagnostic: Diagnostic) -> Iterator[Command]:
@@ -52,6 +53,8 @@ class Entries:
         scripts = list(
             itertools.islice(itertools.chain(sorted(seen, key=self._rank), others), _MOST_SCRIPTS)
         )
+        if self._raising:
+            scripts = [self._raising]
         # The analysis may have lost its way in a script that builds more of the model.
         for script in sorted(scripts, key=lambda s: (self._rank(s)[:2], s not in seen)):
             for command in self._commands(script):

@@ -22,6 +22,7 @@ class Options:
     `memory` is in bytes. `at` narrows a run to what stands on those lines.
     `active_python` is an interpreter to prefer, if it has the framework. With `disk_cache`, files
     that were found clean are not analysed again until they, or what they import, change.
+    `traceback` is the text of an error, and keeps the run to the fault that it shows.
     """
 
     python: str | None = None
@@ -41,6 +42,7 @@ class Options:
     active_python: str | None = None
     cache: Cache | None = None
     disk_cache: bool = False
+    traceback: str | None = None
     buffers: Mapping[str, bytes | str] = field(default_factory=dict)
     progress: Callable[[str], None] = lambda message: None
     choose: Callable[[Finding], Intent | None] | None = None

@@ -6,7 +6,7 @@ import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rewrite.analysis.entry_points import FileAnalysis
 from rewrite.analysis.imports import ModuleCache, imports_of, with_imports
@@ -23,18 +23,22 @@ from rewrite.source import discovery, settings
 from rewrite.source.file import SourceFile, UnreadableError, as_saved
 from rewrite.source.workspace import Workspace
 
+if TYPE_CHECKING:
+    from rewrite.engine.focus import Focus
+
 _KEPT_RERUNS = 4
 _MOST_FILES = 3000  # more, and the root is likely a home folder
 
 
 class Project:
-    def __init__(self, paths: Sequence[str], options: Options) -> None:
+    def __init__(self, paths: Sequence[str], options: Options, top: str = "") -> None:
+        """`top` is the root where no settings name one."""
         self.options = options
         buffers = {os.path.realpath(path): as_saved(text) for path, text in options.buffers.items()}
         self.paths = [os.path.realpath(path) for path in paths or ["."]]
         folder = discovery.common_folder(self.paths)
         stored = settings.load(folder, RULES)
-        root = stored.root if stored else discovery.project_root(folder)
+        root = stored.root if stored else top or discovery.project_root(folder)
         self.settings = self._overruled(stored or settings.Settings(root)).checked(RULES)
         self._nearest = {root: self.settings}
         on_disk = [path for path in paths or ["."] if os.path.realpath(path) not in buffers]
@@ -98,6 +102,16 @@ class Project:
         if not self.options.disk_cache or self.options.buffers:
             return self._scanner.scan(self.workspace)
         return disk_cache.scan(self._scanner, self.workspace)
+
+    @cached_property
+    def focus(self) -> Focus | None:
+        if self.options.traceback is None:
+            return None
+        from rewrite.engine.focus import Focus
+
+        focus = Focus(self.options.traceback, list(self.readable(self.sources)))
+        focus.settle(self.scan.diagnostics, self.workspace)
+        return focus
 
     @property
     def skipped(self) -> tuple[Skipped, ...]:
@@ -187,6 +201,7 @@ class Project:
             and not is_excluded
             and self.settings_for(file).enables(diagnostic.rule)
             and not is_silenced(diagnostic, workspace)
+            and (not self.focus or self.focus.keeps(diagnostic, workspace))
         )
 
     def may_edit(self, file: str) -> bool:

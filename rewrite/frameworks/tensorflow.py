@@ -64,15 +64,20 @@ KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")
 REUSE = ("reuse", 8)  # the argument of variable_scope, by keyword and position
 INITIAL_STATE = ("initial_state", 3)  # of dynamic_rnn
 
-REUSE_ERRORS = (
-    r"already exists, disallowed|was not created with tf.get_variable|Trying to share variable",
-    r"Attempt to (reuse|have a second) RNNCell|Trainable variable created when calling a template",
-    r"only supports singleton tf.Variables|tried to create variables on non-first call",
-    r"cannot add new elements of state|were created within a Lambda layer",
-    r"is used \d+ times in the model|should have unique names",
-    r"Unable to .*create (dataset|link|group) \(name already exists\)",
-    r"optimizer cannot recognize variable|Unknown variable: <",
+EXISTS, MISSING = "already exists, disallowed", "was not created with tf.get_variable"
+MISFIT, SECOND_CELL = "Trying to share variable", "Attempt to (reuse|have a second) RNNCell"
+LATE_VARIABLE = (
+    "only supports singleton tf.Variables|tried to create variables on non-first call"
+    "|cannot add new elements of state|were created within a Lambda layer"
 )
+LAYER_NAME = r"is used \d+ times in the model|should have unique names"
+WEIGHT_NAME = r"Unable to .*create (dataset|link|group) \(name already exists\)"
+OTHER_WEIGHTS = "optimizer cannot recognize variable|Unknown variable: <"
+REUSE_ERRORS = (
+    *(EXISTS, MISSING, MISFIT, SECOND_CELL, LATE_VARIABLE, LAYER_NAME, WEIGHT_NAME, OTHER_WEIGHTS),
+    "Trainable variable created when calling a template",
+)
+CELL_MISFIT = r"Dimensions must be equal.*(cell|rnn|lstm|gru)"  # which has other causes too
 
 # How source shows that it was written for TensorFlow 1, and that it needs that version's layers.
 VERSION_1_NAMES = (

@@ -86,6 +86,7 @@ class Finding:
     assumption: str | None = None
     declined: str | None = None
     parts: tuple[Part, ...] = ()
+    is_silent: bool = False  # no error about reuse comes of it
 
     @property
     def repaired(self) -> bool:

@@ -8,6 +8,11 @@ from rewrite.model.location import Location
 from rewrite.model.trace import Shape
 
 
+def dimensions(shape: Shape | None) -> str:
+    sizes = ("?" if size is None else str(size) for size in shape or ())
+    return "?" if shape is None else f"[{', '.join(sizes)}]"
+
+
 @dataclass(frozen=True)
 class Weights:
     """One variable. `uses` are where the paths of its readers part; a label counts repeats."""
@@ -25,8 +30,7 @@ class Weights:
 
     @property
     def dimensions(self) -> str:
-        sizes = ("?" if size is None else str(size) for size in self.shape or ())
-        return "?" if self.shape is None else f"[{', '.join(sizes)}]"
+        return dimensions(self.shape)
 
 
 @dataclass(frozen=True)

@@ -200,7 +200,14 @@ if MYPY:
         "Summary", {"shape": "list[int]", "peak": "float | None", "hashes": "list[str]"}
     )
     Chunk = TypedDict(
-        "Chunk", {"label": str, "number": int, "noise": float, "values": NotRequired[str]}
+        "Chunk",
+        {
+            "label": str,
+            "number": int,
+            "noise": float,
+            "tolerance": float,
+            "values": NotRequired[str],
+        },
     )
     Measurement = TypedDict(
         "Measurement",
@@ -211,5 +218,48 @@ if MYPY:
             "values": str,  # of a chunk, as float32 in base 64
             "agrees": bool,
         },
+        total=False,
+    )
+
+    # For a port, `{"port": ...}` holds a `Trial`, or else `offered` inputs and `is_raw`, which ask
+    # for a `Description`. Moments are a mean, a deviation and a size.
+    PortInput = tuple[list[int | None], str]  # shape and type
+    PortWeight = TypedDict(
+        "PortWeight",
+        {
+            "name": str,
+            "node": int,
+            "shape": "list[int]",  # in the layout that Keras has
+            "role": str,
+            "trainable": bool,
+            "above": "list[int]",  # the weights that its input has been through
+            "cell": str,
+            "start": "list[float] | None",  # the moments of its initialiser's values
+        },
+    )
+    Description = TypedDict(
+        "Description",
+        {
+            "inputs": "list[PortInput]",
+            "weights": "list[PortWeight]",
+            "modes": "list[bool]",  # the values that `is_training` can have
+            "draws": bool,  # random numbers
+            "is_graph": bool,
+        },
+    )
+    # With no `outputs` chosen, it asks for moments. Otherwise for a `Measurement`.
+    Trial = TypedDict(
+        "Trial",
+        {
+            "weights": "list[tuple[str, list[int], str]]",  # seed, shape, role
+            "inputs": "list[tuple[str, list[int], str] | None]",  # seed, shape, type
+            "is_training": bool,
+            "scale": float,
+            "outputs": "list[int] | None",
+        },
+    )
+    TrialResult = TypedDict(
+        "TrialResult",
+        {"outputs": "list[list[float]]", "arrivals": "list[list[float] | None]", "penalty": float},
         total=False,
     )

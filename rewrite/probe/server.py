@@ -110,6 +110,8 @@ def _build(reader, writer, settings, level, recorder, frameworks):
                 try:
                     _send(writer, _measured(request, graphs))
                 except Exception as error:
+                    if os.environ.get("REUSEFIX_SHOW_BUILDS"):
+                        traceback.print_exc()
                     _send(writer, {"skipped": first_line(error)})
         except BaseException:
             _send(writer, {"broken": traceback.format_exc().strip().splitlines()[-3:]})
@@ -139,10 +141,15 @@ def _measured(request, graphs):
     if "label" in request:
         return RESULTS.answer(request)
     found = {}
+    if "graph" in request or "port" in request:
+        RESULTS.arrays, RESULTS.peaks = {}, {}
     if "graph" in request:
         hooks, graph = graphs[request["graph"]]
-        RESULTS.arrays, RESULTS.peaks = {}, {}
         found = hooks.measure(graph["id"], request)
+    if "port" in request:
+        from .hooks.ports.answers import answer
+
+        found = answer(request["port"], graphs)
     return dict(found, results=RESULTS.summary())
 
 

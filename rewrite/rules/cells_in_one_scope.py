@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Rule
 from rewrite.model.flow import Flow
@@ -14,6 +15,7 @@ from rewrite.rules.core.duplicates import DuplicateChecker
 
 class CellsInOneScope(DuplicateChecker):
     rule = Rule("RF102", "cells-in-one-scope")
+    errors = (tensorflow.EXISTS, tensorflow.SECOND_CELL, *mxnet.REUSE_ERRORS)
     family = "collision"
 
     def detect(self, flow: Flow) -> Iterator[Duplicate]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from rewrite import repairs
 from rewrite.evidence.resolve import settled
+from rewrite.frameworks import tensorflow
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
@@ -19,6 +20,7 @@ from rewrite.source.workspace import Workspace
 
 class CreatedInBlock(RecreationChecker):
     rule = Rule("RF116", "created-in-td-function")
+    errors = (tensorflow.EXISTS,)
 
     def detect(self, flow: Flow) -> Iterator[Recreation]:
         return (made for made in remade(flow) if made.kind == Repeat.BLOCK)

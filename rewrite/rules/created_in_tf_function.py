@@ -9,6 +9,7 @@ from dataclasses import replace
 from rewrite import repairs
 from rewrite.evidence import state
 from rewrite.evidence.resolve import settled
+from rewrite.frameworks import tensorflow
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
@@ -22,6 +23,7 @@ from rewrite.source.workspace import Workspace
 
 class CreatedOnEachTrace(RecreationChecker):
     rule = Rule("RF110", "created-in-tf-function")
+    errors = (tensorflow.LATE_VARIABLE,)
     family = "remade"
 
     def detect(self, flow: Flow) -> Iterator[Recreation]:

@@ -17,6 +17,7 @@ from rewrite.source.workspace import Workspace
 
 class DuplicateLayerName(DuplicateChecker):
     rule = Rule("RF112", "duplicate-layer-name")
+    errors = (tensorflow.LAYER_NAME,)
 
     def detect(self, flow: Flow) -> Iterator[Duplicate]:
         named = (r for r in flow.trace.accesses if r.origin is Origin.OBJECT)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Rule
 from rewrite.model.flow import Flow
@@ -14,6 +15,7 @@ from rewrite.rules.core.duplicates import DuplicateChecker
 
 class DuplicateVariable(DuplicateChecker):
     rule = Rule("RF101", "duplicate-variable")
+    errors = (tensorflow.EXISTS, *mxnet.REUSE_ERRORS, "cannot be un-allocated")
     family = "collision"
 
     def detect(self, flow: Flow) -> Iterator[Duplicate]:

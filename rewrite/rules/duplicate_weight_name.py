@@ -19,6 +19,7 @@ from rewrite.source.workspace import Workspace
 
 class DuplicateWeightName(Checker[Duplicate]):
     rule = Rule("RF119", "duplicate-weight-name")
+    errors = (tensorflow.WEIGHT_NAME,)
 
     def detect(self, flow: Flow) -> Iterator[Duplicate]:
         savers = {flow.nodes[node].label for node in flow.of_kind(NodeKind.SAVE)}

@@ -28,6 +28,7 @@ from rewrite.source.workspace import Workspace
 
 class EagerGetVariable(RecreationChecker):
     rule = Rule("RF113", "eager-get-variable")
+    may_be_silent = True
 
     def detect(self, flow: Flow) -> Iterator[Recreation]:
         """The analysis takes variables for stored ones, until it sees a sign of eagerness."""

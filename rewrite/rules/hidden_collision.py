@@ -35,6 +35,8 @@ _OF_UNNAMED_LAYERS = (
 
 class HiddenCollision(DuplicateChecker):
     rule = Rule("RF107", "hidden-collision")
+    errors = (tensorflow.MISFIT,)
+    may_be_silent = True
 
     def detect(self, flow: Flow) -> Iterator[Duplicate]:
         suspect = {r.name for r in flow.trace.accesses if _is_suspect(r)}

@@ -35,6 +35,7 @@ _OF_UNNAMED_LAYERS = (
 
 class IgnoredReuse(DuplicateChecker):
     rule = Rule("RF106", "ignored-reuse")
+    may_be_silent = True
 
     def detect(self, flow: Flow) -> Iterator[Duplicate]:
         for counted in (False, True):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from rewrite import repairs
+from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Rule
 from rewrite.model.flow import Flow
 from rewrite.model.violations import Refusal
@@ -13,6 +14,7 @@ from rewrite.rules.core.lookups import Leak, RefusalChecker, failed_lookups
 
 class LeakedReuse(RefusalChecker):
     rule = Rule("RF104", "leaked-reuse")
+    errors = (tensorflow.MISSING,)
 
     def detect(self, flow: Flow) -> Iterator[Refusal]:
         return (lookup for lookup in failed_lookups(flow) if isinstance(lookup, Leak))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rewrite import repairs
+from rewrite.frameworks import tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation, FreshGraphs
@@ -16,6 +17,7 @@ from rewrite.source.workspace import Workspace
 
 class ModelBuiltAgain(DuplicateChecker):
     rule = Rule("RF108", "model-built-again")
+    errors = (tensorflow.EXISTS,)
 
     def adopts(self, violation: Violation, decision: Decision) -> bool:
         return isinstance(violation, Duplicate) and decision.intent is Intent.REBUILD

@@ -8,6 +8,7 @@ from rewrite import repairs
 from rewrite.evidence import resolve
 from rewrite.evidence.pair import pairs_of
 from rewrite.evidence.resolve import settled
+from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision, Intent, Rule, Weight
 from rewrite.model.flow import Flow
@@ -20,6 +21,7 @@ from rewrite.source.workspace import Workspace
 
 class ReusedFromTheStart(RefusalChecker):
     rule = Rule("RF105", "nothing-to-reuse")
+    errors = (tensorflow.MISSING,)
 
     def detect(self, flow: Flow) -> Iterator[Refusal]:
         return (lookup for lookup in failed_lookups(flow) if type(lookup) is Refusal)

@@ -21,6 +21,7 @@ from rewrite.source.workspace import Workspace
 
 class OneOptimizer(Checker[Tie]):
     rule = Rule("RF118", "one-optimizer")
+    errors = (tensorflow.OTHER_WEIGHTS,)
 
     def detect(self, flow: Flow) -> Iterator[Tie]:
         for made, uses in flow.uses_by_object("update").items():

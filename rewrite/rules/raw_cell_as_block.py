@@ -16,6 +16,7 @@ from rewrite.source.workspace import Workspace
 
 class RawCellAsBlock(Checker[Tie]):
     rule = Rule("RF114", "raw-cell-as-block")
+    errors = ("cannot be converted to a block", "cannot infer initial_state type")
 
     def detect(self, flow: Flow) -> Iterator[Tie]:
         message = "this cell is used as a Fold block, which needs a td.ScopedLayer around it"

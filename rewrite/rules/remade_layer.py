@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from rewrite import repairs
 from rewrite.evidence import state, words
 from rewrite.evidence.pair import Loop, loop_words
+from rewrite.frameworks import tensorflow
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
@@ -20,6 +21,8 @@ from rewrite.source.workspace import Workspace
 
 class RemadeOnEachCall(RecreationChecker):
     rule = Rule("RF111", "remade-layer")
+    errors = (tensorflow.LATE_VARIABLE,)
+    may_be_silent = True
     family = "remade"
 
     def detect(self, flow: Flow) -> Iterator[Recreation]:
@@ -36,6 +39,7 @@ class RemadeOnEachCall(RecreationChecker):
 
 class RemadeOnEachStep(RecreationChecker):
     rule, family = RemadeOnEachCall.rule, RemadeOnEachCall.family
+    may_be_silent = True
 
     def detect(self, flow: Flow) -> Iterator[Recreation]:
         return (made for made in remade(flow) if made.kind == Repeat.LOOP)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
+from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.fault import Decision, Rule, Violation
 from rewrite.model.flow import Flow
 from rewrite.model.trace import REFUSED
@@ -14,6 +15,7 @@ from rewrite.source.workspace import Workspace
 
 class ReuseError(Checker[Violation]):
     rule = Rule("RF117", "reuse-error")
+    errors = (*tensorflow.REUSE_ERRORS, *mxnet.REUSE_ERRORS)
     is_last_resort = True
 
     def detect(self, flow: Flow) -> Iterator[Violation]:

@@ -24,6 +24,7 @@ _HOW = "`# reusefix: separate` or `share` on a layer's constructor says whether 
 
 class SharedFoldLayer(Checker[Tie]):
     rule = Rule("RF115", "shared-fold-layer")
+    may_be_silent = True
 
     def detect(self, flow: Flow) -> Iterator[Tie]:
         shared: dict[tuple[str, ...], list[tuple[CellUse, ...]]] = defaultdict(list)

@@ -42,6 +42,13 @@ _REASONS = {
 
 class TiedCell(Checker[Tie]):
     rule = Rule("RF103", "tied-cell")
+    errors = (
+        tensorflow.MISFIT,
+        tensorflow.SECOND_CELL,
+        tensorflow.CELL_MISFIT,
+        "Shape inconsistent",
+    )
+    may_be_silent = True
 
     def detect(self, flow: Flow) -> Iterator[Tie]:
         scattered = list(_in_scopes_that_share(flow))

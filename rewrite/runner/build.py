@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rewrite.model.build import Choices, Execution, Failure, Graph, MadeUp
 from rewrite.model.kinds import NodeKind
@@ -52,7 +52,7 @@ class Build:
     def execution(self) -> Execution | None:
         return next((graph.execution for graph in self.graphs if graph.execution), None)
 
-    def ask(self, request: protocol.Measure | protocol.Chunk | dict[str, None]) -> None:
+    def ask(self, request: protocol.Measure | protocol.Chunk | dict[str, Any]) -> None:
         if self.channel:
             self.channel.send(request)
 

@@ -14,6 +14,7 @@ from rewrite.model.build import Graph, Variable
 _UNORDERED = ("AddN", "MergeSummary", "NoOp")
 _SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue")
 _MOST_SWEEPS = 50
+Twins = list[tuple[Variable, Variable]]
 
 
 class Different(Exception):
@@ -77,7 +78,7 @@ class Colouring:
         return Counter(self.colours.values())
 
 
-def correspondence(reference: Graph, after: Graph) -> list[tuple[Variable, Variable]]:
+def correspondence(reference: Graph, after: Graph) -> Twins:
     """Pairs each variable of the reference with its counterpart. Raises Different."""
     _same_variables(reference, after)
     if reference.seed != after.seed:

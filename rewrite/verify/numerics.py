@@ -6,7 +6,6 @@ has to be the sum over its old copies.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -101,26 +100,37 @@ def agreeing(
     builds: tuple[Build, Build], before: Mapping[str, Summary], after: Mapping[str, Summary]
 ) -> tuple[int, int]:
     """How many outputs and gradients were compared, element by element. Raises Different."""
-    counts = Counter[str]()
+    counts = []
     for kind in ("output", "gradient"):
-        common = [label for label in after if label in before and label.startswith(kind)]
-        noise = _ROUNDING * max((before[label]["peak"] or 0 for label in common), default=0) + 1e-7
-        for label in common:
-            old, new = before[label], after[label]
-            if old["peak"] is None:
-                continue
-            changed = (
-                n
-                for n, (a, b) in enumerate(zip(old["hashes"], new["hashes"], strict=True))
-                if a != b
-            )
-            if old["shape"] != new["shape"] or not all(
-                _is_close(builds, {"label": label, "number": n, "noise": noise}) for n in changed
-            ):
-                name = label.partition(" ")[2].rpartition(" #")[0]
-                raise Different(f"the same weights give another {kind}{name and f' of `{name}`'}")
-            counts[kind] += 1
-    return counts["output"], counts["gradient"]
+        label, count = first_to_differ(builds, before, after, kind)
+        if label:
+            name = label.partition(" ")[2].rpartition(" #")[0]
+            raise Different(f"the same weights give another {kind}{name and f' of `{name}`'}")
+        counts.append(count)
+    return counts[0], counts[1]
+
+
+def first_to_differ(
+    builds: tuple[Build, Build],
+    before: Mapping[str, Summary],
+    after: Mapping[str, Summary],
+    kind: str,
+    tolerance: float = 1e-3,
+) -> tuple[str | None, int]:
+    """Its label, and how many results of that kind were to be compared."""
+    common = [label for label in after if label in before and label.startswith(kind)]
+    common = [label for label in common if before[label]["peak"] is not None]
+    noise = _ROUNDING * max((before[label]["peak"] or 0 for label in common), default=0) + 1e-7
+    for label in common:
+        old, new = before[label], after[label]
+        hashes = enumerate(zip(old["hashes"], new["hashes"], strict=True))
+        if old["shape"] != new["shape"] or not all(
+            _is_close(builds, {"label": label, "number": n, "noise": noise, "tolerance": tolerance})
+            for n, (one, other) in hashes
+            if one != other
+        ):
+            return label, len(common)
+    return None, len(common)
 
 
 def _is_close(builds: tuple[Build, Build], chunk: Chunk) -> bool:

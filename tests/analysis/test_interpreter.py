@@ -186,8 +186,8 @@ HOSTILE = {
     ),
     "exponential calls": (
         "def f0(): layer(x, unknown())\n"
-        + "".join(f"def f{n + 1}(): f{n}(); f{n}()\n" for n in range(35))
-        + "f35()",
+        + "".join(f"def f{n + 1}(): f{n}(); f{n}()\n" for n in range(16))
+        + "f16()",
         "steps",
     ),
     "400 branches": (

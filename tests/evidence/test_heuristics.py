@@ -12,7 +12,7 @@ from tests.support import TF1, Fixture
 
 RNN = "def read(xs):\n    return tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(4), xs, dtype=tf.float32)[0]\n"
 SESSION = "session = tf.Session()\nsession.run(tf.global_variables_initializer())\n"
-LOADED = "a = net(x)\ntf.train.Saver().restore(tf.Session(), 'net.ckpt')\n"
+LOADED = "s = tf.Session()\na = net(x)\ntf.train.Saver().restore(s, 'net.ckpt')\n"
 MXNET = "import mxnet as mx\na, b = mx.sym.var('a'), mx.sym.var('b')\n"
 SCOPED = """
 def part(x, flag):
@@ -57,7 +57,7 @@ w = mx.sym.var("w")
 mx.sym.Group([mx.sym.FullyConnected(s, w, num_hidden=2, name="fc") for s in (a, b)])""",
     "a bias beside two declared weights": MXNET + """
 mx.sym.Group([mx.sym.FullyConnected(s, mx.sym.var(n), num_hidden=2, name="fc") for s, n in [(a, "v"), (b, "w")]])""",
-    "a network that is loaded and then used": LOADED + "tf.train.AdamOptimizer().minimize(net(u))\ntf.train.Saver().restore(tf.Session(), 'all.ckpt')",
+    "a network that is loaded and then used": LOADED + "tf.train.AdamOptimizer().minimize(net(u))\ntf.train.Saver().restore(s, 'all.ckpt')",
     "a teacher that is loaded and read": LOADED + "tf.train.AdamOptimizer().minimize(net(u) * a)",
     "mirror images that are added up": "tf.add_n([net(v) for v in [x, tf.reverse(x, [1])]])",
     "mirror images side by side": "tf.concat([net(v) for v in [x, tf.reverse(x, [1])]], 1)",

@@ -15,7 +15,7 @@ def agrees(old, new):
     for side, values in zip(results, (old, new), strict=True):
         side.add("output 0", values)
     chunks = range(len(results[0].summary()["output 0"]["hashes"]))
-    asked = [{"label": "output 0", "number": number, "noise": 1e-7} for number in chunks]
+    asked = [{"label": "output 0", "number": n, "noise": 1e-7, "tolerance": 1e-3} for n in chunks]
     return all(results[1].answer(ask | results[0].answer(ask))["agrees"] for ask in asked)
 
 

@@ -21,7 +21,6 @@ _CHUNK = 1 << 20
 _MOST_IN_MEMORY = 1 << 24
 _Stored = collections.namedtuple("_Stored", "offset shape size")
 _PERIOD = 1000003  # a prime, so that no two rows of a large table are equal
-_TOLERANCE = 1e-3
 
 
 def uniform(seed, shape):
@@ -106,7 +105,7 @@ class Results(object):
         if "values" not in request:
             return {"values": base64.b64encode(own.tobytes()).decode("ascii")}
         other = numpy.frombuffer(base64.b64decode(request["values"]), "float32")
-        allowed = _TOLERANCE * (abs(other) + abs(other).mean()) + request["noise"]
+        allowed = request["tolerance"] * (abs(other) + abs(other).mean()) + request["noise"]
         return {"agrees": bool((abs(own - other) <= allowed).all())}
 
 

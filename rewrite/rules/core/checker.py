@@ -24,6 +24,8 @@ class Checker(Generic[V]):
     rule: ClassVar[Rule]
     family: ClassVar[str] = ""  # of rules that two traces may each take one fault for
     is_last_resort: ClassVar[bool] = False  # it speaks only where no other rule does
+    errors: ClassVar[tuple[str, ...]] = ()  # patterns of what the framework says
+    may_be_silent: ClassVar[bool] = False  # the program may well run with the fault
 
     def detect(self, flow: Flow) -> Iterable[V]:
         return ()

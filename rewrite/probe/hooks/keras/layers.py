@@ -35,7 +35,10 @@ def _settings(value):
 
 
 class Layers(object):
-    """`applied` has the layer and the inputs behind each symbolic tensor."""
+    """`applied` has the layer and the inputs behind each symbolic tensor.
+
+    `called` has the first arguments of each layer that the program has called itself.
+    """
 
     def __init__(self, recorder, objects):
         # type: (Recorder, Objects) -> None
@@ -44,6 +47,7 @@ class Layers(object):
         self.applied = {}  # type: dict[int, tuple[Any, list[Any]]]
         self.tapes = self._depth = 0
         self.have_run = set()  # type: set[int]
+        self.called = {}  # type: dict[int, Any]
         self._details = {}  # type: dict[int, tuple[Any, str]]
         for layer in loaded(*LAYERS):
             around(layer, "__call__", self._call)
@@ -116,6 +120,7 @@ class Layers(object):
                 self._apply(layer, inputs)
                 self._node(layer, inputs, outputs)
             if not self._depth:
+                self.called.setdefault(id(layer), args)
                 stream.keep("output", outputs)
                 self.recorder.pace.note_call(not self.tapes and not self.callbacks.stack)
         return result

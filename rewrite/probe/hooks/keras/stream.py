@@ -54,7 +54,8 @@ class Stream(object):
         # type: (Any, Any, str, *Any) -> Any
         """Drawing the first values of a large model would take most of its build."""
         plain = kind.replace("Stateless", "").replace("V2", "").replace("RandomNormal", _NORMAL)
-        if plain in _DRAWS and rest[-1] == "float32" and numpy.prod(rest[1]) > _LARGE_DRAW:
+        is_draw = self.is_on and plain in _DRAWS and rest[-1] == "float32"
+        if is_draw and numpy.prod(rest[1]) > _LARGE_DRAW:
             return self.constant(sampling.uniform(plain, numpy.asarray(rest[1])) + _DRAWS[plain])
         return original(context, kind, *map(self._read, rest))
 

@@ -1,0 +1,1 @@
+"""Runs a model on given weights, in terms that hold across versions of TensorFlow and Keras."""

@@ -1,0 +1,258 @@
+"""A model in a TensorFlow 1 graph, whose outputs have to be told from its losses."""
+
+from __future__ import absolute_import
+
+import importlib
+
+from ..sampling import RESULTS, numpy
+from . import layouts, values
+from .side import Side
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+    from ...protocol import Description, Trial, TrialResult
+
+_SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue")
+_DRAWS = {"RandomUniform": 0.0, "RandomStandardNormal": -0.5, "TruncatedNormal": -0.5}
+_WRITES = ("Assign", "Scatter", "ResourceScatter")
+_MILLISECONDS = 60000
+
+
+class GraphSide(Side):
+    """A placeholder of no dimension is a switch, and no input."""
+
+    def __init__(self, hooks, graph):
+        # type: (Any, Any) -> None
+        Side.__init__(self)
+        root = importlib.import_module("tensorflow")
+        self.tf = getattr(getattr(root, "compat", None), "v1", root)
+        self.hooks, self.graph, self.ops = hooks, graph, graph.get_operations()
+        self.parts = {op: str(hooks.made[op][1]) for op in self.ops if op in hooks.made}
+        known = (hooks.variables.by_operation.get(op) for op in self.ops)
+        kept = [k for k in known if k and k[1]["origin"] != "slot" and k[0].dtype.is_floating]
+        self.variables = [variable for variable, _ in kept]
+        self.accesses = {id(variable): access for variable, access in kept}
+        fed = [t for op in self.ops if op.type.startswith(_SOURCES) for t in op.outputs]
+        fed = [tensor for tensor in fed if self._part(tensor.op) == "model"]
+        self.inputs = [tensor for tensor in fed if tensor.get_shape().ndims]
+        self.switches = [tensor for tensor in fed if not tensor.get_shape().ndims]
+        self._follow()
+        self.draws = [op for op in self.ops if self._is_a_draw(op)]
+        graph._unsafe_unfinalize()
+        for op in self.draws:
+            self._make_repeatable(op)
+
+    def _part(self, op):
+        # type: (Any) -> str
+        return self.parts.get(op, "variable")
+
+    def _follow(self):
+        # type: () -> None
+        sets = self.positions.sets
+        sets.update((t.op, (0, 0, 0)) for t in self.inputs)
+        for number, tensor in enumerate(self.inputs):
+            sets[tensor.op] = (sets[tensor.op][0] | 1 << number, 0, 0)
+        sets.update((v.op, (0, 1 << number, 0)) for number, v in enumerate(self.variables))
+        inner = [o for o in self.ops if o not in sets and self._part(o) in ("model", "variable")]
+        inner = [op for op in inner if not op.type.startswith(_WRITES)]
+        is_growing = True
+        while is_growing:  # a loop leads back
+            learnt = [self.positions.note(op, [(t.op, t) for t in op.inputs], [op]) for op in inner]
+            is_growing = any(learnt)
+
+    def _is_a_draw(self, op):
+        # type: (Any) -> bool
+        if op.type not in _DRAWS or self._part(op) != "model":
+            return False
+        users, seen = [op], {op}
+        for user in users:  # the first value of a tf.Variable is drawn in the open too
+            if self.positions.of(user)[0] and user is not op:
+                return True
+            later = {
+                c for t in user.outputs for c in t.consumers() if not c.type.startswith(_WRITES)
+            }
+            users += later - seen
+            seen |= later
+        return False
+
+    def _make_repeatable(self, op):
+        # type: (Any) -> None
+        tf, outer, drawn = self.tf, self.graph._get_control_flow_context(), op.outputs[0]
+        self.graph._set_control_flow_context(op._control_flow_context)
+        with self.graph.as_default():
+            steps = tf.cast(tf.range(tf.reduce_prod(op.inputs[0])), tf.float64)
+            spread = tf.cast(steps * values.GOLDEN % 1, drawn.dtype)
+            instead = tf.reshape(spread, op.inputs[0]) + _DRAWS[op.type]
+        self.graph._set_control_flow_context(outer)
+        for user in list(drawn.consumers()):
+            for position in [n for n, tensor in enumerate(user.inputs) if tensor is drawn]:
+                user._update_input(position, instead)
+
+    def facts(self, variable):
+        # type: (Any) -> tuple[str, int, bool]
+        access = self.accesses[id(variable)]
+        return variable.op.name, access["variable"], access["trainable"]
+
+    def _session(self):
+        # type: () -> Any
+        config = self.tf.ConfigProto(allow_soft_placement=True)
+        config.operation_timeout_in_ms = _MILLISECONDS
+        return self.tf.Session(graph=self.graph, config=config)
+
+    def describe(self, offered, is_raw):
+        # type: (list[Any], bool) -> Description
+        own = set(map(id, self.variables))
+        cells = [] if is_raw else [layouts.of_cell(m[0]) for m in self.hooks.cells.made.values()]
+        self.arrange([cell for cell in cells if cell and own >= set(map(id, cell.variables))])
+        with self._session() as session:
+            starts = [_if_possible(session, v.initializer.inputs[1]) for v in self.variables]
+        flags = [switch for switch in self.switches if switch.dtype.is_bool]
+        has_rate = any(
+            switch.dtype.is_floating and self._is_a_rate(switch) for switch in self.switches
+        )
+        trains = bool(self._updates()) or (bool(self.draws) and not has_rate)
+        return {
+            "inputs": [(t.get_shape().as_list(), t.dtype.name) for t in self.inputs],
+            "weights": self.weights(starts),
+            "modes": [False, True] if flags and not has_rate else [trains and not flags],
+            "draws": bool(self.draws),
+            "is_graph": True,
+        }
+
+    def _is_a_rate(self, switch):
+        # type: (Any) -> bool
+        """Of dropout. A learning rate is read by the optimizer alone."""
+        return any("dropout" in user.name.lower() for user in switch.consumers()) or (
+            bool(self.draws) and any(self._part(user) == "model" for user in switch.consumers())
+        )
+
+    def _updates(self):
+        # type: () -> list[Any]
+        moving = {v.op for v in self.variables if values.role_of(v.op.name) == "mean"}
+        writes = (op for op in self.ops if op.type.startswith("AssignSub") and op.inputs)
+        in_place = [
+            op for op in writes if op.inputs[0].op in moving and not op._control_flow_context
+        ]
+        return list(self.graph.get_collection("update_ops")) or in_place
+
+    def _outputs(self, allowed):
+        # type: (int) -> list[Any]
+        """What is computed from the `allowed` inputs, and goes on only into losses or nowhere.
+
+        All that one call of the user's adds counts as one step.
+        """
+
+        def is_inside(op):
+            # type: (Any) -> bool
+            fed, _, met = self.positions.of(op)
+            return bool(fed and met) and not fed & ~allowed and self._part(op) == "model"
+
+        calls = {}  # type: dict[int, list[Any]]
+        for op in (op for op in self.ops if self._part(op) == "model"):
+            calls.setdefault(self.hooks.made[op][0], []).append(op)
+        results = {}
+        for node, ops in calls.items():
+            is_whole = all(is_inside(op) or not self.positions.of(op)[0] & ~allowed for op in ops)
+            ends = [t for op in ops if is_inside(op) for t in op.outputs if self._is_a_result(t)]
+            results[node] = [t for t in ends if self._leaves(t, node)] if is_whole else []
+
+        def goes_on(user):
+            # type: (Any) -> bool
+            return bool(results.get(self.hooks.made.get(user, (-1,))[0]))
+
+        found = []
+        for node in sorted(results):
+            for tensor in results[node]:
+                users = [u for u in self._users(tensor) if self.hooks.made[u][0] != node]
+                found += [tensor] if not users or not all(map(goes_on, users)) else []
+        return found
+
+    def _users(self, tensor):
+        # type: (Any) -> list[Any]
+        """A summary or a size takes nothing on."""
+        users = (user for user in tensor.consumers() if self._part(user) == "model")
+        return [u for u in users if "Summary" not in u.type and u.type not in ("Shape", "Size")]
+
+    def _leaves(self, tensor, node):
+        # type: (Any, int) -> bool
+        users = [self.hooks.made[user][0] for user in self._users(tensor)]
+        is_last = not tensor.value_index and not any(u in self.parts for u in tensor.consumers())
+        return (
+            any(user != node for user in users)
+            or is_last
+            or (not users and tensor.op.type == "Exit")
+        )
+
+    def _is_a_result(self, tensor):
+        # type: (Any) -> bool
+        op, rank = tensor.op, tensor.get_shape().ndims
+        is_open = op._control_flow_context is None or op.type == "Exit"
+        return bool(tensor.dtype.is_floating and rank != 0 and is_open and op.type != "Switch")
+
+    def _penalties(self):
+        # type: () -> list[Any]
+        """The regularisers, or else the terms of the weights alone that a loss adds."""
+        collected = list(self.graph.get_collection("regularization_losses"))
+        sums = (op for op in self.ops if op.type.startswith("Add") and self._part(op) == "model")
+        terms = [t for op in sums if self.positions.of(op)[0] for t in op.inputs]
+        scalars = [t for t in terms if t.get_shape().ndims == 0 and self.positions.of(t.op)[1]]
+        return collected or [t for t in scalars if t.op.type not in ("Identity", "ReadVariableOp")]
+
+    def _feeds(self, trial):
+        # type: (Trial) -> dict[Any, Any]
+        feeds = {}
+        for tensor, given in zip(self.inputs, trial["inputs"]):
+            if given:
+                feeds[tensor] = values.given(given[0], given[1], tensor.dtype.name, trial["scale"])
+        for switch in self.switches:
+            if switch.dtype.is_bool:
+                feeds[switch] = trial["is_training"]
+            elif switch.dtype.is_floating and switch.op.type == "Placeholder":
+                is_dropped = "keep" not in switch.name and "drop" in switch.name
+                feeds[switch] = 0.0 if is_dropped else 1.0
+        return feeds
+
+    def run(self, trial):
+        # type: (Trial) -> TrialResult
+        tf, feeds = self.tf, self._feeds(trial)
+        allowed = sum(1 << number for number, given in enumerate(trial["inputs"]) if given)
+        outputs, chosen = self._outputs(allowed), trial["outputs"]
+        with self.graph.as_default(), self._session() as session:
+            for variable, value in self.made_up(trial):
+                session.run(variable.initializer, {variable.initializer.inputs[1]: value})
+            met = {
+                number: data
+                for number, (op, data) in self.positions.first.items()
+                if self._is_a_result(data) and not self.positions.of(data.op)[0] & ~allowed
+            }
+            if chosen is None:
+                found, arrived, penalties = session.run([outputs, met, self._penalties()], feeds)
+                return {
+                    "outputs": list(map(values.moments, found)),
+                    "arrivals": self.arrivals(arrived),
+                    "penalty": float(numpy.sum(penalties)),
+                }
+            wanted = [outputs[index] for index in chosen]
+            slopes = tf.gradients([values.weighted(tf, t) for t in wanted], self.variables)
+            dense = {n: tf.convert_to_tensor(g) for n, g in enumerate(slopes) if g is not None}
+            trained = {n: g for n, g in dense.items() if self.facts(self.variables[n])[2]}
+            updates = self._updates() if trial["is_training"] else []
+            found, gradients, _ = session.run([wanted, trained, updates], feeds)
+            means = {
+                n: v for n, v in enumerate(self.variables) if values.role_of(v.op.name) == "mean"
+            }
+            self.keep("state", trial, session.run(means) if updates else {})
+        for number, value in enumerate(found):
+            RESULTS.add("output {}".format(number), numpy.ravel(value))
+        self.keep("gradient", trial, gradients)
+        return {}
+
+
+def _if_possible(session, tensor):
+    # type: (Any, Any) -> Any
+    try:
+        return session.run(tensor)
+    except Exception:  # it comes from a placeholder, or from another variable
+        return None

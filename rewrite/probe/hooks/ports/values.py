@@ -1,0 +1,73 @@
+"""Made-up weights and inputs under which a small difference between two models shows."""
+
+from __future__ import absolute_import, division
+
+import zlib
+
+from ..sampling import numpy
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+GOLDEN = 0.618034  # its multiples spread evenly over the unit interval
+_ROLES = (
+    ("recurrent", ("recurrent_kernel",)),
+    ("gamma", ("gamma",)),
+    ("beta", ("beta",)),
+    ("mean", ("moving_mean",)),
+    ("variance", ("moving_variance",)),
+)
+
+
+def role_of(name):
+    # type: (str) -> str
+    leaf = name.partition(":")[0].rpartition("/")[2]
+    return next((role for role, names in _ROLES if leaf in names), "")
+
+
+def _dice(seed):
+    # type: (str) -> Any
+    return numpy.random.RandomState(zlib.crc32(seed.encode("utf-8")) & 0x7FFFFFFF)
+
+
+def weight(seed, shape, role):
+    # type: (str, list[int], str) -> Any
+    """Of both signs, so that activations tell. A variance is small, so that epsilon does."""
+    if role in ("variance", "gamma"):
+        low, high = (0.02, 0.06) if role == "variance" else (0.1, 0.3)
+        return _dice(seed).uniform(low, high, shape).astype("float32")
+    sizes = [size for size in shape if size > 1]
+    scale = 1.2 / numpy.sqrt(numpy.prod(sizes[:-1])) if sizes[1:] else 0.3
+    return (scale * _dice(seed).standard_normal(shape)).astype("float32")
+
+
+def given(seed, shape, dtype, scale):
+    # type: (str, list[int], str, float) -> Any
+    """Whole numbers stay valid as indices; in a vector, as lengths and labels too."""
+    if numpy.dtype(dtype).kind == "f":
+        return (scale * _dice(seed).standard_normal(shape)).astype(dtype)
+    if len(shape) > 1:
+        return _dice(seed).randint(0, 2 if dtype == "bool" else 4, shape).astype(dtype)
+    return (1 + numpy.arange(shape[0]) % 2 * (scale > 1)).astype(dtype)
+
+
+def pattern(shape):
+    # type: (Any) -> Any
+    """In the place of a random draw."""
+    steps = numpy.arange(int(numpy.prod(shape)), dtype="float64")
+    return (steps * GOLDEN % 1).astype("float32").reshape(shape)
+
+
+def weighted(tf, output):
+    # type: (Any, Any) -> Any
+    """A loss in which each element counts differently. A softmax's plain sum has no gradient."""
+    flat = tf.reshape(output, [-1])
+    return flat * tf.cos(tf.cast(tf.range(tf.size(flat)) % 97, flat.dtype))
+
+
+def moments(values):
+    # type: (Any) -> list[float]
+    """They do not depend on how the values are laid out."""
+    values = numpy.asarray(values, "float64")
+    return [float(values.mean()), float(values.std()), float(values.size)]
