@@ -89,7 +89,9 @@ class Focus:
         error = self.pasted.errors[-1] if self.pasted.errors else "the error"
         if not self.frames:
             return f"no line of the traceback is in this project, and no finding explains {error}"
-        return f"no fault of reuse was found that explains {error}"
+        error = error.removesuffix("Originally defined at:").strip()
+        advice = "`fix` and `--run` build the script, which shows more than its source"
+        return f"no fault of reuse was found that explains {error} ({advice})"
 
 
 def _key(diagnostic: Diagnostic, workspace: Workspace) -> Hashable:

@@ -45,7 +45,7 @@ class EagerSide(Side):
         inner = {id(part) for one in made for part in _parts(one)}
         tops = [one for one in made if id(one) not in inner]
         tops = [top for top in tops if top.variables or hasattr(top, "fit") or _parts(top)]
-        whole = [t for t in tops if set(map(id, t.variables)) >= _all_variables(tops)]
+        whole = [t for t in tops if _weights([t]) >= _weights(tops)]
         if not whole:
             raise ValueError("no one Keras model or tf.Module holds all the weights")
         return next((top for top in whole[::-1] if getattr(top, "compiled", False)), whole[-1])
@@ -65,7 +65,7 @@ class EagerSide(Side):
         called = self.hooks.layers.called.get(id(self.model))
         if _is_functional(self.model):
             declared = getattr(self.model, "_functional", None) or self.model
-            inputs = getattr(declared, "_inputs_struct", None) or declared.input
+            inputs = getattr(declared, "_inputs_struct", declared.inputs)
             return (nest.map_structure(lambda t: spec(t.shape, t.dtype), inputs),)
         if called:
             return nest.map_structure(
@@ -191,9 +191,10 @@ def _parts(holder, with_itself=False):
     return [inner for part in held for inner in [part] + _parts(part)]
 
 
-def _all_variables(models):
+def _weights(models):
     # type: (list[Any]) -> set[int]
-    return {id(variable) for model in models for variable in model.variables}
+    """Not the seeds of dropout."""
+    return {id(v) for model in models for v in model.variables if "float" in str(v.dtype)}
 
 
 def _is_functional(model):

@@ -144,9 +144,11 @@ class GraphSide(Side):
         All that one call of the user's adds counts as one step.
         """
 
+        losses = self._reconstruction() if allowed + 1 == 1 << len(self.inputs) else set()
+
         def is_inside(op):
             # type: (Any) -> bool
-            fed, _, met = self.positions.of(op)
+            fed, _, met = (0, 0, 0) if op in losses else self.positions.of(op)
             return bool(fed and met) and not fed & ~allowed and self._part(op) == "model"
 
         calls = {}  # type: dict[int, list[Any]]
@@ -167,6 +169,20 @@ class GraphSide(Side):
             for tensor in results[node]:
                 users = [u for u in self._users(tensor) if self.hooks.made[u][0] != node]
                 found += [tensor] if not users or not all(map(goes_on, users)) else []
+        return found
+
+    def _reconstruction(self):
+        # type: () -> set[Any]
+        """Without labels, a loss starts where the last layer's result is held against an input."""
+        found = set()  # type: set[Any]
+        every = max(self.positions.of(op)[2] for op in self.ops)
+        for op in self.ops:
+            sets = [self.positions.of(tensor.op) for tensor in op.inputs]
+            meets_input = any(fed and not met for fed, _, met in sets)
+            is_last = any(met == every for _, _, met in sets)
+            is_start = op.type in ("Sub", "SquaredDifference") and meets_input and is_last
+            if is_start or "logistic_loss" in op.name or any(t.op in found for t in op.inputs):
+                found.add(op)
         return found
 
     def _users(self, tensor):

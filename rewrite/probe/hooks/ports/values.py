@@ -48,7 +48,9 @@ def given(seed, shape, dtype, scale):
     if numpy.dtype(dtype).kind == "f":
         return (scale * _dice(seed).standard_normal(shape)).astype(dtype)
     if len(shape) > 1:
-        return _dice(seed).randint(0, 2 if dtype == "bool" else 4, shape).astype(dtype)
+        ids = _dice(seed).randint(1, 4, shape)
+        ids[1::2, max(shape[1] - 2, 1) :] = 0  # padding, which stands only at the end
+        return ids.astype(dtype)
     return (1 + numpy.arange(shape[0]) % 2 * (scale > 1)).astype(dtype)
 
 
