@@ -41,6 +41,7 @@ intents: .venv/ready
 
 mutation: environments
 	$(BIN)/python -m benchmarks.mutation
+	$(BIN)/python -m benchmarks.mutation compare
 
 vsix:
 	mkdir -p dist

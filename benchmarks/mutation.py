@@ -44,8 +44,33 @@ def wrongly_accepted(fixtures: list[Fixture], stands_in: bool) -> int:
     return wrong
 
 
+def comparisons(fixtures: list[Fixture]) -> list[tuple[bool, bool]]:
+    results = []
+    with closing(Builders()) as builders:
+        for fixture in fixtures:
+            with suppress(pytest.skip.Exception):
+                for kind, is_same, is_told in mutants.compare_trial(fixture, builders):
+                    results.append((is_same, is_told))
+                    if is_same != is_told:
+                        print(f"{fixture.name}: `compare` is wrong on {kind}", flush=True)
+    return results
+
+
+def wrongly_the_same() -> int:
+    workers = os.cpu_count() or 1
+    with ProcessPoolExecutor(workers) as pool:
+        shares = [BROKEN[start::workers] for start in range(workers)]
+        counts = Counter(result for part in pool.map(comparisons, shares) for result in part)
+    for is_same, what in ((True, "equal or renamed models"), (False, "mutants")):
+        total = counts[is_same, True] + counts[is_same, False]
+        print(f"`compare` calls {counts[is_same, True]} of {total} {what} the same")
+    return counts[False, True]
+
+
 def main() -> None:
     """Every third fixture is also tried with a size read from an absent file."""
+    if sys.argv[1:] == ["compare"]:
+        sys.exit(wrongly_the_same() > 0)
     wrong = wrongly_accepted(BROKEN[::3], True) + wrongly_accepted(BROKEN, False)
     with closing(Builders()) as builders:
         large = list(

@@ -10,13 +10,16 @@ from itertools import islice
 from rewrite import api
 from rewrite.engine.attempts import verification
 from rewrite.engine.candidates import fixes
+from rewrite.engine.compare import Built, compared
 from rewrite.engine.diagnose import diagnose
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Intent
 from rewrite.model.trace import Origin
+from rewrite.runner.stand_ins import Facts
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 from rewrite.verify.verifier import stands_alone, verify
+from rewrite.verify.versions import Version
 from tests.support import contents, departure
 
 
@@ -205,6 +208,29 @@ def trial(fixture, builders, workspace=None):
                 for kind, mutant in subject.mutants(fix, good, subject.last[1].trace):
                     yield kind, False, subject.accepts(mutant, fix.renames_first)
                 break
+    subject.baseline.close()
+
+
+def compare_trial(fixture, builders):
+    """Yields (kind, whether it is the same model as the repair, whether `compare` says so)."""
+
+    def built(workspace):
+        build = subject.builder.build(workspace, subject.command)
+        return Built("", "", Version(build, workspace), subject.command, Facts(build.trace), ())
+
+    subject = Subject(fixture, builders)
+    for fix in subject.fixes(subject.diagnostic) if subject.diagnostic else ():
+        good = applied(subject.workspace, fix.edits)
+        if good and subject.accepts(good, fix.renames_first):
+            right = built(good)
+            others = subject.mutants(fix, good, right.version.build.trace)
+            for kind, workspace in [("reference repair", good), *others]:
+                other = built(workspace)
+                is_same = kind in ("reference repair", "renamed bystander")
+                yield kind, is_same, compared(right, other).verdict == "same"
+                other.version.build.close()
+            right.version.build.close()
+            break
     subject.baseline.close()
 
 

@@ -16,16 +16,21 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.corpus import CORPUS, library
-from benchmarks.injection.faults import KINDS
+from benchmarks.corpus import CORPUS, KERAS_PINS, library
+from benchmarks.injection.faults import KERAS_KINDS, KINDS
 from rewrite.source.file import Splice, UnreadableError
 from rewrite.source.workspace import Workspace
 from tests.support import MX, TF1, reusefix
 
 HERE, STORE = Path(__file__).parent, CORPUS.with_name("injection")
 TRIED, KEPT = 10, 6  # of one kind, for one program
-REFUSAL = re.compile("already exists|does not exist|Trying to share|same name|Dimensions must be")
+REFUSAL = re.compile(
+    "already exists|does not exist|Trying to share|same name|Dimensions must be"
+    "|new elements of state|names should be unique|names must be unique|singleton"
+)
+KERAS = sys.executable
 PACKAGES = {
+    KERAS: "--no-deps opencv-python-headless==4.12.0.88 scipy==1.16.2 validators pillow",
     TF1: "numpy==1.18.5 gym==0.15.7 pandas==1.1.5 matplotlib==3.3.4 joblib pyyaml rouge==0.3.1 "
     "opencv-python-headless==4.5.5.64 tensorflow-probability==0.7.0 pyonmttok funcsigs requests "
     "regex sentencepiece packaging",
@@ -40,6 +45,8 @@ class Program(NamedTuple):
 
     @property
     def python(self) -> str:
+        if any(pin.startswith(f"{self.library}==") for pin in KERAS_PINS):
+            return KERAS
         return MX if "mxnet" in (HERE / "programs" / self.library / self.name).read_text() else TF1
 
     @property
@@ -90,7 +97,7 @@ def candidates(program: Program, executed: list[tuple[str, int]]) -> dict[str, l
     for file in lines:
         syntax = Workspace(str(program.root)).syntax(str(program.root / file))
         calls = [n for n in syntax.numbered if isinstance(n, ast.Call) and n.lineno in lines[file]]
-        for kind in KINDS:
+        for kind in KERAS_KINDS if program.python == KERAS else KINDS:
             faults = (Fault(program, kind.__name__, file, s) for s in kind(syntax, calls))
             found[kind.__name__] += faults
     return found

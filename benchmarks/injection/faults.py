@@ -1,6 +1,7 @@
 """The faults that are put in. Each is a list of splices into one file."""
 
 import ast
+import copy
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -102,4 +103,66 @@ def variable_in_its_loop(syntax: Syntax, calls: list[ast.Call]) -> Injections:
                 yield [*_spliced(editor), *((*syntax.extent(use), made) for use in uses)]
 
 
+def _made_in_call(syntax: Syntax, calls: list[ast.Call], is_weight: bool) -> Injections:
+    """`self.x = …` of a constructor or `build` becomes a local at the top of `call`."""
+    for call in calls:
+        statement, function = syntax.statement(call), syntax.function(call)
+        if not isinstance(statement, ast.Assign) or statement.value is not call or not function:
+            continue
+        target, owner = syntax.text(statement.targets[0]), syntax.parents[function]
+        if not re.fullmatch(r"self\.\w+", target) or not isinstance(owner, ast.ClassDef):
+            continue
+        method = next((m for m in owner.body if getattr(m, "name", "") == "call"), None)
+        if not method or (last_name(call) in ("add_weight", "Variable")) != is_weight:
+            continue
+        uses = [
+            node
+            for node in ast.walk(owner)
+            if isinstance(node, ast.Attribute) and syntax.text(node) == target
+            if isinstance(node.ctx, ast.Load)
+        ]
+        if uses and all(syntax.function(use) is method for use in uses):
+            local, first = (
+                target.removeprefix("self."),
+                method.body[bool(ast.get_docstring(method))],
+            )
+            made = _as_seen_from(method, owner, call)
+            editor, node = _opened(syntax, statement, cst.SimpleStatementLine)
+            editor.remove(node)
+            start = syntax.extent(first)[0]
+            moved = (start, start, f"{local} = {made}\n{' ' * first.col_offset}")
+            yield sorted([*_spliced(editor), moved, *((*syntax.extent(u), local) for u in uses)])
+
+
+def _as_seen_from(method: ast.FunctionDef, owner: ast.ClassDef, call: ast.Call) -> str:
+    names = {"input_shape": f"{method.args.args[1].arg}.shape"}
+    for node in ast.walk(owner):
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name):
+            if isinstance(node.targets[0], ast.Attribute):
+                names[node.value.id] = ast.unparse(node.targets[0])
+    copied = copy.deepcopy(call)
+    for node in ast.walk(copied):
+        if isinstance(node, ast.Name):
+            node.id = names.get(node.id, node.id)
+    return ast.unparse(copied)
+
+
+def layer_made_in_call(syntax: Syntax, calls: list[ast.Call]) -> Injections:
+    return _made_in_call(syntax, calls, is_weight=False)
+
+
+def weight_made_in_call(syntax: Syntax, calls: list[ast.Call]) -> Injections:
+    return _made_in_call(syntax, calls, is_weight=True)
+
+
+def constant_name(syntax: Syntax, calls: list[ast.Call]) -> Injections:
+    """A name that was put together keeps only its fixed words."""
+    for name in filter(None, map(_name, calls)):
+        parts = [node.value for node in ast.walk(name) if isinstance(node, ast.Constant)]
+        words = re.sub(r"\{\w*\}|%\w", "", "".join(p for p in parts if isinstance(p, str)))
+        if not isinstance(name, ast.Constant) and words.strip("_/"):
+            yield [(*syntax.extent(name), repr(words.strip("_/")))]
+
+
+KERAS_KINDS = (layer_made_in_call, weight_made_in_call, constant_name, duplicated_scope)
 KINDS = (removed_reuse, dropped_scope, duplicated_scope, repeated_cell, variable_in_its_loop)

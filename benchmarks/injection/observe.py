@@ -24,6 +24,23 @@ def mxnet_sharing(net: Any) -> list[Any]:
     return sorted([names[nodes[n]["name"]], readers[n]] for n in inputs)
 
 
+def keras_sharing(model: Any, batch: Any) -> list[Any]:
+    """The weights that the model holds, and what it twice computes with values set by shape."""
+    numpy = sys.modules["numpy"]
+    shapes = [[list(weight.shape), bool(weight.trainable)] for weight in model.weights]
+    for weight in (weight for weight in model.weights if "float" in str(weight.dtype)):
+        weight.assign(numpy.random.RandomState(0).uniform(0.01, 0.2, tuple(weight.shape)))
+    given = numpy.random.RandomState(0).uniform(-1, 1, batch.shape).astype(batch.dtype)
+    outputs = [numpy.square(model(given)).sum() for _ in range(2)]
+    return [sorted(shapes), [f"{output:.4g}" for output in outputs]]
+
+
+def sharing_of(names: dict[str, Any]) -> list[Any]:
+    if "batch" in names and "model" in names:
+        return keras_sharing(names["model"], names["batch"])
+    return mxnet_sharing(names["net"]) if "net" in names else tensorflow_sharing()
+
+
 def main(program: str, watch: str = "") -> None:
     here, lines = os.getcwd(), set()
 
@@ -37,8 +54,7 @@ def main(program: str, watch: str = "") -> None:
     sys.settrace(trace if watch else None)
     try:
         names = runpy.run_path(program, run_name="__main__")
-        sharing = mxnet_sharing(names["net"]) if "net" in names else tensorflow_sharing()
-        result = {"sharing": sharing, "lines": sorted(lines)}
+        result = {"sharing": sharing_of(names), "lines": sorted(lines)}
     except Exception as error:
         result = {"error": str(error)[:400]}
     print(json.dumps(result))

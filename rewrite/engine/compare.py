@@ -31,7 +31,7 @@ from rewrite.verify.verifier import misses_data, stopped
 from rewrite.verify.versions import Version
 
 
-class _Built(NamedTuple):
+class Built(NamedTuple):
     """`top` is where a git revision was written out."""
 
     label: str
@@ -48,7 +48,7 @@ def compare(old: str, new: str, old_options: Options, new_options: Options) -> C
         try:
             before = _built(old, old_options, budget, None, cleanup)
             after = _built(new, new_options, budget, before.version.build.choices, cleanup)
-            found = _compared(before, after)
+            found = compared(before, after)
         except (OutOfBudget, Unconfined) as reason:
             return Comparison(Likeness.UNKNOWN, str(reason))
         notes = (
@@ -69,7 +69,7 @@ def compare(old: str, new: str, old_options: Options, new_options: Options) -> C
 
 def _built(
     label: str, options: Options, budget: Budget, like: Choices | None, cleanup: ExitStack
-) -> _Built:
+) -> Built:
     path, top = cleanup.enter_context(revisions.folder_of(label))
     folder = path if os.path.isdir(path) else os.path.dirname(path)
     project = Project([path], options, top or folder)
@@ -90,17 +90,17 @@ def _built(
     has_keras_2 = builder.needs.environment or {KERAS_2, "tf_keras"} & set(builder.needs.features)
     mode = ("Keras 2" if has_keras_2 else "Keras 3") if build.execution else "graph"
     framework = (*builder.hello["versions"], mode)
-    return _Built(label, top, Version(build, project.workspace), command, facts, framework)
+    return Built(label, top, Version(build, project.workspace), command, facts, framework)
 
 
-def _shown(place: Location | None, built: _Built) -> Location | None:
+def _shown(place: Location | None, built: Built) -> Location | None:
     """As git names a file of a revision."""
     if not place or not built.top:
         return place
     return replace(place, path=f"{built.label}:{os.path.relpath(place.path, built.top)}")
 
 
-def _compared(before: _Built, after: _Built) -> Comparison:
+def compared(before: Built, after: Built) -> Comparison:
     for built in (before, after):
         build = built.version.build
         if build.failure and not misses_data(build):

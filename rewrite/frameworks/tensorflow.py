@@ -64,7 +64,7 @@ KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")
 REUSE = ("reuse", 8)  # the argument of variable_scope, by keyword and position
 INITIAL_STATE = ("initial_state", 3)  # of dynamic_rnn
 
-EXISTS, MISSING = "already exists, disallowed", "was not created with tf.get_variable"
+EXISTS, MISSING = "already exists, disallowed", "does not exist, or was not created"
 MISFIT, SECOND_CELL = "Trying to share variable", "Attempt to (reuse|have a second) RNNCell"
 LATE_VARIABLE = (
     "only supports singleton tf.Variables|tried to create variables on non-first call"

@@ -255,6 +255,7 @@ if MYPY:
             "inputs": "list[tuple[str, list[int], str] | None]",  # seed, shape, type
             "is_training": bool,
             "scale": float,
+            "with_losses": bool,
             "outputs": "list[int] | None",
         },
     )

@@ -22,8 +22,9 @@ class Pairing(NamedTuple):
     inputs: dict[int, int]
 
 
-def kind_of(weight: PortWeight, with_role: bool = True) -> Hashable:
-    return tuple(size for size in weight["shape"] if size != 1), with_role and weight["role"]
+def _kind(weight: PortWeight, roles: set[str]) -> Hashable:
+    sizes = tuple(size for size in weight["shape"] if size != 1)
+    return sizes, weight["role"] in roles and weight["role"]
 
 
 def weight_groups(old: Sequence[PortWeight], new: Sequence[PortWeight]) -> list[Group]:
@@ -31,14 +32,15 @@ def weight_groups(old: Sequence[PortWeight], new: Sequence[PortWeight]) -> list[
 
     Where the two models do not agree on that, any of them may be any other.
     """
-    roles = [sorted(weight["role"] for weight in side) for side in (old, new)]
-    with_role = set(roles[0]) == set(roles[1])
+    roles = {weight["role"] for weight in old} & {weight["role"] for weight in new} - {""}
+    if "mean" in roles:  # both use the framework's batch norm, and so its names
+        roles |= {"gamma", "beta"}
     kinds: dict[Hashable, tuple[dict[int, list[int]], ...]] = defaultdict(lambda: ({}, {}))
     for side, weights in enumerate((old, new)):
         for number, weight in enumerate(weights):
-            kind = kind_of(weight, with_role)
+            kind = _kind(weight, roles)
             above = (n for n in weight["above"] if number not in weights[n]["above"])
-            rank = sum(kind_of(weights[n], with_role) == kind for n in above)
+            rank = sum(_kind(weights[n], roles) == kind for n in above)
             kinds[kind][side].setdefault(rank, []).append(number)
     groups: list[Group] = []
     for first, second in kinds.values():

@@ -7,6 +7,7 @@ no possible pairing is left untried.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from math import isclose, isfinite, prod, sqrt
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +17,7 @@ from rewrite.model.trace import TENSORFLOW
 from rewrite.model.weights import NameMap, Saved, dimensions
 from rewrite.verify import port_pairing
 from rewrite.verify.numerics import first_to_differ
-from rewrite.verify.port_pairing import Group, Pairing, kind_of
+from rewrite.verify.port_pairing import Group, Pairing
 from rewrite.verify.versions import Version
 
 if TYPE_CHECKING:
@@ -25,10 +26,13 @@ if TYPE_CHECKING:
 _SCALES = (1.0, 8.0)  # of the inputs; the second reaches a clip, such as relu6's
 _OPEN_SIZE = 5
 _TOLERANCE = {"output": 1e-4, "state": 1e-4, "gradient": 2e-3}
-_NOT_COMPARED = "across versions, losses and optimizers are not compared"
 
 
 class _Unknown(Exception):
+    pass
+
+
+class _NoOutput(Exception):
     pass
 
 
@@ -66,6 +70,7 @@ class _Ports:
         offered = self.old.description["inputs"]
         self.new = _Side(new, _asked(new, {"offered": offered, "is_raw": is_raw}))
         self.sides = (self.old, self.new)
+        self.are_graphs = all(side.description["is_graph"] for side in self.sides)
         self.groups = port_pairing.weight_groups(self.old.weights, self.new.weights)
         self.unpaired = [group for group in self.groups if len(group[0]) != len(group[1])]
         self.counts = (0, 0)
@@ -86,10 +91,13 @@ class _Ports:
             raise _Unknown(f"the inputs cannot be paired: {was} and {now}")
         first: tuple[Pairing, Difference] | None = None
         for pairing in port_pairing.pairings(self.groups, inputs):
-            if not (parting := next(self._partings(pairing), None)):
-                return self._verdict(pairing, [])
-            first = first or (pairing, parting)
-        if not first or port_pairing.count(self.groups, inputs) > port_pairing.MOST_TRIED:
+            with suppress(_NoOutput):  # labels were taken for an input
+                if not (parting := next(self._partings(pairing), None)):
+                    return self._verdict(pairing, [])
+                first = first or (pairing, parting)
+        if not first:
+            raise _Unknown("no output of the old model follows from the new one's inputs")
+        if port_pairing.count(self.groups, inputs) > port_pairing.MOST_TRIED:
             raise _Unknown("too many weights are alike to be paired for certain")
         return self._verdict(first[0], [first[1]])
 
@@ -156,6 +164,7 @@ class _Ports:
                 "inputs": given,
                 "is_training": is_training,
                 "scale": scale,
+                "with_losses": self.are_graphs,
                 "outputs": None,
             }
             for own, given in zip(seeds, fed, strict=True)
@@ -176,7 +185,9 @@ class _Ports:
     def _tried(self, pairing: Pairing, trials: list[Trial]) -> Iterator[Difference]:
         versions, when = [s.version for s in self.sides], " in training" * trials[0]["is_training"]
         was, now = (_asked(v, dict(trial)) for v, trial in zip(versions, trials, strict=True))
-        if not was["outputs"] or not all(isfinite(moments[0]) for moments in was["outputs"]):
+        if not was["outputs"]:
+            raise _NoOutput
+        if not all(isfinite(moments[0]) for moments in was["outputs"]):
             raise _Unknown("made-up inputs give the old model no finite output")
         chosen = _matched(was["outputs"], now["outputs"], self.new.description["is_graph"])
         if not chosen:
@@ -243,7 +254,8 @@ class _Ports:
         )
 
     def _verdict(self, pairing: Pairing, found: list[Difference]) -> Comparison:
-        notes, old, new = [_NOT_COMPARED], self.old.weights, self.new.weights
+        old, new = self.old.weights, self.new.weights
+        notes = [f"{'' if self.are_graphs else 'losses and '}optimizers were not compared"]
         for now, was in sorted(pairing.weights.items()):
             if old[was]["trainable"] != new[now]["trainable"]:
                 state = "now" if new[now]["trainable"] else "no longer"
@@ -260,7 +272,7 @@ class _Ports:
             state = "is new" if self.new.description["draws"] else "is gone"
             found.append(Difference(Kind.OPERATION, f"dropout, or other noise, {state}"))
         elif self.old.description["draws"] and True not in self.old.description["modes"]:
-            notes.append("the rate of dropout is fed, and was not compared")
+            notes.append("the old program never fed its rate of dropout, so that was not compared")
         if found:
             return Comparison(
                 Likeness.DIFFERENT, "they were given equal weights", tuple(found), tuple(notes)
@@ -272,7 +284,7 @@ class _Ports:
 
     def _name_maps(self, pairing: Pairing) -> tuple[NameMap, ...]:
         """Only a graph's variables are saved by name."""
-        if not all(side.description["is_graph"] for side in self.sides):
+        if not self.are_graphs:
             return ()
         names = {
             self.new.weights[b]["node"]: self.old.weights[a]["node"]
@@ -309,7 +321,7 @@ def _starts_otherwise(was: PortWeight, now: PortWeight) -> bool:
     if not was["start"] or not now["start"]:
         return False
     (mean, spread, size), (other_mean, other_spread, _) = was["start"], now["start"]
-    is_drawn = len(kind_of(was)[0]) > 1 or not was["cell"]  # type: ignore[index]
+    is_drawn = len(was["shape"]) > 1 or not was["cell"]
     room = 6 * max(spread, other_spread) / sqrt(size) * is_drawn + 1e-6
     return abs(mean - other_mean) > room or abs(spread - other_spread) > room
 

@@ -88,3 +88,16 @@ def test_a_report_replaces_no_other_file(tmp_path):
     for words in (("--report", "README.md"), ("--report", "out", "--name-map", "./out")):
         assert reusefix(tmp_path, "fix", *words).returncode == 2
     assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_a_large_model_is_folded_and_filtered(tmp_path):
+    blocks = 'for n in range(30):\n    tf.layers.dense(a, 2, name="deep/block_%d" % n)\n'
+    write(tmp_path, main=MODEL + blocks)
+    folded, expanded, shared, scoped = (
+        reusefix(tmp_path, "graph", *words).out
+        for words in ((), ["--expand"], ["--shared"], ["--scope", "deep/block_7"])
+    )
+    assert "block_0 … block_29 (30 alike)" in folded and folded.count("COLLIDES") == 2
+    assert (folded.count("kernel"), expanded.count("kernel")) == (2, 31)
+    assert "embed" in shared and "scale" in shared and "block" not in shared
+    assert scoped.count("kernel") == 1 and "block_7" in scoped

@@ -109,14 +109,17 @@ class GraphSide(Side):
         with self._session() as session:
             starts = [_if_possible(session, v.initializer.inputs[1]) for v in self.variables]
         flags = [switch for switch in self.switches if switch.dtype.is_bool]
-        has_rate = any(
-            switch.dtype.is_floating and self._is_a_rate(switch) for switch in self.switches
-        )
-        trains = bool(self._updates()) or (bool(self.draws) and not has_rate)
+        rates = [switch for switch in self.switches if self._is_a_rate(switch)]
+        if not all(self._fed(rate) - {0, 1} for rate in rates):
+            modes = [False]
+        elif flags or (rates and not self._updates()):
+            modes = [False, True]
+        else:
+            modes = [bool(self._updates() or self.draws)]
         return {
             "inputs": [(t.get_shape().as_list(), t.dtype.name) for t in self.inputs],
             "weights": self.weights(starts),
-            "modes": [False, True] if flags and not has_rate else [trains and not flags],
+            "modes": modes,
             "draws": bool(self.draws),
             "is_graph": True,
         }
@@ -124,9 +127,23 @@ class GraphSide(Side):
     def _is_a_rate(self, switch):
         # type: (Any) -> bool
         """Of dropout. A learning rate is read by the optimizer alone."""
-        return any("dropout" in user.name.lower() for user in switch.consumers()) or (
-            bool(self.draws) and any(self._part(user) == "model" for user in switch.consumers())
-        )
+        is_read = any(self._part(user) == "model" for user in switch.consumers())
+        return bool(switch.dtype.is_floating and self.draws and is_read)
+
+    def _fed(self, switch):
+        # type: (Any) -> set[float]
+        return set(self.hooks.sessions.settings.get(switch.name, ()))
+
+    def _setting(self, switch, is_training):
+        # type: (Any, bool) -> float | None
+        """What the program fed. A rate of dropout is 0 or 1 for inference, and else in training."""
+        fed = self._fed(switch)
+        is_off = self._is_a_rate(switch) and not is_training
+        if fed & {0, 1} if is_off else fed:
+            return min(fed & {0, 1} if is_off else fed - {0, 1} or fed)
+        if switch.op.type == "Placeholder":
+            return 0.0 if "keep" not in switch.name and "drop" in switch.name else 1.0
+        return None
 
     def _updates(self):
         # type: () -> list[Any]
@@ -137,14 +154,16 @@ class GraphSide(Side):
         ]
         return list(self.graph.get_collection("update_ops")) or in_place
 
-    def _outputs(self, allowed):
-        # type: (int) -> list[Any]
+    def _outputs(self, allowed, with_losses):
+        # type: (int, bool) -> list[Any]
         """What is computed from the `allowed` inputs, and goes on only into losses or nowhere.
 
-        All that one call of the user's adds counts as one step.
+        All that one call of the user's adds counts as one step. Against another graph, the
+        losses are outputs themselves.
         """
 
-        losses = self._reconstruction() if allowed + 1 == 1 << len(self.inputs) else set()
+        has_no_labels = allowed + 1 == 1 << len(self.inputs) and not with_losses
+        losses = self._reconstruction() if has_no_labels else set()
 
         def is_inside(op):
             # type: (Any) -> bool
@@ -157,7 +176,8 @@ class GraphSide(Side):
         results = {}
         for node, ops in calls.items():
             is_whole = all(is_inside(op) or not self.positions.of(op)[0] & ~allowed for op in ops)
-            ends = [t for op in ops if is_inside(op) for t in op.outputs if self._is_a_result(t)]
+            ends = [t for op in ops if is_inside(op) for t in op.outputs]
+            ends = [tensor for tensor in ends if self._is_a_result(tensor, with_losses)]
             results[node] = [t for t in ends if self._leaves(t, node)] if is_whole else []
 
         def goes_on(user):
@@ -201,11 +221,11 @@ class GraphSide(Side):
             or (not users and tensor.op.type == "Exit")
         )
 
-    def _is_a_result(self, tensor):
-        # type: (Any) -> bool
-        op, rank = tensor.op, tensor.get_shape().ndims
+    def _is_a_result(self, tensor, may_be_scalar=False):
+        # type: (Any, bool) -> bool
+        op, is_sized = tensor.op, may_be_scalar or tensor.get_shape().ndims != 0
         is_open = op._control_flow_context is None or op.type == "Exit"
-        return bool(tensor.dtype.is_floating and rank != 0 and is_open and op.type != "Switch")
+        return bool(tensor.dtype.is_floating and is_sized and is_open and op.type != "Switch")
 
     def _penalties(self):
         # type: () -> list[Any]
@@ -218,23 +238,22 @@ class GraphSide(Side):
 
     def _feeds(self, trial):
         # type: (Trial) -> dict[Any, Any]
-        feeds = {}
+        feeds = {}  # type: dict[Any, Any]
         for tensor, given in zip(self.inputs, trial["inputs"]):
             if given:
                 feeds[tensor] = values.given(given[0], given[1], tensor.dtype.name, trial["scale"])
         for switch in self.switches:
             if switch.dtype.is_bool:
                 feeds[switch] = trial["is_training"]
-            elif switch.dtype.is_floating and switch.op.type == "Placeholder":
-                is_dropped = "keep" not in switch.name and "drop" in switch.name
-                feeds[switch] = 0.0 if is_dropped else 1.0
-        return feeds
+            elif switch.dtype.is_floating:
+                feeds[switch] = self._setting(switch, trial["is_training"])
+        return {tensor: value for tensor, value in feeds.items() if value is not None}
 
     def run(self, trial):
         # type: (Trial) -> TrialResult
         tf, feeds = self.tf, self._feeds(trial)
         allowed = sum(1 << number for number, given in enumerate(trial["inputs"]) if given)
-        outputs, chosen = self._outputs(allowed), trial["outputs"]
+        outputs, chosen = self._outputs(allowed, trial["with_losses"]), trial["outputs"]
         with self.graph.as_default(), self._session() as session:
             for variable, value in self.made_up(trial):
                 session.run(variable.initializer, {variable.initializer.inputs[1]: value})

@@ -42,7 +42,7 @@ class TensorflowHooks(object):
         shortcuts.install(lambda: recorder.active)
         self.cells = Cells(recorder, self.node_of)
         self.variables = Variables(recorder, self.cells, self.graph_id)
-        Sessions(recorder, self.node_of)
+        self.sessions = Sessions(recorder, self.node_of)
         graph = _module("framework.ops").Graph
         around(graph, "_add_op", self._add_op)
         around(graph, "get_collection", self._get_collection)

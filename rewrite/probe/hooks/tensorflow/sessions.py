@@ -4,6 +4,7 @@ from __future__ import absolute_import
 
 import errno
 import importlib
+import numbers
 import os
 
 from ... import pace
@@ -28,6 +29,7 @@ class Sessions(object):
         # type: (Recorder, Callable[[Any], list[int]]) -> None
         self.recorder, self.node_of = recorder, node_of
         self.results = {}  # type: dict[Any, tuple[int, Any]]
+        self.settings = {}  # type: dict[str, set[float]]
         self._saving = 0
         self._saved = {}  # type: dict[str, set[str]]
         self._judged = {}  # type: dict[Any, int]
@@ -116,11 +118,11 @@ class Sessions(object):
             return _pretend_to_save(*feed_dict.values()) if feed_dict else 1
         flat = flatten(fetches)
         operations = [op for op in map(operation_of, flat) if op is not None]
-        fed = (
-            sorted(_size(value) for value in (feed_dict or {}).values())
-            if isinstance(feed_dict, dict)
-            else []
-        )
+        feeds = feed_dict if isinstance(feed_dict, dict) else {}
+        fed = sorted(map(_size, feeds.values()))
+        for key, value in feeds.items():
+            if isinstance(value, numbers.Real):  # such as a rate of dropout, which `compare` needs
+                self.settings.setdefault(str(getattr(key, "name", key)), set()).add(float(value))
         signature = (
             session,
             type(fetches),

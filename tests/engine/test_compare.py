@@ -1,0 +1,146 @@
+"""`compare` on one framework, and across a port."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from rewrite import api
+from tests import mutants
+from tests.support import TF1, Fixture, reusefix, write
+
+TOWERS = """
+import tensorflow as tf
+def tower(x, name, reuse):
+    with tf.variable_scope(name, reuse=reuse):
+        hidden = tf.layers.dense(x, 5, tf.nn.relu, name="hidden")
+        return tf.layers.dense(hidden, 3, name="out")
+a, b = (tf.placeholder(tf.float32, [None, 4]) for _ in range(2))
+distance = tf.reduce_sum(tf.square(tower(a, "tower", False) - tower(b, "tower", True)), 1)
+"""
+CHANGES = {
+    "renamed": ('"hidden"', '"first"'),
+    "untied": ('"tower", True', '"twin", False'),
+    "resized": ("hidden, 3", "hidden, 2"),
+    "training": ('name="out"', 'name="out", trainable=False'),
+    "dropped": ('name="out"', 'name="out", use_bias=False'),
+    "operation": ("nn.relu", "nn.elu"),
+    "initializer": ('name="out"', 'name="out", bias_initializer=tf.ones_initializer()'),
+    "regularizer": ('name="out"', 'name="out", kernel_regularizer=tf.nn.l2_loss'),
+}
+RECURRENT = """
+import numpy as np, tensorflow as tf
+ids, y = tf.placeholder(tf.int32, [None, 6]), tf.placeholder(tf.float32, [None, 2])
+keep, training = tf.placeholder(tf.float32, []), tf.placeholder(tf.bool, [])
+x = tf.nn.embedding_lookup(tf.get_variable("table", [9, 3]), ids)
+x, _ = tf.nn.dynamic_rnn(tf.nn.rnn_cell.LSTMCell(4), x, dtype=tf.float32, scope="lower")
+_, x = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(5), x, dtype=tf.float32, scope="upper")
+x = tf.layers.batch_normalization(x, epsilon=1e-5, training=training)
+loss = tf.losses.mean_squared_error(y, tf.layers.dense(tf.nn.dropout(x, keep), 2, name="head"))
+with tf.Session() as session:
+    session.run(tf.global_variables_initializer())
+    session.run(loss, {ids: np.ones((2, 6)), y: np.ones((2, 2)), keep: 0.75, training: True})
+"""
+PORTED = """
+import keras
+from keras import layers
+model = keras.Sequential([
+    keras.Input([6], dtype="int32"), layers.Embedding(9, 3), layers.LSTM(4, return_sequences=True),
+    layers.GRU(5, reset_after=False), layers.BatchNormalization(epsilon=1e-5),
+    layers.Dropout(0.25), layers.Dense(2),
+])
+"""
+MODULE = """
+import tensorflow as tf
+class Twins(tf.Module):
+    def __init__(self):
+        start = tf.keras.initializers.GlorotUniform()
+        self.w, self.b = tf.Variable(start([4, 5])), tf.Variable(tf.zeros([5]))
+        self.v, self.c = tf.Variable(start([5, 3])), tf.Variable(tf.zeros([3]))
+    def tower(self, x):
+        return tf.nn.relu(x @ self.w + self.b) @ self.v + self.c
+    def __call__(self, a, b):
+        return tf.reduce_sum(tf.square(self.tower(a) - self.tower(b)), 1)
+twins = Twins()
+"""
+ON_2 = "import tensorflow.compat.v1 as tf\ntf.disable_eager_execution()\n"
+REGRESSION = """
+x, y = (tf.placeholder(tf.float32, [None, 4]) for _ in range(2))
+guess = tf.tanh(tf.matmul(x, tf.get_variable("w", [4, 4])))
+tf.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(guess - y)))
+"""
+
+
+def compared(folder, old, new, python=TF1):
+    for name, text in (("old", old), ("new", new)):
+        (folder / name).mkdir()
+        write(folder / name, main=text)
+    options = api.Options(python=python, run=["main.py"])
+    return api.compare(folder / "old", folder / "new", options, old_python=TF1)
+
+
+@pytest.mark.parametrize("kind", CHANGES)
+def test_a_difference_is_named_with_its_line(kind, tmp_path, warm):
+    found = compared(tmp_path, TOWERS, TOWERS.replace(*CHANGES[kind]))
+    assert found.verdict == ("same" if kind == "renamed" else "different")
+    first = found.differences[0]
+    assert (first.kind, (first.old or first.new).line in (4, 5)) == (kind, True)
+
+
+@pytest.mark.parametrize("name", ["tf-gan-real-fake", "mx-mean-variance-silent"])
+def test_a_repair_is_told_from_its_mutants(name, builders):
+    results = list(mutants.compare_trial(Fixture(name), builders))
+    assert {is_same for _, is_same, _ in results} == {True, False}
+    assert [kind for kind, is_same, is_told in results if is_same != is_told] == []
+
+
+def test_a_git_revision_and_the_name_map(tmp_path):
+    write(tmp_path, main=TOWERS)
+    for words in ("init -q", "add .", "-c user.name=a -c user.email=a@b commit -qm first"):
+        subprocess.run(["git", *words.split()], cwd=tmp_path, check=True)
+    write(tmp_path, main=TOWERS.replace(*CHANGES["renamed"]))
+    words = ("--python", TF1, "--name-map", "names.json", "--format", "json")
+    done = reusefix(tmp_path, "compare", "HEAD", ".", *words)
+    assert done.returncode == 0
+    assert json.loads(done.out)["differences"][0]["old"]["path"] == "HEAD:main.py"
+    assert "tower/hidden/kernel" in (tmp_path / "names.json").read_text()
+    missing = reusefix(tmp_path, "compare", "v9", ".")
+    assert missing.returncode == 2 and "neither a folder nor a git revision" in missing.err
+
+
+def test_a_program_that_stops_is_not_the_same(tmp_path, warm):
+    found = compared(tmp_path, TOWERS, TOWERS + "raise KeyError('x')\n")
+    assert found.verdict == "unknown" and "KeyError" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (("", ""), None),
+        (("reset_after=False", "reset_after=True"), "reset_after=False"),
+        (("LSTM(4,", "LSTM(4, unit_forget_bias=False,"), "forget bias"),
+        (("epsilon=1e-5", ""), "batch_normalization/gamma"),
+        (("epsilon=1e-5", "epsilon=1e-5, momentum=0.9"), "momentum"),
+        (("0.25", "0.75"), "in training"),
+    ],
+)
+def test_the_traps_of_a_port_to_keras(change, said, tmp_path, warm):
+    found = compared(tmp_path, RECURRENT, PORTED.replace(*change), sys.executable)
+    assert found.verdict == ("different" if said else "same"), found
+    assert not said or said in " ".join(difference.message for difference in found.differences)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        (TOWERS, MODULE, "same"),
+        (TOWERS, MODULE.replace("relu", "relu6"), "different"),
+        (ON_2 + REGRESSION, ON_2 + REGRESSION, "same"),
+        (ON_2 + REGRESSION, ON_2 + REGRESSION.replace("square", "abs"), "different"),
+        (ON_2 + REGRESSION, ON_2 + REGRESSION.replace("reduce_mean", "reduce_sum"), "different"),
+    ],
+    ids=["module", "module with a clip", "compat.v1", "another loss", "another reduction"],
+)
+def test_other_ports(old, new, verdict, tmp_path, warm):
+    assert compared(tmp_path, old, new, sys.executable).verdict == verdict
