@@ -13,9 +13,7 @@ PINS = (
     "tensor2tensor==1.15.7 tf-slim==1.1.0 stable-baselines==2.10.2 texar==0.2.4 tflearn==0.5.0 "
     "OpenNMT-tf==1.25.3 tensorpack==0.11 dm-sonnet==1.36 sockeye==1.18.106 gluoncv==0.10.5.post0"
 ).split()
-KERAS_PINS = (
-    "keras-tcn==3.5.7 keras-unet-collection==0.1.13 keras-self-attention==0.51.0 vit-keras==0.2.0"
-).split()
+KERAS_PINS = ("keras-unet-collection==0.1.13 keras-self-attention==0.51.0 vit-keras==0.2.0").split()
 PINS += KERAS_PINS
 CORPUS = Path(__file__).resolve().parent.parent / ".cache" / "corpus"
 ACCEPTED = Path(__file__).with_name("corpus-findings.txt")

@@ -32,6 +32,7 @@ from codemods.slicing import HoistTarget, satisfy
 from codemods.standalone import (
     attribute_stores,
     condition_of,
+    is_set_in,
     require_no_argument,
     require_settled,
     set_from_outside,
@@ -179,7 +180,9 @@ def to_owner(
         shape = list(parameters(builder))[1] if builder else _SHAPE
         made = in_terms_of_shape(made, arguments[0], shape)
     require_no_argument(made, arguments)
-    require_settled(code, made, method)
+    if method.name.value == "call" and is_set_in(_method(owner, "build"), made):
+        home = "build"
+    require_settled(code, made, method, ("__init__", home))
     condition = condition_of(code, target.call, method, made)
     read = cst.Tuple([cst.Element(part) for part in (made, condition) if part])
     if home == "__init__" and (changed := set_from_outside(code, read, owner)):

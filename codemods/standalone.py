@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import pairwise, takewhile
 from operator import is_not
@@ -108,8 +108,15 @@ def set_from_outside(code: Code, node: Node, owner: cst.ClassDef) -> str | None:
     return None
 
 
-def require_settled(code: Code, expression: Expression, place: Statement) -> None:
-    """No attribute that it reads is set outside a constructor, and no name after `place`."""
+def is_set_in(method: cst.FunctionDef | None, expression: Expression) -> bool:
+    read = set(map(dotted, walk(expression, cst.Attribute)))
+    return bool(method and read.intersection(map(dotted, stores(method))))
+
+
+def require_settled(
+    code: Code, expression: Expression, place: Statement, setters: Sequence[str] = ("__init__",)
+) -> None:
+    """No attribute that it reads is set outside the `setters`, and no name after `place`."""
     read = {attribute.attr.value for attribute in walk(expression, cst.Attribute)}
     names = set() if isinstance(code.holder(place), cst.ClassDef) else free_names(expression)
     for store in stores(code.file(place).module):
@@ -120,7 +127,7 @@ def require_settled(code: Code, expression: Expression, place: Statement) -> Non
                 is_settled = not is_later
             else:
                 is_settled = isinstance(store, cst.Name) or bool(
-                    setter and setter.name.value == "__init__"
+                    setter and setter.name.value in setters
                 )
             if not is_settled:
                 raise Declined(f"making it reads `{name}`, which line {code.line(store)} sets")

@@ -10,7 +10,7 @@ from typing import Any
 from rewrite.analysis.branches import join
 from rewrite.analysis.interpreter import Env, Interpreter, OutOfSteps
 from rewrite.analysis.summaries import summarised
-from rewrite.analysis.values import CONSTANTS, Args, Seq, Table, Unknown, Value, fresh_token
+from rewrite.analysis.values import CONSTANTS, Args, Raised, Seq, Table, Unknown, Value, fresh_token
 
 MAX_CALL_DEPTH = 40
 MAX_RECURSION = 2
@@ -89,6 +89,9 @@ class Function(Value):
                 return m.evaluate(node.body, env)
             if m.execute(node.body, env) is None:
                 env.returns.append(None)
+        except Raised:
+            if not env.returns:  # or else it has returned, under a condition that is not known
+                raise
         except OutOfSteps:
             m.record.entered.discard(node)  # the rest of it is still to have its turn
             if m.budget.floor == floor:

@@ -196,11 +196,17 @@ _WEIGHTLESS = (
     "ELU Flatten GlobalAveragePooling1D GlobalAveragePooling2D GlobalMaxPooling1D Lambda Layer "
     "GlobalMaxPooling2D LeakyReLU MaxPool2D MaxPooling1D MaxPooling2D MaxPooling3D Multiply ReLU "
     "Permute RepeatVector Reshape Softmax Subtract UpSampling1D UpSampling2D ZeroPadding2D Input "
-    "Bidirectional TimeDistributed RNN add concatenate multiply"
+    "Bidirectional TimeDistributed RNN"
 )
+# Each constructs the layer of its name, and calls it.
+MERGES = ("add", "average", "concatenate", "dot", "maximum", "minimum", "multiply", "subtract")
 KERAS_EXPORTS = {
     "": {"Model", SEQUENTIAL, "Input", "layers", "models", "optimizers"},
-    ".layers": {*_WEIGHTLESS.split(), *(row.removeprefix("keras.") for row in KERAS_LAYERS)},
+    ".layers": {
+        *_WEIGHTLESS.split(),
+        *MERGES,
+        *(row.removeprefix("keras.") for row in KERAS_LAYERS),
+    },
     ".models": {"Model", SEQUENTIAL},
     ".optimizers": {"Adam", "AdamW", "SGD", "RMSprop", "Adagrad", "Adadelta", "Nadam", "Adamax"},
 }

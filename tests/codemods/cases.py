@@ -214,6 +214,14 @@ CASES = {
               def call(self, x):
         -         return Dense(x.shape[-1], name="x.shape")(x)
         +         return self.dense(x)"""),
+    "a layer that reads what build sets moves there": case(to_owner, """
+          class Net:
+              def build(self, shape):
+                  self.size = shape[-1]
+        +         self.dense = Dense(self.size)
+              def call(self, x):
+        -         return Dense(self.size)(x)
+        +         return self.dense(x)"""),
     "a variable is made at its first use": case(lambda p, e: attributes.at_first_use(e, p.target("Variable")), """
           class Net:
               def __init__(self):

@@ -111,3 +111,21 @@ def test_a_cell_in_scopes_that_share_by_reuse_is_constructed_in_each(tmp_path):
         assert len(tf.trainable_variables()) == 8
     """)  # fmt: skip
     assert "            cell = tf.nn.rnn_cell.GRUCell(self.size)\n" in text
+
+
+def test_a_merge_function_with_a_fixed_name_after_a_check_that_may_raise(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import keras
+
+        def checked(sizes):
+            if all(size > 0 for size in sizes):
+                return sizes
+            raise ValueError(sizes)
+
+        def block(x, name):
+            return keras.layers.add([x, keras.layers.Dense(3, name=name + "_dense")(x)], name="sum")
+
+        x = keras.Input(checked((3,)))
+        keras.Model(x, block(block(x, "first"), "second"))
+    """)  # fmt: skip
+    assert 'name=name + "_sum"' in text

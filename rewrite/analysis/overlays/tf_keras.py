@@ -339,6 +339,10 @@ def construct(m: Interpreter, dotted: str, args: Args) -> Value | None:
         network.name, network.variables = name.lower(), ("kernel",)
         network.declare(m, "layer", args, shape=(), trainable=True)
         return network
+    if "layers" in modules and name in table.MERGES and "name" in args.keywords:
+        merge = Layer(m, f"keras.{name.title()}")
+        merge.initialise(m, Args([], args.keywords))
+        return merge.call(m, Args([args.get("inputs", 0)]))  # type: ignore[no-any-return]
     if not name[:1].isupper() or name in _INPUTS:
         return m.tensor(NodeKind.INPUT) if name in _INPUTS else None
     if "optimizers" in modules and "schedules" not in modules:

@@ -28,6 +28,7 @@ OPTIMIZERS = (
 )
 _BACKENDS = ("tf_keras.src.backend", "keras.src.legacy.backend")
 _APPLICATIONS = r"(tf_)?keras\.src\.applications\.\w+$"
+_MERGES = "keras.src.layers.merging."
 _PACKAGES = ("keras", "tf_keras")
 _METRIC = "keras.src.metrics.metric.Metric"
 _KERAS_VARIABLE = "keras.src.backend.common.variables.Variable"
@@ -176,6 +177,12 @@ class Objects(object):
             own, library = (
                 self.recorder.position.split() if self.callbacks.is_watched() else ([], [])
             )
+            if (
+                library
+                and kwargs.get("name")
+                and _MERGES in library[0].f_globals.get("__name__", "")
+            ):
+                library = library[1:]  # `concatenate(…, name=…)` stands for a constructor
             if not own or any(frame.f_code.co_name != "__new__" for frame in library):
                 return make()
             given = library[0].f_locals if library else {"args": args, "kwargs": kwargs}
