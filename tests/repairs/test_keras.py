@@ -129,3 +129,19 @@ def test_a_merge_function_with_a_fixed_name_after_a_check_that_may_raise(tmp_pat
         keras.Model(x, block(block(x, "first"), "second"))
     """)  # fmt: skip
     assert 'name=name + "_sum"' in text
+
+
+def test_a_regulariser_that_one_batch_runs_only_once(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import numpy as np
+        import tf_keras as keras
+        from tf_keras import backend as K
+
+        def orthogonal(w):
+            return K.sum(K.square(K.dot(K.transpose(w), w) - K.eye(2)))
+
+        model = keras.Sequential([keras.layers.Dense(2, kernel_regularizer=orthogonal)])
+        model.compile("sgd", "mse")
+        model.train_on_batch(np.ones((2, 3)), np.ones((2, 2)))
+    """)  # fmt: skip
+    assert "K.eye" not in text

@@ -47,6 +47,8 @@ class Callbacks(object):
         for module, name in _TRAINERS:
             for method in ("fit", "evaluate") if module in sys.modules else ():
                 around(getattr(sys.modules[module], name, None), method, self._briefly)
+            if module in sys.modules:
+                around(getattr(sys.modules[module], name, None), "train_on_batch", self._one_batch)
 
     def _call(self, original, function, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any
@@ -145,6 +147,17 @@ class Callbacks(object):
         # type: (Callable[..., Any]) -> Any
         is_own = self.stack and not self.recorder.position.split()[1]
         return _Outside(self, original()) if is_own else original()
+
+    def _one_batch(self, original, model, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        """Keras's own step could not be repeated: its iterator is used up."""
+
+        def step():
+            # type: () -> Any
+            return original(model, *args, **kwargs)
+
+        holder = getattr(model, "optimizer", None)
+        return self.noting(holder, step, step) if holder and self.is_watched() else step()
 
     def _briefly(self, original, model, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any
