@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
@@ -24,6 +25,8 @@ from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace, readable
 from rewrite.source.syntax import last_name, parameters_of
 
+# A leak shows only far into the callees, and their layers' names meet only in a `Model`.
+_SHOWS_DEEP_FAULTS = re.compile(r"reuse_variables|\bModel\(")
 SCRIPT_STEPS = 200_000
 FUNCTION_STEPS = 50_000
 SHALLOW_STEPS = 80
@@ -43,7 +46,7 @@ class FileAnalysis:
         self.entered: set[ast.AST] = set()
         self.called_under_reuse: set[tuple[str, int]] = set()
         self.root_lines: dict[str, int] = {}
-        self._switching: set[int] = set()  # a leak shows only far into the callees
+        self._run_in_full: set[int] = set()
         self._is_exhaustive = False
 
     def traces(self, is_suspect: Callable[[Trace], bool]) -> Iterator[Trace]:
@@ -52,7 +55,7 @@ class FileAnalysis:
         """
         yield from self.scripts()
         for name in self.functions(self._may_hold_a_fault):
-            if self.root_lines[name] in self._switching or self._looks_wrong(name, is_suspect):
+            if self.root_lines[name] in self._run_in_full or self._looks_wrong(name, is_suspect):
                 yield trace_of(self._run_function(name, shallow=0), function=name)
 
     def scripts(self) -> Iterator[Trace]:
@@ -183,8 +186,8 @@ class FileAnalysis:
         return self._run(m, start)
 
     def _may_hold_a_fault(self, function: ast.FunctionDef) -> bool:
-        if "reuse_variables" in self._text(function):
-            self._switching.add(function.lineno)
+        if _SHOWS_DEEP_FAULTS.search(self._text(function)):
+            self._run_in_full.add(function.lineno)
         is_traced = "function" in map(last_name, function.decorator_list)
         if _is_a_loss(function) or serves(function):
             return True

@@ -145,3 +145,25 @@ def test_a_regulariser_that_one_batch_runs_only_once(tmp_path):
         model.train_on_batch(np.ones((2, 3)), np.ones((2, 2)))
     """)  # fmt: skip
     assert "K.eye" not in text
+
+
+def test_a_name_that_collides_far_below_the_function_with_the_model(tmp_path):
+    assert_marked(tmp_path, blocks="""
+        import keras
+
+        def stack(x, name):
+            for n in range(8):
+                x = keras.layers.Dense(4, name=f"{name}_{n}")(x)
+            return x
+
+        def gate(x, name):
+            near = keras.layers.Dense(4, name=name + "_project")(x)
+            return keras.layers.Dense(2, name=name + "_project")(near)  # RF112 separate
+
+        def body(x):
+            return gate(stack(stack(x, "fine"), "coarse"), "gate")
+
+        def build(shape):
+            x = keras.Input(shape)
+            return keras.Model(x, keras.layers.Dense(1)(body(x)))
+    """)  # fmt: skip
