@@ -16,9 +16,7 @@ from rewrite.model.trace import REFUSED, Outcome, Trace
 from rewrite.repairs.context import Fix, RepairContext
 from rewrite.source import diff
 from rewrite.source.file import UnreadableError
-from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
-from rewrite.verify import selections
 from rewrite.verify.counting import count, expected_count
 
 Candidate = tuple[Fix, Workspace]
@@ -45,21 +43,11 @@ def candidates(
     project: Project, workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]
 ) -> Iterator[Candidate]:
     for fix in fixes(workspace, diagnostic, reasons):
-        if fix.renames_first and (lookup := _lookup_of_the_first(workspace, diagnostic)):
-            reasons.append(lookup)
-            continue
         try:
             if repaired := harmless(project, workspace, [diagnostic], fix.edits, reasons):
                 yield fix, repaired
         except UnreadableError as error:
             reasons.append(f"the edit cannot be made: {error}")
-
-
-def _lookup_of_the_first(workspace: Workspace, diagnostic: Diagnostic) -> str | None:
-    """The verifier would find it too, but only after two builds."""
-    names = set(diagnostic.violation.names)
-    first = sorted(a.name for a in diagnostic.expectation(workspace).may_rename_first)
-    return selections.lookup_of(filter(names.__contains__, first), names, Usage(workspace))
 
 
 def harmless(

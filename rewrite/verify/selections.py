@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from rewrite.frameworks import mxnet, tensorflow
@@ -32,11 +32,7 @@ def objection(names: Sequence[tuple[str, str]], before: Trace, workspace: Worksp
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
     kept, holders = {new for _, new in names}, dict(reversed(names))
     # A name belongs to the first variable that has it, even if another takes it afterwards.
-    return lookup_of((old for old, _ in changed if holders[old] != old), kept, usage)
-
-
-def lookup_of(renamed: Iterable[str], kept: set[str], usage: Usage) -> str | None:
-    for old in dict.fromkeys(renamed):
+    for old in dict.fromkeys(old for old, _ in changed if holders[old] != old):
         for syntax in usage.matching(rf"""['"]{re.escape(old.partition("/")[0])}[/:'"]"""):
             for node, text in _texts(syntax.file.tree):
                 if _is_lost(text, old, kept):
