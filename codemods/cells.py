@@ -11,6 +11,7 @@ from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor, detached, printed
 from codemods.core.imports import add_import, imported
+from codemods.core.lists import broken_before_for, fits
 from codemods.core.names import fresh, identifiers, substituted
 from codemods.core.nodes import (
     Declined,
@@ -60,7 +61,10 @@ def _renew(
         if keeps_one:
             template = "[{item}] + [{each} for _ in range({count} - 1)]"
             count = term(count)
-        editor.replace(product, build.expression(template, item=item, each=each, count=count))
+        new = build.expression(template, item=item, each=each, count=count)
+        if isinstance(new, cst.ListComp) and not fits(editor.code, {product: new}):
+            new = broken_before_for(editor.code, product, new)
+        editor.replace(product, new)
     else:
         editor.replace(use, construction)
 
@@ -177,7 +181,12 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
     if not kept and len(renewed) == 1 and _move_into_loop(editor, chain, renewed[0]):
         return
     inlined = {name: value for name in results if (value := chain.inlined(name))}
-    if len(inlined) == len(results):
+    in_place = {n: inlined.get(dotted(n), n) for n in renewed if not _repetition(code, n)}
+    is_short = len(results) > 1 or kept - results or fits(code, in_place)  # or no factory can serve
+    if inlined and kept and not (is_short or repeated or renewed[1:]):
+        _name_the_second(editor, renewed[0], inlined[min(results)])
+        return
+    if len(inlined) == len(results) and is_short:
         for statement in () if kept else chain.assignments:
             editor.remove(statement)
     else:
@@ -189,6 +198,15 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
     )
     for node in renewed:
         _renew(editor, node, inlined[dotted(node)], is_needed and len(passed) == 1)
+
+
+def _name_the_second(editor: Editor, use: Expression, construction: Expression) -> None:
+    code, name = editor.code, dotted(use).rpartition(".")[2]
+    call = next(a for a in (*code.ancestors(use), use) if isinstance(a, cst.Call) or a is use)
+    ending = "_bw" if "bidirectional" in last_name(call).lower() else "_2"
+    second = fresh(editor, code.scope(use), name + ending, f"cell {code.line(use)}")
+    editor.insert_before(code.statement(use), [build.assign(second, construction)])
+    editor.replace(use, build.name(second))
 
 
 def _move_into_loop(editor: Editor, chain: _Chain, use: Expression) -> bool:
@@ -231,8 +249,13 @@ def _define_factory(editor: Editor, chain: _Chain, results: set[str], kept: set[
         raise Declined("the cell is repeated under several names")
     if kept - results:
         raise Declined("a part of the wrapped cell is used on its own")
-    factory = fresh(editor, chain.scope, "make_cell", f"cell {editor.code.line(members[0])}")
-    body = [*map(detached, members), build.returning(min(results))]
+    (result,), value = results, value_of(members[-1])
+    name = result.rpartition(".")[2].strip("_")
+    title = f"make_{name}" if "cell" in name else "make_cell"
+    factory = fresh(editor, chain.scope, title, f"cell {editor.code.line(members[0])}")
+    body = [*map(detached, members), build.returning(result)]
+    if value and _names(members[-1]) == [result] and "\n" not in printed([value]):
+        body[-2:] = [body[-2].with_changes(body=[cst.Return(value)])]
     editor.insert_before(members[-1], [build.function(factory, (), body)], gap=1)
     for name in kept:
         editor.insert_before(members[-1], [build.assign(name, build.call(factory))])

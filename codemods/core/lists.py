@@ -1,14 +1,16 @@
-"""Argument and parameter lists, lengthened so that their layout carries on."""
+"""Lists of arguments, parameters and items, lengthened so that their layout carries on."""
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import libcst as cst
 
-from codemods.core.code import margin
+from codemods.core.code import Code, margin
 from codemods.core.editor import printed
-from codemods.core.nodes import Declined, walk
+from codemods.core.nodes import Declined, Expression, walk
 
 LINE_LENGTH = 100
 
@@ -83,3 +85,20 @@ def with_parameter(function: cst.FunctionDef, new: cst.Param, block: str) -> cst
     else:
         items = _appended(items, len(items), new, gap, "whitespace_after_param")
     return function.with_changes(params=spec.with_changes(**{field: items}))
+
+
+def fits(code: Code, changes: Mapping[Expression, Expression]) -> bool:
+    """Whether the lines stay short enough, with each expression in the place of its key."""
+    widths = Counter[int]()
+    for old, new in changes.items():
+        number = code.line(old)
+        widths.setdefault(number, len(code.file(old).printed.split("\n")[number - 1].rstrip()))
+        widths[number] += len(printed([new])) - len(printed([old]))
+    return all(width <= LINE_LENGTH for width in widths.values())
+
+
+def broken_before_for(code: Code, old: Expression, new: cst.ListComp) -> cst.ListComp:
+    """For a comprehension that takes the place of `old`."""
+    block, column = code.indent(old), code.file(old).positions[old].start.column
+    gap = _gap(block + " " * (column - len(block) + 1), block).whitespace_after
+    return new.with_changes(for_in=new.for_in.with_changes(whitespace_before=gap))

@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any
 
 from rewrite.analysis import operators
-from rewrite.analysis.classes import Class, Instance, Super
+from rewrite.analysis.classes import Class, Dictionary, Instance, Super
 from rewrite.analysis.containers import to_table
 from rewrite.analysis.external import External
 from rewrite.analysis.functions import Function
@@ -33,7 +33,7 @@ from rewrite.analysis.values import (
 )
 from rewrite.model.kinds import NodeKind
 
-_HANDLERS: dict[str, Handler] = {"dict": to_table}
+_HANDLERS: dict[str, Handler] = {}
 _TYPES: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool}
 
 
@@ -255,7 +255,7 @@ def _open(m: Interpreter, args: Args) -> Block:
     return Block(lambda body: body(Unknown()))
 
 
-@handles(_HANDLERS, "print super id any all round next filter")
+@handles(_HANDLERS, "print super locals id any all round next filter")
 def _harmless(m: Interpreter, args: Args) -> Unknown:
     return m.derived(args.values())
 
@@ -274,4 +274,12 @@ def _binding(kind: str) -> Handler:
 _HANDLERS.update(
     staticmethod=_binding("static"), classmethod=_binding("class"), property=_binding("property")
 )
+
+
+class _DictClass(Native):
+    def subclass(self, m: Interpreter, instance: Instance) -> Dictionary:
+        return Dictionary(instance)
+
+
 BUILTINS: dict[str, Any] = {name: Native(handler) for name, handler in _HANDLERS.items()}
+BUILTINS["dict"] = _DictClass(to_table)

@@ -9,7 +9,7 @@ from typing import Any
 
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Env, Interpreter
-from rewrite.analysis.values import ABSENT, Args, Bound, Native, Unknown, Value
+from rewrite.analysis.values import ABSENT, Args, Bound, Native, Table, Unknown, Value, key_of
 from rewrite.source.syntax import last_name
 
 
@@ -91,6 +91,26 @@ class Base(Value):
         return m.call(function, args)
 
 
+class Dictionary(Base):
+    """The entries of an instance whose class derives from `dict`, often to offer them by a dot."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance, self.table = instance, Table(open=True)
+
+    def forwards(self, method: str, name: str) -> bool:
+        is_ordinary = self.instance.defines(name) or hasattr(dict, name)
+        return not is_ordinary and isinstance(self.instance.of.find(method), Function)
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        if name == "__getitem__":
+            return Native(self._item)
+        return m.method(self.table, "update" if name == "__init__" else name)
+
+    def _item(self, m: Interpreter, args: Args) -> Any:
+        key = key_of(args.get("key", 0))
+        return self.table.entries[key] if key in self.table.entries else Unknown()
+
+
 class Instance(Value):
     def __init__(self, m: Interpreter, of: Class) -> None:
         self.of = of
@@ -119,9 +139,13 @@ class Instance(Value):
             return self.attributes[name]
         if name == "__dict__":
             return Unknown()
+        if isinstance(self.base, Dictionary) and self.base.forwards("__getattr__", name):
+            return m.call(self.member(m, "__getattr__"), Args([name]))
         return self.of if name == "__class__" else self.member(m, name)
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:
+        if isinstance(self.base, Dictionary) and self.base.forwards("__setattr__", name):
+            m.put(self.base.table.entries, name, value)
         m.put(self.attributes, name, value)
         if self.base:
             self.base.adopt(m, value)

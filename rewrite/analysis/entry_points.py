@@ -45,8 +45,7 @@ class FileAnalysis:
         self.path = path
         self.entered: set[ast.AST] = set()
         self.called_under_reuse: set[tuple[str, int]] = set()
-        self.root_lines: dict[str, int] = {}
-        self._run_in_full: set[int] = set()
+        self.roots: dict[str, ast.FunctionDef] = {}
         self._is_exhaustive = False
 
     def traces(self, is_suspect: Callable[[Trace], bool]) -> Iterator[Trace]:
@@ -55,7 +54,8 @@ class FileAnalysis:
         """
         yield from self.scripts()
         for name in self.functions(self._may_hold_a_fault):
-            if self.root_lines[name] in self._run_in_full or self._looks_wrong(name, is_suspect):
+            is_deep = _SHOWS_DEEP_FAULTS.search(self._text(self.roots[name]))
+            if is_deep or self._looks_wrong(name, is_suspect):
                 yield trace_of(self._run_function(name, shallow=0), function=name)
 
     def scripts(self) -> Iterator[Trace]:
@@ -67,14 +67,15 @@ class FileAnalysis:
         settings = [(flag, v) for flag, values in first.options.items() for v in values]
         counts = [(flag, value) for flag, value in settings if value == 2]
         others = [setting for setting in settings if setting[1] != 2]
+        outline = _outline_of(first)
         affordable = OTHER_SETTINGS_STEPS // (first.budget.spent + 1)
         if len(counts) > max(affordable, 1):  # few of them bear on the variables: try all at once
-            if _outline_of(self.run_script(dict(counts))) == _outline_of(first):
+            if _outline_of(self.run_script(dict(counts))) == outline:
                 counts = []
         most = min(MAX_OTHER_SETTINGS, max(affordable, len(counts)))
         for flag, value in (counts + others)[:most]:
             m = self.run_script({flag: value})
-            if m.record.nodes != first.record.nodes or _outline_of(m) != _outline_of(first):
+            if m.record.nodes != first.record.nodes or _outline_of(m) != outline:
                 yield trace_of(m, assumption=_setting(flag, value))
 
     def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
@@ -152,7 +153,7 @@ class FileAnalysis:
                 if isinstance(member, ast.FunctionDef) and member not in self.entered:
                     if is_wanted(member):
                         name = node.name if member is node else f"{node.name}.{member.name}"
-                        self.root_lines[name] = member.lineno
+                        self.roots[name] = member
                         yield name
 
     def run_function(self, name: str) -> Interpreter | None:
@@ -186,8 +187,6 @@ class FileAnalysis:
         return self._run(m, start)
 
     def _may_hold_a_fault(self, function: ast.FunctionDef) -> bool:
-        if _SHOWS_DEEP_FAULTS.search(self._text(function)):
-            self._run_in_full.add(function.lineno)
         is_traced = "function" in map(last_name, function.decorator_list)
         if _is_a_loss(function) or serves(function):
             return True

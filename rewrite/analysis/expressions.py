@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from rewrite.analysis import operators
+from rewrite.analysis import flags, operators
 from rewrite.analysis.branches import Question, either_value
 from rewrite.analysis.builtins import BUILTINS, super_of
 from rewrite.analysis.functions import Function
@@ -55,6 +55,8 @@ def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
     args = _arguments(m, node, env)
     if function is BUILTINS["super"]:
         return super_of(args, env)
+    if function is BUILTINS["locals"] and env.outer:
+        return Table(dict(env.names))
     path = m.path
     m.path = (*path, m.step(StepKind.CALL, node, env))
     m.budget.steps -= 1
@@ -163,6 +165,8 @@ def _compare(m: Interpreter, node: ast.Compare, env: Env) -> Any:
     for op, comparator in zip(node.ops, node.comparators, strict=True):
         right = m.evaluate(comparator, env)
         result = operators.compare(type(op), left, right)
+        if type(op) is ast.Eq:
+            flags.note_comparison(m, left, right)
         is_setting = type(left) is Unknown and type(right) is str and is_constant(right)
         if is_setting and len(node.ops) == 1 and type(op) in (ast.Eq, ast.NotEq):
             return Question(left, right, type(op) is ast.Eq) if result is None else result

@@ -38,12 +38,22 @@ class ProgramFlags(Record):
         m.effects += 1
         if others:
             m.options[flag] = others
-        return m.overrides[flag] if flag in m.overrides else super().get(m, name)
+        value = m.overrides[flag] if flag in m.overrides else super().get(m, name)
+        if flag and not others and type(value) is str and value[1:]:
+            m.words[id(value)] = value, flag
+        return value
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.effects += 1
         m.put(self.assigned, name, True)
         super().set(m, name, value)
+
+
+def note_comparison(m: Interpreter, value: Any, other: Any) -> None:
+    """An option that lists no choices can be whatever the program holds it against."""
+    if id(value) in m.words and type(other) is str and is_constant(other) and other != value:
+        others = m.options.setdefault(m.words[id(value)][1], [])
+        others += [other] if other and other not in others else []
 
 
 class Parser(Value):

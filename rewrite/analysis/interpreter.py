@@ -114,6 +114,7 @@ class Interpreter:
         self.context: dict[str, Any] = {}  # the frameworks' current graph, scope and prefix
         self.overrides: dict[str, Any] = {}
         self.options: dict[str, list[Any]] = {}  # options that were read, and their other values
+        self.words: dict[int, tuple[str, str]] = {}  # the texts among them, with their flags, by id
         self.effects = 0  # counts what makes a module's top level depend on the run
         self.replays: list[Replay] = []  # performed or adopted so far, for importers to pass on
         self.replayed: dict[Replay, Any] = {}

@@ -33,7 +33,7 @@ class Bystanders:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._programs: dict[str, list[Program]] = {}
-        self._latest: dict[Trace, tuple[Workspace, Trace | None]] = {}
+        self._latest: dict[Trace, tuple[Workspace, Trace | None, list[Diagnostic]]] = {}
 
     def objection(
         self,
@@ -120,11 +120,11 @@ class Bystanders:
         self, like: Trace, before: Workspace, after: Workspace, repaired: Sequence[Diagnostic]
     ) -> str | None:
         if self._latest.get(like, (None,))[0] is not before:
-            self._latest[like] = before, self._traced(before, like)
-        old, new = self._latest[like][1], self._traced(after, like)
-        if not old or not new or old.cut_short or new.cut_short:
+            old = self._traced(before, like)
+            self._latest[like] = before, old, diagnose(old, before) if old else []
+        _, old, faults = self._latest[like]
+        if not old or old.cut_short:
             return None
-        faults = diagnose(old, before)
         places = {diagnostic.place: diagnostic for diagnostic in repaired}
         twins = [fault for fault in faults if fault.place in places]
         for twin in twins:
@@ -134,7 +134,7 @@ class Bystanders:
                 return f"there the intent is to {twin.decision.intent}"
             if obstacle := twin.checker.obstacle(twin.violation, twin.decision):
                 return obstacle
-        if twins:
+        if twins or not (new := self._traced(after, like)) or new.cut_short:
             return None
         if len(_refused(new)) > len(_refused(old)) and not any(f.violation.cells for f in faults):
             return f"TensorFlow would refuse `{_refused(new)[-1]}` there"

@@ -18,8 +18,11 @@ from rewrite.model.errors import ReusefixError
 from rewrite.model.location import Location
 from rewrite.model.trace import MXNET, REFUSED
 from rewrite.model.weights import NameMap
+from rewrite.probe.protocol import OLD_ARGUMENTS
 from rewrite.runner import stand_ins
 from rewrite.runner.budget import Budget, OutOfBudget
+from rewrite.runner.build import Build
+from rewrite.runner.builder import OLD_DIVISION
 from rewrite.runner.command import Command
 from rewrite.runner.needs import KERAS_2
 from rewrite.source import revisions
@@ -119,11 +122,29 @@ def compared(before: Built, after: Built) -> Comparison:
         return replace(
             found, verdict=Likeness.DIFFERENT, reason=reason, differences=stops + found.differences
         )
+    if slips := tuple(_slips(old.build, new.build)):
+        reason = "the new version builds only with help that the old one does not need"
+        return replace(
+            found, verdict=Likeness.DIFFERENT, reason=reason, differences=slips + found.differences
+        )
     if found.verdict is Likeness.SAME and any(v.build.failure for v in (old, new)):
         failure = old.build.failure or new.build.failure
         reason = f"they agree as far as they were built, but a build stopped: {failure}"
         return replace(found, verdict=Likeness.UNKNOWN, reason=reason)
     return found
+
+
+def _slips(old: Build, new: Build) -> Iterator[Difference]:
+    """What a build makes good in old code must not hide a mistake in the rewrite."""
+    calls = (call for call in new.adapted if call.startswith((OLD_ARGUMENTS, OLD_DIVISION)))
+    for call in (call for call in calls if call not in old.adapted):
+        message = f"the new program stops: its interpreter rejects {call} ({new.adapted[call]})"
+        yield Difference(DifferenceKind.STOPS, message)
+    known = {entry.what for entry in old.made_up.passed}
+    for entry in new.made_up.passed:
+        if entry.cause == "NameError" and entry.what and entry.what not in known:
+            message = f"the new program stops: there is no {entry.what} ({entry.where})"
+            yield Difference(DifferenceKind.STOPS, message)
 
 
 def _stops(old: Version, new: Version) -> Iterator[Difference]:

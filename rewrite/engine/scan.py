@@ -131,7 +131,7 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
     for trace in traces if file.tree.body else ():
         found = diagnose(trace, workspace)
         result.diagnostics += found
-        root = (path, analysis.root_lines[trace.function]) if trace.function else None
+        root = (path, analysis.roots[trace.function].lineno) if trace.function else None
         result.roots += [root] * len(found)
         if trace.cut_short:
             limits[trace.function or "the script"] = trace.cut_short

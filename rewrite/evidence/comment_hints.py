@@ -99,20 +99,23 @@ def statement_speaks_of_tying(workspace: Workspace, site: Site) -> bool:
 
 
 def _remarks(pair: Pair) -> list[str]:
-    """The docstrings of caller and callee, and the comments at the two uses."""
-    sites = [pair.b.step.site, *(step.site for step in pair.route(pair.b.accesses[0])[:1])]
-    found = []
-    for site in sites:
-        syntax, function = pair.workspace.syntax(site.file), pair.function_at(site)
-        holder = function or syntax.file.tree
-        found.append(ast.get_docstring(holder) or "")
-        if function and isinstance(owner := syntax.parents[function], ast.ClassDef):
-            found.append(ast.get_docstring(owner) or "")
+    """The comments at the two uses, and the docstrings of caller and callee.
+
+    A file's docstring is about much else, and gives way to a comment on the weights.
+    """
+    found: list[str] = []
     for site in dict.fromkeys(
         (pair.a.step.site, pair.b.step.site, pair.b.accesses[0].path[-1].site)
     ):
         lines = pair.workspace.file(site.file).lines
         found += map(comment_of, lines[max(site.line - 2, 0) : site.line])
+    is_said = any(p.search(text.lower()) for p in words.PHRASES.values() for text in found)
+    for site in (pair.b.step.site, *(step.site for step in pair.route(pair.b.accesses[0])[:1])):
+        syntax, function = pair.workspace.syntax(site.file), pair.function_at(site)
+        if function or not is_said:
+            found.append(ast.get_docstring(function or syntax.file.tree) or "")
+        if function and isinstance(owner := syntax.parents[function], ast.ClassDef):
+            found.append(ast.get_docstring(owner) or "")
     return found
 
 

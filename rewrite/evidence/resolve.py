@@ -14,6 +14,7 @@ from rewrite.evidence import (
     sharing,
     stated,
     stepping,
+    training,
 )
 from rewrite.evidence.pair import Pair, pairs_of
 from rewrite.model.duplicate import Duplicate
@@ -29,6 +30,7 @@ HEURISTICS = [
         sharing,
         devices,
         stepping,
+        training,
         separation,
         neighbours,
         rebuilding,

@@ -51,10 +51,26 @@ def declared_under_one_name(pair: Pair) -> Evidence | None:
     if all(origin == {Origin.EXPLICIT} for origin in origins):
         if _stand_side_by_side(pair):
             return share(HINT, "two lines side by side declare it, and one may be pasted")
+        if _is_named_after_a_symbol(pair):
+            return None  # the names of the symbols repeat, which is a fault of its own
         return share(Weight.FIRM, "the variable is declared outright, by the same name each time")
     if all(Origin.EXPLICIT in origin for origin in origins):
         return share(Weight.WEAK, "one side declares outright the name that the other has")
     return None
+
+
+def _is_named_after_a_symbol(pair: Pair) -> bool:
+    """As `layer.name + "_bias"` is."""
+    step = pair.b.accesses[0].path[-1]
+    call, function = pair.node(step), pair.function_at(step.site)
+    read = names_in(call) if call else set()
+    assignments = (n for n in ast.walk(function) if isinstance(n, ast.Assign)) if function else ()
+    sources = [call, *(one.value for one in assignments if names_in(one, ast.Store) & read)]
+    parts = (part for source in sources if source for part in ast.walk(source))
+    return any(
+        isinstance(part, ast.Attribute) and part.attr == "name" and last_name(part.value) != "self"
+        for part in parts
+    )
 
 
 def _stand_side_by_side(pair: Pair) -> bool:

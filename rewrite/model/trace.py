@@ -152,6 +152,7 @@ class VariableAccess:
     role: str = ""  # MXNet: the operator input that it fills; an object: what kind it is
     scope: str = ""
     numbered: bool = False  # the framework chose the name by counting
+    uncounted: str = ""  # under counted scopes: its name with their default names
     owner: CallPath | None = None  # where the owning cell or layer object was constructed
     switch: int | None = None  # the reuse_variables() call in force
     guard: PathCondition = frozenset()

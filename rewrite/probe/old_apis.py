@@ -82,6 +82,16 @@ class OldApis(object):
         return self.find(row["instead"]) if is_old and row["instead"] else function, args, given
 
 
+def respelt(module, name):
+    # type: (Any, str) -> tuple[str, Any]
+    """The dotted name as it is written, and the one member that differs from it only in case."""
+    members = dir(module) if isinstance(module, type(sys)) else []
+    alike = [member for member in members if member.lower() == name.lower()]
+    if len(alike) != 1:
+        return "", MISSING
+    return "{}.{}".format(module.__name__, name), getattr(module, alike[0])
+
+
 def _imported(name):
     # type: (str) -> Any
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import absolute_import
 
+import contextlib
 import dis
 import sys
 
@@ -93,6 +94,18 @@ class Position(object):
         if len(site) == 1:
             site.append({})
         self.iterations[id(frame)] = site[1][frame.f_code] = site[1].get(frame.f_code, -1) + 1
+
+    @contextlib.contextmanager
+    def uncounted(self):
+        # type: () -> Iterator[None]
+        """For activations that the probe causes, which another build would not have."""
+        own = self.split()[0]
+        site = self.sites.get(id(own[-1]), [0]) if own else [0]  # type: list[Any]
+        counts = [dict(turns) for turns in site[1:]]
+        try:
+            yield
+        finally:
+            site[1:] = counts
 
     def _passes(self, number, items, may_cut=True):
         # type: (int, Any, bool) -> Iterator[Any]

@@ -13,7 +13,15 @@ from codemods.core import build
 from codemods.core.build import quoted, suffixed
 from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
-from codemods.core.nodes import Declined, is_constant, keywords
+from codemods.core.nodes import (
+    Declined,
+    dotted,
+    is_constant,
+    keywords,
+    stores,
+    targets_of,
+    unpacked,
+)
 from codemods.slicing import HoistTarget
 from rewrite.frameworks import mxnet
 from rewrite.model.duplicate import Duplicate
@@ -58,8 +66,6 @@ def _target(
     }
     constant = is_exact(first.name) and len(names) == 1
     key = first.name if constant else _line(first)
-    if access.origin is Origin.LOADED:
-        raise Declined("the variable comes from a loaded symbol")
     if _maker(access) is not access.path or access.origin in (Origin.CELL, Origin.GLUON):
         hint = "cell" if access.origin is Origin.CELL else f"{name.split('/')[-2:][0]}_layer"
         inherits = access.origin is not Origin.KERAS  # it makes its weights when it is called
@@ -156,6 +162,24 @@ def hoist_to_module(context: Context, editor: Editor) -> None:
     hoist.to_module(editor, targets, context.is_pure)
 
 
+def take_from_loaded(context: Context, editor: Editor) -> None:
+    """A loaded symbol brings its own variables, and its file stays as it is."""
+    for later, earlier in context.expectation.share.items():
+        if (earlier.origin, later.origin) != (Origin.LOADED, Origin.EXPLICIT):
+            raise Declined("only a declared variable can be taken from a symbol loaded before it")
+        loading, call = context.statement(earlier.path[-1]), context.call(later.path[-1])
+        symbol = next((dotted(unpacked(target)[0]) for target in targets_of(loading)), "")
+        scope, name = context.code.scope(loading), Argument(call, "name", 0).given
+        is_settled = sum(dotted(store) == symbol for store in stores(scope)) == 1
+        if not symbol or not is_settled or context.code.scope(call) is not scope:
+            raise Declined("the loaded symbol has no name where the variable is declared")
+        if not name or call.args[1:]:
+            raise Declined("the declared variable has attributes of its own")
+        taken = build.expression("{symbol}.get_internals()[{name}]", symbol=symbol, name=name)
+        editor.replace(call, taken)
+
+
+FROM_A_LOADED_SYMBOL = [Strategy("Share this variable: take the loaded one", take_from_loaded)]
 _TITLE = "Share these weights: make them once and pass them in"
 STRATEGIES = [
     Strategy(_TITLE, partial(hoist_to_divergence, singly=True, most=_MOST_PASSED_SINGLY)),

@@ -258,7 +258,12 @@ def use_store(context: Context, editor: Editor) -> None:
 def pin_names(context: Context, editor: Editor) -> None:
     """Give each unnamed layer the name that it gets the first time."""
     for later, earlier in context.expectation.share.items():
-        if later.name != earlier.name and earlier.numbered and earlier.origin is Origin.STORE:
+        if later.name == earlier.name or earlier.origin is not Origin.STORE:
+            continue
+        if slots := [slot for r in (earlier, later) for slot in _unnamed_scopes(context, r)]:
+            for slot, default in slots:
+                set_argument(editor, slot, default)
+        elif earlier.numbered:
             is_object = earlier.api not in tensorflow.LAYERS
             step = (earlier.owner if is_object and earlier.owner else earlier.path)[-1]
             keyword = "name" if is_object else tensorflow.LAYERS[earlier.api].name_argument
@@ -266,6 +271,25 @@ def pin_names(context: Context, editor: Editor) -> None:
             if slot.given is not None:
                 raise Declined("the layer's name is counted by a scope around it")
             set_argument(editor, slot, quoted(context.file(step), _only_name(context, earlier, -2)))
+
+
+def _unnamed_scopes(
+    context: Context, access: VariableAccess
+) -> Iterator[tuple[Argument, Expression]]:
+    """Where the name would go that a scope in the copy is not given, with its default name."""
+    path, start = access.path, context.violation.depth - 1
+    for depth in range(start, len(path)):
+        for call in context.opened(path[depth], tensorflow.VARIABLE_SCOPE):
+            slot, default = Argument(call, "name_or_scope", 0), Argument(call, "default_name", 1)
+            if not (text := text_of(default.given)):
+                continue
+            name = dotted(slot.given)
+            edge = context.edge(path, depth - 1) if depth > start else None
+            given = context.trace.arguments.get(path[:depth], {})
+            if edge and given.get(name, "") is None:
+                slot, name = edge.slot(name), dotted(edge.slot(name).given) or "None"
+            if name == "None":
+                yield slot, quoted(context.code.file(slot.call), text)
 
 
 def _only_name(context: Context, access: VariableAccess, position: int) -> str:

@@ -1,6 +1,6 @@
 """Code runs again under reuse, and silently gets new variables all the same.
 
-`tf.Variable` and Keras layers ignore reuse, and unnamed layers count on under AUTO_REUSE.
+`tf.Variable` and Keras layers ignore reuse, and default names count on under AUTO_REUSE.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from rewrite.source.workspace import Workspace
 _CAUSES = {
     Origin.PLAIN: "tf.Variable ignores reuse",
     Origin.KERAS: "a Keras layer ignores reuse",
-    Origin.STORE: "an unnamed layer counts on under AUTO_REUSE",
+    Origin.STORE: "an unnamed layer or scope counts on under AUTO_REUSE",
 }
 _OF_SEPARATE_LOSSES = {NodeKind.ADD, NodeKind.OPTIMIZE, NodeKind.UPDATE}
 # Counting on is how unnamed layers stack, so only firm evidence makes that a fault.
@@ -99,13 +99,12 @@ def _meant_for_each_use(pair: Pair) -> Evidence | None:
 def _is_loose(access: VariableAccess, counted: bool) -> bool:
     if not counted:
         return access.origin in (Origin.PLAIN, Origin.KERAS)
-    is_unnamed = access.numbered and access.api in table.LAYERS
+    is_unnamed = bool(access.uncounted) and access.api in (*table.LAYERS, table.GET_VARIABLE)
     return is_unnamed and access.reuse is Reuse.AUTO and access.outcome is Outcome.CREATED
 
 
 def _scope(access: VariableAccess) -> str:
-    """An unnamed layer's own scope is what differs, so it is left out."""
-    return access.scope.rpartition("/")[0] if access.origin is Origin.STORE else access.scope
+    return access.uncounted if access.origin is Origin.STORE else access.scope
 
 
 def _repeats(group: list[VariableAccess]) -> Iterator[list[VariableAccess]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -38,6 +39,12 @@ if TYPE_CHECKING:
 
 _IMPORT_SECONDS = 180
 _GRACE_SECONDS = 3
+OLD_DIVISION = "Python 2's division"
+_WANTS_A_WHOLE_NUMBER = re.compile(
+    r"'float' object cannot be interpreted as an integer|indices must be integers.*not float"
+    r"|by non-int of type 'float'|expect (int|long|Shape).* but value='[^']*\d\.0\b"
+    r"|Expected int32.* got \d+\.0\b|DataType float32 not in list of allowed values: int32"
+)
 _ENVIRONMENT = {
     "TF_CPP_MIN_LOG_LEVEL": "3",
     "CUDA_VISIBLE_DEVICES": "",
@@ -74,6 +81,7 @@ class Builder:
         self.budget, self._forking = Budget(), threading.Lock()
         self._background = ThreadPoolExecutor()
         self.python2_files: set[str] = set()
+        self._first_quotient = ""  # where Python 3's `/` stopped a build
         self._closers: list[Callable[[], None]] = []
         self._hello: protocol.Hello | None = None
         self._door, self._servers_door = socket.socketpair()
@@ -161,7 +169,7 @@ class Builder:
         choices: Choices | None = None,
         seconds: float = math.inf,
     ) -> Build:
-        """A file that turns out to be Python 2 is masked, and the build starts again."""
+        """If the source turns out to be Python 2, the build starts again and allows for that."""
         while True:
             job = self._job(
                 workspace, command, intervention or Intervention(), choices or Choices()
@@ -170,6 +178,11 @@ class Builder:
             build = self._run(job, workspace, command, choices or Choices())
             build.seconds = time.monotonic() - started
             failure = build.failure
+            if failure and _WANTS_A_WHOLE_NUMBER.search(failure.message) and not workspace.overlay:
+                if not job["python2"]:
+                    self._first_quotient = failure.where
+                    build.close()
+                    continue
             is_syntax = failure and failure.type in ("SyntaxError", "TabError", "IndentationError")
             if not failure or not is_syntax or failure.file in self.python2_files:
                 break
@@ -182,6 +195,8 @@ class Builder:
         if self.python2_files.intersection(build.files):
             first = os.path.relpath(min(self.python2_files.intersection(build.files)), self.root)
             build.adapted = {"Python 2 syntax": first, **build.adapted}
+        if self._first_quotient:
+            build.adapted = {OLD_DIVISION: self._first_quotient, **build.adapted}
         if KERAS_2 in self.needs.features and self.hello["has_two_keras"]:
             build.adapted = {"Keras 2 source": "built with tf-keras", **build.adapted}
         return build
@@ -245,7 +260,8 @@ class Builder:
             "scratch": self.scratch,
             "run": encoding.program(command, without=_ENVIRONMENT),
             "texts": texts,
-            "python2": bool(self.python2_files) or PYTHON_2 in self.needs.features,
+            "python2": bool(self.python2_files or self._first_quotient)
+            or PYTHON_2 in self.needs.features,
             "choices": encoding.choices(choices),
             "intervention": encoding.intervention(intervention),
             "seconds": self.budget.allow(self.limits.seconds),

@@ -31,13 +31,22 @@ def objection(names: Sequence[tuple[str, str]], before: Trace, workspace: Worksp
                 verb = "catch" if test(text, new) else "lose"
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
     kept, holders = {new for _, new in names}, dict(reversed(names))
-    # A name belongs to the first variable that has it, even if another takes it afterwards.
     for old in dict.fromkeys(old for old, _ in changed if holders[old] != old):
+        # A name belongs to the first variable that has it, unless that was a slip of the pen.
+        if old in kept and _is_the_authors(holders[old], old, usage):
+            continue
         for syntax in usage.matching(rf"""['"]{re.escape(old.partition("/")[0])}[/:'"]"""):
             for node, text in _texts(syntax.file.tree):
                 if _is_lost(text, old, kept):
                     return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
     return None
+
+
+def _is_the_authors(new: str, old: str, usage: Usage) -> bool:
+    """Whether the project already gives some layer the name that takes the old one's place."""
+    pairs = zip(old.split("/"), new.split("/"), strict=False)
+    given = [rf"""(?:name|scope)\s*=\s*['"]{re.escape(b)}['"]""" for a, b in pairs if a != b]
+    return old.count("/") == new.count("/") and all(any(usage.matching(text)) for text in given)
 
 
 def _is_lost(text: str, old: str, kept: set[str]) -> bool:

@@ -14,6 +14,36 @@ def layer(x, name="layer"):
     return tf.layers.dense(x, 4, name=name)
 """
 PROGRAMS = {
+    "a dictionary that offers its entries by a dot": """
+class Parts(dict):
+    def __getattr__(self, name):
+        return self[name]
+    def __setattr__(self, name, value):
+        self[name] = value
+parts = Parts([("first", layer)])
+parts.second = layer
+y = parts.first(x)
+parts["second"](y)  # RF101 separate""",
+    "settings that are handed on as locals()": """
+def settings():
+    lower, upper = "fc", "fc"
+    return locals()
+def stack(lower, upper):
+    y = layer(x, lower)
+    layer(y, upper)  # RF101 separate
+stack(**settings())""",
+    "an option takes the values that it is compared with": """
+parser = argparse.ArgumentParser()
+parser.add_argument("--model", default="shallow")
+y = layer(x)
+if parser.parse_args().model == "deep":
+    layer(y)  # RF101 separate""",
+    "a stack of cells that is called directly does not count its name": """
+def step(reuse):
+    stack = rnn.MultiRNNCell([rnn.GRUCell(4, reuse=reuse)])
+    return stack(x, stack.zero_state(1, tf.float32))
+step(False)
+step(True)""",
     "partial": """
 f = functools.partial(layer, name="a")
 y = f(x)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from codemods import attributes, cells, fold, functions, hoist, reuse, scope, tables
+from codemods import attributes, cells, fold, functions, hoist, lambdas, reuse, scope, tables
 from codemods.calls import Argument, CallEdge, add_parameter, remove_keyword, set_argument, thread
 from codemods.core import build
 from codemods.core.code import Code, File
@@ -305,6 +305,35 @@ CASES = {
         +
         +
         + net = tf.make_template("net", net)"""),
+    "a long comprehension is broken": case(untie, """
+        - cell = tf.contrib.rnn.GRUCell(settings.hidden_size)
+        - stack = tf.contrib.rnn.MultiRNNCell([cell] * settings.num_layers, state_is_tuple=True)
+        + stack = tf.contrib.rnn.MultiRNNCell([tf.contrib.rnn.GRUCell(settings.hidden_size)
+        +                                      for _ in range(settings.num_layers)], state_is_tuple=True)"""),
+    "a cell that would make a line long gets a factory": case(untie, """
+        - gru = tf.contrib.rnn.GRUCell(settings.hidden_size)
+        - stack = tf.contrib.rnn.MultiRNNCell([gru, gru, gru], state_is_tuple=True)
+        + def make_cell():
+        +     return tf.contrib.rnn.GRUCell(settings.hidden_size)
+        +
+        + gru = make_cell()
+        + stack = tf.contrib.rnn.MultiRNNCell([gru, make_cell(), make_cell()], state_is_tuple=True)"""),
+    "a Lambda becomes a layer": case(lambda p, e: lambdas.to_layer(e, p.target("Dense")), """
+          import keras
+        - h = keras.layers.Lambda(lambda x: keras.layers.Dense(2)(x))(h)
+        + class DenseLayer(keras.layers.Layer):
+        +     def build(self, input_shape):
+        +         self.dense = keras.layers.Dense(2)
+        +
+        +     def call(self, x):
+        +         return self.dense(x)
+        +
+        + h = DenseLayer()(h)"""),
+    "a second cell that would make a line long gets a name": case(untie, """
+          gru = tf.contrib.rnn.GRUCell(settings.hidden_size)
+        - stack_of_cells = tf.contrib.rnn.MultiRNNCell([gru, gru], state_is_tuple=True)
+        + gru_2 = tf.contrib.rnn.GRUCell(settings.hidden_size)
+        + stack_of_cells = tf.contrib.rnn.MultiRNNCell([gru, gru_2], state_is_tuple=True)"""),
     "a cell gets a ScopedLayer": case(lambda p, e: fold.scope_cell(e, p.call("GRUCell")), """
         - gru = GRUCell(2)
         + gru = td.ScopedLayer(GRUCell(2), "gru")

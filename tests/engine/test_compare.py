@@ -109,6 +109,15 @@ def test_a_git_revision_and_the_name_map(tmp_path):
     assert missing.returncode == 2 and "neither a folder nor a git revision" in missing.err
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [("[a, b], 1", "1, [a, b]", "different"), ("1, [a, b]", "[a, b], 1", "same")],
+)
+def test_only_the_old_version_may_need_adapting(old, new, verdict, tmp_path, warm):
+    found = compared(tmp_path, *(f"{TOWERS}tf.concat({given})\n" for given in (old, new)))
+    assert found.verdict == verdict
+
+
 def test_a_program_that_stops_is_not_the_same(tmp_path, warm):
     found = compared(tmp_path, TOWERS, TOWERS + "raise KeyError('x')\n")
     assert found.verdict == "unknown" and "KeyError" in found.reason

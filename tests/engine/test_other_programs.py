@@ -181,6 +181,26 @@ def test_a_name_that_is_also_a_key_stays(tmp_path, warm):
     assert (tmp_path / "main.py").read_text().count('{"city": 3}, "city", ') == 2
 
 
+@pytest.mark.parametrize(("spare", "is_renamed"), [("Norm(name='bn1')", True), ("None", False)])
+def test_a_name_that_is_looked_up_passes_only_to_its_rightful_layer(spare, is_renamed, tmp_path):
+    write(tmp_path, main=f"""
+        import tensorflow as tf
+        class Norm:
+            def __init__(self, name):
+                self.name = name
+            def __call__(self, x):
+                with tf.variable_scope(self.name):
+                    return x * tf.get_variable("gain", [4])
+        bn1 = {spare}
+        bn2 = Norm(name='bn2')
+        h = bn2(tf.placeholder(tf.float32, [None, 4]))
+        h = bn2(tf.nn.relu(h))
+        RESTORED = ["bn2/gain"]
+    """)  # fmt: skip
+    assert api.fix([tmp_path], api.Options(verify=False)).changes
+    assert ("h = bn1(tf.placeholder" in (tmp_path / "main.py").read_text()) == is_renamed
+
+
 def test_an_mxnet_initialiser_keeps_what_it_matches(tmp_path, warm):
     write(tmp_path, main="""
         import mxnet as mx

@@ -98,6 +98,7 @@ CASES = {
     "reads_the_firsts_gradient": ("tf-adversarial-second-pass", "a prediction that masks the input of the next"),
     "same_name_on_the_way_back": ("tf-cycle-gan-generators", "one name for two inputs"),
     "differs_only_in_mode": ("a normalisation for training and for inference", "a flag that flips the input"),
+    "only_passes_on_a_gradient": ("a critic that trains its actor", "a critic that may be trained with its actor"),
     "loop_over_devices": ("towers on devices", "heads that each prepare one input alike"),
     "each_device_trains_alone": ("an ensemble on devices", "towers on devices"),
     "stages_of_a_solver": ("the midpoint method", "dense connections"),

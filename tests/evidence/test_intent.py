@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import assert_marked
+from tests.support import MX, assert_marked, write
 
 HEAD = """\
 import tensorflow as tf
@@ -16,7 +16,26 @@ def auto(x, name="auto"):
     with tf.variable_scope(name, reuse=tf.AUTO_REUSE):
         return tf.layers.dense(x, 4, name="out")
 """
+CRITIC = """
+a = net(x, u)
+b = net(x, net(x, name="actor"))  # RF101 {}
+train(a)
+others = tf.trainable_variables()
+actors = tf.trainable_variables("actor")
+train(b, var_list={})"""
 PROGRAMS = {
+    "a critic that trains its actor": CRITIC.format("share", "actors"),
+    "a critic that may be trained with its actor": CRITIC.format("choice", "actors + others"),
+    "two ways to a function that takes reuse": """
+def trunk(x, reuse=False):
+    with tf.variable_scope("trunk", reuse=reuse):
+        return net(x)
+def policy():
+    return trunk(x)
+def shown():
+    return trunk(u)
+a = policy()
+b = shown()  # RF101 share""",
     "two layers": """
 h = net(x)
 net(h)  # RF101 separate""",
@@ -267,6 +286,20 @@ def test_mxnet_inputs_that_are_named_apart_say_nothing_of_the_weights(tmp_path):
         left = tower("left")
         net = mx.sym.concat(left, tower("right"))  # RF101 choice
     """)  # fmt: skip
+
+
+def test_a_variable_that_is_named_after_a_symbol_is_not_shared_for_that(tmp_path, warm):
+    write(tmp_path, main="""
+        import mxnet as mx
+        def head(layer):
+            stem = layer.name
+            return layer * mx.sym.Variable(stem + "_weight")
+        left = head(mx.sym.relu(mx.sym.Variable("a"), name="top"))
+        right = head(mx.sym.relu(mx.sym.Variable("b"), name="top"))
+        net = mx.sym.concat(left, right)
+    """)  # fmt: skip
+    report = api.check([tmp_path], api.Options(python=MX, run=[str(tmp_path / "main.py")]))
+    assert [finding.intent for finding in report.findings] == [None]
 
 
 def test_gluon_shares_by_params_or_by_one_block_on_purpose(tmp_path):

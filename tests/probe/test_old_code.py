@@ -51,6 +51,7 @@ def notes(folder, main, python=TF1):
             "tf.models.rnn.rnn_cell",
         ),
         ("for key in xrange(2): assert not {}.has_key(key)", "xrange (main.py:5), dict.has_key"),
+        ("tf.zeros([len(list(range(6 / 2)))])", "Python 2's division (main.py:5)"),
         ("print 'half:', tf.zeros([5 / 2]), range(2) + [2]", "Python 2 syntax (main.py)"),
     ],
 )

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from rewrite import api
-from tests.support import TF1, contents, write
+from tests.support import MX, TF1, contents, write
 
 pytestmark = pytest.mark.usefixtures("warm")
 
@@ -267,3 +267,27 @@ def test_a_fresh_graph_takes_over_a_seed_that_a_helper_set(clone):
     report = clone(train, TOWER)
     assert verdict(report).status == "verified"
     assert b"+    graph_seed = tf.get_default_graph().seed\n" in api.diff(report)
+
+
+def test_a_name_from_an_absent_star_import(clone):
+    found = verdict(clone("from no_settings import *\nmodel(VOCABULARY_SIZE)"))
+    assert (found.status, found.reason) == ("verified", "built with `train.py`")
+    assert "definition of `VOCABULARY_SIZE`" in " ".join(found.notes)
+
+
+def test_an_undefined_name_stops_a_program_that_misses_nothing(clone):
+    report = clone("tf.layers.dense(tf.ones([1, 2]), UNITS)", run=["train.py"], model="")
+    assert "NameError" in report.errors[0]
+
+
+def test_an_mxnet_function_on_its_own_with_a_slip_beside_the_fault(tmp_path, warm):
+    write(tmp_path, blocks="""
+        import mxnet as mx
+        def block(data, leak):
+            h = mx.sym.FullyConnected(data, num_hidden=4, name="fc")
+            h = mx.sym.leakyReLU(h, slope=leak)
+            return mx.sym.FullyConnected(h, num_hidden=2, name="fc")
+    """)  # fmt: skip
+    found = verdict(api.verify([tmp_path], api.Options(python=MX)))
+    assert found.status == "verified"
+    assert "rejects mxnet.symbol.leakyReLU (blocks.py:" in " ".join(found.notes)

@@ -65,7 +65,7 @@ class Cell(Owner, Base):
         if given is not None and self.variables and not self.instance:
             self.scope = given  # in place of the one that is named after its class
         if self.instance and self.instance.defines("call"):
-            with self.own_scope(m) as first:
+            with self._entered(m) as first:
                 if first and self.instance.defines("build"):
                     m.call(self.instance.get(m, "build"), Args([Unknown()]))
                 return m.call(self.instance.get(m, "call"), Args(args.positional[:2]))
@@ -76,7 +76,7 @@ class Cell(Owner, Base):
             weights = self.weights(m, api, self.variables, self.width)
             return _pair(m.tensor(NodeKind.LAYER, [*args.values(), *weights]))
         result = args.get("inputs", 0)
-        with self.own_scope(m) if self.default else contextlib.nullcontext(False) as first:
+        with self._entered(m) if self.default else contextlib.nullcontext(False) as first:
             for position, cell in enumerate(self.inner):
                 stacked = self.api == "MultiRNNCell"
                 with variable_scope(m, f"cell_{position}") if stacked else contextlib.nullcontext():
@@ -84,6 +84,17 @@ class Cell(Owner, Base):
             if first:
                 make_variables(m, self.api, self.variables, owner=self.made)
         return _pair(result)
+
+    @contextlib.contextmanager
+    def _entered(self, m: Interpreter) -> Iterator[bool]:
+        """`RNNCell.__call__` re-enters the current scope, so that default names do not count on.
+
+        The plain cells, and what derives from them, have a `__call__` that does not.
+        """
+        counts_on = self.api in table.CELLS or self.api == "LayerRNNCell"
+        around = contextlib.nullcontext() if counts_on else variable_scope(m, scope(m))
+        with around, self.own_scope(m) as first:
+            yield first
 
 
 def snake_case(name: str) -> str:

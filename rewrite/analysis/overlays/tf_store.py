@@ -49,6 +49,7 @@ _MAX_COPIES_COMPARED = 12
 class Scope(Value):
     def __init__(self, name: str, reuse: Reuse, switch: Any = None) -> None:
         self.name = name
+        self.uncounted = ""  # in or below a counted scope: its name with the default names
         self.state: dict[str, Any] = {"reuse": reuse, "switch": switch}
 
     @property
@@ -153,6 +154,11 @@ def variable_scope(
             inherited = Reuse.UNKNOWN  # it may be a captured scope
     mode = inherited if asked is Reuse.OFF else asked
     inner = Scope(full, mode, base.state["switch"] if asked is Reuse.OFF else None)
+    if isinstance(name, Scope):
+        inner.uncounted = name.uncounted
+    elif name is None or outer.uncounted:
+        own = text_of(default) if name is None else full.removeprefix(outer.below(""))
+        inner.uncounted = f"{outer.uncounted or outer.name}/{own}".removeprefix("/")
     opened = {**counts, full: True} if type(counts) is dict else counts
     after = counts if isinstance(name, Scope) else opened
     if type(after) is dict and not isinstance(name, Scope):
@@ -212,7 +218,13 @@ def get_variable(
     outcome, found = _outcome(m, earlier, reuse, shape, full)
     if outcome in REFUSED and m.catching:
         raise Raised
-    details = {"trainable": trainable, "numbered": numbered, "owner": owner, "shape": shape}
+    details: dict[str, Any] = {
+        "trainable": trainable,
+        "numbered": numbered,
+        "owner": owner,
+        "shape": shape,
+    }
+    details["uncounted"] = scope(m).uncounted and f"{scope(m).uncounted}/{name}"
     return record(m, full, Origin.STORE, outcome, found, api=api, **details)
 
 

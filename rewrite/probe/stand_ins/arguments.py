@@ -81,6 +81,8 @@ class _Call(object):
             return "float32" if role == "dtype" else None
         if made.word() or made.key in made.owner.sizes.given:
             return made.word() or made.number()
+        if "symbol" in str(getattr(self.function, "__module__", "")).split("."):
+            return made.number()  # an MXNet operator takes symbols and settings, and no array
         return self._array(made, "int32" if role == "indices" else "float32")
 
     def _array(self, made, usual):

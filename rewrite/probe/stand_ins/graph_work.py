@@ -56,9 +56,11 @@ class GraphWork(object):
         body = function.__init__ if inspect.isclass(function) else function
         if getattr(getattr(body, "__code__", None), "co_filename", None) in self.sources:
             return OWN
-        homes = function.__mro__ if inspect.isclass(function) else [function]
+        homes = inspect.getmro(function) if inspect.isclass(function) else [function]
         name = getattr(function, "__name__", "")
         names = ["{}.{}".format(getattr(home, "__module__", ""), name) for home in homes]
+        # MXNet generates its operators, and their `__module__` does not name the package.
+        names.append("{}.{}".format(getattr(function, "__globals__", {}).get("__name__"), name))
         if receiver is not None and not inspect.ismodule(receiver):
             bases = inspect.getmro(receiver if inspect.isclass(receiver) else type(receiver))
             names += ["{}.{}.{}".format(b.__module__, b.__name__, name) for b in bases]

@@ -13,6 +13,7 @@
 from __future__ import absolute_import
 
 import ast
+import sys
 
 from .outline import dotted, statements
 
@@ -22,11 +23,12 @@ if MYPY:
 
 CALLEE, FAILURES, PASSED_OVER = "__rf_callee__", "__rf_failures__", "__rf_passed_over__"
 STAND_IN, IMPORTED, ATTRIBUTE = "__rf_stand_in__", "__rf_imported__", "__rf_attribute__"
-BUILTIN, DIVIDE, MADE_UP = "__rf_builtin__", "__rf_divide__", "__rf_made_up__"
+GLOBAL, DIVIDE, MADE_UP = "__rf_global__", "__rf_divide__", "__rf_made_up__"
 
 # These look at their caller's frame.
 _BUILTINS = frozenset("super locals vars globals dir eval exec execfile type print".split())
 _FUNCTIONS = frozenset("namedtuple NamedTuple Enum _getframe currentframe Fire".split())
+_DEFINED = frozenset(dir(sys.modules["builtins" if sys.version_info[0] > 2 else "__builtin__"]))
 _SIMPLE = "Assign AnnAssign AugAssign Expr Assert Raise Return Print Delete Import ImportFrom"
 _COMPOUND = ("If", "For", "While", "With")
 _TRY = "try:\n 0\nexcept {}:\n if not {}({}):\n  raise"
@@ -51,6 +53,11 @@ class Rewriting(ast.NodeTransformer):
             getattr(node, "arg", None) for node in nodes if type(node).__name__ == "arg"
         )
         self.bound.update(n.id for n in nodes if isinstance(n, ast.Name) and not _is_read(n))
+        imports = (node for node in nodes if isinstance(node, ast.Import))
+        self.modules = {a.asname or a.name.partition(".")[0] for i in imports for a in i.names}
+        self.bound.update(self.modules)
+        self.bound.update(getattr(n, "vararg", None) for n in nodes)  # a text, in Python 2
+        self.bound.update(getattr(n, "kwarg", None) or getattr(n, "rest", None) for n in nodes)
         self.floors_quotients = is_python2 and "division" not in self.bound
         self.depth = 0
 
@@ -122,15 +129,17 @@ class Rewriting(ast.NodeTransformer):
 
     def visit_Attribute(self, node):
         # type: (Any) -> Any
+        names = dotted(node)
+        may_be_misspelt = names[0] in self.modules and not node.attr.islower() and names[2:]
         self.generic_visit(node)
-        if _is_read(node) and node.attr in self.old_names:
+        if _is_read(node) and (node.attr in self.old_names or may_be_misspelt):
             return _call(ATTRIBUTE, node.value, node.attr)
         return node
 
     def visit_Name(self, node):
         # type: (Any) -> Any
-        is_old = "builtins." + node.id in self.old_names and node.id not in self.bound
-        return _placed(_call(BUILTIN, node.id), node.lineno) if is_old else node
+        is_known = node.id in self.bound or node.id in _DEFINED or node.id.startswith("__")
+        return node if is_known else _placed(_call(GLOBAL, node.id), node.lineno)
 
     def visit_BinOp(self, node):
         # type: (Any) -> Any

@@ -86,7 +86,7 @@ class StandIns(object):
             rewriting.STAND_IN: self._stand_in,
             rewriting.IMPORTED: self._imported,
             rewriting.ATTRIBUTE: self._attribute,
-            rewriting.BUILTIN: self._builtin,
+            rewriting.GLOBAL: self._global,
             rewriting.MADE_UP: self._for_driver,
             rewriting.DIVIDE: old_apis.classic_quotient,
             "____": None,  # a Python 2 `print` or `exec`, as the runner masks it
@@ -318,22 +318,32 @@ class StandIns(object):
         except AttributeError as error:
             frame = sys._getframe(1)
             old, found = self.old.attribute(owner, name)
+            if found is MISSING and self.has_missed:
+                old, found = old_apis.respelt(owner, name)
             if found is MISSING or self.is_expected(error, *self._places(frame)[0]):
                 raise error
         self.note_adapted(old.replace("builtins.", ""), frame)
         return found
 
-    def _builtin(self, name):
+    def _global(self, name):
         # type: (str) -> Any
+        """A name that its file never binds: Python 2's, or from a star import that is absent."""
         frame = sys._getframe(1)
         for scope in (frame.f_globals, frame.f_builtins):
             if name in scope:
                 return scope[name]
+        if name in frame.f_locals:  # by `exec`
+            return frame.f_locals[name]
         error = NameError("name {!r} is not defined".format(name))
-        if self.is_expected(error, *self._places(frame)[0]):
+        is_old = "builtins." + name in self.old.names
+        if not (is_old or self.has_missed) or self.is_expected(error, *self._places(frame)[0]):
             raise error
-        self.note_adapted(name, frame)
-        return self.old.find("builtins." + name)
+        if is_old:
+            self.note_adapted(name, frame)
+            return self.old.find("builtins." + name)
+        key, statement = "name " + name, self._places(frame)[0][1]
+        self.note(key, frame, statement, "definition of `{}`".format(name), "NameError")
+        return self._options.setdefault(key, self.new(key, name))
 
     def note_adapted(self, name, frame):
         # type: (str, FrameType) -> None

@@ -78,6 +78,8 @@ class DuplicateChecker(Checker[Duplicate]):
             return repairs.hoisting.FOR_ONE_MODEL
         if context.violation.framework == TENSORFLOW:
             return repairs.reusing.strategies(context)
+        if any(access.origin is Origin.LOADED for access in context.violation.accesses):
+            return repairs.hoisting.FROM_A_LOADED_SYMBOL
         return repairs.hoisting.STRATEGIES
 
     def obstacle(self, violation: Duplicate, decision: Decision) -> str | None:

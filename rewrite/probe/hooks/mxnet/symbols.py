@@ -166,13 +166,14 @@ class MxnetHooks(object):
         """Loading makes new nodes, whatever marks they were saved with."""
         loaded = original(*args, **kwargs)
         content, recorder = json.loads(loaded.tojson()), self.recorder
-        path = recorder.path(with_arguments=True)
+        path, accesses = recorder.path(with_arguments=True), []
         for node in content["nodes"]:
             if node["op"] == "null":
                 key = recorder.key(path, node["name"])
-                mark = recorder.access(key=key, path=path, name=node["name"], origin="loaded")[
-                    "time"
-                ]
+                accesses.append(
+                    recorder.access(key=key, path=path, name=node["name"], origin="loaded")
+                )
+                mark = accesses[-1]["time"]
             else:
                 mark = recorder.node("", path, api="mxnet." + node["op"])
             node.setdefault("attrs", {})[MARK] = str(mark)
@@ -184,6 +185,8 @@ class MxnetHooks(object):
         internals = loaded.get_internals()
         for inner in (internals[n] for n in range(len(internals))):
             self.symbols.setdefault(int(inner.attr(MARK)), inner)
+        for access in (a for a in accesses if a["time"] in self.symbols):
+            self.by_key[access["key"]] = (self.symbols[access["time"]], access)
         return loaded
 
     def _bind(self, original, symbol, *args, **kwargs):

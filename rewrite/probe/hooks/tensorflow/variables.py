@@ -53,12 +53,13 @@ class Variables(object):
         self.by_operation = {}  # type: dict[Any, tuple[Any, dict[str, Any]]]
         self.copies = {}  # type: dict[tuple[Any, str], list[dict[str, Any]]]
         self.by_key = {}  # type: dict[str, dict[str, Any]]
-        self.counted = set()  # type: set[str]
+        self.counted = {}  # type: dict[str, str]
         self.ops = importlib.import_module("tensorflow.python.framework.ops")
         self.is_eager = getattr(self.ops, "executing_eagerly_outside_functions", bool)
         self.scopes = scopes = importlib.import_module("tensorflow.python.ops.variable_scope")
         around(scopes._VariableStore, "_get_single_variable", self._from_store)
         around(scopes._VariableStore, "_get_partitioned_variable", self._from_store)
+        around(scopes._VariableStore, "get_variable", self._through_getter)
         around(scopes, "_get_unique_variable_scope", self._count)
         around(scopes.VariableScope, "reuse_variables", self._switch_on)
         around(scopes.VariableScope, "__init__", self._inherit_switch)
@@ -78,7 +79,7 @@ class Variables(object):
     def _count(self, original, prefix):
         # type: (Callable[..., Any], str) -> Any
         name, outer = original(prefix), self.scopes.get_variable_scope().name
-        self.counted.add(outer + "/" + name if outer else name)
+        self.counted[outer + "/" + name if outer else name] = prefix
         return name
 
     def _switch_on(self, original, scope):
@@ -113,7 +114,28 @@ class Variables(object):
             "reuse": reuse_mode(scope.reuse),
             "switch": getattr(scope, "reusefix_switch", None),
             "numbered": not name or any(name.startswith(c + "/") for c in self.counted),
+            "uncounted": self._uncounted(name),
         }
+
+    def _uncounted(self, name):
+        # type: (str) -> str
+        parts = name.split("/")
+        given = [self.counted.get("/".join(parts[: n + 1])) for n in range(len(parts) - 1)]
+        return "/".join(g or part for g, part in zip(given + [None], parts)) if any(given) else ""
+
+    def _through_getter(self, original, *args, **options):
+        # type: (Callable[..., Any], *Any, **Any) -> Any
+        """A custom getter may have nothing for our copy, as one of moving averages has not."""
+        known, found = len(self.recorder.accesses), original(*args, **options)
+        outcomes = [access["outcome"] for access in self.recorder.accesses[known:]]
+        if found is not None or outcomes != ["collided"]:
+            return found
+        self.depth += 1
+        try:
+            with self.recorder.position.uncounted():
+                return original(*args, **dict(options, reuse=True))
+        finally:
+            self.depth -= 1
 
     def _from_store(self, original, store, name, **options):
         # type: (Callable[..., Any], Any, str, **Any) -> Any

@@ -1,0 +1,64 @@
+"""Evidence from which variables each optimizer is told to train."""
+
+from __future__ import annotations
+
+import ast
+
+from rewrite.evidence.pair import Heuristic, Pair, share
+from rewrite.model.fault import Evidence, Weight
+from rewrite.model.kinds import NodeKind
+from rewrite.source.syntax import last_name
+from rewrite.source.usage import Usage
+
+
+def only_passes_on_a_gradient(pair: Pair) -> Evidence | None:
+    """As a critic does that is run on its actor's output. Untrained, it would teach nothing."""
+    flow, accesses = pair.flow, [access for twins in pair.twins for access in twins]
+    if not pair.same_code or pair.loop or pair.chained or pair.settings:
+        return None
+    if not flow.of_kind(NodeKind.FILTER) or flow.of_kind(NodeKind.RESTORE):
+        return None
+    steps = {node for node in flow.of_kind(NodeKind.OPTIMIZE) if _may_train(pair, node)}
+    own, others = (flow.below(flow.body(c), (NodeKind.UPDATE,)) & steps for c in (pair.b, pair.a))
+    if not (own and others - own):
+        return None
+    sources = flow.above(flow.inputs(pair.b)) - flow.above(flow.inputs(pair.a))
+    feeding = [access.name for access in pair.trace.accesses if access.variable in sources]
+    for scope in (_trained_scope(pair, step) for step in own):
+        is_upstream = scope and any(name.startswith(scope) for name in feeding)
+        if not scope or not is_upstream or any(r.name.startswith(scope) for r in accesses):
+            return None
+    assigned = flow.above(flow.of_kind(NodeKind.ASSIGN), stop_at=(NodeKind.LAYER,))
+    if any(access.variable in assigned for access in pair.b.accesses):
+        return None
+    return share(Weight.FIRM, "one copy is never trained, and only trains what feeds it")
+
+
+def _call(pair: Pair, step: int) -> ast.AST | None:
+    path = pair.flow.nodes[step].path
+    return pair.node(path[-1]) if path else None
+
+
+def _may_train(pair: Pair, step: int) -> bool:
+    """Gradients may be taken only to be looked at."""
+    call = _call(pair, step)
+    if not call or last_name(call) != "gradients":
+        return True
+    return any(Usage(pair.workspace).matching(r"apply_gradients|\bassign(_sub)?\("))
+
+
+def _trained_scope(pair: Pair, step: int) -> str | None:
+    """That of a `var_list` which is all the variables of one scope."""
+    path, call = pair.flow.nodes[step].path, _call(pair, step)
+    given = next((k.value for k in getattr(call, "keywords", ()) if k.arg == "var_list"), None)
+    for node in reversed(pair.flow.of_kind(NodeKind.FILTER)) if given else ():
+        last = pair.flow.nodes[node].path[-1]
+        if node < step and (collecting := pair.node(last)) and last.site.file == path[-1].site.file:
+            holder = pair.workspace.syntax(last.site.file).parents[collecting]
+            targets = holder.targets if isinstance(holder, ast.Assign) else []
+            if given is collecting or (given and ast.unparse(given) in map(ast.unparse, targets)):
+                return pair.flow.nodes[node].label
+    return None
+
+
+HEURISTICS: tuple[Heuristic, ...] = (only_passes_on_a_gradient,)
