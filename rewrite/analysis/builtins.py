@@ -277,8 +277,9 @@ _HANDLERS.update(
 
 
 class _DictClass(Native):
-    def subclass(self, m: Interpreter, instance: Instance) -> Dictionary:
-        return Dictionary(instance)
+    def subclass(self, m: Interpreter, instance: Instance) -> Dictionary | None:
+        """One with lookups of its own is costly to follow, and its entries are seldom known."""
+        return None if instance.defines("__getitem__") else Dictionary(instance)
 
 
 BUILTINS: dict[str, Any] = {name: Native(handler) for name, handler in _HANDLERS.items()}

@@ -36,7 +36,8 @@ class Imports(object):
             source = ".".join(parts + [statement.module or ""]).strip(".")
         name = ".".join(part for part in (source, alias.name) if part not in ("", "*"))
         found = self._find(name, frame)
-        if alias.name == "*":
+        # The names of an absent module are stood in for as they are read.
+        if alias.name == "*" and not self.owner.is_made_up(found):
             public = (n for n in getattr(found, "__all__", dir(found)) if not n.startswith("_"))
             frame.f_globals.update((n, getattr(found, n)) for n in list(public))
         return found if source or alias.asname else self._find(name.partition(".")[0], frame)
