@@ -240,9 +240,7 @@ def _type(m: Interpreter, args: Args) -> Any:
 @handles(_HANDLERS, "vars")
 def _vars(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
-    if not isinstance(value, Record):
-        return Unknown()
-    return Table({name: value.get(m, name) for name in value.attributes})
+    return value.as_table(m) if isinstance(value, Record) else Unknown()
 
 
 @handles(_HANDLERS, "exit quit")

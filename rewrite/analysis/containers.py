@@ -140,7 +140,7 @@ def update(m: Interpreter, args: Args) -> None:
         entries = {key: m.derived([value]) for key, value in table.entries.items()} | entries
         m.put(table.state, "open", True)
     for key, value in (entries | args.keywords).items():
-        m.put(table.entries, key, value)
+        table.store(m, key, value)
 
 
 @method(str, "format")

@@ -5,7 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 from rewrite.analysis.interpreter import Interpreter
-from rewrite.analysis.values import Args, Handler, Native, Record, Seq, Unknown, Value, is_constant
+from rewrite.analysis.values import (
+    Args,
+    Handler,
+    Native,
+    Raised,
+    Record,
+    Seq,
+    Unknown,
+    Value,
+    is_constant,
+)
 
 
 class ProgramFlags(Record):
@@ -34,6 +44,8 @@ class ProgramFlags(Record):
         m.put(self.attributes, name, default)
 
     def get(self, m: Interpreter, name: str) -> Any:
+        if name == "__dict__":
+            return self.as_table(m)
         flag, others = ("", []) if name in self.assigned else self.others.get(name, ("", []))
         m.effects += 1
         if others:
@@ -69,6 +81,8 @@ class Parser(Value):
             return Native(lambda m, args: Unknown() if _listed(args) else self.options)
         if name == "parse_known_args":
             return Native(lambda m, args: Seq([self.options, Unknown()], "tuple"))
+        if name in ("error", "exit"):
+            return Native(_refuse)
         if name.endswith("_group"):
             return Native(lambda m, args: self)
         return Unknown()
@@ -86,6 +100,10 @@ class Parser(Value):
             default = Unknown()
         if type(name) is str:
             self.options.define(m, name, flag, default, args.get("choices"))
+
+
+def _refuse(m: Interpreter, args: Args) -> None:
+    raise Raised
 
 
 def _listed(args: Args) -> bool:

@@ -46,7 +46,7 @@ def _unpack(m: Interpreter, targets: list[ast.expr], value: Any, env: Env) -> No
 
 def store(m: Interpreter, container: Any, index: Any, value: Any) -> None:
     if type(container) is Table and type(index) is not slice:
-        m.put(container.entries, key_of(index), value)
+        container.store(m, key_of(index), value)
     elif type(container) is Seq:
         items = list(container.items)
         if type(index) is int and -len(items) <= index < len(items) and value is not ABSENT:

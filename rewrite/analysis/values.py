@@ -171,11 +171,17 @@ class Seq(Value):
 class Table(Value):
     """A dictionary. It is `open` when it may hold more than `entries`."""
 
-    __slots__ = ("entries", "state")
+    __slots__ = ("entries", "owner", "state")
 
     def __init__(self, entries: dict[Any, Any] | None = None, open: bool = False) -> None:
         self.entries = entries or {}
         self.state = {"open": open}
+        self.owner: Record | None = None  # whose attributes these are
+
+    def store(self, m: Interpreter, key: Any, value: Any) -> None:
+        m.put(self.entries, key, value)
+        if self.owner:
+            self.owner.set(m, key, value)
 
     @property
     def open(self) -> bool:
@@ -213,6 +219,11 @@ class Record(Value):
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.attributes, name, value)
+
+    def as_table(self, m: Interpreter) -> Table:
+        table = Table({name: self.get(m, name) for name in self.attributes})
+        table.owner = self
+        return table
 
 
 Handler = Callable[["Interpreter", Args], Any]

@@ -8,7 +8,8 @@ import re
 from rewrite.evidence import words
 from rewrite.evidence.pair import Heuristic, Pair
 from rewrite.evidence.separation import loop_over_layers
-from rewrite.evidence.sharing import loop_over_time
+from rewrite.evidence.sharing import loop_over_time, results_are_compared
+from rewrite.evidence.stated import written_to_be_reused
 from rewrite.evidence.words import words_in
 from rewrite.model.fault import HINT, Evidence, Intent
 from rewrite.model.trace import Site
@@ -30,6 +31,16 @@ def the_author_says_so(pair: Pair) -> Evidence | None:
     ):
         return None
     return Evidence(said[0][0], HINT, f"the text beside it says “{said[0][1][0]}”")
+
+
+def words_against_sharing(pair: Pair) -> Evidence | None:
+    """Twins with weights of their own look like any twins, so the author's words raise a doubt."""
+    sentences = re.split(r"[.;\n]", "\n".join(_remarks(pair)).lower())
+    said = (words.OWN_WEIGHTS.search(s) for s in sentences if not words.DENIAL.search(s))
+    if match := next(filter(None, said), None):
+        if sharing := written_to_be_reused(pair) or results_are_compared(pair):
+            return Evidence(Intent.SEPARATE, sharing.weight, f"the text speaks of “{match[0]}”")
+    return None
 
 
 def words_against_the_loop(pair: Pair) -> Evidence | None:
@@ -99,24 +110,25 @@ def statement_speaks_of_tying(workspace: Workspace, site: Site) -> bool:
 
 
 def _remarks(pair: Pair) -> list[str]:
-    """The comments at the two uses, and the docstrings of caller and callee.
-
-    A file's docstring is about much else, and gives way to a comment on the weights.
-    """
-    found: list[str] = []
+    """The docstrings of caller and callee, and the comments at the two uses."""
+    sites = [pair.b.step.site, *(step.site for step in pair.route(pair.b.accesses[0])[:1])]
+    found = []
+    for site in sites:
+        syntax, function = pair.workspace.syntax(site.file), pair.function_at(site)
+        holder = function or syntax.file.tree
+        found.append(ast.get_docstring(holder) or "")
+        if function and isinstance(owner := syntax.parents[function], ast.ClassDef):
+            found.append(ast.get_docstring(owner) or "")
     for site in dict.fromkeys(
         (pair.a.step.site, pair.b.step.site, pair.b.accesses[0].path[-1].site)
     ):
         lines = pair.workspace.file(site.file).lines
         found += map(comment_of, lines[max(site.line - 2, 0) : site.line])
-    is_said = any(p.search(text.lower()) for p in words.PHRASES.values() for text in found)
-    for site in (pair.b.step.site, *(step.site for step in pair.route(pair.b.accesses[0])[:1])):
-        syntax, function = pair.workspace.syntax(site.file), pair.function_at(site)
-        if function or not is_said:
-            found.append(ast.get_docstring(function or syntax.file.tree) or "")
-        if function and isinstance(owner := syntax.parents[function], ast.ClassDef):
-            found.append(ast.get_docstring(owner) or "")
     return found
 
 
-HEURISTICS: tuple[Heuristic, ...] = (the_author_says_so, words_against_the_loop)
+HEURISTICS: tuple[Heuristic, ...] = (
+    the_author_says_so,
+    words_against_sharing,
+    words_against_the_loop,
+)

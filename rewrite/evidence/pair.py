@@ -139,16 +139,9 @@ class Pair:
 
     @cached_property
     def callee(self) -> Function | None:
-        """The outermost function that both uses call, each perhaps by a way of its own."""
-        ours, theirs = ([f for f, _ in self._frames(access)] for access in self.twins[0])
-        return next((function for function in ours if function in theirs), None)
-
-    @cached_property
-    def call_of_callee(self) -> Step:
-        """The second use's."""
-        steps = (self.b.step, *self.route(self.twins[0][1]))
-        entries = (s for s, inner in pairwise(steps) if self.function_at(inner.site) is self.callee)
-        return next(entries, self.b.step)
+        """The function that both uses call."""
+        ours, theirs = ([f for f, _ in self._frames(access)[:1]] for access in self.twins[0])
+        return ours[0] if ours and ours == theirs else None
 
     @cached_property
     def names_given(self) -> set[str]:

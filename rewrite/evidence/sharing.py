@@ -397,7 +397,9 @@ def same_name_on_the_way_back(pair: Pair) -> Evidence | None:
 def _has_cycle(pair: Pair) -> bool:
     """The result of the copy that reads generated input is compared with that input's source."""
     flow = pair.flow
-    late = pair.b if pair.is_fed_by_weights(pair.b) else pair.a
+    early, late = (pair.a, pair.b) if pair.is_fed_by_weights(pair.b) else (pair.b, pair.a)
+    if not (flow.below(flow.body(early)) - flow.body(early)) & _weighted(pair):
+        return False  # in a cycle, each network also hands its result to the other
     sources = flow.above(flow.inputs(late)) - flow.below(flow.weights)
     compared = (
         n

@@ -9,8 +9,9 @@ from rewrite.evidence.pair import Heuristic, Pair, share
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
+from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import Origin, Outcome, Reuse, Step, VariableAccess
+from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess
 from rewrite.source.syntax import last_name, names_in, parameters_of
 
 
@@ -20,16 +21,14 @@ def reuse_is_passed(pair: Pair) -> Evidence | None:
             return share(Weight.STATED, f"the second use is given `{name}=True`")
     for copy, which in ((pair.b, "second"), (pair.a, "first")) if not pair.loop else ():
         is_heeded = copy is pair.a and (not pair.same_code or copy.accesses[0].reuse is Reuse.ON)
-        if not is_heeded and any(
-            getattr(flag, "value", 0) is True for flag in _flags(pair, copy.step)
-        ):
+        if not is_heeded and any(getattr(flag, "value", 0) is True for flag in _flags(pair, copy)):
             return share(Weight.STATED, f"the {which} use asks for reuse")
     return None
 
 
-def _flags(pair: Pair, step: Step) -> list[ast.expr]:
+def _flags(pair: Pair, copy: Instance) -> list[ast.expr]:
     """What is written for `reuse` at the place of a use."""
-    node, found = pair.node(step), []
+    node, found = pair.node(copy.step), []
     calls = [item.context_expr for item in node.items] if isinstance(node, ast.With) else [node]
     for call in (c for c in calls if isinstance(c, ast.Call)):
         found += [keyword.value for keyword in call.keywords if keyword.arg in words.REUSE]
@@ -42,10 +41,8 @@ def written_to_be_reused(pair: Pair) -> Evidence | None:
     callee = pair.callee
     if not callee or not pair.same_code or pair.loop or reuse_is_passed(pair):
         return None
-    if pair.call_of_callee != pair.b.step and (pair.chained or _reusing(pair)):
-        return None  # each of the two ways may lead to a network of its own
     takes_it = words.REUSE.intersection(parameters_of(callee))
-    is_forwarded = any(map(names_in, _flags(pair, pair.call_of_callee)))
+    is_forwarded = any(map(names_in, _flags(pair, pair.b)))
     if takes_it and not (is_forwarded or pair.names_given or _begins_another_group(pair)):
         return share(Weight.FIRM, f"`{callee.name}` takes `reuse`, and always uses one scope")
     return None

@@ -22,7 +22,11 @@ def only_passes_on_a_gradient(pair: Pair) -> Evidence | None:
     own, others = (flow.below(flow.body(c), (NodeKind.UPDATE,)) & steps for c in (pair.b, pair.a))
     if not (own and others - own):
         return None
-    sources = flow.above(flow.inputs(pair.b)) - flow.above(flow.inputs(pair.a))
+    first, second = flow.inputs(pair.a), flow.inputs(pair.b)
+    sources = flow.above(second) - flow.above(first)
+    # It is asked about the same state, and the network's answer stands where data stood.
+    if not flow.below(first & second) & sources or flow.kinds(first - second) != {NodeKind.INPUT}:
+        return None
     feeding = [access.name for access in pair.trace.accesses if access.variable in sources]
     for scope in (_trained_scope(pair, step) for step in own):
         is_upstream = scope and any(name.startswith(scope) for name in feeding)

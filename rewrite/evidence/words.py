@@ -43,15 +43,20 @@ COMMON = {"shared", "share", "tied", "common"}
 TIED_LAYER = {"shared", "tied", "recurrent"}
 TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "tie"}
 LOOSE_TYING = TYING | {"same", "reused"}
+OWN_WEIGHTS = re.compile(
+    r"\b(own|separate|independent|untied|unshared)\W+(\w+\W+)?"
+    r"(weights|parameters|encoders?|networks?|heads?)"
+)
 PHRASES = {
     Intent.SHARE: re.compile(
         r"siamese|\b(shared?s?|sharing|tied|same)\W+(\w+\W+)?(weights|parameters|encoder|network)"
         r"|\b(weights|parameters)\W+(are\W+)?(shared|tied)|weight[- ](sharing|tying)"
         r"|\bboth\b.*\b(through|by|uses?|shares?) (the same|one)\b"
+        r"(?! (\w+ )?(architecture|structure|design|shape|size|config))"
     ),
     Intent.SEPARATE: re.compile(
-        r"\bindependent\b|\buntied\b|\bunshared\b"
-        r"|\b(own|separate)\W+(\w+\W+)?(weights|parameters|encoders?|networks?|heads?)"
+        rf"(^|\b(an?|two|three|of|are|is|with|as))\W*\bindependent\b|\buntied\b|\bunshared\b"
+        rf"|{OWN_WEIGHTS.pattern}"
     ),
 }
 TIED_UNIT = re.compile(r"(shared|tied)_?(layer|block)(?![a-z])", re.IGNORECASE)

@@ -51,6 +51,8 @@ class IgnoredReuse(DuplicateChecker):
         if violation.accesses[0].origin is Origin.STORE:
             if any(p.chained or not any(h(p) for h in _OF_UNNAMED_LAYERS) for p in pairs):
                 return None
+            if any(map(_each_has_a_target, pairs)):
+                return None
         elif evidence and evidence[0].weight is Weight.DECISIVE:
             return None
         elif any(access.reuse is Reuse.AUTO for access in violation.accesses):
@@ -94,6 +96,17 @@ def _meant_for_each_use(pair: Pair) -> Evidence | None:
     if follows or is_combined or not pair.is_trained(pair.b) or not has_labels:
         return None
     return separate(Weight.FIRM, "each copy is trained by a loss of its own, as a task's head is")
+
+
+def _each_has_a_target(pair: Pair) -> bool:
+    """Two networks that are each fitted to labels may be told to agree, as in co-training."""
+    flow = pair.flow
+    bodies = [flow.body(copy) for copy in (pair.a, pair.b)]
+    labels = set(flow.of_kind(NodeKind.INPUT)) - flow.above(bodies[0] | bodies[1])
+    fitted = flow.below(labels)
+    return all(
+        (flow.below(own) - flow.below(other)) & fitted for own, other in (bodies, bodies[::-1])
+    )
 
 
 def _is_loose(access: VariableAccess, counted: bool) -> bool:

@@ -38,6 +38,17 @@ parser.add_argument("--model", default="shallow")
 y = layer(x)
 if parser.parse_args().model == "deep":
     layer(y)  # RF101 separate""",
+    "a value of an option that the program refuses, or makes up for": """
+parser = argparse.ArgumentParser()
+parser.add_argument("--phase", default="train")
+parser.add_argument("--layers", type=int, default=0)
+args = parser.parse_args()
+if args.phase == "export":
+    parser.error("not yet")
+vars(args).update({"train": {}, "test": {"layers": 5}}[args.phase])
+y = layer(x)
+if args.phase == "export" or (args.phase == "test" and args.layers == 0):
+    layer(y)""",
     "a stack of cells that is called directly does not count its name": """
 def step(reuse):
     stack = rnn.MultiRNNCell([rnn.GRUCell(4, reuse=reuse)])

@@ -23,9 +23,41 @@ train(a)
 others = tf.trainable_variables()
 actors = tf.trainable_variables("actor")
 train(b, var_list={})"""
+UNNAMED = """
+def view(x):
+    with tf.variable_scope(None, "view"):
+        return net(x)
+with tf.variable_scope("pair", reuse=tf.AUTO_REUSE):
+    one = view(x)"""
 PROGRAMS = {
     "a critic that trains its actor": CRITIC.format("share", "actors"),
     "a critic that may be trained with its actor": CRITIC.format("choice", "actors + others"),
+    "a teacher that scores a generator's output": """
+train(net(x))
+made = net(u, name="generator")
+train(net(made), var_list=tf.trainable_variables("generator"))  # RF101 choice""",
+    "compared inputs whose weights are said to be independent": """
+# Each side has independent weights.
+one = net(x)
+other = net(u)  # RF101 choice
+one - other""",
+    "compared inputs and a remark on something else": """
+# The features are language independent.
+one = net(x)
+other = net(u)  # RF101 share
+one - other""",
+    "one name for two inputs, and a common design": """
+# Both streams share the same architecture.
+one = net(x, name="fc")
+other = net(u, name="fc")  # RF101 choice""",
+    "two unnamed scopes that are compared": UNNAMED
+    + """
+    two = view(u)  # RF106 share
+train(tf.square(one - two))""",
+    "two unnamed scopes that agree, each with its own loss": UNNAMED
+    + """
+    two = view(u)
+train(tf.square(one - two) + tf.losses.log_loss(v, one) + tf.losses.log_loss(v, two))""",
     "two ways to a function that takes reuse": """
 def trunk(x, reuse=False):
     with tf.variable_scope("trunk", reuse=reuse):
@@ -35,7 +67,7 @@ def policy():
 def shown():
     return trunk(u)
 a = policy()
-b = shown()  # RF101 share""",
+b = shown()  # RF101 choice""",
     "two layers": """
 h = net(x)
 net(h)  # RF101 separate""",
