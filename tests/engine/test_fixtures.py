@@ -7,6 +7,7 @@ from tests.support import ALL, BROKEN, contents, departure, each, python_for
 
 ONLY_A_BUILD_SEES = {
     "mx-finetune-automatic-names",
+    "mx-loaded-teacher-input",
     "tf2-name-taken-by-automatic-name",
 }
 
