@@ -14,10 +14,10 @@ quick: .venv/ready
 	$(BIN)/pytest -q -n auto tests/test_pinned.py tests/test_architecture.py tests/codemods \
 		tests/evidence/test_intent.py tests/evidence/test_heuristics.py -k 'not their_own_state'
 
-test: environments .cache/nvim/ready
+test: environments .cache/nvim/ready .cache/libraries/ready
 	$(BIN)/pytest -q -n auto -m 'not thorough'
 
-test-all: environments .cache/nvim/ready
+test-all: environments .cache/nvim/ready .cache/libraries/ready
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/ready
@@ -49,6 +49,10 @@ vsix:
 
 .cache/nvim/ready: | .venv/ready
 	$(BIN)/python -c 'from rewrite.runner.environments import *; install_from_conda_forge("$(CURDIR)/$(@D)", "nvim>=0.11")'
+	touch $@
+
+.cache/libraries/ready: tests/libraries.txt | environments
+	.cache/envs/tf1.15/bin/python -m pip install --quiet --no-deps --upgrade --target $(@D)/site-packages -r $<
 	touch $@
 
 .PHONY: environments

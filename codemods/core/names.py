@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import keyword
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import libcst as cst
 from libcst.metadata import BuiltinAssignment, MetadataWrapper, ScopeProvider
@@ -16,6 +16,7 @@ from codemods.core.nodes import (
     Expression,
     Loop,
     Node,
+    Statement,
     children,
     dotted,
     enclosed,
@@ -117,6 +118,27 @@ def loop_index(editor: Editor, loop: Node, hint: str = "i") -> tuple[str, Expres
     editor.replace(target, build.expression("{index}, {item}", index=index, item=enclosed(target)))
     editor.replace(items, build.call("enumerate", fitted(items, None)))
     return index, zero
+
+
+def repeat_suffix(editor: Editor, loop: Node, run: Sequence[Statement]) -> str:
+    """The name of a text that is empty the first time that `run` is reached, then `_1`, `_2`."""
+    code = editor.code
+    if not isinstance(loop, cst.For) or not isinstance(code.holder(run[0]), cst.If | cst.Else):
+        raise Declined("each pass of the loop makes it")
+    place = code.start(run[0])
+    count = fresh(editor, code.scope(loop), "repeats", f"repeats {place}")
+    suffix = fresh(editor, code.scope(loop), "suffix", f"suffix {place}")
+    file = code.file(loop)
+    text = build.expression(
+        "{later} if {count} else {first}",
+        later=build.numbered(file, "_", count),
+        count=count,
+        first=build.quoted(file, ""),
+    )
+    counting = cst.AugAssign(cst.Name(count), cst.AddAssign(), cst.Integer("1"))
+    editor.insert_before(loop, [build.assign(count, cst.Integer("0"))])
+    editor.insert_before(run[0], [build.assign(suffix, text), cst.SimpleStatementLine([counting])])
+    return suffix
 
 
 def is_later_pass(editor: Editor, loop: Node) -> Expression:

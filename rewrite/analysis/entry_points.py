@@ -18,7 +18,7 @@ from rewrite.analysis.imports import ModuleCache
 from rewrite.analysis.index import may_hold_a_fault
 from rewrite.analysis.interpreter import Interpreter, OutOfSteps
 from rewrite.analysis.modules import Module
-from rewrite.analysis.overlays import fold, mxnet, tensorflow
+from rewrite.analysis.overlays import fold, mxnet, sonnet, tensorflow, tensorpack
 from rewrite.analysis.overlays.tf_keras import Layer, traced_by_fit
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.kinds import NodeKind
@@ -33,7 +33,7 @@ SHALLOW_STEPS = 80
 MAX_OTHER_SETTINGS = 8
 OTHER_SETTINGS_STEPS = 8_000
 _ROUTES = ("route", "get", "post", "api_view")
-OVERLAYS = (standard, tensorflow, mxnet, fold)
+OVERLAYS = (standard, tensorflow, mxnet, fold, sonnet, tensorpack)
 external.LIBRARIES.update(item for overlay in OVERLAYS for item in overlay.LIBRARIES.items())
 
 
@@ -207,6 +207,8 @@ class FileAnalysis:
 
     def _location(self) -> str:
         stem = os.path.splitext(self.path)[0]
+        if self.project.file_of(stem) == os.path.join(stem, "__init__.py"):
+            return self.path  # beside a package of its name, it can only be run
         return os.path.dirname(stem) if os.path.basename(stem) == "__init__" else stem
 
     def _run(self, m: Interpreter, start: Callable[[Interpreter], None]) -> Interpreter:

@@ -10,11 +10,22 @@ from typing import Any
 from rewrite.analysis.branches import join
 from rewrite.analysis.interpreter import Env, Interpreter, OutOfSteps
 from rewrite.analysis.summaries import summarised
-from rewrite.analysis.values import CONSTANTS, Args, Raised, Seq, Table, Unknown, Value, fresh_token
+from rewrite.analysis.values import (
+    CONSTANTS,
+    Args,
+    Handler,
+    Raised,
+    Seq,
+    Table,
+    Unknown,
+    Value,
+    fresh_token,
+)
 
 MAX_CALL_DEPTH = 40
 MAX_RECURSION = 2
 SHORT_FUNCTION_LINES = 8
+Around = Callable[[Interpreter, Args, Handler], Any]
 
 
 class Function(Value):
@@ -27,6 +38,7 @@ class Function(Value):
         self.owner: Any = None
         self.binding = ""
         self.in_unknown_scope = False
+        self.around: Around | None = None  # what a library's decorator does with each call
         self.attributes: dict[str, Any] = {"__name__": self.name}
         spec = node.args
         self.names = self.positional = [p.arg for p in spec.posonlyargs + spec.args]
@@ -47,6 +59,9 @@ class Function(Value):
         m.put(self.attributes, name, value)
 
     def call(self, m: Interpreter, args: Args) -> Any:
+        return self.around(m, args, self._call) if self.around else self._call(m, args)
+
+    def _call(self, m: Interpreter, args: Args) -> Any:
         if not self._is_generator(m):
             reaches = m.project.reaches_variables(self.name)
             return summarised(m, self, args, reaches, lambda: self.run(m, args))
@@ -70,6 +85,7 @@ class Function(Value):
                 m.record.cut_short = f"calls nest more than {MAX_CALL_DEPTH} deep in {self.name}()"
             return m.derived(args.values())
         if m.is_hurried and m.stack and on_yield is None and self._is_beside_the_point(m, args):
+            self._forget_what_it_sets(m, args)
             return m.derived(args.values())
         env = Env(self.env.file, self._bind(m, args), self.env)
         env.on_yield = on_yield
@@ -123,6 +139,13 @@ class Function(Value):
         reaches = m.project.reaches_variables
         return not reaches(name) and not any(map(reaches, filter(None, handed)))
 
+    def _forget_what_it_sets(self, m: Interpreter, args: Args) -> None:
+        """A method that is passed over would have filled in what its object began as None."""
+        held = self.owner and getattr(args.get("self", 0), "attributes", None)
+        if held and (unset := {name for name, value in held.items() if value is None}):
+            for name in unset & _stored_attributes(self.node):
+                m.put(held, name, Unknown())
+
     def _record(self, m: Interpreter, names: dict[str, Any]) -> None:
         m.record.entered.add(self.node)
         earlier = m.record.calls.get(m.path)
@@ -156,6 +179,13 @@ class Function(Value):
         return names
 
 
+def _stored_attributes(function: ast.AST) -> set[str]:
+    if "stored" not in function.__dict__:
+        attributes = (node for node in ast.walk(function) if isinstance(node, ast.Attribute))
+        function.__dict__["stored"] = {n.attr for n in attributes if type(n.ctx) is ast.Store}
+    return function.__dict__["stored"]  # type: ignore[no-any-return]
+
+
 def _yields(function: ast.AST) -> bool:
     pending = list(ast.iter_child_nodes(function))
     while pending:
@@ -181,5 +211,5 @@ def decorate(m: Interpreter, function: Function, decorators: list[ast.expr], env
         else:
             function.in_unknown_scope = True
     if result is not function and isinstance(result, Function):
-        result.attributes["__wrapped__"] = function
+        result.attributes = {**result.attributes, "__wrapped__": function}
     return result

@@ -20,7 +20,7 @@ from rewrite.analysis.interpreter import Budget, Env, Interpreter, statement
 from rewrite.analysis.modules import Module
 from rewrite.analysis.targets import bind
 from rewrite.analysis.values import Raised, Unknown, Value
-from rewrite.frameworks import mxnet, tensorflow
+from rewrite.frameworks import mxnet, tensorflow, tensorpack
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.settings import upwards
 from rewrite.source.workspace import Workspace
@@ -204,6 +204,7 @@ class ModuleCache:
             os.path.dirname(entry),
             os.path.join(root, "src"),
             here,
+            root,  # many a project has an `__init__.py` there, and is still run from there
         ):
             found = self.file_of(os.path.join(folder, *dotted.split(".")))
             inside = os.path.join(folder, top).startswith(root) or folder in first + last
@@ -239,7 +240,9 @@ class ModuleCache:
             if name in tensorflow.KERAS_EXPORTS.get(source.dotted.rpartition("keras")[2], ()):
                 return source.get(m, name)
         for source in reversed(sources):
-            if source.library and name in _FRAMEWORK_NAMES:
+            is_tensorpack = source.dotted.partition(".")[0] == tensorpack.PACKAGE
+            exports = tensorpack.EXPORTS if is_tensorpack else _FRAMEWORK_NAMES
+            if source.library and name in exports:
                 return source.get(m, name)
         return Unknown()
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from rewrite.frameworks import fold, mxnet, tensorflow
+from rewrite.frameworks import fold, mxnet, tensorflow, tensorpack
 from rewrite.source.file import SourceFile
 
 _LOCAL = "."  # marks a nested function, which a call of that name elsewhere does not mean
@@ -37,6 +37,7 @@ _SEEDS = {
         "FusedRNNCell",
         "add_weight",
         *fold.LAYERS,
+        *tensorpack.LAYERS,
         "apply_gradients",
         "eye",
         "crf_log_likelihood",

@@ -6,7 +6,7 @@ import ast
 import contextlib
 from typing import Any
 
-from rewrite.analysis import operators
+from rewrite.analysis import flags, operators
 from rewrite.analysis.branches import Question, decided, either_block
 from rewrite.analysis.classes import Class
 from rewrite.analysis.containers import extend
@@ -91,6 +91,8 @@ def _if(m: Interpreter, node: ast.If, env: Env) -> str | None:
     while test is False and len(node.orelse) == 1 and isinstance(node.orelse[0], ast.If):
         node = node.orelse[0]
         test = decided(m, value := _condition(m, node.test, env))
+    if test and m.words:
+        _note_the_other_words(m, node, env)
     if test is not None:
         return m.execute(node.body if test else node.orelse, env)
     if len(m.guard) > MAX_NESTED_BRANCHES:
@@ -102,6 +104,17 @@ def _if(m: Interpreter, node: ast.If, env: Env) -> str | None:
     return either_block(
         m, env, lambda: m.execute(node.body, env), lambda: m.execute(node.orelse, env), value
     )
+
+
+def _note_the_other_words(m: Interpreter, node: ast.If, env: Env) -> None:
+    """The `elif`s that are not reached also tell what an option can be."""
+    while len(node.orelse) == 1 and isinstance(node.orelse[0], ast.If):
+        node = node.orelse[0]
+        match node.test:
+            case ast.Compare(
+                ast.Name() | ast.Attribute() as left, [ast.Eq()], [ast.Constant(word)]
+            ):
+                flags.note_comparison(m, m.evaluate(left, env), word)
 
 
 @statement(ast.With)

@@ -33,6 +33,24 @@ def the_author_says_so(pair: Pair) -> Evidence | None:
     return Evidence(said[0][0], HINT, f"the text beside it says “{said[0][1][0]}”")
 
 
+def named_after_the_first_input(pair: Pair) -> Evidence | None:
+    """`encode(left, "left_rnn")` was pasted for `right`, and its name was left as it was."""
+    if not pair.same_code or pair.loop or pair.chained:
+        return None
+    first, second = (_given_names(pair.entry(copy)) for copy in (pair.a, pair.b))
+    parts = "_{}_".format(pair.b.accesses[0].name.lower().replace("/", "_"))
+    named = [[name for name in side if f"_{name.lower()}_" in parts] for side in (first, second)]
+    if named[0] and not named[1] and second - first:
+        sentence = f"it is named after `{min(named[0])}`, which only the first use reads"
+        return Evidence(Intent.SEPARATE, HINT, sentence)
+    return None
+
+
+def _given_names(call: ast.AST | None) -> set[str]:
+    given = call.args if isinstance(call, ast.Call) else []
+    return {last_name(item) for item in given if isinstance(item, ast.Name | ast.Attribute)}
+
+
 def words_against_sharing(pair: Pair) -> Evidence | None:
     """Twins with weights of their own look like any twins, so the author's words raise a doubt."""
     sentences = re.split(r"[.;\n]", "\n".join(_remarks(pair)).lower())
@@ -129,6 +147,7 @@ def _remarks(pair: Pair) -> list[str]:
 
 HEURISTICS: tuple[Heuristic, ...] = (
     the_author_says_so,
+    named_after_the_first_input,
     words_against_sharing,
     words_against_the_loop,
 )

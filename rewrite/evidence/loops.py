@@ -60,6 +60,21 @@ def carries_a_state(pair: Pair) -> bool:
     return pair.chained and any(earlier.intersection(flow.consumers[w]) for w in _weights(pair))
 
 
+def steps_a_cell(loop: Loop) -> bool:
+    """As in `for x in inputs: output, state = cell(x, state)`, with one cell for all passes."""
+    if not isinstance(loop, ast.For) or last_name(loop.iter).endswith("range"):
+        return False
+    items, stored = names_in(loop.target, ast.Store), names_in(loop, ast.Store)
+    for statement in loop.body:
+        match statement:
+            case ast.Assign(
+                targets=[ast.Tuple(elts=[_, ast.Name(id=new)])],
+                value=ast.Call(func=cell, args=[given, ast.Name(id=old), *_]),
+            ) if new == old and names_in(given) & items and not names_in(cell) & stored:
+                return bool(words_in(last_name(cell)) & words.CELL)
+    return False
+
+
 def _weights(pair: Pair) -> set[int]:
     flow = pair.flow
     declared = {access.variable for access in pair.b.accesses}

@@ -12,6 +12,7 @@ from rewrite.evidence.loops import (
     counts_time,
     indexes,
     reads_a_slice,
+    steps_a_cell,
 )
 from rewrite.evidence.pair import Heuristic, Pair, loop_words, share
 from rewrite.evidence.words import words_in
@@ -125,6 +126,8 @@ def loop_over_time(pair: Pair) -> Evidence | None:
         return share(Weight.FIRM, "each pass reads the next slice of the input and carries a state")
     if used & words.DEPTH:
         return None
+    if steps_a_cell(pair.loop):
+        return share(Weight.FIRM, "each pass steps one cell on, over the next input")
     sources = pair.flow.kinds(
         pair.flow.above(pair.flow.inputs(pair.b), (NodeKind.RNN, NodeKind.LAYER))
     )

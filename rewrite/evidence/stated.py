@@ -39,13 +39,21 @@ def _flags(pair: Pair, copy: Instance) -> list[ast.expr]:
 def written_to_be_reused(pair: Pair) -> Evidence | None:
     """A layer's helper takes `reuse` too, but lets its caller choose the name."""
     callee = pair.callee
-    if not callee or not pair.same_code or pair.loop or reuse_is_passed(pair):
+    if not callee or not pair.same_code or reuse_is_passed(pair):
         return None
+    if pair.loop and (pair.chained or not _is_first_built_before_the_loop(pair)):
+        return None  # the passes may be layers, or the members of an ensemble
     takes_it = words.REUSE.intersection(parameters_of(callee))
     is_forwarded = any(map(names_in, _flags(pair, pair.b)))
     if takes_it and not (is_forwarded or pair.names_given or _begins_another_group(pair)):
         return share(Weight.FIRM, f"`{callee.name}` takes `reuse`, and always uses one scope")
     return None
+
+
+def _is_first_built_before_the_loop(pair: Pair) -> bool:
+    own, loop = pair.b.accesses[0], pair.b.step.site
+    first = next(r for r in pair.trace.accesses if (r.name, r.graph) == (own.name, own.graph))
+    return first.path[-1].site == own.path[-1].site and all(s.site != loop for s in first.path)
 
 
 def given_one_name_for_two_inputs(pair: Pair) -> Evidence | None:

@@ -27,6 +27,7 @@ RECURSION = {"recursion", "recursions", "recursive", "recurrence", "recurrences"
 DEVICE = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
 EPOCH = {"epoch", "epochs", "episode", "episodes"}
 STATE = {"state", "states"}
+CELL = {"cell"}
 
 STEPPING = {"dynamics", "transition", "rollout"}
 KINDS_OF_DATA = (

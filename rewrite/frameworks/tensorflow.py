@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
+from rewrite.frameworks import tensorpack
 from rewrite.model.kinds import NodeKind
 
 PACKAGES = ("tensorflow", "tensorflow_core", "tf_slim", "tf_keras", "keras")
@@ -311,6 +312,8 @@ def row_name(dotted: str) -> str:
     *modules, name = dotted.split(".")
     if "slim" in modules or "tf_slim" in modules or {"contrib", "layers"} <= set(modules):
         return f"slim.{name}"
+    if tensorpack.PACKAGE in modules:
+        return f"{tensorpack.PACKAGE}.{name}"
     if "legacy_tf_layers" in modules:
         return f"layers.{name}"
     if "keras" in modules or "tf_keras" in modules:
@@ -330,5 +333,7 @@ def name_slot(api: str) -> tuple[str, int | None, str] | None:
     if api in REPEATERS:
         return "scope", None, api[5:].title()
     if api in ("get_variable", "get_local_variable", "slim.variable", "slim.model_variable"):
+        return "name", 0, ""
+    if api.removeprefix(f"{tensorpack.PACKAGE}.") in tensorpack.LAYERS:
         return "name", 0, ""
     return None

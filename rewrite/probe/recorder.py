@@ -16,7 +16,7 @@ if MYPY:
 
 _WRAPPERS = frozenset(
     "wrapper wrapped new_func func_with_args error_handler op_dispatch_handler inner decorated "
-    "helper __enter__ <lambda> <listcomp>".split()
+    "wrapped_func decorated_func helper __enter__ <lambda> <listcomp>".split()
 )
 
 

@@ -13,7 +13,7 @@ from codemods.calls import Argument, set_argument, thread
 from codemods.core import build
 from codemods.core.build import Part, added, quoted
 from codemods.core.editor import Editor
-from codemods.core.names import identifiers, loop_index
+from codemods.core.names import identifiers, loop_index, repeat_suffix
 from codemods.core.nodes import (
     Declined,
     dotted,
@@ -158,6 +158,19 @@ def rename_in_place(
                 }
                 new = build.expression("{old} if {index} == {first} else {new}", **parts)
             set_argument(editor, chosen.slot, new)
+
+
+def number_the_repeats(context: Context, editor: Editor) -> None:
+    """Only some passes make it, so the loop's index does not tell which of them is the first."""
+    copy = context.violation.divergences[0][1]
+    depth = len(copy.prefix)
+    run = context.run_between([access.path[depth] for access in copy.accesses])
+    suffix = repeat_suffix(editor, context.node(copy.step), run)
+    for access in copy.accesses:
+        near = [c for c in _carriers(context, access, copy) if c.depth == depth]
+        if not near or near[0].is_whole_name or not (given := near[0].slot.given):
+            raise Declined("no name is written in the loop")
+        set_argument(editor, near[0].slot, added(given, suffix))
 
 
 def honour_name_scopes(context: Context, editor: Editor) -> None:
@@ -325,6 +338,7 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         renames.insert(0, Strategy(title + "do not rebind the scope", passes.drop_rebinding))
         keeping = partial(rename_in_place, choice=0, keeps_first=True)
         renames.append(Strategy(title + "number the later ones", keeping))
+        renames.append(Strategy(title + "number the later ones", number_the_repeats))
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
     opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
     unread, followed = _passed_name_is(context)

@@ -52,7 +52,11 @@ def test_what_the_analysis_claims_is_what_the_probe_records(fixture, builders):
         if claim.origin in UNNAMED or not is_exact(claim.name):
             assert maker(claim) in made, claim
             continue
-        twins = recorded.get((claim.path, claim.name), [])
+        # The probe's path goes on into a custom getter, which the analysis does not run.
+        through = (r for r in build.trace.accesses if r.path[:-1] == claim.path)
+        twins = recorded.get((claim.path, claim.name)) or [
+            r for r in through if r.name == claim.name
+        ]
         outcomes = {twin.outcome for twin in twins}
         # Only a build knows the shape that an input gives.
         outcomes |= {Outcome.REUSED} if Outcome.MISMATCHED in outcomes else set()

@@ -11,7 +11,7 @@ from codemods.core import build
 from codemods.core.code import Code, File
 from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
-from codemods.core.names import loop_index
+from codemods.core.names import loop_index, repeat_suffix
 from codemods.core.nodes import last_name
 from codemods.slicing import HoistTarget
 from rewrite.source.file import SourceFile
@@ -162,6 +162,13 @@ CASES = {
         - for a, b in x, y:
         + for i, (a, b) in enumerate((x, y)):
               f(a)"""),
+    "the repeats of a branch are counted": case(lambda p, e: repeat_suffix(e, p.every(cst.For)[0], [p.line("f")]), """
+        + repeats = 0
+          for a in b:
+              if a:
+        +         suffix = "_%d" % repeats if repeats else ""
+        +         repeats += 1
+                  f(a)"""),
     "a row is renamed": case(second_row, """
         - for name, units in [("fc", 1), ("fc", 2)]:
         + for name, units in [("fc", 1), ("fc_2", 2)]:

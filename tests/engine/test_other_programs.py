@@ -287,3 +287,69 @@ def test_a_leak_stays_where_a_function_that_is_called_by_name_needs_it(tmp_path,
     (finding,) = api.verify([tmp_path], api.Options(verify=False)).findings
     assert finding.repaired == is_repaired
     assert is_repaired or "`saliency` may be called by name" in finding.declined
+
+
+def test_layers_that_some_passes_make_keep_the_first_name_for_each_setting(tmp_path, warm):
+    write(tmp_path, net="""
+        import mxnet as mx
+        def pyramid(from_layers):
+            x, heads = mx.sym.Variable("data"), []
+            for k, given in enumerate(from_layers):
+                if given:
+                    x = mx.sym.FullyConnected(x, num_hidden=2, name=given)
+                else:
+                    x = mx.sym.FullyConnected(x, num_hidden=2, name="extra")
+                heads.append(x)
+            heads = [mx.sym.FullyConnected(h, num_hidden=1, name=h.name + "_head") for h in heads]
+            return mx.sym.Group(heads)
+    """)  # fmt: skip
+    script = "from net import pyramid\nnet = pyramid({})"
+    write(tmp_path, main=script.format(["a", "", ""]), other=script.format(["a", "b", ""]))
+    before = observe(MX, tmp_path, "other.py")["parameters"]
+    assert all(f.repaired for f in api.fix([tmp_path], api.Options(python=MX)).findings)
+    names = [name for name, _ in observe(MX, tmp_path, "main.py")["parameters"]]
+    assert {"extra_weight", "extra_1_weight", "extra_1_head_weight"} <= set(names)
+    assert observe(MX, tmp_path, "other.py")["parameters"] == before
+
+
+def test_a_script_beside_a_package_of_its_name_is_followed_to_another_setting(tmp_path):
+    for package in (tmp_path, tmp_path / "train", tmp_path / "models"):
+        package.mkdir(exist_ok=True)
+        (package / "__init__.py").touch()
+    write(tmp_path / "models", net=TF + STACK)
+    write(tmp_path / "train", loop="""
+        from models.net import stack, x
+        class Reader:
+            def __init__(self):
+                self.labels = None
+                self.read()
+                if not self.labels:
+                    raise RuntimeError("no data")
+            def read(self):
+                stream = open("labels.txt")
+                lines = stream.readlines()
+                stream.close()
+                self.labels = []
+                for line in lines:
+                    line = line.strip()
+                    if line:
+                        self.labels.append(line)
+                print(len(lines))
+                print(len(self.labels))
+        def run(network):
+            Reader()
+            if network == "shallow":
+                stack(x, 1)
+            elif network == "deep":
+                stack(x, 2)
+    """)  # fmt: skip
+    write(tmp_path, train="""
+        import argparse
+        from train.loop import run
+        if __name__ == "__main__":
+            parser = argparse.ArgumentParser()
+            parser.add_argument("--network", default="shallow")
+            run(parser.parse_args().network)
+    """)  # fmt: skip
+    (finding,) = api.check([tmp_path / "train.py"]).findings
+    assert finding.assumption == "--network deep"

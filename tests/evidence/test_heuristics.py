@@ -125,6 +125,7 @@ CASES = {
     "the_author_says_so": ("one name for two inputs, and a comment", "one name for two inputs"),
     "first_is_there_to_be_loaded": ("a network that is loaded and then used", "a teacher that is loaded and read"),
     "views_of_one_input_are_averaged": ("mirror images that are added up", "mirror images side by side"),
+    "named_after_the_first_input": ("a reader that is named after the first input", "a reader that is named after neither input"),
     "words_against_sharing": ("compared inputs whose weights are said to be independent", "compared inputs and a remark on something else"),
     "words_against_the_loop": ("a stack whose text ties its layers", "a stack whose text denies tying"),
 }  # fmt: skip

@@ -29,7 +29,36 @@ def view(x):
         return net(x)
 with tf.variable_scope("pair", reuse=tf.AUTO_REUSE):
     one = view(x)"""
+BUCKET = """
+def bucket(length, reuse=False):
+    with tf.variable_scope("model", reuse=reuse):
+        return net(tf.placeholder(tf.float32, [length, 4]))
+"""
+DECODING = """
+def decode(targets, state, {0}):
+    for item in targets:  # RF101 {1}
+        context = x * tf.get_variable("attention", [4])
+        output, state = {0}(item, state, context)"""
+PASTED = """
+# Two independent readers.
+with tf.variable_scope("{0}_reader"):
+    one = net(x)
+with tf.variable_scope("{0}_reader"):  # RF101 {1}
+    other = net(u)"""
 PROGRAMS = {
+    "buckets after a first model": BUCKET
+    + """
+first = bucket(1)
+for size in range(2, 5):  # RF101 share
+    bucket(size)""",
+    "models that are all made in a loop": BUCKET
+    + """
+for size in range(2, 5):  # RF101 choice
+    bucket(size)""",
+    "a loop that steps a cell": DECODING.format("cell", "share"),
+    "a loop that steps something else": DECODING.format("merge", "choice"),
+    "a reader that is named after the first input": PASTED.format("x", "separate"),
+    "a reader that is named after neither input": PASTED.format("text", "choice"),
     "a critic that trains its actor": CRITIC.format("share", "actors"),
     "a critic that may be trained with its actor": CRITIC.format("choice", "actors + others"),
     "a teacher that scores a generator's output": """

@@ -13,7 +13,7 @@ from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import TENSORFLOW, Origin, VariableAccess, readable
+from rewrite.model.trace import MXNET, TENSORFLOW, Origin, VariableAccess, readable, within
 from rewrite.rules.core.checker import Checker
 from rewrite.source.workspace import Workspace
 
@@ -59,7 +59,7 @@ class DuplicateChecker(Checker[Duplicate]):
             violation,
             {access: earlier for access, earlier in placed.items() if earlier},
             tuple(access for access, earlier in placed.items() if not earlier),
-            may_rename=_unless_loaded(shifting, moved),
+            may_rename=_unless_loaded(shifting, moved, _doubled_downstream(violation)),
             may_rename_first=_unless_loaded(placed, *under.values()),
             left_over=_still_colliding(violation, decision),
         )
@@ -125,6 +125,18 @@ def _shifting(violation: Duplicate, decision: Decision) -> list[VariableAccess]:
     trace = violation.trace
     later = [r for r in trace.accesses if r.numbered and r.time >= violation.time]
     return later if violation.is_unsaved or decision.intent is Intent.SHARE else []
+
+
+def _doubled_downstream(violation: Duplicate) -> list[VariableAccess]:
+    """MXNet layers are often named after the symbol that they read, and so are doubled with it."""
+    flow, trace = violation.flow, violation.trace
+    if violation.framework != MXNET:
+        return []
+    after = flow.below(node for copy in violation.copies for node in flow.body(copy))
+    firsts = {access.name: access for access in reversed(trace.accesses)}
+    later = (r for r in trace.accesses if firsts[r.name] is not r and r.time > violation.time)
+    outside = (r for r in later if not any(within(r.path, c.prefix) for c in violation.copies))
+    return [r for r in outside if after.intersection(flow.readers(r.variable))]
 
 
 def _unless_loaded(*groups: Iterable[VariableAccess]) -> frozenset[VariableAccess]:

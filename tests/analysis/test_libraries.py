@@ -1,0 +1,79 @@
+"""What the analysis says of Sonnet and tensorpack programs is what those libraries do."""
+
+import os
+
+import pytest
+
+from rewrite.model.trace import REFUSED
+from tests.analysis.test_traces import RUN_TENSORFLOW, really, trace_of_text
+from tests.support import TF1, assert_repairs
+
+SONNET = """
+import sonnet as snt, tensorflow as tf
+x = tf.zeros([1, 2])
+class ScaleV2Net(snt.AbstractModule):
+    def __init__(self, depth=1, name=None):
+        super(ScaleV2Net, self).__init__(name=name)
+        self.depth = depth
+        with self._enter_variable_scope():
+            self.offset = tf.get_variable("offset", [2])
+    def _build(self, x):
+        for layer in range(self.depth):
+            x = x * tf.get_variable("scale", [2])
+        return x + self.offset
+"""
+TENSORPACK = """
+import tensorflow as tf
+from tensorpack import *
+from tensorpack.tfutils.scope_utils import auto_reuse_variable_scope
+x, image = tf.zeros([1, 2]), tf.zeros([1, 4, 4, 2])
+@layer_register()
+def Scale(x):
+    return x * tf.get_variable("scale", [2])
+class Model(ModelDesc):
+    @auto_reuse_variable_scope
+    def critic(self, x):
+        return FullyConnected("fc", x, 2)
+"""
+# Each with whether TensorFlow refuses it.
+PROGRAMS = [
+    (SONNET + "net = ScaleV2Net()\nnet(net(x))\nScaleV2Net()(x)", False),
+    (SONNET + "with tf.variable_scope('a'):\n    net = ScaleV2Net(name='b')\nnet(x)", False),
+    (SONNET + "ScaleV2Net(2)(x)", True),
+    (TENSORPACK + "FullyConnected('a', FullyConnected('b', x, 2), 2)", False),
+    (TENSORPACK + "FullyConnected('a', FullyConnected('a', x, 2), 2)", True),
+    (TENSORPACK + "with argscope(Conv2D, kernel_size=1):\n    Conv2D('a', image, 2)", False),
+    (TENSORPACK + "LinearWrap(image).Conv2D('a', 2, 1).Conv2D('b', 2, 1)()", False),
+    (TENSORPACK + "LinearWrap(image).Conv2D('a', 2, 1).Conv2D('a', 2, 1)()", True),
+    (TENSORPACK + "with TowerContext('', False):\n    BatchNorm('a', BatchNorm('a', x))", True),
+    (TENSORPACK + "Scale('a', Scale('b', x))", False),
+    (TENSORPACK + "Scale('a', Scale('a', x))", True),
+    (TENSORPACK + "Model().critic(Model().critic(x))", False),
+    (TENSORPACK + "with tf.variable_scope('s'):\n    Model().critic(x)\nModel().critic(x)", False),
+    (TENSORPACK + "FullyConnected('fc', x, 2)\nModel().critic(x)", True),
+]  # fmt: skip
+
+
+@pytest.fixture(autouse=True)
+def libraries(monkeypatch):
+    folder = os.path.join(os.environ["REUSEFIX_CACHE"], "libraries", "site-packages")
+    monkeypatch.setenv("PYTHONPATH", folder)
+
+
+def test_the_analysis_makes_and_refuses_what_the_libraries_do():
+    results = really(TF1, RUN_TENSORFLOW, [program for program, _ in PROGRAMS])
+    for (program, is_refused), (names, refusal) in zip(PROGRAMS, results, strict=True):
+        accesses = trace_of_text(program).accesses
+        assert any(access.outcome in REFUSED for access in accesses) == is_refused, program
+        assert bool(refusal) == is_refused, program
+        made = {access.name for access in accesses if access.creates}
+        assert made and (is_refused or made <= set(names)), program
+
+
+def test_the_layers_of_a_sonnet_module_are_named_apart(tmp_path):
+    assert '"scale_%d" % layer' in assert_repairs(tmp_path, main=SONNET + "ScaleV2Net(2)(x)\n")
+
+
+def test_a_pasted_tensorpack_layer_gets_its_own_name(tmp_path):
+    main = TENSORPACK + 'low = FullyConnected("fc", x, 3)\nhigh = FullyConnected("fc", low, 4)\n'
+    assert 'FullyConnected("fc_high", low, 4)' in assert_repairs(tmp_path, main=main)
