@@ -244,6 +244,7 @@ if MYPY:
             "weights": "list[PortWeight]",
             "modes": "list[bool]",  # the values that `is_training` can have
             "draws": bool,  # random numbers
+            "draws_each_step": bool,  # of an RNN
             "is_graph": bool,
         },
     )
@@ -256,6 +257,8 @@ if MYPY:
             "is_training": bool,
             "scale": float,
             "with_losses": bool,
+            "loss": "list[int]",  # the nodes of the statements that compute it
+            "draws_each_step": bool,
             "outputs": "list[int] | None",
         },
     )

@@ -165,9 +165,11 @@ class _Ports:
                 "is_training": is_training,
                 "scale": scale,
                 "with_losses": self.are_graphs,
+                "loss": [] if self.are_graphs else side.version.loss_nodes,
+                "draws_each_step": self.old.description["draws_each_step"],
                 "outputs": None,
             }
-            for own, given in zip(seeds, fed, strict=True)
+            for side, own, given in zip(self.sides, seeds, fed, strict=True)
         ]
 
     def _partings(self, pairing: Pairing) -> Iterator[Difference]:

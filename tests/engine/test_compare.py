@@ -64,6 +64,22 @@ class Twins(tf.Module):
         return tf.reduce_sum(tf.square(self.tower(a) - self.tower(b)), 1)
 twins = Twins()
 """
+MARGIN = """
+loss = tf.reduce_mean(tf.nn.relu(1 - {}))
+tf.train.AdamOptimizer().minimize(loss)
+"""
+WRAPPED = """
+import tensorflow as tf
+cell = tf.nn.rnn_cell.DropoutWrapper(tf.nn.rnn_cell.LSTMCell(4), output_keep_prob=0.8)
+outputs, _ = tf.nn.dynamic_rnn(cell, tf.placeholder(tf.float32, [3, 5, 2]), dtype=tf.float32)
+scores = tf.layers.dense(outputs, 2)
+"""
+DROPPING = """
+import keras
+from keras import layers
+lstm = layers.LSTM(4, return_sequences=True)
+model = keras.Sequential([keras.Input([5, 2]), lstm, layers.Dropout({}), layers.Dense(2)])
+"""
 ON_2 = "import tensorflow.compat.v1 as tf\ntf.disable_eager_execution()\n"
 REGRESSION = """
 x, y = (tf.placeholder(tf.float32, [None, 4]) for _ in range(2))
@@ -145,11 +161,25 @@ def test_the_traps_of_a_port_to_keras(change, said, tmp_path, warm):
     [
         (TOWERS, MODULE, "same"),
         (TOWERS, MODULE.replace("relu", "relu6"), "different"),
+        (TOWERS + MARGIN.format("distance"), MODULE, "same"),
+        (TOWERS + MARGIN.format("tf.tanh(distance)"), MODULE, "different"),
+        (WRAPPED, DROPPING.format(0.2), "same"),
+        (WRAPPED, DROPPING.format(0.25), "different"),
         (ON_2 + REGRESSION, ON_2 + REGRESSION, "same"),
         (ON_2 + REGRESSION, ON_2 + REGRESSION.replace("square", "abs"), "different"),
         (ON_2 + REGRESSION, ON_2 + REGRESSION.replace("reduce_mean", "reduce_sum"), "different"),
     ],
-    ids=["module", "module with a clip", "compat.v1", "another loss", "another reduction"],
+    ids=[
+        "module",
+        "module with a clip",
+        "a loss with no labels",
+        "an activation in the loss",
+        "dropout at each step",
+        "another rate at each step",
+        "compat.v1",
+        "another loss",
+        "another reduction",
+    ],
 )
 def test_other_ports(old, new, verdict, tmp_path, warm):
     assert compared(tmp_path, old, new, sys.executable).verdict == verdict

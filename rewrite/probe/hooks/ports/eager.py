@@ -30,7 +30,7 @@ class EagerSide(Side):
         self.model = self._outermost()
         self.nodes = {id(made.value): made.access["variable"] for made in hooks.objects.variables}
         self.example = None  # type: Any
-        self.draws, self._is_running = 0, False
+        self.draws, self._is_running, self._by_feature = 0, False, False
         fast = importlib.import_module("tensorflow.python.pywrap_tfe")
         around(fast, "TFE_Py_FastPathExecute", self._execute)
 
@@ -56,7 +56,8 @@ class EagerSide(Side):
         if not self._is_running or shift is None or kind.endswith("Int"):
             return original(context, kind, *rest)
         self.draws += 1
-        return self.tf.constant(values.pattern(numpy.asarray(rest[1])) + shift, rest[-1])
+        instead = values.pattern(numpy.asarray(rest[1]), self._by_feature)
+        return self.tf.constant(instead + shift, rest[-1])
 
     def _examples(self, offered):
         # type: (list[Any]) -> Any
@@ -139,12 +140,13 @@ class EagerSide(Side):
             "weights": self.weights([starts.get(id(variable)) for variable in self.variables]),
             "modes": [False, True],
             "draws": draws,
+            "draws_each_step": False,
             "is_graph": False,
         }
 
     def run(self, trial):
         # type: (Trial) -> TrialResult
-        tf, chosen = self.tf, trial["outputs"]
+        tf, chosen, self._by_feature = self.tf, trial["outputs"], trial["draws_each_step"]
         for variable, value in self.made_up(trial):
             variable.assign(value)
         tensors = [

@@ -17,6 +17,7 @@ if MYPY:
 _SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue")
 _DRAWS = {"RandomUniform": 0.0, "RandomStandardNormal": -0.5, "TruncatedNormal": -0.5}
 _WRITES = ("Assign", "Scatter", "ResourceScatter")
+_ERRORS = ("Sub", "Square", "SquaredDifference")
 _MILLISECONDS = 60000
 
 
@@ -40,6 +41,7 @@ class GraphSide(Side):
         self.switches = [tensor for tensor in fed if not tensor.get_shape().ndims]
         self._follow()
         self.draws = [op for op in self.ops if self._is_a_draw(op)]
+        self.draws_each_step = any("rnn/" in op.name or "while/" in op.name for op in self.draws)
         graph._unsafe_unfinalize()
         for op in self.draws:
             self._make_repeatable(op)
@@ -82,8 +84,10 @@ class GraphSide(Side):
         tf, outer, drawn = self.tf, self.graph._get_control_flow_context(), op.outputs[0]
         self.graph._set_control_flow_context(op._control_flow_context)
         with self.graph.as_default():
-            steps = tf.cast(tf.range(tf.reduce_prod(op.inputs[0])), tf.float64)
-            spread = tf.cast(steps * values.GOLDEN % 1, drawn.dtype)
+            steps = tf.range(tf.reduce_prod(op.inputs[0]))
+            if self.draws_each_step and drawn.get_shape().ndims != 0:
+                steps %= op.inputs[0][-1]
+            spread = tf.cast(tf.cast(steps, tf.float64) * values.GOLDEN % 1, drawn.dtype)
             instead = tf.reshape(spread, op.inputs[0]) + _DRAWS[op.type]
         self.graph._set_control_flow_context(outer)
         for user in list(drawn.consumers()):
@@ -121,6 +125,7 @@ class GraphSide(Side):
             "weights": self.weights(starts),
             "modes": modes,
             "draws": bool(self.draws),
+            "draws_each_step": self.draws_each_step,
             "is_graph": True,
         }
 
@@ -154,8 +159,8 @@ class GraphSide(Side):
         ]
         return list(self.graph.get_collection("update_ops")) or in_place
 
-    def _outputs(self, allowed, with_losses):
-        # type: (int, bool) -> list[Any]
+    def _outputs(self, allowed, with_losses, loss):
+        # type: (int, bool, set[int]) -> list[Any]
         """What is computed from the `allowed` inputs, and goes on only into losses or nowhere.
 
         All that one call of the user's adds counts as one step. Against another graph, the
@@ -184,12 +189,27 @@ class GraphSide(Side):
             # type: (Any) -> bool
             return bool(results.get(self.hooks.made.get(user, (-1,))[0]))
 
+        def begins_the_loss(user):
+            # type: (Any) -> bool
+            """A margin or a square needs no labels. An activation or a residual is the model's."""
+            ops = [user] + [tensor.op for tensor in user.inputs]
+            nodes = [self.hooks.made.get(op, (-1,))[0] for op in ops]
+            is_term = user.type.startswith("Add") and bool(loss.intersection(nodes[1:]))
+            return nodes[0] in loss and (user.type in _ERRORS or is_term)
+
         found = []
         for node in sorted(results):
             for tensor in results[node]:
                 users = [u for u in self._users(tensor) if self.hooks.made[u][0] != node]
-                found += [tensor] if not users or not all(map(goes_on, users)) else []
+                is_scored = node not in loss and any(map(begins_the_loss, users))
+                found += [tensor] if is_scored or not users or not all(map(goes_on, users)) else []
         return found
+
+    def _beside(self, nodes):
+        # type: (list[int]) -> set[int]
+        """With the operators on their lines, which are no calls and have no place in the trace."""
+        lines = {self.hooks.lines.get(node) for node in nodes}
+        return {node for node, line in self.hooks.lines.items() if line in lines}
 
     def _reconstruction(self):
         # type: () -> set[Any]
@@ -253,7 +273,8 @@ class GraphSide(Side):
         # type: (Trial) -> TrialResult
         tf, feeds = self.tf, self._feeds(trial)
         allowed = sum(1 << number for number, given in enumerate(trial["inputs"]) if given)
-        outputs, chosen = self._outputs(allowed, trial["with_losses"]), trial["outputs"]
+        outputs = self._outputs(allowed, trial["with_losses"], self._beside(trial["loss"]))
+        chosen = trial["outputs"]
         with self.graph.as_default(), self._session() as session:
             for variable, value in self.made_up(trial):
                 session.run(variable.initializer, {variable.initializer.inputs[1]: value})

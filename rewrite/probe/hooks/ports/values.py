@@ -54,10 +54,11 @@ def given(seed, shape, dtype, scale):
     return (1 + numpy.arange(shape[0]) % 2 * (scale > 1)).astype(dtype)
 
 
-def pattern(shape):
-    # type: (Any) -> Any
-    """In the place of a random draw."""
+def pattern(shape, by_feature):
+    # type: (Any, bool) -> Any
+    """In the place of a random draw. `by_feature`, it is the same for a step as for a sequence."""
     steps = numpy.arange(int(numpy.prod(shape)), dtype="float64")
+    steps = steps % shape[-1] if by_feature and len(shape) else steps
     return (steps * GOLDEN % 1).astype("float32").reshape(shape)
 
 

@@ -37,6 +37,7 @@ class TensorflowHooks(object):
         self.version = "TensorFlow " + sys.modules["tensorflow"].__version__
         self.graphs = []  # type: list[Any]
         self.made = {}  # type: dict[Any, tuple[int, str]]
+        self.lines = {}  # type: dict[int, tuple[str, int]]
         self._group = None  # type: Any
         self._part = ""
         shortcuts.install(lambda: recorder.active)
@@ -105,6 +106,8 @@ class TensorflowHooks(object):
         ):
             api = api_of(library) if site else op.type
             self._group = (site, recorder.node("", recorder.path(own), api=api))
+            if own:
+                self.lines[self._group[1]] = (own[-1].f_code.co_filename, own[-1].f_lineno)
         self.made[op] = (self._group[1], part)
         return result
 
