@@ -67,6 +67,7 @@ class FileAnalysis:
         settings = [(flag, v) for flag, values in first.options.items() for v in values]
         counts = [(flag, value) for flag, value in settings if value == 2]
         others = [setting for setting in settings if setting[1] != 2]
+        others.sort(key=lambda setting: len(first.options[setting[0]]) < 2)  # a choice of models
         outline = _outline_of(first)
         affordable = OTHER_SETTINGS_STEPS // (first.budget.spent + 1)
         if len(counts) > max(affordable, 1):  # few of them bear on the variables: try all at once
