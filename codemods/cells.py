@@ -95,6 +95,9 @@ class _Chain:
             return False
         if self.code.member(self.block, statement) is self.code.member(self.block, first):
             return True  # another branch of the choice of cell
+        if isinstance(value, cst.Call) and last_name(value).endswith(_STACKS):
+            stacked = self.names.intersection(map(dotted, walk(value)))
+            return bool(stacked.intersection(_names(statement)))  # it takes the cell's place
         while isinstance(value, cst.Call) and _is_wrapper(value):
             value = value.args[0].value
         return dotted(value) in self.names

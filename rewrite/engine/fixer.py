@@ -200,8 +200,9 @@ class Fixer:
         """
         assert case.analysed
         wanted = replace(case.analysed, decision=case.diagnostic.decision)
-        is_library = wanted.violation.trace.function
-        if is_library and not any(candidates.candidates(self.project, self.workspace, wanted, [])):
+        # In a script, a build may tell more of a fault that stops it.
+        is_settled = wanted.violation.trace.function or wanted.violation.cells
+        if is_settled and not any(candidates.candidates(self.project, self.workspace, wanted, [])):
             return self._remaining(case)  # there is nothing to verify
         if scripts := self.ladder.scripts(self.workspace, wanted, self.runs + self.derived):
             self._add_derived(scripts)

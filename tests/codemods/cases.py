@@ -169,6 +169,19 @@ CASES = {
         +         suffix = "_%d" % repeats if repeats else ""
         +         repeats += 1
                   f(a)"""),
+    "a stack that takes the cell's place is built for each direction": case(lambda p, e: cells.cell_for_each_use(e, p.call("GRUCell"), [p.call("both")]), """
+        - cell = GRUCell(4)
+        - if deep:
+        -     cell = MultiRNNCell([cell, last()])
+        - both(cell, cell)
+        + def make_cell():
+        +     cell = GRUCell(4)
+        +     if deep:
+        +         cell = MultiRNNCell([cell, last()])
+        +     return cell
+        +
+        + cell = make_cell()
+        + both(cell, make_cell())"""),
     "a row is renamed": case(second_row, """
         - for name, units in [("fc", 1), ("fc", 2)]:
         + for name, units in [("fc", 1), ("fc_2", 2)]:

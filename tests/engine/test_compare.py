@@ -80,6 +80,18 @@ from keras import layers
 lstm = layers.LSTM(4, return_sequences=True)
 model = keras.Sequential([keras.Input([5, 2]), lstm, layers.Dropout({}), layers.Dense(2)])
 """
+RATINGS = """
+import tensorflow as tf
+user, item = (tf.placeholder(tf.int32, [None]) for _ in range(2))
+users, items = tf.get_variable("users", [5, 1]), tf.get_variable("items", [6, 1])
+score = tf.gather(users, user) * tf.gather(items, item) + tf.gather(items, item)
+"""
+RATED = """
+import keras
+user, item = (keras.Input([], dtype="int32") for _ in range(2))
+users, items = (keras.layers.Embedding(size, 1) for size in (5, 6))
+model = keras.Model([user, item], users(user) * items({}) + items(item))
+"""
 ON_2 = "import tensorflow.compat.v1 as tf\ntf.disable_eager_execution()\n"
 REGRESSION = """
 x, y = (tf.placeholder(tf.float32, [None, 4]) for _ in range(2))
@@ -183,3 +195,8 @@ def test_the_traps_of_a_port_to_keras(change, said, tmp_path, warm):
 )
 def test_other_ports(old, new, verdict, tmp_path, warm):
     assert compared(tmp_path, old, new, sys.executable).verdict == verdict
+
+
+@pytest.mark.parametrize(("index", "verdict"), [("item", "same"), ("user", "different")])
+def test_two_vectors_of_ids_are_told_apart(index, verdict, tmp_path, warm):
+    assert compared(tmp_path, RATINGS, RATED.format(index), sys.executable).verdict == verdict

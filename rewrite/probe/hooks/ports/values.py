@@ -51,7 +51,8 @@ def given(seed, shape, dtype, scale):
         ids = _dice(seed).randint(1, 4, shape)
         ids[1::2, max(shape[1] - 2, 1) :] = 0  # padding, which stands only at the end
         return ids.astype(dtype)
-    return (1 + numpy.arange(shape[0]) % 2 * (scale > 1)).astype(dtype)
+    number = int(seed.rpartition(" ")[2] or 0) + 1  # in binary, so that each vector is another
+    return (1 + (number >> numpy.arange(shape[0]) % 3 & 1) * (scale > 1)).astype(dtype)
 
 
 def pattern(shape, by_feature):
