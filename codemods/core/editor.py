@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import libcst as cst
 
-from codemods.core.code import Code, File
+from codemods.core.code import Code, File, margin
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -24,6 +24,7 @@ from codemods.core.nodes import (
 )
 
 _CELL_MARK = "# %%"
+_HANGS = "\f\f"  # white space that no margin starts with
 _MASKED = "the code to move uses Python 2 syntax"
 
 
@@ -167,8 +168,27 @@ class Editor:
         blanks = [part for part in parts if isinstance(part, cst.EmptyLine) and not part.comment]
         if len(new) == len(old) == 1 and type(new[0]) is type(old[0]) is cst.FunctionDef:
             blanks = [line for line in blanks if line not in stays]  # its body is where it was
-        tidy = replaced(new, {line: line.with_changes(indent=False) for line in blanks})
-        return printed(tidy, self.code.indent(place), self.code.file(place).module.default_indent)
+        swaps: dict[Node, Node] = {line: line.with_changes(indent=False) for line in blanks}
+        if not isinstance(new[0], Expression):
+            swaps |= self._continuations(parts)
+        unit = self.code.file(place).module.default_indent
+        lines = printed(replaced(new, swaps), self.code.indent(place), unit).split("\n")
+        for number, line in enumerate(lines[1:]):
+            if line.startswith(_HANGS) and lines[number].endswith("\\"):
+                lines[number + 1] = margin(lines[number]) + line.removeprefix(_HANGS)
+        return "\n".join(lines)
+
+    def _continuations(self, parts: Sequence[Node]) -> dict[Node, Node]:
+        """libcst keeps the margin after a backslash as it is, so it is marked as a relative one."""
+        swaps: dict[Node, Node] = {}
+        for space in (part for part in parts if isinstance(part, cst.SimpleWhitespace)):
+            head, newline, own = space.value.partition("\n")
+            homes = (file for file in self.code.files.values() if space in file.positions)
+            if newline and (file := next(homes, None)):
+                outer = margin(file.lines[file.positions[space].start.line - 1])
+                if own.startswith(outer):
+                    swaps[space] = cst.SimpleWhitespace(f"{head}\n{_HANGS}{own[len(outer) :]}")
+        return swaps
 
     def _is_masked(self, node: Node, stays: set[Node]) -> bool:
         """What was masked for parsing cannot be printed in another place."""

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from codemods import reuse
 from codemods.core.nodes import Declined
+from codemods.scope import add_scope
 from tests.codemods.cases import CASES, keyword, transformed, untie
 
 LOOKALIKES = [
@@ -93,3 +94,10 @@ def test_python_2_stays_inside_an_edit_and_is_never_moved():
 def test_a_statement_that_shares_its_line_is_declined(text):
     with pytest.raises(Declined):
         transformed(text, untie)
+
+
+def test_a_line_after_a_backslash_moves_with_its_statement():
+    text = transformed(
+        "import tensorflow as tf\ny = \\\n  f(x)\n", lambda p, e: add_scope(e, [p.line("f")], "a")
+    )
+    assert text.endswith("with tf.variable_scope(a):\n    y = \\\n      f(x)\n")
