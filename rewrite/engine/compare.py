@@ -181,6 +181,7 @@ def _by_structure(old: Version, new: Version) -> Comparison:
     mapping = {now.node: (was.node,) for was, now in twins}
     found = list(differences.of_weights(old, new, mapping)) if not old.build.execution else []
     found = [d for d in found if d.kind not in (DifferenceKind.ADDED, DifferenceKind.DROPPED)]
+    found += differences.exchanged(old, new, mapping) if not old.build.execution else []
     try:
         measured = _measured(old, new, pairs)
     except Different as reason:

@@ -20,6 +20,7 @@ from rewrite.source.workspace import Workspace
 
 _MOST_SCRIPTS = 2
 _MOST_DOCUMENTED = 2
+_MOST_SETTINGS = 3  # one may name a network that the project lacks
 _TRAINS = re.compile(r"train|main|^run|fit|learn|experiment")
 _ASIDE = re.compile(
     r"(^|[/_])(tests?|eval\w*|predict\w*|infer\w*|sample|demo|plot\w*|prep\w*|download)\b"
@@ -46,7 +47,9 @@ class Entries:
         trace, place = diagnostic.violation.trace, diagnostic.violation.site.file
         twins = self.project.twins(workspace, diagnostic)
         traces = [d.violation.trace for d in twins if not d.violation.trace.function]
-        seen = {t.entry: t.assumption for t in sorted(traces, key=lambda t: not t.assumption)}
+        seen: dict[str, list[str | None]] = {}
+        for reaching in traces:
+            seen.setdefault(reaching.entry, []).append(reaching.assumption)
         others = (
             s for s in self._scripts if s not in seen and self._may_reach(s, place, trace.function)
         )
@@ -57,8 +60,10 @@ class Entries:
             scripts = [self._raising]
         # The analysis may have lost its way in a script that builds more of the model.
         for script in sorted(scripts, key=lambda s: (self._rank(s)[:2], s not in seen)):
-            for command in self._commands(script):
-                yield command.assuming(seen.get(script))
+            assumed = seen.get(script, [None])
+            settings = [None] if None in assumed else assumed[:_MOST_SETTINGS]
+            for command, setting in itertools.product(self._commands(script), settings):
+                yield command.assuming(setting)
 
     def _may_reach(self, script: str, place: str, function: str | None) -> bool:
         files = self.project.imported_by(script)

@@ -75,6 +75,18 @@ def of_weights(old: Version, new: Version, mapping: VariableMapping) -> Iterator
                 yield difference(kind, message, earlier[0].variable, number)
 
 
+def exchanged(old: Version, new: Version, mapping: VariableMapping) -> Iterator[Difference]:
+    """Two alike weights in each other's place: a checkpoint would restore, into the wrong ones."""
+    known = ((n, s[0]) for n, s in sorted(mapping.items()) if s[0] in old.creations)
+    pairs = [(old.creations[source], new.creations[number]) for number, source in known]
+    renamed = {was.name: now.name for was, now in pairs if not was.numbered}
+    for was, now in pairs:
+        if was.name < now.name and renamed.get(now.name) == was.name:
+            message = f"`{was.name}` and `{now.name}` have changed places"
+            places = old.place_of_variable(was.variable), new.place_of_variable(now.variable)
+            yield Difference(Kind.OPERATION, message, *places)
+
+
 def _changes(was: VariableAccess, now: VariableAccess) -> Iterator[tuple[Kind, str]]:
     if shapes_differ(was.shape, now.shape):
         yield (

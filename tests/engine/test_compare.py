@@ -200,3 +200,15 @@ def test_other_ports(old, new, verdict, tmp_path, warm):
 @pytest.mark.parametrize(("index", "verdict"), [("item", "same"), ("user", "different")])
 def test_two_vectors_of_ids_are_told_apart(index, verdict, tmp_path, warm):
     assert compared(tmp_path, RATINGS, RATED.format(index), sys.executable).verdict == verdict
+
+
+def test_weights_that_change_places_are_no_renaming(tmp_path, warm):
+    text = """
+        import tensorflow as tf
+        x = tf.placeholder(tf.float32, [None, 4])
+        query, key = (tf.layers.dense(x, 3, name=name) for name in ("query", "key"))
+        scores = tf.matmul({}, transpose_b=True)
+    """
+    found = compared(tmp_path, text.format("query, key"), text.format("key, query"))
+    assert found.verdict == "different"
+    assert "`key/kernel` and `query/kernel` have changed places" in str(found.differences)
