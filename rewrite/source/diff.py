@@ -6,8 +6,11 @@ import difflib
 import os
 import re
 from collections.abc import Mapping
+from itertools import accumulate
 
 from rewrite.model.finding import Change
+
+_DEFINITION = re.compile(rb"\s*(def|class) ")
 
 
 def unified(changes: Mapping[str, Change], base: str) -> bytes:
@@ -16,12 +19,25 @@ def unified(changes: Mapping[str, Change], base: str) -> bytes:
         name = os.fsencode(os.path.relpath(path, base).replace(os.sep, "/"))
         name += b"\t" if b" " in name else b""
         before, after = _lines(change.before), _lines(change.after)
-        for line in difflib.diff_bytes(
-            difflib.unified_diff, before, after, b"a/" + name, b"b/" + name
-        ):
+        homes = set(filter(_DEFINITION.match, before)).intersection(after)
+        diffs = (_diff(before, after, name, anchors) for anchors in (set(), homes))
+        for line in min(diffs, key=len):
             ending = b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n"
             output.append(line + ending)
     return b"".join(output)
+
+
+def _diff(before: list[bytes], after: list[bytes], name: bytes, homes: set[bytes]) -> list[bytes]:
+    """Each line bears the last of the `homes` above it, or difflib pairs up pasted functions."""
+
+    def tagged(lines: list[bytes]) -> list[bytes]:
+        above = accumulate(lines, lambda home, line: line if line in homes else home, initial=b"")
+        return [line + b"\0" + home for line, home in zip(lines, list(above)[1:], strict=True)]
+
+    found = difflib.diff_bytes(
+        difflib.unified_diff, tagged(before), tagged(after), b"a/" + name, b"b/" + name
+    )
+    return [line.rpartition(b"\0")[0] or line for line in found]
 
 
 def _lines(data: bytes) -> list[bytes]:
