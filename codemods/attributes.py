@@ -193,18 +193,21 @@ def to_owner(
     if index or not name.startswith(f"{receiver}."):
         name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"
     making = _making(code, target, name, made)
-    _drop_unread(editor, method, target)
+    if not target.keyword:
+        drop_unread(editor, method, target.call)
     append_to(editor, owner, method, home, build.when(condition, making) if condition else making)
     _replace(editor, target, name, index, restart)
 
 
-def _drop_unread(editor: Editor, method: cst.FunctionDef, target: HoistTarget) -> None:
-    """The sizes that were worked out only for what has moved."""
-    gone = set(walk(target.call)) if not target.keyword else set()
+def drop_unread(
+    editor: Editor, method: cst.FunctionDef, moved: cst.Call, written: bool = False
+) -> None:
+    """What was worked out only for the call that has moved. Calls stay, unless `written` there."""
+    gone = set(walk(moved))
     for statement in reversed(body_of(method)):
         names, value = list(map(dotted, targets_of(statement))), value_of(statement)
         uses = {use for use in reads(method) if use.value in names}
-        if value and uses and uses <= gone and not walk(value, cst.Call):
+        if value and uses and uses <= gone and (written or not walk(value, cst.Call)):
             editor.remove(statement)
             gone |= set(walk(statement))
 

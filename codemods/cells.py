@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from codemods.attributes import rehung
+from codemods.attributes import drop_unread, rehung
 from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor, detached, printed
@@ -119,6 +119,16 @@ class _Chain:
             and code.statements(node)[0] not in self.assignments
         ]
 
+    def is_read_only_at(self, uses: Sequence[Expression]) -> bool:
+        """Whether these go by one local name, which nothing else wants."""
+        (name, *others), inside = set(map(dotted, uses)), self.assignments
+        mentions = (node for node in walk(self.scope) if dotted(node) in self.names)
+        return (
+            isinstance(self.scope, cst.FunctionDef)
+            and not (others or "." in "".join(self.names) or name in parameters(self.scope))
+            and all(node in uses or self.code.statements(node)[0] in inside for node in mentions)
+        )
+
     def inlined(self, name: str) -> Expression | None:
         """One expression for the cell, where the chain is short and has no branches."""
         values: dict[str, Expression] = {}
@@ -186,13 +196,20 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
     inlined = {name: value for name in results if (value := chain.inlined(name))}
     in_place = {n: inlined.get(dotted(n), n) for n in renewed if not _repetition(code, n)}
     is_short = len(results) > 1 or kept - results or fits(code, in_place)  # or no factory can serve
-    if inlined and kept and not (is_short or repeated or renewed[1:]):
-        _name_the_second(editor, renewed[0], inlined[min(results)])
-        return
+    is_spare = not repeated and chain.is_read_only_at(passed)
+    if inlined and kept and not (repeated or renewed[1:]):
+        (making, *wrapping), construction = chain.assignments, inlined[min(results)]
+        if is_spare and not wrapping and _are_directions(code, passed):
+            _name_both(editor, making, passed, construction)
+            return
+        if not is_short:
+            _name_the_second(editor, renewed[0], construction)
+            return
     if len(inlined) == len(results) and is_short:
         for statement in () if kept else chain.assignments:
             editor.remove(statement)
     else:
+        renewed, kept = (passed, set()) if is_spare else (renewed, kept)
         inlined = dict.fromkeys(results, _define_factory(editor, chain, results, kept))
     # A cell that is handed on, or asked for its weights, has to be one that is built.
     others = (code.parent(node) for node in chain.loads() if node not in renewed)
@@ -203,13 +220,32 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
         _renew(editor, node, inlined[dotted(node)], is_needed and len(passed) == 1)
 
 
+def _are_directions(code: Code, uses: Sequence[Expression]) -> bool:
+    call, *others = {
+        next((a for a in code.ancestors(u) if isinstance(a, cst.Call)), u) for u in uses
+    }
+    return not others and "bidirectional" in last_name(call).lower()
+
+
+def _named_after(editor: Editor, use: Expression, ending: str) -> Expression:
+    name, code = dotted(use).rpartition(".")[2] + ending, editor.code
+    return cst.Name(fresh(editor, code.scope(use), name, f"{name} {code.line(use)}"))
+
+
+def _name_both(
+    editor: Editor, making: Statement, uses: Sequence[Expression], construction: Expression
+) -> None:
+    forward, backward = (_named_after(editor, uses[0], end) for end in ("_fw", "_bw"))
+    for mention in (*targets_of(making), uses[0]):
+        editor.replace(mention, forward)
+    editor.insert_after(making, [build.assign(backward, construction)])
+    editor.replace(uses[1], backward)
+
+
 def _name_the_second(editor: Editor, use: Expression, construction: Expression) -> None:
-    code, name = editor.code, dotted(use).rpartition(".")[2]
-    call = next(a for a in (*code.ancestors(use), use) if isinstance(a, cst.Call) or a is use)
-    ending = "_bw" if "bidirectional" in last_name(call).lower() else "_2"
-    second = fresh(editor, code.scope(use), name + ending, f"cell {code.line(use)}")
-    editor.insert_before(code.statement(use), [build.assign(second, construction)])
-    editor.replace(use, build.name(second))
+    second = _named_after(editor, use, "_bw" if _are_directions(editor.code, [use]) else "_2")
+    editor.insert_before(editor.code.statement(use), [build.assign(second, construction)])
+    editor.replace(use, second)
 
 
 def _move_into_loop(editor: Editor, chain: _Chain, use: Expression) -> bool:
@@ -328,13 +364,21 @@ def construct_in_user(
     if (owner := code.owner(maker)) and (changed := set_from_outside(code, construction, owner)):
         raise Declined(f"constructing the cell reads {changed}")
     is_spare = len(passed) == len(outside) and len(body_of(maker)) > len(chain.assignments)
-    if is_spare and not (
+    is_dropped = is_spare and not (
         code.project and code.project.is_used_elsewhere(name[5:], code.file(origin).path)
-    ):
+    )
+    if is_dropped:
         renewed = passed
         for statement in chain.assignments:
             editor.remove(statement)
-    if is_each_new:
+    if is_each_new and renewed[1:] and "\n" in printed([construction]) and owner:
+        making = _define_method(editor, owner, user, name, construction)
+        for node in renewed:
+            editor.replace(node, making)
+        if not is_dropped:
+            editor.replace(origin, making)
+            drop_unread(editor, maker, origin, written=True)
+    elif is_each_new:
         stem, statement = name.removeprefix("self."), code.statement(user)
         for node, end in zip(renewed, ("_fw", "_bw") if renewed[1:] else ("",), strict=False):
             own = fresh(editor, code.scope(user), stem + end, name + end)
@@ -342,6 +386,25 @@ def construct_in_user(
             editor.replace(node, build.name(own))
     for node in () if is_each_new else renewed:
         _renew(editor, node, construction)
+
+
+def _define_method(
+    editor: Editor, owner: cst.ClassDef, user: cst.Call, name: str, construction: Expression
+) -> Expression:
+    code, method = editor.code, editor.code.function(user)
+    if not method or code.owner(method) is not owner:
+        raise Declined("the cell is used outside the class that constructs it")
+    title = "_" + fresh(editor, owner, f"make_{name.removeprefix('self.').strip('_')}", name)
+    if title in _taken(code, owner):
+        raise Declined(f"`{title}` is taken")
+    body = [build.returning(rehung(construction))]
+    editor.insert_before(method, [build.function(title, ["self"], body)], gap=1)
+    return build.call(f"self.{title}")
+
+
+def _taken(code: Code, owner: cst.ClassDef) -> set[str]:
+    inherited = code.project.attributes(owner.name.value) if code.project else set()
+    return identifiers(code.file(owner).module) | inherited
 
 
 def second_on_the_object(editor: Editor, origin: cst.Call, user: cst.Call) -> None:
@@ -355,9 +418,7 @@ def second_on_the_object(editor: Editor, origin: cst.Call, user: cst.Call) -> No
     is_set_again = sum(dotted(store) == name for store in stores(module)) > 1
     if is_set_again or set_from_outside(code, given[1], owner):
         raise Declined(f"`{name}` is set in more than one place")
-    taken = identifiers(module) | (
-        code.project.attributes(owner.name.value) if code.project else set()
-    )
+    taken = _taken(code, owner)
     second = "self." + fresh(editor, owner, name.removeprefix("self.") + "_bw", name, taken)
     editor.insert_after(statement, [build.assign(second, rehung(value_of(statement) or origin))])
     editor.replace(given[1], build.name(second))

@@ -30,7 +30,7 @@ from codemods.core.nodes import (
     value_of,
     walk,
 )
-from codemods.slicing import HoistTarget, IsPure, around, lift, satisfy
+from codemods.slicing import HoistTarget, IsPure, around, lift, owns_comments, satisfy
 
 
 def _argument(edge: CallEdge, parameter: str) -> Expression:
@@ -146,6 +146,7 @@ def pass_bundle(
     editor.insert_before(
         body[0],
         [build.if_none(name, build.assign(name, own)), build.assign(results, name), *copies],
+        over_comments=owns_comments(code, body[0]),
     )
 
     given = [_argument(edge, parameter) for parameter in parameters]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import libcst as cst
 from codemods.calls import Argument, set_argument
 from codemods.core import build
 from codemods.core.build import Part
+from codemods.core.code import Code
 from codemods.core.editor import Editor, bare, detached
 from codemods.core.names import free_names, fresh
 from codemods.core.nodes import (
@@ -19,6 +21,7 @@ from codemods.core.nodes import (
     Statement,
     body_of,
     dotted,
+    parameters,
     read_names,
     reads,
     stores,
@@ -71,6 +74,16 @@ def around(block: Statement, statements: list[Statement]) -> Statement:
     is_loop = isinstance(block, cst.For)
     copy: Statement = bare(block).with_changes(body=cst.IndentedBlock(statements))
     return copy.with_changes(orelse=None) if is_loop else copy
+
+
+def owns_comments(code: Code, statement: Statement) -> bool:
+    """A function's opening comment is the function's if it names a parameter not read here."""
+    function = code.holder(statement)
+    if not isinstance(function, cst.FunctionDef) or body_of(function)[0] is not statement:
+        return True
+    text = " ".join(line.comment.value for line in detached(statement).leading_lines)
+    others = parameters(function).keys() - read_names(statement)
+    return others.isdisjoint(re.findall(r"\w+", text))
 
 
 class _Lifter:
@@ -176,7 +189,9 @@ class _Lifter:
         for statement in body:
             found += self.added.get(statement, [])
             if statement in self.moved or statement in self.copied:
-                found.append(detached(statement))
+                found.append(
+                    detached(statement) if owns_comments(self.code, statement) else bare(statement)
+                )
             elif isinstance(statement, cst.If):  # a symbol that nothing uses costs nothing
                 other = statement.orelse
                 found += self.render(
@@ -206,7 +221,7 @@ def lift(
         raise Declined("nothing would be left of the block")
     moved, scope = sorted(lifter.moved, key=code.start), code.scope(body[0])
     for statement in moved:
-        editor.remove(statement, with_comments=True)
+        editor.remove(statement, with_comments=owns_comments(code, statement))
     gone = {node for statement in moved for node in walk(statement)}
     used = {name.value for name in reads(scope) if name not in gone}
     used -= {

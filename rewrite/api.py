@@ -202,6 +202,7 @@ def compare(
     *,
     old_run: str | None = None,
     old_python: str | None = None,
+    strict_initializers: bool = False,
 ) -> Comparison:
     """Build two versions of a program: folders, scripts or git revisions."""
     from rewrite.engine.compare import compare as built_and_compared
@@ -209,7 +210,7 @@ def compare(
     options = options or Options()
     run, python = [old_run] if old_run else options.run, old_python or options.python
     earlier = replace(options, run=run, python=python)
-    return built_and_compared(os.fspath(old), os.fspath(new), earlier, options)
+    return built_and_compared(os.fspath(old), os.fspath(new), earlier, options, strict_initializers)
 
 
 def interpreters() -> list[Interpreter]:

@@ -98,8 +98,14 @@ class Editor:
             run, [block.with_changes(body=cst.IndentedBlock([*first, bare(run[0]), *run[1:]]))]
         )
 
-    def insert_before(self, statement: Statement, new: Sequence[Statement], gap: int = 0) -> None:
-        start, _ = self._span(statement, [detached(statement)])
+    def insert_before(
+        self,
+        statement: Statement,
+        new: Sequence[Statement],
+        gap: int = 0,
+        over_comments: bool = True,
+    ) -> None:
+        start, _ = self._span(statement, [(detached if over_comments else bare)(statement)])
         self._splice(
             self.code.file(statement), start, start, self._print(new, statement) + "\n" * gap
         )

@@ -120,14 +120,33 @@ def loop_index(editor: Editor, loop: Node, hint: str = "i") -> tuple[str, Expres
     return index, zero
 
 
-def repeat_suffix(editor: Editor, loop: Node, run: Sequence[Statement]) -> str:
-    """The name of a text that is empty the first time that `run` is reached, then `_1`, `_2`."""
+def _counter(
+    editor: Editor, loop: Node, run: Sequence[Statement], hint: str, first: Expression
+) -> tuple[str, Statement]:
+    """A number that is set before the loop, and the statement that counts it up."""
     code = editor.code
     if not isinstance(loop, cst.For) or not isinstance(code.holder(run[0]), cst.If | cst.Else):
         raise Declined("each pass of the loop makes it")
-    place = code.start(run[0])
-    count = fresh(editor, code.scope(loop), "repeats", f"repeats {place}")
-    suffix = fresh(editor, code.scope(loop), "suffix", f"suffix {place}")
+    count = fresh(editor, code.scope(loop), hint, f"{hint} {code.start(run[0])}")
+    editor.insert_before(loop, [build.assign(count, first)])
+    step = cst.AugAssign(cst.Name(count), cst.AddAssign(), cst.Integer("1"))
+    return count, cst.SimpleStatementLine([step])
+
+
+def repeat_number(
+    editor: Editor, loop: Node, run: Sequence[Statement], hint: str, first: Expression
+) -> str:
+    """The name of a number that is `first` the first time that `run` is reached, then one more."""
+    count, counting = _counter(editor, loop, run, hint, first)
+    editor.insert_after(run[-1], [counting])
+    return count
+
+
+def repeat_suffix(editor: Editor, loop: Node, run: Sequence[Statement]) -> str:
+    """The name of a text that is empty the first time that `run` is reached, then `_1`, `_2`."""
+    code = editor.code
+    count, counting = _counter(editor, loop, run, "repeats", cst.Integer("0"))
+    suffix = fresh(editor, code.scope(loop), "suffix", f"suffix {code.start(run[0])}")
     file = code.file(loop)
     text = build.expression(
         "{later} if {count} else {first}",
@@ -135,9 +154,7 @@ def repeat_suffix(editor: Editor, loop: Node, run: Sequence[Statement]) -> str:
         count=count,
         first=build.quoted(file, ""),
     )
-    counting = cst.AugAssign(cst.Name(count), cst.AddAssign(), cst.Integer("1"))
-    editor.insert_before(loop, [build.assign(count, cst.Integer("0"))])
-    editor.insert_before(run[0], [build.assign(suffix, text), cst.SimpleStatementLine([counting])])
+    editor.insert_before(run[0], [build.assign(suffix, text), counting])
     return suffix
 
 

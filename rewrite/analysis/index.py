@@ -87,9 +87,11 @@ class Reach(NamedTuple):
     options: frozenset[str]
 
 
-def reach_of(files: Iterable[SourceFile]) -> Reach:
+def reach_of(files: Iterable[SourceFile], known: Reach | None = None) -> Reach:
+    """With `known`, the files are edited ones, whose new functions are added to it."""
     tables = [_callers(file) for file in files]
-    return Reach(_closure(tables, _SEEDS), _closure(tables, {"add_argument"}))
+    variables, options = known or (_SEEDS, {"add_argument"})
+    return Reach(_closure(tables, set(variables)), _closure(tables, set(options)))
 
 
 def _closure(tables: list[dict[str, set[str]]], seeds: set[str]) -> frozenset[str]:

@@ -235,6 +235,13 @@ def compare(
     old_python: Annotated[
         str | None, option("--old-python", metavar="PATH", help="For OLD, in place of --python.")
     ] = None,
+    strict_initializers: Annotated[
+        bool,
+        option(
+            "--strict-initializers",
+            help="In a port, also count how embeddings and RNN weights are initialized.",
+        ),
+    ] = False,
     name_map: NameMapFile = None,
     output: Annotated[
         TreeFormat, option("--format", "--output-format", help="How to print.  [default: text]")
@@ -249,7 +256,14 @@ def compare(
     with running.errors(), terminal.progress(spinner=False) as progress:
         outputs.require_writable(name_map)
         options = replace(options, progress=progress)
-        found = api.compare(old, new, options, old_run=old_run, old_python=old_python)
+        found = api.compare(
+            old,
+            new,
+            options,
+            old_run=old_run,
+            old_python=old_python,
+            strict_initializers=strict_initializers,
+        )
         api.apply(api.Report(), outputs.name_map_file(name_map, found))
     for note in found.notes:
         terminal.warn("note", note)

@@ -45,13 +45,15 @@ class Built(NamedTuple):
     framework: tuple[str, ...]
 
 
-def compare(old: str, new: str, old_options: Options, new_options: Options) -> Comparison:
+def compare(
+    old: str, new: str, old_options: Options, new_options: Options, strict_initializers: bool
+) -> Comparison:
     budget = Budget(new_options.budget or max(300, 5 * new_options.timeout))
     with ExitStack() as cleanup:
         try:
             before = _built(old, old_options, budget, None, cleanup)
             after = _built(new, new_options, budget, before.version.build.choices, cleanup)
-            found = compared(before, after)
+            found = compared(before, after, strict_initializers)
         except (OutOfBudget, Unconfined) as reason:
             return Comparison(Likeness.UNKNOWN, str(reason))
         notes = (
@@ -103,7 +105,7 @@ def _shown(place: Location | None, built: Built) -> Location | None:
     return replace(place, path=f"{built.label}:{os.path.relpath(place.path, built.top)}")
 
 
-def compared(before: Built, after: Built) -> Comparison:
+def compared(before: Built, after: Built, strict_initializers: bool = False) -> Comparison:
     for built in (before, after):
         build = built.version.build
         if build.failure and not misses_data(build):
@@ -116,7 +118,11 @@ def compared(before: Built, after: Built) -> Comparison:
     if len(frameworks) > 1:
         return Comparison(Likeness.UNKNOWN, "one is built with TensorFlow, and one with MXNet")
     is_alike = before.framework == after.framework
-    found = _by_structure(old, new) if is_alike or MXNET in frameworks else ports.compare(old, new)
+    found = (
+        _by_structure(old, new)
+        if is_alike or MXNET in frameworks
+        else ports.compare(old, new, strict_initializers)
+    )
     if stops := tuple(_stops(old, new)):
         reason = "what the framework refuses was given a variable of its own"
         return replace(

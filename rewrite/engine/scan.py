@@ -75,8 +75,11 @@ class Scanner:
         return reach_of(readable(self._modules.workspace, self.imported))
 
     def modules(self, workspace: Workspace) -> ModuleCache:
-        modules = self._modules if workspace is self._modules.workspace else ModuleCache(workspace)
-        modules.reach = self.reach
+        if workspace is self._modules.workspace:
+            self._modules.reach = self.reach
+            return self._modules
+        modules = ModuleCache(workspace)
+        modules.reach = reach_of(workspace.overlay.values(), self.reach)
         return modules
 
     def scan(self, workspace: Workspace, files: Sequence[str] | None = None) -> Scan:

@@ -11,7 +11,7 @@ from codemods import reuse
 from codemods.calls import Argument, remove_keyword
 from codemods.core.editor import Editor
 from codemods.core.names import is_later_pass
-from codemods.core.nodes import Declined, body_of, last_name
+from codemods.core.nodes import Declined, body_of, last_name, walk
 from rewrite.frameworks import tensorflow
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, Outcome, Site, common_prefix, within
@@ -20,6 +20,7 @@ from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.repairs.reusing import automatic, cover
 
 Context = RepairContext[Refusal]
+_LONG_LOOP = 20  # lines; below that, one more level of indentation reads well enough
 
 
 def switches(context: Context) -> dict[Site, tuple[list[CallPath], list[CallPath]]]:
@@ -74,6 +75,34 @@ def fence(context: Context, editor: Editor, at_its_function: bool = False) -> No
             and last_name(called.value) != tensorflow.CURRENT_SCOPE
         ):
             editor.replace(called.value, reuse.current_scope(editor, called))
+
+
+def flag_the_block(context: Context, editor: Editor) -> None:
+    """Where one scope in a long loop is all that needs reuse, it asks for that itself."""
+    for own, served in switches(context).values():
+        switch = own[0]
+        start = max((n for n, step in enumerate(switch) if step.kind == StepKind.LOOP), default=0)
+        loop = context.node(switch[start])
+        lines = context.code.file(loop).positions[loop]
+        if not isinstance(loop, cst.For) or lines.end.line - lines.start.line < _LONG_LOOP:
+            raise Declined("no long loop holds the switch")
+        blocks = (
+            [
+                call
+                for step in served[0][start:]
+                if all(step.site in (other.site for other in path) for path in served)
+                for call in context.opened(step, tensorflow.VARIABLE_SCOPE)
+                if context.code.contains(loop, call)
+            ]
+            if served
+            else []
+        )
+        if not blocks or not context.code.contains(loop, context.call(switch[-1])):
+            raise Declined("no one scope in the loop holds all that is reused")
+        if walk(loop, cst.If | cst.IfExp):
+            raise Declined("a branch of the loop may rely on the reuse too")
+        reuse.remove_switch(editor, context.call(switch[-1]))
+        reuse.set_flag(editor, Argument(blocks[0], *tensorflow.REUSE), is_later_pass(editor, loop))
 
 
 def _nearest(path: CallPath, candidates: list[CallPath]) -> CallPath:
@@ -158,6 +187,7 @@ def allow_creation(context: Context, editor: Editor) -> None:
 
 
 STRATEGIES = [
+    Strategy("Confine the reuse to the scope that needs it", flag_the_block),
     Strategy("Confine the reuse", fence),
     Strategy("Confine the reuse to the statements that need it", make_explicit),
     Strategy("Confine the reuse: end the block earlier", move_out_of_block),

@@ -13,7 +13,7 @@ from codemods.calls import Argument, set_argument, thread
 from codemods.core import build
 from codemods.core.build import Part, added, quoted
 from codemods.core.editor import Editor
-from codemods.core.names import identifiers, loop_index, repeat_suffix
+from codemods.core.names import identifiers, loop_index, repeat_number, repeat_suffix
 from codemods.core.nodes import (
     Declined,
     dotted,
@@ -21,6 +21,7 @@ from codemods.core.nodes import (
     last_name,
     parameters,
     read_names,
+    reads,
     term,
     text_of,
     walk,
@@ -165,12 +166,33 @@ def number_the_repeats(context: Context, editor: Editor) -> None:
     copy = context.violation.divergences[0][1]
     depth = len(copy.prefix)
     run = context.run_between([access.path[depth] for access in copy.accesses])
+    numbers = [_number_in_names(context, access.path, depth) for access in copy.accesses]
+    if (first := numbers[0]) and all(n and n[1].value == first[1].value for n in numbers):
+        count = repeat_number(editor, context.node(copy.step), run, *first)
+        for _, number in filter(None, numbers):
+            editor.replace(number, cst.Name(count))
+        return
     suffix = repeat_suffix(editor, context.node(copy.step), run)
     for access in copy.accesses:
         near = [c for c in _carriers(context, access, copy) if c.depth == depth]
         if not near or near[0].is_whole_name or not (given := near[0].slot.given):
             raise Declined("no name is written in the loop")
         set_argument(editor, near[0].slot, added(given, suffix))
+
+
+def _number_in_names(
+    context: Context, path: CallPath, depth: int
+) -> tuple[str, cst.Integer] | None:
+    """A parameter that goes into names and nothing else, and the number that the call gives."""
+    if not (edge := context.edge(path, depth)):
+        return None
+    naming = (a for a in walk(edge.callee, cst.Arg) if dotted(a.keyword) in words.NAME)
+    in_names = {read for item in naming for read in reads(item)}
+    for name in edge.parameters:
+        uses = {read for read in reads(edge.callee.body) if read.value == name}
+        if isinstance(given := edge.slot(name).given, cst.Integer) and uses and uses <= in_names:
+            return name, given
+    return None
 
 
 def honour_name_scopes(context: Context, editor: Editor) -> None:

@@ -53,13 +53,13 @@ def _asked(version: Version, request: dict[str, Any]) -> Any:
     return answer
 
 
-def compare(old: Version, new: Version) -> Comparison:
+def compare(old: Version, new: Version, strict_initializers: bool) -> Comparison:
     try:
         ports = _Ports(old, new, is_raw=False)
         if ports.unpaired and any(w["cell"] for side in ports.sides for w in side.weights):
             raw = _Ports(old, new, is_raw=True)  # a cell written by hand may keep the old layout
             ports = _Ports(old, new, is_raw=False) if raw.unpaired else raw
-        return ports.compared()
+        return ports.compared(strict_initializers)
     except _Unknown as reason:
         return Comparison(Likeness.UNKNOWN, str(reason))
 
@@ -82,7 +82,7 @@ class _Ports:
         )
         return Difference(kind, message, old, new)
 
-    def compared(self) -> Comparison:
+    def compared(self, strict_initializers: bool) -> Comparison:
         if self.unpaired:
             return self._without_a_pairing()
         inputs = port_pairing.input_pairings(self.old.description, self.new.description)
@@ -93,13 +93,13 @@ class _Ports:
         for pairing in port_pairing.pairings(self.groups, inputs):
             with suppress(_NoOutput):  # labels were taken for an input
                 if not (parting := next(self._partings(pairing), None)):
-                    return self._verdict(pairing, [])
+                    return self._verdict(pairing, [], strict_initializers)
                 first = first or (pairing, parting)
         if not first:
             raise _Unknown("no output of the old model follows from the new one's inputs")
         if port_pairing.count(self.groups, inputs) > port_pairing.MOST_TRIED:
             raise _Unknown("too many weights are alike to be paired for certain")
-        return self._verdict(first[0], [first[1]])
+        return self._verdict(first[0], [first[1]], strict_initializers)
 
     def _without_a_pairing(self) -> Comparison:
         sizes = {sum(prod(weight["shape"]) for weight in side.weights) for side in self.sides}
@@ -255,21 +255,23 @@ class _Ports:
             pairing, last, Kind.OPERATION, f"they part in the layer of `{{}}`, or after it{when}"
         )
 
-    def _verdict(self, pairing: Pairing, found: list[Difference]) -> Comparison:
+    def _verdict(self, pairing: Pairing, found: list[Difference], is_strict: bool) -> Comparison:
         old, new = self.old.weights, self.new.weights
         notes = [f"{'' if self.are_graphs else 'losses and '}optimizers were not compared"]
+        restarted: list[str] = []
         for now, was in sorted(pairing.weights.items()):
             if old[was]["trainable"] != new[now]["trainable"]:
                 state = "now" if new[now]["trainable"] else "no longer"
                 found.append(self._at(pairing, was, Kind.TRAINING, f"`{{}}` is {state} trained"))
             if _starts_otherwise(old[was], new[now]):
-                if _has_another_default(old[was], new[now]):
-                    notes.append(f"`{new[now]['name']}` starts from other values")
+                if _has_another_default(old[was], new[now]) and not is_strict:
+                    restarted.append(new[now]["name"])
                 else:
-                    what = "forget bias" if old[was]["cell"] else "initializer"
+                    what = "forget bias" if _holds_the_forget_bias(old[was]) else "initializer"
                     found.append(
                         self._at(pairing, was, Kind.INITIALIZER, f"`{{}}` has another {what}")
                     )
+        notes += (f"`{name}` starts from other values" for name in restarted)
         if self.old.description["draws"] != self.new.description["draws"]:
             state = "is new" if self.new.description["draws"] else "is gone"
             found.append(Difference(Kind.OPERATION, f"dropout, or other noise, {state}"))
@@ -282,6 +284,8 @@ class _Ports:
         outputs, gradients = self.counts
         agreeing = f"{outputs} output{'s' * (outputs > 1)} and {gradients} gradients"
         reason = f"under equal weights, {agreeing} agree"
+        if restarted:
+            reason += "; trained anew it starts otherwise, which --strict-initializers counts"
         return Comparison(Likeness.SAME, reason, (), tuple(notes), self._name_maps(pairing))
 
     def _name_maps(self, pairing: Pairing) -> tuple[NameMap, ...]:
@@ -322,13 +326,19 @@ def _starts_otherwise(was: PortWeight, now: PortWeight) -> bool:
     """Beyond what two draws from one distribution would differ by."""
     if not was["start"] or not now["start"]:
         return False
-    (mean, spread, size), (other_mean, other_spread, _) = was["start"], now["start"]
+    mean, spread, size, kurtosis = was["start"]
+    other_mean, other_spread, other_size, other_kurtosis = now["start"]
     is_drawn = len(was["shape"]) > 1 or not was["cell"]
-    room = 6 * max(spread, other_spread) / sqrt(size) * is_drawn + 1e-6
-    return abs(mean - other_mean) > room or abs(spread - other_spread) > room
+    error = sqrt(1 / size + 1 / other_size)
+    room = 5 * max(spread, other_spread) * error * is_drawn + 1e-6
+    is_shaped_otherwise = abs(kurtosis - other_kurtosis) > 5 * sqrt(24) * error  # as of a normal
+    return is_shaped_otherwise or max(abs(mean - other_mean), abs(spread - other_spread)) > room
 
 
 def _has_another_default(was: PortWeight, now: PortWeight) -> bool:
     """Keras starts embeddings, recurrent kernels and a GRU's gates in a way of its own."""
-    is_forget_bias = was["cell"] == "Lstm" and len(was["shape"]) == 1
-    return "embeddings" in now["name"] or (bool(was["cell"]) and not is_forget_bias)
+    return "embeddings" in now["name"] or (bool(was["cell"]) and not _holds_the_forget_bias(was))
+
+
+def _holds_the_forget_bias(weight: PortWeight) -> bool:
+    return weight["cell"] == "Lstm" and len(weight["shape"]) == 1

@@ -11,7 +11,7 @@ from codemods.core import build
 from codemods.core.code import Code, File
 from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
-from codemods.core.names import loop_index, repeat_suffix
+from codemods.core.names import loop_index, repeat_number, repeat_suffix
 from codemods.core.nodes import last_name
 from codemods.slicing import HoistTarget
 from rewrite.source.file import SourceFile
@@ -182,6 +182,53 @@ CASES = {
         +
         + cell = make_cell()
         + both(cell, make_cell())"""),
+    "the repeats of a branch are numbered": case(lambda p, e: repeat_number(e, p.every(cst.For)[0], [p.line("f")], "n", cst.Integer("1")), """
+        + n = 1
+          for a in b:
+              if a:
+                  f(a)
+        +         n += 1"""),
+    "each direction gets a name": case(lambda p, e: cells.cell_for_each_use(e, p.call("GRUCell"), [p.call("bidirectional_rnn")]), """
+          def encode(x):
+        -     cell = GRUCell(4)
+        -     return bidirectional_rnn(cell, cell, x)
+        +     cell_fw = GRUCell(4)
+        +     cell_bw = GRUCell(4)
+        +     return bidirectional_rnn(cell_fw, cell_bw, x)"""),
+    "a cell that is read later keeps its name": case(lambda p, e: cells.cell_for_each_use(e, p.call("GRUCell"), [p.call("bidirectional_rnn")]), """
+          def encode(x):
+              cell = GRUCell(4)
+        -     x = bidirectional_rnn(cell, cell, x)
+        +     x = bidirectional_rnn(cell, GRUCell(4), x)
+              return x, cell.weights"""),
+    "both directions call the factory": case(lambda p, e: cells.cell_for_each_use(e, p.call("GRUCell"), [p.call("both")]), """
+          def encode(keep):
+        -     cell = GRUCell(4)
+        -     if keep:
+        -         cell = DropoutWrapper(cell)
+        -     both(cell, cell)
+        +     def make_cell():
+        +         cell = GRUCell(4)
+        +         if keep:
+        +             cell = DropoutWrapper(cell)
+        +         return cell
+        +
+        +     both(make_cell(), make_cell())"""),
+    "a long construction becomes a method": case(lambda p, e: cells.construct_in_user(e, p.call("GRUCell"), p.call("both"), True), """
+          class Net:
+              def __init__(self):
+        -         start = xavier()
+        -         self.gru = GRUCell(4,
+        -                            start)
+        +         self.gru = self._make_gru()
+                  self.size = self.gru.output_size
+        +     def _make_gru(self):
+        +         return GRUCell(4,
+        +             xavier())
+        +
+              def encode(self, x):
+        -         return both(self.gru, self.gru, x)
+        +         return both(self._make_gru(), self._make_gru(), x)"""),
     "a row is renamed": case(second_row, """
         - for name, units in [("fc", 1), ("fc", 2)]:
         + for name, units in [("fc", 1), ("fc_2", 2)]:

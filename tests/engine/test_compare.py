@@ -100,12 +100,12 @@ tf.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(guess - y)))
 """
 
 
-def compared(folder, old, new, python=TF1):
+def compared(folder, old, new, python=TF1, **more):
     for name, text in (("old", old), ("new", new)):
         (folder / name).mkdir()
         write(folder / name, main=text)
     options = api.Options(python=python, run=["main.py"])
-    return api.compare(folder / "old", folder / "new", options, old_python=TF1)
+    return api.compare(folder / "old", folder / "new", options, old_python=TF1, **more)
 
 
 @pytest.mark.parametrize("kind", CHANGES)
@@ -200,6 +200,28 @@ def test_other_ports(old, new, verdict, tmp_path, warm):
 @pytest.mark.parametrize(("index", "verdict"), [("item", "same"), ("user", "different")])
 def test_two_vectors_of_ids_are_told_apart(index, verdict, tmp_path, warm):
     assert compared(tmp_path, RATINGS, RATED.format(index), sys.executable).verdict == verdict
+
+
+def test_how_keras_starts_embeddings_and_cells_counts_only_if_asked(tmp_path, warm):
+    found = compared(tmp_path, RECURRENT, PORTED, sys.executable, strict_initializers=True)
+    assert found.verdict == "different"
+    assert {difference.kind for difference in found.differences} == {"initializer"}
+
+
+@pytest.mark.parametrize("start", ["he_normal", "glorot_normal", "he_uniform"])
+def test_near_initialisers_of_a_small_layer_are_told_apart(start, tmp_path, warm):
+    old = """
+        import tensorflow as tf
+        he = tf.variance_scaling_initializer(2.0)
+        y = tf.layers.dense(tf.placeholder(tf.float32, [None, 16]), 10, kernel_initializer=he)
+    """
+    new = f"""
+        import keras
+        dense = keras.layers.Dense(10, kernel_initializer="{start}")
+        model = keras.Sequential([keras.Input([16]), dense])
+    """
+    verdict = "same" if start == "he_normal" else "different"
+    assert compared(tmp_path, old, new, sys.executable).verdict == verdict
 
 
 def test_weights_that_change_places_are_no_renaming(tmp_path, warm):

@@ -297,3 +297,78 @@ def test_a_helper_that_is_called_by_two_names_is_passed_the_weights_of_each(bias
         one = tower(mx.sym.Variable("left"))
         net = one * tower(mx.sym.Variable("right"))
     """)  # fmt: skip
+
+
+def test_a_comment_on_the_parameters_stays_in_its_function(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+
+        def encode(words, depth):
+            # words: their indices
+            states = []
+            for i in range(depth):
+                states.append(mx.sym.Variable("l%d_init" % i))
+            return words * states[0] * states[1]
+
+        net = encode(mx.sym.Variable("a"), 2) - encode(mx.sym.Variable("b"), 2)
+    """)  # fmt: skip
+    assert "variables=None):\n    # words: their indices\n    if variables is None" in text
+
+
+@pytest.mark.parametrize("branch", ["", "if tower < 0: tf.get_variable('rare', [1])"])
+def test_the_one_scope_of_a_long_loop_asks_for_reuse_itself(branch, tmp_path):
+    steps = "\n            ".join(["y = tf.tanh(y)"] * 20)
+    text = assert_repairs(tmp_path, main=f"""
+        import tensorflow as tf
+        losses = []
+        for tower in range(2):
+            with tf.variable_scope("net"):
+                y = tf.get_variable("w", [2]) * tower
+            {steps}
+            {branch}
+            losses.append(tf.reduce_sum(y))
+            tf.get_variable_scope().reuse_variables()
+        tf.train.AdamOptimizer().minimize(tf.add_n(losses))
+    """)  # fmt: skip
+    assert ('"net", reuse=tower > 0' in text) == (not branch)
+    assert ("reuse_variables" in text) == bool(branch)
+
+
+@pytest.mark.parametrize(("width", "counts"), [("4", True), ("4 * part", False)])
+def test_a_number_that_only_goes_into_names_counts_the_repeats(width, counts, tmp_path):
+    write(tmp_path, small="""
+        from main import network
+        net = network(["relu", ""])
+    """)  # fmt: skip
+    text = assert_repairs(tmp_path, MX, main=f"""
+        import mxnet as mx
+
+        def block(x, stem, part):
+            return mx.sym.FullyConnected(x, num_hidden={width}, name="%s_fc%d" % (stem, part))
+
+        def network(kinds):
+            net = mx.sym.Variable("data", shape=(2, 3))
+            for layer, kind in enumerate(kinds):
+                if kind:
+                    net = mx.sym.Activation(net, act_type=kind)
+                else:
+                    net = block(net, "extra", 1)
+            return net
+
+        if __name__ == "__main__":
+            net = network(["relu", "", ""])
+    """)  # fmt: skip
+    assert ('block(net, "extra", part)' in text) == counts
+
+
+def test_the_analysis_follows_a_function_that_a_repair_adds(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def encode(x, keep=1.0):
+            cell = tf.nn.rnn_cell.GRUCell(4)
+            if keep < 1:
+                cell = tf.nn.rnn_cell.DropoutWrapper(cell, keep)
+            return tf.nn.bidirectional_dynamic_rnn(cell, cell, x, dtype=tf.float32)
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert {entry.name.split("/")[1] for entry in finding.repairs[0].effect.added} == {"bw"}

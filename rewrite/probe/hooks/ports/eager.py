@@ -1,9 +1,11 @@
 """A Keras model or a `tf.Module`: the outermost one that the program has made."""
 
+import copy
 import gc
 import importlib
 import inspect
 import sys
+from functools import partial
 
 from ...patching import around
 from ..sampling import RESULTS, numpy
@@ -224,8 +226,18 @@ def _starts(layer):
         stem = "recurrent" if leaf == "recurrent_kernel" else leaf
         initialiser = getattr(layer, stem + "_initializer", None)
         if callable(initialiser):
-            start = numpy.array(initialiser(tuple(variable.shape)))
+            starts = values.draws(partial(_drawn, initialiser, tuple(variable.shape)))
             if leaf == "bias" and getattr(layer, "unit_forget_bias", False):
-                start[layer.units : 2 * layer.units] = 1
-            found.append((variable, start))
+                for start in starts:
+                    start[layer.units : 2 * layer.units] = 1
+            found.append((variable, starts))
     return found
+
+
+def _drawn(initialiser, shape, number):
+    # type: (Any, tuple[int, ...], int) -> Any
+    """A Keras initialiser gives the same values each time, until its seed is changed."""
+    if hasattr(initialiser, "seed"):
+        initialiser = copy.copy(initialiser)
+        initialiser.seed = number + 1
+    return initialiser(shape)

@@ -111,7 +111,7 @@ class GraphSide(Side):
         cells = [] if is_raw else [layouts.of_cell(m[0]) for m in self.hooks.cells.made.values()]
         self.arrange([cell for cell in cells if cell and own >= set(map(id, cell.variables))])
         with self._session() as session:
-            starts = [_if_possible(session, v.initializer.inputs[1]) for v in self.variables]
+            starts = [_first_values(session, variable) for variable in self.variables]
         flags = [switch for switch in self.switches if switch.dtype.is_bool]
         rates = [switch for switch in self.switches if self._is_a_rate(switch)]
         if not all(self._fed(rate) - {0, 1} for rate in rates):
@@ -306,9 +306,9 @@ class GraphSide(Side):
         return {}
 
 
-def _if_possible(session, tensor):
-    # type: (Any, Any) -> Any
+def _first_values(session, variable):
+    # type: (Any, Any) -> list[Any] | None
     try:
-        return session.run(tensor)
+        return values.draws(lambda _: session.run(variable.initializer.inputs[1]))
     except Exception:  # it comes from a placeholder, or from another variable
         return None

@@ -46,7 +46,7 @@ class Side(object):
 
     def weights(self, first_values):
         # type: (list[Any]) -> list[PortWeight]
-        """`first_values` has what each variable's initialiser gives, or None."""
+        """`first_values` has several results of each variable's initialiser, or None."""
         listed = []  # type: list[PortWeight]
         owners = [layout for layout in self.layouts for _ in layout.roles]
         numbers = {id(layout): list(map(self.number, layout.variables)) for layout in self.layouts}
@@ -58,8 +58,13 @@ class Side(object):
             starts = [first_values[number] for number in numbers[id(layout)]]
             is_known = all(start is not None for start in starts)
             blanks = [numpy.broadcast_to(0, _shape(variable)) for variable in layout.variables]
-            parts = layout.split(starts if is_known else blanks)
-            for part, role, source in zip(parts, layout.roles, layout.sources):
+            starts = starts if is_known else [[blank] for blank in blanks]
+            draws = [
+                layout.split([start[n % len(start)] for start in starts])
+                for n in range(max(map(len, starts)))
+            ]
+            for parts, role, source in zip(zip(*draws), layout.roles, layout.sources):
+                part, sample = parts[0], parts[: len(starts[source])]
                 name, node, is_trained = self.facts(layout.variables[source])
                 listed.append(
                     {
@@ -70,7 +75,7 @@ class Side(object):
                         "trainable": is_trained,
                         "above": above,
                         "cell": type(layout).__name__.strip("_") if layout.is_cell else "",
-                        "start": values.moments(part) if is_known else None,
+                        "start": values.distribution(sample) if is_known else None,
                     }
                 )
         return listed

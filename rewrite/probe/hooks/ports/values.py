@@ -8,9 +8,11 @@ from ..sampling import numpy
 
 MYPY = False
 if MYPY:
+    from collections.abc import Callable
     from typing import Any
 
 GOLDEN = 0.618034  # its multiples spread evenly over the unit interval
+_SAMPLE, _MOST_DRAWS = 20000, 64
 _ROLES = (
     ("recurrent", ("recurrent_kernel",)),
     ("gamma", ("gamma",)),
@@ -68,6 +70,26 @@ def weighted(tf, output):
     """A loss in which each element counts differently. A softmax's plain sum has no gradient."""
     flat = tf.reshape(output, [-1])
     return flat * tf.cos(tf.cast(tf.range(tf.size(flat)) % 97, flat.dtype))
+
+
+def draws(draw):
+    # type: (Callable[[int], Any]) -> list[Any]
+    """Enough different results of an initialiser to tell its distribution from a near one."""
+    found = [numpy.array(draw(0))]
+    while len(found) < _MOST_DRAWS and len(found) * found[0].size < _SAMPLE:
+        another = numpy.array(draw(len(found)))
+        if numpy.array_equal(another, found[0]):
+            break
+        found.append(another)
+    return found
+
+
+def distribution(values):
+    # type: (Any) -> list[float]
+    """With the kurtosis, which tells uniform draws from normal ones of one spread."""
+    mean, spread, size = moments(values)
+    fourth = float(((numpy.asarray(values, "float64") - mean) ** 4).mean())
+    return [mean, spread, size, fourth / spread**4 if spread > 1e-6 else 0.0]
 
 
 def moments(values):
