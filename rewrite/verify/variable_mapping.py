@@ -11,6 +11,7 @@ from rewrite.model.trace import (
     MXNET,
     REFUSED,
     CallPath,
+    Origin,
     Shape,
     Site,
     Trace,
@@ -35,11 +36,12 @@ def _is_fed(access: VariableAccess) -> bool:
 
 
 def _misfits(trace: Trace) -> set[int]:
-    """Refused variables whose name is saved with another shape, and so gives them no value."""
+    """Doubled variables whose name is saved with another shape, and so gives them no value."""
     holders, found = dict[tuple[int, str], VariableAccess](), set()
     for access in _creations(trace).values():
         holder = holders.setdefault((access.graph, access.name), access)
-        if access.outcome in REFUSED and shapes_differ(holder.shape, access.shape):
+        collides = access.outcome in REFUSED or holder.origin is Origin.LOADED
+        if collides and shapes_differ(holder.shape, access.shape):
             found.add(access.variable)
     return found
 

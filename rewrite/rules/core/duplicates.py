@@ -84,6 +84,11 @@ class DuplicateChecker(Checker[Duplicate]):
 
     def obstacle(self, violation: Duplicate, decision: Decision) -> str | None:
         is_apart = decision.intent is Intent.SEPARATE
+        if is_apart and all(access.origin is Origin.LOADED for access in violation.accesses):
+            return (
+                "both have their names from saved files; call one symbol with a new variable for "
+                "each of its arguments, and rename the keys of its parameters to match"
+            )
         for stray in pairing.stray_lookups(violation, decision) if is_apart else ():
             name, line = readable(stray.name), stray.path[-1].site.line
             return f"line {line} also looks up `{name}`, and might mean either copy"
