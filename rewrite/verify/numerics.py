@@ -93,7 +93,8 @@ def compare(
         return f"{UNCHECKED}: made-up inputs give no finite output{exercised}"
     gradients = f"and {slopes} gradients agree" if slopes else "agreed; gradients were not checked"
     counted = f"{outputs_equal} output{'s' if outputs_equal > 1 else ''}"
-    return f"under equal weights, {counted} {gradients}{exercised}"
+    partial = "; only the layers after the largest ones were run" * after.get("is_partial", False)
+    return f"under equal weights, {counted} {gradients}{partial}{exercised}"
 
 
 def agreeing(

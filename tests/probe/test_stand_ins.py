@@ -220,6 +220,21 @@ def test_a_large_model_is_not_run_and_its_own_checkpoint_is_restored(clone):
     )
 
 
+def test_a_late_checkpoint_of_a_long_training_can_be_restored(clone):
+    train = """
+        model(5)
+        tf.get_variable("table", [4000, 4000])
+        saver = tf.train.Saver()
+        with tf.Session() as session:
+            session.run(tf.global_variables_initializer())
+            paths = [saver.save(session, "./model", global_step=epoch) for epoch in range(40)]
+            assert paths[-1] == "./model-39"
+            saver.restore(session, "./model-39")
+    """
+    notes = " ".join(verdict(clone(train)).notes)
+    assert "passed over" not in notes and "stood in" not in notes
+
+
 def test_slow_preparation_is_passed_over(clone):
     train = """
         def count_words():

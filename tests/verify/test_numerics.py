@@ -47,6 +47,19 @@ def test_the_verdict_says_at_once_where_only_the_structure_was_compared(tmp_path
     assert verdict.status == "verified" and "only the structure" in verdict.reason
 
 
+def test_what_follows_a_layer_too_large_to_run_is_still_compared(tmp_path, warm):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        x = tf.layers.conv2d(tf.placeholder(tf.float32, [8, 256, 256, 64]), 16, 65, name="wide")
+        h = tf.layers.dense(tf.reduce_max(x, [1, 2]), 4, name="fc")
+        tf.layers.dense(h, 2, name="fc")
+    """)  # fmt: skip
+    report = api.verify([tmp_path], api.Options(python=TF1, run=[str(tmp_path / "main.py")]))
+    verdict = report.findings[0].repairs[0].verdict
+    assert verdict.status == "verified" and "only the structure" not in verdict.reason
+    assert "1 output and 5 gradients agree; only the layers after" in verdict.notes[0]
+
+
 def test_results_beyond_the_first_are_kept_out_of_memory(monkeypatch):
     monkeypatch.setattr(sampling, "_MOST_IN_MEMORY", 10**6)
     results, dice = sampling.Results(), sampling.numpy.random.default_rng(0)

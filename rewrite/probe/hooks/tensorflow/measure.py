@@ -8,6 +8,7 @@ import time
 from ...failures import first_line
 from .. import sampling
 from ..sampling import RESULTS, numpy
+from . import costs
 
 MYPY = False
 if MYPY:
@@ -16,27 +17,20 @@ if MYPY:
     from ...protocol import Measure, Measurement
 
 _SOURCES = ("Placeholder", "IteratorGetNext", "QueueDequeue", "PyFunc")
-_OPEN_SIZE = 2
 _MILLISECONDS = 10000
 _SLOW_SECONDS = 5  # of a run, after which the gradients would take minutes
 _VALUES_AT_ONCE = 10**7
 _MOST_OPERATIONS = 6000  # beyond which deriving the gradients takes too long
 
 
-def _made_up_inputs(graph, fetches):
-    # type: (Any, list[Any]) -> dict[Any, Any]
-    needed, pending = set(), [fetch.op for fetch in fetches]  # type: set[Any], list[Any]
-    while pending:
-        op = pending.pop()
-        if op not in needed:
-            needed.add(op)
-            pending += [tensor.op for tensor in op.inputs] + list(op.control_inputs)
+def _made_up_inputs(graph, needed, unrun):
+    # type: (Any, set[Any], set[Any]) -> dict[Any, Any]
     sources = [op for op in graph.get_operations() if op.type.startswith(_SOURCES)]
-    feeds = {}
+    results = (op.outputs[0] for op in unrun & needed)
+    feeds = {tensor: sampling.uniform("result", costs.shape_of(tensor)) for tensor in results}
     for number, op in enumerate(op for op in sources if op.type != "PlaceholderWithDefault"):
         for tensor in op.outputs if op in needed else ():
-            known = tensor.get_shape()
-            shape = [size or _OPEN_SIZE for size in known.as_list()] if known.ndims else []
+            shape = costs.shape_of(tensor)
             values = sampling.uniform("input {} {}".format(number, tensor.value_index), shape)
             if not tensor.dtype.is_floating:  # 1 is valid as an index, a label and a length
                 values = numpy.full(shape, int(tensor.dtype.is_integer))
@@ -76,14 +70,17 @@ def measure(graph, variables, request):
 
     def run(fetches):
         # type: (list[Any]) -> Any
+        needed = costs.needed([fetch.op for fetch in fetches], unrun)
         with tf.Session(graph=graph, config=config) as session:  # a new one restarts the dice
-            for batch in _batches(seeded):
+            for batch in _batches([(v, seed) for v, seed in seeded if v.op in needed]):
                 values = {v.initializer.inputs[1]: _values(v, seed) for v, seed in batch}
                 session.run([variable.initializer for variable, _ in batch], values)
-            return session.run(fetches, _made_up_inputs(graph, fetches))
+            return session.run(fetches, _made_up_inputs(graph, needed, unrun))
 
     outputs, problem = [], ""  # type: list[Any], str
     wanted = [(ops[index].outputs[0], seed) for index, seed in request["outputs"]]
+    unrun = costs.too_large([tensor for tensor, _ in wanted])
+    answer = {"is_partial": bool(unrun)}  # type: Measurement
     start = time.time()
     for group in [wanted] + ([[one] for one in wanted] if len(wanted) > 1 else []):
         try:
@@ -102,8 +99,9 @@ def measure(graph, variables, request):
         reason = "the model takes too long to run" if is_slow else "no inputs could be made up"
         return {"skipped": reason + (": " + problem if problem and not is_slow else "")}
     if len(ops) > _MOST_OPERATIONS or time.time() - start > _SLOW_SECONDS:
-        return {}
-    trained = [(v, seed) for v, seed in seeded if variables[v.op][1]["trainable"]]
+        return answer
+    behind = costs.needed(unrun)
+    trained = [(v, s) for v, s in seeded if variables[v.op][1]["trainable"] and v.op not in behind]
     try:
         with graph.as_default():
             # Not by ones: the sum of a softmax or a normalised layer has no gradient.
@@ -117,4 +115,4 @@ def measure(graph, variables, request):
         dense, found = [], []
     for (_, seed), value in zip(dense, found):
         RESULTS.add("gradient " + seed, value)
-    return {}
+    return answer

@@ -2,6 +2,7 @@
 
 from __future__ import absolute_import
 
+import collections
 import errno
 import importlib
 import numbers
@@ -18,6 +19,8 @@ if MYPY:
     from collections.abc import Callable
     from typing import Any
 
+_REAL_SAVES = 10  # in a dry run; keeping the list of checkpoints is slow, and a loop saves often
+
 
 def _module(name):
     # type: (str) -> Any
@@ -32,6 +35,7 @@ class Sessions(object):
         self.settings = {}  # type: dict[str, set[float]]
         self._saving = 0
         self._saved = {}  # type: dict[str, set[str]]
+        self._saves = collections.Counter()  # type: collections.Counter[tuple[Any, str]]
         self._judged = {}  # type: dict[Any, int]
         session, saver = _module("client.session").BaseSession, _module("training.saver").Saver
         around(session, "__init__", self._open)
@@ -70,7 +74,13 @@ class Sessions(object):
         sources = self.recorder.position.sources.values()
         if self.recorder.pace.is_dry and not any(s.mentions("import_meta_graph") for s in sources):
             kwargs.update({"write_meta_graph": False} if len(args) < 6 else {})
-        path = self._unhurried(original, saver, *args, **kwargs)
+        given = dict(zip(("sess", "save_path", "global_step"), args), **kwargs)
+        step, prefix = given.get("global_step"), (saver, str(given.get("save_path")))
+        self._saves[prefix] += self.recorder.pace.is_dry
+        if self._saves[prefix] > _REAL_SAVES and isinstance(step, numbers.Integral):
+            path = _pretend_to_save("{}-{}".format(prefix[1], step))
+        else:
+            path = self._unhurried(original, saver, *args, **kwargs)
         if self.recorder.active and path:
             self._saved[os.path.abspath(path)] = set(_saved_by(saver))
         return path
