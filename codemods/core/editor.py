@@ -60,6 +60,12 @@ def detached(statement: Any) -> Any:
     return statement.with_changes(leading_lines=comments[::-1])
 
 
+def spans_cells(run: Sequence[Any]) -> bool:
+    """Whether a notebook's cell, or a script's, begins after the first statement."""
+    lines = (line for statement in run[1:] for line in statement.leading_lines)
+    return any(line.comment and line.comment.value.startswith(_CELL_MARK) for line in lines)
+
+
 class Editor:
     """Asking twice for one change makes it once. Insertions at one place keep their order."""
 

@@ -13,7 +13,7 @@ import libcst as cst
 from codemods import reuse
 from codemods.calls import Argument, remove_keyword, set_argument, thread
 from codemods.core.build import Part, quoted
-from codemods.core.editor import Editor
+from codemods.core.editor import Editor, spans_cells
 from codemods.core.imports import tensorflow_name
 from codemods.core.names import is_later_pass
 from codemods.core.nodes import Declined, Expression, Node, Statement, dotted, positional, text_of
@@ -166,7 +166,8 @@ def cover(
     runs: list[list[Statement]] = []
     for statement in sorted(set(covered), key=context.code.start):
         joined = context.code.run_between([runs[-1][0], statement]) if runs else []
-        if joined and not any(context.code.contains(s, node) for s in joined for node in avoided):
+        is_mixed = any(context.code.contains(s, node) for s in joined for node in avoided)
+        if joined and not is_mixed and not spans_cells(joined):
             runs[-1] = joined
         else:
             runs.append(context.code.run_between([statement]))

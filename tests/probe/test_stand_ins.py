@@ -214,16 +214,13 @@ def test_a_large_model_is_not_run_and_its_own_checkpoint_is_restored(clone):
             saver.restore(session, tf.train.latest_checkpoint("."))
     """
     result = verdict(clone(train, memory=3 << 30))
-    assert (result.reason, "passed over" in " ".join(result.notes)) == (
-        "built with `train.py`; only the structure of the graph was compared",
-        False,
-    )
+    assert result.notes == ("under equal weights, 3 outputs and 9 gradients agree",)
 
 
 def test_a_late_checkpoint_of_a_long_training_can_be_restored(clone):
     train = """
         model(5)
-        tf.get_variable("table", [4000, 4000])
+        tf.get_variable("wide", [4000, 4000])
         saver = tf.train.Saver()
         with tf.Session() as session:
             session.run(tf.global_variables_initializer())

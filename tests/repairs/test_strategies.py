@@ -372,3 +372,20 @@ def test_the_analysis_follows_a_function_that_a_repair_adds(tmp_path):
     """)  # fmt: skip
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert {entry.name.split("/")[1] for entry in finding.repairs[0].effect.added} == {"bw"}
+
+
+def test_no_block_runs_from_one_cell_into_the_next(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def critic(x, reuse=False):
+            if reuse:
+                tf.get_variable_scope().reuse_variables()
+            return tf.reduce_sum(x * tf.get_variable("w", [2]))
+        loss = critic(tf.ones([2])) - critic(tf.zeros([2]), reuse=True)
+        step = tf.train.AdamOptimizer().minimize(loss)
+        # %%
+        sample = critic(tf.ones([2]))
+        # %%
+        another = critic(tf.zeros([2]))
+    """)  # fmt: skip
+    assert text.count("# %%\nwith tf.variable_scope(tf.get_variable_scope(), reuse=True):") == 2
