@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
+from string import punctuation
 from typing import NamedTuple
 
 import libcst as cst
@@ -83,7 +83,7 @@ def owns_comments(code: Code, statement: Statement) -> bool:
         return True
     text = " ".join(line.comment.value for line in detached(statement).leading_lines)
     others = parameters(function).keys() - read_names(statement)
-    return others.isdisjoint(re.findall(r"\w+", text))
+    return others.isdisjoint(word.strip(punctuation) for word in text.split())
 
 
 class _Lifter:

@@ -52,8 +52,9 @@ def test_what_the_analysis_claims_is_what_the_probe_records(fixture, builders):
         if claim.origin in UNNAMED or not is_exact(claim.name):
             assert maker(claim) in made, claim
             continue
-        # The probe's path goes on into a custom getter, which the analysis does not run.
-        through = (r for r in build.trace.accesses if r.path[:-1] == claim.path)
+        # The probe's path goes on into a custom getter and counts its calls; the analysis does not.
+        sites = [step.site for step in claim.path]
+        through = (r for r in build.trace.accesses if [s.site for s in r.path[:-1]] == sites)
         twins = recorded.get((claim.path, claim.name)) or [
             r for r in through if r.name == claim.name
         ]
