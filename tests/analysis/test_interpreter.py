@@ -226,9 +226,9 @@ HOSTILE = {
         None,
     ),
     "exponential calls": (
-        "def f0(): layer(x, unknown())\n"
-        + "".join(f"def f{n + 1}(): f{n}(); f{n}()\n" for n in range(16))
-        + "f16()",
+        "def main():\n    def f0(): layer(x, unknown())\n"
+        + "".join(f"    def f{n + 1}(): f{n}(); f{n}()\n" for n in range(16))
+        + "    f16()\nmain()",
         "steps",
     ),
     "400 branches": (

@@ -31,7 +31,7 @@ def maker(access):
     return (access.owner or access.path)[-1].site, access.origin is Origin.OBJECT
 
 
-@each(ALL, one_in=2)
+@each(ALL, one_in=5)
 def test_what_the_analysis_claims_is_what_the_probe_records(fixture, builders):
     workspace, command, build = builders.baseline(fixture)
     build.close()

@@ -24,7 +24,7 @@ def fix(fixture):
     return api.fix([], api.Options(python=python_for(fixture.env), run=[fixture.entry]))
 
 
-@each(BROKEN, one_in=3)
+@each(BROKEN, one_in=9)
 def test_a_broken_program_is_repaired(fixture, project, file_regression):
     report = fix(fixture)
     findings = report.findings

@@ -39,7 +39,7 @@ def test_every_file_has_its_turn(count, tmp_path):
     assert [Path(skipped.path).stem for skipped in report.skipped] == ["broken", "broken_too"]
 
 
-@pytest.mark.parametrize("package", ["keras", "tf_keras"])
+@pytest.mark.parametrize("package", [pytest.param("keras", marks=pytest.mark.thorough), "tf_keras"])
 def test_a_real_library_is_quiet(package, tmp_path):
     (folder,) = find_spec(package).submodule_search_locations
     done = reusefix(tmp_path, "check", "--format", "json", folder)

@@ -68,7 +68,7 @@ def owners(folder, python):
     ],
     ids=lambda value: {TF1: "tf", MX: "mx"}.get(str(value), str(value)),
 )
-def test_each_use_gets_what_its_comment_asks(tmp_path, python, words, told, expected):
+def test_each_use_gets_what_its_comment_asks(tmp_path, python, words, told, expected, warm):
     ending = "\nnet = mx.sym.Group([a, b, c])\n" if python == MX else "\n"
     write(tmp_path, main=program(python, *words) + ending)
     intent = told and api.Intent(told)

@@ -52,7 +52,7 @@ UNBUILT = api.Options(verify=False)
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
-def test_every_form_gets_the_clean_files_repair(tmp_path, form):
+def test_every_form_gets_the_clean_files_repair(tmp_path, form, warm):
     path = tmp_path / "my models" / "a model.py"
     path.parent.mkdir()
     path.write_bytes(SAVED_AS[form](BEFORE))

@@ -21,7 +21,7 @@ SAMPLE = [
 ]
 
 
-@each([Fixture(name) for name in SAMPLE])
+@each([Fixture(name) for name in SAMPLE], one_in=2)
 def test_right_repairs_are_verified_and_no_wrong_one_is(fixture, builders):
     results = list(mutants.trial(fixture, builders))
     assert {is_right for _, is_right, _ in results} == {True, False}

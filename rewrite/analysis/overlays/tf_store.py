@@ -162,7 +162,8 @@ def variable_scope(
     opened = {**counts, full: True} if type(counts) is dict else counts
     after = counts if isinstance(name, Scope) else opened
     if type(after) is dict and not isinstance(name, Scope):
-        after = {key: True for key in after if not key.startswith(full + "/")}
+        below = full + "/"
+        after = {key: True for key in after if not key.startswith(below)}
     m.budget.steps -= len(counts) // 32 if type(counts) is dict else 0  # what the copies cost
     m.put(state, "counts", opened)
     try:
