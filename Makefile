@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo quick test test-all lint corpus bench mutation injection intents vsix
+.PHONY: demo quick test test-all lint corpus bench mutation ports injection intents vsix
 
 # A diff gives exit status 1.
 demo: .venv/ready
@@ -42,6 +42,9 @@ intents: .venv/ready
 mutation: environments
 	$(BIN)/python -m benchmarks.mutation
 	$(BIN)/python -m benchmarks.mutation compare
+
+ports: environments
+	$(BIN)/python -m benchmarks.ports
 
 vsix:
 	mkdir -p dist

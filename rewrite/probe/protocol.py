@@ -257,6 +257,7 @@ if MYPY:
             "inputs": "list[tuple[str, list[int], str] | None]",  # seed, shape, type
             "is_training": bool,
             "scale": float,
+            "offset": float,
             "with_losses": bool,
             "loss": "list[int]",  # the nodes of the statements that compute it
             "draws_each_step": bool,

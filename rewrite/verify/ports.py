@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from math import isclose, isfinite, prod, sqrt
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,7 +24,14 @@ from rewrite.verify.versions import Version
 if TYPE_CHECKING:
     from rewrite.probe.protocol import Description, PortWeight, Trial
 
-_SCALES = (1.0, 8.0)  # of the inputs; the second reaches a clip, such as relu6's
+
+class _Range(NamedTuple):
+    scale: float  # of the inputs
+    offset: float  # the largest bias; 0 leaves biases as small as other weights
+
+
+# Large values reach a clip, such as relu6's. Behind a norm or an embedding only a bias gives them.
+_RANGES = (_Range(1.0, 0.0), _Range(8.0, 0.0), _Range(1.0, 8.0))
 _OPEN_SIZE = 5
 _TOLERANCE = {"output": 1e-4, "state": 1e-4, "gradient": 2e-3}
 
@@ -133,7 +141,7 @@ class _Ports:
             message = f"`{weight['name']}` {dimensions(tuple(weight['shape']))} {end}"
             yield self.difference(Kind.DROPPED, message, number)
 
-    def _trials(self, pairing: Pairing, is_training: bool, scale: float) -> list[Trial]:
+    def _trials(self, pairing: Pairing, is_training: bool, reach: _Range) -> list[Trial]:
         roles = {a: self.new.weights[b]["role"] for b, a in pairing.weights.items()}
         weights = [
             (f"weight #{n}", weight["shape"], weight["role"] or roles[n])
@@ -163,7 +171,8 @@ class _Ports:
                 "weights": own,
                 "inputs": given,
                 "is_training": is_training,
-                "scale": scale,
+                "scale": reach.scale,
+                "offset": reach.offset,
                 "with_losses": self.are_graphs,
                 "loss": [] if self.are_graphs else side.version.loss_nodes,
                 "draws_each_step": self.old.description["draws_each_step"],
@@ -177,11 +186,11 @@ class _Ports:
         if not modes:
             yield Difference(Kind.OPERATION, "only one of the two is built for training")
         self.counts = (0, 0)
-        for is_training, scale in ((mode, scale) for mode in modes for scale in _SCALES):
+        for is_training, reach in product(modes, _RANGES):
             try:
-                yield from self._tried(pairing, self._trials(pairing, is_training, scale))
+                yield from self._tried(pairing, self._trials(pairing, is_training, reach))
             except _Unknown:
-                if scale == _SCALES[0]:
+                if reach == _RANGES[0]:
                     raise
 
     def _tried(self, pairing: Pairing, trials: list[Trial]) -> Iterator[Difference]:

@@ -8,7 +8,7 @@ import pytest
 
 from rewrite import api
 from tests import mutants
-from tests.support import TF1, Fixture, reusefix, write
+from tests.support import FIXTURES, TF1, Fixture, reusefix, write
 
 TOWERS = """
 import tensorflow as tf
@@ -200,6 +200,12 @@ def test_other_ports(old, new, verdict, tmp_path, warm):
 @pytest.mark.parametrize(("index", "verdict"), [("item", "same"), ("user", "different")])
 def test_two_vectors_of_ids_are_told_apart(index, verdict, tmp_path, warm):
     assert compared(tmp_path, RATINGS, RATED.format(index), sys.executable).verdict == verdict
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("new", "same"), ("fault_3", "different")])
+def test_a_clip_behind_batch_norm_is_reached(version, verdict, tmp_path, warm):
+    old, new = ((FIXTURES / f"ports/conv_slim/{stem}.py").read_text() for stem in ("old", version))
+    assert compared(tmp_path, old, new, sys.executable).verdict == verdict
 
 
 def test_how_keras_starts_embeddings_and_cells_counts_only_if_asked(tmp_path, warm):

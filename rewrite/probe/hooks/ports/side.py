@@ -84,8 +84,9 @@ class Side(object):
         # type: (Trial) -> list[tuple[Any, Any]]
         pending = iter(trial["weights"])
         found = []  # type: list[tuple[Any, Any]]
+        offset = trial["offset"]
         for layout in self.layouts:
-            parts = [values.weight(*next(pending)) for _ in layout.roles]
+            parts = [values.weight(offset, *next(pending)) for _ in layout.roles]
             pairs = zip(layout.variables, layout.join(parts))
             found += [(variable, value.reshape(_shape(variable))) for variable, value in pairs]
         return found
