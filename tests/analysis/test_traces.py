@@ -16,6 +16,8 @@ from tests.support import ALL, MX, TF1, each
 UNNAMED = (Origin.PLAIN, Origin.KERAS, Origin.OBJECT, Origin.UNSTORED)
 NOTHING_IS_SURE = {  # every variable is made under a condition, or by a callback
     "mx-bucketing-graph-per-length",
+    "mx-paraphrase-buckets-common-params",
+    "tf-estimator-ctr-model-fn",
     "tf-estimator-dropout-sweep",
     "tf-estimator-repeated-model-fn",
     "tf-store-demand-exit-stack",
@@ -50,7 +52,8 @@ def test_what_the_analysis_claims_is_what_the_probe_records(fixture, builders):
     assert bool(claims) != (fixture.name in NOTHING_IS_SURE)
     for claim in claims:
         if claim.origin in UNNAMED or not is_exact(claim.name):
-            assert maker(claim) in made, claim
+            # The probe names no owner for a weight that a custom layer's `build` makes eagerly.
+            assert maker(claim) in made or (claim.path, claim.name) in recorded, claim
             continue
         # The probe's path goes on into a custom getter and counts its calls; the analysis does not.
         sites = [step.site for step in claim.path]
