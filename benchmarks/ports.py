@@ -1,24 +1,19 @@
 """Compares each TensorFlow 1.15 program of `fixtures/ports` with its right and wrong ports."""
 
-import shutil
 import sys
 import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from rewrite import api
-from tests.support import FIXTURES, TF1
+from tests.support import FIXTURES, compared
 
 
-def compared(port: Path) -> tuple[str, str]:
-    """Each version is alone in a folder, so that neither can be taken for the other's module."""
-    with tempfile.TemporaryDirectory() as old, tempfile.TemporaryDirectory() as new:
-        shutil.copy(port.with_name("old.py"), Path(old, "model.py"))
-        shutil.copy(port, Path(new, "model.py"))
-        options = api.Options(python=sys.executable, run=["model.py"])
-        strict = "--strict-initializers" in sys.argv
-        result = api.compare(old, new, options, old_python=str(TF1), strict_initializers=strict)
+def judged(port: Path) -> tuple[str, str]:
+    old, new = port.with_name("old.py").read_text(), port.read_text()
+    strict = "--strict-initializers" in sys.argv
+    with tempfile.TemporaryDirectory() as folder:
+        result = compared(Path(folder), old, new, sys.executable, strict_initializers=strict)
     return result.verdict, result.differences[0].message if result.differences else result.reason
 
 
@@ -26,7 +21,7 @@ def main() -> None:
     ports = sorted(path for path in FIXTURES.glob("ports/*/*.py") if path.stem != "old")
     counts: Counter[tuple[bool, bool]] = Counter()
     with ProcessPoolExecutor() as pool:
-        for port, (verdict, why) in zip(ports, pool.map(compared, ports), strict=True):
+        for port, (verdict, why) in zip(ports, pool.map(judged, ports), strict=True):
             counts[port.stem == "new", verdict == "same"] += 1
             print(f"{port.parent.name:24}{port.stem:9}{verdict:10}{why}", flush=True)
     for is_right, what in ((True, "ports"), (False, "versions with a fault")):

@@ -95,6 +95,14 @@ def write(folder, **files):
         (folder / f"{name}.py").write_text(textwrap.dedent(text).lstrip("\n"))
 
 
+def compared(folder, old, new, python=TF1, **more):
+    for name, text in (("old", old), ("new", new)):
+        (folder / name).mkdir()
+        write(folder / name, main=text)
+    options = api.Options(python=python, run=["main.py"])
+    return api.compare(folder / "old", folder / "new", options, old_python=TF1, **more)
+
+
 @functools.cache
 def _plain_runner(python, environ):
     modules = {MX: ["mxnet"], sys.executable: ["tensorflow", "keras", "tf_keras"]}

@@ -6,9 +6,8 @@ import sys
 
 import pytest
 
-from rewrite import api
 from tests import mutants
-from tests.support import FIXTURES, TF1, Fixture, reusefix, write
+from tests.support import FIXTURES, TF1, Fixture, compared, reusefix, write
 
 TOWERS = """
 import tensorflow as tf
@@ -98,14 +97,6 @@ x, y = (tf.placeholder(tf.float32, [None, 4]) for _ in range(2))
 guess = tf.tanh(tf.matmul(x, tf.get_variable("w", [4, 4])))
 tf.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(guess - y)))
 """
-
-
-def compared(folder, old, new, python=TF1, **more):
-    for name, text in (("old", old), ("new", new)):
-        (folder / name).mkdir()
-        write(folder / name, main=text)
-    options = api.Options(python=python, run=["main.py"])
-    return api.compare(folder / "old", folder / "new", options, old_python=TF1, **more)
 
 
 @pytest.mark.parametrize("kind", CHANGES)
