@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from string import punctuation
 from typing import NamedTuple
 
 import libcst as cst
@@ -83,7 +82,8 @@ def owns_comments(code: Code, statement: Statement) -> bool:
         return True
     text = " ".join(line.comment.value for line in detached(statement).leading_lines)
     others = parameters(function).keys() - read_names(statement)
-    return others.isdisjoint(word.strip(punctuation) for word in text.split())
+    words = "".join(c if c.isalnum() or c == "_" else " " for c in text).split()
+    return others.isdisjoint(words)
 
 
 class _Lifter:

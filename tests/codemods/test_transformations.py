@@ -9,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codemods import reuse
+from codemods.core.code import Code, File
 from codemods.core.nodes import Declined
 from codemods.scope import add_scope
+from codemods.slicing import owns_comments
 from tests.codemods.cases import CASES, keyword, transformed, untie
 
 LOOKALIKES = [
@@ -101,3 +103,12 @@ def test_a_line_after_a_backslash_moves_with_its_statement():
         "import tensorflow as tf\ny = \\\n  f(x)\n", lambda p, e: add_scope(e, [p.line("f")], "a")
     )
     assert text.endswith("with tf.variable_scope(a):\n    y = \\\n      f(x)\n")
+
+
+@pytest.mark.parametrize(
+    ("comment", "is_owned"),
+    [("x: [batch]", False), ("x:[batch]", False), ("_mask is 0 or 1", False), ("x_size", True)],
+)
+def test_an_opening_comment_that_names_a_parameter_is_the_functions(comment, is_owned):
+    file = File("model.py", f"def f(x, _mask):\n    # {comment}\n    w = make()\n")
+    assert owns_comments(Code(file), file.module.body[0].body.body[0]) is is_owned
