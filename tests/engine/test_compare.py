@@ -91,6 +91,17 @@ user, item = (keras.Input([], dtype="int32") for _ in range(2))
 users, items = (keras.layers.Embedding(size, 1) for size in (5, 6))
 model = keras.Model([user, item], users(user) * items({}) + items(item))
 """
+CLIPPED = """
+import tensorflow as tf
+rows = tf.gather(tf.get_variable("table", [30, 6]), tf.placeholder(tf.int32, [None, 7]))
+score = tf.layers.dense(tf.reduce_mean(rows, 1), 1, tf.nn.relu6)
+"""
+ACTIVATED = """
+import keras
+ids = keras.Input([7], dtype="int32")
+mean = keras.layers.GlobalAveragePooling1D()(keras.layers.Embedding(30, 6)(ids))
+model = keras.Model(ids, keras.layers.Dense(1, "{}")(mean))
+"""
 ON_2 = "import tensorflow.compat.v1 as tf\ntf.disable_eager_execution()\n"
 REGRESSION = """
 x, y = (tf.placeholder(tf.float32, [None, 4]) for _ in range(2))
@@ -197,6 +208,12 @@ def test_two_vectors_of_ids_are_told_apart(index, verdict, tmp_path, warm):
 def test_a_clip_behind_batch_norm_is_reached(version, verdict, tmp_path, warm):
     old, new = ((FIXTURES / f"ports/conv_slim/{stem}.py").read_text() for stem in ("old", version))
     assert compared(tmp_path, old, new, sys.executable).verdict == verdict
+
+
+@pytest.mark.parametrize(("activation", "verdict"), [("relu6", "same"), ("relu", "different")])
+def test_the_clip_of_a_single_unit_is_reached(activation, verdict, tmp_path, warm):
+    found = compared(tmp_path, CLIPPED, ACTIVATED.format(activation), sys.executable)
+    assert found.verdict == verdict
 
 
 def test_how_keras_starts_embeddings_and_cells_counts_only_if_asked(tmp_path, warm):

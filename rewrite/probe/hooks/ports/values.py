@@ -39,8 +39,8 @@ def weight(offset, seed, shape, role):
     if role in ("variance", "gamma"):
         low, high = (0.02, 0.06) if role == "variance" else (0.1, 0.3)
         return _dice(seed).uniform(low, high, shape).astype("float32")
-    if offset and len(shape) == 1 and shape[0] > 1 and role != "mean":
-        return _dice(seed).permutation(numpy.linspace(-offset, offset, shape[0], dtype="float32"))
+    if offset and len(shape) == 1 and role != "mean":
+        return _dice(seed).permutation(numpy.linspace(offset, -offset, shape[0], dtype="float32"))
     sizes = [size for size in shape if size > 1]
     scale = 1.2 / numpy.sqrt(numpy.prod(sizes[:-1])) if sizes[1:] else 0.3
     return (scale * _dice(seed).standard_normal(shape)).astype("float32")
