@@ -8,6 +8,7 @@ from codemods.calls import Argument
 from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor
+from codemods.core.layout import laid_out
 from codemods.core.names import free_names, fresh, identifiers, loop_index
 from codemods.core.nodes import (
     Declined,
@@ -135,27 +136,11 @@ def _replace(
             editor.replace(use, value)
 
 
-def rehung(value: Expression) -> Expression:
-    """Its continuation lines hang by one level, as they no longer line up with anything."""
-    breaks = walk(value, cst.ParenthesizedWhitespace, True)
-    least = min((len(one.last_line.value) for one in breaks), default=0)
-    ends = [item.whitespace_after_arg for item in getattr(value, "args", ())[-1:]]
-    ends += [
-        getattr(item.comma, "whitespace_after", None) for item in getattr(value, "args", ())[-1:]
-    ]
-    hang = "" if set(ends).intersection(breaks) else "    "
-    swaps: dict[Node, Node] = {
-        one: one.with_changes(
-            indent=True, last_line=cst.SimpleWhitespace(hang + one.last_line.value[least:])
-        )
-        for one in breaks
-    }
-    result: Expression = replaced(value, swaps)
-    return result
-
-
-def _making(code: Code, target: HoistTarget, name: str, value: Expression) -> Statement:
-    making, old = build.assign(name, rehung(value)), code.statement(target.call)
+def _making(
+    code: Code, target: HoistTarget, name: str, value: Expression, beside: Node, deeper: int = 0
+) -> Statement:
+    making = laid_out(code, build.assign(name, value), beside, deeper)
+    old = code.statement(target.call)
     if own_name(code, target) and isinstance(old, cst.SimpleStatementLine):
         return making.with_changes(trailing_whitespace=old.trailing_whitespace)
     return making
@@ -192,7 +177,7 @@ def to_owner(
     name = own_name(code, target) or (f"{target.hint}_layers" if index else target.hint)
     if index or not name.startswith(f"{receiver}."):
         name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"
-    making = _making(code, target, name, made)
+    making = _making(code, target, name, made, method, 1 + bool(condition))
     if not target.keyword:
         drop_unread(editor, method, target.call)
     append_to(editor, owner, method, home, build.when(condition, making) if condition else making)
@@ -266,7 +251,7 @@ def before_function(
         if isinstance(code.holder(statement), cst.Module)
         else 1
     )
-    making = _making(code, target, name, made)
+    making = _making(code, target, name, made, statement, bool(condition))
     editor.insert_before(statement, [build.when(condition, making) if condition else making], gap)
     _replace(editor, target, name, index, restart)
 
@@ -275,10 +260,8 @@ def before_loop(editor: Editor, target: HoistTarget, loop: Node) -> None:
     code = editor.code
     made = written_out(code, loop, target.expression)
     name = own_name(code, target) or fresh(editor, code.scope(loop), target.hint, target.key)
-    making, condition = (
-        _making(code, target, name, made),
-        condition_of(code, target.call, loop, made),
-    )
+    condition = condition_of(code, target.call, loop, made)
+    making = _making(code, target, name, made, loop, bool(condition))
     editor.insert_before(
         code.statement(loop), [build.when(condition, making) if condition else making]
     )
@@ -297,16 +280,15 @@ def at_first_use(editor: Editor, target: HoistTarget, loop: Node | None = None) 
     if index:
         name = f"{receiver}.{_attribute(editor, owner, f'{name}_list', target.key)}"
         is_new = build.expression("len({name}) == {index}", name=name, index=index)
-        adding = build.line(build.call(f"{name}.append", rehung(target.expression)))
-        editor.insert_before(statement, [build.when(is_new, adding)])
+        adding = build.line(build.call(f"{name}.append", target.expression))
+        editor.insert_before(statement, [build.when(is_new, laid_out(code, adding, statement, 1))])
         satisfy(editor, target, build.expression("{name}[{index}]", name=name, index=index))
     elif name.startswith(f"{receiver}."):
         editor.wrap([statement], build.if_none(name))
     else:
         name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"
-        editor.insert_before(
-            statement, [build.if_none(name, _making(code, target, name, target.expression))]
-        )
+        making = _making(code, target, name, target.expression, statement, 1)
+        editor.insert_before(statement, [build.if_none(name, making)])
         satisfy(editor, target, name)
     constructor = _method(owner, "__init__")
     if not constructor or name not in map(dotted, stores(constructor)):

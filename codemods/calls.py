@@ -85,8 +85,9 @@ def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
 
     def extended(call: cst.Call) -> cst.Call:
         if slot.keyword not in keywords(call):
-            column = code.file(slot.call).positions[slot.call].start.column
-            return lists.with_keyword(call, new, column, code.indent(slot.call))
+            file = code.file(slot.call)
+            column = file.positions[slot.call].start.column
+            return lists.with_keyword(call, new, column, code.indent(slot.call), file.line_length)
         if not keywords(call)[slot.keyword].value.deep_equals(new.value):
             raise Declined(f"one call would need two values for `{slot.keyword}`")
         return call

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from codemods.attributes import drop_unread, rehung
+from codemods.attributes import drop_unread
 from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor, detached, printed
 from codemods.core.imports import add_import, imported
+from codemods.core.layout import laid_out
 from codemods.core.lists import broken_before_for, fits
 from codemods.core.names import fresh, identifiers, substituted
 from codemods.core.nodes import (
@@ -295,9 +296,11 @@ def _define_factory(editor: Editor, chain: _Chain, results: set[str], kept: set[
     body = [*map(detached, members), build.returning(result)]
     if value and _names(members[-1]) == [result] and "\n" not in printed([value]):
         body[-2:] = [body[-2].with_changes(body=[cst.Return(value)])]
-    editor.insert_before(members[-1], [build.function(factory, (), body)], gap=1)
+    is_unbroken = chain.block.index(members[-1]) - chain.block.index(members[0]) < len(members)
+    place = members[0 if is_unbroken else -1]
+    editor.insert_before(place, [build.function(factory, (), body)], gap=1)
     for name in kept:
-        editor.insert_before(members[-1], [build.assign(name, build.call(factory))])
+        editor.insert_before(place, [build.assign(name, build.call(factory))])
     for member in members:
         editor.remove(member, with_comments=True)
     return build.call(factory)
@@ -382,7 +385,7 @@ def construct_in_user(
         stem, statement = name.removeprefix("self."), code.statement(user)
         for node, end in zip(renewed, ("_fw", "_bw") if renewed[1:] else ("",), strict=False):
             own = fresh(editor, code.scope(user), stem + end, name + end)
-            editor.insert_before(statement, [build.assign(own, rehung(construction))])
+            editor.insert_before(statement, [laid_out(code, build.assign(own, construction), user)])
             editor.replace(node, build.name(own))
     for node in () if is_each_new else renewed:
         _renew(editor, node, construction)
@@ -397,7 +400,7 @@ def _define_method(
     title = "_" + fresh(editor, owner, f"make_{name.removeprefix('self.').strip('_')}", name)
     if title in _taken(code, owner):
         raise Declined(f"`{title}` is taken")
-    body = [build.returning(rehung(construction))]
+    body = [laid_out(code, build.returning(construction), method, 1)]
     editor.insert_before(method, [build.function(title, ["self"], body)], gap=1)
     return build.call(f"self.{title}")
 
@@ -420,7 +423,8 @@ def second_on_the_object(editor: Editor, origin: cst.Call, user: cst.Call) -> No
         raise Declined(f"`{name}` is set in more than one place")
     taken = _taken(code, owner)
     second = "self." + fresh(editor, owner, name.removeprefix("self.") + "_bw", name, taken)
-    editor.insert_after(statement, [build.assign(second, rehung(value_of(statement) or origin))])
+    making = build.assign(second, value_of(statement) or origin)
+    editor.insert_after(statement, [laid_out(code, making, statement)])
     editor.replace(given[1], build.name(second))
 
 

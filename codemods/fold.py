@@ -101,8 +101,9 @@ def layers_for_each_model(
         if not block or (resolvers and simple(block[-1], cst.Return)):
             raise Declined("the model is returned before its declaration could be resolved")
         editor.insert_before(block[0], list(map(detached, makers)))
+        limit = editor.code.file(block[0]).line_length
         for resolver in resolvers:
-            editor.insert_after(block[-1], [_passing(bare(resolver), passed)])
+            editor.insert_after(block[-1], [_passing(bare(resolver), passed, limit)])
     for statement in (*makers, *resolvers):
         editor.remove(statement, with_comments=True)
 
@@ -120,11 +121,11 @@ def _builders(
     return {f: wanted for f in functions if (wanted := [n for n in names if n in reads[f]])}
 
 
-def _passing(statement: Statement, passed: Mapping[str, list[str]]) -> Statement:
+def _passing(statement: Statement, passed: Mapping[str, list[str]], limit: int) -> Statement:
     """With the new arguments in its calls, the innermost first."""
     for position in reversed(range(len(walk(statement, cst.Call)))):
         old = new = walk(statement, cst.Call)[position]
         for name in passed.get(dotted(old.func), ()):
-            new = with_keyword(new, build.keyword(name, name), 0, "")
+            new = with_keyword(new, build.keyword(name, name), 0, "", limit)
         statement = replaced(statement, {old: new})
     return statement

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import dropwhile
 
 import libcst as cst
 
 from codemods.calls import Argument, set_argument
 from codemods.core import build
 from codemods.core.build import Part
+from codemods.core.code import Code
 from codemods.core.editor import Editor
 from codemods.core.imports import tensorflow_name
+from codemods.core.names import is_later_pass
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -21,8 +24,12 @@ from codemods.core.nodes import (
     last_name,
     read_names,
     term,
+    unpacked,
     value_of,
+    walk,
 )
+
+_COUNTERS = ("range", "xrange", "enumerate")
 
 
 def set_flag(editor: Editor, slot: Argument, flag: Part) -> None:
@@ -38,24 +45,92 @@ def current_scope(editor: Editor, near: cst.CSTNode) -> Expression:
     return build.call(f"{tensorflow_name(editor, near)}.get_variable_scope")
 
 
-def reenter_scope(editor: Editor, run: Sequence[Statement], flag: Part | None = None) -> None:
+def _reentry(editor: Editor, near: Statement, flag: Part | None) -> cst.With:
     """Re-entering the current scope changes no name, and ends any reuse when the block does."""
-    opener, named = (
-        f"{tensorflow_name(editor, run[0])}.variable_scope",
-        {"reuse": flag} if flag else {},
-    )
-    editor.wrap(run, build.opening(build.call(opener, current_scope(editor, run[0]), **named)))
+    opener = f"{tensorflow_name(editor, near)}.variable_scope"
+    named = {"reuse": flag} if flag else {}
+    return build.opening(build.call(opener, current_scope(editor, near), **named))
+
+
+def reenter_scope(editor: Editor, run: Sequence[Statement], flag: Part | None = None) -> None:
+    editor.wrap(run, _reentry(editor, run[0], flag))
+
+
+def _guarded(code: Code, switch: cst.Call) -> tuple[Statement, Expression | None]:
+    """The statement that does nothing but switch reuse on, and its condition."""
+    statement = code.statement(switch)
+    if value_of(statement) is not switch:
+        raise Declined(f"line {code.line(switch)} does more than switch reuse on")
+    guard = code.holder(statement)
+    if isinstance(guard, cst.If) and body_of(guard) == [statement] and not guard.orelse:
+        test = guard.test.with_changes(lpar=(), rpar=()) if _is_plain(guard.test) else guard.test
+        return code.statement(guard), test
+    return statement, None
+
+
+def _is_plain(test: Expression) -> bool:
+    is_one_line = not walk(test, cst.Newline, True)
+    return is_one_line and isinstance(test, cst.Name | cst.Attribute | cst.Comparison)
+
+
+def switch_to_block(editor: Editor, switch: cst.Call, run: Sequence[Statement]) -> bool:
+    """If `run` starts with the switch, the rest becomes a block with a `reuse` argument."""
+    try:
+        statement, test = _guarded(editor.code, switch)
+    except Declined:
+        return False
+    if statement is not run[0] or not run[1:] or (test and not _is_plain(test)):
+        return False
+    lines = getattr(run[1], "leading_lines", ())
+    first = run[1].with_changes(leading_lines=list(dropwhile(lambda x: not x.comment, lines)))
+    block = _reentry(editor, statement, test or "True")
+    editor.rewrite(run, [block.with_changes(body=cst.IndentedBlock([first, *run[2:]]))])
+    return True
+
+
+def scopes_in(code: Code, loop: cst.For) -> dict[cst.With, cst.Call]:
+    """The outermost `variable_scope` blocks."""
+    found: dict[cst.With, cst.Call] = {}
+    for block in walk(loop, cst.With):
+        for call in (item.item for item in block.items):
+            if isinstance(call, cst.Call) and last_name(call) == "variable_scope":
+                if not any(code.contains(outer, block) for outer in found):
+                    found[block] = call
+    return found
+
+
+def switch_to_flags(
+    editor: Editor, switch: cst.Call, loop: cst.For, scopes: Sequence[Argument]
+) -> None:
+    """Each scope asks for reuse in just the passes in which the switch would be on."""
+    code = editor.code
+    statement, test = _guarded(code, switch)
+    if any(branch is not statement for branch in walk(loop, cst.If | cst.IfExp)):
+        raise Declined("a branch of the loop may rely on the reuse too")
+    for scope in scopes:
+        is_after = code.start(scope.call) > code.start(switch)
+        if test and not (is_after and _stays_true(test, loop)):
+            raise Declined("the switch stays on after its condition has ceased to hold")
+        flag = (test or "True") if is_after else is_later_pass(editor, loop)
+        set_flag(editor, scope, flag)
+    editor.remove(statement)
+
+
+def _stays_true(test: Expression, loop: cst.For) -> bool:
+    """As `i > 0` does, for an `i` that counts up."""
+    if not isinstance(test, cst.Comparison) or len(test.comparisons) > 1:
+        return False
+    (bound,), index = test.comparisons, dotted(unpacked(loop.target)[0])
+    counts_up = last_name(loop.iter) in _COUNTERS and len(getattr(loop.iter, "args", ())) < 3
+    is_above = isinstance(bound.operator, cst.GreaterThan | cst.GreaterThanEqual)
+    return counts_up and is_above and dotted(test.left) == index and is_constant(bound.comparator)
 
 
 def remove_switch(editor: Editor, switch: cst.Call) -> Expression | None:
     """Drop a `reuse_variables()`. Returns the condition under which it was called."""
-    statement = editor.code.statement(switch)
-    if value_of(statement) is not switch:
-        raise Declined(f"line {editor.code.line(switch)} does more than switch reuse on")
-    guard = editor.code.holder(statement)
-    is_guarded = isinstance(guard, cst.If) and body_of(guard) == [statement] and not guard.orelse
-    editor.remove(editor.code.statement(guard) if is_guarded else statement)
-    return getattr(guard, "test", None) if is_guarded else None
+    statement, test = _guarded(editor.code, switch)
+    editor.remove(statement)
+    return test
 
 
 def use_store(editor: Editor, call: cst.Call, name: Expression) -> None:

@@ -24,6 +24,9 @@ from codemods.core.nodes import (
     targets_of,
 )
 
+_LINE_LENGTHS = (79, 80, 88, 100)
+_LINES_THAT_SHOW_A_LIMIT = 60
+
 
 def margin(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t\f"))]
@@ -106,6 +109,15 @@ class File:
             for name in set(map(dotted, targets_of(line))):
                 found.setdefault(name, []).append(line)
         return found
+
+    @cached_property
+    def line_length(self) -> int:
+        """The narrowest usual limit that nearly all lines keep to. A short file shows none."""
+        widths = sorted(len(line.rstrip()) for line in self.lines if line.strip())
+        if len(widths) < _LINES_THAT_SHOW_A_LIMIT:
+            return _LINE_LENGTHS[-1]
+        widest = widths[len(widths) * 98 // 100]
+        return next((limit for limit in _LINE_LENGTHS if widest <= limit), _LINE_LENGTHS[-1])
 
     @cached_property
     def quote(self) -> str:

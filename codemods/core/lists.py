@@ -12,8 +12,6 @@ from codemods.core.code import Code, margin
 from codemods.core.editor import printed
 from codemods.core.nodes import Declined, Expression, walk
 
-LINE_LENGTH = 100
-
 
 def _appended(items: list[Any], index: int, new: Any, gap: Any, trailing: str) -> list[Any]:
     """Whatever followed the last item, a comma or a line break, now follows the new one."""
@@ -49,7 +47,7 @@ def _gap(indent: str | None, block: str) -> cst.Comma:
     )
 
 
-def with_keyword(call: cst.Call, new: cst.Arg, column: int, block: str) -> cst.Call:
+def with_keyword(call: cst.Call, new: cst.Arg, column: int, block: str, limit: int) -> cst.Call:
     """For a call that starts at `column`. It goes before `**`, for Python 2."""
     items = list(call.args)
     if items and isinstance(items[0].value, cst.GeneratorExp) and not items[0].value.lpar:
@@ -59,7 +57,7 @@ def with_keyword(call: cst.Call, new: cst.Arg, column: int, block: str) -> cst.C
     filled = [line for line in lines if line.strip(" \t)")] or lines
     width = len(filled[-1]) + len(cst.Module([]).code_for_node(new)) + 2
     indent = None
-    if items and (len(filled) > len(items) or width > LINE_LENGTH):
+    if items and (len(filled) > len(items) or width > limit):
         aligned = " " * (column + len(printed([call.func])) + 1)
         indent = margin(filled[1]) if filled[1:] else aligned
     return call.with_changes(
@@ -94,7 +92,7 @@ def fits(code: Code, changes: Mapping[Expression, Expression]) -> bool:
         number = code.line(old)
         widths.setdefault(number, len(code.file(old).printed.split("\n")[number - 1].rstrip()))
         widths[number] += len(printed([new])) - len(printed([old]))
-    return all(width <= LINE_LENGTH for width in widths.values())
+    return all(widths[code.line(old)] <= code.file(old).line_length for old in changes)
 
 
 def broken_before_for(code: Code, old: Expression, new: cst.ListComp) -> cst.ListComp:

@@ -59,6 +59,7 @@ BACKEND_OF_KERAS_3 = (
     "is_keras_tensor result_type set_epsilon set_floatx set_image_data_format standardize_dtype"
 ).split()
 WRITING = ("assign", "update", "set_value", "scatter", "append", "watch", "gradient")
+ADD_WEIGHT = "add_weight"
 TRAINED = ("trainable_variables", "trainable_weights")
 REPEATERS = ("slim.repeat", "slim.stack")
 KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")

@@ -21,6 +21,8 @@ from codemods.core.nodes import (
     keywords,
     last_name,
     positional,
+    targets_of,
+    value_of,
     walk,
 )
 from codemods.slicing import HoistTarget
@@ -42,7 +44,10 @@ def _target(context: Context, sample: VariableAccess, depth: int) -> HoistTarget
     name = readable(sample.name).rpartition("/")[2].replace("…", "")
     is_named = not sample.numbered or "name" in keywords(call)
     kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", last_name(call)).lower().removeprefix("make_")
-    hint = name if is_named and name else kind
+    holder = context.code.statements(call)[0]
+    if kind == tensorflow.ADD_WEIGHT:  # says nothing of this weight
+        kind = next(map(last_name, targets_of(holder)), "") if value_of(holder) is call else ""
+    hint = name if is_named and name else kind or "weight"
     inherits = sample.origin not in (Origin.OBJECT, Origin.PLAIN)
     return HoistTarget(call, None, call, hint, str(step.site), inherits)
 

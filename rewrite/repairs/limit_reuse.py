@@ -11,7 +11,7 @@ from codemods import reuse
 from codemods.calls import Argument, remove_keyword
 from codemods.core.editor import Editor
 from codemods.core.names import is_later_pass
-from codemods.core.nodes import Declined, body_of, last_name, walk
+from codemods.core.nodes import Declined, body_of, last_name
 from rewrite.frameworks import tensorflow
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, Outcome, Site, common_prefix, within
@@ -21,6 +21,7 @@ from rewrite.repairs.reusing import automatic, cover
 
 Context = RepairContext[Refusal]
 _LONG_LOOP = 20  # lines; below that, one more level of indentation reads well enough
+_SHORT_TAIL = 3  # statements at the end of a function, which would look forgotten outside a block
 
 
 def switches(context: Context) -> dict[Site, tuple[list[CallPath], list[CallPath]]]:
@@ -68,6 +69,11 @@ def fence(context: Context, editor: Editor, at_its_function: bool = False) -> No
             run.append(following)
         if any(context.code.contains(statement, node) for statement in run for node in offenders):
             raise Declined("new variables are made in the midst of the reused ones")
+        tail = block[block.index(run[-1]) + 1 :]
+        if context.code.holder(run[0]) is context.code.function(run[0]) and not offenders:
+            run += tail if len(tail) <= _SHORT_TAIL else []
+        if reuse.switch_to_block(editor, context.call(switch[-1]), run):
+            continue
         reuse.reenter_scope(editor, run)
         called = context.call(switch[-1]).func
         if (
@@ -77,32 +83,26 @@ def fence(context: Context, editor: Editor, at_its_function: bool = False) -> No
             editor.replace(called.value, reuse.current_scope(editor, called))
 
 
-def flag_the_block(context: Context, editor: Editor) -> None:
-    """Where one scope in a long loop is all that needs reuse, it asks for that itself."""
+def flag_the_blocks(context: Context, editor: Editor) -> None:
+    """Where scopes in long loops hold all that needs reuse, they ask for it themselves."""
+    code, length = context.code, 0
+    refused = {context.node(step) for r in context.violation.refused for step in r.path}
     for own, served in switches(context).values():
-        switch = own[0]
-        start = max((n for n, step in enumerate(switch) if step.kind == StepKind.LOOP), default=0)
-        loop = context.node(switch[start])
-        lines = context.code.file(loop).positions[loop]
-        if not isinstance(loop, cst.For) or lines.end.line - lines.start.line < _LONG_LOOP:
+        path, switch = own[0], context.call(own[0][-1])
+        start = max((n for n, step in enumerate(path) if step.kind == StepKind.LOOP), default=0)
+        loop = context.node(path[start])
+        if not isinstance(loop, cst.For) or not code.contains(loop, switch):
             raise Declined("no long loop holds the switch")
-        blocks = (
-            [
-                call
-                for step in served[0][start:]
-                if all(step.site in (other.site for other in path) for path in served)
-                for call in context.opened(step, tensorflow.VARIABLE_SCOPE)
-                if context.code.contains(loop, call)
-            ]
-            if served
-            else []
-        )
-        if not blocks or not context.code.contains(loop, context.call(switch[-1])):
-            raise Declined("no one scope in the loop holds all that is reused")
-        if walk(loop, cst.If | cst.IfExp):
-            raise Declined("a branch of the loop may rely on the reuse too")
-        reuse.remove_switch(editor, context.call(switch[-1]))
-        reuse.set_flag(editor, Argument(blocks[0], *tensorflow.REUSE), is_later_pass(editor, loop))
+        blocks = {b: call for b, call in reuse.scopes_in(code, loop).items() if b not in refused}
+        is_held = (any(context.node(step) in blocks for step in lookup) for lookup in served)
+        if not blocks or not all(is_held) or _in_a_loop_of_its_function(path, start):
+            raise Declined("the scopes in the loop do not hold all that is reused")
+        slots = [Argument(call, *tensorflow.REUSE) for call in blocks.values()]
+        reuse.switch_to_flags(editor, switch, loop, slots)
+        lines = code.file(loop).positions[loop]
+        length += lines.end.line - lines.start.line
+    if length < _LONG_LOOP:
+        raise Declined("no long loop holds the switch")
 
 
 def _nearest(path: CallPath, candidates: list[CallPath]) -> CallPath:
@@ -187,7 +187,7 @@ def allow_creation(context: Context, editor: Editor) -> None:
 
 
 STRATEGIES = [
-    Strategy("Confine the reuse to the scope that needs it", flag_the_block),
+    Strategy("Confine the reuse to the scope that needs it", flag_the_blocks),
     Strategy("Confine the reuse", fence),
     Strategy("Confine the reuse to the statements that need it", make_explicit),
     Strategy("Confine the reuse: end the block earlier", move_out_of_block),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from codemods.calls import Argument
-from codemods.core.build import added, expression, numbered, quoted
+from codemods.core.build import added, call, expression, numbered, quoted
 from codemods.core.editor import Editor
 from codemods.core.names import loop_index
 from codemods.core.nodes import (
@@ -22,6 +22,7 @@ from codemods.core.nodes import (
     is_constant,
     last_name,
     parameters,
+    positional,
     read_names,
     stored_names,
     targets_of,
@@ -85,13 +86,11 @@ def _unused(context: Context, stem: str, label: str, ending: str) -> str:
         and (len(counted[2]) == 1 or any(f"{counted[1]}{int(counted[2]) - 1}" in n for n in names))
     ):
         options = (f"{counted[1]}{n}" for n in itertools.count(int(counted[2]) + int(label) - 1))
+    elif stem and label.isdigit():
+        options = (f"{stem}_{n}" for n in itertools.count(int(label)))
     else:
-        is_successor = counted and label[-1].isdigit() and counted[1].endswith(label.rstrip(digits))
-        stem = (
-            stem.rstrip(digits).removesuffix(label.rstrip(digits)).rstrip("_")
-            if is_successor and not label.isdigit()
-            else stem
-        )
+        if counted and label[-1].isdigit() and counted[1].endswith(label.rstrip(digits)):
+            stem = stem.rstrip(digits).removesuffix(label.rstrip(digits)).rstrip("_")
         first = f"{stem}_{label}" if stem else label
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
     taken = "".join(f"/{name}/" for name in names)
@@ -139,8 +138,13 @@ def _extended(
     context: Context, slot: Argument, given: Expression, label: Label, keep_ending: bool
 ) -> Expression:
     file = context.code.file(slot.call)
-    if keep_ending or (slot.keyword, context.violation.framework) == ("prefix", MXNET):
+    if context.violation.framework == MXNET and (keep_ending or slot.keyword == "prefix"):
         return added(literal(context, slot.call, "_", label), given)
+    if isinstance(given, cst.Call) and last_name(given) == "format" and label.is_index:
+        text = text_of(getattr(given.func, "value", None))
+        if text and text.count("{") == text.count("{}") == len(positional(given)):
+            longer = cst.Attribute(quoted(file, text + "_{}"), cst.Name("format"))
+            return call(longer, *positional(given), label.text)
     if isinstance(given, cst.FormattedString):
         index = cst.FormattedStringExpression(cst.Name(label.text)) if label.is_index else None
         end = [cst.FormattedStringText("_"), index or cst.FormattedStringText(label.text)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping
 from itertools import accumulate
 
@@ -19,7 +20,8 @@ def unified(changes: Mapping[str, Change], base: str) -> bytes:
         name = os.fsencode(os.path.relpath(path, base).replace(os.sep, "/"))
         name += b"\t" if b" " in name else b""
         before, after = _lines(change.before), _lines(change.after)
-        homes = set(filter(_DEFINITION.match, before)).intersection(after)
+        old, new = (Counter(filter(_DEFINITION.match, lines)) for lines in (before, after))
+        homes = {line for line in old if old[line] == new[line]}
         diffs = (_diff(before, after, name, anchors) for anchors in (set(), homes))
         for line in min(diffs, key=len):
             ending = b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n"

@@ -80,6 +80,12 @@ def to_owner(p, e):
     attributes.to_owner(e, p.target("Dense"))
 
 
+def flag_scopes(p, e):
+    (loop,) = p.every(cst.For)
+    slots = [Argument(call, "reuse") for call in reuse.scopes_in(e.code, loop).values()]
+    reuse.switch_to_flags(e, p.call("reuse_variables"), loop, slots)
+
+
 def bundle(p, e):
     hoist.before_first_use(e, hoist.pass_bundle(e, p.edge("net"), [p.target("var")], anything))
 
@@ -130,6 +136,35 @@ CASES = {
         - if i:
         -     scope.reuse_variables()
           g()"""),
+    "a switch becomes an argument": case(lambda p, e: reuse.switch_to_block(e, p.call("reuse_variables"), p.file.module.body[1:3]), """
+          import tensorflow as tf
+        - if (again):
+        -     tf.get_variable_scope().reuse_variables()
+        -
+        - f()
+        + with tf.variable_scope(tf.get_variable_scope(), reuse=again):
+        +     f()"""),
+    "each scope of a loop asks for reuse": case(flag_scopes, """
+          for t in range(9):
+        -     with variable_scope("a"):
+        +     with variable_scope("a", reuse=t > 0):
+                  f()
+        -     scope.reuse_variables()
+        -     with variable_scope("b"):
+        +     with variable_scope("b", reuse=True):
+                  with variable_scope("c"):
+                      f()"""),
+    "lines that would be too wide hang": case(to_owner, f"""
+          class Net:
+              def __init__(self):
+                  pass
+        +         self.dense = Dense(
+        +             4,
+        +             {"u" * 80})
+              def call(self, x):
+        -         return Dense(4,
+        -          {"u" * 80})(x)
+        +         return self.dense(x)"""),
     "a variable goes into the store": case(lambda p, e: reuse.use_store(e, p.call("Variable"), build.name("n")), """
           import tensorflow as tf
         - w = tf.Variable(one, False, name=n, dtype=t)
@@ -224,7 +259,7 @@ CASES = {
                   self.size = self.gru.output_size
         +     def _make_gru(self):
         +         return GRUCell(4,
-        +             xavier())
+        +                        xavier())
         +
               def encode(self, x):
         -         return both(self.gru, self.gru, x)

@@ -13,7 +13,7 @@ from codemods.core.code import Code, File
 from codemods.core.nodes import Declined
 from codemods.scope import add_scope
 from codemods.slicing import owns_comments
-from tests.codemods.cases import CASES, keyword, transformed, untie
+from tests.codemods.cases import CASES, flag_scopes, keyword, transformed, untie
 
 LOOKALIKES = [
     "tf1.placeholder(x)",
@@ -112,3 +112,17 @@ def test_a_line_after_a_backslash_moves_with_its_statement():
 def test_an_opening_comment_that_names_a_parameter_is_the_functions(comment, is_owned):
     file = File("model.py", f"def f(x, _mask):\n    # {comment}\n    w = make()\n")
     assert owns_comments(Code(file), file.module.body[0].body.body[0]) is is_owned
+
+
+@pytest.mark.parametrize("header", ["range(9):\n    if t == 1:", "range(9, 0, -1):\n    if t > 1:"])
+def test_a_switch_that_outlasts_its_condition_does_not_become_a_flag(header):
+    text = f"for t in {header}\n        s.reuse_variables()\n"
+    text += "    with variable_scope('a'):\n        f()\n"
+    with pytest.raises(Declined, match="stays on"):
+        transformed(text, flag_scopes)
+
+
+@pytest.mark.parametrize(("others", "is_broken"), [(78, True), (99, False)])
+def test_a_new_argument_keeps_to_the_line_length_of_the_file(others, is_broken):
+    text = ("#" * others + "\n") * 70 + f"f({'a' * 74}, b)\n"
+    assert transformed(text, keyword).endswith(",\n  k=v)\n" if is_broken else ", k=v)\n")

@@ -167,3 +167,34 @@ def test_a_name_that_collides_far_below_the_function_with_the_model(tmp_path):
             x = keras.Input(shape)
             return keras.Model(x, keras.layers.Dense(1)(body(x)))
     """)  # fmt: skip
+
+
+def test_a_name_that_is_formatted_takes_the_outer_index_too(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import tf_keras as keras
+
+        layers = [keras.layers.Dense(3, input_shape=(2,))]
+        for block in range(2):
+            for i in range(2):
+                layers += [keras.layers.ReLU(name="relu_{}".format(i))]
+        model = keras.Sequential(layers)
+    """)  # fmt: skip
+    assert 'name="relu_{}_{}".format(i, block)' in text
+
+
+def test_a_weight_that_is_made_once_is_named_after_its_variable(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import tensorflow as tf, tf_keras as keras
+
+        class Cross(keras.layers.Layer):
+            def call(self, x):
+                kernel = self.add_weight(shape=(3, 3))
+                x = x @ kernel
+                kernel = self.add_weight(shape=(3, 1))
+                return x @ kernel
+
+        cross = Cross()
+        for step in range(2):
+            cross(tf.ones((2, 3)))
+    """)  # fmt: skip
+    assert "self.kernel = " in text and "self.add_weight_" not in text
