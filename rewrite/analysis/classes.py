@@ -154,6 +154,9 @@ class Instance(Value):
         function = self.member(m, "__call__")
         return self.base.run(m, function, args) if self.base else m.call(function, args)
 
+    def may_build(self, m: Interpreter) -> bool:
+        return self.defines("__call__") or bool(self.base and self.base.may_build(m))
+
     def repeat(self, m: Interpreter, times: int) -> None:
         if self.base:
             self.base.repeat(m, times)

@@ -7,7 +7,7 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from rewrite.analysis import expressions, external, standard, statements  # noqa: F401 - syntax
@@ -18,6 +18,7 @@ from rewrite.analysis.imports import ModuleCache
 from rewrite.analysis.index import may_hold_a_fault
 from rewrite.analysis.interpreter import Interpreter, OutOfSteps
 from rewrite.analysis.modules import Module
+from rewrite.analysis.option_reach import bearing_on_variables
 from rewrite.analysis.overlays import fold, mxnet, sonnet, tensorflow, tensorpack
 from rewrite.analysis.overlays.tf_keras import Layer, traced_by_fit
 from rewrite.analysis.values import Args, Raised, Unknown
@@ -28,10 +29,11 @@ from rewrite.source.syntax import last_name, parameters_of
 # A leak shows only far into the callees, and their layers' names meet only in a `Model`.
 _SHOWS_DEEP_FAULTS = re.compile(r"reuse_variables|\bModel\(")
 SCRIPT_STEPS = 200_000
+STEPS_BEFORE_SKIMMING = 300
 FUNCTION_STEPS = 50_000
 SHALLOW_STEPS = 80
 MAX_OTHER_SETTINGS = 8
-OTHER_SETTINGS_STEPS = 8_000
+OTHER_SETTINGS_STEPS, SKIMMED_SETTINGS_STEPS = 8_000, 5_000
 _ROUTES = ("route", "get", "post", "api_view")
 OVERLAYS = (standard, tensorflow, mxnet, fold, sonnet, tensorpack)
 external.LIBRARIES.update(item for overlay in OVERLAYS for item in overlay.LIBRARIES.items())
@@ -52,32 +54,48 @@ class FileAnalysis:
         """A library function gets a shallow pass first, and a full run only if that looks wrong
         or meets a limit. A fault deeper down is found when the function that holds it has its turn.
         """
-        yield from self.scripts()
+        yield from self.scripts(is_suspect)
         for name in self.functions(self._may_hold_a_fault):
             is_deep = _SHOWS_DEEP_FAULTS.search(self._text(self.roots[name]))
             if is_deep or self._looks_wrong(name, is_suspect):
                 yield trace_of(self._run_function(name, shallow=0), function=name)
 
-    def scripts(self) -> Iterator[Trace]:
-        """As it stands, and then with each of a few options changed."""
-        first = self.run_script({})
-        yield trace_of(first)
-        if not first.record.accesses:
+    def scripts(self, is_suspect: Callable[[Trace], bool] | None = None) -> Iterator[Trace]:
+        """As it stands, and then with each of a few options changed.
+
+        With `is_suspect`, only faults are wanted: a long run is skimmed, and followed in full only
+        if that looks wrong.
+        """
+        for m, assumption in self._settings(skims=bool(is_suspect)):
+            if is_suspect and m.budget.is_skimming:
+                if is_suspect(trace_of(m)):
+                    m = self.run_script(m.overrides)
+                elif not m.record.cut_short:
+                    continue
+            yield trace_of(m, assumption=assumption)
+
+    def _settings(self, skims: bool) -> Iterator[tuple[Interpreter, str | None]]:
+        """The runs that differ from the first, each with what it assumes."""
+        run = partial(self.run_script, skims=skims)
+        yield (first := run({})), None
+        if not (first.record.accesses and first.options):
             return
-        settings = [(flag, v) for flag, values in first.options.items() for v in values]
+        flags = bearing_on_variables(first) if skims else first.options
+        settings = [(flag, value) for flag in flags for value in first.options[flag]]
         counts = [(flag, value) for flag, value in settings if value == 2]
         others = [setting for setting in settings if setting[1] != 2]
         others.sort(key=lambda setting: len(first.options[setting[0]]) < 2)  # a choice of models
         outline = _outline_of(first)
-        affordable = OTHER_SETTINGS_STEPS // (first.budget.spent + 1)
+        steps = SKIMMED_SETTINGS_STEPS if skims else OTHER_SETTINGS_STEPS
+        affordable = steps // (first.budget.spent + 1)
         if len(counts) > max(affordable, 1):  # few of them bear on the variables: try all at once
-            if _outline_of(self.run_script(dict(counts))) == outline:
+            if _outline_of(run(dict(counts))) == outline:
                 counts = []
         most = min(MAX_OTHER_SETTINGS, max(affordable, len(counts)))
         for flag, value in (counts + others)[:most]:
-            m = self.run_script({flag: value})
+            m = run({flag: value})
             if m.record.nodes != first.record.nodes or _outline_of(m) != outline:
-                yield trace_of(m, assumption=_setting(flag, value))
+                yield m, _setting(flag, value)
 
     def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
         outline = self._outline
@@ -109,7 +127,7 @@ class FileAnalysis:
         chosen = dict(setting for setting in settings if _setting(*setting) == trace.assumption)
         return self.run_script(chosen) if chosen else first
 
-    def run_script(self, overrides: dict[str, Any]) -> Interpreter:
+    def run_script(self, overrides: dict[str, Any], skims: bool = False) -> Interpreter:
         def start(m: Interpreter) -> None:
             file = self.project.workspace.file(self.path)
             self.project.note_use(m, self._location())
@@ -126,6 +144,7 @@ class FileAnalysis:
 
         m = Interpreter(self.project, self.path, SCRIPT_STEPS)
         m.overrides = overrides
+        m.budget.skims_below = SCRIPT_STEPS - STEPS_BEFORE_SKIMMING if skims else 0
         return self._run(m, start)
 
     def inventory(self, lines: list[int] | None = None) -> Iterator[Trace]:
@@ -185,6 +204,7 @@ class FileAnalysis:
 
         m = Interpreter(self.project, self.path, FUNCTION_STEPS)
         m.is_script, m.budget.shallow = False, shallow
+        m.budget.skims_below = FUNCTION_STEPS - SHALLOW_STEPS if shallow else 0
         return self._run(m, start)
 
     def _may_hold_a_fault(self, function: ast.FunctionDef) -> bool:

@@ -19,12 +19,15 @@ from rewrite.analysis.values import (
     Seq,
     Table,
     Unknown,
+    Value,
     is_constant,
     key_of,
     truth,
 )
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.probe.syntax import is_repetition
+
+_SUPER, _LOCALS = BUILTINS["super"], BUILTINS["locals"]
 
 
 @expression(ast.Constant)
@@ -46,22 +49,25 @@ def _name(m: Interpreter, node: ast.Name, env: Env) -> Any:
 
 @expression(ast.Attribute)
 def _attribute(m: Interpreter, node: ast.Attribute, env: Env) -> Any:
-    return m.get(m.evaluate(node.value, env), node.attr)
+    value = m.evaluate(node.value, env)
+    return value.get(m, node.attr) if isinstance(value, Value) else m.method(value, node.attr)
 
 
 @expression(ast.Call)
 def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
     function = m.evaluate(node.func, env)
     args = _arguments(m, node, env)
-    if function is BUILTINS["super"]:
+    if function is _SUPER:
         return super_of(args, env)
-    if function is BUILTINS["locals"] and env.outer:
+    if function is _LOCALS and env.outer:
         return Table(dict(env.names))
+    if not isinstance(function, Value):
+        return Unknown()
     path = m.path
     m.path = (*path, m.step(StepKind.CALL, node, env))
     m.budget.steps -= 1
     try:
-        return m.call(function, args)
+        return function.call(m, args)
     finally:
         m.path = path
 

@@ -48,6 +48,7 @@ class ProgramFlags(Record):
             return self.as_table(m)
         flag, others = ("", []) if name in self.assigned else self.others.get(name, ("", []))
         m.effects += 1
+        m.option_names[flag] = name
         if others:
             m.options[flag] = others
         value = m.overrides[flag] if flag in m.overrides else super().get(m, name)

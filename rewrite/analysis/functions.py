@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import Any
 
 from rewrite.analysis.branches import join
 from rewrite.analysis.interpreter import Env, Interpreter, OutOfSteps
+from rewrite.analysis.skimming import skimmed
 from rewrite.analysis.summaries import summarised
 from rewrite.analysis.values import (
     CONSTANTS,
@@ -63,6 +64,8 @@ class Function(Value):
 
     def _call(self, m: Interpreter, args: Args) -> Any:
         if not self._is_generator(m):
+            if m.budget.is_skimming:
+                return skimmed(m, self.node, args, lambda: self.run(m, args))
             reaches = m.project.reaches_variables(self.name)
             return summarised(m, self, args, reaches, lambda: self.run(m, args))
         yielded: list[Any] = []
@@ -84,7 +87,7 @@ class Function(Value):
             if len(m.stack) >= MAX_CALL_DEPTH:
                 m.record.cut_short = f"calls nest more than {MAX_CALL_DEPTH} deep in {self.name}()"
             return m.derived(args.values())
-        if m.is_hurried and m.stack and on_yield is None and self._is_beside_the_point(m, args):
+        if m.stack and on_yield is None and self._may_be_passed_over(m, args):
             self._forget_what_it_sets(m, args)
             return m.derived(args.values())
         env = Env(self.env.file, self._bind(m, args), self.env)
@@ -109,18 +112,27 @@ class Function(Value):
             if not env.returns:  # or else it has returned, under a condition that is not known
                 raise
         except OutOfSteps:
-            m.record.entered.discard(node)  # the rest of it is still to have its turn
-            if m.budget.floor == floor:
+            if m.budget.glance is None:
+                m.record.entered.discard(node)  # the rest of it is still to have its turn
+            if not allowance or m.budget.steps < floor:
                 raise
             return m.derived(args.values())
         finally:
             m.stack.pop()
-            m.guard, m.unknown_scope, m.budget.floor = guard, unknown_scope, floor
+            m.guard, m.unknown_scope = guard, unknown_scope
+            if allowance:
+                m.budget.floor = floor
         return reduce(partial(join, m), env.returns or [None])
 
     def _allowed_activations(self) -> int:
         """A decorator's inner function is one piece of code that stands for many."""
         return MAX_CALL_DEPTH if self.node.args.vararg else MAX_RECURSION
+
+    def _may_be_passed_over(self, m: Interpreter, args: Args) -> bool:
+        is_hurried = m.is_hurried
+        if not (is_hurried or m.budget.is_skimming) or not self._is_beside_the_point(m, args):
+            return False
+        return is_hurried or not _holds_a_layer(m, args.values())
 
     def _is_beside_the_point(self, m: Interpreter, args: Args) -> bool:
         """A library is too large to follow everywhere; short helpers often compute names."""
@@ -177,6 +189,19 @@ class Function(Value):
             rest = {key: value for key, value in given.items() if key not in self.names}
             names[spec.kwarg.arg] = Table(rest, args.open)
         return names
+
+
+def _holds_a_layer(m: Interpreter, values: Iterable[Any], depth: int = 2) -> bool:
+    """Or any other object that makes variables when it is called, under whatever name."""
+    for value in values:
+        if type(value) in CONSTANTS or isinstance(value, Unknown):
+            continue
+        if isinstance(value, Value) and value.may_build(m):
+            return True
+        held = value.items if type(value) is Seq else getattr(value, "attributes", {}).values()
+        if depth and _holds_a_layer(m, held, depth - 1):
+            return True
+    return False
 
 
 def _stored_attributes(function: ast.AST) -> set[str]:

@@ -75,7 +75,7 @@ class ModuleCache:
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._used: dict[str, set[str]] = defaultdict(set)  # by a module, or by an entry's runs
         self._loading: list[str] = []
-        self.imports: WeakKeyDictionary[SourceFile, list[str]] = WeakKeyDictionary()
+        self.imports: WeakKeyDictionary[SourceFile, dict[str, list[str]]] = WeakKeyDictionary()
         self.is_kept = False  # for a later run, which makes `clean_cache` worth filling
         self.clean_cache: dict[str, dict[str, Clean]] = defaultdict(dict)
 
@@ -170,11 +170,12 @@ class ModuleCache:
 
     def locate(self, entry: str, importer: str, dotted: str) -> str | None:
         """The folder that an absolute import starts from, as the likely `sys.path` has it."""
-        key = (os.path.dirname(importer), os.path.dirname(entry), dotted)
-        if os.path.basename(importer).removesuffix(".py") == dotted or any(
-            self._added(entry, importer)
-        ):
+        (here, name), top = os.path.split(importer), dotted.partition(".")[0]
+        if top in _FRAMEWORKS and self.file_of(os.path.join(self.workspace.root, top)) is None:
+            return None
+        if name.removesuffix(".py") == dotted or any(self._added(entry, importer)):
             return self._search(importer, entry, dotted)
+        key = (here, os.path.dirname(entry), dotted)
         if key not in self._folders:
             self._folders[key] = self._search(importer, entry, dotted)
         return self._folders[key]
@@ -189,8 +190,6 @@ class ModuleCache:
 
     def _search(self, importer: str, entry: str, dotted: str) -> str | None:
         top = dotted.partition(".")[0]
-        if top in _FRAMEWORKS and self.file_of(os.path.join(self.workspace.root, top)) is None:
-            return None
         here, root = os.path.dirname(importer), self.workspace.root
         above = [f for f in upwards(here) if len(f) >= len(os.path.dirname(root))]
         outside = [f for f in above if self.file_of(f) != os.path.join(f, "__init__.py")]
@@ -271,28 +270,35 @@ def _import_from(m: Interpreter, node: ast.ImportFrom, env: Env) -> None:
             env.names[_STARS] = [*env.names.get(_STARS, ()), source]
 
 
-def with_imports(project: ModuleCache, files: Sequence[str]) -> list[str]:
-    """A few files, and the project's modules that they seem to import, near or far."""
+def with_imports(project: ModuleCache, files: Sequence[str], are_all: bool = False) -> list[str]:
+    """A few files, and the project's modules that they seem to import, near or far.
+
+    If they `are_all` that the project has, only a change to `sys.path` can bring in another.
+    """
     if len(files) > _FEW_FILES:
         return list(files)
-    found, pending = dict.fromkeys(files), list(files)
+    entries, pending = {file: file for file in files}, list(files)  # whose run imports each
     while pending:
         with contextlib.suppress(UnreadableError):
-            new = [f for f in imports_of(project, pending.pop()) if f not in found]
-            found.update(dict.fromkeys(new))
+            path = pending.pop()
+            if are_all and path in files and "sys.path" not in project.workspace.file(path).text:
+                continue
+            new = [f for f in imports_of(project, path, entries[path]) if f not in entries]
+            entries.update(dict.fromkeys(new, entries[path]))
             pending += new
-    return list(found)
+    return list(entries)
 
 
-def imports_of(project: ModuleCache, path: str) -> list[str]:
+def imports_of(project: ModuleCache, path: str, entry: str) -> list[str]:
     file = project.workspace.file(path)
-    if file not in project.imports:
+    known = project.imports.setdefault(file, {})
+    if entry not in known:
         modules = []
         for dots, source, names in _IMPORT.findall(file.text):
             above = list(upwards(path))[len(dots) :][:1] if dots else []
             members = (f"{source}.{n}".strip(".") for n in re.findall(r"[\w.]+", names))
             for name in (source, *members):
-                folder = above[0] if above else name and project.locate(path, path, name)
+                folder = above[0] if above else name and project.locate(entry, path, name)
                 modules.append(folder and project.file_of(os.path.join(folder, *name.split("."))))
-        project.imports[file] = list(dict.fromkeys(filter(None, modules)))
-    return project.imports[file]
+        known[entry] = list(dict.fromkeys(filter(None, modules)))
+    return known[entry]

@@ -39,6 +39,8 @@ _SEEDS = {
         *fold.LAYERS,
         *tensorpack.LAYERS,
         "apply_gradients",
+        "minimize",
+        "ExponentialMovingAverage",
         "eye",
         "crf_log_likelihood",
         "update_state",
@@ -61,6 +63,8 @@ def _callers(file: SourceFile) -> dict[str, set[str]]:
             ]
             for called in set(called_in(body)):
                 callers[called].update(holders)
+                if is_local:  # it may mean a function beside it
+                    callers[_LOCAL + called].update(holders)
     return file.derived["callers"]  # type: ignore[no-any-return]
 
 
@@ -75,9 +79,15 @@ def called_in(text: str) -> list[str]:
 @lru_cache(maxsize=2**14)
 def _callee(backwards: str) -> str:
     """Empty for a function that is neither the project's nor makes a variable."""
-    *owners, name = backwards[::-1].split(".")
-    is_foreign = owners and (owners[0] in _LIBRARIES or (name in _METHODS and owners[0] != "self"))
-    return "" if is_foreign and name not in _SEEDS else name
+    dotted = backwards[::-1]
+    name = dotted.rpartition(".")[2]
+    is_method = name in _METHODS and "." in dotted and not dotted.startswith("self.")
+    return "" if (is_method or is_foreign(dotted)) and name not in _SEEDS else name
+
+
+def is_foreign(dotted: str) -> bool:
+    owner, dot, _ = dotted.partition(".")
+    return bool(dot) and owner in _LIBRARIES
 
 
 class Reach(NamedTuple):

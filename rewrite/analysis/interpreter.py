@@ -23,7 +23,16 @@ from rewrite.analysis.values import (
     fresh_token,
 )
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import CallPath, CellUse, Node, PathCondition, Plain, Step, VariableAccess
+from rewrite.model.trace import (
+    CallPath,
+    CellUse,
+    Node,
+    PathCondition,
+    Plain,
+    Step,
+    VariableAccess,
+    is_exact,
+)
 from rewrite.source.syntax import site_of
 
 if TYPE_CHECKING:
@@ -61,6 +70,8 @@ class Budget:
     steps: int
     floor: int = 0  # below which the run, or the call that a shallow pass is in, ends
     shallow: int = 0  # if set, each call that the root makes is left after so many steps
+    skims_below: int = 0  # with fewer steps left, the run only looks for a sign of a fault
+    glance: PathCondition | None = None  # of the call that is to end at its first sure variable
     granted: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -69,6 +80,10 @@ class Budget:
     @property
     def spent(self) -> int:
         return self.granted - self.steps
+
+    @property
+    def is_skimming(self) -> bool:
+        return self.steps < self.skims_below
 
 
 @dataclass(slots=True)
@@ -104,6 +119,7 @@ class Interpreter:
         self.is_script = True
         self.is_exhaustive = False  # every variable is wanted, and not only every fault
         self.summaries: dict[Hashable, Any] = {}
+        self.visits: dict[Hashable, Any] = {}
         self.path: CallPath = ()
         self.guard: PathCondition = frozenset()
         self.stack: list[ast.AST] = []
@@ -114,6 +130,7 @@ class Interpreter:
         self.context: dict[str, Any] = {}  # the frameworks' current graph, scope and prefix
         self.overrides: dict[str, Any] = {}
         self.options: dict[str, list[Any]] = {}  # options that were read, and their other values
+        self.option_names: dict[str, str] = {}  # by flag, as the code reads them
         self.words: dict[int, tuple[str, str]] = {}  # the texts among them, with their flags, by id
         self.effects = 0  # counts what makes a module's top level depend on the run
         self.replays: list[Replay] = []  # performed or adopted so far, for importers to pass on
@@ -227,6 +244,12 @@ class Interpreter:
         found: dict[int, None] = {}
         _gather(values, self.epoch, depth, found)
         return tuple(found)
+
+    def note(self, access: VariableAccess) -> None:
+        self.record.accesses.append(access)
+        if (glance := self.budget.glance) is not None:
+            if access.numbered or (glance == self.guard and is_exact(access.name)):
+                self.budget.floor = self.budget.granted
 
     def node(self, kind: NodeKind, inputs: tuple[int, ...] = (), label: str = "") -> int:
         self.record.nodes.append(Node(kind, self.path, inputs, label))

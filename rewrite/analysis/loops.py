@@ -59,17 +59,18 @@ def run_passes(
     path, guard, idle, mark = m.path, m.guard, 0.0, len(m.journal)
     made, enough = False, len(m.record.accesses) + HEAVY_ACCESSES
     for iteration, item in enumerate(items):
-        is_heavy = len(m.record.accesses) >= enough and not m.is_exhaustive and type(item) is int
-        most = (
-            MAX_HEAVY_PASSES
-            if is_heavy
-            else MAX_BUILDING_PASSES
-            if m.is_script
-            else MAX_IDLE_PASSES
-        )
+        is_counting, is_skimming = type(item) in (int, Unknown, NoneType), m.budget.is_skimming
+        most = MAX_BUILDING_PASSES if m.is_script else MAX_IDLE_PASSES
+        if type(item) is int and len(m.record.accesses) >= enough and not m.is_exhaustive:
+            most = MAX_HEAVY_PASSES
+        if is_skimming and is_counting and not made:
+            most = 1 if m.visits.get(node) else MAX_RUNNING_PASSES
         if idle >= 1 or iteration >= most:
-            forget_progress(m, mark)
-            m.complete = m.complete and not made
+            if is_skimming:  # as if it had been shorter: what is unknown can show no fault
+                m.visits[node] = not made
+            else:
+                forget_progress(m, mark)
+                m.complete = m.complete and not made
             return "cut"
         mark, accesses, nodes = len(m.journal), len(m.record.accesses), len(m.record.nodes)
         steps = m.budget.steps
@@ -87,7 +88,7 @@ def run_passes(
         made = any(access.outcome == "created" for access in m.record.accesses[accesses:])
         ran = any(added.kind == NodeKind.RUN for added in m.record.nodes[nodes:])
         patience = MAX_HURRIED_PASSES if m.is_hurried else MAX_IDLE_PASSES
-        is_costly = steps - m.budget.steps > COSTLY_STEPS and type(item) in (int, Unknown, NoneType)
+        is_costly = steps - m.budget.steps > COSTLY_STEPS and is_counting
         idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran or is_costly else patience)
     return None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from rewrite.analysis.branches import Writes, forget, writes_since
@@ -39,7 +40,7 @@ def summarised(
     before, start = (len(record.accesses), len(record.uses), record.graphs), len(record.nodes)
     result = run()
     is_quiet = before == (len(record.accesses), len(record.uses), record.graphs)
-    if is_quiet and steps - m.budget.steps >= _LEAST_COST and _is_data(result, _DEPTH):
+    if is_quiet and steps - m.budget.steps >= _LEAST_COST and is_data(result, _DEPTH):
         m.summaries[key] = _summary(m, result, given, start, mark, known)
     else:
         m.summaries.pop(key, None)
@@ -51,7 +52,7 @@ def _summary(
 ) -> Summary | None:
     nodes = m.record.nodes[start:]
     kinds, writes = {node.kind for node in nodes}, writes_since(m, mark)
-    lists = {id(seq.state) for seq in _lists_in(given, _DEPTH)}
+    lists = {id(seq.state) for seq in lists_in(given, _DEPTH)}
     if kinds & EVENTS or any(state in lists for state, _ in writes):
         return None
     first = {(id(state), key): old for state, key, old in reversed(m.journal[mark:])}
@@ -61,7 +62,7 @@ def _summary(
         for slot, write in writes.items()
         if first[slot] is not write[2] and (not earlier or slot in earlier.writes)
     }
-    if earlier and not all(_is_data(value, _DEPTH) for _, _, value in changed.values()):
+    if earlier and not all(is_data(value, _DEPTH) for _, _, value in changed.values()):
         return None
     read = {source for node in nodes for source in node.inputs} | set(m.flow([result]))
     sources = {source for source in read if source < start} - set(m.flow(given))
@@ -75,38 +76,40 @@ def _applied(m: Interpreter, summary: Summary, given: list[Any], reaches_variabl
     forget(m, summary.writes.values())
     inputs = tuple(dict.fromkeys((*m.flow(given), *summary.sources)))
     node = m.node(summary.kind, inputs) if inputs else None
-
-    def like(value: Any) -> Any:
-        if type(value) is Seq:
-            copy = Seq(map(like, value.items), value.kind, value.open)
-            copy.fields = value.fields
-            return copy
-        if type(value) is Table:
-            return Table({key: like(item) for key, item in value.entries.items()}, value.open)
-        if type(value) in CONSTANTS and (value is None or not summary.writes):
-            return value
-        return Unknown(node, m.epoch, getattr(value, "is_tensor", False))
-
-    return like(summary.result)
+    return like(m, summary.result, node, keeps_constants=not summary.writes)
 
 
-def _items(value: Any) -> Iterable[Any] | None:
+def like(m: Interpreter, value: Any, node: int | None, keeps_constants: bool = True) -> Any:
+    """A result of the same structure, which derives from `node`."""
+    again = partial(like, m, node=node, keeps_constants=keeps_constants)
+    if type(value) is Seq:
+        copy = Seq(map(again, value.items), value.kind, value.open)
+        copy.fields = value.fields
+        return copy
+    if type(value) is Table:
+        return Table({key: again(item) for key, item in value.entries.items()}, value.open)
+    if type(value) in CONSTANTS and (value is None or keeps_constants):
+        return value
+    return Unknown(node, m.epoch, getattr(value, "is_tensor", False))
+
+
+def items_of(value: Any) -> Iterable[Any] | None:
     if type(value) is Table:
         return value.entries.values()
     return value.items if type(value) is Seq else value if type(value) is tuple else None
 
 
-def _is_data(value: Any, depth: int) -> bool:
-    if (items := _items(value)) is not None:
-        return depth > 0 and all(_is_data(item, depth - 1) for item in items)
+def is_data(value: Any, depth: int) -> bool:
+    if (items := items_of(value)) is not None:
+        return depth > 0 and all(is_data(item, depth - 1) for item in items)
     return type(value) in CONSTANTS or isinstance(value, Unknown)
 
 
-def _lists_in(values: Iterable[Any], depth: int) -> Iterator[Seq]:
+def lists_in(values: Iterable[Any], depth: int) -> Iterator[Seq]:
     for value in values:
         if type(value) is Seq and depth:
             yield value
-            yield from _lists_in(value.items, depth - 1)
+            yield from lists_in(value.items, depth - 1)
 
 
 def _likeness(value: Any, depth: int) -> Hashable:

@@ -19,7 +19,7 @@ def bind(m: Interpreter, env: Env, name: str, value: Any) -> None:
 
 
 def assign(m: Interpreter, target: ast.expr, value: Any, env: Env) -> None:
-    if isinstance(target, ast.Name):
+    if type(target) is ast.Name:
         bind(m, env, target.id, value)
     elif isinstance(target, ast.Attribute):
         owner = m.evaluate(target.value, env)

@@ -79,6 +79,10 @@ class Value:
         """Run the body of a `with` block, handing it the value for `as`."""
         body(self)
 
+    def may_build(self, m: Interpreter) -> bool:
+        """Whether calling it may yet make a variable."""
+        return not self.is_inert and type(self).call is not Value.call
+
     def truth(self) -> bool | None:
         return True
 

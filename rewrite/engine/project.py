@@ -60,7 +60,8 @@ class Project:
         self.workspace.sources = lambda: self.sources
         self.derived: dict[str, Any] = {}  # what other stages keep for the run
         options.progress(f"Analysing {len(self.files)} file{'s' if len(self.files) != 1 else ''}")
-        self._scanner = Scanner(modules, self.files)
+        self._is_whole = self.paths == [root] and not self.settings.exclude
+        self._scanner = Scanner(modules, self.files, self._is_whole)
         self._last_scan: dict[Workspace, Scan] = {}
         self._reruns: dict[Hashable, Interpreter | None] = {}
         if cache:
@@ -166,8 +167,7 @@ class Project:
     def sources(self) -> list[str]:
         """Also those that are excluded, or lie outside the paths asked about."""
         root = self.workspace.root
-        is_all = self.paths == [root] and not self.settings.exclude
-        around = [] if is_all else discovery.discover([root], settings.Settings(root))[0]
+        around = [] if self._is_whole else discovery.discover([root], settings.Settings(root))[0]
         files = dict.fromkeys(
             [*self.files, *(around if len(around) <= _MOST_FILES else self._scanner.imported)]
         )
@@ -178,7 +178,7 @@ class Project:
 
     def imports_of(self, path: str) -> list[str]:
         try:
-            return imports_of(self._scanner.modules(self.workspace), path)
+            return imports_of(self._scanner.modules(self.workspace), path, path)
         except UnreadableError:
             return []
 

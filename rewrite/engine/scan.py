@@ -20,7 +20,7 @@ from rewrite.source.discovery import SAVED_SYMBOL
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.workspace import Workspace
 
-_FILES_FOR_A_PROCESS = 40
+_FILES_FOR_A_PROCESS = 100
 _FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
 _RECURSION_LIMIT = 6000
 
@@ -63,12 +63,12 @@ class Scan:
 class Scanner:
     """`modules` are kept for as long as the source is the one that they were made from."""
 
-    def __init__(self, modules: ModuleCache, files: Sequence[str]) -> None:
-        self.files, self._modules = files, modules
+    def __init__(self, modules: ModuleCache, files: Sequence[str], are_all: bool = False) -> None:
+        self.files, self._modules, self._are_all = files, modules, are_all
 
     @cached_property
     def imported(self) -> list[str]:
-        return with_imports(self._modules, self.files)
+        return with_imports(self._modules, self.files, self._are_all)
 
     @cached_property
     def reach(self) -> Reach:
@@ -120,6 +120,10 @@ class Scanner:
                     result.skipped.append(Skipped(path, reason, True))
         result.folders = set(project.folders)
         return result
+
+    # CPython keeps frames in blocks of 16 KB, and maps and unmaps one each time that the recursion
+    # crosses a boundary. This frame needs a block of 1 MB, whose other half serves all below it.
+    _batch.__code__ = _batch.__code__.replace(co_stacksize=2**16)
 
 
 def _analyse(project: ModuleCache, path: str, result: Scan) -> None:

@@ -7,23 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from rewrite.model.expectation import Once
 from rewrite.model.trace import Shape
-
-
-@dataclass(frozen=True)
-class Once:
-    """What the calls `numbers` make is made once for its owner; with `each`, once for each pass.
-
-    With `restart`, it gets its first value again whenever it would have been made.
-    With `constant`, it is a tensor and no variable.
-    """
-
-    file: str
-    numbers: tuple[int, ...]
-    each: bool = False
-    restart: bool = False
-    constant: bool = False
-    builder: int | None = None  # the call, if it is to a function that builds a whole model
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rewrite.model.build import Once
 from rewrite.model.fault import Violation
 from rewrite.model.flow import Instance
 from rewrite.model.trace import CellUse, Site, VariableAccess
+
+
+@dataclass(frozen=True)
+class Once:
+    """What the calls `numbers` make is made once for its owner; with `each`, once for each pass.
+
+    With `restart`, it gets its first value again whenever it would have been made.
+    With `constant`, it is a tensor and no variable.
+    """
+
+    file: str
+    numbers: tuple[int, ...]
+    each: bool = False
+    restart: bool = False
+    constant: bool = False
+    builder: int | None = None  # the call, if it is to a function that builds a whole model
 
 
 class FreshGraphs(NamedTuple):

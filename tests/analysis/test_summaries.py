@@ -3,6 +3,7 @@
 import pytest
 
 from rewrite import api
+from rewrite.analysis import entry_points
 from rewrite.analysis.functions import Function
 from tests.support import assert_marked, write
 
@@ -16,6 +17,7 @@ def test_a_call_that_only_computes_is_followed_twice_and_its_result_still_flows(
 ):
     ran, run = [], Function.run
     monkeypatch.setattr(Function, "run", lambda f, *a: (ran.append(f.name), run(f, *a))[1])
+    monkeypatch.setattr(entry_points, "STEPS_BEFORE_SKIMMING", entry_points.SCRIPT_STEPS)
     assert_marked(
         tmp_path,
         main=BUSY

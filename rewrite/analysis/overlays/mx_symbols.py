@@ -42,9 +42,7 @@ def names(m: Interpreter) -> NameManager:
 
 def variable(m: Interpreter, name: str, origin: Origin, **details: Any) -> Unknown:
     time = m.node(NodeKind.VARIABLE, label=name)
-    m.record.accesses.append(
-        VariableAccess(time, time, name, m.path, origin, guard=m.guard, **details)
-    )
+    m.note(VariableAccess(time, time, name, m.path, origin, guard=m.guard, **details))
     return Unknown(time, m.epoch, is_tensor=True)
 
 

@@ -270,6 +270,10 @@ class Layer(_Owner):
             result = member.call(m, args if result is None else Args([result]))
         return result
 
+    def may_build(self, m: Interpreter) -> bool:
+        """Keras's own weights are made once, and belong to their layer."""
+        return m.project.reaches_variables("call")
+
     def repeat(self, m: Interpreter, times: int) -> None:
         held = self.instance.attributes.values() if self.instance else ()
         inner = _layers_in([*self.state["members"], *held])

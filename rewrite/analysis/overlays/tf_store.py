@@ -255,7 +255,7 @@ def record(
         callbacks=callbacks(m),
         **details,
     )
-    m.record.accesses.append(access)
+    m.note(access)
     variable = Unknown(access.variable, m.epoch, is_tensor=True)
     variable.attributes = {"name": f"{name}:0"} if origin is Origin.STORE else None
     if not found:

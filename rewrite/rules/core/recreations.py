@@ -9,8 +9,7 @@ from dataclasses import replace
 from rewrite import repairs
 from rewrite.evidence import state
 from rewrite.frameworks import tensorflow
-from rewrite.model.build import Once
-from rewrite.model.expectation import Expectation
+from rewrite.model.expectation import Expectation, Once
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.kinds import NodeKind, Repeat
 from rewrite.model.trace import Origin, VariableAccess, within
