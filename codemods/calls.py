@@ -22,6 +22,7 @@ from codemods.core.nodes import (
     parameters,
     positional,
 )
+from codemods.docstrings import describing
 
 
 class Argument(NamedTuple):
@@ -128,9 +129,13 @@ def add_parameter(
     if isinstance(function.params.star_arg, cst.Param) and file.text != file.masked:
         raise Declined("Python 2 allows no parameter after *args")
     new = build.parameter(name, default)
-    editor.update(
-        function, lambda f: f if name in parameters(f) else lists.with_parameter(f, new, indent)
-    )
+
+    def extended(old: cst.FunctionDef) -> cst.FunctionDef:
+        if name in parameters(old):
+            return old
+        return lists.with_parameter(describing(old, name), new, indent)
+
+    editor.update(function, extended)
 
 
 def thread(editor: Editor, edges: list[CallEdge], name: str, default: Part, value: Part) -> None:

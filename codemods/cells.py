@@ -298,7 +298,12 @@ def _define_factory(editor: Editor, chain: _Chain, results: set[str], kept: set[
         body[-2:] = [body[-2].with_changes(body=[cst.Return(value)])]
     is_unbroken = chain.block.index(members[-1]) - chain.block.index(members[0]) < len(members)
     place = members[0 if is_unbroken else -1]
-    editor.insert_before(place, [build.function(factory, (), body)], gap=1)
+    is_apart = place is chain.block[0] or any(
+        not line.comment for line in getattr(place, "leading_lines", ())
+    )
+    gap = [] if is_apart else [cst.EmptyLine()]
+    function = build.function(factory, (), body).with_changes(leading_lines=gap)
+    editor.insert_before(place, [function], gap=1)
     for name in kept:
         editor.insert_before(place, [build.assign(name, build.call(factory))])
     for member in members:

@@ -14,7 +14,7 @@ from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.values import Record, Seq, Table, Unknown, is_constant
 from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow
-from rewrite.model.kinds import NodeKind
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import MXNET, CallPath, Origin, common_prefix
 
 _GUESSED_SIZE = 4
@@ -211,11 +211,7 @@ class _Writer:
         if not start:
             return []
         nodes = self.flow.nodes
-        direct = [
-            n
-            for n in self.flow.consumers[start[0]]
-            if nodes[n].inputs[0] == start[0] or nodes[n].kind == NodeKind.LOOKUP
-        ]
+        direct = [n for n in self.flow.consumers[start[0]] if self._takes_as_data(n, start[0])]
         if not value.is_tensor and not any(
             nodes[n].kind != NodeKind.MAYBE or self.flow.consumers[n] for n in direct
         ):
@@ -226,3 +222,12 @@ class _Writer:
             if nodes[n].kind in (NodeKind.LAYER, NodeKind.RNN, NodeKind.LOOKUP)
         )
         return layers or direct or list(start)
+
+    def _takes_as_data(self, reader: int, source: int) -> bool:
+        """`5 * size` is as much a size as `size` is, so its own readers tell."""
+        node = self.flow.nodes[reader]
+        is_called = node.path and node.path[-1].kind == StepKind.CALL
+        is_operator = not is_called or node.path in self.m.record.calls
+        if is_operator and node.inputs == (source,):
+            return any(self._takes_as_data(n, reader) for n in self.flow.consumers[reader])
+        return node.inputs[0] == source or node.kind == NodeKind.LOOKUP

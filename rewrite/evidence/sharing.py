@@ -217,6 +217,24 @@ def first_is_there_to_be_loaded(pair: Pair) -> Evidence | None:
     return None
 
 
+def replaces_what_the_constructor_built(pair: Pair) -> Evidence | None:
+    """With a copy of its own, the object would hold weights that nothing can reach."""
+    making, again, method = pair.node(pair.a.step), pair.node(pair.b.step), None
+    if making and isinstance(again, ast.Call) and isinstance(again.func, ast.Attribute):
+        statement = pair.workspace.syntax(pair.a.step.site.file).statement(making)
+        if ast.unparse(again.func.value) in map(ast.unparse, getattr(statement, "targets", ())):
+            method = next((pair.function_at(s.site) for s in pair.route(pair.b.accesses[0])), None)
+    route = pair.route(pair.a.accesses[0])
+    if not method or not pair.same_code or pair.settings or pair.readers(pair.a):
+        return None
+    constructor, *inner = [pair.function_at(step.site) for step in route] or [None]
+    stores = (n for n in ast.walk(method) if isinstance(getattr(n, "ctx", None), ast.Store))
+    is_kept = any(isinstance(store, ast.Attribute) for store in stores)
+    if getattr(constructor, "name", "") == "__init__" and method in inner and is_kept:
+        return share(Weight.WEAK, "the call replaces what the constructor built, and never used")
+    return None
+
+
 def results_are_compared(pair: Pair) -> Evidence | None:
     """A difference means something only within one embedding space or on one scale."""
     if pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not reads_differently(pair):
@@ -430,6 +448,7 @@ HEURISTICS: tuple[Heuristic, ...] = (
     copy_is_never_trained,
     runs_on_the_first_copys_values,
     first_is_there_to_be_loaded,
+    replaces_what_the_constructor_built,
     results_are_compared,
     views_of_one_input_are_averaged,
     judges_real_and_generated,

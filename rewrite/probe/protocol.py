@@ -132,6 +132,7 @@ if MYPY:
             "operations": "list[Row]",
             "variables": "list[Row]",
             "seed": "int | None",
+            "width": "str",
             "execution": NotRequired[Execution],
         },
     )

@@ -118,6 +118,11 @@ class RepairContext(Generic[V]):
     def statement(self, step: Step) -> Statement:
         return self.code.statement(self.node(step))
 
+    def length(self, node: Node) -> int:
+        """In lines, after the first."""
+        place = self.code.file(node).positions[node]
+        return place.end.line - place.start.line
+
     def run_between(self, steps: Sequence[Step]) -> list[Statement]:
         return self.code.run_between([self.node(step) for step in steps])
 

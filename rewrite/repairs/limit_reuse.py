@@ -99,8 +99,7 @@ def flag_the_blocks(context: Context, editor: Editor) -> None:
             raise Declined("the scopes in the loop do not hold all that is reused")
         slots = [Argument(call, *tensorflow.REUSE) for call in blocks.values()]
         reuse.switch_to_flags(editor, switch, loop, slots)
-        lines = code.file(loop).positions[loop]
-        length += lines.end.line - lines.start.line
+        length += context.length(loop)
     if length < _LONG_LOOP:
         raise Declined("no long loop holds the switch")
 

@@ -37,6 +37,7 @@ from rewrite.repairs.context import RepairContext, Strategy
 
 Context = RepairContext[Duplicate]
 FLAG = "reuse"
+_LONG_BLOCK = 8  # lines; in a longer loop or `with`, only the statements that need it are wrapped
 Use = tuple[Instance, list[CallPath], list[CallPath]]  # with what it reuses, and what it creates
 Apply = Callable[[Context, Editor], None]
 
@@ -147,9 +148,12 @@ def cover(
         step, edge = paths[0][depth], context.edge(paths[0], depth)
         statement = context.code.statements(context.node(step))[0]
         mixed = any(context.code.contains(statement, node) for node in avoided)
-        if not mixed and not (deeper and (edge or step.kind != StepKind.CALL)):
+        goes_on = all(len(path) > depth + 1 for path in paths)
+        is_long = statement is context.node(step) and context.length(statement) > _LONG_BLOCK
+        wants_inside = (deeper and (edge or step.kind != StepKind.CALL)) or (is_long and goes_on)
+        if not mixed and not wants_inside:
             covered.append(statement)
-        elif all(len(path) > depth + 1 for path in paths):
+        elif goes_on:
             thread(editor, [edge] if edge else [], FLAG, "None", flag)
             inside = [path for path in unwanted if len(path) > depth and path[depth].site == site]
             cover(

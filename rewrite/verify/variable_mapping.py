@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from rewrite.model.build import Graph
 from rewrite.model.expectation import Expectation
@@ -35,13 +35,14 @@ def _is_fed(access: VariableAccess) -> bool:
     return access.role == "label" or not (access.trainable or is_statistic)
 
 
-def _misfits(trace: Trace) -> set[int]:
+def _misfits(trace: Trace, doubled: Container[VariableAccess] = ()) -> set[int]:
     """Doubled variables whose name is saved with another shape, and so gives them no value."""
     holders, found = dict[tuple[int, str], VariableAccess](), set()
     for access in _creations(trace).values():
         holder = holders.setdefault((access.graph, access.name), access)
-        collides = access.outcome in REFUSED or holder.origin is Origin.LOADED
-        if collides and shapes_differ(holder.shape, access.shape):
+        collides = access.outcome in REFUSED or holder.origin is Origin.LOADED or access in doubled
+        is_wider = bool(holder.width and access.width) and holder.width != access.width
+        if collides and (is_wider or shapes_differ(holder.shape, access.shape)):
             found.add(access.variable)
     return found
 
@@ -55,7 +56,7 @@ def through_reference(
     sites = {access.path[-1].site for expected in expectations for access in expected.remade}
     remade = {_maker(r): v for v, r in before.items() if _maker(r)[0] in sites}
     uses = [use for expected in expectations for use in expected.violation.cells]
-    usable = before.keys() - _misfits(baseline)
+    usable = before.keys() - _misfits(baseline, {r for e in expectations for r in e.separate})
     for access in (r for r in reference.accesses if r.is_parameter and r.variable in twins):
         source = by_key.get(access.key)
         source = remade.get(_maker(access), source)

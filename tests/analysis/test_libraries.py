@@ -6,7 +6,7 @@ import pytest
 
 from rewrite.model.trace import REFUSED
 from tests.analysis.test_traces import RUN_TENSORFLOW, really, trace_of_text
-from tests.support import TF1, assert_repairs
+from tests.support import TF1, assert_marked, assert_repairs
 
 SONNET = """
 import sonnet as snt, tensorflow as tf
@@ -77,3 +77,18 @@ def test_the_layers_of_a_sonnet_module_are_named_apart(tmp_path):
 def test_a_pasted_tensorpack_layer_gets_its_own_name(tmp_path):
     main = TENSORPACK + 'low = FullyConnected("fc", x, 3)\nhigh = FullyConnected("fc", low, 4)\n'
     assert 'FullyConnected("fc_high", low, 4)' in assert_repairs(tmp_path, main=main)
+
+
+def test_the_session_of_a_test_case_opens_no_scope(tmp_path):
+    assert_marked(tmp_path, main="""
+        import tensorflow as tf
+        class NetTest(tf.test.TestCase):
+            def test_two_layers(self):
+                with self.test_session():
+                    x = tf.layers.dense(tf.ones([1, 2]), 3, name="fc")
+                    tf.layers.dense(x, 4, name="fc")  # RF101 separate
+            def test_two_graphs(self):
+                for units in (3, 4):
+                    with self.session(graph=tf.Graph()):
+                        tf.layers.dense(tf.ones([1, 2]), units, name="fc")
+    """)  # fmt: skip

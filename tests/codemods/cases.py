@@ -112,6 +112,17 @@ CASES = {
         - def f(a: "b:c", *rest) -> int:
         + def f(a: "b:c", *rest, k=None) -> int:
               return a"""),
+    "a parameter is described like the others": case(lambda p, e: add_parameter(e, p.function("f"), "reuse", "None"), """
+        - def f(x):
+        + def f(x, reuse=None):
+              '''Encode.
+
+              :param x: a batch
+                  of images
+        +     :param reuse: Whether to reuse the variables of an earlier call.
+              :return: codes
+              '''
+              return x"""),
     "a flag is threaded": case(lambda p, e: thread(e, [p.edge("f"), p.edge("g")], "r", "None", "True"), """
         - def g(x, **more):
         + def g(x, r=None, **more):

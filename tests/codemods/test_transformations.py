@@ -53,9 +53,9 @@ def test_what_looks_like_code_changes_no_edit_and_no_comment_is_lost(name, data)
         row, line = end.start[0] - 1, lines[end.start[0] - 1]
         remark = f"# {row}: {data.draw(lookalike)}"
         above = f"{line[: -len(line.lstrip())]}{remark}\n{line}"
-        lines[row] = data.draw(
-            st.sampled_from([line, f"{line}  {remark}", *[above][: '"""' not in line]])
-        )
+        in_a_string = '"""' in line or "'''" in line
+        forms = [line, f"{line}  {remark}", *([] if in_a_string else [above])]
+        lines[row] = data.draw(st.sampled_from(forms))
     string = f"\n'{data.draw(lookalike)}'\n"
     noisy = "\n".join(lines) + string
     result = transformed(noisy, change)

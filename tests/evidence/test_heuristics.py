@@ -30,11 +30,22 @@ def critic(x, role):
 a = critic(x, "online")
 b = critic(u, "target")
 """
+BUILT = """
+class Features:
+    def __init__(self):
+        self.x = x
+        self.build()
+    def build(self):
+        self.out = net(self.x)
+features = Features()
+"""
 CELL = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [1, 4])\ntf.layers.dense(x, 4, name='net')"
 PROGRAMS = {
     **test_intent.PROGRAMS,
     **test_lookalikes.PROGRAMS,
     "reuse for the first use alone": SCOPED + "part(x, True) * part(u, False)",
+    "an object that is built again on other input": BUILT + "features.x = u\nfeatures.build()",
+    "an object that is built again on its own output": BUILT + "features.x = features.out\nfeatures.build()",
     "reuse for neither use": SCOPED + "part(x, False) * part(u, False)",
     "a lookup with no shape": "w = tf.get_variable('w', [4])\nagain = tf.get_variable('w')",
     "a second variable with a shape": "w = tf.get_variable('w', [4])\nv = tf.get_variable('w', [4])",
@@ -124,6 +135,7 @@ CASES = {
     "supersedes_an_earlier_cell": ("a cell that starts again", "a cell that goes on"),
     "the_author_says_so": ("one name for two inputs, and a comment", "one name for two inputs"),
     "first_is_there_to_be_loaded": ("a network that is loaded and then used", "a teacher that is loaded and read"),
+    "replaces_what_the_constructor_built": ("an object that is built again on other input", "an object that is built again on its own output"),
     "views_of_one_input_are_averaged": ("mirror images that are added up", "mirror images side by side"),
     "named_after_the_first_input": ("a reader that is named after the first input", "a reader that is named after neither input"),
     "words_against_sharing": ("compared inputs whose weights are said to be independent", "compared inputs and a remark on something else"),

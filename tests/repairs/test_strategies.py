@@ -389,3 +389,31 @@ def test_no_block_runs_from_one_cell_into_the_next(tmp_path):
         another = critic(tf.zeros([2]))
     """)  # fmt: skip
     assert text.count("# %%\nwith tf.variable_scope(tf.get_variable_scope(), reuse=True):") == 2
+
+
+def test_in_a_long_loop_only_the_call_that_relied_on_a_leak_is_wrapped(tmp_path):
+    steps = "\n            ".join(["print(step)"] * 12)
+    text = assert_repairs(tmp_path, main=f"""
+        import tensorflow as tf
+        def critic(x, reuse=False):
+            if reuse:
+                tf.get_variable_scope().reuse_variables()
+            return x * tf.get_variable("w", [2])
+        loss = critic(tf.ones([2])) - critic(tf.zeros([2]), reuse=True)
+        tf.train.AdamOptimizer().minimize(loss)
+        for step in range(2):
+            {steps}
+            preview = critic(tf.ones([2]))
+    """)  # fmt: skip
+    assert "\nfor step in" in text and "reuse_variables" not in text
+
+
+def test_a_doubled_mxnet_weight_of_another_shape_is_no_copy(tmp_path):
+    write(tmp_path, main="""
+        import mxnet as mx
+        low = mx.sym.FullyConnected(mx.sym.var("data", shape=(2, 3)), num_hidden=4, name="fc")
+        net = mx.sym.FullyConnected(low, num_hidden=5, name="fc")
+    """)  # fmt: skip
+    options = api.Options(python=MX, run=[str(tmp_path / "main.py")])
+    (finding,) = api.verify([tmp_path], options).findings
+    assert [entry.sources for entry in finding.repairs[0].effect.added] == [(), ()]

@@ -352,3 +352,15 @@ def test_old_source_on_tensorflow_2_and_mxnet_on_a_current_numpy(tmp_path, name)
 def test_an_mxnet_repair_is_also_saved_loaded_and_partitioned(tmp_path):
     done = reusefix(Fixture("core-mx-hierarchical-lstm").copy(tmp_path), "fix", "--python", MX)
     assert "gradients agree; it survives saving, loading and partitioning" in done.out
+
+
+def test_a_size_that_is_multiplied_is_made_up_as_a_size(tmp_path):
+    write(tmp_path, model="""
+        import tensorflow as tf
+        def tagger(classes):
+            cell = tf.nn.rnn_cell.GRUCell(3)
+            words = tf.placeholder(tf.float32, [2, 4, 3])
+            _, states = tf.nn.bidirectional_dynamic_rnn(cell, cell, words, dtype=tf.float32)
+            return tf.contrib.layers.linear(tf.concat(states, 1), 5 * classes)
+    """)  # fmt: skip
+    assert verdict(api.verify([tmp_path], api.Options(python=TF1))).status == "verified"

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from rewrite.analysis import flags
-from rewrite.analysis.classes import Instance
+from rewrite.analysis.classes import Base, Instance
 from rewrite.analysis.external import Library
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter, handles
@@ -57,6 +57,15 @@ class _Session(Value):
 
     def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
         (self.graph.as_default(m, self) if self.graph else Unknown()).enter(m, body)
+
+
+class _TestCase(Base):
+    """The base of a `tf.test.TestCase`, whose sessions open no variable scope."""
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        if name in ("test_session", "cached_session", "session"):
+            return Native(lambda m, args: _Session(m, Args([None, args.get("graph", 0)])))
+        return Unknown()
 
 
 class _Optimizer(Value):
@@ -266,6 +275,8 @@ def _constant(m: Interpreter, dotted: str) -> Any:
 
 def _base_for(m: Interpreter, dotted: str, instance: Instance) -> Value | None:
     api = table.row_name(dotted)
+    if dotted.endswith(".test.TestCase"):
+        return _TestCase()
     return tf_keras.base_for(m, dotted, instance) or tf_cells.base_for(m, api, instance)
 
 

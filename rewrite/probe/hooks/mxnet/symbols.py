@@ -25,6 +25,7 @@ if MYPY:
 
 _PACKAGES = ("mxnet",)
 _FIT_BATCHES = 2
+_WIDTHS = ("num_hidden", "num_filter", "output_dim")
 
 
 class _FewBatches(object):
@@ -127,6 +128,7 @@ class MxnetHooks(object):
         result = original(handle, args, inputs, keys, values, name, *rest)
         library = self.recorder.position.split()[1]
         operator, replaced = library[-1].f_code.co_name, {}
+        width = next((str(v) for k, v in zip(keys, values) if k in _WIDTHS), "")
         children = (result[0] if isinstance(result, list) else result).get_children()
         for child in [children[n] for n in range(len(children))] if children is not None else ():
             if (
@@ -141,6 +143,7 @@ class MxnetHooks(object):
                     lambda n, c=child: c if n == c.name else self._variable(n, attr=c.list_attr()),  # type: ignore[misc]
                     api=operator,
                     role=role,
+                    width=width,
                     numbered=_is_counted(name, operator.lower()),
                     trainable=role not in ("label", "moving_mean", "moving_var"),
                 )
