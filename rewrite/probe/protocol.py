@@ -132,7 +132,6 @@ if MYPY:
             "operations": "list[Row]",
             "variables": "list[Row]",
             "seed": "int | None",
-            "width": "str",
             "execution": NotRequired[Execution],
         },
     )
