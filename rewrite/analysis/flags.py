@@ -38,8 +38,8 @@ class ProgramFlags(Record):
             others = [c for c in choices.items if is_constant(c) and c != default]
         elif type(default) is bool:
             others = [not default]
-        elif type(default) is int and default == 1:
-            others = [2]
+        elif type(default) is int and default in (0, 1):  # a switch, or a count
+            others = [default + 1]
         self.others[name] = (flag, others)
         m.put(self.attributes, name, default)
 

@@ -1,5 +1,4 @@
-"""Keeps a long run short: each call in the source is followed in full only twice, and
-once more for each new mode.
+"""Keeps a long run short: each call in the source is followed in full twice with the same constants.
 
 After that it is followed up to its first variable, whose name and reuse stand for the others.
 This only shows whether a run is worth following in full; nothing is reported from it.
@@ -7,6 +6,7 @@ This only shows whether a run is worth following in full; nothing is reported fr
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,17 +25,15 @@ _LASTING = (NodeKind.REUSE, NodeKind.STACK, NodeKind.USE, NodeKind.MODEL, NodeKi
 class Visits:
     """What one call in the source has done so far."""
 
-    count: int = 0
     result: Any = None
     has_variables: bool = False
     is_needed_whole: bool = False  # for its result, or for what it leaves behind
-    modes: set[tuple[object, ...]] = field(default_factory=set)
+    counts: Counter[tuple[object, ...]] = field(default_factory=Counter)  # by mode
     names: set[int] = field(default_factory=set)  # the arguments that go into variables' names
 
     def mode(self, given: list[Any]) -> tuple[object, ...]:
-        """A flag or a word such as "eval" may choose other code."""
-        chosen = ((n, value) for n, value in enumerate(given) if type(value) in (bool, str))
-        return tuple((n, v) for n, v in chosen if n not in self.names and is_constant(v))
+        """A flag, a width or a word such as "eval" may choose other code."""
+        return tuple((n, v) for n, v in enumerate(given) if n not in self.names and is_constant(v))
 
 
 def skimmed(m: Interpreter, function: object, args: Args, run: Callable[[], Any]) -> Any:
@@ -44,7 +42,7 @@ def skimmed(m: Interpreter, function: object, args: Args, run: Callable[[], Any]
     if visits.is_needed_whole:
         return run()
     given = args.values()
-    if visits.count < _FULL_VISITS or visits.mode(given) not in visits.modes:
+    if visits.counts[visits.mode(given)] < _FULL_VISITS:
         return _visited(m, visits, given, run)
     start = len(m.record.nodes)
     if visits.has_variables:
@@ -68,11 +66,10 @@ def _visited(m: Interpreter, visits: Visits, given: list[Any], run: Callable[[],
     record, mark = m.record, len(m.journal)
     accesses, start, graphs = len(record.accesses), len(record.nodes), record.graphs
     visits.result = result = run()
-    visits.count += 1
     if len(record.accesses) > accesses:
         visits.has_variables, name = True, record.accesses[accesses].name
         visits.names.update(n for n, v in enumerate(given) if type(v) is str and v and v in name)
-    visits.modes.add(visits.mode(given))
+    visits.counts[visits.mode(given)] += 1
     held = {id(seq.state) for seq in lists_in(given, _DEPTH)}
     held.update(id(value.attributes) for value in given if hasattr(value, "of"))
     held.update(id(value.entries) for value in given if type(value) is Table)

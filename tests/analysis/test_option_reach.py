@@ -51,3 +51,9 @@ def test_an_option_that_leaves_the_variables_alone_is_not_tried(tmp_path, use, f
     project = Project([str(tmp_path)], Options())
     run = project.rerun(project.workspace, Trace(str(tmp_path / "main.py")))
     assert bearing_on_variables(run) == flags
+
+
+def test_an_option_that_is_0_is_tried_with_1(tmp_path):
+    script = SCRIPT.replace('action="store_true"', "type=int, default=0")
+    write(tmp_path, main=script + "if args.extra:\n    head(y)")
+    assert [f.assumption for f in api.check([tmp_path]).findings] == ["--extra 1"]

@@ -89,8 +89,17 @@ def test_a_further_network_costs_a_skimmed_run_little(tmp_path):
             with tf.variable_scope("up"):
                 x = tf.layers.dense(x, width)
         """,
+        # Only the first block of a wider stage has a projection.
+        """
+        def block(x, before, width, name):
+            h = tf.layers.dense(x, width, name=name)
+            return h + (tf.layers.dense(x, width, name="skip") if before != width else x)
+        widths = [(64, 64)] * 3 + [(64, 96)] + [(96, 96)] * 3 + [(96, 128)]
+        for i, (before, width) in enumerate(widths):  # RF101 separate
+            x = block(x, before, width, "block%d" % i)
+        """,
     ],
-    ids=["unsure first variable", "after a long loop"],
+    ids=["unsure first variable", "after a long loop", "in a rare branch"],
 )
 def test_faults_that_only_some_variables_show(tmp_path, ending):
     start = NETWORK + "network(x, 'a')\nnetwork(x, 'b')\n"
