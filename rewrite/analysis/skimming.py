@@ -1,4 +1,4 @@
-"""Keeps a long run short: each call in the source is followed in full twice with the same constants.
+"""Keeps a long run short: a call in the source is followed twice with the same constants.
 
 After that it is followed up to its first variable, whose name and reuse stand for the others.
 This only shows whether a run is worth following in full; nothing is reported from it.

@@ -13,7 +13,7 @@ def blocks(rule):
     return re.findall(r"```python\n(.*?)```", api.explain(rule.name), re.DOTALL)
 
 
-@pytest.mark.parametrize("rule", filter(blocks, api.RULES), ids=lambda rule: rule.code)
+@pytest.mark.parametrize("rule", [*filter(blocks, api.RULES)], ids=lambda rule: rule.code)
 def test_the_example_on_a_rules_page(rule, tmp_path, warm):
     before, *after = blocks(rule)
     write(tmp_path, main=before)
