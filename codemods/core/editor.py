@@ -124,8 +124,9 @@ class Editor:
         file, old = self.code.file(statement), (detached if with_comments else bare)(statement)
         start, end = self._span(statement, [old])
         self._dropped |= dict.fromkeys(walk(old, cst.Comment, True), statement)
-        is_first = self.code.block(statement)[0] is statement and old.leading_lines == getattr(
-            statement, "leading_lines", ()
+        above = getattr(statement, "leading_lines", ())
+        is_first = self.code.block(statement)[0] is statement and len(old.leading_lines) == len(
+            above
         )
         opens_a_gap = (
             is_first or file.printed.endswith("\n\n", 0, start)

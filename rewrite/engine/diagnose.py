@@ -16,6 +16,8 @@ from rewrite.rules.core.checker import AnyChecker
 from rewrite.source import comments
 from rewrite.source.workspace import Workspace
 
+DRIVER_STEM = "reusefix_driver_"  # of a script of ours, which the user cannot open
+
 
 @dataclass(frozen=True, eq=False)
 class Diagnostic:
@@ -67,11 +69,13 @@ class Diagnostic:
 
     def finding(self, workspace: Workspace) -> Finding:
         violation = self.violation
+        places = [(violation.site, ""), *violation.related]
+        (site, _), *related = [p for p in places if DRIVER_STEM not in p[0].file] or places
         return Finding(
             self.rule,
             self.checker.message(violation),
-            workspace.location(violation.site),
-            tuple(workspace.location(site, label) for site, label in violation.related),
+            workspace.location(site),
+            tuple(workspace.location(*place) for place in related),
             tuple(map(readable, violation.names)),
             self.decision.intent,
             self.decision.evidence,

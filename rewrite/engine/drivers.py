@@ -8,7 +8,7 @@ import itertools
 import os
 
 from rewrite.analysis.driver import Driver, driver_for, drivers
-from rewrite.engine.diagnose import Diagnostic
+from rewrite.engine.diagnose import DRIVER_STEM, Diagnostic
 from rewrite.engine.project import Project
 from rewrite.model.trace import Site, Trace
 from rewrite.runner.command import Command
@@ -40,7 +40,7 @@ def _holders(workspace: Workspace, site: Site) -> list[str]:
 
 def command(driver: Driver, workspace: Workspace) -> Command:
     """The driver exists only among the workspace's buffers."""
-    path = os.path.join(workspace.root, f"reusefix_driver_{_digest(driver)}.py")
+    path = os.path.join(workspace.root, f"{DRIVER_STEM}{_digest(driver)}.py")
     workspace.buffers[path] = driver.unaided.encode()
     guessed = f", with made-up {', '.join(driver.guesses)}" if driver.guesses else ""
     made_up = f"{driver.name} on its own{guessed}"

@@ -296,6 +296,20 @@ CASES = {
         +     return cell
         +
         + MultiRNNCell([make_cell() for _ in range(2)])"""),
+    "a factory is set off by one line": case(untie, """
+          with scope:
+        -     cell = GRUCell(8)
+        -
+        -     if keep:
+        -         cell = DropoutWrapper(cell)
+        +     def make_cell():
+        +         cell = GRUCell(8)
+        +         if keep:
+        +             cell = DropoutWrapper(cell)
+        +         return cell
+
+        -     MultiRNNCell([cell] * 2)
+        +     MultiRNNCell([make_cell() for _ in range(2)])"""),
     "a given cell is copied": case(lambda p, e: cells.copy_for_each_use(e, p.call("both")), """
           import os
         - both(cell, cell)

@@ -364,3 +364,17 @@ def test_a_size_that_is_multiplied_is_made_up_as_a_size(tmp_path):
             return tf.contrib.layers.linear(tf.concat(states, 1), 5 * classes)
     """)  # fmt: skip
     assert verdict(api.verify([tmp_path], api.Options(python=TF1))).status == "verified"
+
+
+def test_a_finding_is_never_placed_in_our_own_script(tmp_path):
+    write(tmp_path, views="""
+        import tensorflow as tf
+        def predict(request):
+            w = tf.get_variable("w", [2])
+            with tf.Session() as session:
+                session.run(tf.global_variables_initializer())
+                return session.run(w)
+    """)  # fmt: skip
+    (finding,) = api.verify([tmp_path], api.Options(python=TF1)).findings
+    assert finding.repairs[0].verdict.status == "verified"
+    assert {Path(place.path).name for place in (finding.location, *finding.related)} == {"views.py"}
