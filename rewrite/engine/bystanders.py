@@ -100,7 +100,8 @@ class Bystanders:
             if path not in self._programs:
                 self._programs[path] = list(map(self._program, self.project.programs(path)))
             yield from self._programs[path]
-            files += [s.file.path for s in usage.importers(path) if s.file.path not in files]
+            if len(files) < _MOST_FILES:
+                files += [file.path for file in usage.importers(path) if file.path not in files]
 
     def _program(self, trace: Trace) -> Program:
         workspace, functions = self.project.workspace, set()

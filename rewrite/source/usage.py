@@ -5,15 +5,16 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TypeVar
 
-from rewrite.source.file import UnreadableError
+from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.syntax import Function, Syntax, last_name, parameters_of
 from rewrite.source.workspace import Workspace
 
 N = TypeVar("N", bound=ast.AST)
+_IMPORT = re.compile(r"\n[ \t]*+(?:from|import)\s(.*)")
 
 
 class Usage:
@@ -33,14 +34,25 @@ class Usage:
     def _nodes(self, pattern: str, kind: type[N]) -> Iterator[tuple[Syntax, N]]:
         return ((s, n) for s in self.matching(pattern) for n in s.parents if isinstance(n, kind))
 
-    def importers(self, path: str) -> list[Syntax]:
+    def importers(self, path: str) -> list[SourceFile]:
         folder, name = os.path.split(os.path.splitext(path)[0])
-        stem = re.escape(os.path.basename(folder) if name == "__init__" else name)
-        found = self.matching(rf"(?m)^\s*(?:from|import)\s.*\b{stem}\b")
-        return [syntax for syntax in found if syntax.file.path != path]
+        stem, found = os.path.basename(folder) if name == "__init__" else name, []
+        self.workspace.searches += 1
+        for other in self.workspace.sources():
+            with suppress(UnreadableError):
+                if other != path and stem in _imported_words(file := self.workspace.file(other)):
+                    found.append(file)
+        return found
+
+    def parsed(self, files: Iterable[SourceFile]) -> Iterator[Syntax]:
+        """Those that can be."""
+        for file in files:
+            with suppress(UnreadableError):
+                if file.tree:
+                    yield self.workspace.syntax(file.path)
 
     def is_used_elsewhere(self, name: str, path: str) -> bool:
-        return any(re.search(rf"\b{name}\b", syntax.file.text) for syntax in self.importers(path))
+        return any(re.search(rf"\b{name}\b", file.text) for file in self.importers(path))
 
     def is_only_a_builder(self, class_name: str) -> bool:
         """Whether the `call` of its objects is invoked outright, so that Keras never runs it."""
@@ -192,3 +204,10 @@ def _bindings(syntax: Syntax, value: ast.Name | ast.Attribute, at: ast.AST) -> l
         if own if is_name else found:
             return own if is_name else found
     return []
+
+
+def _imported_words(file: SourceFile) -> set[str]:
+    if "imported_words" not in file.derived:
+        lines = " ".join(_IMPORT.findall("\n" + file.text))
+        file.derived["imported_words"] = set(re.findall(r"\w+", lines))
+    return file.derived["imported_words"]  # type: ignore[no-any-return]

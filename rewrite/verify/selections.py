@@ -92,7 +92,7 @@ def _filters(trace: Trace, usage: Usage) -> Iterator[tuple[str, str, Test]]:
             yield "the program", node.label, _starts
     files = sorted({step.site.file for node in trace.nodes for step in node.path})
     makers = sorted({step.site.file for access in trace.accesses for step in access.path})
-    others = (syntax for file in makers for syntax in usage.importers(file))
+    others = usage.parsed(file for maker in makers for file in usage.importers(maker))
     for syntax in dict.fromkeys([*map(usage.workspace.syntax, files), *others]):
         has_names = any(word in syntax.file.text for word in mxnet.LISTING)
         for tested in syntax.parents:
