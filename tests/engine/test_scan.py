@@ -71,6 +71,7 @@ def test_shuffled_names_and_the_number_of_workers_change_no_report(seed, tmp_pat
     order = random.Random(seed).sample(range(90), 90)
     write(tmp_path, registry="HEADS = {}", plugin="import registry\nregistry.HEADS['extra'] = 3")
     write(tmp_path, **{f"s{name:02}": text for name, text in zip(order, scripts, strict=True)})
+    monkeypatch.setattr("rewrite.engine.scan._FILES_FOR_A_PROCESS", len(scripts) // 2)
     reports = []
     for cores in (1, 2):
         monkeypatch.setattr("rewrite.engine.scan._cores", lambda cores=cores: cores)
