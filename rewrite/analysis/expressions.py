@@ -49,8 +49,7 @@ def _name(m: Interpreter, node: ast.Name, env: Env) -> Any:
 
 @expression(ast.Attribute)
 def _attribute(m: Interpreter, node: ast.Attribute, env: Env) -> Any:
-    value = m.evaluate(node.value, env)
-    return value.get(m, node.attr) if isinstance(value, Value) else m.method(value, node.attr)
+    return m.get(m.evaluate(node.value, env), node.attr)
 
 
 @expression(ast.Call)

@@ -41,8 +41,8 @@ def _misfits(trace: Trace, doubled: Container[VariableAccess] = ()) -> set[int]:
     for access in _creations(trace).values():
         holder = holders.setdefault((access.graph, access.name), access)
         collides = access.outcome in REFUSED or holder.origin is Origin.LOADED or access in doubled
-        is_wider = bool(holder.width and access.width) and holder.width != access.width
-        if collides and (is_wider or shapes_differ(holder.shape, access.shape)):
+        widths_differ = bool(holder.width and access.width) and holder.width != access.width
+        if collides and (widths_differ or shapes_differ(holder.shape, access.shape)):
             found.add(access.variable)
     return found
 
