@@ -120,7 +120,9 @@ class Editor:
         _, end = self._span(statement, [bare(statement)])
         self._splice(self.code.file(statement), end, end, "\n" * gap + self._print(new, statement))
 
-    def remove(self, statement: Statement, with_comments: bool = False) -> None:
+    def remove(
+        self, statement: Statement, with_comments: bool = False, with_gap: bool = False
+    ) -> None:
         file, old = self.code.file(statement), (detached if with_comments else bare)(statement)
         start, end = self._span(statement, [old])
         self._dropped |= dict.fromkeys(walk(old, cst.Comment, True), statement)
@@ -129,7 +131,7 @@ class Editor:
             above
         )
         opens_a_gap = (
-            is_first or file.printed.endswith("\n\n", 0, start)
+            with_gap or is_first or file.printed.endswith("\n\n", 0, start)
         ) and file.printed.startswith("\n", end)
         self._splice(
             file,

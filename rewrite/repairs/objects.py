@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from codemods.calls import Argument, remove_keyword, set_argument
-from codemods.cells import unused_twins
+from codemods.cells.local import unused_twins
 from codemods.core import build
 from codemods.core.editor import Editor
 from codemods.core.nodes import Declined, dotted, last_name, positional, targets_of, text_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from codemods import cells
+from codemods.cells import kept, local
 from codemods.core.editor import Editor
 from codemods.core.nodes import Declined
 from rewrite.model.kinds import StepKind
@@ -27,7 +27,7 @@ def construct_each(context: Context, editor: Editor) -> None:
         ]
         if not origin or any(user.site.file != origin.site.file for user in users):
             raise Declined("the cell is constructed in another module")
-        cells.cell_for_each_use(editor, context.call(origin), [context.node(u) for u in users])
+        local.cell_for_each_use(editor, context.call(origin), [context.node(u) for u in users])
 
 
 def construct_each_in_its_maker(context: Context, editor: Editor) -> None:
@@ -37,7 +37,7 @@ def construct_each_in_its_maker(context: Context, editor: Editor) -> None:
         function = context.code.function(call)
         if function is None:
             raise Declined("the cell is constructed at the top level")
-        cells.cell_for_each_use(editor, call, [function.body.body[-1]])
+        local.cell_for_each_use(editor, call, [function.body.body[-1]])
 
 
 def _kept_on_the_object(context: Context) -> Iterator[tuple[cst.Call, cst.Call]]:
@@ -46,7 +46,7 @@ def _kept_on_the_object(context: Context) -> Iterator[tuple[cst.Call, cst.Call]]
         depth = common_prefix(uses[0].made, uses[1].path)
         makers = [context.call(step) for step in uses[0].made[depth:] if step.kind == StepKind.CALL]
         origin = next(
-            (c for c in makers[::-1] if cells.is_kept_on_the_object(context.code, c)), None
+            (c for c in makers[::-1] if kept.is_kept_on_the_object(context.code, c)), None
         )
         if origin is None:
             raise Declined("the cell is not kept on the object")
@@ -55,17 +55,17 @@ def _kept_on_the_object(context: Context) -> Iterator[tuple[cst.Call, cst.Call]]
 
 def construct_where_it_is_used(context: Context, editor: Editor) -> None:
     for origin, user in _kept_on_the_object(context):
-        cells.construct_in_user(editor, origin, user)
+        kept.construct_in_user(editor, origin, user)
 
 
 def construct_in_each_scope(context: Context, editor: Editor) -> None:
     for origin, user in _kept_on_the_object(context):
-        cells.construct_in_user(editor, origin, user, is_each_new=True)
+        kept.construct_in_user(editor, origin, user, is_each_new=True)
 
 
 def keep_a_second(context: Context, editor: Editor) -> None:
     for origin, user in _kept_on_the_object(context):
-        cells.second_on_the_object(editor, origin, user)
+        kept.second_on_the_object(editor, origin, user)
 
 
 def copy_each(context: Context, editor: Editor) -> None:
@@ -73,7 +73,7 @@ def copy_each(context: Context, editor: Editor) -> None:
         raise Declined("a copy of an MXNet cell would keep the names of its weights")
     for uses in context.violation.uses:
         step = uses[1].path[-1]
-        cells.copy_for_each_use(editor, context.call(step))
+        kept.copy_for_each_use(editor, context.call(step))
 
 
 _TITLE = "Give each its own weights: "
@@ -93,7 +93,7 @@ def strategies(context: Context) -> list[Strategy[Tie]]:
     first, second, *others = context.violation.uses[0]
     twin = None
     if not others and second.role != "item":
-        twin = cells.unused_twin(
+        twin = local.unused_twin(
             context.code, context.call(first.made[-1]), context.node(second.path[-1])
         )
     if not twin:

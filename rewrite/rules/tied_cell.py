@@ -67,7 +67,10 @@ class TiedCell(Checker[Tie]):
         for site, ties in by_site.items():
             use = ties[0][1]
             related = ((use.made[-1].site, "the cell is constructed once, here"),)
-            size = sum(len(uses) - 1 for uses in ties)
+            # By call, so that a stack for both directions counts once, whatever its cells.
+            size = sum(
+                {uses[1].container: len(uses) - 1 for uses in sorted(ties, key=len)}.values()
+            )
             yield Tie(flow, _PROBLEMS[use.role], site, related, tuple(ties), size=size)
 
     def decide(self, violation: Tie, workspace: Workspace) -> Decision | None:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from codemods import attributes, cells, fold, functions, hoist, lambdas, reuse, scope, tables
+from codemods import attributes, fold, functions, hoist, lambdas, reuse, scope, tables
 from codemods.calls import Argument, CallEdge, add_parameter, remove_keyword, set_argument, thread
+from codemods.cells import kept, local
 from codemods.core import build
 from codemods.core.code import Code, File
 from codemods.core.editor import Editor
@@ -73,7 +74,7 @@ def keyword(p, e):
 
 
 def untie(p, e):
-    cells.cell_for_each_use(e, p.calls("GRUCell")[0], [p.call("MultiRNNCell")])
+    local.cell_for_each_use(e, p.calls("GRUCell")[0], [p.call("MultiRNNCell")])
 
 
 def to_owner(p, e):
@@ -215,7 +216,7 @@ CASES = {
         +         suffix = "_%d" % repeats if repeats else ""
         +         repeats += 1
                   f(a)"""),
-    "a stack that takes the cell's place is built for each direction": case(lambda p, e: cells.cell_for_each_use(e, p.call("GRUCell"), [p.call("both")]), """
+    "a stack that takes the cell's place is built for each direction": case(lambda p, e: local.cell_for_each_use(e, p.call("GRUCell"), [p.call("both")]), """
         - cell = GRUCell(4)
         - if deep:
         -     cell = MultiRNNCell([cell, last()])
@@ -228,26 +229,48 @@ CASES = {
         +
         + cell = make_cell()
         + both(cell, make_cell())"""),
+    "a cell that is stacked only in a branch is still there without it": case(untie, """
+          cell = GRUCell(4)
+          if depth > 1:
+        -     cell = MultiRNNCell([cell] * depth)
+        +     cell = MultiRNNCell([GRUCell(4) for _ in range(depth)])
+          run(cell)"""),
+    "a cell that a branch puts in its place goes into the factory": case(lambda p, e: local.cell_for_each_use(e, p.call("GRUCell"), [p.call("both")]), """
+        - cell = GRUCell(4)
+        - if deep:
+        -     cell = stack(3)
+        -
+        - wrapped = DropoutWrapper(cell)
+        -
+        - both(wrapped, wrapped)
+        + def make_cell():
+        +     cell = GRUCell(4)
+        +     if deep:
+        +         cell = stack(3)
+        +     return DropoutWrapper(cell)
+        +
+        + wrapped = make_cell()
+        + both(wrapped, make_cell())"""),
     "the repeats of a branch are numbered": case(lambda p, e: repeat_number(e, p.every(cst.For)[0], [p.line("f")], "n", cst.Integer("1")), """
         + n = 1
           for a in b:
               if a:
                   f(a)
         +         n += 1"""),
-    "each direction gets a name": case(lambda p, e: cells.cell_for_each_use(e, p.call("GRUCell"), [p.call("bidirectional_rnn")]), """
+    "each direction gets a name": case(lambda p, e: local.cell_for_each_use(e, p.call("GRUCell"), [p.call("bidirectional_rnn")]), """
           def encode(x):
         -     cell = GRUCell(4)
         -     return bidirectional_rnn(cell, cell, x)
         +     cell_fw = GRUCell(4)
         +     cell_bw = GRUCell(4)
         +     return bidirectional_rnn(cell_fw, cell_bw, x)"""),
-    "a cell that is read later keeps its name": case(lambda p, e: cells.cell_for_each_use(e, p.call("GRUCell"), [p.call("bidirectional_rnn")]), """
+    "a cell that is read later keeps its name": case(lambda p, e: local.cell_for_each_use(e, p.call("GRUCell"), [p.call("bidirectional_rnn")]), """
           def encode(x):
               cell = GRUCell(4)
         -     x = bidirectional_rnn(cell, cell, x)
         +     x = bidirectional_rnn(cell, GRUCell(4), x)
               return x, cell.weights"""),
-    "both directions call the factory": case(lambda p, e: cells.cell_for_each_use(e, p.call("GRUCell"), [p.call("both")]), """
+    "both directions call the factory": case(lambda p, e: local.cell_for_each_use(e, p.call("GRUCell"), [p.call("both")]), """
           def encode(keep):
         -     cell = GRUCell(4)
         -     if keep:
@@ -260,7 +283,7 @@ CASES = {
         +         return cell
         +
         +     both(make_cell(), make_cell())"""),
-    "a long construction becomes a method": case(lambda p, e: cells.construct_in_user(e, p.call("GRUCell"), p.call("both"), True), """
+    "a long construction becomes a method": case(lambda p, e: kept.construct_in_user(e, p.call("GRUCell"), p.call("both"), True), """
           class Net:
               def __init__(self):
         -         start = xavier()
@@ -310,12 +333,12 @@ CASES = {
 
         -     MultiRNNCell([cell] * 2)
         +     MultiRNNCell([make_cell() for _ in range(2)])"""),
-    "a given cell is copied": case(lambda p, e: cells.copy_for_each_use(e, p.call("both")), """
+    "a given cell is copied": case(lambda p, e: kept.copy_for_each_use(e, p.call("both")), """
           import os
         - both(cell, cell)
         + import copy
         + both(cell, copy.deepcopy(cell))"""),
-    "the backward direction gets an attribute": case(lambda p, e: cells.second_on_the_object(e, p.call("GRUCell"), p.call("both")), """
+    "the backward direction gets an attribute": case(lambda p, e: kept.second_on_the_object(e, p.call("GRUCell"), p.call("both")), """
           class Net:
               def prepare(self, start):
                   self.gru = GRUCell(4, start)

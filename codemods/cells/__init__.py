@@ -1,0 +1,1 @@
+"""A cell for each use, wrappers included."""

@@ -1,0 +1,189 @@
+"""Where a cell is constructed and wrapped, and where it is repeated."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import libcst as cst
+
+from codemods.core import build
+from codemods.core.code import Code
+from codemods.core.editor import Editor, printed
+from codemods.core.lists import broken_before_for, fits
+from codemods.core.names import substituted
+from codemods.core.nodes import (
+    Declined,
+    Expression,
+    Node,
+    Statement,
+    dotted,
+    last_name,
+    parameters,
+    reads,
+    replaced,
+    stores,
+    targets_of,
+    term,
+    value_of,
+    walk,
+)
+
+_STACKS = ("MultiRNNCell", "SequentialRNNCell", "BidirectionalCell")
+_LONGEST_INLINED = 72
+_BRANCHES = cst.If | cst.For | cst.While | cst.Try
+COMPREHENSIONS = cst.ListComp | cst.GeneratorExp
+
+
+def repetition_around(code: Code, node: Node) -> tuple[Expression, Expression, Expression] | None:
+    """`[item] * count` around a node, with its item and count."""
+    for product in code.ancestors(node):
+        if isinstance(product, cst.BinaryOperation) and isinstance(product.operator, cst.Multiply):
+            for listed, count in ((product.left, product.right), (product.right, product.left)):
+                if isinstance(listed, cst.List | cst.Tuple) and len(listed.elements) == 1:
+                    if code.contains(listed, node):
+                        return product, listed.elements[0].value, count
+    return None
+
+
+def renew(
+    editor: Editor, use: Expression, construction: Expression, keeps_one: bool = False
+) -> None:
+    """Evaluate `construction` in place of `use`, and once for each item of a repeated list."""
+    if repetition := repetition_around(editor.code, use):
+        product, item, count = repetition
+        each, count = replaced(item, {use: construction}), count.with_changes(lpar=(), rpar=())
+        template = "[{each} for _ in range({count})]"
+        if keeps_one:
+            template = "[{item}] + [{each} for _ in range({count} - 1)]"
+            count = term(count)
+        new = build.expression(template, item=item, each=each, count=count)
+        if isinstance(new, cst.ListComp) and not fits(editor.code, {product: new}):
+            new = broken_before_for(editor.code, product, new)
+        editor.replace(product, new)
+    else:
+        editor.replace(use, construction)
+
+
+def assigned_names(statement: Statement) -> list[str]:
+    return [name for target in targets_of(statement) if (name := dotted(target))]
+
+
+class Chain:
+    """The statements that construct a cell, wrap it and give it other names."""
+
+    def __init__(self, code: Code, origin: cst.Call, last_use: Node) -> None:
+        self.code, self.scope, first = code, code.scope(origin), code.statement(origin)
+        if not assigned_names(first):
+            raise Declined("the cell is not assigned to a name")
+        self.assignments, self.names = [first], set(assigned_names(first))
+        self.block = code.block(code.run_between([first, last_use])[0])
+        lines = sorted(walk(self.scope, cst.SimpleStatementLine), key=code.start)
+        self.later = [s for s in lines if code.start(s) > code.start(first) and targets_of(s)]
+        for statement in self.later:
+            if code.end(statement) < code.end(last_use) and self._continues(statement):
+                self.assignments.append(statement)
+                self.names.update(assigned_names(statement))
+
+    def _continues(self, statement: Statement) -> bool:
+        value, first = value_of(statement), self.assignments[0]
+        if is_in_a_loop(self.code, statement, first):
+            return False
+        if self.code.member(self.block, statement) is self.code.member(self.block, first):
+            return True  # another branch of the choice of cell
+        if self.names.intersection(assigned_names(statement)) and self._may_be_skipped(statement):
+            return True  # under some option, another cell takes its place
+        if isinstance(value, cst.Call) and last_name(value).endswith(_STACKS):
+            stacked = self.names.intersection(map(dotted, walk(value)))
+            return bool(
+                stacked.intersection(assigned_names(statement))
+            )  # it takes the cell's place
+        while isinstance(value, cst.Call) and _is_wrapper(value):
+            value = value.args[0].value
+        return dotted(value) in self.names
+
+    def _may_be_skipped(self, statement: Statement, before: Node | None = None) -> bool:
+        branches = (a for a in self.code.ancestors(statement) if isinstance(a, _BRANCHES))
+        reached = [node for node in (self.assignments[0], before) if node]
+        return any(not any(self.code.contains(b, node) for node in reached) for b in branches)
+
+    def still_read(self) -> set[str]:
+        """The names that later code may find unchanged, since only a branch sets them again."""
+        code, stored = self.code, set(stores(self.scope))
+        setters = [statement for statement in self.later if statement not in self.assignments]
+        found = set()
+        for node in (n for n in walk(self.scope) if dotted(n) in self.names and n not in stored):
+            since = [
+                s
+                for s in setters
+                if dotted(node) in assigned_names(s) and code.end(s) < code.start(node)
+            ]
+            if since and all(self._may_be_skipped(statement, node) for statement in since):
+                found.add(dotted(node))
+        return found
+
+    def loads(self) -> list[Expression]:
+        """Where the names are read, outside the chain and before they mean something else."""
+        code, stored = self.code, set(stores(self.scope))
+        others = (
+            statement for statement in reversed(self.later) if statement not in self.assignments
+        )
+        rebound = {
+            name: code.end(statement) for statement in others for name in assigned_names(statement)
+        }
+        named = (n for n in walk(self.scope) if dotted(n) in self.names and n not in stored)
+        return [
+            node
+            for node in sorted(named, key=code.start)
+            if code.start(self.assignments[0])
+            < code.start(node)
+            < rebound.get(dotted(node), code.end(node))
+            and code.statements(node)[0] not in self.assignments
+        ]
+
+    def is_read_only_at(self, uses: Sequence[Expression]) -> bool:
+        """Whether these go by one local name, which nothing else wants."""
+        (name, *others), inside = set(map(dotted, uses)), self.assignments
+        mentions = (node for node in walk(self.scope) if dotted(node) in self.names)
+        return (
+            isinstance(self.scope, cst.FunctionDef)
+            and not (others or "." in "".join(self.names) or name in parameters(self.scope))
+            and all(node in uses or self.code.statements(node)[0] in inside for node in mentions)
+        )
+
+    def inlined(self, name: str) -> Expression | None:
+        """One expression for the cell, where the chain is short and has no branches."""
+        values: dict[str, Expression] = {}
+        for statement in self.assignments:
+            if statement not in self.block or not (value := value_of(statement)):
+                return None
+            values |= dict.fromkeys(assigned_names(statement), substituted(value, values))
+        text = printed([values[name]])
+        return values[name] if len(text) <= _LONGEST_INLINED and "\n" not in text else None
+
+    def changed_before(self, use: Node) -> set[str]:
+        """The names that the construction reads, and that have another value at `use`."""
+        code, read = (
+            self.code,
+            [name for statement in self.assignments for name in reads(statement)],
+        )
+        end = code.start(code.statements(use)[0])
+        stored = [target for target in stores(self.scope) if code.start(target) < end]
+        changed = (
+            n for n in read for s in stored if dotted(s) == n.value and code.line(n) < code.line(s)
+        )
+        return {name.value for name in changed} - self.names
+
+    def members(self) -> list[Statement]:
+        found = (self.code.member(self.block, statement) for statement in self.assignments)
+        return list(dict.fromkeys(member for member in found if member))
+
+
+def _is_wrapper(call: cst.Call) -> bool:
+    name = last_name(call)
+    is_cell = name.endswith(("Wrapper", "Cell")) or "dropout" in name.lower()
+    return is_cell and not name.endswith(_STACKS) and bool(call.args)
+
+
+def is_in_a_loop(code: Code, node: Node, origin: Node) -> bool:
+    loops = (a for a in code.ancestors(node) if isinstance(a, cst.For | cst.While | COMPREHENSIONS))
+    return any(not code.contains(loop, origin) for loop in loops)

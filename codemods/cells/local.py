@@ -1,0 +1,204 @@
+"""A cell that is constructed and repeated in one function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+
+from codemods.cells.chain import (
+    COMPREHENSIONS,
+    Chain,
+    assigned_names,
+    is_in_a_loop,
+    renew,
+    repetition_around,
+)
+from codemods.core import build
+from codemods.core.code import Code
+from codemods.core.editor import Editor, detached, printed
+from codemods.core.lists import fits
+from codemods.core.names import fresh
+from codemods.core.nodes import (
+    Declined,
+    Expression,
+    Node,
+    Statement,
+    dotted,
+    last_name,
+    targets_of,
+    value_of,
+    walk,
+)
+
+_OF_ANY_CELL = ("zero_state", "state_size", "output_size", "begin_state")
+
+
+def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -> None:
+    """`origin` constructs the cell, and `users`, in the same function, put it to work."""
+    code = editor.code
+    if repetition_around(code, origin):
+        renew(editor, origin, origin)
+        return
+    last = max(users, key=code.file(origin).extent)
+    chain = Chain(code, origin, last)
+    loads = [node for node in chain.loads() if code.start(node) < code.end(last)]
+    passed = [node for node in loads if not isinstance(code.parent(node), cst.Attribute)]
+    repeated = [n for n in passed if repetition_around(code, n) or is_in_a_loop(code, n, origin)]
+    renewed = repeated or passed[1:]
+    if not renewed:
+        raise Declined("the cell is repeated in another function")
+    if changed := chain.changed_before(renewed[-1]):
+        raise Declined(f"`{min(changed)}` changes between constructing the cell and using it")
+    if not repeated and _split_alias(editor, chain, dotted(renewed[0]), dotted(passed[0])):
+        return
+    kept = {dotted(node) for node in chain.loads() if node not in renewed}
+    kept |= {name for name in chain.names if "." in name} | chain.still_read()
+    results = set(map(dotted, renewed))
+    if not kept and len(renewed) == 1 and _move_into_loop(editor, chain, renewed[0]):
+        return
+    inlined = {name: value for name in results if (value := chain.inlined(name))}
+    in_place = {n: inlined.get(dotted(n), n) for n in renewed if not repetition_around(code, n)}
+    is_short = len(results) > 1 or kept - results or fits(code, in_place)  # or no factory can serve
+    is_spare = not repeated and chain.is_read_only_at(passed)
+    if inlined and kept and not (repeated or renewed[1:]):
+        (making, *wrapping), construction = chain.assignments, inlined[min(results)]
+        if is_spare and not wrapping and _are_directions(code, passed):
+            _name_both(editor, making, passed, construction)
+            return
+        if not is_short:
+            _name_the_second(editor, renewed[0], construction)
+            return
+    if len(inlined) == len(results) and is_short:
+        for statement in () if kept else chain.assignments:
+            editor.remove(statement)
+    else:
+        renewed, kept = (passed, set()) if is_spare else (renewed, kept)
+        inlined = dict.fromkeys(results, _define_factory(editor, chain, results, kept))
+    # A cell that is handed on, or asked for its weights, has to be one that is built.
+    others = (code.parent(node) for node in chain.loads() if node not in renewed)
+    is_needed = any(
+        last_name(holder) not in _OF_ANY_CELL or isinstance(holder, cst.Call) for holder in others
+    )
+    for node in renewed:
+        renew(editor, node, inlined[dotted(node)], is_needed and len(passed) == 1)
+
+
+def _are_directions(code: Code, uses: Sequence[Expression]) -> bool:
+    call, *others = {
+        next((a for a in code.ancestors(u) if isinstance(a, cst.Call)), u) for u in uses
+    }
+    return not others and "bidirectional" in last_name(call).lower()
+
+
+def _named_after(editor: Editor, use: Expression, ending: str) -> Expression:
+    name, code = dotted(use).rpartition(".")[2] + ending, editor.code
+    return cst.Name(fresh(editor, code.scope(use), name, f"{name} {code.line(use)}"))
+
+
+def _name_both(
+    editor: Editor, making: Statement, uses: Sequence[Expression], construction: Expression
+) -> None:
+    forward, backward = (_named_after(editor, uses[0], end) for end in ("_fw", "_bw"))
+    for mention in (*targets_of(making), uses[0]):
+        editor.replace(mention, forward)
+    editor.insert_after(making, [build.assign(backward, construction)])
+    editor.replace(uses[1], backward)
+
+
+def _name_the_second(editor: Editor, use: Expression, construction: Expression) -> None:
+    second = _named_after(editor, use, "_bw" if _are_directions(editor.code, [use]) else "_2")
+    editor.insert_before(editor.code.statement(use), [build.assign(second, construction)])
+    editor.replace(use, second)
+
+
+def _move_into_loop(editor: Editor, chain: Chain, use: Expression) -> bool:
+    code, members = editor.code, chain.members()
+    statement = code.statements(use)[0]
+    loop = code.holder(statement)
+    in_expression = any(
+        isinstance(a, COMPREHENSIONS | cst.SimpleStatementSuite) for a in code.ancestors(use)
+    )
+    if (
+        not isinstance(loop, cst.For)
+        or in_expression
+        or repetition_around(code, use)
+        or code.contains(loop, members[0])
+    ):
+        return False
+    editor.insert_before(statement, list(map(detached, members)))
+    for member in members:
+        editor.remove(member, with_comments=True)
+    return True
+
+
+def _split_alias(editor: Editor, chain: Chain, name: str, other: str) -> bool:
+    """Where the author has two names for the cell, give the second a cell of its own."""
+    construction = chain.inlined(name)
+    for statement in chain.assignments if name != other else ():
+        names, value = assigned_names(statement), value_of(statement)
+        if value and names == [name] and dotted(value) in chain.names and construction:
+            editor.replace(value, construction)
+            return True
+        if value and sorted(names) == sorted([name, other]) and statement is chain.assignments[0]:
+            editor.rewrite([statement], [build.assign(target, value) for target in names])
+            return True
+    return False
+
+
+def _define_factory(editor: Editor, chain: Chain, results: set[str], kept: set[str]) -> Expression:
+    members = chain.members()
+    if len(results) > 1:
+        raise Declined("the cell is repeated under several names")
+    if kept - results:
+        raise Declined("a part of the wrapped cell is used on its own")
+    (result,), value = results, value_of(members[-1])
+    name = result.rpartition(".")[2].strip("_")
+    title = f"make_{name}" if "cell" in name else "make_cell"
+    factory = fresh(editor, chain.scope, title, f"cell {editor.code.line(members[0])}")
+    body = [*map(detached, members), build.returning(result)]
+    if value and assigned_names(members[-1]) == [result] and not _is_aligned(value):
+        body[-2:] = [body[-2].with_changes(body=[cst.Return(value)])]
+    is_unbroken = chain.block.index(members[-1]) - chain.block.index(members[0]) < len(members)
+    place = members[0 if is_unbroken else -1]
+    is_apart = place is chain.block[0] or any(
+        not line.comment for line in getattr(place, "leading_lines", ())
+    )
+    gap = [] if is_apart else [cst.EmptyLine()]
+    function = build.function(factory, (), body).with_changes(leading_lines=gap)
+    editor.insert_before(place, [function], gap=1)
+    for name in kept:
+        editor.insert_before(place, [build.assign(name, build.call(factory))])
+    for member in members:
+        is_inner = is_unbroken and (not kept or member is not members[-1])
+        editor.remove(member, with_comments=True, with_gap=is_inner)
+    return build.call(factory)
+
+
+def _is_aligned(value: Expression) -> bool:
+    """Whether further lines line up with a column of the first, which `return` would shift."""
+    hangs = isinstance(getattr(value, "whitespace_before_args", None), cst.ParenthesizedWhitespace)
+    return "\n" in printed([value]) and not hangs
+
+
+def unused_twin(code: Code, origin: cst.Call, user: Node) -> tuple[Expression, Expression] | None:
+    """The second mention of a cell in `user`, and the name of one like it that nothing reads."""
+    scope, own = code.scope(origin), assigned_names(code.statements(origin)[0])
+    mentions = [node for node in walk(user) if dotted(node) in own]
+    if len(mentions) != 2 or code.scope(user) is not scope:
+        return None
+    for statement, name in unused_twins(code, code.statements(origin)[0]):
+        if code.end(statement) < code.start(user):
+            return max(mentions, key=code.start), build.name(name)
+    return None
+
+
+def unused_twins(code: Code, making: Statement) -> Iterator[tuple[Statement, str]]:
+    """The objects of the same class that its block makes, and that nothing reads."""
+    file, kind = code.file(making), last_name(value_of(making))
+    for statement in (s for s in code.block(making) if kind and last_name(value_of(s)) == kind):
+        for name in assigned_names(statement):
+            home, last = file.module if "." in name else code.scope(making), name.rpartition(".")[2]
+            is_wanted = code.project and code.project.is_used_elsewhere(last, file.path)
+            if sum(dotted(node) == name for node in walk(home)) == 1 and not is_wanted:
+                yield statement, name
