@@ -28,6 +28,7 @@ from rewrite.source.syntax import last_name, parameters_of
 
 # A leak shows only far into the callees, and their layers' names meet only in a `Model`.
 _SHOWS_DEEP_FAULTS = re.compile(r"reuse_variables|\bModel\(")
+_REPEATS_A_LIST = re.compile(r"\] ?\* ?(?:self\._?)?(\w+)")
 SCRIPT_STEPS = 200_000
 STEPS_BEFORE_SKIMMING = 300
 FUNCTION_STEPS = 50_000
@@ -59,6 +60,8 @@ class FileAnalysis:
             is_deep = _SHOWS_DEEP_FAULTS.search(self._text(self.roots[name]))
             if is_deep or self._looks_wrong(name, is_suspect):
                 yield trace_of(self._run_function(name, shallow=0), function=name)
+            for count in self._single_counts(name):
+                yield trace_of(self._run_function(name, 0, count), name, f"{count}=2")
 
     def scripts(self, is_suspect: Callable[[Trace], bool] | None = None) -> Iterator[Trace]:
         """As it stands, and then with each of a few options changed.
@@ -97,6 +100,24 @@ class FileAnalysis:
             if m.record.nodes != first.record.nodes or _outline_of(m) != outline:
                 yield m, _setting(flag, value)
 
+    def _single_counts(self, name: str) -> list[str]:
+        """The parameters that repeat a list in the function, and by default only once."""
+        counts = _REPEATS_A_LIST.findall(self._text(self.roots[name]))
+        body = self.project.workspace.file(self.path).tree.body if counts else []
+        owners = (n for n in body if isinstance(n, ast.ClassDef) and self.roots[name] in n.body)
+        takers = [n for owner in owners for n in owner.body if getattr(n, "name", "") == "__init__"]
+        return sorted(
+            {
+                parameter.arg
+                for taker in (self.roots[name], *takers)
+                if counts and isinstance(taker, ast.FunctionDef)
+                for parameter, default in zip(
+                    taker.args.args[::-1], taker.args.defaults[::-1], strict=False
+                )
+                if parameter.arg in counts and ast.unparse(default) == "1"
+            }
+        )
+
     def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
         outline = self._outline
         kept = self.project.clean_cache[self.path] if outline else {}
@@ -121,7 +142,7 @@ class FileAnalysis:
     def again(self, trace: Trace) -> Interpreter | None:
         """The run that gave `trace`, on the source as it is now."""
         if trace.function:
-            return self.run_function(trace.function)
+            return self.run_function(trace.function, (trace.assumption or "").partition("=")[0])
         first = self.run_script({})
         settings = ((flag, value) for flag, values in first.options.items() for value in values)
         chosen = dict(setting for setting in settings if _setting(*setting) == trace.assumption)
@@ -176,11 +197,11 @@ class FileAnalysis:
                         self.roots[name] = member
                         yield name
 
-    def run_function(self, name: str) -> Interpreter | None:
-        m = self._run_function(name, shallow=0)
+    def run_function(self, name: str, doubled: str = "") -> Interpreter | None:
+        m = self._run_function(name, 0, doubled)
         return m if m.record.accesses or m.record.uses else None
 
-    def _run_function(self, name: str, shallow: int) -> Interpreter:
+    def _run_function(self, name: str, shallow: int, doubled: str = "") -> Interpreter:
         def start(m: Interpreter) -> None:
             module = self.project.load(m, self._location()) or self._as_module(m)
             owner, _, method = name.partition(".")
@@ -204,6 +225,7 @@ class FileAnalysis:
 
         m = Interpreter(self.project, self.path, FUNCTION_STEPS)
         m.is_script, m.budget.shallow = False, shallow
+        m.overrides = {doubled: 2} if doubled else {}
         m.budget.skims_below = FUNCTION_STEPS - SHALLOW_STEPS if shallow else 0
         return self._run(m, start)
 
@@ -299,6 +321,8 @@ def _call_with_unknowns(
         if name not in plain.defaults:
             keywords[name] = Unknown(m.node(NodeKind.ARGUMENT, label=name), m.epoch)
             keywords[name].is_argument = True
+        elif name in m.overrides:
+            keywords[name] = m.overrides[name]
     if is_layer:
         given[0].call(m, Args((), keywords))
     elif serves(plain.node):

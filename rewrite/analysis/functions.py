@@ -159,7 +159,8 @@ class Function(Value):
                 m.put(held, name, Unknown())
 
     def _record(self, m: Interpreter, names: dict[str, Any]) -> None:
-        m.record.entered.add(self.node)
+        if not any(type(v) is bool and names[k] is (not v) for k, v in self.defaults.items()):
+            m.record.entered.add(self.node)  # else the branch for its default has yet to be seen
         earlier = m.record.calls.get(m.path)
         if (
             earlier is None

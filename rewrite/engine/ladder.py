@@ -40,7 +40,8 @@ class Ladder:
     ) -> list[Command]:
         """Builds scripts until one shows the finding. Returns those that show it, or any other."""
         trace, found = wanted.violation.trace, []
-        named = [run.assuming(trace.assumption) for run in self.runs if run.file == trace.entry]
+        option = None if trace.function else trace.assumption  # a function's is for its driver
+        named = [run.assuming(option) for run in self.runs if run.file == trace.entry]
         self._ends = [(run, self.builds.baseline(workspace, run)) for run in self.runs]
         commands = named[:1] if self.runs else self.entries.toward(workspace, wanted)
         with suppress(Unconfined):

@@ -232,7 +232,7 @@ class Trace:
     recorded: bool = False
     complete: bool = True
     function: str | None = None  # the library function that the analysis started from
-    assumption: str | None = None  # a non-default option that this run supposes
+    assumption: str | None = None  # a non-default option or argument that this run supposes
     cut_short: str | None = None
     error: tuple[str, Site] | None = None  # the framework's own, about reuse, that ended a build
 

@@ -20,6 +20,7 @@ from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.repairs.reusing import automatic, cover
 
 Context = RepairContext[Refusal]
+_RECURRENT = {*tensorflow.CELLS, *tensorflow.RNNS}
 _LONG_LOOP = 20  # lines; below that, one more level of indentation reads well enough
 _SHORT_TAIL = 3  # statements at the end of a function, which would look forgotten outside a block
 
@@ -42,14 +43,38 @@ def switches(context: Context) -> dict[Site, tuple[list[CallPath], list[CallPath
     return found
 
 
+def _keep_for_later_cells(context: Context, editor: Editor) -> None:
+    """Before TensorFlow 1.2 a cell looks its weights up at each call, so a later function that
+    calls it again relies on the leak there. No build on a newer version shows that.
+    """
+    flow, refused = context.flow, [access.path for access in context.violation.refused]
+    switch = next(iter(switches(context).values()))[0][0]
+    opened = [n + 1 for n, s in enumerate(switch) if context.opened(s, tensorflow.VARIABLE_SCOPE)]
+    reached, home = switch[: max(opened, default=0)], _function_of(switch)
+    weights = (r.variable for r in flow.trace.accesses if r.owner and r.api in _RECURRENT)
+    later = {n for v in weights for n in flow.readers(v) if n > context.violation.time}
+    by_call: dict[CallPath, list[CallPath]] = defaultdict(list)
+    for node in map(flow.nodes.__getitem__, sorted(later)):
+        is_far = within(node.path, reached) and not within(node.path, home)
+        if is_far and node.kind in (NodeKind.LAYER, NodeKind.RNN):
+            by_call[node.path[: common_prefix(switch, node.path) + 1]].append(node.path)
+    for call, paths in by_call.items():
+        if not any(within(r.path, call) for r in flow.trace.accesses):
+            cover(context, editor, paths, refused, len(call) - 1, "True")
+
+
+def _function_of(path: CallPath) -> CallPath:
+    calls = [n + 1 for n, step in enumerate(path[:-1]) if step.kind == StepKind.CALL]
+    return path[: max(calls, default=0)]
+
+
 def fence(context: Context, editor: Editor, at_its_function: bool = False) -> None:
     """With `at_its_function`, the code elsewhere that relied on the leak asks for reuse itself."""
     refused = [access.path for access in context.violation.refused]
     for own, served in switches(context).values():
         switch = own[0]
         if at_its_function:
-            calls = [n for n, step in enumerate(switch[:-1]) if step.kind == StepKind.CALL]
-            home = switch[: calls[-1] + 1 if calls else 0]
+            home = _function_of(switch)
             far = [path for path in served if not within(path, home)]
             served = [path for path in served if within(path, home)]
             for shared in {common_prefix(switch, path) for path in far}:
@@ -81,6 +106,7 @@ def fence(context: Context, editor: Editor, at_its_function: bool = False) -> No
             and last_name(called.value) != tensorflow.CURRENT_SCOPE
         ):
             editor.replace(called.value, reuse.current_scope(editor, called))
+    _keep_for_later_cells(context, editor)
 
 
 def flag_the_blocks(context: Context, editor: Editor) -> None:
@@ -102,6 +128,7 @@ def flag_the_blocks(context: Context, editor: Editor) -> None:
         length += context.length(loop)
     if length < _LONG_LOOP:
         raise Declined("no long loop holds the switch")
+    _keep_for_later_cells(context, editor)
 
 
 def _nearest(path: CallPath, candidates: list[CallPath]) -> CallPath:
@@ -135,6 +162,7 @@ def make_explicit(context: Context, editor: Editor) -> None:
             flag = is_later_pass(editor, context.node(loops[-1]))
         if served:
             cover(context, editor, served, refused, depth, flag or "True")
+    _keep_for_later_cells(context, editor)
 
 
 def _block_with_reuse(context: Context, path: CallPath) -> tuple[int, Argument]:

@@ -393,3 +393,29 @@ def test_a_library_function_that_meets_a_limit_is_named(tmp_path):
     write(tmp_path, main=f"{HEAD}def choose(x):\n    if x:\n        pass\n{branches}{calls}")
     (skipped,) = api.check([tmp_path]).skipped
     assert skipped.partly and skipped.reason.startswith("choose: more than 40 unknown conditions")
+
+
+def test_a_default_that_the_script_overrides_has_its_turn(tmp_path):
+    assert_marked(tmp_path, main="""
+        import tensorflow as tf
+        def net(x, wide=True):
+            x = tf.layers.dense(x, 4, name="fc2" if wide else "fc1")
+            return tf.layers.dense(x, 2, name="fc2")  # RF101 separate
+        net(tf.ones([1, 4]), wide=False)
+    """)  # fmt: skip
+
+
+def test_a_count_that_is_one_by_default_is_tried_as_two(tmp_path):
+    report = assert_marked(tmp_path, model="""
+        import tensorflow as tf
+        class Reader:
+            def __init__(self, depth=1, heads=1):
+                self.depth, self.heads = depth, heads
+            def stack(self):
+                cell = tf.nn.rnn_cell.GRUCell(4)
+                return tf.nn.rnn_cell.MultiRNNCell([cell] * self.depth)  # RF103 separate
+            def sized(self):
+                cells = [tf.nn.rnn_cell.GRUCell(size) for size in [4] * self.heads]
+                return tf.nn.rnn_cell.MultiRNNCell(cells)
+    """)  # fmt: skip
+    assert report.findings[0].assumption == "depth=2"

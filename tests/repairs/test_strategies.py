@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import MX, TF1, assert_repairs, write
+from tests.support import MX, TF1, assert_repairs, observe, write
 
 pytestmark = pytest.mark.usefixtures("warm")
 
@@ -406,6 +406,53 @@ def test_in_a_long_loop_only_the_call_that_relied_on_a_leak_is_wrapped(tmp_path)
             preview = critic(tf.ones([2]))
     """)  # fmt: skip
     assert "\nfor step in" in text and "reuse_variables" not in text
+
+
+UNROLLED = """
+    import tensorflow as tf
+    cell = tf.nn.rnn_cell.GRUCell(3)
+    def unroll(x):
+        state = tf.zeros([1, 3])
+        for t in range(40):
+            if t > 0:
+                tf.get_variable_scope().reuse_variables()
+            _, state = cell(x, state)
+        return state
+    def train():
+        return tf.train.AdamOptimizer().minimize(unroll(tf.ones([1, 2])))
+    def sample():
+        return cell(tf.zeros([1, 2]), tf.zeros([1, 3]))
+    step = train()
+    penalty = tf.nn.l2_loss(tf.trainable_variables()[0])
+    drawn = sample()
+"""
+
+
+def test_a_leak_from_a_loop_of_many_passes_is_removed_with_no_build(tmp_path):
+    write(tmp_path, main=UNROLLED)
+    (finding,) = api.plan([tmp_path]).findings
+    assert finding.repairs[0].title == "Confine the reuse"
+
+
+def test_a_cell_that_ran_again_under_a_leak_keeps_the_reuse_that_old_versions_need(tmp_path):
+    text = assert_repairs(tmp_path, main=UNROLLED)
+    assert "reuse=True):\n    drawn = sample()" in text and "\npenalty = " in text
+
+
+def test_a_stack_that_is_one_layer_deep_by_default_is_untied(tmp_path):
+    write(tmp_path, model="""
+        import tensorflow as tf
+        def encode(layers=1):
+            cell = tf.nn.rnn_cell.GRUCell(4)
+            if layers > 1:
+                cell = tf.nn.rnn_cell.MultiRNNCell([cell] * layers)
+            return tf.nn.bidirectional_dynamic_rnn(cell, cell, tf.ones([1, 2, 4]), dtype="float32")
+    """)  # fmt: skip
+    report = api.fix([tmp_path], api.Options(python=TF1))
+    assert [finding.repaired for finding in report.findings] == [True, True]
+    for layers in (1, 3):
+        write(tmp_path, main=f"import model\nmodel.encode({layers})")
+        assert len(observe(TF1, tmp_path, "main.py")["parameters"]) == 2 * layers * 4
 
 
 def test_a_doubled_mxnet_weight_of_another_shape_is_no_copy(tmp_path):

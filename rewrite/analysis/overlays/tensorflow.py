@@ -93,7 +93,7 @@ class _Optimizer(Value):
             m.put(self.state, "applied", True)
             name = scope.below(f"{first}/{self.slot}")
             refused = scope.reuse is Reuse.ON and name not in graph.store
-            refused = refused and (m.is_script or type(scope.state["switch"]) is int)
+            refused = refused and (m.is_script or scope.switch is not None)
             if refused and m.catching:
                 raise Raised
             outcome = Outcome.MISSING if refused else Outcome.UNKNOWN

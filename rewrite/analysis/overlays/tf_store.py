@@ -7,7 +7,7 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter, Replay, handles
@@ -46,6 +46,12 @@ AUTO_REUSE = Value()
 _MAX_COPIES_COMPARED = 12
 
 
+class _Switch(NamedTuple):
+    """Not a plain number, which a loop that is cut short would take for a counter and forget."""
+
+    node: int
+
+
 class Scope(Value):
     def __init__(self, name: str, reuse: Reuse, switch: Any = None) -> None:
         self.name = name
@@ -56,6 +62,12 @@ class Scope(Value):
     def reuse(self) -> Reuse:
         reuse = self.state["reuse"]
         return reuse if isinstance(reuse, Reuse) else Reuse.UNKNOWN
+
+    @property
+    def switch(self) -> int | None:
+        """The node of the reuse_variables() call in force."""
+        switch = self.state["switch"]
+        return switch.node if isinstance(switch, _Switch) else None
 
     def below(self, name: str) -> str:
         return f"{self.name}/{name}" if self.name else name
@@ -73,7 +85,7 @@ class Scope(Value):
             m.put(self.state, "reuse", reuse_mode(value))
 
     def _reuse_variables(self, m: Interpreter, args: Args) -> None:
-        m.put(self.state, "switch", m.node(NodeKind.REUSE, label=self.name))
+        m.put(self.state, "switch", _Switch(m.node(NodeKind.REUSE, label=self.name)))
         m.put(self.state, "reuse", Reuse.ON)
         m.put(m.context, "reusing", True)
 
@@ -239,7 +251,6 @@ def record(
 ) -> Unknown:
     current, here = graph(m), scope(m)
     time = m.node(NodeKind.LOOKUP_VARIABLE if found else NodeKind.VARIABLE, label=name)
-    switch = here.state["switch"]
     access = VariableAccess(
         time,
         found.variable if found else time,
@@ -250,7 +261,7 @@ def record(
         Reuse.UNKNOWN if m.unknown_scope else here.reuse,
         current.id,
         scope=m.unknown_scope + here.name,
-        switch=switch if type(switch) is int else None,
+        switch=here.switch,
         guard=m.guard,
         callbacks=callbacks(m),
         **details,
