@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from rewrite.engine.cache import Cache
 from rewrite.engine.options import Options
@@ -73,18 +73,19 @@ __all__ = [
 ]
 
 Paths = Sequence[str | os.PathLike[str]]
+_Planned = Literal["none", "choices", "all"]  # the findings that get their repairs
 
 
 def check(paths: Paths = (), options: Options | None = None) -> Report:
     """Find faults, with no repairs. Runs the user's code only if `options.run` names some."""
-    return _check(paths, options or Options(), lambda intent: False)
+    return _check(paths, options or Options(), "none")
 
 
 def plan(
     paths: Paths = (), options: Options | None = None, *, choices_only: bool = False
 ) -> Report:
     """Like `check`, with each finding's candidate repairs against the files as they are."""
-    return _check(paths, options or Options(), lambda intent: intent is None or not choices_only)
+    return _check(paths, options or Options(), "choices" if choices_only else "all")
 
 
 def verify(paths: Paths = (), options: Options | None = None) -> Report:
@@ -228,11 +229,13 @@ def create_environment(name: str, progress: Callable[[str], None] = lambda messa
     return create(name, progress)
 
 
-def _check(
-    paths: Paths, options: Options, needs_repairs: Callable[[Intent | None], bool]
-) -> Report:
+def _check(paths: Paths, options: Options, planned_for: _Planned) -> Report:
     project = Project([os.fspath(path) for path in paths], options)
-    workspace = project.workspace
+    return project.remembered(planned_for, lambda: _checked(project, planned_for))
+
+
+def _checked(project: Project, planned_for: _Planned) -> Report:
+    workspace, options = project.workspace, project.options
     report = Report()
     if options.run:
         from rewrite.engine import builds, cases
@@ -248,8 +251,8 @@ def _check(
     else:
         diagnostics = [d for d in project.analysed(workspace) if project.wants(d, workspace)]
     asked = [d for d in diagnostics if project.is_asked_about(workspace.location(d.violation.site))]
-    plans = {}
-    if due := [diagnostic for diagnostic in asked if needs_repairs(diagnostic.decision.intent)]:
+    plans, due = {}, [d for d in asked if planned_for == "all" or not d.decision.intent]
+    if due and planned_for != "none":
         from rewrite.engine.planning import planned
 
         plans = planned(project, due)

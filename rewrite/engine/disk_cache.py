@@ -1,50 +1,98 @@
-"""Remembers the files that gave no finding, for as long as all that was read for them stays.
+"""Remembers the files that gave no finding, and a project's report, while what they rest on stays.
 
-It is JSON in the user's cache folder, so a cloned repository cannot bring one along. Settings only
-select among findings, and are applied anew on each run.
+It lives in the user's cache folder, so a cloned repository cannot bring one along.
 """
 
 from __future__ import annotations
 
 import contextlib
-import json
 import os
+import pickle
 import time
 from collections.abc import Callable, Iterable
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from hashlib import blake2b
-from pathlib import Path
 from typing import Any
 
 import rewrite
 from rewrite.engine.scan import Scan, Scanner
-from rewrite.model.finding import Skipped
+from rewrite.model.finding import Report, Skipped
 from rewrite.source.cache_folder import cache_folder
 from rewrite.source.workspace import Workspace
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
-def scan(scanner: Scanner, workspace: Workspace) -> Scan:
-    path = Path(cache_folder(), "analyses", _digest([workspace.root, *scanner.files]) + ".json")
-    stored, state = _read(path), cache(lambda name: _state(name, workspace))
-    changed = {name for name, old in stored["states"].items() if state(name) != old}
-    if changed or not stored["reach"]:
-        reach = _digest(sorted(names) for names in scanner.reach)
-        if reach != stored["reach"] or not changed.isdisjoint(stored["folders"]):
-            stored = {**_empty(), "reach": reach}
-    kept = {file: entry for file, entry in stored["clean"].items() if changed.isdisjoint(entry[0])}
-    found = scanner.scan(workspace, [file for file in scanner.files if file not in kept])
-    if changed or found.clean:
-        _write(path, stored, kept | found.clean, found.folders, scanner.imported, state)
-    for file, (_, reused, limits) in kept.items():
-        found.called_under_reuse.update(map(tuple, reused))
-        found.skipped += [Skipped(file, reason, True) for reason in limits]
-    return found
+@dataclass
+class _Stored:
+    """`states` has a digest of each file and folder that the rest was worked out from."""
+
+    reach: str = ""
+    folders: set[str] = field(default_factory=set)
+    states: dict[str, str] = field(default_factory=dict)
+    clean: dict[str, Any] = field(default_factory=dict)  # as in `Scan`
+    reports: dict[str, Report] = field(default_factory=dict)  # by what was asked
+
+
+class DiskCache:
+    """For one list of files. It is written whole or not at all, so that two runs may race."""
+
+    def __init__(self, scanner: Scanner, workspace: Workspace) -> None:
+        self._scanner, self._workspace = scanner, workspace
+        name = _digest([_version(), workspace.root, *scanner.files])
+        self._path = os.path.join(cache_folder(), "analyses", name)
+        self._state = cache(lambda path: _state(path, workspace))
+
+    @cached_property
+    def _stored(self) -> _Stored:
+        """What still holds of it."""
+        try:
+            with open(self._path, "rb") as stream:
+                stored: _Stored = pickle.load(stream)
+            changed = {path for path, old in stored.states.items() if self._state(path) != old}
+        except Exception:  # a damaged pickle can raise anything
+            stored, changed = _Stored(), set()
+        if changed or not stored.reach:
+            reach = _digest(sorted(names) for names in self._scanner.reach)
+            if reach != stored.reach or not changed.isdisjoint(stored.folders):
+                return _Stored(reach)
+            clean = {file: was for file, was in stored.clean.items() if changed.isdisjoint(was[0])}
+            return _Stored(reach, stored.folders, clean=clean)
+        return stored
+
+    def report(self, question: object, make: Callable[[], Report]) -> Report:
+        """With no finding there is nothing to gain: the clean files are remembered already."""
+        reports, key = self._stored.reports, _digest([question])
+        report = reports.get(key) or make()
+        if report.findings and key not in reports:
+            reports[key] = report
+            self._save(self._workspace.opened)
+        return report
+
+    def scan(self) -> Scan:
+        stored, scanner = self._stored, self._scanner
+        found = scanner.scan(self._workspace, [f for f in scanner.files if f not in stored.clean])
+        for file, (_, reused, limits) in stored.clean.items():
+            found.called_under_reuse.update(reused)
+            found.skipped += [Skipped(file, reason, True) for reason in limits]
+        stored.clean |= found.clean
+        stored.folders |= found.folders
+        if found.clean or not found.read <= stored.states.keys() or not stored.states:
+            self._save(found.read)
+        return found
+
+    def _save(self, read: Iterable[str]) -> None:
+        stored = self._stored
+        rested_on = (was[0] for was in stored.clean.values())
+        paths = stored.folders.union(read, self._scanner.imported, *rested_on)
+        stored.states |= {path: self._state(path) for path in paths}
+        with contextlib.suppress(OSError):  # the check has been done all the same
+            _write(self._path, pickle.dumps(stored))
 
 
 def _digest(parts: Iterable[object]) -> str:
-    return blake2b(json.dumps(list(parts)).encode(), digest_size=16).hexdigest()
+    return blake2b(ascii(list(parts)).encode(), digest_size=16).hexdigest()
 
 
 def _state(path: str, workspace: Workspace) -> str:
@@ -53,50 +101,29 @@ def _state(path: str, workspace: Workspace) -> str:
         with contextlib.suppress(OSError):
             names = (n for n in os.listdir(path) if n.removesuffix(".py").isidentifier())
             return _digest(sorted(set(names) - {"__pycache__"}))
-    return blake2b(workspace.data(path) or b"", digest_size=16).hexdigest()
+    data = workspace.data(path)
+    return "" if data is None else blake2b(data, digest_size=16).hexdigest()
 
 
 @cache
 def _version() -> str:
     """The number alone would not tell one checkout from the next."""
-    folders = os.walk(os.path.dirname(rewrite.__file__))
+    package = os.path.dirname(rewrite.__file__)
+    folders = (*os.walk(package), *os.walk(os.path.join(os.path.dirname(package), "codemods")))
     files = (os.path.join(top, n) for top, _, names in folders for n in names if n.endswith(".py"))
     return _digest([rewrite.__version__, *sorted((f, os.stat(f).st_mtime_ns) for f in files)])
 
 
-def _empty() -> dict[str, Any]:
-    return {"version": _version(), "reach": "", "folders": [], "states": {}, "clean": {}}
-
-
-def _read(path: Path) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError, AttributeError):
-        stored: dict[str, Any] = json.loads(path.read_bytes())
-        if stored.get("version") == _version():
-            return stored
-    return _empty()
-
-
-def _write(
-    path: Path,
-    stored: dict[str, Any],
-    clean: dict[str, Any],
-    folders: set[str],
-    indexed: list[str],
-    state: Callable[[str], str],
-) -> None:
-    """Whole or not at all, so that two runs may race. Failing to write it is no error."""
-    folders = folders.union(stored["folders"])
-    names = folders.union(indexed, *(entry[0] for entry in clean.values()))
-    states = {name: state(name) for name in names}
-    content = {**stored, "folders": list(folders), "states": states, "clean": clean}
-    staged = path.with_suffix(f".{os.getpid()}")
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            staged.write_text(json.dumps(content))
-            staged.replace(path)
-        finally:
-            staged.unlink(missing_ok=True)
-        for old in os.scandir(path.parent):
-            if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
-                os.unlink(old)
+def _write(path: str, data: bytes) -> None:
+    folder, staged = os.path.dirname(path), f"{path}.{os.getpid()}"
+    os.makedirs(folder, exist_ok=True)
+    try:
+        with open(staged, "wb") as stream:
+            stream.write(data)
+        os.replace(staged, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(staged)
+    for old in os.scandir(folder):
+        if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
+            os.unlink(old)

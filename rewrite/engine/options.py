@@ -21,7 +21,8 @@ class Options:
     confine it. `timeout` is for one build and `budget` for a whole repair, in seconds;
     `memory` is in bytes. `at` narrows a run to what stands on those lines.
     `active_python` is an interpreter to prefer, if it has the framework. With `disk_cache`, files
-    that were found clean are not analysed again until they, or what they import, change.
+    that were found clean are not analysed again until they, or what they import, change,
+    and the report on an unchanged project is not worked out again.
     `traceback` is the text of an error, and keeps the run to the fault that it shows.
     """
 

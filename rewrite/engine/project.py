@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from rewrite.analysis.entry_points import FileAnalysis
 from rewrite.analysis.imports import ModuleCache, imports_of, with_imports
 from rewrite.analysis.interpreter import Interpreter
-from rewrite.engine import disk_cache
 from rewrite.engine.diagnose import Diagnostic, is_silenced
+from rewrite.engine.disk_cache import DiskCache
 from rewrite.engine.options import Options
 from rewrite.engine.scan import Scan, Scanner, readable, tuned_for_analysis
-from rewrite.model.finding import Skipped
+from rewrite.model.finding import Report, Skipped
 from rewrite.model.location import Location
 from rewrite.model.trace import Trace
 from rewrite.rules import RULES
@@ -62,6 +62,8 @@ class Project:
         options.progress(f"Analysing {len(self.files)} file{'s' if len(self.files) != 1 else ''}")
         self._is_whole = self.paths == [root] and not self.settings.exclude
         self._scanner = Scanner(modules, self.files, self._is_whole)
+        is_stored = options.disk_cache and not buffers
+        self._disk = DiskCache(self._scanner, self.workspace) if is_stored else None
         self._last_scan: dict[Workspace, Scan] = {}
         self._reruns: dict[Hashable, Interpreter | None] = {}
         if cache:
@@ -100,9 +102,16 @@ class Project:
 
     @cached_property
     def scan(self) -> Scan:
-        if not self.options.disk_cache or self.options.buffers:
-            return self._scanner.scan(self.workspace)
-        return disk_cache.scan(self._scanner, self.workspace)
+        return self._disk.scan() if self._disk else self._scanner.scan(self.workspace)
+
+    def remembered(self, kind: str, make: Callable[[], Report]) -> Report:
+        """A report that rests on the source alone is kept, if it is of the whole project."""
+        options = self.options
+        is_whole = self.paths == [self.workspace.root] and not options.at
+        if not (self._disk and is_whole) or options.run or options.traceback is not None:
+            return make()
+        every = dict.fromkeys([self.settings, *map(self.settings_for, self.sources)])
+        return self._disk.report((kind, os.getcwd(), *every, self.sources, self._unreadable), make)
 
     @cached_property
     def focus(self) -> Focus | None:

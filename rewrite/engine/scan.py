@@ -30,7 +30,8 @@ class Scan:
     """`roots` has, for a diagnostic that started from a library function, where that is defined.
 
     `clean` has, for a file that gave none: what was read for it, the functions that it calls under
-    reuse, and the limits that it met. `folders` are where modules were looked for.
+    reuse, and the limits that it met. `folders` are where modules were looked for, and `read`
+    the files that were opened.
     """
 
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -42,6 +43,7 @@ class Scan:
         default_factory=dict
     )
     folders: set[str] = field(default_factory=set)
+    read: set[str] = field(default_factory=set)
 
     def add(self, other: Scan) -> None:
         self.diagnostics += other.diagnostics
@@ -51,6 +53,7 @@ class Scan:
         self.skipped += other.skipped
         self.clean |= other.clean
         self.folders |= other.folders
+        self.read |= other.read
 
     def findings(self) -> list[Diagnostic]:
         """A function that its callers run under reuse is not at fault for needing that."""
@@ -118,7 +121,7 @@ class Scanner:
                         raise
                     reason = f"the rules met code that they do not expect ({error!r})"
                     result.skipped.append(Skipped(path, reason, True))
-        result.folders = set(project.folders)
+        result.folders, result.read = set(project.folders), set(workspace.opened)
         return result
 
     # CPython keeps frames in blocks of 16 KB, and maps and unmaps one each time that the recursion

@@ -30,6 +30,10 @@ class Workspace:
         self.sources: Callable[[], Iterable[str]] = lambda: list(self._read)  # all of the project
         self.searches = 0  # how often all of those have been gone through
 
+    @property
+    def opened(self) -> Iterable[str]:
+        return self._read.keys()
+
     def inherit(self, earlier: Workspace, unchanged: Container[str]) -> None:
         self._read = {path: file for path, file in earlier._read.items() if path in unchanged}
         kept = earlier._syntax.items()
