@@ -19,6 +19,7 @@ from codemods.core.nodes import (
     dotted,
     last_name,
     parameters,
+    read_names,
     reads,
     replaced,
     stores,
@@ -94,9 +95,7 @@ class Chain:
             return True  # under some option, another cell takes its place
         if isinstance(value, cst.Call) and last_name(value).endswith(_STACKS):
             stacked = self.names.intersection(map(dotted, walk(value)))
-            return bool(
-                stacked.intersection(assigned_names(statement))
-            )  # it takes the cell's place
+            return not stacked.isdisjoint(assigned_names(statement))  # it takes the cell's place
         while isinstance(value, cst.Call) and _is_wrapper(value):
             value = value.args[0].value
         return dotted(value) in self.names
@@ -176,6 +175,21 @@ class Chain:
     def members(self) -> list[Statement]:
         found = (self.code.member(self.block, statement) for statement in self.assignments)
         return list(dict.fromkeys(member for member in found if member))
+
+    def require_alone(self) -> None:
+        """Its statements are to run anew for each cell, and in a scope of their own."""
+        code, members = self.code, self.members()
+        inside = {node for member in members for node in walk(member)}
+        outside = [node for node in walk(self.scope) if node not in inside]
+        earlier = {dotted(n) for n in stores(self.scope) if code.start(n) < code.start(members[0])}
+        earlier.update(parameters(self.scope) if isinstance(self.scope, cst.FunctionDef) else ())
+        is_sure = self.assignments[0] is members[0]
+        for name in (dotted(target) for member in members for target in stores(member)):
+            if name not in self.names:
+                if not name.isidentifier() or name in map(dotted, outside):
+                    raise Declined(f"the cell is constructed together with `{name or 'another'}`")
+            elif name in earlier and not is_sure and name in read_names(members[0]):
+                raise Declined(f"`{name}` may hold a cell that was constructed before")
 
 
 def _is_wrapper(call: cst.Call) -> bool:

@@ -76,7 +76,8 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
         renewed, kept = (passed, set()) if is_spare else (renewed, kept)
         inlined = dict.fromkeys(results, _define_factory(editor, chain, results, kept))
     # A cell that is handed on, or asked for its weights, has to be one that is built.
-    others = (code.parent(node) for node in chain.loads() if node not in renewed)
+    beside = (n for n in chain.loads() if not all(code.are_alternatives(n, r) for r in renewed))
+    others = (code.parent(node) for node in beside if node not in renewed)
     is_needed = any(
         last_name(holder) not in _OF_ANY_CELL or isinstance(holder, cst.Call) for holder in others
     )
@@ -126,6 +127,7 @@ def _move_into_loop(editor: Editor, chain: Chain, use: Expression) -> bool:
         or code.contains(loop, members[0])
     ):
         return False
+    chain.require_alone()
     editor.insert_before(statement, list(map(detached, members)))
     for member in members:
         editor.remove(member, with_comments=True)
@@ -148,6 +150,7 @@ def _split_alias(editor: Editor, chain: Chain, name: str, other: str) -> bool:
 
 def _define_factory(editor: Editor, chain: Chain, results: set[str], kept: set[str]) -> Expression:
     members = chain.members()
+    chain.require_alone()
     if len(results) > 1:
         raise Declined("the cell is repeated under several names")
     if kept - results:
@@ -187,18 +190,23 @@ def unused_twin(code: Code, origin: cst.Call, user: Node) -> tuple[Expression, E
     mentions = [node for node in walk(user) if dotted(node) in own]
     if len(mentions) != 2 or code.scope(user) is not scope:
         return None
-    for statement, name in unused_twins(code, code.statements(origin)[0]):
+    second = max(mentions, key=code.start)
+    for statement, name in unused_twins(code, code.statements(origin)[0], second):
         if code.end(statement) < code.start(user):
-            return max(mentions, key=code.start), build.name(name)
+            return second, build.name(name)
     return None
 
 
-def unused_twins(code: Code, making: Statement) -> Iterator[tuple[Statement, str]]:
-    """The objects of the same class that its block makes, and that nothing reads."""
+def unused_twins(code: Code, making: Statement, use: Node) -> Iterator[tuple[Statement, str]]:
+    """The objects of the same class that its block makes, and that nothing reads if `use` runs."""
     file, kind = code.file(making), last_name(value_of(making))
     for statement in (s for s in code.block(making) if kind and last_name(value_of(s)) == kind):
         for name in assigned_names(statement):
             home, last = file.module if "." in name else code.scope(making), name.rpartition(".")[2]
             is_wanted = code.project and code.project.is_used_elsewhere(last, file.path)
-            if sum(dotted(node) == name for node in walk(home)) == 1 and not is_wanted:
+            mentions = (node for node in walk(home) if dotted(node) == name)
+            if (
+                sum(not code.are_alternatives(node, use) for node in mentions) == 1
+                and not is_wanted
+            ):
                 yield statement, name

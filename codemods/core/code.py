@@ -167,6 +167,13 @@ class Code:
     def contains(self, outer: Node, node: Node) -> bool:
         return outer is node or outer in self.ancestors(node)
 
+    def are_alternatives(self, one: Node, other: Node) -> bool:
+        """Whether they stand in different branches of one `if`, outside any loop."""
+        shared, *outer = (a for a in self.ancestors(one) if self.contains(a, other))
+        if not isinstance(shared, cst.If) or any(isinstance(a, cst.For | cst.While) for a in outer):
+            return False
+        return not any(self.contains(shared.test, node) for node in (one, other))
+
     def start(self, node: Node) -> int:
         return self.file(node).extent(node)[0]
 

@@ -12,8 +12,8 @@ from codemods.core.editor import Edit
 from rewrite.analysis.entry_points import trace_of
 from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
-from rewrite.model.fault import Weight
-from rewrite.model.trace import REFUSED, Trace, readable
+from rewrite.model.fault import Violation, Weight
+from rewrite.model.trace import REFUSED, Site, Trace, readable
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 from rewrite.verify import selections
@@ -135,6 +135,8 @@ class Bystanders:
                 return f"there the intent is to {twin.decision.intent}"
             if obstacle := twin.checker.obstacle(twin.violation, twin.decision):
                 return obstacle
+            if _joins_other_cells(diagnostic.violation, twin.violation):
+                return "there its cell is shared on purpose with a use that otherwise has its own"
         if twins or not (new := self._traced(after, like)) or new.cut_short:
             return None
         if len(_refused(new)) > len(_refused(old)) and not any(f.violation.cells for f in faults):
@@ -145,6 +147,21 @@ class Bystanders:
             return "its model would be built in another graph"
         changed = _made(old) - _made(new)
         return f"`{min(changed)}` would be lost there" if changed else None
+
+
+def _joins_other_cells(own: Violation, twin: Violation) -> bool:
+    """As under `--tie_directions`, which a cell for each layer would silently undo."""
+    (tied, apart), (joined, _) = (_users_of_cells(violation) for violation in (own, twin))
+    return bool(twin.trace.assumption and joined & apart - tied)
+
+
+def _users_of_cells(violation: Violation) -> tuple[set[Site], set[Site]]:
+    """The calls that are given one of its cells, and those that are given another."""
+    cells, uses = {use.cell for use in violation.cells}, violation.trace.uses
+    return (
+        {use.path[-1].site for use in uses if use.path and use.cell in cells},
+        {use.path[-1].site for use in uses if use.path and use.cell not in cells},
+    )
 
 
 def _function_at(workspace: Workspace, edit: Edit) -> tuple[str, str]:

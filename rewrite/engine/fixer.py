@@ -16,15 +16,16 @@ from rewrite.engine.ladder import Ladder, Unconfined
 from rewrite.engine.outcomes import Transition
 from rewrite.engine.project import Project
 from rewrite.model.errors import ReusefixError
-from rewrite.model.fault import Intent
+from rewrite.model.fault import Intent, Weight
 from rewrite.model.finding import Finding, Status, Verdict
-from rewrite.model.trace import REFUSED
+from rewrite.model.trace import REFUSED, Outcome
 from rewrite.runner.build import Build
 from rewrite.runner.command import Command
 from rewrite.source.workspace import Workspace
 from rewrite.verify.verifier import stands_alone, stopped
 
 _MOST_REPAIRS = 500
+_WAS_SHARED = "these weights were shared, by the reuse that has just been confined"
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Fixer:
         self.sound = Sound(self.workspace, 0, [])
         self._finished: set[Command] = set()  # not built again, unless a repair edits their code
         self._dismissed: set[Hashable] = set()  # findings of the analysis that a build refuted
+        self._has_confined = False  # some reuse, on which code that no build ran may have relied
         self._is_main_due = self.options.verify and not (
             self.runs or self.options.at or self.options.buffers
         )
@@ -151,6 +153,8 @@ class Fixer:
 
     def _answered(self, case: Case) -> Case:
         diagnostic, told = case.diagnostic, self.options.intent
+        if self._has_confined and self._was_shared(case):
+            return replace(case, diagnostic=diagnostic.told(Intent.SHARE, _WAS_SHARED))
         if diagnostic.decision.intent or not diagnostic.decision.options:
             return case
         if told:
@@ -163,6 +167,23 @@ class Fixer:
                 self.answers[key] = self.options.choose(self._remaining(case))
         answer = self.answers.get(key)
         return replace(case, diagnostic=diagnostic.told(answer, "you chose so")) if answer else case
+
+    def _was_shared(self, case: Case) -> bool:
+        """Whether it relied on a leak that has been removed since."""
+        decision = case.diagnostic.decision
+        is_told = any(piece.weight is Weight.DECISIVE for piece in decision.evidence)
+        if not case.analysed or is_told or Intent.SHARE not in decision.options:
+            return False
+        violation = case.analysed.violation
+        before = self.project.rerun(self.project.workspace, violation.trace)
+        seen = (
+            {a.outcome for a in before.record.accesses if a.name in violation.names}
+            if before
+            else ()
+        )
+        return seen == {Outcome.CREATED, Outcome.REUSED} and any(
+            access.outcome is Outcome.COLLIDED for access in violation.accesses
+        )
 
     def _advance(self, pending: list[Case]) -> None:
         first = pending[0]
@@ -179,6 +200,9 @@ class Fixer:
         if result.failed:
             self.failed[key] = result.failed
             self.failed_early.setdefault(key, len(self.done))
+        self._has_confined |= bool(
+            result.done and first.diagnostic.expectation(self.workspace).create
+        )
         placed = {case.diagnostic.finding(self.workspace).location: case for case in pending}
         for finding in result.done:
             case = placed.get(finding.location, pending[0])

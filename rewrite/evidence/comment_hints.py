@@ -127,6 +127,20 @@ def statement_speaks_of_tying(workspace: Workspace, site: Site) -> bool:
     )
 
 
+def argument_is_tied_by_choice(workspace: Workspace, site: Site) -> bool:
+    """As after `if tie_directions: bw = fw`, in whichever branch that stands."""
+    syntax, call = workspace.syntax(site.file), workspace.node(site)
+    if not isinstance(call, ast.Call):
+        return False
+    given = {ast.unparse(value) for value in (*call.args, *(k.value for k in call.keywords))}
+    for choice in (node for node in syntax.parents if isinstance(node, ast.If | ast.IfExp)):
+        if words_in(syntax.text(choice.test)) & words.CHOICE_OF_TYING:
+            assignments = (n for n in ast.walk(syntax.statement(choice)) if type(n) is ast.Assign)
+            if any(ast.unparse(target) in given for n in assignments for target in n.targets):
+                return True
+    return False
+
+
 def _remarks(pair: Pair) -> list[str]:
     """The docstrings of caller and callee, and the comments at the two uses."""
     sites = [pair.b.step.site, *(step.site for step in pair.route(pair.b.accesses[0])[:1])]

@@ -100,8 +100,9 @@ class Pair:
             {n for r in c.accesses for n in flow.readers(r.variable)} & flow.body(c)
             for c in (self.a, self.b)
         )
-        later = flow.below(first - second, avoid=(NodeKind.OPTIMIZE, NodeKind.RUN))
-        return self.chained and (self.same_code or bool(later & second) or not (first and second))
+        sources = flow.body(self.a) - flow.body(self.b) if self.same_code else first - second
+        later = flow.below(sources, avoid=(NodeKind.OPTIMIZE, NodeKind.RUN))
+        return self.chained and (bool(later & second) or not (first and second))
 
     @cached_property
     def is_input(self) -> bool:

@@ -43,6 +43,7 @@ KINDS_OF_DATA = (
 COMMON = {"shared", "share", "tied", "common"}
 TIED_LAYER = {"shared", "tied", "recurrent"}
 TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "tie"}
+CHOICE_OF_TYING = TYING | {"untied", "unshared", "untie"}
 LOOSE_TYING = TYING | {"same", "reused"}
 OWN_WEIGHTS = re.compile(
     r"\b(own|separate|independent|untied|unshared)\W+(\w+\W+)?"

@@ -97,6 +97,9 @@ class TiedCell(Checker[Tie]):
             for u in (first, second)
         ):
             return None
+        is_run = first.role in ("direction", "rnn")
+        if is_run and comment_hints.argument_is_tied_by_choice(workspace, second.path[-1].site):
+            return None
         if first.role == "item" and not _lists_layers(workspace.node(second.path[-1].site)):
             return Decision(None, options=(Intent.SEPARATE,))
         return settled(Intent.SEPARATE, _REASONS[first.role])

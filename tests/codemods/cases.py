@@ -251,6 +251,13 @@ CASES = {
         +
         + wrapped = make_cell()
         + both(wrapped, make_cell())"""),
+    "a cell that the other branch takes is no part of the stack": case(untie, """
+          cell = GRUCell(4)
+          if depth > 1:
+        -     top = MultiRNNCell([cell] * depth)
+        +     top = MultiRNNCell([GRUCell(4) for _ in range(depth)])
+          else:
+              top = cell"""),
     "the repeats of a branch are numbered": case(lambda p, e: repeat_number(e, p.every(cst.For)[0], [p.line("f")], "n", cst.Integer("1")), """
         + n = 1
           for a in b:

@@ -98,6 +98,24 @@ def test_a_statement_that_shares_its_line_is_declined(text):
         transformed(text, untie)
 
 
+@pytest.mark.parametrize(
+    ("branch", "reason"),
+    [
+        ("if keep:\n    cell = DropoutWrapper(cell)\n    other = DropoutWrapper(other)", "`other`"),
+        ("if keep:\n    self.keep = placeholder()\n    cell = DropoutWrapper(cell)", "`self.keep`"),
+    ],
+)
+def test_a_factory_takes_nothing_along_that_other_code_needs(branch, reason):
+    with pytest.raises(Declined, match=reason):
+        transformed(f"cell = GRUCell(2)\n{branch}\nMultiRNNCell([cell] * 2)\nrun(other)\n", untie)
+
+
+def test_a_cell_that_the_caller_may_give_gets_no_factory():
+    text = "def f(cell):\n    if cell is None:\n        cell = GRUCell(2)\n"
+    with pytest.raises(Declined, match="constructed before"):
+        transformed(text + "    return MultiRNNCell([cell] * 2)\n", untie)
+
+
 def test_a_line_after_a_backslash_moves_with_its_statement():
     text = transformed(
         "import tensorflow as tf\ny = \\\n  f(x)\n", lambda p, e: add_scope(e, [p.line("f")], "a")

@@ -353,3 +353,54 @@ def test_a_script_beside_a_package_of_its_name_is_followed_to_another_setting(tm
     """)  # fmt: skip
     (finding,) = api.check([tmp_path / "train.py"]).findings
     assert finding.assumption == "--network deep"
+
+
+TIED_BY_AN_OPTION = """
+    import argparse
+    import tensorflow as tf
+    from tensorflow.nn.rnn_cell import GRUCell, MultiRNNCell
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--tie", action="store_true")
+    fw = GRUCell(4)
+    if not parser.parse_args().tie:
+        bw = GRUCell(4)
+    else:
+        bw = fw
+    {}
+    tf.nn.bidirectional_dynamic_rnn(fw, bw, tf.ones([1, 2, 4]), dtype="float32")
+"""
+
+
+def test_directions_that_an_option_ties_are_no_fault(tmp_path):
+    write(tmp_path, main=TIED_BY_AN_OPTION.format("pass"))
+    assert api.check([tmp_path]).findings == ()
+    write(tmp_path, main=TIED_BY_AN_OPTION.format("pass").replace("tie", "fast"))
+    assert [f.assumption for f in api.check([tmp_path]).findings] == ["--fast set to True"]
+
+
+def test_untying_layers_does_not_undo_what_an_option_ties(tmp_path):
+    stacks = "fw = MultiRNNCell([fw] * 2)\n    bw = MultiRNNCell([bw] * 2)"
+    write(tmp_path, main=TIED_BY_AN_OPTION.format(stacks))
+    reasons = [finding.declined for finding in api.plan([tmp_path]).findings]
+    assert len(reasons) == 2 and all("shared on purpose" in reason for reason in reasons)
+
+
+def test_what_shared_by_a_leak_under_another_option_still_shares(tmp_path):
+    write(tmp_path, main="""
+        import argparse
+        import tensorflow as tf
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--copies", type=int, default=1)
+        def unroll(x):
+            for t in range(3):
+                x = x * tf.get_variable("w", [2])
+                tf.get_variable_scope().reuse_variables()
+            return x
+        losses = []
+        for _ in range(parser.parse_args().copies):
+            losses.append(unroll(tf.ones([2])))
+        tf.train.AdamOptimizer().minimize(tf.add_n(losses))
+    """)  # fmt: skip
+    report = api.fix([tmp_path], api.Options(python=TF1))
+    assert [finding.repaired for finding in report.findings] == [True, True]
+    assert any("were shared" in e.sentence for f in report.findings for e in f.evidence)

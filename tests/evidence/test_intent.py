@@ -100,6 +100,10 @@ b = shown()  # RF101 choice""",
     "two layers": """
 h = net(x)
 net(h)  # RF101 separate""",
+    "a result that meets the first only afterwards": """
+h = net(x)
+for view in [u]:  # RF101 choice
+    gap = tf.tanh(h) * tf.tanh(net(view))""",
     "two residual layers": """
 h = x + tf.nn.dropout(net(x), 0.5)
 train(h + tf.nn.dropout(net(h), 0.5))  # RF101 separate""",

@@ -408,6 +408,27 @@ def test_in_a_long_loop_only_the_call_that_relied_on_a_leak_is_wrapped(tmp_path)
     assert "\nfor step in" in text and "reuse_variables" not in text
 
 
+def test_a_twin_that_only_the_other_branch_calls_is_left_over(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        class Norm:
+            def __init__(self, name):
+                self.name = name
+            def __call__(self, x):
+                return x * tf.get_variable(self.name, [2])
+        def net(x, noisy):
+            norm1 = Norm("norm1")
+            norm2 = Norm("norm2")
+            if noisy:
+                x = norm2(x + 1)
+            else:
+                x = norm1(x)
+            return norm2(tf.tanh(x))
+        net(tf.ones([2]), True)
+    """)  # fmt: skip
+    assert "norm1(x + 1)" in text
+
+
 UNROLLED = """
     import tensorflow as tf
     cell = tf.nn.rnn_cell.GRUCell(3)
