@@ -17,7 +17,8 @@ from benchmarks.corpus import library
 from tests.support import ROOT, TF1, Fixture
 
 BIN = Path(sys.executable).parent
-ROUNDS = 15
+COLD = (BIN / "reusefix", "check", "--no-cache")
+ROUNDS = 7
 PARSE = (
     "import ast, pathlib; [ast.parse(p.read_bytes()) and 0 for p in pathlib.Path().rglob('*.py')]"
 )
@@ -46,10 +47,7 @@ def seconds(label: str, folder: Path, *command: object, repeats: int = 3) -> flo
 
 def beside_pyflakes(tree: Path) -> None:
     """In turns, so that a slow spell of a shared machine falls on both."""
-    rounds = [
-        (timed(tree, BIN / "pyflakes", "."), timed(tree, BIN / "reusefix", "check"))
-        for _ in range(ROUNDS)
-    ]
+    rounds = [(timed(tree, BIN / "pyflakes", "."), timed(tree, *COLD)) for _ in range(ROUNDS)]
     peer = median("tensor2tensor: pyflakes", (peer for peer, _ in rounds))
     ours = median("tensor2tensor: reusefix check", (ours for _, ours in rounds))
     ratios = [ours / peer for peer, ours in rounds]
@@ -59,7 +57,7 @@ def beside_pyflakes(tree: Path) -> None:
 def peak_memory(label: str, folder: Path) -> None:
     """The sum over all processes, sampled."""
     process, peak = (
-        psutil.Popen([BIN / "reusefix", "check"], cwd=folder, stdout=subprocess.DEVNULL),
+        psutil.Popen(COLD, cwd=folder, stdout=subprocess.DEVNULL),
         0,
     )
     while process.poll() is None:
@@ -76,15 +74,16 @@ def checking(scratch: Path) -> None:
     seconds("tensor2tensor: ruff", tree, BIN / "ruff", "check", "--no-cache", "--isolated")
     seconds("tensor2tensor: ast.parse", tree, sys.executable, "-c", PARSE)
     beside_pyflakes(tree)
+    seconds("tensor2tensor: with --format concise", tree, *COLD, "--format", "concise")
+    timed(tree, BIN / "reusefix", "check")
+    seconds("tensor2tensor: a second check", tree, BIN / "reusefix", "check")
     peak_memory("tensor2tensor: memory", tree)
     for number in range(1, 10):
         shutil.copytree(tree, tree.with_name(str(number)), copy_function=os.link)
-    seconds("ten times that: reusefix check", tree.parent, BIN / "reusefix", "check", repeats=1)
+    seconds("ten times that: reusefix check", tree.parent, *COLD, repeats=1)
     peak_memory("ten times that: memory", tree.parent)
     small = Fixture("core-tf-forward-backward-lstm").src
-    seconds(
-        "one small file: reusefix check", small, BIN / "reusefix", "check", "tagger.py", repeats=9
-    )
+    seconds("one small file: reusefix check", small, *COLD, "tagger.py", repeats=9)
 
 
 def fixing(scratch: Path) -> None:

@@ -70,7 +70,7 @@ class ModuleCache:
         self.modules: dict[str, Module] = {}
         self.held: dict[int, dict[Any, Any]] = {}  # by id, the state that they keep in their names
         self._folders: dict[tuple[str, str, str], str | None] = {}
-        self._files: dict[str, str | None] = {}
+        self.located: dict[str, str | None] = {}  # each answer of `file_of`
         self.folders: set[str] = set()  # where modules have been looked for
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._used: dict[str, set[str]] = defaultdict(set)  # by a module, or by an entry's runs
@@ -90,7 +90,7 @@ class ModuleCache:
         """Drop the modules of these files, and all that took something from them."""
         for path in [path for path in self.clean_cache if changed - {path}]:
             del self.clean_cache[path]
-        pending = [location for location, file in self._files.items() if file in changed]
+        pending = [location for location, file in self.located.items() if file in changed]
         while pending:
             self.modules.pop(location := pending.pop(), None)
             pending += self._importers.pop(location, ())
@@ -98,14 +98,14 @@ class ModuleCache:
 
     def file_of(self, location: str) -> str | None:
         """The source of a module; the empty string for a package without `__init__.py`."""
-        if location not in self._files:
+        if location not in self.located:
             for folder in {os.path.dirname(location), location} - self.folders:
                 self.folders.add(folder)
                 self.workspace.watch(folder)
             candidates = (os.path.join(location, "__init__.py"), location + ".py")
             found = next((os.path.realpath(c) for c in candidates if self._exists(c)), None)
-            self._files[location] = found or ("" if os.path.isdir(location) else None)
-        return self._files[location]
+            self.located[location] = found or ("" if os.path.isdir(location) else None)
+        return self.located[location]
 
     def _exists(self, path: str) -> bool:
         return path in self.workspace.buffers or os.path.isfile(path)

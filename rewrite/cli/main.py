@@ -45,17 +45,19 @@ def _check_if_plain(arguments: list[str]) -> None:
     from rewrite import api
     from rewrite.cli import running
 
-    files, output, force_exclude = [], "full", False
+    files, output, flags = [], "full", set()
     words = iter(arguments[1:])
     for word in words:
         if word == "--format":
             output = next(words, "")
-        elif word == "--force-exclude":
-            force_exclude = True
+        elif word in ("--force-exclude", "--no-cache"):
+            flags.add(word)
         elif word.startswith("-"):
             return
         else:
             files.append(word)
     if output in tuple(running.Format):
-        options = api.Options(force_exclude=force_exclude, disk_cache=True)
+        options = api.Options(
+            force_exclude="--force-exclude" in flags, disk_cache="--no-cache" not in flags
+        )
         sys.exit(running.check(files, options, running.Format(output)))

@@ -26,10 +26,10 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 @dataclass
 class _Stored:
-    """`states` has a digest of each file and folder that the rest was worked out from."""
+    """`states` has a digest of each file that the rest was worked out from."""
 
     reach: str = ""
-    folders: set[str] = field(default_factory=set)
+    located: dict[str, str | None] = field(default_factory=dict)  # as in `Scan`
     states: dict[str, str] = field(default_factory=dict)
     clean: dict[str, Any] = field(default_factory=dict)  # as in `Scan`
     reports: dict[str, Report] = field(default_factory=dict)  # by what was asked
@@ -53,12 +53,15 @@ class DiskCache:
             changed = {path for path, old in stored.states.items() if self._state(path) != old}
         except Exception:  # a damaged pickle can raise anything
             stored, changed = _Stored(), set()
+        file_of = self._scanner.file_of
+        if any(file_of(location) != file for location, file in stored.located.items()):
+            stored = _Stored()
         if changed or not stored.reach:
             reach = _digest(sorted(names) for names in self._scanner.reach)
-            if reach != stored.reach or not changed.isdisjoint(stored.folders):
+            if reach != stored.reach:
                 return _Stored(reach)
             clean = {file: was for file, was in stored.clean.items() if changed.isdisjoint(was[0])}
-            return _Stored(reach, stored.folders, clean=clean)
+            return _Stored(reach, stored.located, clean=clean)
         return stored
 
     def report(self, question: object, make: Callable[[], Report]) -> Report:
@@ -77,7 +80,7 @@ class DiskCache:
             found.called_under_reuse.update(reused)
             found.skipped += [Skipped(file, reason, True) for reason in limits]
         stored.clean |= found.clean
-        stored.folders |= found.folders
+        stored.located |= found.located
         if found.clean or not found.read <= stored.states.keys() or not stored.states:
             self._save(found.read)
         return found
@@ -85,7 +88,7 @@ class DiskCache:
     def _save(self, read: Iterable[str]) -> None:
         stored = self._stored
         rested_on = (was[0] for was in stored.clean.values())
-        paths = stored.folders.union(read, self._scanner.imported, *rested_on)
+        paths = set(read).union(self._scanner.imported, *rested_on)
         stored.states |= {path: self._state(path) for path in paths}
         with contextlib.suppress(OSError):  # the check has been done all the same
             _write(self._path, pickle.dumps(stored))
@@ -96,11 +99,7 @@ def _digest(parts: Iterable[object]) -> str:
 
 
 def _state(path: str, workspace: Workspace) -> str:
-    """Of a folder, what can be imported from it. Of a file, the very bytes that are analysed."""
-    if os.path.isdir(path):
-        with contextlib.suppress(OSError):
-            names = (n for n in os.listdir(path) if n.removesuffix(".py").isidentifier())
-            return _digest(sorted(set(names) - {"__pycache__"}))
+    """Of the very bytes that are analysed."""
     data = workspace.data(path)
     return "" if data is None else blake2b(data, digest_size=16).hexdigest()
 

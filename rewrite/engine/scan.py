@@ -30,7 +30,7 @@ class Scan:
     """`roots` has, for a diagnostic that started from a library function, where that is defined.
 
     `clean` has, for a file that gave none: what was read for it, the functions that it calls under
-    reuse, and the limits that it met. `folders` are where modules were looked for, and `read`
+    reuse, and the limits that it met. `located` has each module that was looked for, and `read`
     the files that were opened.
     """
 
@@ -42,7 +42,7 @@ class Scan:
     clean: dict[str, tuple[list[str], list[tuple[str, int]], list[str]]] = field(
         default_factory=dict
     )
-    folders: set[str] = field(default_factory=set)
+    located: dict[str, str | None] = field(default_factory=dict)
     read: set[str] = field(default_factory=set)
 
     def add(self, other: Scan) -> None:
@@ -52,7 +52,7 @@ class Scan:
         self.saved += other.saved
         self.skipped += other.skipped
         self.clean |= other.clean
-        self.folders |= other.folders
+        self.located |= other.located
         self.read |= other.read
 
     def findings(self) -> list[Diagnostic]:
@@ -68,6 +68,7 @@ class Scanner:
 
     def __init__(self, modules: ModuleCache, files: Sequence[str], are_all: bool = False) -> None:
         self.files, self._modules, self._are_all = files, modules, are_all
+        self.file_of = modules.file_of
 
     @cached_property
     def imported(self) -> list[str]:
@@ -121,7 +122,7 @@ class Scanner:
                         raise
                     reason = f"the rules met code that they do not expect ({error!r})"
                     result.skipped.append(Skipped(path, reason, True))
-        result.folders, result.read = set(project.folders), set(workspace.opened)
+        result.located, result.read = dict(project.located), set(workspace.opened)
         return result
 
     # CPython keeps frames in blocks of 16 KB, and maps and unmaps one each time that the recursion

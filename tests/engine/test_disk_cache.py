@@ -55,6 +55,7 @@ def test_only_what_rests_on_a_changed_file_is_analysed_again(tmp_path, monkeypat
     api.check([tmp_path], CACHED)
     seen, analyse = [], scan._analyse
     monkeypatch.setattr(scan, "_analyse", lambda *a: [seen.append(Path(a[1]).stem), analyse(*a)])
+    (tmp_path.parent / "neighbour").mkdir()
     api.check([tmp_path], CACHED)
     assert seen == []
     write(tmp_path, names="NAME = 'c'\n")
