@@ -24,6 +24,7 @@ from codemods.core.nodes import (
     last_name,
     reads,
     replaced,
+    stored_names,
     term,
     walk,
 )
@@ -107,6 +108,8 @@ def loop_index(editor: Editor, loop: Node, hint: str = "i") -> tuple[str, Expres
         counter, first = target, term(given[0]) if given[1:] else zero
     elif last_name(items) == "enumerate" and given and isinstance(target, cst.Tuple):
         counter, first = target.elements[0].value, term(given[1]) if given[1:] else zero
+    if isinstance(loop, cst.For) and dotted(counter) in set(stored_names(loop.body)) - {"_"}:
+        counter = None  # the body gives it other values
     if isinstance(counter, cst.Name) and counter.value != "_":
         return counter.value, first
     scope = editor.code.scope(loop)
@@ -158,6 +161,12 @@ def repeat_suffix(editor: Editor, loop: Node, run: Sequence[Statement]) -> str:
     return suffix
 
 
-def is_later_pass(editor: Editor, loop: Node) -> Expression:
+def is_later_pass(editor: Editor, loop: Node, use: Node | None = None) -> Expression:
+    """True where an earlier pass has surely come by `use`, or by the end of the loop's body."""
+    code = editor.code
+    for jump in walk(loop, cst.Continue):
+        home = next(a for a in code.ancestors(jump) if isinstance(a, cst.For | cst.While))
+        if home is loop and code.start(jump) < code.end(use or loop):
+            raise Declined(f"line {code.line(jump)} may cut the loop's first pass short")
     index, first = loop_index(editor, loop)
     return build.expression("{index} > {first}", index=index, first=first)

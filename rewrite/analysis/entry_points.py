@@ -85,6 +85,7 @@ class FileAnalysis:
             return
         flags = bearing_on_variables(first) if skims else first.options
         settings = [(flag, value) for flag in flags for value in first.options[flag]]
+        settings = [s for s in settings if not (skims and type(s[1]) is float)]  # rarely at fault
         counts = [(flag, value) for flag, value in settings if value == 2]
         others = [setting for setting in settings if setting[1] != 2]
         others.sort(key=lambda setting: len(first.options[setting[0]]) < 2)  # a choice of models
@@ -353,4 +354,5 @@ def trace_of(m: Interpreter, function: str | None = None, assumption: str | None
         function=function,
         assumption=assumption,
         cut_short=m.record.cut_short,
+        fresh_graphs=m.record.fresh_graphs,
     )

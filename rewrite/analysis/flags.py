@@ -40,6 +40,8 @@ class ProgramFlags(Record):
             others = [not default]
         elif type(default) is int and default in (0, 1):  # a switch, or a count
             others = [default + 1]
+        elif type(default) is float and not default:  # the weight of something optional
+            others = [0.5]
         self.others[name] = (flag, others)
         m.put(self.attributes, name, default)
 

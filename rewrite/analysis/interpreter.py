@@ -99,6 +99,7 @@ class Record:
     entered: set[ast.AST] = field(default_factory=set)
     called_under_reuse: set[tuple[str, int]] = field(default_factory=set)
     graphs: int = 0
+    fresh_graphs: dict[int, int] = field(default_factory=dict)
     cut_short: str | None = None
 
 

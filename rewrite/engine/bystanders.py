@@ -12,7 +12,8 @@ from codemods.core.editor import Edit
 from rewrite.analysis.entry_points import trace_of
 from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
-from rewrite.model.fault import Violation, Weight
+from rewrite.model.fault import Intent, Violation, Weight
+from rewrite.model.flow import Flow
 from rewrite.model.trace import REFUSED, Site, Trace, readable
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
@@ -117,6 +118,12 @@ class Bystanders:
         interpreter = self.project.rerun(workspace, like)
         return trace_of(interpreter, None, like.assumption) if interpreter else None
 
+    def _left_in_the_old_graph(self, trace: Trace, workspace: Workspace) -> Site | None:
+        """What the defaults carry over too is harmless, as an initializer is: a build shows it."""
+        strays = Flow(trace).from_older_graphs() if trace.assumption else set()
+        plain = self._traced(workspace, Trace(trace.entry)) if strays else None
+        return min(strays - Flow(plain).from_older_graphs(), default=None) if plain else None
+
     def _harm(
         self, like: Trace, before: Workspace, after: Workspace, repaired: Sequence[Diagnostic]
     ) -> str | None:
@@ -137,8 +144,19 @@ class Bystanders:
                 return obstacle
             if _joins_other_cells(diagnostic.violation, twin.violation):
                 return "there its cell is shared on purpose with a use that otherwise has its own"
-        if twins or not (new := self._traced(after, like)) or new.cut_short:
+        intents = {diagnostic.decision.intent for diagnostic in repaired}
+        is_settled = twins and intents == {Intent.SHARE}  # what is left over is found and repaired
+        if is_settled or not (new := self._traced(after, like)) or new.cut_short:
             return None
+        if Intent.REBUILD in intents and (stray := self._left_in_the_old_graph(new, after)):
+            made = after.file(stray.file).lines[stray.line - 1].strip()
+            return f"the tensor of `{made}` would stay in the old graph"
+        if twins:
+            pairs = zip(old.accesses, new.accesses, strict=False)
+            broken = (b for a, b in pairs if b.outcome in REFUSED and a.outcome not in REFUSED)
+            first = next(broken, None) if len(old.accesses) == len(new.accesses) else None
+            is_harm = first and not any(fault.violation.cells for fault in faults)
+            return f"`{readable(first.name)}` would be refused there" if first and is_harm else None
         if len(_refused(new)) > len(_refused(old)) and not any(f.violation.cells for f in faults):
             return f"TensorFlow would refuse `{_refused(new)[-1]}` there"
         if faults:

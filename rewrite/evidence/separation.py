@@ -58,9 +58,8 @@ def misfits(pairs: list[Pair]) -> frozenset[str]:
 def sized_by_different_settings(pair: Pair) -> Evidence | None:
     """They may happen to be equal."""
     callee, calls = pair.callee, [pair.entry(copy) for copy in (pair.a, pair.b)]
-    making = pair.node(pair.b.accesses[0].path[-1])
-    shape = argument_of(making, "shape", 1) if isinstance(making, ast.Call) else None
-    if not (callee and shape) or pair.function_at(pair.b.accesses[0].path[-1].site) is not callee:
+    sizes = _sizes(pair, pair.b.accesses[0])
+    if not (callee and sizes) or pair.function_at(pair.b.accesses[0].path[-1].site) is not callee:
         return None
     names = parameters_of(callee)[
         pair.workspace.syntax(pair.b.accesses[0].path[-1].site.file).is_method(callee) :
@@ -68,11 +67,21 @@ def sized_by_different_settings(pair: Pair) -> Evidence | None:
     for position, name in enumerate(names):
         given = [argument_of(call, name, position) for call in calls if isinstance(call, ast.Call)]
         texts = {ast.unparse(g) for g in given if isinstance(g, ast.Name | ast.Attribute)}
-        if len(texts) == 2 and name in map(last_name, getattr(shape, "elts", [shape])):
+        if len(texts) == 2 and name in sizes:
             return separate(
                 Weight.FIRM, f"their sizes are two settings, `{min(texts)}` and `{max(texts)}`"
             )
     return None
+
+
+def _sizes(pair: Pair, access: VariableAccess) -> set[str]:
+    """The names that give a variable its shape, where it is made or first read."""
+    readers = (pair.flow.nodes[n].path for n in pair.flow.consumers[access.variable][:1])
+    paths = [access.path, *(path for path in readers if path[:-1] == access.path[:-1])]
+    calls = [call for path in paths if isinstance(call := pair.node(path[-1]), ast.Call)]
+    shape = argument_of(calls[0], "shape", 1) if calls else None
+    given = [k.value for call in calls for k in call.keywords if k.arg in words.SIZE_ARGUMENTS]
+    return set(map(last_name, [*given, *filter(None, getattr(shape, "elts", [shape]))]))
 
 
 def written_twice(pair: Pair) -> Evidence | None:
@@ -361,6 +370,27 @@ def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
     return None
 
 
+def a_target_with_nothing_to_update(pair: Pair) -> Evidence | None:
+    """The code that updates it runs over no variables, for as long as it has none of its own."""
+    calls = [pair.entry(copy) for copy in (pair.a, pair.b)]
+    syntax = pair.workspace.syntax(pair.b.step.site.file)
+    if not pair.same_code or pair.loop or not all(call in syntax.parents for call in calls):
+        return None
+    kept = (getattr(syntax.statement(call), "targets", ()) for call in calls if call)
+    if sum(bool(words_in(" ".join(map(ast.unparse, names))) & words.TARGET) for names in kept) != 1:
+        return None
+    made = pair.b.accesses[0].path[-1].site
+    own = {access.name for copy in (pair.a, pair.b) for access in pair.flow.accesses_under(copy)}
+    if any(r.name not in own for r in pair.trace.accesses if r.path[-1].site == made):
+        return None  # that other network may be the target
+    for zipped in (n for n in syntax.parents if isinstance(n, ast.Call) and last_name(n) == "zip"):
+        called = (n for n in ast.walk(syntax.statement(zipped)) if isinstance(n, ast.Call))
+        if words_in(ast.unparse(zipped)) & words.TARGET and "assign" in map(last_name, called):
+            sentence = f"line {zipped.lineno} updates a target network, and there is no other"
+            return separate(Weight.DECISIVE, sentence)
+    return None
+
+
 def distinct_gluon_blocks(pair: Pair) -> Evidence | None:
     if all(access.origin is Origin.GLUON for access in pair.b.accesses):
         return separate(Weight.WEAK, "they are two block objects, with no `params=` between them")
@@ -389,6 +419,7 @@ HEURISTICS: tuple[Heuristic, ...] = (
     members_of_one_stack,
     members_of_one_sequential,
     one_is_assigned_to_the_other,
+    a_target_with_nothing_to_update,
     distinct_gluon_blocks,
     optimizers_keep_their_own_state,
 )

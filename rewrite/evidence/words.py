@@ -10,6 +10,8 @@ NAME = {"name", "scope", "prefix", "tag"}
 REUSE = {"reuse"}
 MODE = {"train", "training"}
 TRAINABLE = "trainable"
+TARGET = {"target", "targ", "slow"}  # of the network that trails the trained one
+SIZE_ARGUMENTS = {"input_dim", "output_dim", "num_hidden", "num_filter", "units", "filters"}
 
 # What a loop counts.
 STEP = {"step", "steps"}

@@ -164,6 +164,16 @@ class Flow:
             pending += new
         return found
 
+    def from_older_graphs(self) -> set[Site]:
+        """Where things are made that a model reads, though its graph was begun after them."""
+        values, found = self.below(self.of_kind(NodeKind.RUN)), set[int]()
+        for graph, start in self.trace.fresh_graphs.items():
+            model = self.below(r.variable for r in self.trace.accesses if r.graph == graph)
+            found.update(n for n in self.above(model - values, (NodeKind.RUN,)) if n < start)
+        made = (self.nodes[n] for n in found - values)
+        unsure = (NodeKind.MAYBE, NodeKind.DATA, NodeKind.ARGUMENT)
+        return {node.path[-1].site for node in made if node.path and node.kind not in unsure}
+
     def is_reversal(self, first: Iterable[int], second: Iterable[int]) -> bool:
         """Whether one side reads the other's input backwards."""
         for one, other in ((first, second), (second, first)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import libcst as cst
@@ -45,7 +45,8 @@ Apply = Callable[[Context, Editor], None]
 def flag_for(context: Context, editor: Editor, copy: Instance) -> Expression:
     """An expression, at the divergence, that is true for every copy but the first."""
     if context.violation.in_loop:
-        return is_later_pass(editor, context.node(copy.step))
+        use = context.node(copy.accesses[0].path[len(copy.prefix)])
+        return is_later_pass(editor, context.node(copy.step), use)
     first = context.node(context.violation.divergences[0][0].step)
     for branch in context.code.ancestors(first):
         if isinstance(branch, cst.If) and not branch.orelse:
@@ -242,14 +243,20 @@ def _others_at(context: Context, step: Step, depth: int) -> Iterable[CallPath]:
 
 def reuse_automatically(context: Context, editor: Editor) -> None:
     """For a number of calls that nothing counts, as under `map` or in a while loop."""
+    code, bare = context.code, set[Statement]()
     for copy, accesses in _later_copies(context):
         for access in accesses:
             try:
                 slot = flag_slot(context, access, len(copy.prefix) - 1)[1]
                 reuse.set_flag(editor, slot, automatic(editor, slot.call))
             except Declined:
-                run = context.run_between(access.path[-1:])
-                reuse.reenter_scope(editor, run, automatic(editor, run[0]))
+                bare.update(context.run_between(access.path[-1:]))
+    for block in dict.fromkeys(tuple(code.block(s)) for s in sorted(bare, key=code.start)):
+        for is_bare, run in groupby(block, bare.__contains__):
+            if is_bare:
+                reuse.reenter_scope(
+                    editor, statements := list(run), automatic(editor, statements[0])
+                )
 
 
 def use_store(context: Context, editor: Editor) -> None:

@@ -94,12 +94,18 @@ def _filters(trace: Trace, usage: Usage) -> Iterator[tuple[str, str, Test]]:
     makers = sorted({step.site.file for access in trace.accesses for step in access.path})
     others = usage.parsed(file for maker in makers for file in usage.importers(maker))
     for syntax in dict.fromkeys([*map(usage.workspace.syntax, files), *others]):
-        has_names = any(word in syntax.file.text for word in mxnet.LISTING)
-        for tested in syntax.parents:
-            if isinstance(tested, ast.Compare | ast.Call):
-                for given, test in _tests(tested, has_names):
-                    for text in _values(syntax, given, set()):
-                        yield place(syntax, tested), _OUTPUT.sub("", text), test
+        if "filters" not in syntax.file.derived:
+            syntax.file.derived["filters"] = list(_filters_in(syntax))
+        yield from syntax.file.derived["filters"]
+
+
+def _filters_in(syntax: Syntax) -> Iterator[tuple[str, str, Test]]:
+    has_names = any(word in syntax.file.text for word in mxnet.LISTING)
+    for tested in syntax.parents:
+        if isinstance(tested, ast.Compare | ast.Call):
+            for given, test in _tests(tested, has_names):
+                for text in _values(syntax, given, set()):
+                    yield place(syntax, tested), _OUTPUT.sub("", text), test
 
 
 def _reads_a_name(node: ast.AST, has_names: bool) -> bool:

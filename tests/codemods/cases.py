@@ -209,6 +209,11 @@ CASES = {
         - for a, b in x, y:
         + for i, (a, b) in enumerate((x, y)):
               f(a)"""),
+    "an index that the body sets again tells no pass from the next": case(lambda p, e: loop_index(e, p.every(cst.For)[0], "layer"), """
+        - for i in range(n):
+        + for layer, i in enumerate(range(n)):
+              for i in range(m):
+                  f(i)"""),
     "the repeats of a branch are counted": case(lambda p, e: repeat_suffix(e, p.every(cst.For)[0], [p.line("f")]), """
         + repeats = 0
           for a in b:

@@ -39,6 +39,13 @@ class Features:
         self.out = net(self.x)
 features = Features()
 """
+SYNC = """
+online_q = net(x)
+target_q = net(u)
+online, target = tf.trainable_variables("net"), tf.trainable_variables("target")
+sync = [t.assign(o) for o, t in zip(online, target)]
+train(online_q - tf.stop_gradient(target_q))
+"""
 CELL = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [1, 4])\ntf.layers.dense(x, 4, name='net')"
 PROGRAMS = {
     **test_intent.PROGRAMS,
@@ -83,6 +90,8 @@ loss = net(x)
 for rate in (0.1, 0.01):
     with tf.variable_scope("training"):
         tf.train.MomentumOptimizer(rate, 0.9).minimize(loss)""",
+    "a target network with no variables": SYNC,
+    "a target value beside a target network": "net(v, name='slow')" + SYNC,
     "a cell that starts again": [CELL, CELL],
     "a cell that goes on": [CELL, "tf.layers.dense(x, 4, name='net')"],
 }  # fmt: skip
@@ -116,6 +125,7 @@ CASES = {
     "shapes_cannot_be_shared": ("mx-icu-vitals-and-notes", "one table for two inputs"),
     "sized_by_different_settings": ("two tables of one size by chance", "one table for two inputs"),
     "written_twice": ("mx-pronunciation-default-prefix", "tf2-fixtures-team-embedding-twice"),
+    "a_target_with_nothing_to_update": ("a target network with no variables", "a target value beside a target network"),
     "one_feeds_the_other": ("two layers", "a guess that is refined"),
     "reads_the_same_input": ("heads on one input", "rotations of one input"),
     "read_in_opposite_directions": ("a sequence and its reverse", "two sequences"),

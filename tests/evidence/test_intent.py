@@ -383,3 +383,14 @@ def test_an_intent_may_be_given_by_name():
     assert api.Options(intent="share").intent is api.Intent.SHARE
     with pytest.raises(api.ReusefixError, match="'tie' is none of share, separate, rebuild"):
         api.Options(intent="tie")
+
+
+def test_mxnet_tables_that_two_settings_size_may_be_two(tmp_path):
+    assert_marked(tmp_path, main="""
+        import mxnet as mx
+        def lookup(ids, count):
+            weight = mx.sym.Variable("embed_weight")
+            return mx.sym.Embedding(ids, weight, input_dim=count, output_dim=4)
+        rows = columns = 10
+        net = lookup(mx.sym.var("a"), rows) * lookup(mx.sym.var("b"), columns)  # RF101 choice
+    """)  # fmt: skip

@@ -364,9 +364,15 @@ def _plain_variable(m: Interpreter, api: str, args: Args) -> Unknown:
 
 @handles(HANDLERS, "Graph")
 def _new_graph(m: Interpreter, api: str, args: Args) -> Graph:
-    m.effects += 1
     note_execution(m, "graph")
-    return Graph(m)
+    return _fresh_graph(m)
+
+
+def _fresh_graph(m: Interpreter) -> Graph:
+    m.effects += 1
+    made = Graph(m)
+    m.record.fresh_graphs[made.id] = len(m.record.nodes)
+    return made
 
 
 @handles(HANDLERS, "get_default_graph")
@@ -377,8 +383,7 @@ def _default_graph(m: Interpreter, api: str, args: Args) -> Graph:
 
 @handles(HANDLERS, "reset_default_graph keras.clear_session")
 def _reset(m: Interpreter, api: str, args: Args) -> None:
-    m.effects += 1
-    m.put(m.context, "graph", Graph(m))
+    m.put(m.context, "graph", _fresh_graph(m))
 
 
 @handles(Interpreter.unknown_methods, "reuse_variables")
