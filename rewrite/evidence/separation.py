@@ -370,27 +370,6 @@ def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
     return None
 
 
-def a_target_with_nothing_to_update(pair: Pair) -> Evidence | None:
-    """The code that updates it runs over no variables, for as long as it has none of its own."""
-    calls = [pair.entry(copy) for copy in (pair.a, pair.b)]
-    syntax = pair.workspace.syntax(pair.b.step.site.file)
-    if not pair.same_code or pair.loop or not all(call in syntax.parents for call in calls):
-        return None
-    kept = (getattr(syntax.statement(call), "targets", ()) for call in calls if call)
-    if sum(bool(words_in(" ".join(map(ast.unparse, names))) & words.TARGET) for names in kept) != 1:
-        return None
-    made = pair.b.accesses[0].path[-1].site
-    own = {access.name for copy in (pair.a, pair.b) for access in pair.flow.accesses_under(copy)}
-    if any(r.name not in own for r in pair.trace.accesses if r.path[-1].site == made):
-        return None  # that other network may be the target
-    for zipped in (n for n in syntax.parents if isinstance(n, ast.Call) and last_name(n) == "zip"):
-        called = (n for n in ast.walk(syntax.statement(zipped)) if isinstance(n, ast.Call))
-        if words_in(ast.unparse(zipped)) & words.TARGET and "assign" in map(last_name, called):
-            sentence = f"line {zipped.lineno} updates a target network, and there is no other"
-            return separate(Weight.DECISIVE, sentence)
-    return None
-
-
 def distinct_gluon_blocks(pair: Pair) -> Evidence | None:
     if all(access.origin is Origin.GLUON for access in pair.b.accesses):
         return separate(Weight.WEAK, "they are two block objects, with no `params=` between them")
@@ -419,7 +398,6 @@ HEURISTICS: tuple[Heuristic, ...] = (
     members_of_one_stack,
     members_of_one_sequential,
     one_is_assigned_to_the_other,
-    a_target_with_nothing_to_update,
     distinct_gluon_blocks,
     optimizers_keep_their_own_state,
 )

@@ -40,9 +40,12 @@ class Features:
 features = Features()
 """
 SYNC = """
-online_q = net(x)
-target_q = net(u)
-online, target = tf.trainable_variables("net"), tf.trainable_variables("target")
+def q(state, reuse=None):
+    with tf.variable_scope("q", reuse=reuse):
+        return net(state)
+online_q = q(x)
+target_q = q(u)
+online, target = tf.trainable_variables("q"), tf.trainable_variables("target")
 sync = [t.assign(o) for o, t in zip(online, target)]
 train(online_q - tf.stop_gradient(target_q))
 """
