@@ -82,6 +82,7 @@ class _Ports:
         self.groups = port_pairing.weight_groups(self.old.weights, self.new.weights)
         self.unpaired = [group for group in self.groups if len(group[0]) != len(group[1])]
         self.counts = (0, 0)
+        self._telling: tuple[bool, _Range] | None = None
 
     def difference(self, kind: Kind, message: str, was: int = -1, now: int = -1) -> Difference:
         old, new = (
@@ -186,9 +187,13 @@ class _Ports:
         if not modes:
             yield Difference(Kind.OPERATION, "only one of the two is built for training")
         self.counts = (0, 0)
-        for is_training, reach in product(modes, _RANGES):
+        # What told the last pairing apart most likely does so for this one.
+        for trial in sorted(product(modes, _RANGES), key=lambda trial: trial != self._telling):
+            is_training, reach = trial
             try:
-                yield from self._tried(pairing, self._trials(pairing, is_training, reach))
+                for parting in self._tried(pairing, self._trials(pairing, is_training, reach)):
+                    self._telling = trial
+                    yield parting
             except _Unknown:
                 if reach == _RANGES[0]:
                     raise

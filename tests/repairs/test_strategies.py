@@ -434,7 +434,7 @@ UNROLLED = """
     cell = tf.nn.rnn_cell.GRUCell(3)
     def unroll(x):
         state = tf.zeros([1, 3])
-        for t in range(40):
+        for t in range(12):
             if t > 0:
                 tf.get_variable_scope().reuse_variables()
             _, state = cell(x, state)

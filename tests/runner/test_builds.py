@@ -70,7 +70,7 @@ def confined(project, tail, level):
 
 
 @pytest.mark.parametrize("level", LEVELS)
-def test_a_build_can_delete_save_and_restore_and_changes_nothing(project, level):
+def test_a_build_can_delete_save_and_restore_and_changes_nothing(project, level, warm):
     tail = """
         shutil.rmtree("logs")
         assert not os.path.exists("logs")
@@ -91,7 +91,7 @@ def test_a_build_can_delete_save_and_restore_and_changes_nothing(project, level)
         "subprocess.call(['rm', '{}/elsewhere/precious'])",
     ],
 )
-def test_an_absolute_path_is_no_way_out(project, level, action):
+def test_an_absolute_path_is_no_way_out(project, level, action, warm):
     result = confined(project, START + action.format(project.parent), level)
     if level == "overlay":
         assert result.status == "verified"
@@ -109,7 +109,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("writer", WRITERS)
-def test_no_level_hands_a_build_a_way_to_a_large_real_file(project, level, writer):
+def test_no_level_hands_a_build_a_way_to_a_large_real_file(project, level, writer, warm):
     with closing(sqlite3.connect(path := project / "results.db")) as database, database:
         database.execute("CREATE TABLE t AS SELECT zeroblob(3000000)")
     before = (path.read_bytes(), path.stat().st_mode)
@@ -124,7 +124,7 @@ def test_no_level_hands_a_build_a_way_to_a_large_real_file(project, level, write
 
 
 @pytest.mark.parametrize("level", LEVELS[:2])
-def test_a_large_data_set_is_readable_and_not_copied(project, level):
+def test_a_large_data_set_is_readable_and_not_copied(project, level, warm):
     with open(project / "data.bin", "wb") as data:
         data.truncate(8 << 30)
     inode = (project / "data.bin").stat().st_ino

@@ -27,6 +27,7 @@ class GraphSide(Side):
     def __init__(self, hooks, graph):
         # type: (Any, Any) -> None
         Side.__init__(self)
+        self._slopes = {}  # type: dict[tuple[str, ...], dict[int, Any]]
         root = importlib.import_module("tensorflow")
         self.tf = getattr(getattr(root, "compat", None), "v1", root)
         self.hooks, self.graph, self.ops = hooks, graph, graph.get_operations()
@@ -269,6 +270,19 @@ class GraphSide(Side):
                 feeds[switch] = self._setting(switch, trial["is_training"])
         return {tensor: value for tensor, value in feeds.items() if value is not None}
 
+    def _gradients(self, outputs):
+        # type: (list[Any]) -> dict[int, Any]
+        """Made once: a graph that grew with each trial would make each slower than the last."""
+        tf, key = self.tf, tuple(output.name for output in outputs)
+        if key not in self._slopes:
+            slopes = tf.gradients([values.weighted(tf, t) for t in outputs], self.variables)
+            self._slopes[key] = {
+                n: tf.convert_to_tensor(slope)
+                for n, slope in enumerate(slopes)
+                if slope is not None and self.facts(self.variables[n])[2]
+            }
+        return self._slopes[key]
+
     def run(self, trial):
         # type: (Trial) -> TrialResult
         tf, feeds = self.tf, self._feeds(trial)
@@ -291,9 +305,7 @@ class GraphSide(Side):
                     "penalty": float(numpy.sum(penalties)),
                 }
             wanted = [outputs[index] for index in chosen]
-            slopes = tf.gradients([values.weighted(tf, t) for t in wanted], self.variables)
-            dense = {n: tf.convert_to_tensor(g) for n, g in enumerate(slopes) if g is not None}
-            trained = {n: g for n, g in dense.items() if self.facts(self.variables[n])[2]}
+            trained = self._gradients(wanted)
             updates = self._updates() if trial["is_training"] else []
             found, gradients, _ = session.run([wanted, trained, updates], feeds)
             means = {
