@@ -77,7 +77,7 @@ def sized_by_different_settings(pair: Pair) -> Evidence | None:
 def _sizes(pair: Pair, access: VariableAccess) -> set[str]:
     """The names that give a variable its shape, where it is made or first read."""
     readers = (pair.flow.nodes[n].path for n in pair.flow.consumers[access.variable][:1])
-    paths = [access.path, *(path for path in readers if path[:-1] == access.path[:-1])]
+    paths = [access.path, *(path for path in readers if path and path[:-1] == access.path[:-1])]
     calls = [call for path in paths if isinstance(call := pair.node(path[-1]), ast.Call)]
     shape = argument_of(calls[0], "shape", 1) if calls else None
     given = [k.value for call in calls for k in call.keywords if k.arg in words.SIZE_ARGUMENTS]

@@ -25,24 +25,21 @@ class Usage:
 
     def matching(self, pattern: str) -> Iterator[Syntax]:
         """The files whose text has it."""
+        return self.parsed(file for file in self._files() if re.search(pattern, file.text))
+
+    def _files(self) -> Iterator[SourceFile]:
         self.workspace.searches += 1
         for path in self.workspace.sources():
             with suppress(UnreadableError):
-                if re.search(pattern, (file := self.workspace.file(path)).text) and file.tree:
-                    yield self.workspace.syntax(path)
+                yield self.workspace.file(path)
 
     def _nodes(self, pattern: str, kind: type[N]) -> Iterator[tuple[Syntax, N]]:
         return ((s, n) for s in self.matching(pattern) for n in s.parents if isinstance(n, kind))
 
     def importers(self, path: str) -> list[SourceFile]:
         folder, name = os.path.split(os.path.splitext(path)[0])
-        stem, found = os.path.basename(folder) if name == "__init__" else name, []
-        self.workspace.searches += 1
-        for other in self.workspace.sources():
-            with suppress(UnreadableError):
-                if other != path and stem in _imported_words(file := self.workspace.file(other)):
-                    found.append(file)
-        return found
+        stem = os.path.basename(folder) if name == "__init__" else name
+        return [f for f in self._files() if f.path != path and stem in _imported_words(f)]
 
     def parsed(self, files: Iterable[SourceFile]) -> Iterator[Syntax]:
         """Those that can be."""

@@ -214,6 +214,14 @@ CASES = {
         + for layer, i in enumerate(range(n)):
               for i in range(m):
                   f(i)"""),
+    "a docstring that gives types gives one for the new parameter": case(lambda p, e: add_parameter(e, p.function("f"), "reuse", "None"), """
+        - def f(x):
+        + def f(x, reuse=None):
+              '''Embeds.
+              Args:
+                x (Tensor): The ids.
+        +       reuse (bool): Whether to reuse the variables of an earlier call.
+              '''"""),
     "the repeats of a branch are counted": case(lambda p, e: repeat_suffix(e, p.every(cst.For)[0], [p.line("f")]), """
         + repeats = 0
           for a in b:

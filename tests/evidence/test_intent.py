@@ -394,3 +394,12 @@ def test_mxnet_tables_that_two_settings_size_may_be_two(tmp_path):
         rows = columns = 10
         net = lookup(mx.sym.var("a"), rows) * lookup(mx.sym.var("b"), columns)  # RF101 choice
     """)  # fmt: skip
+
+
+def test_an_mxnet_input_that_an_operator_sign_reads_first(tmp_path):
+    assert_marked(tmp_path, main="""
+        import mxnet as mx
+        target = mx.sym.Variable("target")
+        weight = mx.sym.Variable("target")  # RF101 choice
+        net = mx.sym.MakeLoss(weight * target)
+    """)  # fmt: skip

@@ -132,7 +132,7 @@ def test_a_large_data_set_is_readable_and_not_copied(project, level, warm):
     assert verdict(fix(project, START + tail, confinement=level)).status == "verified"
 
 
-def test_a_build_reaches_the_network_only_when_allowed(project):
+def test_a_build_reaches_the_network_only_when_allowed(project, warm):
     import socket
 
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -153,12 +153,12 @@ def test_a_build_reaches_the_network_only_when_allowed(project):
         "counter = tf.constant(0)\nwhile session.run([step, counter])[1] < 10:\n    pass",
     ],
 )
-def test_endless_training_is_cut_short_and_what_follows_is_built(project, loop):
+def test_endless_training_is_cut_short_and_what_follows_is_built(project, loop, warm):
     result = verdict(fix(project, START + loop + "\ntf.get_variable('afterwards', [5])\n"))
     assert (result.status, result.after.variables) == ("verified", 3)
 
 
-def test_a_training_loop_inside_the_framework_is_ended(project):
+def test_a_training_loop_inside_the_framework_is_ended(project, warm):
     tail = """
         def model_fn(features, labels, mode):
             step = tf.group(model(), tf.train.get_global_step().assign_add(1))
@@ -181,7 +181,7 @@ def test_the_probe_has_no_comma_that_python_2_rejects():
     assert "server.py" in sources
 
 
-def test_five_folds_of_many_steps(project):
+def test_five_folds_of_many_steps(project, warm):
     tail = """
         for fold in range(5):
             x = tf.placeholder(tf.float32, [1, 3])
@@ -211,7 +211,7 @@ def test_five_folds_of_many_steps(project):
         ),
     ],
 )
-def test_a_build_that_fails_for_another_reason_writes_nothing(project, tail, options, reason):
+def test_a_build_that_fails_for_another_reason_writes_nothing(project, tail, options, reason, warm):
     report = fix(project, START + tail, **options)
     assert (verdict(report).status, report.changes) == ("unverified", {})
     assert re.search(reason, verdict(report).reason)
@@ -248,7 +248,7 @@ def test_the_whole_process_tree_ends(project, level, interrupt):
     assert any(not processes_named(marker) or time.sleep(0.1) for _ in range(50))
 
 
-def test_absent_packages_are_stood_in_for_and_named(project):
+def test_absent_packages_are_stood_in_for_and_named(project, warm):
     head = "import no_such_plots.pyplot as plt\nfrom no_such_log import timed\n" + MODEL
     result = verdict(fix(project, START + "figure, axes = plt.subplots()\ntimed(model)", head=head))
     assert (result.status, result.notes[-1]) == (
@@ -301,7 +301,7 @@ def test_a_repair_waits_for_the_choice_that_blocks_the_build(project):
 
 
 @pytest.mark.parametrize("run", ["-m main", "main:model", "python main.py --anything 1"])
-def test_the_ways_to_name_a_program(project, run):
+def test_the_ways_to_name_a_program(project, run, warm):
     (project / "main.py").write_text(MODEL + "if __name__ == '__main__':\n    model()\n")
     report = api.verify([project], api.Options(python=TF1, run=[run]))
     assert verdict(report).reason == f"built with `{run.removeprefix('python ')}`"

@@ -285,7 +285,7 @@ class GraphSide(Side):
 
     def run(self, trial):
         # type: (Trial) -> TrialResult
-        tf, feeds = self.tf, self._feeds(trial)
+        feeds = self._feeds(trial)
         allowed = sum(1 << number for number, given in enumerate(trial["inputs"]) if given)
         outputs = self._outputs(allowed, trial["with_losses"], self._beside(trial["loss"]))
         chosen = trial["outputs"]
