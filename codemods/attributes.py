@@ -34,6 +34,7 @@ from codemods.standalone import (
     attribute_stores,
     condition_of,
     is_set_in,
+    require_every_pass,
     require_no_argument,
     require_settled,
     set_from_outside,
@@ -277,7 +278,8 @@ def at_first_use(editor: Editor, target: HoistTarget, loop: Node | None = None) 
         code, method, target.expression, identifiers(loop.target) if isinstance(loop, Loop) else ()
     )
     name, index = own_name(code, target) or target.hint, _each(editor, loop, target.expression)[1]
-    if index:
+    if index and loop:
+        require_every_pass(code, target.call, loop)
         name = f"{receiver}.{_attribute(editor, owner, f'{name}_list', target.key)}"
         is_new = build.expression("len({name}) == {index}", name=name, index=index)
         adding = build.line(build.call(f"{name}.append", target.expression))

@@ -31,6 +31,7 @@ from codemods.core.nodes import (
     walk,
 )
 from codemods.slicing import HoistTarget, IsPure, around, lift, owns_comments, satisfy
+from codemods.standalone import require_settled
 
 
 def _argument(edge: CallEdge, parameter: str) -> Expression:
@@ -234,4 +235,6 @@ def to_module(editor: Editor, targets: list[HoistTarget], is_pure: IsPure) -> No
         or lifted.mutated
     ):
         raise Declined("making it depends on the function's arguments")
+    for value in filter(None, map(value_of, lifted.statements)):
+        require_settled(code, value, top)
     editor.insert_before(top, lifted.statements, gap=2)

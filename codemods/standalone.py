@@ -101,7 +101,7 @@ def require_no_argument(expression: Expression, parameters: Iterable[str]) -> No
 
 def set_from_outside(code: Code, node: Node, owner: cst.ClassDef) -> str | None:
     """Which attribute that `node` reads is set on the finished object, and where."""
-    read = {a.attr.value for a in walk(node, cst.Attribute) if dotted(a.value) == "self"}
+    read = {a.attr.value for a in walk(node, cst.Attribute) if dotted(a).startswith("self.")}
     for name in sorted(read):
         if place := code.project and code.project.setter(name, owner.name.value):
             return f"`{name}`, which {place} sets"
@@ -126,11 +126,24 @@ def require_settled(
             if setter is code.function(place):
                 is_settled = not is_later
             else:
-                is_settled = isinstance(store, cst.Name) or bool(
+                is_settled = _is_local(store, setter) or bool(
                     setter and setter.name.value in setters
                 )
             if not is_settled:
                 raise Declined(f"making it reads `{name}`, which line {code.line(store)} sets")
+
+
+def _is_local(store: Expression, function: cst.FunctionDef | None) -> bool:
+    declarations = walk(function, cst.Global) if function else []
+    declared = {item.name.value for declaration in declarations for item in declaration.names}
+    return isinstance(store, cst.Name) and store.value not in declared
+
+
+def require_every_pass(code: Code, node: Node, loop: Node) -> None:
+    """A test that the loop cannot change holds in all of its passes, or in none."""
+    for test in _tests(code, node, loop):
+        if varying := free_names(test).intersection(stored_names(loop)):
+            raise Declined(f"it is made only for some values of `{min(varying)}`")
 
 
 def condition_of(code: Code, node: Node, scope: Node, made: Expression) -> Expression | None:

@@ -22,6 +22,10 @@ from rewrite.verify.counting import count, expected_count
 Candidate = tuple[Fix, Workspace]
 
 
+class _Objection(str):
+    """Why an edit that fits would do harm. It says more than why the other edits do not fit."""
+
+
 def fixes(workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]) -> Iterator[Fix]:
     violation, decision = diagnostic.violation, diagnostic.decision
     if decision.intent not in decision.options:
@@ -64,7 +68,7 @@ def harmless(
     bystanders = project.derived.setdefault("bystanders", Bystanders(project))
     repaired = workspace.edited(edits)
     if objection := bystanders.objection(workspace, repaired, faults, edits):
-        reasons.append(objection)
+        reasons.append(_Objection(objection))
     return None if objection else repaired
 
 
@@ -118,5 +122,6 @@ def repair_of(
 
 
 def why_not(reasons: list[str]) -> str:
-    why = "; ".join(dict.fromkeys(reasons))
+    objections = [reason for reason in reasons if isinstance(reason, _Objection)]
+    why = "; ".join(dict.fromkeys(objections or reasons))
     return "no repair fits this code" + (why and f": {why}")

@@ -102,7 +102,11 @@ def _under_other_scopes(asked: VariableAccess, made: list[VariableAccess]) -> li
 
     alike = [r for r in made if r.path[-1].site == asked.path[-1].site]
     alike = [r for r in alike if ending(r) > min(1, r.name.count("/"))]
-    return sorted(alike, key=ending, reverse=True) if asked.outcome in REFUSED else []
+    if asked.outcome in REFUSED:
+        return sorted(alike, key=ending, reverse=True)
+    # Two callers may each reach one helper by a line of their own.
+    plain = [r for r in made if r.origin is Origin.PLAIN and r.path[-1] == asked.path[-1]]
+    return sorted(plain, key=lambda r: common_suffix(r.path, asked.path), reverse=True)
 
 
 def groups(violation: Duplicate, decision: Decision) -> list[tuple[Site, ...]]:
@@ -111,8 +115,17 @@ def groups(violation: Duplicate, decision: Decision) -> list[tuple[Site, ...]]:
     found = list(
         decision.groups or [(site,) for site in dict.fromkeys(c.step.site for c in copies)]
     )
-    loaded = {copy.step.site for copy in copies if copy.accesses[0].origin is Origin.LOADED}
-    return sorted(found, key=lambda group: not loaded.intersection(group))
+    fixed = {copy.step.site for copy in copies if _keeps_its_name(violation.flow, copy)}
+    return sorted(found, key=lambda group: not fixed.intersection(group))
+
+
+def _keeps_its_name(flow: Flow, copy: Instance) -> bool:
+    """A saved symbol does, and one of several outputs: their names are the keys of their losses."""
+    if copy.accesses[0].origin is not Origin.OBJECT:
+        return copy.accesses[0].origin is Origin.LOADED
+    layers = set(flow.of_kind(NodeKind.LAYER))
+    outputs = layers - flow.above(n for layer in layers for n in flow.nodes[layer].inputs)
+    return len(outputs) > 1 and not outputs.isdisjoint(flow.body(copy))
 
 
 def separation(

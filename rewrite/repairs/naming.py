@@ -72,6 +72,7 @@ def label_for(context: Context, editor: Editor, copy: Instance, number: int, pla
         )
     others = [c for c in context.violation.divergences[0] if c.step.site != copy.step.site]
     taken = {word for other in others for word in _result_words(context, other)}
+    taken.update(copy.accesses[0].name.split("/")[-1:] if copy.accesses[0].role == "layer" else ())
     own = [word for word in _result_words(context, copy) if word not in taken]
     return Label("_".join(own[:2]) if own and not plain else str(number))
 

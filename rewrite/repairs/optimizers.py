@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 import libcst as cst
 
@@ -10,7 +11,16 @@ from codemods.calls import thread
 from codemods.core import build
 from codemods.core.editor import Editor
 from codemods.core.names import identifiers, unused
-from codemods.core.nodes import Declined, dotted, last_name, targets_of, value_of, walk
+from codemods.core.nodes import (
+    Declined,
+    Statement,
+    dotted,
+    last_name,
+    stores,
+    targets_of,
+    value_of,
+    walk,
+)
 from rewrite.frameworks import tensorflow
 from rewrite.model.trace import common_prefix
 from rewrite.model.violations import Tie
@@ -40,7 +50,8 @@ def construct_another(context: Context, editor: Editor) -> None:
     taken |= {a.attr.value for a in context.code.file(origin).every(cst.Attribute)}
     own = unused(f"{next(models, 'other')}_optimizer", taken)
     holder = names[0].rpartition(".")[0]
-    editor.insert_after(making, [build.assign(f"{holder}.{own}" if holder else own, origin)])
+    for statement, value in _choices(context, making, names[0]):
+        editor.insert_after(statement, [build.assign(f"{holder}.{own}" if holder else own, value)])
     if isinstance(receiver, cst.Attribute) and holder:
         editor.replace(receiver, receiver.with_changes(attr=cst.Name(own)))
         return
@@ -50,6 +61,22 @@ def construct_another(context: Context, editor: Editor) -> None:
         return
     thread(editor, edges, own, "None", f"{holder}.{own}" if holder else own)
     editor.replace(receiver, build.expression("({own} or {old})", own=own, old=receiver))
+
+
+def _choices(
+    context: Context, making: Statement, name: str
+) -> Iterator[tuple[Statement, cst.Call]]:
+    """Each statement that constructs it: an option may choose another kind than the build saw."""
+    code = context.code
+    home = code.owner(code.function(making)) if name.startswith("self.") else None
+    for target in (t for t in stores(home or code.scope(making)) if dotted(t) == name):
+        statement = code.statement(target)
+        if home or code.scope(statement) is code.scope(making):
+            value = value_of(statement)
+            if isinstance(value, cst.Call) and name not in map(dotted, walk(value)):
+                yield statement, value
+            elif dotted(value) != "None":
+                raise Declined(f"line {code.line(target)} gives `{name}` another value")
 
 
 def _require_only_applied(context: Context, names: set[str]) -> None:

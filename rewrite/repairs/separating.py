@@ -235,6 +235,23 @@ def open_ignored_argument(context: Context, editor: Editor) -> None:
     add_scope(editor, context.run_between(steps), scope)
 
 
+def use_the_passed_name(context: Context, editor: Editor) -> None:
+    """The function spells out the name that its first call passes."""
+    first, copy = context.violation.divergences[0][:2]
+    for access in copy.accesses:
+        slots = (
+            (carrier.slot, name)
+            for depth, name in _differing_names(context, access)
+            for carrier in _carriers(context, access, copy)
+            if carrier.depth >= depth and not context.edges(access.path, depth, carrier.depth)
+            if (text := text_of(carrier.slot.given))
+            if text == context.trace.arguments.get(first.accesses[0].path[:depth], {}).get(name)
+        )
+        if not (found := next(slots, None)):
+            raise Declined("the name that is written is not the first one passed")
+        set_argument(editor, *found)
+
+
 def follow_the_neighbours(context: Context, editor: Editor) -> None:
     """Put the name that the function is given in front of the constant one."""
     copy = context.violation.divergences[0][1]
@@ -365,7 +382,8 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
     unread, followed = _passed_name_is(context)
     twin = Strategy(title + "call the object that is left over", objects.call_the_twin, True)
-    early = [twin, follow] if unread or followed else [twin]
+    given = Strategy(title + "use the name that is passed", use_the_passed_name)
+    early = [twin, given, follow] if unread or followed else [twin, given]
     if context.violation.accesses[0].origin is Origin.OBJECT:
         counted = Strategy(title + "let Keras count the names", objects.drop_the_fixed_name, True)
         return [counted, *early, *renames, *passed, follow]
@@ -384,7 +402,7 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         renames.insert(
             1, Strategy(title + "let each object count its scope", passes.count_instances)
         )
-    return [twin, *leading, *renames, passed[0], *wraps, passed[1], honour, opened, follow]
+    return [twin, given, *leading, *renames, passed[0], *wraps, passed[1], honour, opened, follow]
 
 
 def _name_scopes_hold_others(context: Context) -> bool:

@@ -88,8 +88,8 @@ class Usage:
         for syntax in self.matching(r"\bsetattr\(|\bvars\(|__dict__"):
             for other in syntax.parents if class_name in syntax.file.text else ():
                 is_named = isinstance(other, ast.Constant) and other.value == attribute
-                if isinstance(other, ast.Constant | ast.keyword) and (
-                    is_named or getattr(other, "arg", "") == attribute
+                if isinstance(other, ast.Constant | ast.keyword | ast.Call) and (
+                    is_named or getattr(other, "arg", "") == attribute or _sets_any(other)
                 ):
                     return place(syntax, other)
         return None
@@ -135,6 +135,13 @@ class Usage:
         elif not _is_fixed(syntax, owner, call, is_object=True):
             functions = self._nodes(rf"def\s+{name}\b", ast.FunctionDef)
             yield from (function for _, function in functions if function.name == name)
+
+
+def _sets_any(node: ast.AST) -> bool:
+    """As `setattr(config, key, value)` does, for what a command line overrides."""
+    if not isinstance(node, ast.Call) or last_name(node) != "setattr" or len(node.args) < 2:
+        return False
+    return last_name(node.args[0]) != "self" and not isinstance(node.args[1], ast.Constant)
 
 
 def _uses(syntax: Syntax, made: ast.Call) -> list[ast.AST]:

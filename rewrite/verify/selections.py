@@ -15,19 +15,25 @@ from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
 
 Test = Callable[[str, str], bool]  # of a text and a variable's name
+Renamed = Sequence[tuple[str, str]]  # each variable's old and new name
 _OUTPUT = re.compile(r":\d+$")
 
 
-def objection(names: Sequence[tuple[str, str]], before: Trace, workspace: Workspace) -> str | None:
-    """`names` has each variable's old and new name."""
+def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None:
     changed = [(old, new) for old, new in names if old != new]
     if not changed:
         return None
+    given = _collected_and_given(changed, before)
+    wanted = tuple(s for s in given if not any(old.startswith(s) for old, _ in names))
+    for scope in wanted:
+        if not any(new.startswith(scope) for _, new in names):
+            return f"the program collects the variables of `{scope}`, and would still find none"
     usage = Usage(workspace)
     for where, text, test in _filters(before, usage):
         was_empty = not any(test(text, old) for old, _ in names)
         for old, new in () if was_empty else changed:
-            if test(text, old) != test(text, new):
+            goes_home = text in given and new.startswith(wanted) and test(text, old)
+            if test(text, old) != test(text, new) and not goes_home:
                 verb = "catch" if test(text, new) else "lose"
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
     kept, holders = {new for _, new in names}, dict(reversed(names))
@@ -40,6 +46,15 @@ def objection(names: Sequence[tuple[str, str]], before: Trace, workspace: Worksp
                 if _is_lost(text, old, kept):
                     return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
     return None
+
+
+def _collected_and_given(changed: Renamed, before: Trace) -> list[str]:
+    """The scopes that the program collects, and passes to the calls that make these variables."""
+    old = {name for name, _ in changed}
+    paths = {r.path for r in before.accesses if r.name in old}
+    frames = (before.arguments.get(path[:n], {}) for path in paths for n in range(len(path)))
+    given = {value for frame in frames for value in frame.values()}
+    return [n.label for n in before.nodes if n.kind == NodeKind.FILTER and n.label in given]
 
 
 def _is_the_authors(new: str, old: str, usage: Usage) -> bool:

@@ -125,3 +125,79 @@ def test_what_shared_by_a_leak_under_another_option_still_shares(tmp_path):
     report = api.fix([tmp_path], api.Options(python=TF1))
     assert [finding.repaired for finding in report.findings] == [True, True]
     assert any("were shared" in e.sentence for f in report.findings for e in f.evidence)
+
+
+def keras_finding(folder, program):
+    write(folder, main="import sys, keras, tensorflow as tf\n" + program)
+    (finding,) = api.plan([folder]).findings
+    return finding
+
+
+def test_a_second_optimizer_is_of_whichever_kind_the_first_is(tmp_path):
+    finding = keras_finding(tmp_path, """
+a, b = (keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)]) for _ in range(2))
+optimizer = keras.optimizers.Adam()
+if False:
+    optimizer = keras.optimizers.RMSprop()
+optimizer.apply_gradients(zip(a.trainable_variables, a.trainable_variables))
+optimizer.apply_gradients(zip(b.trainable_variables, b.trainable_variables))
+""")  # fmt: skip
+    assert "+    b_optimizer = keras.optimizers.RMSprop()" in finding.repairs[0].diff
+
+
+def test_nothing_moves_ahead_of_a_global_that_a_function_sets(tmp_path):
+    finding = keras_finding(tmp_path, """
+SIZE = 4
+@tf.function
+def step(x):
+    return x * tf.Variable(tf.ones([SIZE]))
+def main():
+    global SIZE
+    SIZE = len(sys.argv)
+    step(tf.ones([1]))
+main()
+""")  # fmt: skip
+    assert "reads `SIZE`, which line 9 sets" in finding.declined
+
+
+def test_a_layer_waits_for_build_where_settings_are_overridden_by_name(tmp_path):
+    finding = keras_finding(tmp_path, """
+class Net(keras.Model):
+    def __init__(self, config):
+        super().__init__()
+        self.config = config
+    def call(self, x):
+        return keras.layers.Dense(self.config.width)(x)
+net = Net(config := load())
+for key in sys.argv[1:]:
+    setattr(config, key, 5)
+""")  # fmt: skip
+    assert "+    def build(self, input_shape):" in finding.repairs[0].diff
+
+
+def test_no_list_is_filled_by_an_index_that_skips_some_passes(tmp_path):
+    finding = keras_finding(tmp_path, """
+class Net(keras.Model):
+    def __init__(self, widths):
+        super().__init__()
+        self.widths = widths
+    def call(self, x):
+        for layer in range(len(self.widths)):
+            if self.widths[layer] == 0:
+                continue
+            x = keras.layers.Dense(self.widths[layer])(x)
+        return x
+net = Net([4, 4])
+net(tf.ones([1, 4])), net(tf.ones([1, 4]))
+""")  # fmt: skip
+    assert "only for some values of `layer`" in finding.declined
+
+
+def test_one_of_several_outputs_keeps_the_name_that_keys_its_loss(tmp_path):
+    finding = keras_finding(tmp_path, """
+x = keras.Input((4,))
+h = keras.layers.Dense(6, name="age")(x)
+age = keras.layers.Dense(1, name="age")(h)
+keras.Model(x, [age, keras.layers.Dense(2, name="smile")(x)])
+""")  # fmt: skip
+    assert '+h = keras.layers.Dense(6, name="age_2")(x)' in finding.repairs[0].diff

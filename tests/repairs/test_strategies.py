@@ -429,6 +429,46 @@ def test_a_twin_that_only_the_other_branch_calls_is_left_over(tmp_path):
     assert "norm1(x + 1)" in text
 
 
+POLICIES = """
+    import tensorflow as tf
+    def policy(state, name):
+        with tf.variable_scope("{}", reuse=tf.AUTO_REUSE):
+            out = tf.layers.dense(state, 2, name="mu")
+        return out, tf.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES, scope=name)
+    state = tf.ones([1, 3])
+    (new, ours), (old, theirs) = policy(state, "pi"), policy(state, "old")
+    ratio = new / old
+    print(len(ours), len(theirs))
+"""
+
+
+def test_a_name_that_is_spelled_out_gives_way_to_the_one_that_is_passed(tmp_path):
+    assert "variable_scope(name, " in assert_repairs(tmp_path, main=POLICIES.format("pi"))
+    assert observe(TF1, tmp_path, "main.py")["stdout"] == "2 2\n"
+
+
+def test_no_new_name_leaves_a_collection_empty_that_the_call_asks_for(tmp_path):
+    write(tmp_path, main=POLICIES.format("pi/net"))
+    assert api.fix([tmp_path], api.Options(verify=False)).changes
+    assert observe(TF1, tmp_path, "main.py")["stdout"] == "2 2\n"
+
+
+def test_a_plain_variable_is_shared_between_two_callers_of_its_function(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def decode(z, reuse=False):
+            with tf.variable_scope("decoder", reuse=reuse):
+                return z * tf.get_variable("w", [2]) + tf.Variable(tf.zeros([2]), name="b")
+        def train():
+            tf.train.GradientDescentOptimizer(0.1).minimize(decode(tf.ones([2])))
+        def sample():
+            return decode(tf.random_normal([2]), reuse=True)
+        train()
+        sample()
+    """)  # fmt: skip
+    assert 'tf.get_variable("b", initializer=' in text
+
+
 UNROLLED = """
     import tensorflow as tf
     cell = tf.nn.rnn_cell.GRUCell(3)
