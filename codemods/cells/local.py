@@ -190,23 +190,21 @@ def unused_twin(code: Code, origin: cst.Call, user: Node) -> tuple[Expression, E
     mentions = [node for node in walk(user) if dotted(node) in own]
     if len(mentions) != 2 or code.scope(user) is not scope:
         return None
-    second = max(mentions, key=code.start)
-    for statement, name in unused_twins(code, code.statements(origin)[0], second):
+    for statement, name in unused_twins(code, code.statements(origin)[0]):
         if code.end(statement) < code.start(user):
-            return second, build.name(name)
+            return max(mentions, key=code.start), build.name(name)
     return None
 
 
-def unused_twins(code: Code, making: Statement, use: Node) -> Iterator[tuple[Statement, str]]:
-    """The objects of the same class that its block makes, and that nothing reads if `use` runs."""
+def unused_twins(code: Code, making: Statement) -> Iterator[tuple[Statement, str]]:
+    """The objects of the same class that its block makes, and that nothing reads.
+
+    One that another branch reads does not count: there the author chose between the two.
+    """
     file, kind = code.file(making), last_name(value_of(making))
     for statement in (s for s in code.block(making) if kind and last_name(value_of(s)) == kind):
         for name in assigned_names(statement):
             home, last = file.module if "." in name else code.scope(making), name.rpartition(".")[2]
             is_wanted = code.project and code.project.is_used_elsewhere(last, file.path)
-            mentions = (node for node in walk(home) if dotted(node) == name)
-            if (
-                sum(not code.are_alternatives(node, use) for node in mentions) == 1
-                and not is_wanted
-            ):
+            if sum(dotted(node) == name for node in walk(home)) == 1 and not is_wanted:
                 yield statement, name

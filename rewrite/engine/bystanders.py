@@ -14,7 +14,7 @@ from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
 from rewrite.model.fault import Intent, Violation, Weight
 from rewrite.model.flow import Flow
-from rewrite.model.trace import REFUSED, Site, Trace, readable
+from rewrite.model.trace import REFUSED, Site, Trace, is_exact, readable
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 from rewrite.verify import selections
@@ -145,9 +145,15 @@ class Bystanders:
             if _joins_other_cells(diagnostic.violation, twin.violation):
                 return "there its cell is shared on purpose with a use that otherwise has its own"
         intents = {diagnostic.decision.intent for diagnostic in repaired}
-        is_settled = twins and intents == {Intent.SHARE}  # what is left over is found and repaired
-        if is_settled or not (new := self._traced(after, like)) or new.cut_short:
+        if not (new := self._traced(after, like)) or new.cut_short:
             return None
+        if faults and intents == {Intent.SHARE}:
+            shareable = (fault for fault in faults if Intent.SHARE in fault.decision.options)
+            merged = {name for fault in shareable for name in _merged(fault, before)}
+            if lost := _named(old) - _named(new) - merged:
+                return f"`{min(lost)}` would be lost there"
+            if twins:
+                return None  # what is left over is found and repaired
         if Intent.REBUILD in intents and (stray := self._left_in_the_old_graph(new, after)):
             made = after.file(stray.file).lines[stray.line - 1].strip()
             return f"the tensor of `{made}` would stay in the old graph"
@@ -185,6 +191,17 @@ def _users_of_cells(violation: Violation) -> tuple[set[Site], set[Site]]:
 def _function_at(workspace: Workspace, edit: Edit) -> tuple[str, str]:
     around = workspace.syntax(edit.path).functions_at(edit.start)
     return edit.path, around[-1].name if around else ""
+
+
+def _named(trace: Trace) -> set[str]:
+    made = (r for r in trace.accesses if r.is_parameter and not (r.numbered or r.uncounted))
+    return {access.name for access in made if is_exact(access.name)}
+
+
+def _merged(fault: Diagnostic, workspace: Workspace) -> Iterator[str]:
+    """The names that go when their variables are shared with those of other names."""
+    share = fault.told(Intent.SHARE, "").expectation(workspace).share
+    return (later.name for later, earlier in share.items() if later.name != earlier.name)
 
 
 def _refused(trace: Trace) -> list[str]:

@@ -95,9 +95,19 @@ def another_use_reuses_it(pair: Pair) -> Evidence | None:
     places = {access.path[depth].site for access in beside}
     if places == {pair.b.step.site} and pair.same_code:
         return share(Weight.STATED, "the later passes of the loop reuse these weights")
-    if not (places & sites or pair.chained or _begins_another_group(pair)):
+    is_doubtful = pair.chained or _begins_another_group(pair) or _are_two_networks(pair)
+    if not (places & sites or is_doubtful):
         return share(Weight.FIRM, "a further use of the same name asks for reuse")
     return None
+
+
+def _are_two_networks(pair: Pair) -> bool:
+    """Two functions that each take `reuse` and open the scope: one may be a pasted copy."""
+    routes = [pair.route(access) for access in pair.twins[0]]
+    if not all(route and route[0].kind == StepKind.WITH for route in routes):
+        return False
+    openers = {pair.function_at(route[0].site) for route in routes}
+    return len(openers) == 2 and all(f and words.REUSE & set(parameters_of(f)) for f in openers)
 
 
 def first_use_asks_for_reuse(pair: Pair) -> Evidence | None:

@@ -27,12 +27,11 @@ def call_the_twin(context: Context, editor: Editor) -> None:
     if not name or list(map(dotted, called)) != [name, name]:
         raise Declined("the uses do not call one object")
     making = context.file(copies[0].step).assignments.get(name, [])
-    for offset, use in zip((-1, 1), filter(None, called), strict=False) if len(making) == 1 else ():
-        block = code.block(making[0])
-        for statement, twin in unused_twins(code, making[0], use):
-            if block.index(statement) - block.index(making[0]) == offset:
-                editor.replace(use, build.name(twin))
-                return
+    block = code.block(making[0]) if len(making) == 1 else []
+    for statement, twin in unused_twins(code, making[0]) if block else ():
+        if (offset := block.index(statement) - block.index(making[0])) in (-1, 1):
+            editor.replace(called[offset > 0] or build.name(name), build.name(twin))
+            return
     raise Declined("no object like it is left over")
 
 

@@ -201,3 +201,17 @@ age = keras.layers.Dense(1, name="age")(h)
 keras.Model(x, [age, keras.layers.Dense(2, name="smile")(x)])
 """)  # fmt: skip
     assert '+h = keras.layers.Dense(6, name="age_2")(x)' in finding.repairs[0].diff
+
+
+def test_a_hoist_does_not_merge_variables_that_an_option_names_apart(tmp_path):
+    write(tmp_path, main=HEAD + """
+import mxnet as mx
+def embed(data, owner):
+    return mx.sym.FullyConnected(data, mx.sym.Variable(owner + "_weight"), None, 2, True)
+anchor = embed(mx.sym.Variable("a"), "sketch" if args.extra else "photo")
+same = embed(mx.sym.Variable("b"), "photo")
+other = embed(mx.sym.Variable("c"), "photo")
+net = (anchor - same) - (anchor - other)
+""")  # fmt: skip
+    (finding,) = (f for f in api.plan([tmp_path]).findings if not f.assumption)
+    assert "`photo_weight` would be lost" in finding.declined

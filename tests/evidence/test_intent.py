@@ -104,6 +104,16 @@ net(h)  # RF101 separate""",
 h = net(x)
 for view in [u]:  # RF101 choice
     gap = tf.tanh(h) * tf.tanh(net(view))""",
+    "a pasted network whose twin is reused": """
+def first(s, reuse=False):
+    with tf.variable_scope("critic", reuse=reuse):
+        return net(s)
+def second(s, reuse=False):
+    with tf.variable_scope("critic", reuse=reuse):
+        return net(s)
+a = first(x)
+b = second(u)  # RF101 choice
+c = first(v, reuse=True)""",
     "two residual layers": """
 h = x + tf.nn.dropout(net(x), 0.5)
 train(h + tf.nn.dropout(net(h), 0.5))  # RF101 separate""",

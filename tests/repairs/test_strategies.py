@@ -408,8 +408,8 @@ def test_in_a_long_loop_only_the_call_that_relied_on_a_leak_is_wrapped(tmp_path)
     assert "\nfor step in" in text and "reuse_variables" not in text
 
 
-def test_a_twin_that_only_the_other_branch_calls_is_left_over(tmp_path):
-    text = assert_repairs(tmp_path, main="""
+def test_a_twin_that_the_other_branch_calls_was_not_overlooked(tmp_path):
+    write(tmp_path, main="""
         import tensorflow as tf
         class Norm:
             def __init__(self, name):
@@ -426,7 +426,8 @@ def test_a_twin_that_only_the_other_branch_calls_is_left_over(tmp_path):
             return norm2(tf.tanh(x))
         net(tf.ones([2]), True)
     """)  # fmt: skip
-    assert "norm1(x + 1)" in text
+    (finding,) = api.plan([tmp_path]).findings
+    assert not any("norm1(x + 1)" in repair.diff for repair in finding.repairs)
 
 
 POLICIES = """
