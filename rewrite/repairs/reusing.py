@@ -37,7 +37,8 @@ from rewrite.repairs.context import RepairContext, Strategy
 
 Context = RepairContext[Duplicate]
 FLAG = "reuse"
-_LONG_BLOCK = 8  # lines; in a longer loop or `with`, only the statements that need it are wrapped
+_MOST_BETWEEN = 2  # statements that need no reuse, between two that one block covers
+_LONG_BLOCK = 5  # lines; in a longer loop or `with`, only the statements that need it are wrapped
 Use = tuple[Instance, list[CallPath], list[CallPath]]  # with what it reuses, and what it creates
 Apply = Callable[[Context, Editor], None]
 
@@ -172,7 +173,8 @@ def cover(
     for statement in sorted(set(covered), key=context.code.start):
         joined = context.code.run_between([runs[-1][0], statement]) if runs else []
         is_mixed = any(context.code.contains(s, node) for s in joined for node in avoided)
-        if joined and not is_mixed and not spans_cells(joined):
+        is_near = bool(joined) and len(joined) - len(runs[-1]) <= _MOST_BETWEEN + 1
+        if is_near and not is_mixed and not spans_cells(joined):
             runs[-1] = joined
         else:
             runs.append(context.code.run_between([statement]))

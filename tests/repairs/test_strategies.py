@@ -430,6 +430,25 @@ def test_a_twin_that_the_other_branch_calls_was_not_overlooked(tmp_path):
     assert not any("norm1(x + 1)" in repair.diff for repair in finding.repairs)
 
 
+def test_what_stands_between_two_calls_that_relied_on_a_leak_stays_outside(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def critic(x, reuse=False):
+            if reuse:
+                tf.get_variable_scope().reuse_variables()
+            return x * tf.get_variable("w", [2])
+        tf.train.AdamOptimizer().minimize(critic(tf.ones([2])) - critic(tf.zeros([2]), True))
+        first = critic(tf.ones([2]))
+        print(1)
+        print(2)
+        print(3)
+        second = critic(tf.ones([2]))
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    text = (tmp_path / "main.py").read_text()
+    assert "\nprint(2)\n" in text and "reuse=True):\n    second = " in text
+
+
 POLICIES = """
     import tensorflow as tf
     def policy(state, name):
