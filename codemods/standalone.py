@@ -101,9 +101,10 @@ def require_no_argument(expression: Expression, parameters: Iterable[str]) -> No
 
 def set_from_outside(code: Code, node: Node, owner: cst.ClassDef) -> str | None:
     """Which attribute that `node` reads is set on the finished object, and where."""
-    read = {a.attr.value for a in walk(node, cst.Attribute) if dotted(a).startswith("self.")}
-    for name in sorted(read):
-        if place := code.project and code.project.setter(name, owner.name.value):
+    own = (a for a in walk(node, cst.Attribute) if dotted(a).startswith("self."))
+    # The settings that an object holds may also be overridden by a computed name.
+    for name, is_held in sorted({(a.attr.value, dotted(a.value) != "self") for a in own}):
+        if place := code.project and code.project.setter(name, owner.name.value, is_held):
             return f"`{name}`, which {place} sets"
     return None
 

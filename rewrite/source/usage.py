@@ -76,7 +76,7 @@ class Usage:
         nodes = (node for kind in self.descendants(class_name) for node in ast.walk(kind))
         return {getattr(n, "attr", None) or getattr(n, "name", None) or "" for n in nodes}
 
-    def setter(self, attribute: str, class_name: str) -> str | None:
+    def setter(self, attribute: str, class_name: str, is_held: bool) -> str | None:
         """Where a subclass, or code outside any class, sets it on an object that exists."""
         family = self.descendants(class_name)
         for syntax, node in self._nodes(rf"\.{attribute}\b", ast.Attribute):
@@ -89,7 +89,9 @@ class Usage:
             for other in syntax.parents if class_name in syntax.file.text else ():
                 is_named = isinstance(other, ast.Constant) and other.value == attribute
                 if isinstance(other, ast.Constant | ast.keyword | ast.Call) and (
-                    is_named or getattr(other, "arg", "") == attribute or _sets_any(other)
+                    is_named
+                    or getattr(other, "arg", "") == attribute
+                    or (is_held and _sets_any(other))
                 ):
                     return place(syntax, other)
         return None
