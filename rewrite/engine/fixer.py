@@ -175,15 +175,12 @@ class Fixer:
         if not case.analysed or is_told or Intent.SHARE not in decision.options:
             return False
         violation = case.analysed.violation
+        if not any(access.outcome is Outcome.COLLIDED for access in violation.accesses):
+            return False
         before = self.project.rerun(self.project.workspace, violation.trace)
-        seen = (
-            {a.outcome for a in before.record.accesses if a.name in violation.names}
-            if before
-            else ()
-        )
-        return seen == {Outcome.CREATED, Outcome.REUSED} and any(
-            access.outcome is Outcome.COLLIDED for access in violation.accesses
-        )
+        accesses, names = before.record.accesses if before else [], set(violation.names)
+        seen = {access.outcome for access in accesses if access.name in names}
+        return seen == {Outcome.CREATED, Outcome.REUSED}
 
     def _advance(self, pending: list[Case]) -> None:
         first = pending[0]

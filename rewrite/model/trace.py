@@ -235,9 +235,7 @@ class Trace:
     assumption: str | None = None  # a non-default option or argument that this run supposes
     cut_short: str | None = None
     error: tuple[str, Site] | None = None  # the framework's own, about reuse, that ended a build
-    fresh_graphs: Mapping[int, int] = field(
-        default_factory=dict
-    )  # when the analysis saw each begin
+    fresh_graphs: Mapping[int, int] = field(default_factory=dict)  # by graph, its first node
 
     @property
     def first_refusal(self) -> int:

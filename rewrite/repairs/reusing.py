@@ -254,11 +254,8 @@ def reuse_automatically(context: Context, editor: Editor) -> None:
             except Declined:
                 bare.update(context.run_between(access.path[-1:]))
     for block in dict.fromkeys(tuple(code.block(s)) for s in sorted(bare, key=code.start)):
-        for is_bare, run in groupby(block, bare.__contains__):
-            if is_bare:
-                reuse.reenter_scope(
-                    editor, statements := list(run), automatic(editor, statements[0])
-                )
+        for run in (list(run) for is_bare, run in groupby(block, bare.__contains__) if is_bare):
+            reuse.reenter_scope(editor, run, automatic(editor, run[0]))
 
 
 def use_store(context: Context, editor: Editor) -> None:
