@@ -22,6 +22,7 @@ from codemods.core.nodes import (
     dotted,
     is_constant,
     last_name,
+    parameters,
     read_names,
     term,
     unpacked,
@@ -66,6 +67,16 @@ def _guarded(code: Code, switch: cst.Call) -> tuple[Statement, Expression | None
         test = guard.test.with_changes(lpar=(), rpar=()) if _is_plain(guard.test) else guard.test
         return code.statement(guard), test
     return statement, None
+
+
+def function_switched_by(code: Code, switch: cst.Call, flag: str) -> cst.FunctionDef | None:
+    """The function around the switch, if all that its parameter `flag` does is to guard that."""
+    function, guard = code.function(switch), code.holder(code.statements(switch)[0])
+    if not function or not isinstance(guard, cst.If) or code.holder(guard) is not function:
+        return None
+    mentions = [name for name in walk(function.body, cst.Name) if name.value == flag]
+    is_plain = mentions == [guard.test] and len(body_of(guard)) == 1 and not guard.orelse
+    return function if is_plain and flag in parameters(function) else None
 
 
 def _is_plain(test: Expression) -> bool:

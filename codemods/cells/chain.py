@@ -30,6 +30,7 @@ from codemods.core.nodes import (
 )
 
 _STACKS = ("MultiRNNCell", "SequentialRNNCell", "BidirectionalCell")
+_BACKWARD = ("cell_bw", "r_cell")
 _LONGEST_INLINED = 72
 _BRANCHES = cst.If | cst.For | cst.While | cst.Try
 COMPREHENSIONS = cst.ListComp | cst.GeneratorExp
@@ -67,6 +68,15 @@ def renew(
 
 def assigned_names(statement: Statement) -> list[str]:
     return [name for target in targets_of(statement) if (name := dotted(target))]
+
+
+def backward_mention(user: Node, names: set[str]) -> Expression:
+    """Of a call that is given one of `names` for both directions."""
+    given = [item for item in getattr(user, "args", ()) if dotted(item.value) in names]
+    if len(given) != 2:
+        raise Declined("the cell is not given for both directions by its name")
+    backward: Expression = given[dotted(given[0].keyword) not in _BACKWARD].value
+    return backward
 
 
 class Chain:
@@ -184,7 +194,10 @@ class Chain:
         earlier = {dotted(n) for n in stores(self.scope) if code.start(n) < code.start(members[0])}
         earlier.update(parameters(self.scope) if isinstance(self.scope, cst.FunctionDef) else ())
         is_sure = self.assignments[0] is members[0]
-        for name in (dotted(target) for member in members for target in stores(member)):
+        indices = {
+            n for member in members for loop in walk(member, cst.CompFor) for n in walk(loop.target)
+        }
+        for name in (dotted(t) for member in members for t in stores(member) if t not in indices):
             if name not in self.names:
                 if not name.isidentifier() or name in map(dotted, outside):
                     raise Declined(f"the cell is constructed together with `{name or 'another'}`")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import libcst as cst
 
 from codemods.attributes import drop_unread
 from codemods.cells.chain import (
     Chain,
     assigned_names,
+    backward_mention,
     is_in_a_loop,
     renew,
     repetition_around,
@@ -114,22 +117,23 @@ def _taken(code: Code, owner: cst.ClassDef) -> set[str]:
     return identifiers(code.file(owner).module) | inherited
 
 
-def second_on_the_object(editor: Editor, origin: cst.Call, user: cst.Call) -> None:
+def second_on_the_object(editor: Editor, origin: cst.Call, users: Sequence[cst.Call]) -> None:
     """The backward direction gets an attribute of its own, constructed beside the first."""
     code, statement = editor.code, editor.code.statement(origin)
     (name,), module = assigned_names(statement), code.file(origin).module
-    owner, users = (code.owner(code.function(call)) for call in (origin, user))
-    given = [item.value for item in user.args[:2]]
-    if not owner or users is not owner or list(map(dotted, given)) != [name, name]:
+    owner, *others = {code.owner(code.function(call)) for call in (origin, *users)}
+    given = [backward_mention(user, {name}) for user in users]
+    if not owner or others:
         raise Declined("the cell is not given for both directions by its own class")
     is_set_again = sum(dotted(store) == name for store in stores(module)) > 1
-    if is_set_again or set_from_outside(code, given[1], owner):
+    if is_set_again or set_from_outside(code, given[0], owner):
         raise Declined(f"`{name}` is set in more than one place")
     taken = _taken(code, owner)
     second = "self." + fresh(editor, owner, name.removeprefix("self.") + "_bw", name, taken)
     making = build.assign(second, value_of(statement) or origin)
     editor.insert_after(statement, [laid_out(code, making, statement)])
-    editor.replace(given[1], build.name(second))
+    for mention in given:
+        editor.replace(mention, build.name(second))
 
 
 def _repeated_in(code: Code, user: cst.Call) -> list[Expression]:

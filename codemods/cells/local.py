@@ -14,9 +14,10 @@ from codemods.cells.chain import (
     renew,
     repetition_around,
 )
+from codemods.cells.factory import define_factory
 from codemods.core import build
 from codemods.core.code import Code
-from codemods.core.editor import Editor, detached, printed
+from codemods.core.editor import Editor, detached
 from codemods.core.lists import fits
 from codemods.core.names import fresh
 from codemods.core.nodes import (
@@ -50,7 +51,7 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
         raise Declined("the cell is repeated in another function")
     if changed := chain.changed_before(renewed[-1]):
         raise Declined(f"`{min(changed)}` changes between constructing the cell and using it")
-    if not repeated and _split_alias(editor, chain, dotted(renewed[0]), dotted(passed[0])):
+    if not repeated and split_alias(editor, chain, dotted(renewed[0]), dotted(passed[0])):
         return
     kept = {dotted(node) for node in chain.loads() if node not in renewed}
     kept |= {name for name in chain.names if "." in name} | chain.still_read()
@@ -74,7 +75,7 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
             editor.remove(statement)
     else:
         renewed, kept = (passed, set()) if is_spare else (renewed, kept)
-        inlined = dict.fromkeys(results, _define_factory(editor, chain, results, kept))
+        inlined = dict.fromkeys(results, define_factory(editor, chain, results, kept))
     # A cell that is handed on, or asked for its weights, has to be one that is built.
     beside = (n for n in chain.loads() if not all(code.are_alternatives(n, r) for r in renewed))
     others = (code.parent(node) for node in beside if node not in renewed)
@@ -92,7 +93,7 @@ def _are_directions(code: Code, uses: Sequence[Expression]) -> bool:
     return not others and "bidirectional" in last_name(call).lower()
 
 
-def _named_after(editor: Editor, use: Expression, ending: str) -> Expression:
+def named_after(editor: Editor, use: Expression, ending: str) -> Expression:
     name, code = dotted(use).rpartition(".")[2] + ending, editor.code
     return cst.Name(fresh(editor, code.scope(use), name, f"{name} {code.line(use)}"))
 
@@ -100,7 +101,7 @@ def _named_after(editor: Editor, use: Expression, ending: str) -> Expression:
 def _name_both(
     editor: Editor, making: Statement, uses: Sequence[Expression], construction: Expression
 ) -> None:
-    forward, backward = (_named_after(editor, uses[0], end) for end in ("_fw", "_bw"))
+    forward, backward = (named_after(editor, uses[0], end) for end in ("_fw", "_bw"))
     for mention in (*targets_of(making), uses[0]):
         editor.replace(mention, forward)
     editor.insert_after(making, [build.assign(backward, construction)])
@@ -108,7 +109,7 @@ def _name_both(
 
 
 def _name_the_second(editor: Editor, use: Expression, construction: Expression) -> None:
-    second = _named_after(editor, use, "_bw" if _are_directions(editor.code, [use]) else "_2")
+    second = named_after(editor, use, "_bw" if _are_directions(editor.code, [use]) else "_2")
     editor.insert_before(editor.code.statement(use), [build.assign(second, construction)])
     editor.replace(use, second)
 
@@ -134,7 +135,7 @@ def _move_into_loop(editor: Editor, chain: Chain, use: Expression) -> bool:
     return True
 
 
-def _split_alias(editor: Editor, chain: Chain, name: str, other: str) -> bool:
+def split_alias(editor: Editor, chain: Chain, name: str, other: str) -> bool:
     """Where the author has two names for the cell, give the second a cell of its own."""
     construction = chain.inlined(name)
     for statement in chain.assignments if name != other else ():
@@ -146,42 +147,6 @@ def _split_alias(editor: Editor, chain: Chain, name: str, other: str) -> bool:
             editor.rewrite([statement], [build.assign(target, value) for target in names])
             return True
     return False
-
-
-def _define_factory(editor: Editor, chain: Chain, results: set[str], kept: set[str]) -> Expression:
-    members = chain.members()
-    chain.require_alone()
-    if len(results) > 1:
-        raise Declined("the cell is repeated under several names")
-    if kept - results:
-        raise Declined("a part of the wrapped cell is used on its own")
-    (result,), value = results, value_of(members[-1])
-    name = result.rpartition(".")[2].strip("_")
-    title = f"make_{name}" if "cell" in name else "make_cell"
-    factory = fresh(editor, chain.scope, title, f"cell {editor.code.line(members[0])}")
-    body = [*map(detached, members), build.returning(result)]
-    if value and assigned_names(members[-1]) == [result] and not _is_aligned(value):
-        body[-2:] = [body[-2].with_changes(body=[cst.Return(value)])]
-    is_unbroken = chain.block.index(members[-1]) - chain.block.index(members[0]) < len(members)
-    place = members[0 if is_unbroken else -1]
-    is_apart = place is chain.block[0] or any(
-        not line.comment for line in getattr(place, "leading_lines", ())
-    )
-    gap = [] if is_apart else [cst.EmptyLine()]
-    function = build.function(factory, (), body).with_changes(leading_lines=gap)
-    editor.insert_before(place, [function], gap=1)
-    for name in kept:
-        editor.insert_before(place, [build.assign(name, build.call(factory))])
-    for member in members:
-        is_inner = is_unbroken and (not kept or member is not members[-1])
-        editor.remove(member, with_comments=True, with_gap=is_inner)
-    return build.call(factory)
-
-
-def _is_aligned(value: Expression) -> bool:
-    """Whether further lines line up with a column of the first, which `return` would shift."""
-    hangs = isinstance(getattr(value, "whitespace_before_args", None), cst.ParenthesizedWhitespace)
-    return "\n" in printed([value]) and not hangs
 
 
 def unused_twin(code: Code, origin: cst.Call, user: Node) -> tuple[Expression, Expression] | None:

@@ -22,7 +22,7 @@ from rewrite.model.trace import REFUSED, Outcome
 from rewrite.runner.build import Build
 from rewrite.runner.command import Command
 from rewrite.source.workspace import Workspace
-from rewrite.verify.verifier import stands_alone, stopped
+from rewrite.verify.verifier import stands_alone, stopped, stops_as_before
 
 _MOST_REPAIRS = 500
 _WAS_SHARED = "these weights were shared, by the reuse that has just been confined"
@@ -243,11 +243,14 @@ class Fixer:
     def _blocked(self) -> dict[Command, str]:
         """Why the recent repairs do not yet give programs that build with no help from us."""
         reasons = {}
-        for command in {
-            done.command: None for done in self.done[self.sound.repairs :] if done.command
-        }:
+        recent = self.done[self.sound.repairs :]
+        for command, last in {done.command: done for done in recent if done.command}.items():
             _, build, _, found, _ = self.builds.baseline(self.workspace, command)
-            if not stands_alone(build) and (command.is_named or not _awaits_answers(build, found)):
+            if stands_alone(build) or stops_as_before(
+                command, last.transitions[0].before.build, build
+            ):
+                continue
+            if command.is_named or not _awaits_answers(build, found):
                 sites = (diagnostic.violation.site for diagnostic in found[:3])
                 lines = ", ".join(f"{os.path.basename(site.file)}:{site.line}" for site in sites)
                 waiting = f"`{command}` cannot build until the finding at {lines} is settled too"

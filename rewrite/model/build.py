@@ -17,7 +17,7 @@ class Intervention:
 
     share: Mapping[str, str] = field(default_factory=dict)  # request -> the earlier request
     create: Mapping[str, str] = field(default_factory=dict)  # request -> a new variable's name
-    clone: frozenset[str] = frozenset()  # cell uses that get a cell of their own
+    clone: Mapping[str, str | None] = field(default_factory=dict)  # see `Expectation.clone`
     once: tuple[Once, ...] = ()
     unaided: bool = False  # eager programs get no help, and their tf.functions are really traced
 

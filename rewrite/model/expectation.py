@@ -50,7 +50,8 @@ class Expectation:
     share: Mapping[VariableAccess, VariableAccess] = field(default_factory=dict)  # later: earlier
     separate: tuple[VariableAccess, ...] = ()  # get a variable of their own, under a new name
     create: tuple[VariableAccess, ...] = ()  # get theirs, though reuse was on
-    clone: tuple[CellUse, ...] = ()  # get a cell of their own
+    # Get a cell of their own. The uses of one cell that have the same label get the same one.
+    clone: Mapping[CellUse, str | None] = field(default_factory=dict)
     once: tuple[Once, ...] = ()
     remade: tuple[VariableAccess, ...] = ()  # made in code that runs again, with no lasting name
     is_frozen: bool = False  # what is made once is not meant to be trained

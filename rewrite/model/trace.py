@@ -202,6 +202,7 @@ class CellUse:
 
     Its `role` is `layer`, `direction`, `rnn` or `scoped` (in a td.ScopedLayer); `item` for a Keras
     layer in a repeated list; `block` for a Fold layer as a block, and `raw` for a cell as one.
+    A build that a cell stops with inputs of a second width has two uses with the role `misfit`.
     An optimizer has the role `update`, and a container for each set of weights.
     """
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Violation
@@ -48,6 +49,20 @@ class Tie(Violation):
     @property
     def time(self) -> int:
         return self.uses[0][:2][-1].time
+
+    @cached_property
+    def two_way_calls(self) -> list[list[tuple[CellUse, CellUse]]]:
+        """For each cell that is tied by direction only, every call that takes it for both.
+
+        A repair of one call would end half of its sharing with the others.
+        """
+        if self.is_by_scope or any(u[0].role != "direction" or u[2:] for u in self.uses):
+            return []
+        calls: dict[int, dict[int, list[CellUse]]] = {uses[0].cell: {} for uses in self.uses}
+        for use in self.trace.uses:
+            if use.role == "direction" and use.cell in calls:
+                calls[use.cell].setdefault(use.container, []).append(use)
+        return [[(u[0], u[1]) for u in own.values() if u[1:]] for own in calls.values()]
 
 
 @dataclass(frozen=True, eq=False)

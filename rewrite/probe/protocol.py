@@ -79,7 +79,7 @@ if MYPY:
         {
             "share": "dict[str, str]",
             "create": "dict[str, str]",
-            "clone": "list[str]",
+            "clone": "dict[str, str | None]",
             "once": "list[Once]",
             "unaided": bool,
         },

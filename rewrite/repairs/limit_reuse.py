@@ -17,7 +17,7 @@ from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, Outcome, Site, common_prefix, within
 from rewrite.model.violations import Refusal
 from rewrite.repairs.context import RepairContext, Strategy
-from rewrite.repairs.reusing import automatic, cover
+from rewrite.repairs.reusing import FLAG, automatic, cover
 
 Context = RepairContext[Refusal]
 _RECURRENT = {*tensorflow.CELLS, *tensorflow.RNNS}
@@ -77,9 +77,11 @@ def fence(context: Context, editor: Editor, at_its_function: bool = False) -> No
             home = _function_of(switch)
             far = [path for path in served if not within(path, home)]
             served = [path for path in served if within(path, home)]
+            taking = reuse.function_switched_by(context.code, context.call(switch[-1]), FLAG)
+            flagged = [taking] if taking else []
             for shared in {common_prefix(switch, path) for path in far}:
                 outside = [path for path in far if common_prefix(switch, path) == shared]
-                cover(context, editor, outside, refused, shared, "True")
+                cover(context, editor, outside, refused, shared, "True", flagged=flagged)
         near = [path for path in served if len(own) == 1 or _nearest(path, own) is switch]
         depth = min([common_prefix(switch, path) for path in near] + [len(switch) - 1])
         while depth and _in_a_loop_of_its_function(switch, depth):

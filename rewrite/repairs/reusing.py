@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
 from itertools import groupby, pairwise
 from typing import Any
@@ -132,10 +132,12 @@ def cover(
     depth: int,
     flag: Part,
     deeper: int = 0,
+    flagged: Container[cst.FunctionDef] = (),
 ) -> None:
     """Put the statements that lead to `wanted`, and none that leads to `unwanted`, under reuse.
 
     A statement that leads to both is entered, and the flag goes along as a parameter.
+    A function in `flagged` is given the flag: in TensorFlow 1.0 its own False cancels a scope's.
     """
     routes: dict[Site, list[CallPath]] = defaultdict(list)
     for path in wanted:
@@ -153,7 +155,9 @@ def cover(
         goes_on = all(len(path) > depth + 1 for path in paths)
         is_long = statement is context.node(step) and context.length(statement) > _LONG_BLOCK
         wants_inside = (deeper and (edge or step.kind != StepKind.CALL)) or (is_long and goes_on)
-        if not mixed and not wants_inside:
+        if not mixed and edge and edge.callee in flagged and edge.slot(FLAG).may_add:
+            reuse.set_flag(editor, edge.slot(FLAG), flag)
+        elif not mixed and not wants_inside:
             covered.append(statement)
         elif goes_on:
             thread(editor, [edge] if edge else [], FLAG, "None", flag)
@@ -166,6 +170,7 @@ def cover(
                 depth + 1,
                 FLAG if edge else flag,
                 deeper and deeper - bool(edge),
+                flagged,
             )
         else:
             raise Declined("one statement both creates variables and reuses others")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import libcst as cst
 
-from codemods.cells import kept, local
+from codemods.cells import kept, local, second
 from codemods.core.editor import Editor
-from codemods.core.nodes import Declined
+from codemods.core.nodes import Declined, Expression, Node, body_of
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import MXNET, common_prefix
 from rewrite.model.violations import Tie
@@ -17,8 +18,11 @@ from rewrite.repairs.context import RepairContext, Strategy
 Context = RepairContext[Tie]
 
 
-def construct_each(context: Context, editor: Editor) -> None:
-    for uses in context.violation.uses:
+def _in_one_function(context: Context) -> Iterator[tuple[cst.Call, list[Node]]]:
+    """The call that makes each cell, and the calls beside it that lead to its uses."""
+    tie = context.violation
+    everywhere = [[use for pair in calls for use in pair] for calls in tie.two_way_calls]
+    for uses in everywhere or tie.uses:
         made = uses[0].made
         depth = min(common_prefix(made, use.path) for use in uses)
         origin = next((step for step in made[depth:] if step.kind == StepKind.CALL), None)
@@ -27,7 +31,31 @@ def construct_each(context: Context, editor: Editor) -> None:
         ]
         if not origin or any(user.site.file != origin.site.file for user in users):
             raise Declined("the cell is constructed in another module")
-        local.cell_for_each_use(editor, context.call(origin), [context.node(u) for u in users])
+        yield context.call(origin), list(dict.fromkeys(map(context.node, users)))
+
+
+def construct_each(context: Context, editor: Editor) -> None:
+    for origin, users in _in_one_function(context):
+        local.cell_for_each_use(editor, origin, users)
+
+
+def construct_a_pair(context: Context, editor: Editor) -> None:
+    for origin, users in _in_one_function(context):
+        second.cell_for_each_direction(editor, origin, users)
+
+
+def construct_a_second(context: Context, editor: Editor) -> None:
+    first, later = context.violation.uses[0]
+    own = (part for part in later.scope.split("/") if part not in first.scope.split("/"))
+    for origin, users in _in_one_function(context):
+        second.cell_for_later_use(editor, origin, users, next(own, ""))
+
+
+def construct_each_to_the_end(context: Context, editor: Editor) -> None:
+    """Also for the uses that come after the one at which the build stopped."""
+    for origin, users in _in_one_function(context):
+        last = body_of(context.code.scope(origin))[-1]
+        local.cell_for_each_use(editor, origin, [*users, last])
 
 
 def construct_each_in_its_maker(context: Context, editor: Editor) -> None:
@@ -40,32 +68,29 @@ def construct_each_in_its_maker(context: Context, editor: Editor) -> None:
         local.cell_for_each_use(editor, call, [function.body.body[-1]])
 
 
-def _kept_on_the_object(context: Context) -> Iterator[tuple[cst.Call, cst.Call]]:
-    """The call in one method that makes each cell, and the call in another that repeats it."""
-    for uses in context.violation.uses:
-        depth = common_prefix(uses[0].made, uses[1].path)
-        makers = [context.call(step) for step in uses[0].made[depth:] if step.kind == StepKind.CALL]
+def _kept_on_the_object(context: Context) -> Iterator[tuple[cst.Call, list[cst.Call]]]:
+    """The call in one method that makes each cell, and the calls in others that repeat it."""
+    tie = context.violation
+    for calls in tie.two_way_calls or [[(uses[0], uses[1])] for uses in tie.uses]:
+        made, depth = calls[0][0].made, common_prefix(calls[0][0].made, calls[0][1].path)
+        makers = [context.call(step) for step in made[depth:] if step.kind == StepKind.CALL]
         origin = next(
             (c for c in makers[::-1] if kept.is_kept_on_the_object(context.code, c)), None
         )
         if origin is None:
             raise Declined("the cell is not kept on the object")
-        yield origin, context.call(uses[1].path[-1])
+        yield origin, list(dict.fromkeys(context.call(use.path[-1]) for _, use in calls))
 
 
-def construct_where_it_is_used(context: Context, editor: Editor) -> None:
-    for origin, user in _kept_on_the_object(context):
-        kept.construct_in_user(editor, origin, user)
-
-
-def construct_in_each_scope(context: Context, editor: Editor) -> None:
-    for origin, user in _kept_on_the_object(context):
-        kept.construct_in_user(editor, origin, user, is_each_new=True)
+def construct_where_it_is_used(context: Context, editor: Editor, is_each_new: bool = False) -> None:
+    for origin, users in _kept_on_the_object(context):
+        for user in users:
+            kept.construct_in_user(editor, origin, user, is_each_new)
 
 
 def keep_a_second(context: Context, editor: Editor) -> None:
-    for origin, user in _kept_on_the_object(context):
-        kept.second_on_the_object(editor, origin, user)
+    for origin, users in _kept_on_the_object(context):
+        kept.second_on_the_object(editor, origin, users)
 
 
 def copy_each(context: Context, editor: Editor) -> None:
@@ -77,27 +102,58 @@ def copy_each(context: Context, editor: Editor) -> None:
 
 
 _TITLE = "Give each its own weights: "
-_STRATEGIES = [
-    Strategy(_TITLE + "construct one for each use", construct_each),
-    Strategy(_TITLE + "construct one for each use", construct_each_in_its_maker),
-    Strategy(_TITLE + "construct one for each use", construct_where_it_is_used),
-    Strategy(_TITLE + "construct one for each direction", keep_a_second),
+_EACH, _PAIR = _TITLE + "construct one for each use", _TITLE + "construct one for each direction"
+_FOR_ONE_CALL = [
+    Strategy(_EACH, construct_each),
+    Strategy(_EACH, construct_each_in_its_maker),
+    Strategy(_EACH, construct_where_it_is_used),
+    Strategy(_PAIR, keep_a_second),
     Strategy(_TITLE + "copy the cell for each use", copy_each),
+]
+_SHARING_BY_OBJECT = [Strategy(_PAIR, construct_a_pair), Strategy(_PAIR, keep_a_second)]
+_SHARING_BY_SCOPE = [
+    Strategy(_EACH, construct_each),
+    Strategy(_EACH, partial(construct_where_it_is_used, is_each_new=True)),
+]
+_FOR_A_MISFIT = [
+    Strategy(_EACH, construct_a_second),
+    Strategy(_EACH, construct_each_to_the_end),
+    _SHARING_BY_SCOPE[1],
 ]
 
 
 def strategies(context: Context) -> list[Strategy[Tie]]:
-    """A cell that is made and never used is the one that was meant, and no other will do."""
-    if context.violation.is_by_scope:
-        return [Strategy(_TITLE + "construct one for each use", construct_in_each_scope)]
-    first, second, *others = context.violation.uses[0]
-    twin = None
-    if not others and second.role != "item":
-        twin = local.unused_twin(
-            context.code, context.call(first.made[-1]), context.node(second.path[-1])
-        )
-    if not twin:
-        return _STRATEGIES
-    return [
-        Strategy(_TITLE + "use the cell that is left over", lambda _, editor: editor.replace(*twin))
-    ]
+    tie = context.violation
+    if tie.is_by_scope:
+        return _SHARING_BY_SCOPE[1:]
+    if tie.uses[0][0].role == "misfit":
+        return _FOR_A_MISFIT
+    if twins := _unused_twins(context):  # that cell was meant, and no other will do
+        return [Strategy(_TITLE + "use the cell that is left over", partial(_use_twins, twins))]
+    cells = [[forward for forward, _ in calls] for calls in tie.two_way_calls if calls[1:]]
+    if not cells:
+        return _FOR_ONE_CALL
+    has_one_scope = all(use.scope == uses[0].scope for uses in cells for use in uses)
+    is_told = all(
+        use.reuses or use.scope not in (earlier.scope for earlier in uses[:n])
+        for uses in cells
+        for n, use in enumerate(uses)
+    )
+    if not has_one_scope and not is_told:
+        raise Declined("some of the RNNs that take the cell share a scope, and others do not")
+    return [*(_SHARING_BY_OBJECT if has_one_scope else ()), *(_SHARING_BY_SCOPE if is_told else ())]
+
+
+def _unused_twins(context: Context) -> dict[Expression, Expression]:
+    first, later, *others = context.violation.uses[0]
+    if others or later.role == "item":
+        return {}
+    calls = next(iter(context.violation.two_way_calls), [(first, later)])
+    origin = context.call(first.made[-1])
+    found = [local.unused_twin(context.code, origin, context.node(u.path[-1])) for _, u in calls]
+    return dict(filter(None, found)) if all(found) else {}
+
+
+def _use_twins(twins: dict[Expression, Expression], context: Context, editor: Editor) -> None:
+    for mention, twin in twins.items():
+        editor.replace(mention, twin)

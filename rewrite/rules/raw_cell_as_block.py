@@ -29,7 +29,7 @@ class RawCellAsBlock(Checker[Tie]):
 
     def expect(self, violation: Tie, decision: Decision, workspace: Workspace) -> Expectation:
         owned = violation.flow.owned_by([violation.site])
-        return Expectation(violation, clone=violation.uses[0][1:], may_rename=owned)
+        return Expectation(violation, clone=dict.fromkeys(violation.uses[0][1:]), may_rename=owned)
 
     def strategies(self, context: repairs.RepairContext[Tie]) -> Sequence[repairs.Strategy[Tie]]:
         return [repairs.fold.SCOPE_CELL]

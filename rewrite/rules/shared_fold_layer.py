@@ -53,7 +53,10 @@ class SharedFoldLayer(Checker[Tie]):
         scopes = frozenset(name for name in names if _outermost(name, names) == name)
         recursion = SplitRecursion(scopes, makers) if flow.of_kind(NodeKind.DECLARATION) else None
         return Expectation(
-            violation, clone=split, may_rename=flow.owned_by(makers), restructured=recursion
+            violation,
+            clone=dict.fromkeys(split),
+            may_rename=flow.owned_by(makers),
+            restructured=recursion,
         )
 
     def strategies(self, context: repairs.RepairContext[Tie]) -> Sequence[repairs.Strategy[Tie]]:

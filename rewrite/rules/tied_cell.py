@@ -51,6 +51,11 @@ class TiedCell(Checker[Tie]):
     may_be_silent = True
 
     def detect(self, flow: Flow) -> Iterator[Tie]:
+        ties = list(self._repeated(flow))
+        yield from ties
+        yield from _on_two_widths(flow, {use.cell for tie in ties for use in tie.cells})
+
+    def _repeated(self, flow: Flow) -> Iterator[Tie]:
         scattered = list(_in_scopes_that_share(flow))
         yield from scattered
         taken = {tie.uses[0][0].cell for tie in scattered}
@@ -78,6 +83,8 @@ class TiedCell(Checker[Tie]):
         if violation.is_by_scope:
             reason = "`reuse` already shares within each scope, and does not across them"
             return settled(Intent.SEPARATE, reason)
+        if first.role == "misfit":
+            return settled(Intent.SEPARATE, "one kernel cannot fit inputs of both widths")
         if first.role == "rnn":
             divergence = second.path[common_prefix(first.path, second.path) :][:1]
             loops = [
@@ -107,12 +114,9 @@ class TiedCell(Checker[Tie]):
     def expect(self, violation: Tie, decision: Decision, workspace: Workspace) -> Expectation:
         trace = violation.trace
         counted = (r for r in trace.accesses if r.numbered and r.time >= violation.time)
-        later = tuple(use for uses in violation.uses for use in uses[1:])
-        if violation.is_by_scope:  # also the uses that the build did not get to
-            later = (replace(later[0], key=later[0].site_key),)
         return Expectation(
             violation,
-            clone=later,
+            clone=_with_new_cells(violation),
             may_rename=frozenset(counted if violation.is_unsaved else ()),
         )
 
@@ -122,6 +126,23 @@ class TiedCell(Checker[Tie]):
     def answered(self, violation: Tie, decision: Decision, workspace: Workspace) -> Decision | None:
         said = answers.said_at([violation.site, violation.related[0][0]], workspace)
         return None if set(said.values()) == {Intent.SHARE} else answers.settled_by(said, decision)
+
+
+def _with_new_cells(tie: Tie) -> dict[CellUse, str | None]:
+    """One cell for both directions is written by who expects the scope to hold the weights.
+
+    So calls in one scope go on sharing each direction, and calls in different scopes do not.
+    """
+    later = [use for uses in tie.uses for use in uses[1:]]
+    if tie.is_by_scope:  # also the uses that the build did not get to
+        return {replace(later[0], key=later[0].site_key): None}
+    found: dict[CellUse, str | None] = dict.fromkeys(later)
+    for calls in tie.two_way_calls:
+        for forward, backward in calls:
+            found[backward] = f"{backward.scope}/bw"
+            if forward.scope != calls[0][0].scope:
+                found[forward] = f"{forward.scope}/fw"
+    return found
 
 
 def _in_scopes_that_share(flow: Flow) -> Iterator[Tie]:
@@ -137,6 +158,23 @@ def _in_scopes_that_share(flow: Flow) -> Iterator[Tie]:
             related = ((made[-1].site, "the cell is constructed once, here"),)
             site, size = uses[0].path[-1].site, len(uses) - 1
             yield Tie(flow, message, site, related, (tuple(uses),), is_by_scope=True, size=size)
+
+
+def _on_two_widths(flow: Flow, tied: set[int]) -> Iterator[Tie]:
+    """A cell that is `tied` as well may fit once that is repaired."""
+    uses = [use for use in flow.trace.uses if use.role == "misfit"]
+    if uses and not flow.trace.complete and tied.isdisjoint(use.cell for use in uses):
+        first, later = uses[:2]
+        if first.path and later.path and first.made:
+            message = (
+                "one cell object is run on inputs of two widths, and has weights for the first"
+            )
+            related = (
+                (first.made[-1].site, "the cell is constructed once, here"),
+                (first.path[-1].site, "first use"),
+            )
+            pairs = tuple(zip(uses[::2], uses[1::2], strict=True))
+            yield Tie(flow, message, later.path[-1].site, related, pairs)
 
 
 def _with_later_layers(flow: Flow, groups: list[list[CellUse]]) -> list[list[CellUse]]:

@@ -81,7 +81,7 @@ def intervention(given: Intervention) -> protocol.Intervention:
     return {
         "share": dict(given.share),
         "create": dict(given.create),
-        "clone": sorted(given.clone),
+        "clone": dict(given.clone),
         "once": [
             {
                 "file": o.file,

@@ -26,7 +26,7 @@ def intervene(expectations: Sequence[Expectation], after: Trace) -> Intervention
     return Intervention(
         {later.key: earlier.key for e in expectations for later, earlier in e.share.items()},
         create,
-        frozenset(use.key for expected in expectations for use in expected.clone),
+        {use.key: label for e in expectations for use, label in e.clone.items()},
         tuple(once for expected in expectations for once in expected.once),
     )
 

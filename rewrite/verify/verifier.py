@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from rewrite.frameworks.data_apis import REUSE_ERRORS
 from rewrite.model.build import FailureKind, Intervention, Variable
 from rewrite.model.expectation import Expectation, SplitRecursion
 from rewrite.model.finding import Status, Verdict
@@ -88,6 +90,23 @@ def stands_alone(build: Build) -> bool:
     return not build.needed_help and (build.failure is None or misses_data(build))
 
 
+def stops_as_before(command: Command, before: Build, after: Build) -> bool:
+    """Whether a driver of ours ends in an error that has nothing to do with the repair.
+
+    Its arguments are guesses, so the function may never be called like that.
+    """
+    old, new = before.failure, after.failure
+    if not (command.made_up and old and new) or before.needed_help or after.needed_help:
+        return False
+    is_same = (old.kind, old.type, old.message, old.file) == (
+        new.kind,
+        new.type,
+        new.message,
+        new.file,
+    )
+    return is_same and new.kind is FailureKind.ERROR and not re.search(REUSE_ERRORS, new.message)
+
+
 def verify(verification: Verification, repaired: Workspace) -> Judgement:
     """Other faults may remain: both builds get past them alike. See `stands_alone`."""
     builder, command, choices = (
@@ -110,6 +129,8 @@ def verify(verification: Verification, repaired: Workspace) -> Judgement:
     is_measured = any(note.startswith("under equal weights") for note in notes)
     if misses_data(after):
         notes.append(f"compared up to where the program misses its data: {after.failure}")
+    elif stops_as_before(command, verification.baseline, after):
+        notes.append(f"compared up to where it stops with or without the repair: {after.failure}")
     return Judgement(
         Verdict(
             Status.VERIFIED,

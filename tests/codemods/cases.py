@@ -7,7 +7,7 @@ import libcst as cst
 
 from codemods import attributes, fold, functions, hoist, lambdas, reuse, scope, tables
 from codemods.calls import Argument, CallEdge, add_parameter, remove_keyword, set_argument, thread
-from codemods.cells import kept, local
+from codemods.cells import kept, local, second
 from codemods.core import build
 from codemods.core.code import Code, File
 from codemods.core.editor import Editor
@@ -303,6 +303,32 @@ CASES = {
         +         return cell
         +
         +     both(make_cell(), make_cell())"""),
+    "the backward cell serves every call": case(lambda p, e: second.cell_for_each_direction(e, p.call("GRUCell"), p.calls("both")), """
+        - cell = GRUCell(4)
+        - both(cell, cell, q)
+        - both(cell_bw=cell, cell_fw=cell, inputs=p)
+        + cell = GRUCell(4)
+        + cell_bw = GRUCell(4)
+        + both(cell, cell_bw, q)
+        + both(cell_bw=cell_bw, cell_fw=cell, inputs=p)"""),
+    "all that follows the first use gets a second cell": case(lambda p, e: second.cell_for_later_use(e, p.call("GRUCell"), p.calls("run"), "decoder"), """
+          cell = GRUCell(4)
+        + decoder_cell = GRUCell(4)
+          run(cell, x)
+        - run(cell, y, cell.zero_state(2))
+        + run(decoder_cell, y, decoder_cell.zero_state(2))"""),
+    "a factory stands beside the factory that needs it": case(untie, """
+          def encode(depth, start):
+        +     def make_cell():
+        +         cell = GRUCell(4,
+        +                        start)
+        +         return cell
+        +
+              def make_stack():
+        -         cell = GRUCell(4,
+        -                        start)
+        -         return MultiRNNCell([cell] * depth)
+        +         return MultiRNNCell([make_cell() for _ in range(depth)])"""),
     "a long construction becomes a method": case(lambda p, e: kept.construct_in_user(e, p.call("GRUCell"), p.call("both"), True), """
           class Net:
               def __init__(self):
@@ -358,7 +384,7 @@ CASES = {
         - both(cell, cell)
         + import copy
         + both(cell, copy.deepcopy(cell))"""),
-    "the backward direction gets an attribute": case(lambda p, e: kept.second_on_the_object(e, p.call("GRUCell"), p.call("both")), """
+    "the backward direction gets an attribute": case(lambda p, e: kept.second_on_the_object(e, p.call("GRUCell"), [p.call("both")]), """
           class Net:
               def prepare(self, start):
                   self.gru = GRUCell(4, start)

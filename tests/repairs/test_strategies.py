@@ -545,3 +545,17 @@ def test_a_doubled_mxnet_weight_of_another_shape_is_no_copy(tmp_path):
     options = api.Options(python=MX, run=[str(tmp_path / "main.py")])
     (finding,) = api.verify([tmp_path], options).findings
     assert [entry.sources for entry in finding.repairs[0].effect.added] == [(), ()]
+
+
+def test_a_call_that_relied_on_a_leak_passes_reuse_where_the_function_takes_it(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def critic(x, reuse=False):
+            if reuse:
+                tf.get_variable_scope().reuse_variables()
+            return x * tf.get_variable("w", [2])
+        loss = critic(tf.ones([2])) - critic(tf.zeros([2]), reuse=True)
+        step = tf.train.AdamOptimizer().minimize(loss)
+        estimate = critic(tf.ones([2]) / 2)
+    """)  # fmt: skip
+    assert "\nestimate = critic(tf.ones([2]) / 2, reuse=True)" in text

@@ -15,6 +15,7 @@ class Constructions(object):
         # type: (Recorder, Callable[[Any], bool]) -> None
         self.recorder, self.is_cell = recorder, is_cell
         self.made = {}  # type: dict[int, tuple[Any, int, Any, Any]]
+        self._clones = {}  # type: dict[tuple[int, str], tuple[Any, Any]]
 
     def watch(self, base):
         # type: (Any) -> None
@@ -28,6 +29,21 @@ class Constructions(object):
             return made
 
         base.__new__ = staticmethod(new)
+
+    def as_planned(self, cell, key):
+        # type: (Any, str) -> Any
+        """The cell that the intervention gives to the use with this key."""
+        if key not in self.recorder.plan["clone"]:
+            return cell
+        label = self.recorder.plan["clone"][key]
+        if label is None:
+            return self.clone(cell)
+        if (id(cell), label) not in self._clones:
+            self._clones[id(cell), label] = (
+                cell,
+                self.clone(cell),
+            )  # held, so that its id stays its own
+        return self._clones[id(cell), label][1]
 
     def clone(self, value):
         # type: (Any) -> Any

@@ -28,7 +28,7 @@ class Cells(Constructions):
         recorder = self.recorder
         path = recorder.path()
         key = recorder.key(path, "cell")
-        inner = cell = self.clone(cell) if key in recorder.plan["clone"] else cell
+        inner = cell = self.as_planned(cell, key)
         while hasattr(inner, "base_cell"):
             inner = inner.base_cell
         if id(inner) in self.made and inner._params._params and not hasattr(inner, "_cells"):

@@ -8,6 +8,7 @@ import sys
 from ...patching import around
 from ...recorder import Recorder
 from ..constructions import Constructions
+from .misfits import Misfits
 
 MYPY = False
 if MYPY:
@@ -43,6 +44,15 @@ def _owners(cell):
     return list(inner.values()) or ([cell] if keeps and not held else [])
 
 
+def _scope_of(given):
+    # type: (Any) -> tuple[str, bool]
+    """Its name, and whether it reuses, for a call whose `scope` argument is `given`."""
+    current = sys.modules["tensorflow.python.ops.variable_scope"].get_variable_scope()
+    if isinstance(given, type(current)):
+        return given.name, given.reuse is True or current.reuse is True
+    return "/".join(filter(None, (current.name, given))), current.reuse is True
+
+
 class Cells(Constructions):
     def __init__(self, recorder, node_of):
         # type: (Recorder, Callable[[Any], list[int]]) -> None
@@ -53,8 +63,9 @@ class Cells(Constructions):
         for name, parameters in recorder.rnns.items():
             if hasattr(functions, name):
                 around(functions, name, self._rnn(parameters), _LIBRARIES)
-        stacks = {sys.modules[n].MultiRNNCell for n in _CELL_MODULES if n in sys.modules}
-        for stack in stacks:
+        modules = [sys.modules[name] for name in _CELL_MODULES if name in sys.modules]
+        Misfits(self, modules, _owners)
+        for stack in {module.MultiRNNCell for module in modules}:
             around(stack, "__init__", self._stack)
         for layer in {sys.modules[name].Layer for name in _LAYER_MODULES if name in sys.modules}:
             if not any(base.__name__ == "Layer" for base in layer.__mro__[1:]):
@@ -68,31 +79,32 @@ class Cells(Constructions):
                 return self.made[id(frame.f_locals["self"])][1]
         return None
 
-    def use(self, cell, role, container, inputs=None):
-        # type: (Any, str, int, Any) -> Any
+    def use(self, cell, role, container, inputs=None, own_scope=None):
+        # type: (Any, str, int, Any, Any) -> Any
         recorder = self.recorder
         path = recorder.path()
         key = recorder.key(path, "cell")
         site_key = repr([step[:2] for step in recorder.steps[path][-1:]])
-        if key in recorder.plan["clone"] or site_key in recorder.plan["clone"]:
-            inside, self._inside = self._inside, True
-            cell = self.clone(cell)
-            self._inside = inside
-        scope = sys.modules["tensorflow.python.ops.variable_scope"].get_variable_scope()
+        cell = self.as_planned(cell, site_key if site_key in recorder.plan["clone"] else key)
+        scope, reuses = _scope_of(own_scope)
         sources = self.node_of(inputs)
         for owner in _owners(cell):
             if id(owner) in self.made:
                 use = {"time": recorder.node("use", path), "cell": id(owner), "path": path}
                 use.update(made=self.made[id(owner)][1], container=container)
-                named = {
-                    "site_key": site_key,
-                    "role": role,
-                    "scope": scope.name,
-                    "key": key,
-                    "reuses": scope.reuse is True,
-                }
-                recorder.uses.append(dict(use, input=sources[0] if sources else None, **named))
+                named = {"site_key": site_key, "role": role, "scope": scope, "key": key}
+                recorder.uses.append(
+                    dict(use, reuses=reuses, input=sources[0] if sources else None, **named)
+                )
         return cell
+
+    def clone(self, value):
+        # type: (Any) -> Any
+        inside, self._inside = self._inside, True  # a stack that we make is no use of its cells
+        try:
+            return Constructions.clone(self, value)
+        finally:
+            self._inside = inside
 
     def _stack(self, original, stack, cells=(), *args, **kwargs):
         # type: (Callable[..., Any], Any, Any, *Any, **Any) -> None
@@ -110,7 +122,9 @@ class Cells(Constructions):
                 container = self.recorder.node("stack")
                 role = "direction" if len(parameters) > 2 else "rnn"
                 for name in parameters[:-1]:
-                    given[name] = self.use(given.get(name), role, container, given.get("inputs"))
+                    given[name] = self.use(
+                        given.get(name), role, container, given.get("inputs"), given.get("scope")
+                    )
             leading = tuple(given.pop(name) for name in parameters if name in given)
             return original(*(leading + args[len(parameters) :]), **given)
 

@@ -1,0 +1,111 @@
+"""A cell that several RNNs take: who goes on sharing once it is untied."""
+
+import textwrap
+
+import pytest
+
+from rewrite import api
+from tests.support import TF1, assert_repairs, observe, write
+
+pytestmark = pytest.mark.usefixtures("warm")
+
+HEAD = """
+import tensorflow as tf
+from tensorflow.contrib import rnn, seq2seq
+both, run = tf.nn.bidirectional_dynamic_rnn, tf.nn.dynamic_rnn
+q, p, wide, wider = (tf.ones([2, 3, n]) for n in (4, 4, 7, 9))
+"""
+
+
+def program(text):
+    return HEAD + textwrap.dedent(text)
+
+
+def cells_in(folder):
+    seen = observe(TF1, folder, "main.py")
+    assert not seen["error"]
+    return sorted(name.partition("/gru")[0] for name, _ in seen["parameters"] if "gates/k" in name)
+
+
+ONE_PAIR = ["bidirectional_rnn/bw", "bidirectional_rnn/fw"]
+TWO_STACKS = [f"{s}/multi_rnn_cell/cell_{n}" for s in ("dec/decoder", "enc") for n in (0, 1)]
+UNTIED = {
+    "calls in one scope share each direction": (ONE_PAIR, """
+        cell = rnn.GRUCell(4)
+        a = both(cell, cell, q, dtype=tf.float32)
+        b = both(cell_bw=cell, cell_fw=cell, inputs=p, dtype=tf.float32)"""),
+    "so do the passes of a loop": (ONE_PAIR, """
+        def encode(keep):
+            cell = rnn.GRUCell(4)
+            if keep < 1:
+                cell = rnn.DropoutWrapper(cell, keep)
+            return [both(cell, cell, x, dtype=tf.float32) for x in (q, p)]
+        encode(0.5)"""),
+    "and the methods of a class": (ONE_PAIR, """
+        class Reader:
+            def __init__(self):
+                self.cell = rnn.GRUCell(4)
+            def question(self):
+                return both(self.cell, self.cell, q, dtype=tf.float32)
+            def passage(self):
+                return both(self.cell, self.cell, p, dtype=tf.float32)
+        reader = Reader()
+        a, b = reader.question(), reader.passage()"""),
+    "calls in scopes of their own do not": (["p/bw", "p/fw", "q/bw", "q/fw"], """
+        cell = rnn.GRUCell(4)
+        a = both(cell, cell, q, dtype=tf.float32, scope="q")
+        b = both(cell, cell, p, dtype=tf.float32, scope="p")"""),
+    "each width gets a cell": (["chars", "tags", "words"], """
+        cell = rnn.GRUCell(4)
+        a = run(cell, q, dtype=tf.float32, scope="words")
+        b = run(cell, wide, dtype=tf.float32, scope="tags")
+        c = run(cell, wider, dtype=tf.float32, scope="chars")"""),
+    "a decoder gets a whole stack, which its two modes share": (TWO_STACKS, """
+        cell = rnn.MultiRNNCell([rnn.GRUCell(4) for _ in range(2)])
+        _, state = run(cell, q, dtype=tf.float32, scope="enc")
+        with tf.variable_scope("dec"):
+            taught = seq2seq.TrainingHelper(wide, [3, 3])
+            a = seq2seq.dynamic_decode(seq2seq.BasicDecoder(cell, taught, state))
+            greedy = seq2seq.GreedyEmbeddingHelper(tf.ones([4, 7]), [0, 0], 1)
+            b = seq2seq.dynamic_decode(seq2seq.BasicDecoder(cell, greedy, state))"""),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", UNTIED)
+def test_untied(tmp_path, name):
+    cells, text = UNTIED[name]
+    assert_repairs(tmp_path, main=program(text))
+    assert cells_in(tmp_path) == cells
+
+
+def test_two_later_uses_of_one_width_may_or_may_not_be_meant_to_share(tmp_path):
+    write(tmp_path, main=program("""
+        cell = rnn.GRUCell(4)
+        a = run(cell, q, dtype=tf.float32, scope="words")
+        b = run(cell, wide, dtype=tf.float32, scope="tags")
+        c = run(cell, wide * 2, dtype=tf.float32, scope="chars")"""))  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert "two widths" in finding.message and not finding.repaired
+
+
+def test_a_state_of_the_wrong_size_is_no_tied_cell(tmp_path):
+    write(tmp_path, main=program("""
+        cell = rnn.GRUCell(4)
+        a = run(cell, q, dtype=tf.float32, scope="words")
+        b = run(cell, p, initial_state=tf.ones([2, 5]), scope="tags")"""))  # fmt: skip
+    assert api.fix([tmp_path], api.Options(python=TF1)).findings == ()
+
+
+def test_a_function_that_cannot_take_two_layers_is_compared_as_far_as_it_goes(tmp_path):
+    write(tmp_path, model="""
+        import tensorflow as tf
+        def classify(layers=1):
+            cell = tf.nn.rnn_cell.LSTMCell(4)
+            if layers > 1:
+                cell = tf.nn.rnn_cell.MultiRNNCell([cell] * layers)
+            _, state = tf.nn.dynamic_rnn(cell, tf.ones([2, 3, 4]), dtype=tf.float32)
+            return state.h
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert finding.repaired
+    assert any("with or without the repair" in note for note in finding.repairs[0].verdict.notes)
