@@ -14,7 +14,10 @@ from codemods.core.nodes import (
     Declined,
     Statement,
     dotted,
+    is_constant,
     keywords,
+    last_name,
+    positional,
     read_names,
     reads,
     replaced,
@@ -67,3 +70,17 @@ def reset_graph(editor: Editor, before: Statement, seeding: Sequence[Statement])
 def own_graph(editor: Editor, run: Sequence[Statement], seeding: Sequence[Statement]) -> None:
     graph = build.expression("{tf}.Graph().as_default()", tf=tensorflow_name(editor, run[0]))
     editor.wrap(run, build.opening(graph), seeding)
+
+
+def move_into_scope_above(editor: Editor, statement: Statement) -> None:
+    """Indent a statement into the `variable_scope` block that ends just before it."""
+    block = editor.code.block(statement)
+    above = block[block.index(statement) - 1] if statement is not block[0] else None
+    if not isinstance(above, cst.With) or not isinstance(above.body, cst.IndentedBlock):
+        raise Declined("no scope ends just above the statement")
+    scope = above.items[-1].item
+    name = next(iter(positional(scope)), None) if isinstance(scope, cst.Call) else None
+    if last_name(scope) != "variable_scope" or not name or is_constant(name):
+        raise Declined("the scope above is the same for each copy")
+    longer = above.body.with_changes(body=[*above.body.body, statement])
+    editor.rewrite([above, statement], [above.with_changes(body=longer)])

@@ -170,3 +170,18 @@ def is_later_pass(editor: Editor, loop: Node, use: Node | None = None) -> Expres
             raise Declined(f"line {code.line(jump)} may cut the loop's first pass short")
     index, first = loop_index(editor, loop)
     return build.expression("{index} > {first}", index=index, first=first)
+
+
+def count_one_further(editor: Editor, loop: Node, name: Expression) -> None:
+    """Add one to the loop's index, where it goes into `name`."""
+    is_counted = isinstance(loop, cst.For) and last_name(loop.iter) in ("range", "xrange")
+    index = dotted(getattr(loop, "target", None))
+    mentions = [read for read in reads(name) if read.value == index] if is_counted else []
+    if len(mentions) != 1:
+        raise Declined("the name does not hold the loop's index")
+    around = editor.code.parent(mentions[0])
+    is_a_sum = isinstance(around, cst.BinaryOperation) and isinstance(around.operator, cst.Add)
+    if is_a_sum and isinstance(step := getattr(around, "right", None), cst.Integer):
+        editor.replace(step, cst.Integer(str(step.evaluated_value + 1)))
+    else:
+        editor.replace(mentions[0], fitted(build.expression("{i} + 1", i=index), around))

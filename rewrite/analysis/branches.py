@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from rewrite.analysis.values import ABSENT, CONSTANTS, Raised, Seq, Unknown, tru
 Writes = dict[tuple[int, Any], tuple[dict[Any, Any], Any, Any]]
 _conditions = itertools.count()
 _RAISED = object()
+_SHAPES = ("shape", "get_shape", "int_shape")
 
 
 class _Side(NamedTuple):
@@ -29,6 +31,18 @@ class Question(Unknown):
         super().__init__()
         number = setting.known().setdefault(("is", word), next(_conditions))
         self.condition = (number, holds)
+
+
+def about_shapes(m: Interpreter, test: ast.expr, value: Any) -> Any:
+    """A layer meets the same shapes on each call, so a test of them goes the same way."""
+    callbacks = m.context.get("callbacks")
+    if type(callbacks) is not tuple or not callbacks or isinstance(value, Question):
+        return value
+    if not any(getattr(node, "attr", "") in _SHAPES for node in ast.walk(test)):
+        return value
+    asked = m.context.setdefault("shape tests", {})
+    place = (callbacks[-1].holder, m.path[callbacks[-1].depth :], test)
+    return Question(asked.setdefault(place, Unknown()), None, True)
 
 
 def decided(m: Interpreter, test: Any) -> bool | None:

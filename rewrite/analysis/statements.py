@@ -7,7 +7,7 @@ import contextlib
 from typing import Any
 
 from rewrite.analysis import flags, operators
-from rewrite.analysis.branches import Question, decided, either_block
+from rewrite.analysis.branches import Question, about_shapes, decided, either_block
 from rewrite.analysis.classes import Class
 from rewrite.analysis.containers import extend
 from rewrite.analysis.functions import Function, decorate
@@ -101,6 +101,7 @@ def _if(m: Interpreter, node: ast.If, env: Env) -> str | None:
         )
         m.complete = False
         raise Raised
+    value = about_shapes(m, node.test, value)
     return either_block(
         m, env, lambda: m.execute(node.body, env), lambda: m.execute(node.orelse, env), value
     )

@@ -26,6 +26,7 @@ NETWORK |= {"cnn", "rnn", "dense", "res", "resnet", "unet", "highway", "transfor
 COUNT = {"n", "num", "nb", "number", "of", "count", "max", "total"}
 SIZE = {"sizes", "dims", "widths", "units", "filters", "channels", "hiddens", "dilations"}
 RECURSION = {"recursion", "recursions", "recursive", "recurrence", "recurrences"}
+REPEATS = {"iterations", "iters", "hops", "rounds"} | RECURSION | TIME
 DEVICE = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
 EPOCH = {"epoch", "epochs", "episode", "episodes"}
 STATE = {"state", "states"}

@@ -52,11 +52,11 @@ class PassedOver(NamedTuple):
 
 @dataclass(frozen=True)
 class MadeUp:
-    """What a build stood in for. `last_array` is the key and rank of the last one handed out."""
+    """What a build stood in for. `arrays` has the key and rank of those handed out, in order."""
 
     passed: tuple[PassedOver, ...] = ()
     sizes: Mapping[str, int] = field(default_factory=dict)
-    last_array: tuple[str, int] = ("", 0)
+    arrays: tuple[tuple[str, int], ...] = ()
     alternatives: int = 0  # the most that any guess had
     has_missed: bool = False  # it looked for something that is not there
     shapes_model: bool = False  # a value was made up before the last variable

@@ -153,13 +153,19 @@ class Flow:
             found[access.owner].append(access)
         return found
 
-    def above(self, nodes: Iterable[int], stop_at: tuple[str, ...] = ()) -> set[int]:
+    def above(
+        self,
+        nodes: Iterable[int],
+        stop_at: tuple[str, ...] = (),
+        skipping: frozenset[int] = frozenset(),
+    ) -> set[int]:
         """The nodes, and all that they depend on, without looking through `stop_at` kinds."""
         found = set(nodes)
         pending = list(found)
         while pending:
             node = self.nodes[pending.pop()]
-            new = [] if node.kind in stop_at else [n for n in node.inputs if n not in found]
+            inputs = () if node.kind in stop_at else node.inputs
+            new = [n for n in inputs if n not in found and n not in skipping]
             found.update(new)
             pending += new
         return found

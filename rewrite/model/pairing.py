@@ -168,7 +168,11 @@ def beginning(flow: Flow, earlier: Instance, copy: Instance) -> int | None:
     ]
     # Initialisers and collections gather the old model too, but only because it is still there.
     fed = flow.above(n for access in copy.accesses for n in flow.consumers[access.variable][:1])
-    inputs = (node for node in needed if flow.nodes[node].kind == NodeKind.INPUT)
+    # In a build, merged summaries and summed losses also reach its inputs, through its results.
+    results = flow.below(r.variable for r in flow.trace.accesses if r.time <= end)
+    gathered = frozenset(n for n in results if n <= end and flow.trace.recorded)
+    read = flow.above(flow.body(copy), skipping=gathered)
+    inputs = (node for node in read if flow.nodes[node].kind == NodeKind.INPUT)
     # A name that the second model would create finds the first model's variable only for now.
     own_names = {r.name for r in flow.accesses_under(copy) if r.creates or r.reuse is Reuse.AUTO}
     remade = {r.variable for r in flow.accesses_under(earlier) if r.creates and r.name in own_names}

@@ -155,7 +155,7 @@ if MYPY:
             "passed": "list[PassedOver]",
             "ordinals": "dict[str, int]",
             "sizes": "dict[str, int]",
-            "last_array": "tuple[str, int]",
+            "arrays": "list[tuple[str, int]]",
             "alternatives": int,
             "has_missed": bool,
             "shapes_model": bool,

@@ -13,7 +13,13 @@ from codemods.calls import Argument, set_argument, thread
 from codemods.core import build
 from codemods.core.build import Part, added, quoted
 from codemods.core.editor import Editor
-from codemods.core.names import identifiers, loop_index, repeat_number, repeat_suffix
+from codemods.core.names import (
+    count_one_further,
+    identifiers,
+    loop_index,
+    repeat_number,
+    repeat_suffix,
+)
 from codemods.core.nodes import (
     Declined,
     dotted,
@@ -26,13 +32,14 @@ from codemods.core.nodes import (
     text_of,
     walk,
 )
-from codemods.scope import add_scope, swap_scope_kind
+from codemods.scope import add_scope, move_into_scope_above, swap_scope_kind
 from rewrite.evidence import words
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import TENSORFLOW, CallPath, Origin, Step, VariableAccess, within
 from rewrite.repairs import naming, objects, passes
 from rewrite.repairs.context import RepairContext, Strategy
@@ -159,6 +166,35 @@ def rename_in_place(
                 }
                 new = build.expression("{old} if {index} == {first} else {new}", **parts)
             set_argument(editor, chosen.slot, new)
+
+
+def count_on(context: Context, editor: Editor) -> None:
+    """A loop's first pass takes the number that the statement before the loop has."""
+    _, copy, *others = context.violation.divergences[0]
+    if others or copy.step.iteration:
+        raise Declined("the name is not taken by a loop's first pass")
+    for access in copy.accesses:
+        near = (
+            c.slot.given for c in _carriers(context, access, copy) if c.depth == len(copy.prefix)
+        )
+        if not (name := next(near, None)):
+            raise Declined("no name is written in the loop")
+        count_one_further(editor, context.node(copy.step), name)
+
+
+def indent_into_scope(context: Context, editor: Editor) -> None:
+    """Each copy opens a scope of its own, and makes the variable just after leaving it."""
+    copy, reason = (
+        context.violation.divergences[0][1],
+        Declined("the variable is made by no callee"),
+    )
+    for step in copy.accesses[0].path[len(copy.prefix) :]:
+        for statement in context.code.statements(context.node(step))[:2]:
+            try:
+                return move_into_scope_above(editor, statement)
+            except Declined as declined:
+                reason = declined
+    raise reason
 
 
 def number_the_repeats(context: Context, editor: Editor) -> None:
@@ -372,6 +408,8 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         Strategy(title + "pass a name", partial(pass_a_name, as_prefix=p)) for p in (False, True)
     ]
     renames.append(plainly)
+    if not context.violation.in_loop and context.violation.copies[-1].step.kind == StepKind.LOOP:
+        renames.insert(0, Strategy(title + "count on from the one before", count_on, True))
     if context.violation.in_loop:
         renames.insert(0, Strategy(title + "name them apart", passes.rename_in_table))
         renames.insert(0, Strategy(title + "do not rebind the scope", passes.drop_rebinding))
@@ -402,7 +440,20 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         renames.insert(
             1, Strategy(title + "let each object count its scope", passes.count_instances)
         )
-    return [twin, given, *leading, *renames, passed[0], *wraps, passed[1], honour, opened, follow]
+    indent = Strategy(title + "make it inside the scope above", indent_into_scope, True)
+    return [
+        twin,
+        given,
+        *leading,
+        *renames,
+        indent,
+        passed[0],
+        *wraps,
+        passed[1],
+        honour,
+        opened,
+        follow,
+    ]
 
 
 def _name_scopes_hold_others(context: Context) -> bool:

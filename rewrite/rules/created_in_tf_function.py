@@ -14,7 +14,7 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import Repeat
-from rewrite.model.trace import Callback, Origin, VariableAccess, readable
+from rewrite.model.trace import Callback, Origin, VariableAccess, readable, within
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.recreations import RecreationChecker, lasting
 from rewrite.rules.core.remade import remade
@@ -44,7 +44,8 @@ class OneFunctionForSeveralModels(RecreationChecker):
                 for callback in (
                     r for r in access.callbacks if r.kind == Repeat.TRACED and r.depth
                 ):
-                    made[callback.holder].append((callback, access))
+                    if not access.owner or not within(access.owner, access.path[: callback.depth]):
+                        made[callback.holder].append((callback, access))
         # What is constructed inside a function is late too, and has to be mended first.
         inside = (r for violation in remade(flow) for r in violation.accesses) if made else ()
         mended_first = {callback.holder for access in inside for callback in access.callbacks}

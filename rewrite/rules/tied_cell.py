@@ -216,10 +216,11 @@ def _ties(flow: Flow, first: CellUse, second: CellUse) -> bool:
 
 
 def _lists_layers(product: ast.AST | None) -> bool:
-    """A layer that is kept under a name may be repeated on purpose, as a solver's step is."""
+    """A layer that is kept under a name, or taken for some steps, may be repeated on purpose."""
     if not isinstance(product, ast.BinOp):
         return False
     listed, count = product.left, product.right
     listed, count = (listed, count) if isinstance(listed, ast.List) else (count, listed)
     is_in_place = isinstance(listed, ast.List) and isinstance(listed.elts[0], ast.Call)
-    return is_in_place or bool(words_in(ast.unparse(count)) & words.DEPTH)
+    counted = words_in(ast.unparse(count))
+    return bool(counted & words.DEPTH) or (is_in_place and not counted & words.REPEATS)

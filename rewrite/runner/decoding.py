@@ -178,7 +178,7 @@ def build(
                 PassedOver(p["key"], p["where"], p["what"], p["cause"]) for p in made_up["passed"]
             ),
             made_up["sizes"],
-            (made_up["last_array"][0], made_up["last_array"][1]),
+            tuple((key, rank) for key, rank in made_up["arrays"]),
             made_up["alternatives"],
             made_up["has_missed"],
             made_up["shapes_model"],

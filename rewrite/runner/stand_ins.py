@@ -23,7 +23,9 @@ _RANKS = (
     re.compile(r"must have rank (?:at least )?(?P<wanted>\d+)"),
     re.compile(r"not enough values to unpack \(expected (?P<wanted>\d+), got (?P<found>\d+)"),
 )
-_EQUAL_SIZES = re.compile(r"must be equal, but are (\d+) and (\d+)|value (\d+), but .*?(\d+)\)")
+_EQUAL_SIZES = re.compile(
+    r"(?:must be equal, but are|Dimensions) (\d+) and (\d+)|value (\d+), but .*?(\d+)\)"
+)
 _SHAPE = re.compile(r"[(\[]((?:(?:\d+|\?|None), ?)*(?:\d+|\?|None)),?[)\]]")
 
 
@@ -105,10 +107,17 @@ def revised(build: Build) -> Choices | None:
 
 
 def _fitted_rank(build: Build, message: str) -> Choices | None:
-    key, rank = build.made_up.last_array
+    """Of the last array that looks most like the one in the message."""
     match = next(filter(None, (pattern.search(message) for pattern in _RANKS)), None)
-    if not key or not match:
+    if not build.made_up.arrays or not match:
         return None
+    shown = "".join(_SHAPE.findall(message)[:1]).replace(",", " ").split()
+
+    def likeness(array: tuple[str, int]) -> tuple[bool, bool]:
+        width = build.made_up.sizes.get(f"{array[0]}[{array[1] - 1}]")
+        return str(width) in shown, len(shown) == array[1]
+
+    key, rank = max(reversed(build.made_up.arrays), key=likeness)
     wanted = rank + int(match["wanted"]) - int(match.groupdict().get("found", rank))
     is_new = wanted >= 0 and wanted not in (rank, build.choices.ranks.get(key))
     return replace(build.choices, ranks={**build.choices.ranks, key: wanted}) if is_new else None

@@ -12,7 +12,7 @@ from codemods.core import build
 from codemods.core.code import Code, File
 from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
-from codemods.core.names import loop_index, repeat_number, repeat_suffix
+from codemods.core.names import count_one_further, loop_index, repeat_number, repeat_suffix
 from codemods.core.nodes import last_name
 from codemods.slicing import HoistTarget
 from rewrite.source.file import SourceFile
@@ -329,6 +329,22 @@ CASES = {
         -                        start)
         -         return MultiRNNCell([cell] * depth)
         +         return MultiRNNCell([make_cell() for _ in range(depth)])"""),
+    "a statement is indented into the scope above it": case(lambda p, e: scope.move_into_scope_above(e, p.every(cst.If)[0]), """
+          with tf.variable_scope(name):
+              w = weights()
+        - if normed:
+        -     w = norm(w)
+        +     if normed:
+        +         w = norm(w)
+          use(w)"""),
+    "an index that is added to counts one further": case(lambda p, e: count_one_further(e, p.every(cst.For)[0], p.call("unit").args[0].value), """
+          for j in range(3):
+        -     unit("unit%d" % (j + 1), j)
+        +     unit("unit%d" % (j + 2), j)"""),
+    "so does a bare index": case(lambda p, e: count_one_further(e, p.every(cst.For)[0], p.call("unit").args[0].value), """
+          for j in range(3):
+        -     unit("unit%d" % j, j)
+        +     unit("unit%d" % (j + 1), j)"""),
     "a long construction becomes a method": case(lambda p, e: kept.construct_in_user(e, p.call("GRUCell"), p.call("both"), True), """
           class Net:
               def __init__(self):

@@ -111,6 +111,17 @@ def test_an_array_gets_the_rank_and_size_that_its_use_asks_for(clone):
     assert (result.reason, result.after.variables) == ("built with `train.py`", 10)
 
 
+def test_the_number_of_a_special_word_is_an_index(clone):
+    result = verdict(
+        clone("""
+            start = pickle.load(open("vocab.pkl", "rb"))["<START>"]
+            tf.nn.embedding_lookup(tf.ones([5, 4]), tf.fill([2], start))
+            model(5)
+        """)
+    )
+    assert result.reason == "built with `train.py`"
+
+
 def test_a_made_up_size_enters_no_name_map_and_no_count(clone):
     report = clone("model(len(open('vocab.txt').readlines()) + 2)")
     shapes = {entry.name.rpartition("/")[2]: entry.shape for entry in report.name_maps[0].variables}

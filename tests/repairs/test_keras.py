@@ -198,3 +198,43 @@ def test_a_weight_that_is_made_once_is_named_after_its_variable(tmp_path):
             cross(tf.ones((2, 3)))
     """)  # fmt: skip
     assert "self.kernel = " in text and "self.add_weight_" not in text
+
+
+def test_a_projection_that_only_some_shapes_need_is_verified_on_a_made_up_dataset(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import numpy as np, tensorflow as tf, keras
+
+        class Block(keras.layers.Layer):
+            def __init__(self):
+                super().__init__()
+                self.conv = keras.layers.Conv1D(4, 1)
+
+            def call(self, x):
+                y = self.conv(x)
+                if x.shape[-1] != 4:
+                    x = keras.layers.Conv1D(4, 1)(x)
+                return x + y
+
+        block, rows = Block(), (np.load("x.npy"), np.load("y.npy"))
+        for x, y in tf.data.Dataset.from_tensor_slices(rows).batch(128, drop_remainder=True):
+            block(x)
+    """)  # fmt: skip
+    assert "x = self.conv1d(x)" in text
+
+
+def test_a_test_of_shapes_hides_no_layer_from_the_analysis():
+    assert_marked("""
+        import tensorflow as tf, keras
+        class Block(keras.layers.Layer):
+            def call(self, x):
+                if x.shape[-1] != 4:
+                    x = keras.layers.Dense(4)(x)  # RF111 share
+                return x
+        class Solver(keras.Model):
+            def __init__(self, steps):
+                super().__init__()
+                self.steps = [keras.layers.Dense(4)] * steps  # RF103 choice
+        block, solver = Block(), Solver(3)
+        for x in batches():
+            block(x)
+    """)  # fmt: skip

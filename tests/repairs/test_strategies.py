@@ -559,3 +559,46 @@ def test_a_call_that_relied_on_a_leak_passes_reuse_where_the_function_takes_it(t
         estimate = critic(tf.ones([2]) / 2)
     """)  # fmt: skip
     assert "\nestimate = critic(tf.ones([2]) / 2, reuse=True)" in text
+
+
+def test_a_loop_counts_on_from_the_unit_before_it(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+        net = mx.sym.FullyConnected(mx.sym.Variable("x"), num_hidden=4, name="unit%d" % 1)
+        for j in range(3):
+            net = mx.sym.FullyConnected(net, num_hidden=4, name="unit%d" % (j + 1))
+    """)  # fmt: skip
+    assert '"unit%d" % (j + 2)' in text
+
+
+def test_a_variable_just_after_its_layers_scope_goes_into_it(tmp_path):
+    assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def gain(width):
+            return tf.get_variable("gain", [width])
+        def dense(x, width, scope):
+            with tf.variable_scope(scope):
+                w = tf.get_variable("w", [x.shape[1], width])
+            w = w * gain(width)
+            return tf.matmul(x, w)
+        y = dense(dense(tf.ones([1, 2]), 3, "low"), 4, "high")
+    """)  # fmt: skip
+    names = {name for name, _ in observe(TF1, tmp_path, "main.py")["parameters"]}
+    assert names == {"low/w", "low/gain", "high/w", "high/gain"}
+
+
+def test_summaries_that_gather_the_first_fold_do_not_bind_the_second_to_its_graph(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def fold():
+            with tf.Session() as sess:
+                x = tf.placeholder(tf.float32, [2])
+                loss = tf.reduce_sum(x * tf.get_variable("w", [2]))
+                tf.summary.scalar("loss", loss)
+                step, merged = tf.train.AdamOptimizer().minimize(loss), tf.summary.merge_all()
+                sess.run(tf.global_variables_initializer())
+                sess.run(step, {x: [1, 2]})
+        for k in range(3):
+            fold()
+    """)  # fmt: skip
+    assert "tf.reset_default_graph()\n    with tf.Session()" in text

@@ -75,6 +75,8 @@ class _Call(object):
             return tuple(made.shape())
         if role in ("text", "texts"):
             return made.text() if role == "text" or is_size is None else [made.text()]
+        if role == "token":
+            return 1
         if role == "flag":
             return made.owner.sizes.truth()
         if role in ("none", "dtype"):

@@ -29,6 +29,7 @@ _NATIVE_IDS = frozenset(map(id, _NATIVE + (repr, id, callable, abs, round, forma
 _CONTAINERS = (list, dict, set, str, type(b""), type(b"".decode()))
 _ROUTINES = (types.FunctionType, types.MethodType)
 _NO_CODE = compile("", "", "exec")
+_COPIES_OF_A_DATASET = 128  # a few made-up rows would not fill one batch
 _RUNS_A_MODEL = ("fit", "evaluate", "predict", "train_on_batch", "fit_generator")
 
 
@@ -97,7 +98,9 @@ class Calls(object):
                 owner.recorder.pace.is_fed_stand_ins = True
             if "applications" in str(getattr(function, "__module__", "")):
                 self._without_download(function, args, kwargs, frame)
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
+            is_dataset = is_made_up and name == "from_tensor_slices"
+            return result.repeat(_COPIES_OF_A_DATASET) if is_dataset else result
         except Exception as error:
             if is_made_up:
                 failures.mark(error, failures.MADE_UP)

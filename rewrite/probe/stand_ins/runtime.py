@@ -100,7 +100,7 @@ class StandIns(object):
             "passed": sorted(self.passed.values(), key=lambda passed: passed["order"]),
             "ordinals": self.sizes.ordinals,
             "sizes": self.sizes.given,
-            "last_array": self.sizes.last_array,
+            "arrays": self.sizes.arrays,
             "alternatives": self.sizes.alternatives,
             "has_missed": self.has_missed,
             "is_unrepeatable": self.is_unrepeatable(),
@@ -153,7 +153,7 @@ class StandIns(object):
         if self.choices["broad"] and self.outermost_aside(frame.f_back):
             return False
         path = getattr(error, "filename", None) or "".join(
-            re.findall(r"(\S+?)[;:]? (?:not found|No such)", message)[:1]
+            re.findall(r"(\S*[./]\S+?)[\"';:]* (?:not found|No such)", message)[:1]
         )
         what = self._shown(str(path)) if is_absent and path and "made_up" not in str(path) else ""
         what = "download (--allow-network)" if "may not use the network" in message else what

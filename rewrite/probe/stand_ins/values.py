@@ -37,7 +37,8 @@ class Sizes(object):
         self.choices, self.note_use = choices, note_use
         self.ordinals = dict(choices["ordinals"])
         self.given = {}  # type: dict[str, int]
-        self.last_array, self.alternatives = ("", 0), 0
+        self.arrays = []  # type: list[tuple[str, int]]
+        self.alternatives = 0
 
     def size(self, key):
         # type: (str) -> int
@@ -161,7 +162,8 @@ class Made(object):
 
     def shape(self):
         # type: () -> list[int]
-        self.owner.sizes.last_array = (self.shaped_as.key, self.rank())
+        sizes, key = self.owner.sizes, self.shaped_as.key
+        sizes.arrays = [array for array in sizes.arrays if array[0] != key] + [(key, self.rank())]
         return [self.dimension(axis) for axis in range(self.rank())]
 
 

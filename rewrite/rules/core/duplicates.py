@@ -12,7 +12,7 @@ from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
-from rewrite.model.kinds import NodeKind
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import MXNET, TENSORFLOW, Origin, VariableAccess, readable, within
 from rewrite.rules.core.checker import Checker
 from rewrite.source.workspace import Workspace
@@ -55,12 +55,14 @@ class DuplicateChecker(Checker[Duplicate]):
                 for r in violation.trace.accesses
                 if r.time >= refusal and any(s.site == loop for s in r.path)
             ]
+        loops = {c.step.site for c in under if c.step.kind == StepKind.LOOP} - set(keepers)
+        passes = [r for r in violation.trace.accesses if loops & {s.site for s in r.path}]
         return Expectation(
             violation,
             {access: earlier for access, earlier in placed.items() if earlier},
             tuple(access for access, earlier in placed.items() if not earlier),
             may_rename=_unless_loaded(shifting, moved, _doubled_downstream(violation)),
-            may_rename_first=_unless_loaded(placed, *under.values()),
+            may_rename_first=_unless_loaded(placed, passes, *under.values()),
             left_over=_still_colliding(violation, decision),
         )
 
