@@ -102,22 +102,22 @@ def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
         editor.replace(slot.given, new.value)
 
 
+def without_keyword(call: cst.Call, keyword: str) -> cst.Call:
+    if not (gone := keywords(call).get(keyword)):
+        return call
+    items = list(call.args)
+    index = items.index(gone)
+    if not index:
+        return call.with_changes(args=items[1:])
+    ending = {"comma": gone.comma, "whitespace_after_arg": gone.whitespace_after_arg}
+    items[index - 1 : index + 1] = [items[index - 1].with_changes(**ending)]
+    return call.with_changes(args=items)
+
+
 def remove_keyword(editor: Editor, slot: Argument) -> None:
     """An argument given by position becomes None instead."""
-
-    def shortened(call: cst.Call) -> cst.Call:
-        if not (gone := keywords(call).get(slot.keyword)):
-            return call
-        items = list(call.args)
-        index = items.index(gone)
-        if not index:
-            return call.with_changes(args=items[1:])
-        ending = {"comma": gone.comma, "whitespace_after_arg": gone.whitespace_after_arg}
-        items[index - 1 : index + 1] = [items[index - 1].with_changes(**ending)]
-        return call.with_changes(args=items)
-
     if slot.keyword in keywords(slot.call):
-        editor.update(slot.call, shortened)
+        editor.update(slot.call, lambda call: without_keyword(call, slot.keyword))
     else:
         set_argument(editor, slot, "None")
 

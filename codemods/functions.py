@@ -11,16 +11,27 @@ from codemods.core import build
 from codemods.core.editor import Editor
 from codemods.core.imports import tensorflow_name
 from codemods.core.names import fresh
-from codemods.core.nodes import Declined, Statement, keywords, last_name, parameters, walk
+from codemods.core.nodes import (
+    Declined,
+    Expression,
+    Statement,
+    keywords,
+    last_name,
+    parameters,
+    read_names,
+    stored_names,
+    walk,
+)
 
 
 def trace_each(
     editor: Editor,
-    calls: Mapping[cst.Call, Statement],
+    calls: Mapping[cst.Call, Statement | None],
     function: cst.FunctionDef | None,
 ) -> None:
     """Give each call a function of its own, made just before its statement in `calls`.
 
+    With no statement, the object whose method makes the call keeps the function.
     The decorator goes where these are the only calls; other callers keep the traced function.
     """
     code, first = editor.code, next(iter(calls))
@@ -42,9 +53,26 @@ def trace_each(
     tracer = tracer or tensorflow_name(editor, first).removesuffix(".compat.v1") + ".function"
     for call, statement in calls.items():
         plain = call.func if undecorates else cst.Attribute(call.func, cst.Name("python_function"))
-        name = fresh(editor, code.scope(call), f"traced_{last_name(call)}", str(code.start(call)))
-        editor.insert_before(statement, [build.assign(name, build.call(tracer, plain, **options))])
-        editor.replace(call.func, cst.Name(name))
+        traced, hint = build.call(tracer, plain, **options), f"traced_{last_name(call)}"
+        if statement:
+            name = fresh(editor, code.scope(call), hint, str(code.start(call)))
+            editor.insert_before(statement, [build.assign(name, traced)])
+        else:
+            name = _keep_on_the_object(editor, call, hint, traced)
+        editor.replace(call.func, build.name(name))
+
+
+def _keep_on_the_object(editor: Editor, call: cst.Call, hint: str, traced: Expression) -> str:
+    method = editor.code.function(call)
+    owner = editor.code.owner(method)
+    if not method or not owner:
+        raise Declined("the function would be traced anew on every call")
+    receiver = next(iter(parameters(method)))
+    if read_names(call.func) & {*parameters(method), *stored_names(method)} - {receiver}:
+        raise Declined("the function is not known when the object is constructed")
+    name = f"{receiver}.{fresh(editor, owner, hint, str(editor.code.start(call)))}"
+    append_to(editor, owner, method, "__init__", build.assign(name, traced))
+    return name
 
 
 def make_template(editor: Editor, function: cst.FunctionDef) -> None:

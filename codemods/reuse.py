@@ -7,16 +7,17 @@ from itertools import dropwhile
 
 import libcst as cst
 
-from codemods.calls import Argument, set_argument
+from codemods.calls import Argument, set_argument, without_keyword
 from codemods.core import build
 from codemods.core.build import Part
 from codemods.core.code import Code
-from codemods.core.editor import Editor
+from codemods.core.editor import Editor, bare
 from codemods.core.imports import tensorflow_name
 from codemods.core.names import is_later_pass
 from codemods.core.nodes import (
     Declined,
     Expression,
+    Node,
     Statement,
     body_of,
     dotted,
@@ -24,6 +25,8 @@ from codemods.core.nodes import (
     last_name,
     parameters,
     read_names,
+    replaced,
+    stored_names,
     term,
     unpacked,
     value_of,
@@ -154,3 +157,22 @@ def use_store(editor: Editor, call: cst.Call, name: Expression) -> None:
         if keyword not in ("initial_value", "name"):
             named[keyword] = item.value
     editor.replace(call, build.call(f"{tensorflow_name(editor, call)}.get_variable", name, **named))
+
+
+def flag_to_scope(editor: Editor, layers: Sequence[cst.Call]) -> None:
+    """A layer that is given `reuse` asks for its bare default name; under a scope's, it counts."""
+    code, flag = editor.code, Argument(layers[0], "reuse").given
+    if not flag or not dotted(flag) or len(set(map(code.scope, layers))) > 1:
+        raise Declined("the layers do not take one `reuse` in one function")
+    run = code.run_between(layers)
+    slots = [Argument(call, "reuse") for statement in run for call in walk(statement, cst.Call)]
+    flagged = [slot for slot in slots if slot.given]
+    is_set_inside = dotted(flag) in {name for s in run for name in stored_names(s)}
+    if is_set_inside or any(dotted(slot.given) != dotted(flag) for slot in flagged):
+        raise Declined("the layers do not take one `reuse` in one function")
+    swaps: dict[Node, Node] = {}
+    for slot in (slot for slot in flagged if slot.call in layers):
+        swaps[slot.call] = without_keyword(slot.call, "reuse")
+    block = _reentry(editor, run[0], flag)
+    body = [bare(replaced(run[0], swaps)), *(replaced(s, swaps) for s in run[1:])]
+    editor.rewrite(run, [block.with_changes(body=cst.IndentedBlock(body))])

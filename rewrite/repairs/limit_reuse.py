@@ -14,7 +14,7 @@ from codemods.core.names import is_later_pass
 from codemods.core.nodes import Declined, body_of, last_name
 from rewrite.frameworks import tensorflow
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import CallPath, Outcome, Site, common_prefix, within
+from rewrite.model.trace import CallPath, Origin, Outcome, Site, common_prefix, within
 from rewrite.model.violations import Refusal
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.repairs.reusing import FLAG, automatic, cover
@@ -204,6 +204,20 @@ def move_out_of_block(context: Context, editor: Editor) -> None:
         raise Declined("the new variables are not made at the end of the block")
     run = body[body.index(first) :]
     editor.rewrite(run, run, level=block)
+
+
+def is_inside_the_shared_layers(context: Context) -> bool:
+    """As a batch norm's moving averages are, in each tower. There the reuse is no leak."""
+    served = [r for r in context.trace.accesses if r.outcome is Outcome.REUSED]
+    return all(
+        access.origin is Origin.SLOT
+        and (layer := _function_of(access.path))
+        and any(r.time < access.time and within(r.path, layer) for r in served)
+        and not any(
+            within(context.trace.nodes[n].path, layer) for n in context.flow.of_kind(NodeKind.REUSE)
+        )
+        for access in context.violation.refused
+    )
 
 
 def allow_creation(context: Context, editor: Editor) -> None:

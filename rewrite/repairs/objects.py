@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 
+import libcst as cst
+
 from codemods.calls import Argument, remove_keyword, set_argument
 from codemods.cells.local import unused_twins
 from codemods.core import build
 from codemods.core.editor import Editor
 from codemods.core.nodes import Declined, dotted, last_name, positional, targets_of, text_of
 from rewrite.model.duplicate import Duplicate
+from rewrite.model.flow import Instance
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Step
 from rewrite.repairs import naming
@@ -52,22 +55,26 @@ def drop_the_fixed_name(context: Context, editor: Editor) -> None:
 def name_the_weights(context: Context, editor: Editor) -> None:
     for copies in context.violation.divergences:
         for number, copy in enumerate(copies, 1):
-            if len(copy.accesses[0].path) - len(copy.prefix) > context.violation.in_loop:
-                raise Declined("the weights are made in a helper")
-            call = context.call(copy.accesses[0].path[-1])
-            leading = [text_of(given) is not None for given in positional(call)[:2]]
-            slot = Argument(call, "name", leading.index(True) if any(leading) else None)
-            kept = targets_of(context.code.statements(call)[0])
-            own = last_name(kept[0]).strip("_") if kept else ""
-            if context.violation.in_loop:
-                label = naming.label_for(context, editor, copy, number, plain=False)
-                set_argument(
-                    editor, slot, naming.renamed(context, slot, own or "weight", label, False)
-                )
-            elif slot.given is None or number > 1:
-                is_free = own and not any(r.name.endswith(f"/{own}") for r in copy.accesses)
-                name = own if is_free else f"{text_of(slot.given) or 'weight'}_{number}"
-                set_argument(editor, slot, build.quoted(context.code.file(call), name))
+            for access in copy.accesses:
+                if len(access.path) - len(copy.prefix) > context.violation.in_loop:
+                    raise Declined("the weights are made in a helper")
+                _name_the_weight(context, editor, copy, context.call(access.path[-1]), number)
+
+
+def _name_the_weight(
+    context: Context, editor: Editor, copy: Instance, call: cst.Call, number: int
+) -> None:
+    leading = [text_of(given) is not None for given in positional(call)[:2]]
+    slot = Argument(call, "name", leading.index(True) if any(leading) else None)
+    kept = targets_of(context.code.statements(call)[0])
+    own = last_name(kept[0]).strip("_") if kept else ""
+    if context.violation.in_loop:
+        label = naming.label_for(context, editor, copy, number, plain=False)
+        set_argument(editor, slot, naming.renamed(context, slot, own or "weight", label, False))
+    elif slot.given is None or number > 1:
+        is_free = own and not any(r.name.endswith(f"/{own}") for r in copy.accesses)
+        name = own if is_free else f"{text_of(slot.given) or 'weight'}_{number}"
+        set_argument(editor, slot, build.quoted(context.code.file(call), name))
 
 
 NAME_THE_WEIGHTS = [Strategy("Give each weight a name of its own", name_the_weights, True)]

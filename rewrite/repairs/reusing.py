@@ -327,6 +327,16 @@ def restart_counting(context: Context, editor: Editor) -> None:
     reuse.reenter_scope(editor, context.run_between(steps))
 
 
+def reuse_by_scope(context: Context, editor: Editor) -> None:
+    """For unnamed layers that one line makes several of, and that no one name can pin."""
+    first = context.violation.divergences[0][0]
+    unnamed = (r for r in context.flow.accesses_under(first) if r.api in tensorflow.LAYERS)
+    calls = dict.fromkeys(context.call(r.path[-1]) for r in unnamed if r.numbered)
+    if not (flagged := [call for call in calls if Argument(call, FLAG).given]):
+        raise Declined("no layer is given `reuse`")
+    reuse.flag_to_scope(editor, flagged)
+
+
 def use_the_first_scope(context: Context, editor: Editor) -> None:
     """The second use asks under a scope of its own: in place of the first's, or besides."""
     for later, earlier in context.expectation.share.items():
@@ -362,6 +372,7 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     if all(later.reuse is not Reuse.OFF for later in context.expectation.share):
         ways = [("Share these weights: make them obey `reuse`", lambda context, editor: None)]
         ways.append(("Share these weights: count default names anew", restart_counting))
+        ways.append(("Share these weights: give `reuse` to their scope", reuse_by_scope))
         ways.append(("Share these weights: ask in the first scope", use_the_first_scope))
     found = [Strategy(title, _together(way, use_store, pin_names)) for title, way in ways[:-1]]
     found += [Strategy(title, _together(way, use_store)) for title, way in ways[:-1]]

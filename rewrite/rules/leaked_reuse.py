@@ -23,4 +23,6 @@ class LeakedReuse(RefusalChecker):
         self, context: repairs.RepairContext[Refusal]
     ) -> Sequence[repairs.Strategy[Refusal]]:
         limits = repairs.limit_reuse
+        if limits.is_inside_the_shared_layers(context):
+            return [*limits.LAST_RESORTS, *limits.STRATEGIES]
         return [*limits.STRATEGIES, *repairs.first_use.STRATEGIES, *limits.LAST_RESORTS]

@@ -26,6 +26,7 @@ _RANKS = (
 _EQUAL_SIZES = re.compile(
     r"(?:must be equal, but are|Dimensions) (\d+) and (\d+)|value (\d+), but .*?(\d+)\)"
 )
+_BY_ROW = re.compile(r"except for the last dimension|same first dimension")
 _SHAPE = re.compile(r"[(\[]((?:(?:\d+|\?|None), ?)*(?:\d+|\?|None)),?[)\]]")
 
 
@@ -54,7 +55,10 @@ def settled(build_with: Callable[[Choices], Build], choices: Choices) -> Build:
         ):
             break
         builds.append(build_with(replace(revision, patience=0) if is_last else revision))
-    best = max(builds, key=lambda build: (not build.made_up.is_unrepeatable, progress(build)))
+    best = max(
+        builds,
+        key=lambda build: (not build.made_up.is_unrepeatable, progress(build), not build.failure),
+    )
     for build in builds:
         if build is not best:
             build.close()
@@ -72,8 +76,10 @@ def _skipping_the_slow(build: Build) -> Choices:
 
 
 def progress(build: Build) -> tuple[bool, int, int, int]:
-    mismatches = sum(access.outcome is Outcome.MISMATCHED for access in build.trace.accesses)
-    return not build.failure, len(build.trace.accesses), -mismatches, len(build.trace.nodes)
+    """A build that ends well by passing over the whole model has got nowhere."""
+    accesses = build.trace.accesses
+    mismatches = sum(access.outcome is Outcome.MISMATCHED for access in accesses)
+    return bool(accesses) and not build.failure, len(accesses), -mismatches, len(build.trace.nodes)
 
 
 def revised(build: Build) -> Choices | None:
@@ -139,7 +145,8 @@ def _unequal_sizes(message: str) -> Iterator[tuple[int, int]]:
         first, second = map(int, filter(None, match.groups()))
         yield first, second
     shapes = [re.split(r", ?", shape) for shape in _SHAPE.findall(message)][:2]
-    for one, other in zip(*map(reversed, shapes), strict=False) if len(shapes) == 2 else ():
+    aligned = shapes if _BY_ROW.search(message) else [shape[::-1] for shape in shapes]
+    for one, other in zip(*aligned, strict=False) if len(shapes) == 2 else ():
         if one != other and one.isdigit() and other.isdigit():
             yield int(one), int(other)
 

@@ -345,6 +345,15 @@ CASES = {
           for j in range(3):
         -     unit("unit%d" % j, j)
         +     unit("unit%d" % (j + 1), j)"""),
+    "the layers' reuse goes to a scope around them": case(lambda p, e: reuse.flag_to_scope(e, p.calls("dense")), """
+          def score(h, reuse):
+        -     for width in widths:
+        -         h = tf.layers.dense(h, width, reuse=reuse)
+        -     return tf.layers.dense(h, 1, reuse=reuse, use_bias=False)
+        +     with tf.variable_scope(tf.get_variable_scope(), reuse=reuse):
+        +         for width in widths:
+        +             h = tf.layers.dense(h, width)
+        +         return tf.layers.dense(h, 1, use_bias=False)"""),
     "a long construction becomes a method": case(lambda p, e: kept.construct_in_user(e, p.call("GRUCell"), p.call("both"), True), """
           class Net:
               def __init__(self):

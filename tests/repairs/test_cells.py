@@ -29,6 +29,7 @@ def cells_in(folder):
 
 ONE_PAIR = ["bidirectional_rnn/bw", "bidirectional_rnn/fw"]
 TWO_STACKS = [f"{s}/multi_rnn_cell/cell_{n}" for s in ("dec/decoder", "enc") for n in (0, 1)]
+TWO_PLAIN_STACKS = [f"{s}/multi_rnn_cell/cell_{n}" for s in "ab" for n in (0, 1)]
 UNTIED = {
     "calls in one scope share each direction": (ONE_PAIR, """
         cell = rnn.GRUCell(4)
@@ -55,6 +56,11 @@ UNTIED = {
         cell = rnn.GRUCell(4)
         a = both(cell, cell, q, dtype=tf.float32, scope="q")
         b = both(cell, cell, p, dtype=tf.float32, scope="p")"""),
+    "a stack that the build does not get to is untied too": (TWO_PLAIN_STACKS, """
+        def stack():
+            return rnn.MultiRNNCell([rnn.GRUCell(4)] * 2)
+        a = run(stack(), wide, dtype=tf.float32, scope="a")
+        b = run(stack(), wide, dtype=tf.float32, scope="b")"""),
     "each width gets a cell": (["chars", "tags", "words"], """
         cell = rnn.GRUCell(4)
         a = run(cell, q, dtype=tf.float32, scope="words")

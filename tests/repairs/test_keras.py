@@ -222,8 +222,8 @@ def test_a_projection_that_only_some_shapes_need_is_verified_on_a_made_up_datase
     assert "x = self.conv1d(x)" in text
 
 
-def test_a_test_of_shapes_hides_no_layer_from_the_analysis():
-    assert_marked("""
+def test_a_test_of_shapes_hides_no_layer_from_the_analysis(tmp_path):
+    assert_marked(tmp_path, main="""
         import tensorflow as tf, keras
         class Block(keras.layers.Layer):
             def call(self, x):
@@ -238,3 +238,55 @@ def test_a_test_of_shapes_hides_no_layer_from_the_analysis():
         for x in batches():
             block(x)
     """)  # fmt: skip
+
+
+def test_weights_of_one_name_are_found_where_a_callback_would_save_them(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import numpy as np, tf_keras as keras
+
+        class Cross(keras.layers.Layer):
+            def build(self, shape):
+                self.steps = []
+                for i in range(2):
+                    w = self.add_weight(name="kernel", shape=(3,))
+                    b = self.add_weight(name="bias", shape=(3,))
+                    self.steps.append((w, b))
+
+            def call(self, x):
+                for w, b in self.steps:
+                    x = x * w + b
+                return x
+
+        model = keras.Sequential([keras.Input((3,)), Cross()])
+        model.compile("sgd", "mse")
+        saver = keras.callbacks.ModelCheckpoint("runs/best.h5", save_weights_only=True)
+        model.fit(np.load("x.npy"), np.load("y.npy"), callbacks=[saver])
+    """)  # fmt: skip
+    assert '"kernel_%d" % i' in text and '"bias_%d" % i' in text
+
+
+def test_each_agent_keeps_a_function_of_its_own_and_summaries_need_no_tensorboard(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import tensorflow as tf, keras
+
+        @tf.function
+        def update(model, optimizer, x):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_sum(model(x))
+            optimizer.apply(tape.gradient(loss, model.weights), model.weights)
+
+        class Agent:
+            def __init__(self):
+                self.model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+                self.optimizer = keras.optimizers.Adam()
+
+            def learn(self, x):
+                update(self.model, self.optimizer, x)
+
+        for seed in range(2):
+            agent = Agent()
+            for step in range(2):
+                agent.learn(tf.ones((1, 2)))
+                tf.summary.scalar("return", 1.0, step=step)
+    """)  # fmt: skip
+    assert text.index("self.traced_update = tf.function(update)") < text.index("def learn")

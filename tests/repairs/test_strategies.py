@@ -602,3 +602,31 @@ def test_summaries_that_gather_the_first_fold_do_not_bind_the_second_to_its_grap
             fold()
     """)  # fmt: skip
     assert "tf.reset_default_graph()\n    with tf.Session()" in text
+
+
+def test_unnamed_layers_in_a_loop_take_their_reuse_from_a_scope(tmp_path):
+    assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def score(h, reuse=None):
+            for width in (4, 3):
+                h = tf.layers.dense(h, width, reuse=reuse)
+            return tf.layers.dense(h, 1, reuse=reuse)
+        gap = score(tf.ones([1, 5])) - score(tf.zeros([1, 5]), reuse=True)
+    """)  # fmt: skip
+    names = [name for name, _ in observe(TF1, tmp_path, "main.py")["parameters"]]
+    assert sorted(names[::2]) == ["dense/kernel", "dense_1/kernel", "dense_2/kernel"]
+
+
+def test_the_moving_averages_of_each_tower_are_made_beside_its_shared_weights(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def norm(x):
+            gain = tf.get_variable("gain", [2])
+            update = tf.train.ExponentialMovingAverage(0.9).apply([tf.reduce_mean(x)])
+            return gain * x
+        with tf.variable_scope("towers"):
+            for i in range(2):
+                y = norm(tf.ones([2]) * i)
+                tf.get_variable_scope().reuse_variables()
+    """)  # fmt: skip
+    assert "def norm(x):" in text and "AUTO_REUSE):\n        update =" in text

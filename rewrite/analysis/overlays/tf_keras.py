@@ -197,11 +197,8 @@ class Layer(_Owner):
         )
 
     def _save(self, method: str, m: Interpreter, args: Args) -> Unknown:
-        path = args.get("filepath", 0)
         self.take_as_built(m)
-        if type(path) is str and path.endswith((".h5", ".hdf5")) and ".weights.h5" not in path:
-            m.event(NodeKind.SAVE, label=method)
-        return Unknown()
+        return _saving(m, method, args)
 
     def _run(self, m: Interpreter, args: Args, trains: bool) -> Unknown:
         def step(given: Args) -> None:
@@ -351,6 +348,9 @@ def construct(m: Interpreter, dotted: str, args: Args) -> Value | None:
         return m.tensor(NodeKind.INPUT) if name in _INPUTS else None
     if "optimizers" in modules and "schedules" not in modules:
         return _Optimizer(m, api, args, not {"legacy", "python"} & set(modules))
+    if name == "ModelCheckpoint":
+        is_partial = args.get("save_weights_only") is True
+        return _saving(m, table.SAVE_WEIGHTS if is_partial else "save", args)
     if "metrics" in modules:
         return _Metric(m, api, args)
     if "layers" not in modules and name not in _MODELS:
@@ -364,3 +364,11 @@ def base_for(m: Interpreter, dotted: str, instance: Instance) -> Layer | None:
     api = table.row_name(dotted)
     is_keras = api.startswith("keras.") and (".layers." in dotted or api[6:] in (*_MODELS, "Layer"))
     return Layer(m, api, instance) if is_keras or dotted == "tensorflow.Module" else None
+
+
+def _saving(m: Interpreter, method: str, args: Args) -> Unknown:
+    """Only HDF5 holds weights by their names."""
+    path = args.get("filepath", 0)
+    if type(path) is str and path.endswith((".h5", ".hdf5")) and ".weights.h5" not in path:
+        m.event(NodeKind.SAVE, label=method)
+    return Unknown()

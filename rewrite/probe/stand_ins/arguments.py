@@ -66,6 +66,12 @@ class _Call(object):
         made.owner.require_outside_graph(made)
         if made.is_from_tensors:
             raise NeedsTheRealThing("the model goes through {}, which is absent".format(made.label))
+        if (
+            is_size is False
+            and _declared_input(self.function) is not None
+            and parameter == "inputs"
+        ):
+            return self._array(made, "float32")
         role = made.owner.role(parameter) or made.owner.role(made.label)
         if is_size or role == "size" or (role == "shape" and is_size is None):
             return made.size()

@@ -3,6 +3,7 @@
 from __future__ import absolute_import
 
 import inspect
+import os
 import re
 import sys
 import types
@@ -173,6 +174,9 @@ class Calls(object):
             except Exception as error:
                 failures.mark(error, failures.FATAL)
                 raise
+        callbacks = kwargs.get("callbacks", ())
+        for callback in callbacks if type(callbacks) in (list, tuple) else ():
+            _save_as(callback, model)
         self.owner.touch()
         return result
 
@@ -181,6 +185,18 @@ class Calls(object):
         node, outline = node or self._node(frame), self.owner.work.outline(frame)
         targets = getattr(outline.parents[node], "targets", [None])
         return self.owner.new(outline.key(node), dotted(targets[0])[-1])
+
+
+def _save_as(callback, model):
+    # type: (Any, Any) -> None
+    """A ModelCheckpoint would have saved the model, and HDF5 refuses some names."""
+    is_saver = type(callback) is not StandIn and hasattr(callback, "save_weights_only")
+    if is_saver and str(callback.filepath).endswith((".h5", ".hdf5")):
+        save = model.save_weights if callback.save_weights_only else model.save
+        try:
+            save(os.path.basename(callback.filepath))
+        except (NotImplementedError, ValueError, TypeError, ImportError):
+            pass  # a model that cannot be saved for another reason is built all the same
 
 
 def _sizes(value):

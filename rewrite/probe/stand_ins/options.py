@@ -135,6 +135,8 @@ class Options(object):
             name not in flags or (flags[name].value is None and self.owner.choices["broad"])
         ):
             return self.owner.for_option("--" + name, name)
+        if is_asked and not flags.is_parsed() and self.owner.is_a_driver:
+            flags.mark_as_parsed()  # as the script's `app.run` would have, with the defaults
         value = original(flags, name)
         self.owner.has_missed = self.owner.has_missed or (is_asked and value in (None, ""))
         return value

@@ -50,6 +50,7 @@ class StandIns(object):
         self.is_python2 = job["python2"] and sys.version_info[0] > 2
         self.has_missed = self.is_python2
         self.are_about = False  # whether any value in the program can be a stand-in
+        self.is_a_driver = False  # the program is one that we wrote around a function
         self._broken_off = sys.maxsize
         self.passed = {}  # type: dict[str, PassedOver]
         self.adapted = {}  # type: dict[str, str]
@@ -266,6 +267,7 @@ class StandIns(object):
 
     def _for_driver(self, name, rank=None):
         # type: (str, int | None) -> StandIn
+        self.is_a_driver = True
         self.note(name, None, None, "", "argument")
         made = Made(self, name, name)
         made.usual_rank = made.usual_rank if rank is None else rank

@@ -75,8 +75,10 @@ def misdirected(flow: Flow) -> list[list[VariableAccess]]:
         if access.outcome is Outcome.CREATED and access.numbered:
             alike.append(access)
         elif alike and access.outcome in (Outcome.REUSED, Outcome.MISMATCHED):
-            if all(other.name != access.name for other in alike):
-                twin = max(alike, key=lambda other: common_suffix(other.path, access.path))
+            twin = max(
+                alike, key=lambda r: (common_suffix(r.path, access.path), r.name == access.name)
+            )
+            if twin.name != access.name:
                 found.setdefault(twin, [twin]).append(access)
     return list(found.values())
 

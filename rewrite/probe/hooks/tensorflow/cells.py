@@ -23,6 +23,7 @@ _LAYER_MODULES = (
     "keras.src.layers.layer",
     "tensorflow.python.layers.base",
 )
+_LATEST = 200  # uses, among which are all those of the stack that is being made
 _CELL_MODULES = ("tensorflow.python.ops.rnn_cell_impl", "tf_keras.src.layers.rnn.legacy_cells")
 
 
@@ -85,7 +86,11 @@ class Cells(Constructions):
         path = recorder.path()
         key = recorder.key(path, "cell")
         site_key = repr([step[:2] for step in recorder.steps[path][-1:]])
-        cell = self.as_planned(cell, site_key if site_key in recorder.plan["clone"] else key)
+        known = {use["cell"] for use in recorder.uses[-_LATEST:] if use["container"] == container}
+        is_repeated = any(id(owner) in known for owner in _owners(cell))
+        general = [site_key] + [site_key + " repeated"] * is_repeated
+        planned = next((k for k in general if k in recorder.plan["clone"]), key)
+        cell = self.as_planned(cell, planned)
         scope, reuses = _scope_of(own_scope)
         sources = self.node_of(inputs)
         for owner in _owners(cell):
