@@ -24,7 +24,7 @@ from rewrite.analysis.overlays.tf_keras import Layer, traced_by_fit
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace, readable
-from rewrite.source.syntax import last_name, parameters_of
+from rewrite.source.syntax import default_of, last_name, parameters_of
 
 # A leak shows only far into the callees, and their layers' names meet only in a `Model`.
 _SHOWS_DEEP_FAULTS = re.compile(r"reuse_variables|\bModel\(")
@@ -107,17 +107,9 @@ class FileAnalysis:
         body = self.project.workspace.file(self.path).tree.body if counts else []
         owners = (n for n in body if isinstance(n, ast.ClassDef) and self.roots[name] in n.body)
         takers = [n for owner in owners for n in owner.body if getattr(n, "name", "") == "__init__"]
-        return sorted(
-            {
-                parameter.arg
-                for taker in (self.roots[name], *takers)
-                if counts and isinstance(taker, ast.FunctionDef)
-                for parameter, default in zip(
-                    taker.args.args[::-1], taker.args.defaults[::-1], strict=False
-                )
-                if parameter.arg in counts and ast.unparse(default) == "1"
-            }
-        )
+        functions = (f for f in (self.roots[name], *takers) if isinstance(f, ast.FunctionDef))
+        defaults = ((count, default_of(f, count)) for f in functions for count in counts)
+        return sorted({count for count, given in defaults if given and ast.unparse(given) == "1"})
 
     def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
         outline = self._outline

@@ -135,15 +135,9 @@ class Bystanders:
             return None
         places = {diagnostic.place: diagnostic for diagnostic in repaired}
         twins = [fault for fault in faults if fault.place in places]
-        for twin in twins:
-            diagnostic = places[twin.place]
-            is_told = diagnostic.decision.evidence[0].weight is Weight.DECISIVE
-            if twin.decision.intent not in (None, diagnostic.decision.intent) and not is_told:
-                return f"there the intent is to {twin.decision.intent}"
-            if obstacle := twin.checker.obstacle(twin.violation, twin.decision):
-                return obstacle
-            if _joins_other_cells(diagnostic.violation, twin.violation):
-                return "there its cell is shared on purpose with a use that otherwise has its own"
+        conflicts = (_conflict(places[twin.place], twin) for twin in twins)
+        if conflict := next(filter(None, conflicts), None):
+            return conflict
         intents = {diagnostic.decision.intent for diagnostic in repaired}
         if not (new := self._traced(after, like)) or new.cut_short:
             return None
@@ -157,20 +151,42 @@ class Bystanders:
         if Intent.REBUILD in intents and (stray := self._left_in_the_old_graph(new, after)):
             made = after.file(stray.file).lines[stray.line - 1].strip()
             return f"the tensor of `{made}` would stay in the old graph"
-        if twins:
-            pairs = zip(old.accesses, new.accesses, strict=False)
-            broken = (b for a, b in pairs if b.outcome in REFUSED and a.outcome not in REFUSED)
-            first = next(broken, None) if len(old.accesses) == len(new.accesses) else None
-            is_harm = first and not any(fault.violation.cells for fault in faults)
-            return f"`{readable(first.name)}` would be refused there" if first and is_harm else None
-        if len(_refused(new)) > len(_refused(old)) and not any(f.violation.cells for f in faults):
-            return f"TensorFlow would refuse `{_refused(new)[-1]}` there"
-        if faults:
-            return None  # it is wrong as it stands, and may rightly change
-        if _graphs(old) != _graphs(new):
-            return "its model would be built in another graph"
-        changed = _made(old) - _made(new)
-        return f"`{min(changed)}` would be lost there" if changed else None
+        has_cells = any(fault.violation.cells for fault in faults)
+        if not has_cells and (refusal := _new_refusal(old, new, is_paired=bool(twins))):
+            return refusal
+        return None if faults else _other_model(old, new)  # a faulty one may rightly change
+
+
+def _conflict(repaired: Diagnostic, twin: Diagnostic) -> str | None:
+    """Why the same fault, as another program meets it, must not get the same repair."""
+    is_told = repaired.decision.evidence[0].weight is Weight.DECISIVE
+    if twin.decision.intent not in (None, repaired.decision.intent) and not is_told:
+        return f"there the intent is to {twin.decision.intent}"
+    if obstacle := twin.checker.obstacle(twin.violation, twin.decision):
+        return obstacle
+    if _joins_other_cells(repaired.violation, twin.violation):
+        return "there its cell is shared on purpose with a use that otherwise has its own"
+    return None
+
+
+def _new_refusal(old: Trace, new: Trace, is_paired: bool) -> str | None:
+    """Where the repair takes refusals away, only request by request can a new one be told."""
+    refused = [access for access in new.accesses if access.outcome in REFUSED]
+    if not is_paired:
+        added = refused[sum(access.outcome in REFUSED for access in old.accesses) :][-1:]
+    elif len(old.accesses) == len(new.accesses):
+        pairs = zip(old.accesses, new.accesses, strict=True)
+        added = [b for a, b in pairs if b.outcome in REFUSED and a.outcome not in REFUSED]
+    else:
+        added = []
+    return f"TensorFlow would refuse `{readable(added[0].name)}` there" if added else None
+
+
+def _other_model(old: Trace, new: Trace) -> str | None:
+    if _graphs(old) != _graphs(new):
+        return "its model would be built in another graph"
+    changed = _made(old) - _made(new)
+    return f"`{min(changed)}` would be lost there" if changed else None
 
 
 def _joins_other_cells(own: Violation, twin: Violation) -> bool:
@@ -202,10 +218,6 @@ def _merged(fault: Diagnostic, workspace: Workspace) -> Iterator[str]:
     """The names that go when their variables are shared with those of other names."""
     share = fault.told(Intent.SHARE, "").expectation(workspace).share
     return (later.name for later, earlier in share.items() if later.name != earlier.name)
-
-
-def _refused(trace: Trace) -> list[str]:
-    return [readable(access.name) for access in trace.accesses if access.outcome in REFUSED]
 
 
 def _graphs(trace: Trace) -> list[int]:

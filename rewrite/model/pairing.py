@@ -115,17 +115,17 @@ def groups(violation: Duplicate, decision: Decision) -> list[tuple[Site, ...]]:
     found = list(
         decision.groups or [(site,) for site in dict.fromkeys(c.step.site for c in copies)]
     )
-    fixed = {copy.step.site for copy in copies if _keeps_its_name(violation.flow, copy)}
+    fixed = {copy.step.site for copy in _keeping_their_names(violation.flow, copies)}
     return sorted(found, key=lambda group: not fixed.intersection(group))
 
 
-def _keeps_its_name(flow: Flow, copy: Instance) -> bool:
+def _keeping_their_names(flow: Flow, copies: list[Instance]) -> list[Instance]:
     """A saved symbol does, and one of several outputs: their names are the keys of their losses."""
-    if copy.accesses[0].origin is not Origin.OBJECT:
-        return copy.accesses[0].origin is Origin.LOADED
-    layers = set(flow.of_kind(NodeKind.LAYER))
+    loaded = [copy for copy in copies if copy.accesses[0].origin is Origin.LOADED]
+    objects = [copy for copy in copies if copy.accesses[0].origin is Origin.OBJECT]
+    layers = set(flow.of_kind(NodeKind.LAYER)) if objects else set()
     outputs = layers - flow.above(n for layer in layers for n in flow.nodes[layer].inputs)
-    return len(outputs) > 1 and not outputs.isdisjoint(flow.body(copy))
+    return loaded + [c for c in objects if len(outputs) > 1 and outputs & flow.body(c)]
 
 
 def separation(

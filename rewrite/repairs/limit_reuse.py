@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 
 import libcst as cst
@@ -108,7 +109,6 @@ def fence(context: Context, editor: Editor, at_its_function: bool = False) -> No
             and last_name(called.value) != tensorflow.CURRENT_SCOPE
         ):
             editor.replace(called.value, reuse.current_scope(editor, called))
-    _keep_for_later_cells(context, editor)
 
 
 def flag_the_blocks(context: Context, editor: Editor) -> None:
@@ -130,7 +130,6 @@ def flag_the_blocks(context: Context, editor: Editor) -> None:
         length += context.length(loop)
     if length < _LONG_LOOP:
         raise Declined("no long loop holds the switch")
-    _keep_for_later_cells(context, editor)
 
 
 def _nearest(path: CallPath, candidates: list[CallPath]) -> CallPath:
@@ -164,7 +163,6 @@ def make_explicit(context: Context, editor: Editor) -> None:
             flag = is_later_pass(editor, context.node(loops[-1]))
         if served:
             cover(context, editor, served, refused, depth, flag or "True")
-    _keep_for_later_cells(context, editor)
 
 
 def _block_with_reuse(context: Context, path: CallPath) -> tuple[int, Argument]:
@@ -229,12 +227,20 @@ def allow_creation(context: Context, editor: Editor) -> None:
         reuse.reenter_scope(editor, run, automatic(editor, run[0]))
 
 
+def _ending_a_switch(title: str, confine: Callable[[Context, Editor], None]) -> Strategy[Refusal]:
+    def apply(context: Context, editor: Editor) -> None:
+        confine(context, editor)
+        _keep_for_later_cells(context, editor)
+
+    return Strategy(title, apply)
+
+
 STRATEGIES = [
-    Strategy("Confine the reuse to the scope that needs it", flag_the_blocks),
-    Strategy("Confine the reuse", fence),
-    Strategy("Confine the reuse to the statements that need it", make_explicit),
+    _ending_a_switch("Confine the reuse to the scope that needs it", flag_the_blocks),
+    _ending_a_switch("Confine the reuse", fence),
+    _ending_a_switch("Confine the reuse to the statements that need it", make_explicit),
     Strategy("Confine the reuse: end the block earlier", move_out_of_block),
     Strategy("Confine the reuse to the statements that need it", narrow_argument),
-    Strategy("Confine the reuse to its function", partial(fence, at_its_function=True)),
+    _ending_a_switch("Confine the reuse to its function", partial(fence, at_its_function=True)),
 ]
 LAST_RESORTS = [Strategy("Let the new variables be created, with AUTO_REUSE", allow_creation)]

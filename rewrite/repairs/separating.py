@@ -5,11 +5,10 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 import libcst as cst
 
-from codemods.calls import Argument, set_argument, thread
+from codemods.calls import set_argument, thread
 from codemods.core import build
 from codemods.core.build import Part, added, quoted
 from codemods.core.editor import Editor
@@ -24,38 +23,25 @@ from codemods.core.nodes import (
     Declined,
     dotted,
     is_constant,
-    last_name,
     parameters,
-    read_names,
     reads,
     term,
-    text_of,
     walk,
 )
 from codemods.scope import add_scope, move_into_scope_above, swap_scope_kind
 from rewrite.evidence import words
-from rewrite.evidence.words import words_in
-from rewrite.frameworks import mxnet, tensorflow
+from rewrite.frameworks import tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import TENSORFLOW, CallPath, Origin, Step, VariableAccess, within
-from rewrite.repairs import naming, objects, passes
+from rewrite.model.trace import TENSORFLOW, CallPath, Origin, Step
+from rewrite.repairs import naming, objects, passed_names, passes
+from rewrite.repairs.carriers import carriers, naming_path
 from rewrite.repairs.context import RepairContext, Strategy
-from rewrite.repairs.name_uses import as_data
 from rewrite.repairs.naming import Label
 
 Context = RepairContext[Duplicate]
-
-
-class _Carrier(NamedTuple):
-    """An argument, at `depth` on a path, that becomes part of the variable's name."""
-
-    depth: int
-    slot: Argument
-    default: str
-    is_whole_name: bool = False
 
 
 def _moving(
@@ -72,64 +58,6 @@ def _moving(
             yield from ((copies[site], label) for site in group)
 
 
-def _path(access: VariableAccess) -> CallPath:
-    """A cell or layer that is called directly is named where it is constructed."""
-    is_object = access.api in tensorflow.CELLS or access.api in tensorflow.LAYER_CLASSES
-    return access.owner if is_object and access.owner else access.path
-
-
-def _carriers(context: Context, access: VariableAccess, copy: Instance) -> list[_Carrier]:
-    path, found = _path(access), []
-    for depth in range(min(len(copy.prefix), len(path)) - 1, len(path)):
-        shared = [r.name for r in context.kept if within(r.path, path[: depth + 1])]
-        scopes = () if shared else (tensorflow.VARIABLE_SCOPE, mxnet.PREFIX_SCOPE)
-        for call in context.opened(path[depth], *scopes):
-            keyword = "name_or_scope" if access.framework == TENSORFLOW else "prefix"
-            found.append(_Carrier(depth, Argument(call, keyword, 0), "scope"))
-        if edge := context.edge(path, depth):
-            values = context.trace.arguments.get(path[: depth + 1], {})
-            used = read_names(edge.callee.body)
-            for name in (p for p in edge.parameters if p in used):
-                value = values.get(name, 0)
-                in_name = isinstance(value, str) and value and value in access.name
-                is_name = in_name or (value is None and words_in(name) & words.NAME)
-                is_name = is_name and not any(str(value) in other for other in shared)
-                if is_name and not as_data(context.workspace, path, depth, name):
-                    default = str(value or edge.name.strip("_"))
-                    found.append(_Carrier(depth, edge.slot(name), default, value == access.name))
-            for name in _names_taken_from_keywords(edge.callee):
-                found.append(_Carrier(depth, Argument(edge.call, name), last_name(edge.call)))
-            if (
-                access.origin is Origin.GLUON
-                and edge.callee.params.star_kwarg
-                and edge.name == "__init__"
-            ):
-                found.append(_Carrier(depth, Argument(edge.call, "prefix"), "block_"))
-    table = tensorflow if access.framework == TENSORFLOW else mxnet
-    row = (
-        ("name", None, access.name.split("/")[-2:][0])
-        if path is not access.path
-        else table.name_slot(access.api)
-    )
-    if row and access.origin is not Origin.LOADED:
-        slot = Argument(context.call(path[-1]), row[0], row[1])
-        default = row[2] or (
-            access.name.removesuffix(f"_{access.role}").rstrip("0123456789")
-            if access.role
-            else "layer_"
-        )
-        found.append(_Carrier(len(path) - 1, slot, default, access.origin is Origin.EXPLICIT))
-    return found
-
-
-def _names_taken_from_keywords(function: cst.FunctionDef) -> Iterator[str]:
-    """As in a decorator's `kwargs.pop("scope", ...)`."""
-    for call in walk(function, cst.Call) if function.params.star_kwarg else ():
-        if last_name(call) in ("pop", "get") and call.args:
-            if (key := text_of(call.args[0].value)) and key in words.NAME:
-                yield key
-
-
 def rename_in_place(
     context: Context, editor: Editor, choice: int, plain: bool = False, keeps_first: bool = False
 ) -> None:
@@ -141,13 +69,13 @@ def rename_in_place(
             for c in everyone
             if c.step.site != copy.step.site
             for r in c.accesses
-            for s in _path(r)
+            for s in naming_path(r)
         }
         for access in copy.accesses:
-            path = _path(access)
+            path = naming_path(access)
             own = [
                 carrier
-                for carrier in _carriers(context, access, copy)
+                for carrier in carriers(context, access, copy)
                 if path[carrier.depth].site not in others
                 and not (label.is_index and context.edges(path, len(copy.prefix), carrier.depth))
             ]
@@ -175,7 +103,7 @@ def count_on(context: Context, editor: Editor) -> None:
         raise Declined("the name is not taken by a loop's first pass")
     for access in copy.accesses:
         near = (
-            c.slot.given for c in _carriers(context, access, copy) if c.depth == len(copy.prefix)
+            c.slot.given for c in carriers(context, access, copy) if c.depth == len(copy.prefix)
         )
         if not (name := next(near, None)):
             raise Declined("no name is written in the loop")
@@ -210,7 +138,7 @@ def number_the_repeats(context: Context, editor: Editor) -> None:
         return
     suffix = repeat_suffix(editor, context.node(copy.step), run)
     for access in copy.accesses:
-        near = [c for c in _carriers(context, access, copy) if c.depth == depth]
+        near = [c for c in carriers(context, access, copy) if c.depth == depth]
         if not near or near[0].is_whole_name or not (given := near[0].slot.given):
             raise Declined("no name is written in the loop")
         set_argument(editor, near[0].slot, added(given, suffix))
@@ -241,82 +169,6 @@ def honour_name_scopes(context: Context, editor: Editor) -> None:
             swap_scope_kind(editor, items[0], tensorflow.VARIABLE_SCOPE)
 
 
-def _differing_names(context: Context, access: VariableAccess) -> Iterator[tuple[int, str]]:
-    """Where a string argument differs between the first two copies: depth and parameter."""
-    first = context.violation.divergences[0][0]
-    twin = next((r for r in first.accesses if r.path[-1].site == access.path[-1].site), None)
-    for depth in reversed(range(len(first.prefix), len(access.path) if twin else 0)):
-        ours, theirs = (
-            context.trace.arguments.get(r.path[:depth], {}) for r in (access, twin or access)
-        )
-        named = [
-            n
-            for n, value in ours.items()
-            if isinstance(value, str) and value != theirs.get(n, None)
-        ]
-        yield from ((depth, n) for n in sorted(named, key=lambda n: not words_in(n) & words.NAME))
-
-
-def open_ignored_argument(context: Context, editor: Editor) -> None:
-    accesses = context.violation.divergences[0][1].accesses
-    depth, name = next(_differing_names(context, accesses[0]), (0, ""))
-    edge = context.edge(accesses[0].path, depth - 1) if name else None
-    if not edge or not words_in(name) & words.NAME:
-        raise Declined("no name is passed and ignored")
-    steps = [r.path[depth] for r in accesses if r.path[:depth] == accesses[0].path[:depth]]
-    scope: Part = name
-    if dotted(edge.default(name)) == "None":
-        default = quoted(context.file(steps[0]), edge.name.strip("_"))
-        scope = build.expression("{name} or {default}", name=name, default=default)
-    add_scope(editor, context.run_between(steps), scope)
-
-
-def use_the_passed_name(context: Context, editor: Editor) -> None:
-    """The function spells out the name that its first call passes."""
-    first, copy = context.violation.divergences[0][:2]
-    for access in copy.accesses:
-        slots = (
-            (carrier.slot, name)
-            for depth, name in _differing_names(context, access)
-            for carrier in _carriers(context, access, copy)
-            if carrier.depth >= depth and not context.edges(access.path, depth, carrier.depth)
-            if (text := text_of(carrier.slot.given))
-            if text == context.trace.arguments.get(first.accesses[0].path[:depth], {}).get(name)
-        )
-        if not (found := next(slots, None)):
-            raise Declined("the name that is written is not the first one passed")
-        set_argument(editor, *found)
-
-
-def follow_the_neighbours(context: Context, editor: Editor) -> None:
-    """Put the name that the function is given in front of the constant one."""
-    copy = context.violation.divergences[0][1]
-    for access in copy.accesses:
-        for depth, name in _differing_names(context, access):
-            near = [
-                c
-                for c in _carriers(context, access, copy)
-                if c.depth >= depth and not context.edges(access.path, depth, c.depth)
-            ]
-            if near:
-                slot, given = near[0].slot, near[0].slot.given
-                file, value = (
-                    context.code.file(slot.call),
-                    context.trace.arguments[access.path[:depth]][name],
-                )
-                gap, old = (
-                    "" if str(value).endswith(("_", "/")) else "_",
-                    text_of(given) if given else near[0].default,
-                )
-                joined = added(name, quoted(file, "_" if old is None else gap + old))
-                set_argument(
-                    editor, slot, added(joined, given) if given and old is None else joined
-                )
-                break
-        else:
-            raise Declined("the function is given no name to build on")
-
-
 def pass_a_name(context: Context, editor: Editor, as_prefix: bool) -> None:
     """Make the name a parameter, whose default is the name that the first copy has."""
     for copy, label in _moving(context, editor):
@@ -325,7 +177,7 @@ def pass_a_name(context: Context, editor: Editor, as_prefix: bool) -> None:
         for access in copy.accesses:
             inner = [
                 c
-                for c in _carriers(context, access, copy)
+                for c in carriers(context, access, copy)
                 if context.edges(access.path, start, c.depth)
             ]
             if not inner:
@@ -403,7 +255,9 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         Strategy(title + "name them apart", partial(rename_in_place, choice=n)) for n in (0, 1, 99)
     ]
     plainly = Strategy(title + "name them apart", partial(rename_in_place, choice=0, plain=True))
-    follow = Strategy(title + "use the name that is passed", follow_the_neighbours, True)
+    follow = Strategy(
+        title + "use the name that is passed", passed_names.follow_the_neighbours, True
+    )
     passed = [
         Strategy(title + "pass a name", partial(pass_a_name, as_prefix=p)) for p in (False, True)
     ]
@@ -417,10 +271,12 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         renames.append(Strategy(title + "number the later ones", keeping))
         renames.append(Strategy(title + "number the later ones", number_the_repeats))
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
-    opened = Strategy(title + "open the scope that is passed", open_ignored_argument, True)
-    unread, followed = _passed_name_is(context)
+    opened = Strategy(
+        title + "open the scope that is passed", passed_names.open_ignored_argument, True
+    )
+    unread, followed = passed_names.how_it_is_used(context)
     twin = Strategy(title + "call the object that is left over", objects.call_the_twin, True)
-    given = Strategy(title + "use the name that is passed", use_the_passed_name)
+    given = Strategy(title + "use the name that is passed", passed_names.use_the_passed_name)
     early = [twin, given, follow] if unread or followed else [twin, given]
     if context.violation.accesses[0].origin is Origin.OBJECT:
         counted = Strategy(title + "let Keras count the names", objects.drop_the_fixed_name, True)
@@ -471,21 +327,3 @@ def _name_scopes_hold_others(context: Context) -> bool:
         if access.origin is Origin.STORE
         for step in access.path
     )
-
-
-def _passed_name_is(context: Context) -> tuple[bool, bool]:
-    """Whether the name that the calls pass is never read, and whether other weights bear it."""
-    copy = context.violation.divergences[0][1]
-    path = copy.accesses[0].path
-    names = [r.name for r in context.flow.accesses_under(copy) if not r.is_input]
-    unread = followed = False
-    for depth, name in _differing_names(context, copy.accesses[0]):
-        edge, value = (
-            context.edge(path, depth - 1),
-            str(context.trace.arguments[path[:depth]][name]),
-        )
-        unread = unread or bool(edge and name not in read_names(edge.callee.body))
-        followed = followed or any(
-            value in other and other not in context.violation.names for other in names
-        )
-    return unread, followed

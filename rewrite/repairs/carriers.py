@@ -1,0 +1,93 @@
+"""The arguments, on the way to a variable, that become part of its name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import libcst as cst
+
+from codemods.calls import Argument
+from codemods.core.nodes import (
+    last_name,
+    read_names,
+    text_of,
+    walk,
+)
+from rewrite.evidence import words
+from rewrite.evidence.words import words_in
+from rewrite.frameworks import mxnet, tensorflow
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.flow import Instance
+from rewrite.model.trace import TENSORFLOW, CallPath, Origin, VariableAccess, within
+from rewrite.repairs.context import RepairContext
+from rewrite.repairs.name_uses import as_data
+
+Context = RepairContext[Duplicate]
+
+
+class Carrier(NamedTuple):
+    """An argument, at `depth` on a path, that becomes part of the variable's name."""
+
+    depth: int
+    slot: Argument
+    default: str
+    is_whole_name: bool = False
+
+
+def naming_path(access: VariableAccess) -> CallPath:
+    """A cell or layer that is called directly is named where it is constructed."""
+    is_object = access.api in tensorflow.CELLS or access.api in tensorflow.LAYER_CLASSES
+    return access.owner if is_object and access.owner else access.path
+
+
+def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[Carrier]:
+    path, found = naming_path(access), []
+    for depth in range(min(len(copy.prefix), len(path)) - 1, len(path)):
+        shared = [r.name for r in context.kept if within(r.path, path[: depth + 1])]
+        scopes = () if shared else (tensorflow.VARIABLE_SCOPE, mxnet.PREFIX_SCOPE)
+        for call in context.opened(path[depth], *scopes):
+            keyword = "name_or_scope" if access.framework == TENSORFLOW else "prefix"
+            found.append(Carrier(depth, Argument(call, keyword, 0), "scope"))
+        if edge := context.edge(path, depth):
+            values = context.trace.arguments.get(path[: depth + 1], {})
+            used = read_names(edge.callee.body)
+            for name in (p for p in edge.parameters if p in used):
+                value = values.get(name, 0)
+                in_name = isinstance(value, str) and value and value in access.name
+                is_name = in_name or (value is None and words_in(name) & words.NAME)
+                is_name = is_name and not any(str(value) in other for other in shared)
+                if is_name and not as_data(context.workspace, path, depth, name):
+                    default = str(value or edge.name.strip("_"))
+                    found.append(Carrier(depth, edge.slot(name), default, value == access.name))
+            for name in _names_taken_from_keywords(edge.callee):
+                found.append(Carrier(depth, Argument(edge.call, name), last_name(edge.call)))
+            if (
+                access.origin is Origin.GLUON
+                and edge.callee.params.star_kwarg
+                and edge.name == "__init__"
+            ):
+                found.append(Carrier(depth, Argument(edge.call, "prefix"), "block_"))
+    table = tensorflow if access.framework == TENSORFLOW else mxnet
+    row = (
+        ("name", None, access.name.split("/")[-2:][0])
+        if path is not access.path
+        else table.name_slot(access.api)
+    )
+    if row and access.origin is not Origin.LOADED:
+        slot = Argument(context.call(path[-1]), row[0], row[1])
+        default = row[2] or (
+            access.name.removesuffix(f"_{access.role}").rstrip("0123456789")
+            if access.role
+            else "layer_"
+        )
+        found.append(Carrier(len(path) - 1, slot, default, access.origin is Origin.EXPLICIT))
+    return found
+
+
+def _names_taken_from_keywords(function: cst.FunctionDef) -> Iterator[str]:
+    """As in a decorator's `kwargs.pop("scope", ...)`."""
+    for call in walk(function, cst.Call) if function.params.star_kwarg else ():
+        if last_name(call) in ("pop", "get") and call.args:
+            if (key := text_of(call.args[0].value)) and key in words.NAME:
+                yield key

@@ -1,0 +1,119 @@
+"""Separating by a name that the calls already pass, and that does not reach the variable."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from codemods.calls import set_argument
+from codemods.core import build
+from codemods.core.build import Part, added, quoted
+from codemods.core.editor import Editor
+from codemods.core.nodes import (
+    Declined,
+    dotted,
+    read_names,
+    text_of,
+)
+from codemods.scope import add_scope
+from rewrite.evidence import words
+from rewrite.evidence.words import words_in
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.trace import VariableAccess
+from rewrite.repairs.carriers import carriers
+from rewrite.repairs.context import RepairContext
+
+Context = RepairContext[Duplicate]
+
+
+def _differing_names(context: Context, access: VariableAccess) -> Iterator[tuple[int, str]]:
+    """Where a string argument differs between the first two copies: depth and parameter."""
+    first = context.violation.divergences[0][0]
+    twin = next((r for r in first.accesses if r.path[-1].site == access.path[-1].site), None)
+    for depth in reversed(range(len(first.prefix), len(access.path) if twin else 0)):
+        ours, theirs = (
+            context.trace.arguments.get(r.path[:depth], {}) for r in (access, twin or access)
+        )
+        named = [
+            n
+            for n, value in ours.items()
+            if isinstance(value, str) and value != theirs.get(n, None)
+        ]
+        yield from ((depth, n) for n in sorted(named, key=lambda n: not words_in(n) & words.NAME))
+
+
+def open_ignored_argument(context: Context, editor: Editor) -> None:
+    accesses = context.violation.divergences[0][1].accesses
+    depth, name = next(_differing_names(context, accesses[0]), (0, ""))
+    edge = context.edge(accesses[0].path, depth - 1) if name else None
+    if not edge or not words_in(name) & words.NAME:
+        raise Declined("no name is passed and ignored")
+    steps = [r.path[depth] for r in accesses if r.path[:depth] == accesses[0].path[:depth]]
+    scope: Part = name
+    if dotted(edge.default(name)) == "None":
+        default = quoted(context.file(steps[0]), edge.name.strip("_"))
+        scope = build.expression("{name} or {default}", name=name, default=default)
+    add_scope(editor, context.run_between(steps), scope)
+
+
+def use_the_passed_name(context: Context, editor: Editor) -> None:
+    """The function spells out the name that its first call passes."""
+    first, copy = context.violation.divergences[0][:2]
+    for access in copy.accesses:
+        slots = (
+            (carrier.slot, name)
+            for depth, name in _differing_names(context, access)
+            for carrier in carriers(context, access, copy)
+            if carrier.depth >= depth and not context.edges(access.path, depth, carrier.depth)
+            if (text := text_of(carrier.slot.given))
+            if text == context.trace.arguments.get(first.accesses[0].path[:depth], {}).get(name)
+        )
+        if not (found := next(slots, None)):
+            raise Declined("the name that is written is not the first one passed")
+        set_argument(editor, *found)
+
+
+def follow_the_neighbours(context: Context, editor: Editor) -> None:
+    """Put the name that the function is given in front of the constant one."""
+    copy = context.violation.divergences[0][1]
+    for access in copy.accesses:
+        for depth, name in _differing_names(context, access):
+            near = [
+                c
+                for c in carriers(context, access, copy)
+                if c.depth >= depth and not context.edges(access.path, depth, c.depth)
+            ]
+            if near:
+                slot, given = near[0].slot, near[0].slot.given
+                file, value = (
+                    context.code.file(slot.call),
+                    context.trace.arguments[access.path[:depth]][name],
+                )
+                gap, old = (
+                    "" if str(value).endswith(("_", "/")) else "_",
+                    text_of(given) if given else near[0].default,
+                )
+                joined = added(name, quoted(file, "_" if old is None else gap + old))
+                set_argument(
+                    editor, slot, added(joined, given) if given and old is None else joined
+                )
+                break
+        else:
+            raise Declined("the function is given no name to build on")
+
+
+def how_it_is_used(context: Context) -> tuple[bool, bool]:
+    """Whether the name that the calls pass is never read, and whether other weights bear it."""
+    copy = context.violation.divergences[0][1]
+    path = copy.accesses[0].path
+    names = [r.name for r in context.flow.accesses_under(copy) if not r.is_input]
+    unread = followed = False
+    for depth, name in _differing_names(context, copy.accesses[0]):
+        edge, value = (
+            context.edge(path, depth - 1),
+            str(context.trace.arguments[path[:depth]][name]),
+        )
+        unread = unread or bool(edge and name not in read_names(edge.callee.body))
+        followed = followed or any(
+            value in other and other not in context.violation.names for other in names
+        )
+    return unread, followed
