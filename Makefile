@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo quick test test-all lint corpus bench mutation ports injection intents vsix
+.PHONY: demo quick test test-all test-lowest lint corpus bench mutation ports injection intents vsix
 
 # A diff gives exit status 1.
 demo: .venv/ready
@@ -19,6 +19,14 @@ test: environments .cache/nvim/ready .cache/libraries/ready
 
 test-all: environments .cache/nvim/ready .cache/libraries/ready
 	$(BIN)/pytest -q -n auto
+
+# With the oldest version of each dependency that pyproject.toml admits. The rest comes from .venv.
+test-lowest: environments .cache/nvim/ready .cache/libraries/ready
+	$(PYTHON) -m venv --clear .cache/lowest
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml > .cache/lowest/versions.txt
+	.cache/lowest/bin/python -m pip install --quiet -r .cache/lowest/versions.txt -e .
+	echo $(CURDIR)/.venv/lib/*/site-packages > "$$(echo .cache/lowest/lib/*/site-packages)/rest.pth"
+	.cache/lowest/bin/python -m pytest -q -n auto -m 'not thorough'
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -35,18 +35,22 @@ def define_factory(
     body = [*map(detached, members), build.returning(result)]
     if value and assigned_names(members[-1]) == [result] and not _is_aligned(value):
         body[-2:] = [body[-2].with_changes(body=[cst.Return(value)])]
-    is_apart = home is code.block(home)[0] or any(
-        not line.comment for line in getattr(home, "leading_lines", ())
-    )
-    gap = [] if is_apart else [cst.EmptyLine()]
+    gap = [] if home is code.block(home)[0] or _is_set_apart(home) else [cst.EmptyLine()]
     function = build.function(factory, (), body).with_changes(leading_lines=gap)
     editor.insert_before(home, [function], gap=1)
-    for name in (*kept, *new):
-        editor.insert_before(place, [build.assign(name, build.call(factory))])
+    if made := [build.assign(name, build.call(factory)) for name in (*kept, *new)]:
+        # Between two empty lines, the last statement takes the second with it.
+        after = chain.block[chain.block.index(members[-1]) + 1 :][:1]
+        loses_gap = place is not members[-1] and all(map(_is_set_apart, (members[-1], *after)))
+        editor.insert_before(place, made, gap=int(loses_gap))
     for member in members:
         is_inner = is_unbroken and (not (kept or new) or member is not members[-1])
         editor.remove(member, with_comments=True, with_gap=is_inner)
     return build.call(factory)
+
+
+def _is_set_apart(statement: Statement) -> bool:
+    return any(not line.comment for line in getattr(statement, "leading_lines", ()))
 
 
 def _outer_factory(code: Code, chain: Chain) -> Statement | None:

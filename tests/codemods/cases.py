@@ -263,6 +263,7 @@ CASES = {
         +     return DropoutWrapper(cell)
         +
         + wrapped = make_cell()
+        +
         + both(wrapped, make_cell())"""),
     "a cell that the other branch takes is no part of the stack": case(untie, """
           cell = GRUCell(4)
@@ -404,6 +405,24 @@ CASES = {
 
         -     MultiRNNCell([cell] * 2)
         +     MultiRNNCell([make_cell() for _ in range(2)])"""),
+    "the cells that a factory makes stay set off from what follows": case(lambda p, e: second.cell_for_each_direction(e, p.call("GRUCell"), p.calls("both")), """
+          def encode(keep):
+        -     cell = GRUCell(8)
+        -
+        -     if keep:
+        -         cell = DropoutWrapper(cell)
+        +     def make_cell():
+        +         cell = GRUCell(8)
+        +         if keep:
+        +             cell = DropoutWrapper(cell)
+        +         return cell
+        +
+        +     cell_fw = make_cell()
+        +     cell_bw = make_cell()
+
+              for x in sentences:
+        -         both(cell, cell, x)
+        +         both(cell_fw, cell_bw, x)"""),
     "a given cell is copied": case(lambda p, e: kept.copy_for_each_use(e, p.call("both")), """
           import os
         - both(cell, cell)
