@@ -26,7 +26,7 @@ test-lowest: environments .cache/nvim/ready .cache/libraries/ready
 	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml > .cache/lowest/versions.txt
 	.cache/lowest/bin/python -m pip install --quiet -r .cache/lowest/versions.txt -e .
 	echo $(CURDIR)/.venv/lib/*/site-packages > "$$(echo .cache/lowest/lib/*/site-packages)/rest.pth"
-	.cache/lowest/bin/python -m pytest -q -n auto -m 'not thorough'
+	.cache/lowest/bin/python -m pytest -q -n auto -m 'not thorough' -p no:platformdirs
 
 lint: .venv/ready
 	$(BIN)/ruff check .

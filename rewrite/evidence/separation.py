@@ -370,6 +370,21 @@ def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
     return None
 
 
+def each_is_filled_from_a_third(pair: Pair) -> Evidence | None:
+    """As the workers of A3C are from the global network."""
+    flow, names = pair.flow, {access.name for access in pair.b.accesses}
+    sides = [{access.variable for access in copy.accesses} for copy in (pair.a, pair.b)]
+    third = {r.variable for r in pair.trace.accesses if r.name in names} - sides[0] - sides[1]
+
+    def is_filled(own: set[int]) -> bool:
+        given = (set(flow.nodes[node].inputs) for node in flow.of_kind(NodeKind.ASSIGN))
+        return any(inputs & own and inputs & third for inputs in given)
+
+    if third and sides[0] != sides[1] and all(map(is_filled, sides)):
+        return separate(Weight.STATED, "each copy is brought up to date with a third")
+    return None
+
+
 def distinct_gluon_blocks(pair: Pair) -> Evidence | None:
     if all(access.origin is Origin.GLUON for access in pair.b.accesses):
         return separate(Weight.WEAK, "they are two block objects, with no `params=` between them")
@@ -398,6 +413,7 @@ HEURISTICS: tuple[Heuristic, ...] = (
     members_of_one_stack,
     members_of_one_sequential,
     one_is_assigned_to_the_other,
+    each_is_filled_from_a_third,
     distinct_gluon_blocks,
     optimizers_keep_their_own_state,
 )

@@ -146,6 +146,14 @@ def loop_over_recursions(pair: Pair) -> Evidence | None:
     return None
 
 
+def loop_over_buckets(pair: Pair) -> Evidence | None:
+    """A hash table and an adaptive softmax have buckets too, but run no RNN in each."""
+    if pair.loop and not pair.chained and loop_words(pair.loop) & words.BUCKET:
+        if NodeKind.RNN in pair.flow.kinds(pair.flow.body(pair.b)):
+            return share(Weight.FIRM, "each pass unrolls the RNN for one bucket of lengths")
+    return None
+
+
 def recursion_over_data(pair: Pair) -> Evidence | None:
     """A function that calls itself on the parts of its argument, as a tree network does."""
     function = pair.function_at(pair.b.step.site)
@@ -444,6 +452,7 @@ HEURISTICS: tuple[Heuristic, ...] = (
     operator_shares_its_other_weights,
     loop_over_time,
     loop_over_recursions,
+    loop_over_buckets,
     recursion_over_data,
     copy_is_never_trained,
     runs_on_the_first_copys_values,

@@ -28,6 +28,7 @@ SIZE = {"sizes", "dims", "widths", "units", "filters", "channels", "hiddens", "d
 RECURSION = {"recursion", "recursions", "recursive", "recurrence", "recurrences"}
 REPEATS = {"iterations", "iters", "hops", "rounds"} | RECURSION | TIME
 DEVICE = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
+BUCKET = {"bucket", "buckets"}
 EPOCH = {"epoch", "epochs", "episode", "episodes"}
 STATE = {"state", "states"}
 CELL = {"cell"}

@@ -65,7 +65,7 @@ ROLES = (
     (
         "size",
         r"(^|_)(n|k|num|nb|size|dims?|units?|depth|filters?|len|width|height|channels?|classes"
-        r"|count|capacity|steps?|axis|seed|strides?|hidden|epochs?|kernel|multiples)($|_)",
+        r"|count|capacity|steps?|axis|seed|strides?|hidden|epochs?|kernel|multiples|heads|d_model|d_?ff)($|_)",
     ),
     ("token", r"^[_<]*(start|end|pad|null|unk|go|[bes]os)(_(id|idx|index|token|symbol))?[_>]*$"),
     ("indices", r"(^|_)(ids|indices|labels|lengths?)$"),

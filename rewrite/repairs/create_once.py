@@ -142,7 +142,9 @@ def _is_in_a_lambda(context: Context) -> bool:
         for given in positional(call)[:1]
     )
     name = dotted(getattr(function, "name", None))
-    return any(given is function or (name and dotted(given) == name) for given in wrapped)
+    if name and any(context.usage.matching(rf"\b{tensorflow.LAMBDA}\(\s*(\w+\.)*{name}\b")):
+        return True
+    return any(given is function for given in wrapped)
 
 
 def _tracked_by_keras(file: File, made: Expression) -> Expression:

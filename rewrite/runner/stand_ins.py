@@ -26,7 +26,8 @@ _RANKS = (
 _EQUAL_SIZES = re.compile(
     r"(?:must be equal, but are|Dimensions) (\d+) and (\d+)|value (\d+), but .*?(\d+)\)"
 )
-_BY_ROW = re.compile(r"except for the last dimension|same first dimension")
+_BY_ROW = re.compile(r"(labels|target)\.shape|(except for|up until) the last dimension")
+_LABELS_OF_ONE_RANK_LESS = re.compile(r"except for the last dimension|target\.ndim - 1")
 _SHAPE = re.compile(r"[(\[]((?:(?:\d+|\?|None), ?)*(?:\d+|\?|None)),?[)\]]")
 
 
@@ -115,16 +116,21 @@ def revised(build: Build) -> Choices | None:
 def _fitted_rank(build: Build, message: str) -> Choices | None:
     """Of the last array that looks most like the one in the message."""
     match = next(filter(None, (pattern.search(message) for pattern in _RANKS)), None)
-    if not build.made_up.arrays or not match:
+    shapes = [shape.replace(",", " ").split() for shape in _SHAPE.findall(message)] or [[]]
+    is_one_rank = len(shapes) > 1 and len(shapes[0]) == len(shapes[1])
+    has_wide_labels = is_one_rank and _LABELS_OF_ONE_RANK_LESS.search(message)
+    if not build.made_up.arrays or not (match or has_wide_labels):
         return None
-    shown = "".join(_SHAPE.findall(message)[:1]).replace(",", " ").split()
+    shown = shapes[0]
 
     def likeness(array: tuple[str, int]) -> tuple[bool, bool]:
         width = build.made_up.sizes.get(f"{array[0]}[{array[1] - 1}]")
         return str(width) in shown, len(shown) == array[1]
 
     key, rank = max(reversed(build.made_up.arrays), key=likeness)
-    wanted = rank + int(match["wanted"]) - int(match.groupdict().get("found", rank))
+    wanted = rank - 1
+    if match:
+        wanted = rank + int(match["wanted"]) - int(match.groupdict().get("found", rank))
     is_new = wanted >= 0 and wanted not in (rank, build.choices.ranks.get(key))
     return replace(build.choices, ranks={**build.choices.ranks, key: wanted}) if is_new else None
 

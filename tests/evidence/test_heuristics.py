@@ -49,6 +49,14 @@ online, target = tf.trainable_variables("q"), tf.trainable_variables("target")
 sync = [t.assign(o) for o, t in zip(online, target)]
 train(online_q - tf.stop_gradient(target_q))
 """
+WORKERS = """
+net(x)
+top = tf.trainable_variables()
+for n in range(2):
+    with tf.name_scope("worker"):
+        net(tf.placeholder(tf.float32, [None, 4]))
+        own = tf.trainable_variables()[-2:]
+"""
 CELL = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [1, 4])\ntf.layers.dense(x, 4, name='net')"
 PROGRAMS = {
     **test_intent.PROGRAMS,
@@ -95,6 +103,10 @@ for rate in (0.1, 0.01):
         tf.train.MomentumOptimizer(rate, 0.9).minimize(loss)""",
     "a target network with no variables": SYNC,
     "a target value beside a target network": "net(v, name='slow')" + SYNC,
+    "an RNN for each bucket": RNN + "for n in buckets:\n    read(xs[:, :n])",
+    "a softmax for each bucket": "for n in buckets:\n    net(x[:, :n])",
+    "built: workers that follow a global network": WORKERS + "        [w.assign(g) for w, g in zip(own, top)]",
+    "built: workers that follow nothing": WORKERS,
     "a cell that starts again": [CELL, CELL],
     "a cell that goes on": [CELL, "tf.layers.dense(x, 4, name='net')"],
 }  # fmt: skip
@@ -113,6 +125,8 @@ CASES = {
     "operator_shares_its_other_weights": ("a bias beside a declared weight", "a bias beside two declared weights"),
     "loop_over_time": ("`t` counts time", "`t` counts tasks"),
     "loop_over_recursions": ("the recursions of one block", "steps of another kind"),
+    "loop_over_buckets": ("an RNN for each bucket", "a softmax for each bucket"),
+    "each_is_filled_from_a_third": ("built: workers that follow a global network", "built: workers that follow nothing"),
     "recursion_over_data": ("tf-sentiment-tree-recursion", "a routine that applies what it is given twice"),
     "copy_is_never_trained": ("tf-speller-greedy-decoder", "a target network that is loaded by hand"),
     "runs_on_the_first_copys_values": ("a copy that runs on the first's values", "a copy that is initialised with the first"),

@@ -290,3 +290,35 @@ def test_each_agent_keeps_a_function_of_its_own_and_summaries_need_no_tensorboar
                 tf.summary.scalar("return", 1.0, step=step)
     """)  # fmt: skip
     assert text.index("self.traced_update = tf.function(update)") < text.index("def learn")
+
+
+def test_made_up_rows_fill_a_batch_and_labels_get_their_rank(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import numpy as np, tensorflow as tf, keras
+
+        class Head(keras.Model):
+            def call(self, x):
+                return keras.layers.Dense(3)(x)
+
+        head, xs, ys = Head(), np.load("x.npy"), np.load("y.npy")
+        batch_size = 512
+        for start in range(0, len(xs) - batch_size, batch_size):
+            logits = head(xs[start:start + batch_size])
+            keras.losses.sparse_categorical_crossentropy(ys[start:start + batch_size], logits)
+    """)  # fmt: skip
+    assert "return self.dense(x)" in text
+
+
+def test_a_weight_in_another_files_lambda_is_not_made_a_global(tmp_path):
+    write(tmp_path, parts="""
+        import tensorflow as tf
+        def scaled(x):
+            return x * tf.Variable(0.1)
+    """, main="""
+        import keras, parts
+        model = keras.Sequential([keras.Input((2,)), keras.layers.Lambda(parts.scaled)])
+        model.compile("sgd", "mse")
+        model.fit(x, y)
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert not finding.repairs and "Lambda" in finding.declined

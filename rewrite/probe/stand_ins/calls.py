@@ -2,6 +2,7 @@
 
 from __future__ import absolute_import
 
+import ast
 import inspect
 import os
 import re
@@ -23,6 +24,7 @@ if MYPY:
 
 _READS = re.compile(r"(?i)open|load|read|glob|list_?dir|import|fetch|retrieve|exists|isfile|isdir")
 _SEARCHES = re.compile(r"(?i)glob$|list_?dir")
+_BATCHES = re.compile(r"(?i)batch|_per_epoch")
 _TAKES_A_SHAPE = re.compile(r"^(zeros|ones|empty|full|eye|arange|randn?|uniform|normal|randint)$")
 # These work on a stand-in as on any object.
 _NATIVE = (len, int, float, str, bool, isinstance, hasattr, getattr, setattr, enumerate, iter, next)
@@ -145,6 +147,9 @@ class Calls(object):
             if not owner.excuses(error, frame, node, True):
                 raise
             return self._result(frame, node)
+        if name in ("range", "xrange") and not result and self._counts_batches(frame, site):
+            start, step = args[0] if args[1:] else 0, args[2] if args[2:] else 1
+            return function(start, start + 2 * step, step)
         is_nothing = result is None or (type(result) in (bool, list) and not result)
         if is_nothing and (_READS.search(name) or "checkpoint" in name):
             owner.has_missed = True
@@ -154,6 +159,13 @@ class Calls(object):
                 owner.note(key, frame, node, what, "empty")
                 return self._result(frame, node)
         return result
+
+    def _counts_batches(self, frame, site):
+        # type: (FrameType, Any) -> bool
+        """A few made-up rows fill no batch, and an eager model that gets none is never built."""
+        names = (dotted(node)[-1] for node in ast.walk(self._node(frame, site)))
+        is_eager = getattr(sys.modules.get("tensorflow"), "executing_eagerly", bool)()
+        return is_eager and any(map(_BATCHES.search, names))
 
     def _tells_of_the_model(self, error, name, home, given):
         # type: (Exception, str, str, list[Any]) -> bool
