@@ -37,6 +37,7 @@ class Choices:
     ordinals: Mapping[str, int] = field(default_factory=dict)
     fixed: Mapping[str, int] = field(default_factory=dict)
     ranks: Mapping[str, int] = field(default_factory=dict)
+    declared: Mapping[str, list[int]] = field(default_factory=dict)  # by a model that took it
     skipped: tuple[str, ...] = ()  # statements that take too long
     patience: float = 0  # seconds after which another counts as such; 0 is never
 

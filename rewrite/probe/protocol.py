@@ -95,6 +95,7 @@ if MYPY:
             "ordinals": "dict[str, int]",
             "fixed": "dict[str, int]",
             "ranks": "dict[str, int]",
+            "declared": "dict[str, list[int]]",
             "skipped": "list[str]",
         },
     )
@@ -155,6 +156,7 @@ if MYPY:
             "passed": "list[PassedOver]",
             "ordinals": "dict[str, int]",
             "sizes": "dict[str, int]",
+            "declared": "dict[str, list[int]]",
             "arrays": "list[tuple[str, int]]",
             "alternatives": int,
             "has_missed": bool,

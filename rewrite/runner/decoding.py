@@ -172,7 +172,7 @@ def build(
         )
         if sent
         else None,
-        replace(choices, ordinals=made_up["ordinals"]),
+        replace(choices, ordinals=made_up["ordinals"], declared=made_up["declared"]),
         MadeUp(
             tuple(
                 PassedOver(p["key"], p["where"], p["what"], p["cause"]) for p in made_up["passed"]

@@ -73,6 +73,7 @@ def choices(given: Choices) -> protocol.Choices:
         "ordinals": dict(given.ordinals),
         "fixed": dict(given.fixed),
         "ranks": dict(given.ranks),
+        "declared": dict(given.declared),
         "skipped": list(given.skipped),
     }
 

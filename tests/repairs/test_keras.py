@@ -265,9 +265,9 @@ def test_weights_of_one_name_are_found_where_a_callback_would_save_them(tmp_path
     assert '"kernel_%d" % i' in text and '"bias_%d" % i' in text
 
 
-def test_each_agent_keeps_a_function_of_its_own_and_summaries_need_no_tensorboard(tmp_path):
+def test_each_agent_keeps_its_own_function_with_no_data_and_no_tensorboard(tmp_path):
     text = assert_repairs(tmp_path, sys.executable, main="""
-        import tensorflow as tf, keras
+        import numpy as np, tensorflow as tf, keras
 
         @tf.function
         def update(model, optimizer, x):
@@ -286,7 +286,7 @@ def test_each_agent_keeps_a_function_of_its_own_and_summaries_need_no_tensorboar
         for seed in range(2):
             agent = Agent()
             for step in range(2):
-                agent.learn(tf.ones((1, 2)))
+                agent.learn(np.load("states.npy"))
                 tf.summary.scalar("return", 1.0, step=step)
     """)  # fmt: skip
     assert text.index("self.traced_update = tf.function(update)") < text.index("def learn")

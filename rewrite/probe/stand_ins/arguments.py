@@ -100,10 +100,15 @@ class _Call(object):
         like = receiver if "assign" in self.name else _declared_input(self.function)
         shape, dtype = getattr(like, "shape", self.given.get("shape")), getattr(like, "dtype", None)
         shape = self.plain(getattr(shape, "as_list", lambda: shape)(), "shape")
+        declared = made.owner.sizes.declared
+        if shape is None and hasattr(self.function, "get_concrete_function"):
+            shape = declared.get(made.key)  # as the build that ran the body found out
         told = made.shaped_as.told
         rows = (told[0] if told else None) or 2
         shape = made.shape() if shape is None else [2 if size is None else size for size in shape]
-        shape[:1] = [rows] if like is not receiver and like is not None else shape[:1]
+        if like is not receiver and like is not None:
+            shape[:1] = [rows]
+            declared.setdefault(made.key, [int(size) for size in shape])
         dtype = dtype or self.plain(self.given.get("dtype"), "dtype") or made.dtype or usual
         dtype = numpy.dtype(getattr(dtype, "as_numpy_dtype", dtype))
         if dtype.kind != "f" or numpy.prod(shape) > _MOST_VALUES:

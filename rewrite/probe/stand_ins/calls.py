@@ -60,7 +60,9 @@ class Calls(object):
             return function
         if id(function) in _NATIVE_IDS or kind is StandIn:
             return function
-        home = owner.work.kind(function)
+        # Tracing would take a stand-in for one number, before the body can tell what it is.
+        is_traced = owner.recorder.plan["unaided"] and hasattr(kind, "get_concrete_function")
+        home = GRAPH if is_traced else owner.work.kind(function)
         if home == OWN or not callable(function):
             return function
         if home not in (GRAPH, DATA) and not owner.are_about:

@@ -101,6 +101,7 @@ class StandIns(object):
             "passed": sorted(self.passed.values(), key=lambda passed: passed["order"]),
             "ordinals": self.sizes.ordinals,
             "sizes": self.sizes.given,
+            "declared": self.sizes.declared,
             "arrays": self.sizes.arrays,
             "alternatives": self.sizes.alternatives,
             "has_missed": self.has_missed,

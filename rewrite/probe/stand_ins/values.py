@@ -36,6 +36,7 @@ class Sizes(object):
         # type: (Choices, Callable[[], None]) -> None
         self.choices, self.note_use = choices, note_use
         self.ordinals = dict(choices["ordinals"])
+        self.declared = dict(choices["declared"])
         self.given = {}  # type: dict[str, int]
         self.arrays = []  # type: list[tuple[str, int]]
         self.alternatives = 0
