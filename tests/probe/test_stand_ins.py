@@ -111,6 +111,17 @@ def test_an_array_gets_the_rank_and_size_that_its_use_asks_for(clone):
     assert (result.reason, result.after.variables) == ("built with `train.py`", 10)
 
 
+def test_a_loss_that_is_averaged_over_no_batch_stops_nothing(clone):
+    result = verdict(
+        clone("""
+            batches = len(np.load("words.npy")) // 512
+            if np.load("losses.npy").sum() / batches < 1e9:
+                model(5)
+        """)
+    )
+    assert result.reason == "built with `train.py`"
+
+
 def test_the_number_of_a_special_word_is_an_index(clone):
     result = verdict(
         clone("""

@@ -376,7 +376,10 @@ def _combine(operation, left, right):
     def using(value):
         # type: (Any) -> Any
         given = made_of(other).number() if isinstance(other, StandIn) else other
-        return operation(value, given) if own is left else operation(given, value)
+        try:
+            return operation(value, given) if own is left else operation(given, value)
+        except ZeroDivisionError:
+            return value  # a few made-up rows come to no whole batch, and losses are averaged so
 
     if isinstance(other, _TEXT) and operation is operator.add:
         return using(made.text())
