@@ -15,23 +15,26 @@ from codemods.core.nodes import (
     Declined,
     Expression,
     Statement,
+    body_of,
+    dotted,
     keywords,
     last_name,
     parameters,
     read_names,
     stored_names,
+    stores,
     walk,
 )
 
 
 def trace_each(
     editor: Editor,
-    calls: Mapping[cst.Call, Statement | None],
+    calls: Mapping[cst.Call, Statement | set[str]],
     function: cst.FunctionDef | None,
 ) -> None:
     """Give each call a function of its own, made just before its statement in `calls`.
 
-    With no statement, the object whose method makes the call keeps the function.
+    Given the attributes that hold the model instead, their object keeps the function.
     The decorator goes where these are the only calls; other callers keep the traced function.
     """
     code, first = editor.code, next(iter(calls))
@@ -51,18 +54,21 @@ def trace_each(
         editor.update(function, lambda old: old.with_changes(decorators=()))
     tracer = getattr(decorator, "func", decorator) if is_here else None
     tracer = tracer or tensorflow_name(editor, first).removesuffix(".compat.v1") + ".function"
-    for call, statement in calls.items():
+    for call, place in calls.items():
         plain = call.func if undecorates else cst.Attribute(call.func, cst.Name("python_function"))
         traced, hint = build.call(tracer, plain, **options), f"traced_{last_name(call)}"
-        if statement:
-            name = fresh(editor, code.scope(call), hint, str(code.start(call)))
-            editor.insert_before(statement, [build.assign(name, traced)])
+        if isinstance(place, set):
+            name = _keep_on_the_object(editor, call, hint, traced, place)
         else:
-            name = _keep_on_the_object(editor, call, hint, traced)
+            name = fresh(editor, code.scope(call), hint, str(code.start(call)))
+            editor.insert_before(place, [build.assign(name, traced)])
         editor.replace(call.func, build.name(name))
 
 
-def _keep_on_the_object(editor: Editor, call: cst.Call, hint: str, traced: Expression) -> str:
+def _keep_on_the_object(
+    editor: Editor, call: cst.Call, hint: str, traced: Expression, held: set[str]
+) -> str:
+    """Each method that gives the object a new model gives it a new function."""
     method = editor.code.function(call)
     owner = editor.code.owner(method)
     if not method or not owner:
@@ -71,7 +77,10 @@ def _keep_on_the_object(editor: Editor, call: cst.Call, hint: str, traced: Expre
     if read_names(call.func) & {*parameters(method), *stored_names(method)} - {receiver}:
         raise Declined("the function is not known when the object is constructed")
     name = f"{receiver}.{fresh(editor, owner, hint, str(editor.code.start(call)))}"
-    append_to(editor, owner, method, "__init__", build.assign(name, traced))
+    methods = (member for member in body_of(owner) if isinstance(member, cst.FunctionDef))
+    makers = [m.name.value for m in methods if not held.isdisjoint(map(dotted, stores(m.body)))]
+    for maker in makers or ["__init__"]:
+        append_to(editor, owner, method, maker, build.assign(name, traced))
     return name
 
 

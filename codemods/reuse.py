@@ -41,8 +41,12 @@ def set_flag(editor: Editor, slot: Argument, flag: Part) -> None:
     given, flag = slot.given, build.name(flag)
     if given is None or is_constant(given) or last_name(flag) in ("True", "AUTO_REUSE"):
         set_argument(editor, slot, flag)
-    elif dotted(flag) not in read_names(given):
+    elif dotted(flag) not in read_names(given) and not _unbracketed(given).deep_equals(flag):
         set_argument(editor, slot, build.expression("{old} or {new}", old=term(given), new=flag))
+
+
+def _unbracketed(value: Expression) -> Expression:
+    return value.with_changes(lpar=(), rpar=())
 
 
 def current_scope(editor: Editor, near: cst.CSTNode) -> Expression:

@@ -53,6 +53,7 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
         raise Declined(f"`{min(changed)}` changes between constructing the cell and using it")
     if not repeated and split_alias(editor, chain, dotted(renewed[0]), dotted(passed[0])):
         return
+    renewed = [*renewed, *_taken_otherwise(chain, renewed, origin)]
     kept = {dotted(node) for node in chain.loads() if node not in renewed}
     kept |= {name for name in chain.names if "." in name} | chain.still_read()
     results = set(map(dotted, renewed))
@@ -84,6 +85,19 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
     )
     for node in renewed:
         renew(editor, node, inlined[dotted(node)], is_needed and len(passed) == 1)
+
+
+def _taken_otherwise(
+    chain: Chain, renewed: Sequence[Expression], origin: cst.Call
+) -> list[Expression]:
+    """The one other read, if it is in another branch. Else the first would throw a cell away."""
+    code, others = chain.code, [node for node in chain.loads() if node not in renewed]
+    if len(others) != 1 or not chain.is_read_only_at([*renewed, *others]):
+        return []
+    (other,) = others
+    is_once = code.scope(other) is chain.scope and not is_in_a_loop(code, other, origin)
+    is_whole = value_of(code.statements(other)[0]) is other and not chain.changed_before(other)
+    return others * (is_once and is_whole and all(code.are_alternatives(other, r) for r in renewed))
 
 
 def _are_directions(code: Code, uses: Sequence[Expression]) -> bool:

@@ -217,6 +217,7 @@ if MYPY:
             "results": "dict[str, Summary]",
             "exercised": "list[str]",
             "skipped": str,
+            "failed_assertion": str,  # one of the graph's own
             "is_partial": bool,  # the results of the largest layers were made up
             "values": str,  # of a chunk, as float32 in base 64
             "agrees": bool,

@@ -248,18 +248,19 @@ def trace_each(context: Context, editor: Editor) -> None:
 
 def _own_stretch(
     context: Context, path: CallPath, calls: dict[CallPath, VariableAccess]
-) -> Statement | None:
+) -> Statement | set[str]:
     """The outermost statement around a call, in its function, that serves one model alone.
 
-    None for a method that calls the function with what its object holds.
+    For a method that passes what its object holds, the attributes that the model went into.
     """
     scope, owner = context.code.scope(context.call(path[-1])), calls[path].owner or ()
     rivals = (other for other in calls if other != path and other[-1].site == path[-1].site)
     depth = max([common_prefix(path, owner), *(common_prefix(path, r) + 1 for r in rivals)])
-    given = (item.value for item in context.call(path[-1]).args)
-    is_held = any(dotted(value).startswith("self.") for value in given)
-    if is_held and any(context.edges(path, common_prefix(path, owner), len(path) - 1)):
-        return None
+    given = (dotted(item.value) for item in context.call(path[-1]).args)
+    held = {name for name in given if name.startswith("self.")}
+    if held and any(context.edges(path, common_prefix(path, owner), len(path) - 1)):
+        making = (context.statement(step) for step in owner if step.kind == StepKind.CALL)
+        return {dotted(target) for made in making for target in targets_of(made)} & held
     nodes = map(context.node, path[min(depth, len(path) - 1) :])
     return context.code.run_between([next(n for n in nodes if context.code.scope(n) is scope)])[0]
 

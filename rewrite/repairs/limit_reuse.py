@@ -205,9 +205,15 @@ def move_out_of_block(context: Context, editor: Editor) -> None:
 
 
 def is_inside_the_shared_layers(context: Context) -> bool:
-    """As a batch norm's moving averages are, in each tower. There the reuse is no leak."""
+    """As a batch norm's moving averages are, in each tower. There the reuse is no leak.
+
+    An average of the tower's loss comes after all its layers, and there it is one.
+    """
     served = [r for r in context.trace.accesses if r.outcome is Outcome.REUSED]
-    return all(
+    first = context.violation.refused[0]
+    tower = next((n + 1 for n, step in enumerate(first.path) if step.kind == StepKind.LOOP), 0)
+    is_amid = any(r.time > first.time and within(r.path, first.path[:tower]) for r in served)
+    return is_amid and all(
         access.origin is Origin.SLOT
         and (layer := _function_of(access.path))
         and any(r.time < access.time and within(r.path, layer) for r in served)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -101,6 +102,8 @@ def count_on(context: Context, editor: Editor) -> None:
     _, copy, *others = context.violation.divergences[0]
     if others or copy.step.iteration:
         raise Declined("the name is not taken by a loop's first pass")
+    if _may_run_into_a_later_number(context, copy):
+        raise Declined("a longer loop would reach a number that is written after it")
     for access in copy.accesses:
         near = (
             c.slot.given for c in carriers(context, access, copy) if c.depth == len(copy.prefix)
@@ -108,6 +111,20 @@ def count_on(context: Context, editor: Editor) -> None:
         if not (name := next(near, None)):
             raise Declined("no name is written in the loop")
         count_one_further(editor, context.node(copy.step), name)
+
+
+def _may_run_into_a_later_number(context: Context, copy: Instance) -> bool:
+    bounds = getattr(getattr(context.node(copy.step), "iter", None), "args", ())
+    if all(is_constant(bound.value) for bound in bounds):
+        return False
+    unnumbered = partial(re.sub, r"\d+", "#")
+    stems = {unnumbered(access.name) for access in copy.accesses}
+    return any(
+        access.time > copy.accesses[0].time
+        and unnumbered(access.name) in stems
+        and all(step.site != copy.step.site for step in access.path)
+        for access in context.trace.accesses
+    )
 
 
 def indent_into_scope(context: Context, editor: Editor) -> None:

@@ -51,9 +51,8 @@ class TiedCell(Checker[Tie]):
     may_be_silent = True
 
     def detect(self, flow: Flow) -> Iterator[Tie]:
-        ties = list(self._repeated(flow))
-        yield from ties
-        yield from _on_two_widths(flow, {use.cell for tie in ties for use in tie.cells})
+        yield from self._repeated(flow)
+        yield from _on_two_widths(flow)
 
     def _repeated(self, flow: Flow) -> Iterator[Tie]:
         scattered = list(_in_scopes_that_share(flow))
@@ -84,16 +83,13 @@ class TiedCell(Checker[Tie]):
             reason = "`reuse` already shares within each scope, and does not across them"
             return settled(Intent.SEPARATE, reason)
         if first.role == "misfit":
-            return settled(Intent.SEPARATE, "one kernel cannot fit inputs of both widths")
+            return self._decide_on_widths(violation, workspace)
         if first.role == "rnn":
             divergence = second.path[common_prefix(first.path, second.path) :][:1]
             loops = [
                 node for step in divergence if isinstance(node := workspace.node(step.site), Loop)
             ]
-            call = workspace.node(second.path[-1].site)
-            carries_state = isinstance(call, ast.Call) and argument_of(
-                call, *tensorflow.INITIAL_STATE
-            )
+            carries_state = _carries_state(second, workspace)
             over_layers = any(loop_words(loop) & words.DEPTH for loop in loops)
             if not over_layers and (first.scope == second.scope or carries_state):
                 return None
@@ -111,6 +107,17 @@ class TiedCell(Checker[Tie]):
             return Decision(None, options=(Intent.SEPARATE,))
         return settled(Intent.SEPARATE, _REASONS[first.role])
 
+    def _decide_on_widths(self, misfit: Tie, workspace: Workspace) -> Decision | None:
+        """A cell that is reported as tied may fit once that is repaired."""
+        cells = {use.cell for use in misfit.cells}
+        ties = (t for t in self._repeated(misfit.flow) if any(u.cell in cells for u in t.cells))
+        if any(self.decide(tie, workspace) for tie in ties):
+            return None
+        first, later = misfit.uses[0]
+        if first.scope == later.scope and not _carries_state(later, workspace):
+            return Decision(None, options=(Intent.SEPARATE,))  # the input may be the mistake
+        return settled(Intent.SEPARATE, "one kernel cannot fit inputs of both widths")
+
     def expect(self, violation: Tie, decision: Decision, workspace: Workspace) -> Expectation:
         trace = violation.trace
         counted = (r for r in trace.accesses if r.numbered and r.time >= violation.time)
@@ -126,6 +133,11 @@ class TiedCell(Checker[Tie]):
     def answered(self, violation: Tie, decision: Decision, workspace: Workspace) -> Decision | None:
         said = answers.said_at([violation.site, violation.related[0][0]], workspace)
         return None if set(said.values()) == {Intent.SHARE} else answers.settled_by(said, decision)
+
+
+def _carries_state(use: CellUse, workspace: Workspace) -> bool:
+    call = workspace.node(use.path[-1].site)
+    return isinstance(call, ast.Call) and bool(argument_of(call, *tensorflow.INITIAL_STATE))
 
 
 def _with_new_cells(tie: Tie) -> dict[CellUse, str | None]:
@@ -162,10 +174,9 @@ def _in_scopes_that_share(flow: Flow) -> Iterator[Tie]:
             yield Tie(flow, message, site, related, (tuple(uses),), is_by_scope=True, size=size)
 
 
-def _on_two_widths(flow: Flow, tied: set[int]) -> Iterator[Tie]:
-    """A cell that is `tied` as well may fit once that is repaired."""
+def _on_two_widths(flow: Flow) -> Iterator[Tie]:
     uses = [use for use in flow.trace.uses if use.role == "misfit"]
-    if uses and not flow.trace.complete and tied.isdisjoint(use.cell for use in uses):
+    if uses and not flow.trace.complete:
         first, later = uses[:2]
         if first.path and later.path and first.made:
             message = (

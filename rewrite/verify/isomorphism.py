@@ -7,7 +7,7 @@ the chains a,a,b and a,b,b hash alike. Sweeping down and up in turn tells them a
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from rewrite.model.build import Graph, Variable
 
@@ -21,21 +21,31 @@ class Different(Exception):
     """The message says how the graph after the repair differs from the reference."""
 
 
+def _reached(start: set[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
+    found, pending = set(start), list(start)
+    while pending:
+        new = set(neighbours(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
+
+
+def downstream(graph: Graph, start: set[int]) -> set[int]:
+    """Short of any saver. No sweep in order will do: in a loop, an operation reads later ones."""
+    users: dict[int, list[int]] = defaultdict(list)
+    for index, op in enumerate(graph.operations):
+        for source, _ in op.inputs if op.part != "saver" else ():
+            users[source].append(index)
+    return _reached(start, users.__getitem__)
+
+
 def _kept(graph: Graph) -> list[int]:
     """Leaves out savers, which order by name, and what a hoist rightly removes: dead constants."""
     operations = graph.operations
-    variables = {variable.operation for variable in graph.variables}
-    live = [False] * len(operations)
-    for index, op in enumerate(operations):
-        is_root = index in variables or op.type.startswith((*_SOURCES, "Collection"))
-        live[index] = op.part != "saver" and (is_root or any(live[n] for n, _ in op.inputs))
-    pending = [index for index, is_live in enumerate(live) if is_live]
-    while pending:
-        for source, _ in operations[pending.pop()].inputs:
-            if not live[source]:
-                live[source] = True
-                pending.append(source)
-    return [index for index, is_live in enumerate(live) if is_live]
+    roots = {variable.operation for variable in graph.variables}
+    roots |= {n for n, op in enumerate(operations) if op.type.startswith((*_SOURCES, "Collection"))}
+    live = downstream(graph, {n for n in roots if operations[n].part != "saver"})
+    return sorted(_reached(live, lambda n: (source for source, _ in operations[n].inputs)))
 
 
 class Colouring:

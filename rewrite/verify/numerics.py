@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from rewrite.model.build import Graph
+from rewrite.model.build import Graph, Operation, Variable
 from rewrite.runner.build import Build
-from rewrite.verify.isomorphism import Colouring, Different
+from rewrite.verify.isomorphism import Colouring, Different, downstream
 
 if TYPE_CHECKING:
     from rewrite.probe.protocol import Chunk, Summary
@@ -22,22 +22,19 @@ _ROUNDING = 1e-5  # of the largest result of a kind: what cancels to nothing is 
 _STATEFUL = ("Assign", "Scatter", "Apply", "ResourceApply", "Print", "Save")
 
 
+def _is_unfit(op: Operation) -> bool:
+    # Passes of a loop may draw their random numbers in any order.
+    is_unsteady = op.type == "While" or (op.type.startswith("Random") and not op.measurable)
+    return is_unsteady or op.type.startswith(_STATEFUL) or op.part not in ("model", "variable")
+
+
 def _candidates(graph: Graph, labels: Mapping[int, str]) -> dict[int, int]:
     """By colour, the model's results that depend on weights and change nothing."""
     seeds = {v.operation: labels[v.node] for v in graph.variables if v.node in labels}
-    colours = Colouring(graph, seeds).colours
-    weighted = {v.operation for v in graph.variables if v.trainable}
-    tainted = {v.operation for v in graph.variables} - seeds.keys()
-    for index, op in [*enumerate(graph.operations)] * 2:  # twice, for the edges back in a loop
-        sources = {source for source, _ in op.inputs}
-        # Passes of a loop may draw their random numbers in any order.
-        is_unsteady = op.type == "While" or (op.type.startswith("Random") and not op.measurable)
-        is_aside = op.type.startswith(_STATEFUL) or op.part not in ("model", "variable")
-        if is_aside or is_unsteady or sources & tainted:
-            tainted.add(index)
-        elif sources & weighted:
-            weighted.add(index)
-    operations = graph.operations
+    colours, operations = Colouring(graph, seeds).colours, graph.operations
+    unseeded = {v.operation for v in graph.variables} - seeds.keys()
+    tainted = downstream(graph, unseeded | {n for n in colours if _is_unfit(operations[n])})
+    weighted = downstream(graph, {v.operation for v in graph.variables if v.trainable})
     usable = (
         n
         for n in sorted(weighted - tainted)
@@ -58,33 +55,63 @@ def _outputs(graph: Graph, common: dict[int, int]) -> list[int]:
     return sorted(ends, key=lambda colour: -depth[common[colour]])[:_MOST_OUTPUTS]
 
 
+def _ask(
+    build: Build,
+    number: int,
+    labels: Mapping[int, str],
+    like: Mapping[str, Variable],
+    outputs: list[int],
+    exercise: bool = False,
+) -> None:
+    graph = build.graphs[number]
+    seeded = [(v, labels[v.node]) for v in graph.variables if v.node in labels]
+    build.ask(
+        {
+            "graph": number,
+            "seeds": [(v.operation, label) for v, label in seeded],
+            "variables": [(v.node, n, like[n].shape, like[n].trainable) for v, n in seeded],
+            "outputs": [(index, str(n)) for n, index in enumerate(outputs)],
+            "heads": [(graph.operations[index].time, str(n)) for n, index in enumerate(outputs)],
+            "exercise": exercise,
+        }
+    )
+
+
+def _passes_its_assertions(build: Build, number: int) -> bool:
+    if build.failure or len(build.graphs) <= number:
+        return False
+    graph = build.graphs[number]
+    labels = {v.node: v.name for v in graph.variables}
+    found = _candidates(graph, labels)
+    outputs = [found[colour] for colour in _outputs(graph, found)]
+    _ask(build, number, labels, {v.name: v for v in graph.variables}, outputs)
+    answer = build.answer()
+    return bool(answer.get("results")) and "failed_assertion" not in answer
+
+
 def compare(
-    builds: tuple[Build, Build], number: int, labels: tuple[Mapping[int, str], Mapping[int, str]]
+    builds: tuple[Build, Build],
+    number: int,
+    labels: tuple[Mapping[int, str], Mapping[int, str]],
+    original: Build | None = None,
 ) -> str:
-    """`labels` name each side's variables, alike where they are to be equal. Raises Different."""
+    """`labels` name each side's variables, alike where they are to be equal. Raises Different.
+
+    What the `original` graph asserts, and holds to, is what its author meant.
+    """
     graphs = [build.graphs[number] for build in builds]
     found = [_candidates(graph, own) for graph, own in zip(graphs, labels, strict=True)]
     outputs = _outputs(graphs[1], {c: n for c, n in found[1].items() if c in found[0]})
     if not outputs:
         return f"{UNCHECKED}: the graph has no output to compare"
-    kinds = {labels[1].get(v.node): (v.shape, v.trainable) for v in graphs[1].variables}
-    for build, graph, own, indices in zip(builds, graphs, labels, found, strict=True):
-        seeded = [v for v in graph.variables if v.node in own]
-        build.ask(
-            {
-                "graph": number,
-                "seeds": [(v.operation, own[v.node]) for v in seeded],
-                "variables": [(v.node, own[v.node], *kinds[own[v.node]]) for v in seeded],
-                "outputs": [(indices[colour], str(n)) for n, colour in enumerate(outputs)],
-                "heads": [
-                    (graph.operations[indices[c]].time, str(n)) for n, c in enumerate(outputs)
-                ],
-                "exercise": build is builds[1],
-            }
-        )
+    like = {labels[1][v.node]: v for v in graphs[1].variables if v.node in labels[1]}
+    for build, own, indices in zip(builds, labels, found, strict=True):
+        _ask(build, number, own, like, [indices[c] for c in outputs], build is builds[1])
     before, after = (build.answer() for build in builds)
     for problem in filter(None, after.get("exercised", ())):
         raise Different(problem)
+    if "failed_assertion" in after and original and _passes_its_assertions(original, number):
+        raise Different(f"an assertion in the graph no longer holds: {after['failed_assertion']}")
     exercised = "; it survives saving, loading and partitioning" if after.get("exercised") else ""
     if reason := after.get("skipped") or before.get("skipped"):
         return f"{UNCHECKED}: {reason}{exercised}"

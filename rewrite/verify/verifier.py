@@ -339,4 +339,5 @@ def _measure(
             if (label := by_key.get(r.key))
         }
         reference = verification.baseline
-    return [numerics.compare((reference, after), number, (old_labels, new_labels))]
+    labels = (old_labels, new_labels)
+    return [numerics.compare((reference, after), number, labels, verification.baseline)]

@@ -374,6 +374,15 @@ CASES = {
         - for name, units in [("fc", 1), ("fc", 2)]:
         + for name, units in [("fc", 1), ("fc_2", 2)]:
               f(name)"""),
+    "no cell is constructed that one branch throws away": case(untie, """
+          def encoder(n):
+        -     one = GRUCell(8)
+              if n > 1:
+        -         cell = MultiRNNCell([one] * n)
+        +         cell = MultiRNNCell([GRUCell(8) for _ in range(n)])
+              else:
+        -         cell = one
+        +         cell = GRUCell(8)"""),
     "a wrapped cell is inlined": case(untie, """
         - gpu = GRUCell(8)
         - gpu = DeviceWrapper(gpu, "/gpu:0", gpu=o.gpu)

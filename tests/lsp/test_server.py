@@ -274,7 +274,9 @@ async def test_a_file_that_is_open_twice_is_served_under_both_names(editor, tmp_
     linked = (link / "model.py").as_uri()
     editor.open(linked, MODEL)
     editor.open("model.py")
-    assert await editor.diagnostics(linked, 1) == await editor.diagnostics("model.py", 1)
+    # Not the related places: the first tab's may have been sent before the second was opened.
+    (one,), (other,) = await editor.diagnostics(linked, 1), await editor.diagnostics("model.py", 1)
+    assert (one.range, one.message) == (other.range, other.message)
     closing = types.TextDocumentIdentifier(editor.uri("model.py"))
     editor.client.text_document_did_close(types.DidCloseTextDocumentParams(closing))
     editor.type(linked, "\n" + MODEL)

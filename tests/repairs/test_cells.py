@@ -66,6 +66,12 @@ UNTIED = {
         a = run(cell, q, dtype=tf.float32, scope="words")
         b = run(cell, wide, dtype=tf.float32, scope="tags")
         c = run(cell, wider, dtype=tf.float32, scope="chars")"""),
+    "a decoder that reads the encoder's state too": (["dec/rnn", "enc/rnn"], """
+        cell = rnn.GRUCell(4)
+        with tf.variable_scope("enc"):
+            _, state = run(cell, q, dtype=tf.float32)
+        with tf.variable_scope("dec"):
+            run(cell, tf.concat([p, tf.stack([state] * 3, 1)], 2), initial_state=state)"""),
     "a decoder gets a whole stack, which its two modes share": (TWO_STACKS, """
         cell = rnn.MultiRNNCell([rnn.GRUCell(4) for _ in range(2)])
         _, state = run(cell, q, dtype=tf.float32, scope="enc")
@@ -94,6 +100,17 @@ def test_two_later_uses_of_one_width_may_or_may_not_be_meant_to_share(tmp_path):
     assert "two widths" in finding.message and not finding.repaired
 
 
+def test_two_widths_in_one_scope_may_be_a_wrong_input(tmp_path):
+    write(tmp_path, main=program("""
+        cell = rnn.GRUCell(4)
+        projected = tf.layers.dense(wide, 4)
+        _, a = run(cell, q, dtype=tf.float32)
+        _, b = run(cell, wide, dtype=tf.float32)
+        distance = tf.norm(a - b)"""))  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert finding.intent is None and not finding.repaired
+
+
 def test_a_state_of_the_wrong_size_is_no_tied_cell(tmp_path):
     write(tmp_path, main=program("""
         cell = rnn.GRUCell(4)
@@ -115,3 +132,32 @@ def test_a_function_that_cannot_take_two_layers_is_compared_as_far_as_it_goes(tm
     (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
     assert finding.repaired
     assert any("with or without the repair" in note for note in finding.repairs[0].verdict.notes)
+
+
+def test_an_rnn_with_no_layer_after_it_is_run(tmp_path):
+    write(tmp_path, main=program("""
+        cell = rnn.GRUCell(4)
+        loss = tf.reduce_sum(both(cell, cell, q, dtype=tf.float32)[1])"""))  # fmt: skip
+    (finding,) = api.verify([tmp_path], api.Options(python=TF1)).findings
+    assert "2 outputs and 8 gradients agree" in finding.repairs[0].verdict.notes[0]
+
+
+def test_a_tie_that_the_graph_asserts_is_kept(tmp_path):
+    write(tmp_path, main=program("""
+        cell = rnn.GRUCell(4)
+        x = tf.random_normal([2, 3, 4])
+        score = sum(both(cell, cell, x, dtype=tf.float32)[1])
+        flipped = sum(both(cell, cell, x[:, ::-1], dtype=tf.float32)[1])
+        with tf.control_dependencies([tf.assert_near(score, flipped, atol=1e-3, message="alike")]):
+            loss = tf.reduce_sum(score)"""))  # fmt: skip
+    findings = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert findings and not any(finding.repaired for finding in findings)
+    assert findings[0].repairs[0].verdict.reason.endswith("no longer holds: alike")
+
+
+def test_an_assertion_that_made_up_inputs_break_refutes_nothing(tmp_path):
+    assert_repairs(tmp_path, main=program("""
+        cell = rnn.GRUCell(4)
+        x = tf.placeholder(tf.float32, [2, 3, 4])
+        with tf.control_dependencies([tf.assert_greater(x, 100.0)]):
+            loss = tf.reduce_sum(both(cell, cell, x * 2, dtype=tf.float32)[1])"""))  # fmt: skip

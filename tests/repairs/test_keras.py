@@ -322,3 +322,33 @@ def test_a_weight_in_another_files_lambda_is_not_made_a_global(tmp_path):
     """)  # fmt: skip
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert not finding.repairs and "Lambda" in finding.declined
+
+
+def test_an_agent_that_gets_a_new_model_gets_a_new_function(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, main="""
+        import tensorflow as tf, keras
+
+        @tf.function
+        def update(model, optimizer, x):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_sum(model(x))
+            optimizer.apply(tape.gradient(loss, model.weights), model.weights)
+
+        class Agent:
+            def __init__(self):
+                self.restart()
+
+            def restart(self):
+                self.model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+                self.optimizer = keras.optimizers.Adam()
+
+            def learn(self, x):
+                self.state = x
+                update(self.model, self.optimizer, self.state)
+
+        for seed in range(2):
+            agent = Agent()
+            agent.learn(tf.ones((2, 2)))
+    """)  # fmt: skip
+    assert "Adam()\n        self.traced_update = tf.function(update)\n" in text
+    assert text.count("tf.function") == 1

@@ -383,10 +383,12 @@ def test_no_block_runs_from_one_cell_into_the_next(tmp_path):
             return tf.reduce_sum(x * tf.get_variable("w", [2]))
         loss = critic(tf.ones([2])) - critic(tf.zeros([2]), reuse=True)
         step = tf.train.AdamOptimizer().minimize(loss)
+        def scored(x):
+            return critic(x)
         # %%
-        sample = critic(tf.ones([2]))
+        sample = scored(tf.ones([2]))
         # %%
-        another = critic(tf.zeros([2]))
+        another = scored(tf.zeros([2]))
     """)  # fmt: skip
     assert text.count("# %%\nwith tf.variable_scope(tf.get_variable_scope(), reuse=True):") == 2
 
@@ -438,11 +440,13 @@ def test_what_stands_between_two_calls_that_relied_on_a_leak_stays_outside(tmp_p
                 tf.get_variable_scope().reuse_variables()
             return x * tf.get_variable("w", [2])
         tf.train.AdamOptimizer().minimize(critic(tf.ones([2])) - critic(tf.zeros([2]), True))
-        first = critic(tf.ones([2]))
+        def scored(x):
+            return critic(x)
+        first = scored(tf.ones([2]))
         print(1)
         print(2)
         print(3)
-        second = critic(tf.ones([2]))
+        second = scored(tf.ones([2]))
     """)  # fmt: skip
     api.fix([tmp_path], api.Options(verify=False))
     text = (tmp_path / "main.py").read_text()
@@ -620,13 +624,28 @@ def test_unnamed_layers_in_a_loop_take_their_reuse_from_a_scope(tmp_path):
 def test_the_moving_averages_of_each_tower_are_made_beside_its_shared_weights(tmp_path):
     text = assert_repairs(tmp_path, main="""
         import tensorflow as tf
-        def norm(x):
-            gain = tf.get_variable("gain", [2])
+        def norm(x, name):
+            gain = tf.get_variable(name, [2])
             update = tf.train.ExponentialMovingAverage(0.9).apply([tf.reduce_mean(x)])
             return gain * x
         with tf.variable_scope("towers"):
             for i in range(2):
-                y = norm(tf.ones([2]) * i)
+                y = norm(norm(tf.ones([2]) * i, "low"), "high")
                 tf.get_variable_scope().reuse_variables()
     """)  # fmt: skip
-    assert "def norm(x):" in text and "AUTO_REUSE):\n        update =" in text
+    assert "def norm(x, name):" in text and "AUTO_REUSE):\n        update =" in text
+
+
+def test_a_loop_of_any_length_does_not_count_on_towards_a_later_number(tmp_path):
+    write(tmp_path, main="""
+        import os, tensorflow as tf
+        def dense(x, width, name):
+            with tf.variable_scope(name):
+                return tf.matmul(x, tf.get_variable("w", [x.shape[1], width]))
+        net = dense(tf.ones([1, 2]), 3, "fc1")
+        for i in range(1, int(os.environ.get("DEPTH", 3))):
+            net = dense(net, 3, "fc%d" % i)
+        net = dense(net, 1, "fc5")
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert not finding.repaired

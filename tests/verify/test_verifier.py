@@ -76,3 +76,22 @@ def test_chains_that_hash_alike_from_their_inputs_are_told_apart():
 def test_variables_correspond_by_their_place_and_not_their_name():
     pairs = correspondence(chain("a", "a", "b"), chain("b", "b", "a"))
     assert [(old.name, new.name) for old, new in pairs] == [("a", "b"), ("b", "a")]
+
+
+def recurrence(activation):
+    """As in a while loop, whose body reads its weight through an `Enter` that comes later."""
+    rows = [
+        ("Variable", ()),
+        ("Const", ()),
+        ("MatMul", ((1, 0), (3, 0))),
+        ("Enter", ((0, 0),)),
+        (activation, ((2, 0),)),
+    ]
+    operations = (Operation(kind, kind, "", inputs, "model", 0, True) for kind, inputs in rows)
+    return Graph(tuple(operations), (Variable("w", (2, 2), True, 0, 0),))
+
+
+def test_the_body_of_a_loop_over_constants_is_compared():
+    assert len(correspondence(recurrence("Tanh"), recurrence("Tanh"))) == 1
+    with pytest.raises(Different):
+        correspondence(recurrence("Tanh"), recurrence("Relu"))

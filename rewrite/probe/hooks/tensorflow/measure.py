@@ -87,6 +87,8 @@ def measure(graph, variables, request):
             found = run([tensor for tensor, _ in group])
         except Exception as error:
             problem = first_line(error)
+            if "assertion failed" in problem:
+                answer["failed_assertion"] = problem.partition("]")[0].partition("[")[2]
             if time.time() - start > _SLOW_SECONDS:
                 break
             continue
@@ -97,7 +99,8 @@ def measure(graph, variables, request):
     if not outputs:
         is_slow = "Timed out" in problem
         reason = "the model takes too long to run" if is_slow else "no inputs could be made up"
-        return {"skipped": reason + (": " + problem if problem and not is_slow else "")}
+        answer["skipped"] = reason + (": " + problem if problem and not is_slow else "")
+        return answer
     if len(ops) > _MOST_OPERATIONS or time.time() - start > _SLOW_SECONDS:
         return answer
     behind = costs.needed(unrun)
