@@ -185,17 +185,23 @@ def to_owner(
     _replace(editor, target, name, index, restart)
 
 
-def drop_unread(
-    editor: Editor, method: cst.FunctionDef, moved: cst.Call, written: bool = False
-) -> None:
+def only_for(method: cst.FunctionDef, moved: cst.Call, written: bool = False) -> list[Statement]:
     """What was worked out only for the call that has moved. Calls stay, unless `written` there."""
-    gone = set(walk(moved))
+    gone, found = set(walk(moved)), []
     for statement in reversed(body_of(method)):
         names, value = list(map(dotted, targets_of(statement))), value_of(statement)
         uses = {use for use in reads(method) if use.value in names}
         if value and uses and uses <= gone and (written or not walk(value, cst.Call)):
-            editor.remove(statement)
+            found.append(statement)
             gone |= set(walk(statement))
+    return found
+
+
+def drop_unread(
+    editor: Editor, method: cst.FunctionDef, moved: cst.Call, written: bool = False
+) -> None:
+    for statement in only_for(method, moved, written):
+        editor.remove(statement)
 
 
 def append_to(

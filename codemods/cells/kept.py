@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from codemods.attributes import drop_unread
+from codemods.attributes import drop_unread, only_for
 from codemods.cells.chain import (
     Chain,
     assigned_names,
@@ -24,9 +24,13 @@ from codemods.core.names import fresh, identifiers, substituted
 from codemods.core.nodes import (
     Declined,
     Expression,
+    Statement,
     body_of,
     dotted,
+    keywords,
+    last_name,
     parameters,
+    positional,
     stored_names,
     stores,
     targets_of,
@@ -34,6 +38,8 @@ from codemods.core.nodes import (
     walk,
 )
 from codemods.standalone import require_no_argument, require_settled, set_from_outside, written_out
+
+_PLAIN_CELLS = ("LSTMCell", "BasicLSTMCell", "GRUCell", "BasicRNNCell")
 
 
 def is_kept_on_the_object(code: Code, origin: cst.Call) -> bool:
@@ -73,14 +79,18 @@ def construct_in_user(
     require_settled(code, construction, maker)
     if (owner := code.owner(maker)) and (changed := set_from_outside(code, construction, owner)):
         raise Declined(f"constructing the cell reads {changed}")
-    is_spare = len(passed) == len(outside) and len(body_of(maker)) > len(chain.assignments)
-    is_dropped = is_spare and not (
-        code.project and code.project.is_used_elsewhere(name[5:], code.file(origin).path)
+    units = _output_size(construction) if is_each_new else None
+    asked = (node for node in walk(module, cst.Attribute) if dotted(node) == f"{name}.output_size")
+    sizes = {node: units for node in asked if units}
+    is_dropped = (
+        len(passed) + len(sizes) == len(outside)
+        and not (code.project and code.project.is_used_elsewhere(name[4:], code.file(origin).path))
+        and _drop(editor, maker, [*chain.assignments, *only_for(maker, origin, written=True)])
     )
     if is_dropped:
         renewed = passed
-        for statement in chain.assignments:
-            editor.remove(statement)
+        for size, value in sizes.items():
+            editor.replace(size, value)
     if is_each_new and renewed[1:] and "\n" in printed([construction]) and owner:
         making = _define_method(editor, owner, user, name, construction)
         for node in renewed:
@@ -96,6 +106,28 @@ def construct_in_user(
             editor.replace(node, build.name(own))
     for node in () if is_each_new else renewed:
         renew(editor, node, construction)
+
+
+def _output_size(construction: Expression) -> Expression | None:
+    """Of a plain cell, so that none is kept only to be asked for it."""
+    if not isinstance(construction, cst.Call) or last_name(construction) not in _PLAIN_CELLS:
+        return None
+    given = positional(construction)
+    is_projected = "num_proj" in keywords(construction) or any(a.star for a in construction.args)
+    return given[0] if len(given) == 1 and dotted(given[0]) and not is_projected else None
+
+
+def _drop(editor: Editor, method: cst.FunctionDef, statements: Sequence[Statement]) -> bool:
+    """With the method, if nothing else is in it and the one that it overrides does nothing."""
+    code, left = editor.code, [s for s in body_of(method) if s not in statements]
+    owner, has_only_words = code.owner(method), len(left) <= bool(method.get_docstring())
+    if has_only_words and owner and code.project and len(parameters(method)) == 1:
+        if code.project.overrides_a_stub(owner.name.value, method.name.value):
+            editor.remove(method, with_comments=True)
+            return True
+    for statement in statements if left else ():
+        editor.remove(statement)
+    return bool(left)
 
 
 def _define_method(

@@ -49,7 +49,9 @@ class Usage:
                     yield self.workspace.syntax(file.path)
 
     def is_used_elsewhere(self, name: str, path: str) -> bool:
-        return any(re.search(rf"\b{name}\b", file.text) for file in self.importers(path))
+        """An attribute is given with its dot, which tells it from a module of that name."""
+        pattern = rf"[\w)\]]\{name}\b|['\"]{name[1:]}['\"]" if name[0] == "." else rf"\b{name}\b"
+        return any(re.search(pattern, file.text) for file in self.importers(path))
 
     def is_only_a_builder(self, class_name: str) -> bool:
         """Whether the `call` of its objects is invoked outright, so that Keras never runs it."""
@@ -75,6 +77,21 @@ class Usage:
         """The names that its subclasses have a use for."""
         nodes = (node for kind in self.descendants(class_name) for node in ast.walk(kind))
         return {getattr(n, "attr", None) or getattr(n, "name", None) or "" for n in nodes}
+
+    def overrides_a_stub(self, class_name: str, method: str) -> bool:
+        """Whether its base classes have the method, and do nothing in it."""
+        inherited = [
+            member
+            for _, base in self._nodes(rf"def\s+{method}\b", ast.ClassDef)
+            for member in base.body
+            if isinstance(member, ast.FunctionDef) and member.name == method
+            if any(kind.name == class_name for kind in self.descendants(base.name))
+        ]
+        return bool(inherited) and all(
+            not member.decorator_list
+            and all(isinstance(s, ast.Pass) for s in member.body[bool(ast.get_docstring(member)) :])
+            for member in inherited
+        )
 
     def setter(self, attribute: str, class_name: str, is_held: bool) -> str | None:
         """Where a subclass, or code outside any class, sets it on an object that exists."""

@@ -161,3 +161,30 @@ def test_an_assertion_that_made_up_inputs_break_refutes_nothing(tmp_path):
         x = tf.placeholder(tf.float32, [2, 3, 4])
         with tf.control_dependencies([tf.assert_greater(x, 100.0)]):
             loss = tf.reduce_sum(both(cell, cell, x * 2, dtype=tf.float32)[1])"""))  # fmt: skip
+
+
+@pytest.mark.parametrize(("hook", "stays"), [("pass", False), ("print('ready')", True)])
+def test_no_cell_is_kept_only_to_be_asked_for_its_size(tmp_path, hook, stays):
+    text = assert_repairs(tmp_path, main=program(f"""
+        class Base:
+            def __init__(self, units):
+                self.units = units
+                self.prepare()
+            def prepare(self):
+                {hook}
+        class Reader(Base):
+            def prepare(self):
+                "Makes the cell."
+                start = tf.ones_initializer()
+                self.gru = rnn.GRUCell(self.units, kernel_initializer=start)
+            def width(self):
+                return 2 * self.gru.output_size
+            def read(self, x, scope, reuse):
+                with tf.variable_scope(scope, reuse=reuse):
+                    return both(self.gru, self.gru, x, dtype=tf.float32)
+        reader = Reader(4)
+        for scope, reuse in [("attend", False), ("attend", True), ("compare", False)]:
+            reader.read(q, scope, reuse)
+        assert reader.width() == 8"""))  # fmt: skip
+    assert "return 2 * self.units" in text and "self.gru" not in text and "start" not in text
+    assert ("Makes the cell" in text) == stays
