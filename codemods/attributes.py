@@ -191,7 +191,8 @@ def only_for(method: cst.FunctionDef, moved: cst.Call, written: bool = False) ->
     for statement in reversed(body_of(method)):
         names, value = list(map(dotted, targets_of(statement))), value_of(statement)
         uses = {use for use in reads(method) if use.value in names}
-        if value and uses and uses <= gone and (written or not walk(value, cst.Call)):
+        is_spent = uses and uses <= gone and all(map(str.isidentifier, names))
+        if value and is_spent and (written or not walk(value, cst.Call)):
             found.append(statement)
             gone |= set(walk(statement))
     return found

@@ -25,6 +25,7 @@ from codemods.core.nodes import (
     stores,
     walk,
 )
+from codemods.standalone import set_from_outside
 
 
 def trace_each(
@@ -76,6 +77,9 @@ def _keep_on_the_object(
     receiver = next(iter(parameters(method)))
     if read_names(call.func) & {*parameters(method), *stored_names(method)} - {receiver}:
         raise Declined("the function is not known when the object is constructed")
+    for attribute in sorted(held):
+        if changed := set_from_outside(editor.code, build.name(attribute), owner):
+            raise Declined(f"the function would have to be made anew with {changed}")
     name = f"{receiver}.{fresh(editor, owner, hint, str(editor.code.start(call)))}"
     methods = (member for member in body_of(owner) if isinstance(member, cst.FunctionDef))
     makers = [m.name.value for m in methods if not held.isdisjoint(map(dotted, stores(m.body)))]

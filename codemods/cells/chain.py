@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 import libcst as cst
@@ -33,7 +34,9 @@ _STACKS = ("MultiRNNCell", "SequentialRNNCell", "BidirectionalCell")
 _BACKWARD = ("cell_bw", "r_cell")
 _LONGEST_INLINED = 72
 _BRANCHES = cst.If | cst.For | cst.While | cst.Try
+_MAY_NOT_RUN = _BRANCHES | cst.IfExp | cst.FunctionDef | cst.Lambda
 COMPREHENSIONS = cst.ListComp | cst.GeneratorExp
+OF_ANY_CELL = ("zero_state", "state_size", "output_size", "begin_state")
 
 
 def repetition_around(code: Code, node: Node) -> tuple[Expression, Expression, Expression] | None:
@@ -148,6 +151,26 @@ class Chain:
             < rebound.get(dotted(node), code.end(node))
             and code.statements(node)[0] not in self.assignments
         ]
+
+    def two_way_calls(self) -> list[Node]:
+        """Those that are given the cell twice."""
+        given = (self.code.parent(node) for node in self.loads())
+        calls = Counter(self.code.parent(item) for item in given if isinstance(item, cst.Arg))
+        return [call for call, count in calls.items() if count == 2]
+
+    def unclear_reads(self, built: Sequence[Node]) -> list[Expression]:
+        """Where the cell is handed on, but by no `built` call and none that is sure to follow."""
+        code, first = self.code, self.assignments[0]
+
+        def is_sure_to_follow(node: Node) -> bool:
+            conditional = (a for a in code.ancestors(node) if isinstance(a, _MAY_NOT_RUN))
+            is_later = isinstance(code.parent(node), cst.Arg) and code.start(node) > end
+            return is_later and all(code.contains(holder, first) for holder in conditional)
+
+        end = max(map(code.end, built))
+        whole = (node for node in self.loads() if not isinstance(code.parent(node), cst.Attribute))
+        others = (node for node in whole if not any(code.contains(call, node) for call in built))
+        return [node for node in others if not is_sure_to_follow(node)]
 
     def is_read_only_at(self, uses: Sequence[Expression]) -> bool:
         """Whether these go by one local name, which nothing else wants."""

@@ -82,9 +82,11 @@ def construct_in_user(
     units = _output_size(construction) if is_each_new else None
     asked = (node for node in walk(module, cst.Attribute) if dotted(node) == f"{name}.output_size")
     sizes = {node: units for node in asked if units}
+    path = code.file(origin).path
+    is_wanted = code.project and code.project.has_attribute_elsewhere(name[5:], path)
     is_dropped = (
         len(passed) + len(sizes) == len(outside)
-        and not (code.project and code.project.is_used_elsewhere(name[4:], code.file(origin).path))
+        and not is_wanted
         and _drop(editor, maker, [*chain.assignments, *only_for(maker, origin, written=True)])
     )
     if is_dropped:

@@ -8,6 +8,7 @@ import libcst as cst
 
 from codemods.cells.chain import (
     COMPREHENSIONS,
+    OF_ANY_CELL,
     Chain,
     assigned_names,
     is_in_a_loop,
@@ -31,8 +32,6 @@ from codemods.core.nodes import (
     value_of,
     walk,
 )
-
-_OF_ANY_CELL = ("zero_state", "state_size", "output_size", "begin_state")
 
 
 def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -> None:
@@ -81,7 +80,7 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
     beside = (n for n in chain.loads() if not all(code.are_alternatives(n, r) for r in renewed))
     others = (code.parent(node) for node in beside if node not in renewed)
     is_needed = any(
-        last_name(holder) not in _OF_ANY_CELL or isinstance(holder, cst.Call) for holder in others
+        last_name(holder) not in OF_ANY_CELL or isinstance(holder, cst.Call) for holder in others
     )
     for node in renewed:
         renew(editor, node, inlined[dotted(node)], is_needed and len(passed) == 1)

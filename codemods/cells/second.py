@@ -6,19 +6,21 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from codemods.cells.chain import Chain, backward_mention, is_in_a_loop
+from codemods.cells.chain import OF_ANY_CELL, Chain, backward_mention, is_in_a_loop
 from codemods.cells.factory import define_factory
 from codemods.cells.local import named_after, split_alias
 from codemods.core import build
+from codemods.core.code import Code
 from codemods.core.editor import Editor
 from codemods.core.names import fresh
-from codemods.core.nodes import Declined, Node, dotted, last_name, targets_of
+from codemods.core.nodes import Declined, Expression, Node, dotted, last_name, targets_of
 
 
 def cell_for_each_direction(editor: Editor, origin: cst.Call, users: Sequence[Node]) -> None:
     """Constructs a second cell beside the first, which all `users` get as the backward one."""
     code = editor.code
     chain = Chain(code, origin, min(users, key=code.start))
+    users = list(dict.fromkeys([*users, *chain.two_way_calls()]))  # also in a branch not built
     given = [node for node in chain.loads() if code.parent(code.parent(node)) in users]
     backward = [backward_mention(user, chain.names) for user in users]
     forward = [node for node in given if node not in backward]
@@ -39,13 +41,26 @@ def cell_for_each_direction(editor: Editor, origin: cst.Call, users: Sequence[No
         editor.insert_after(members[0], [build.assign(cell_bw, construction)])
     else:
         renamed = forward
-        kept = set() if is_spare else set(map(dotted, chain.loads()))
+        kept = set() if is_spare else _still_wanted(chain)
         new = (cell_fw, cell_bw) if is_spare else (cell_bw,)
         define_factory(editor, chain, {name}, kept, list(map(dotted, new)))
     for mention in renamed if is_spare else ():
         editor.replace(mention, cell_fw)
     for mention in backward:
         editor.replace(mention, cell_bw)
+
+
+def _still_wanted(chain: Chain) -> set[str]:
+    return {*map(dotted, chain.loads()), *(name for name in chain.names if "." in name)}
+
+
+def _serves(code: Code, read: Expression, user: Node) -> bool:
+    """It is handed on, stepped after `user`, or asked what any such cell would answer."""
+    holder = code.parent(read)
+    if isinstance(holder, cst.Attribute):
+        return holder.attr.value in OF_ANY_CELL
+    is_stepped = isinstance(holder, cst.Call) and code.start(holder) >= code.start(user)
+    return is_stepped or isinstance(holder, cst.Arg)
 
 
 def cell_for_later_use(editor: Editor, origin: cst.Call, users: Sequence[Node], role: str) -> None:
@@ -58,6 +73,8 @@ def cell_for_later_use(editor: Editor, origin: cst.Call, users: Sequence[Node], 
         raise Declined("the later use does not take the cell by its name")
     if holders[1:] and not all(last_name(holder).endswith("Decoder") for holder in holders):
         raise Declined("several later uses take the cell, and may or may not be meant to share")
+    if unclear := [node for node in later if not _serves(code, node, users[-1])]:
+        raise Declined(f"line {code.line(unclear[0])} might mean either cell")
     name, members = dotted(later[0]), chain.members()
     if "." in name or is_in_a_loop(code, first, origin) or chain.changed_before(members[-1]):
         raise Declined("the cell cannot be constructed a second time beside the first")
@@ -66,6 +83,6 @@ def cell_for_later_use(editor: Editor, origin: cst.Call, users: Sequence[Node], 
     if (construction := chain.inlined(name)) and len(members) == 1:
         editor.insert_after(members[0], [build.assign(new, construction)])
     else:
-        define_factory(editor, chain, {name}, set(map(dotted, chain.loads())), [new])
+        define_factory(editor, chain, {name}, _still_wanted(chain), [new])
     for mention in later:
         editor.replace(mention, cst.Name(new))

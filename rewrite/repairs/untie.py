@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import libcst as cst
 
 from codemods.cells import kept, local, second
+from codemods.cells.chain import Chain
 from codemods.core.editor import Editor
 from codemods.core.nodes import Declined, Expression, Node, body_of
 from rewrite.model.kinds import StepKind
@@ -34,6 +36,17 @@ def _in_one_function(context: Context) -> Iterator[tuple[cst.Call, list[Node]]]:
         yield context.call(origin), list(dict.fromkeys(map(context.node, users)))
 
 
+def _takes_it_unbuilt(context: Context) -> bool:
+    """Whether a further RNN, in a branch that was not built, has the cell for both directions."""
+    code = context.code
+    with suppress(Declined):
+        for origin, users in _in_one_function(context) if context.violation.two_way_calls else ():
+            others = set(Chain(code, origin, min(users, key=code.start)).two_way_calls()) - {*users}
+            if any(not code.are_alternatives(other, user) for other in others for user in users):
+                return True
+    return False
+
+
 def construct_each(context: Context, editor: Editor) -> None:
     for origin, users in _in_one_function(context):
         local.cell_for_each_use(editor, origin, users)
@@ -54,6 +67,8 @@ def construct_a_second(context: Context, editor: Editor) -> None:
 def construct_each_to_the_end(context: Context, editor: Editor) -> None:
     """Also for the uses that come after the one at which the build stopped."""
     for origin, users in _in_one_function(context):
+        if unclear := Chain(context.code, origin, users[0]).unclear_reads(users):
+            raise Declined(f"line {context.code.line(unclear[0])} might mean either cell")
         last = body_of(context.code.scope(origin))[-1]
         local.cell_for_each_use(editor, origin, [*users, last])
 
@@ -131,9 +146,13 @@ def strategies(context: Context) -> list[Strategy[Tie]]:
     if twins := _unused_twins(context):  # that cell was meant, and no other will do
         return [Strategy(_TITLE + "use the cell that is left over", partial(_use_twins, twins))]
     cells = [[forward for forward, _ in calls] for calls in tie.two_way_calls if calls[1:]]
+    has_one_scope = all(use.scope == uses[0].scope for uses in cells for use in uses)
+    if _takes_it_unbuilt(context):
+        if not has_one_scope:
+            raise Declined("an RNN that was not built takes the cell too")
+        return _SHARING_BY_OBJECT
     if not cells:
         return _FOR_ONE_CALL
-    has_one_scope = all(use.scope == uses[0].scope for uses in cells for use in uses)
     is_told = all(
         use.reuses or use.scope not in (earlier.scope for earlier in uses[:n])
         for uses in cells

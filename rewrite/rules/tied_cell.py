@@ -103,6 +103,8 @@ class TiedCell(Checker[Tie]):
         is_run = first.role in ("direction", "rnn")
         if is_run and comment_hints.argument_is_tied_by_choice(workspace, second.path[-1].site):
             return None
+        if any(len({use.scope for use, _ in calls}) > 1 for calls in violation.two_way_calls):
+            return Decision(None, options=(Intent.SEPARATE,))  # they may be a siamese pair
         if first.role == "item" and not _lists_layers(workspace.node(second.path[-1].site)):
             return Decision(None, options=(Intent.SEPARATE,))
         return settled(Intent.SEPARATE, _REASONS[first.role])

@@ -49,9 +49,12 @@ class Usage:
                     yield self.workspace.syntax(file.path)
 
     def is_used_elsewhere(self, name: str, path: str) -> bool:
-        """An attribute is given with its dot, which tells it from a module of that name."""
-        pattern = rf"[\w)\]]\{name}\b|['\"]{name[1:]}['\"]" if name[0] == "." else rf"\b{name}\b"
-        return any(re.search(pattern, file.text) for file in self.importers(path))
+        return any(re.search(rf"\b{name}\b", file.text) for file in self.importers(path))
+
+    def has_attribute_elsewhere(self, name: str, path: str) -> bool:
+        """In any other file: a base class or a caller need not import this one."""
+        pattern = rf"""[\w)\]]\.{name}\b|attr\([^()]*['"]{name}['"]"""
+        return any(re.search(pattern, file.text) for file in self._files() if file.path != path)
 
     def is_only_a_builder(self, class_name: str) -> bool:
         """Whether the `call` of its objects is invoked outright, so that Keras never runs it."""

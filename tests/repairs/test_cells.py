@@ -52,10 +52,6 @@ UNTIED = {
                 return both(self.cell, self.cell, p, dtype=tf.float32)
         reader = Reader()
         a, b = reader.question(), reader.passage()"""),
-    "calls in scopes of their own do not": (["p/bw", "p/fw", "q/bw", "q/fw"], """
-        cell = rnn.GRUCell(4)
-        a = both(cell, cell, q, dtype=tf.float32, scope="q")
-        b = both(cell, cell, p, dtype=tf.float32, scope="p")"""),
     "a stack that the build does not get to is untied too": (TWO_PLAIN_STACKS, """
         def stack():
             return rnn.MultiRNNCell([rnn.GRUCell(4)] * 2)
@@ -188,3 +184,74 @@ def test_no_cell_is_kept_only_to_be_asked_for_its_size(tmp_path, hook, stays):
         assert reader.width() == 8"""))  # fmt: skip
     assert "return 2 * self.units" in text and "self.gru" not in text and "start" not in text
     assert ("Makes the cell" in text) == stays
+
+
+def test_calls_in_scopes_of_their_own_may_be_a_siamese_pair(tmp_path):
+    main = program("""
+        cell = rnn.GRUCell(4)
+        a = both(cell, cell, q, dtype=tf.float32, scope="q")
+        b = both(cell, cell, p, dtype=tf.float32, scope="p")""")  # fmt: skip
+    write(tmp_path, main=main)
+    assert {finding.intent for finding in api.check([tmp_path]).findings} == {None}
+    assert_repairs(tmp_path, intent="separate", main=main)
+    assert cells_in(tmp_path) == ["p/bw", "p/fw", "q/bw", "q/fw"]
+
+
+def test_a_call_that_was_not_built_gets_the_same_pair(tmp_path):
+    text = assert_repairs(tmp_path, main=program("""
+        import os
+        cell = rnn.GRUCell(4)
+        a = both(cell, cell, q, dtype=tf.float32)
+        if os.environ.get("PAIRS"):
+            b = both(cell, cell, p, dtype=tf.float32)"""))  # fmt: skip
+    assert text.count("both(cell, cell_bw, ") == 2
+
+
+ENCODER = 'cell = rnn.GRUCell(4)\nrun(cell, q, dtype=tf.float32, scope="enc")\n'
+DECODER = 'run(cell, wide, dtype=tf.float32, scope="dec")\n'
+EITHER_CELL = {
+    "another name": ENCODER + "parts = {'encoder': cell}\n" + DECODER,
+    "a branch": ENCODER + "if q is None:\n    run(cell, p, dtype=tf.float32)\n" + DECODER,
+    "an attribute": """
+        class Model:
+            def __init__(self, keep):
+                cell = rnn.GRUCell(4)
+                if keep < 1:
+                    cell = rnn.DropoutWrapper(cell, keep)
+                self.cell = cell
+                self.outputs = [both(cell, cell, x, dtype=tf.float32) for x in (q, p)]
+        Model(0.5)""",
+}  # fmt: skip
+
+
+def test_the_first_cell_is_still_asked_for_its_weights(tmp_path):
+    main = program(ENCODER + "frozen = cell.trainable_weights\n" + DECODER)
+    assert "frozen = cell.trainable_weights" in assert_repairs(tmp_path, main=main)
+
+
+@pytest.mark.parametrize("name", EITHER_CELL)
+def test_what_might_mean_either_cell_is_not_given_the_new_one(tmp_path, name):
+    write(tmp_path, main=program(EITHER_CELL[name]))
+    findings = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert findings and not any(finding.repaired for finding in findings)
+
+
+def test_what_a_base_class_or_another_method_reads_is_kept(tmp_path):
+    text = assert_repairs(tmp_path, base="""
+        class Base:
+            def step(self, x, state):
+                return self.gru(x, state), self.start
+    """, main=program("""
+        from base import Base
+        class Reader(Base):
+            def __init__(self):
+                self.start = start = tf.ones_initializer()
+                self.gru = rnn.GRUCell(4,
+                                       kernel_initializer=start)
+            def read(self, x, scope, reuse):
+                with tf.variable_scope(scope, reuse=reuse):
+                    return both(self.gru, self.gru, x, dtype=tf.float32)
+        reader = Reader()
+        for scope, reuse in [("attend", False), ("attend", True), ("compare", False)]:
+            reader.read(q, scope, reuse)"""))  # fmt: skip
+    assert "self.gru = " in text and "self.start = " in text

@@ -352,3 +352,26 @@ def test_an_agent_that_gets_a_new_model_gets_a_new_function(tmp_path):
     """)  # fmt: skip
     assert "Adam()\n        self.traced_update = tf.function(update)\n" in text
     assert text.count("tf.function") == 1
+
+
+def test_no_function_is_kept_where_a_subclass_makes_the_model(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf, keras
+        @tf.function
+        def update(model, x):
+            return model(x)
+        class Agent:
+            def __init__(self):
+                self.setup()
+            def setup(self):
+                self.model = keras.layers.Dense(1)
+            def learn(self, x):
+                update(self.model, x)
+        class Deep(Agent):
+            def setup(self):
+                self.model = keras.layers.Dense(2)
+        for seed in range(2):
+            Agent().learn(tf.ones((2, 2)))
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert not finding.repairs and "`model`, which main.py:" in finding.declined
