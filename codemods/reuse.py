@@ -174,9 +174,27 @@ def flag_to_scope(editor: Editor, layers: Sequence[cst.Call]) -> None:
     is_set_inside = dotted(flag) in {name for s in run for name in stored_names(s)}
     if is_set_inside or any(dotted(slot.given) != dotted(flag) for slot in flagged):
         raise Declined("the layers do not take one `reuse` in one function")
+    if other := _counted_beside(code, run, layers):
+        raise Declined(f"the block would restart the count of default names before {other}")
     swaps: dict[Node, Node] = {}
     for slot in (slot for slot in flagged if slot.call in layers):
         swaps[slot.call] = without_keyword(slot.call, "reuse")
     block = _reentry(editor, run[0], flag)
     body = [bare(replaced(run[0], swaps)), *(replaced(s, swaps) for s in run[1:])]
     editor.rewrite(run, [block.with_changes(body=cst.IndentedBlock(body))])
+
+
+def _counted_beside(code: Code, run: Sequence[Statement], layers: Sequence[cst.Call]) -> str:
+    """Another unnamed layer of such a kind, which may be made in the same scope."""
+    file, function = code.file(run[0]), code.function(run[0])
+    blocks = (a for a in code.ancestors(run[0]) if isinstance(a, cst.With))
+    own = (b for b in blocks if last_name(b.items[0].item) == "variable_scope")
+    home = next((b for b in own if code.function(b) is function), None)
+    if not home and function and code.project:
+        if code.project.is_used_elsewhere(function.name.value, file.path):
+            return "the layers of another file"
+    kinds, inside = set(map(last_name, layers)), {n for s in run for n in walk(s, cst.Call)}
+    for call in walk(home or file.module, cst.Call):
+        if last_name(call) in kinds and call not in inside and not Argument(call, "name").given:
+            return f"line {code.line(call)}"
+    return ""

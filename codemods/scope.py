@@ -82,5 +82,8 @@ def move_into_scope_above(editor: Editor, statement: Statement) -> None:
     name = next(iter(positional(scope)), None) if isinstance(scope, cst.Call) else None
     if last_name(scope) != "variable_scope" or not name or is_constant(name):
         raise Declined("the scope above is the same for each copy")
+    assert isinstance(scope, cst.Call)
+    if above.items[1:] or positional(scope)[1:] or set(keywords(scope)) - {"reuse"}:
+        raise Declined("the block above would give the variable its other settings too")
     longer = above.body.with_changes(body=[*above.body.body, statement])
     editor.rewrite([above, statement], [above.with_changes(body=longer)])

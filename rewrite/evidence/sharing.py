@@ -147,10 +147,16 @@ def loop_over_recursions(pair: Pair) -> Evidence | None:
 
 
 def loop_over_buckets(pair: Pair) -> Evidence | None:
-    """A hash table and an adaptive softmax have buckets too, but run no RNN in each."""
-    if pair.loop and not pair.chained and loop_words(pair.loop) & words.BUCKET:
-        if NodeKind.RNN in pair.flow.kinds(pair.flow.body(pair.b)):
-            return share(Weight.FIRM, "each pass unrolls the RNN for one bucket of lengths")
+    """A hash table, an adaptive softmax and age groups have buckets too, but none of lengths."""
+    loop = pair.loop
+    if not isinstance(loop, ast.For) or pair.chained or not loop_words(loop) & words.BUCKET:
+        return None
+    bounds = (node.upper for node in ast.walk(loop) if isinstance(node, ast.Slice) and node.upper)
+    own = names_in(loop.target, ast.Store) | names_in(loop.iter)
+    is_cut = any(own & names_in(bound) for bound in bounds)
+    is_length = is_cut or words_in(" ".join(names_in(loop) - {"len"})) & words.EXTENT
+    if is_length and NodeKind.RNN in pair.flow.kinds(pair.flow.body(pair.b)):
+        return share(Weight.FIRM, "each pass unrolls the RNN for one bucket of lengths")
     return None
 
 

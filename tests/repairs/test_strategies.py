@@ -1,5 +1,7 @@
 """Repairs whose form matters: what a hoist carries along, and which names survive."""
 
+import textwrap
+
 import pytest
 
 from rewrite import api
@@ -649,3 +651,64 @@ def test_a_loop_of_any_length_does_not_count_on_towards_a_later_number(tmp_path)
     """)  # fmt: skip
     (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
     assert not finding.repaired
+
+
+LEFT_ALONE = {
+    "a block that would restart the count for a later layer": """
+        def net(h, reuse=None):
+            for width in (4, 3):
+                h = tf.layers.dense(h, width, reuse=reuse)
+            return h
+        out = net(tf.ones([1, 5]))
+        if os.environ.get("CLASSES"):
+            out = tf.layers.dense(out, 7)
+        else:
+            out -= net(tf.zeros([1, 5]), reuse=True)""",
+    "a count that would rename another call's layers": """
+        def mlp(x, project):
+            if project:
+                x = tf.layers.dense(x, 8, name="fc0")
+            for i in range(3):
+                x = tf.layers.dense(x, 8, name="fc%d" % i)
+            return x
+        with tf.variable_scope("text"):
+            mlp(tf.ones([1, 8]), False)
+        with tf.variable_scope("image"):
+            mlp(tf.ones([1, 20]), True)""",
+}
+
+
+@pytest.mark.parametrize("name", LEFT_ALONE)
+def test_no_repair_is_made_at_the_cost_of_code_that_works(tmp_path, name):
+    write(tmp_path, main="import os, tensorflow as tf\n" + textwrap.dedent(LEFT_ALONE[name]))
+    findings = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert findings and not any(finding.repaired for finding in findings)
+
+
+def test_a_bias_is_not_indented_into_a_scope_with_a_regularizer(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def dense(x, width, scope, decay=None):
+            with tf.variable_scope(scope, regularizer=decay):
+                w = tf.get_variable("w", [x.shape[1], width])
+            b = tf.get_variable("b", [width])
+            return tf.matmul(x, w) + b
+        y = dense(dense(tf.ones([1, 2]), 3, "low"), 4, "high")
+    """)  # fmt: skip
+    assert api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert "\n    b = " in (tmp_path / "main.py").read_text()
+
+
+def test_numbered_scopes_that_are_reused_in_another_order_are_no_fault(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def generator(x, name, reuse):
+            with tf.variable_scope(name, reuse=reuse):
+                return tf.layers.dense(x, 4)
+        def cycle(x, there, back, reuse=False):
+            fake = generator(x, there, reuse)
+            return generator(fake, back, reuse)
+        cycle(tf.ones([1, 4]), "gen_1", "gen_2")
+        cycle(tf.zeros([1, 4]), "gen_2", "gen_1", reuse=True)
+    """)  # fmt: skip
+    assert api.check([tmp_path]).findings == ()

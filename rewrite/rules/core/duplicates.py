@@ -55,8 +55,13 @@ class DuplicateChecker(Checker[Duplicate]):
                 for r in violation.trace.accesses
                 if r.time >= refusal and any(s.site == loop for s in r.path)
             ]
-        loops = {c.step.site for c in under if c.step.kind == StepKind.LOOP} - set(keepers)
-        passes = [r for r in violation.trace.accesses if loops & {s.site for s in r.path}]
+        passes = [
+            r
+            for c in under
+            if c.step.kind == StepKind.LOOP and c.step.site not in keepers
+            for r in violation.trace.accesses
+            if within(r.path, c.prefix[:-1]) and any(s.site == c.step.site for s in r.path)
+        ]
         return Expectation(
             violation,
             {access: earlier for access, earlier in placed.items() if earlier},

@@ -75,12 +75,18 @@ def misdirected(flow: Flow) -> list[list[VariableAccess]]:
         if access.outcome is Outcome.CREATED and access.numbered:
             alike.append(access)
         elif alike and access.outcome in (Outcome.REUSED, Outcome.MISMATCHED):
+            if any(other.name == access.name for other in alike):  # its scope may hold a number
+                alike = [other for other in alike if _scope_of(other) == _scope_of(access)]
             twin = max(
                 alike, key=lambda r: (common_suffix(r.path, access.path), r.name == access.name)
             )
             if twin.name != access.name:
                 found.setdefault(twin, [twin]).append(access)
     return list(found.values())
+
+
+def _scope_of(layer: VariableAccess) -> list[str]:
+    return layer.name.split("/")[:-2]
 
 
 def _had_its_use(access: VariableAccess, served: list[VariableAccess]) -> bool:
