@@ -255,3 +255,17 @@ def test_what_a_base_class_or_another_method_reads_is_kept(tmp_path):
         for scope, reuse in [("attend", False), ("attend", True), ("compare", False)]:
             reader.read(q, scope, reuse)"""))  # fmt: skip
     assert "self.gru = " in text and "self.start = " in text
+
+
+def test_a_stack_of_two_way_rnns_has_a_scope_for_each_layer(tmp_path):
+    write(tmp_path, main=program("""
+        def encode(x, scope=None):
+            fw, bw = [rnn.GRUCell(4) for _ in range(2)], [rnn.GRUCell(4) for _ in range(2)]
+            return rnn.stack_bidirectional_dynamic_rnn(fw, bw, x, dtype=tf.float32, scope=scope)
+        encode(q), encode(p, "other")
+        encode(p)"""))  # fmt: skip
+    (finding,) = api.check([tmp_path]).findings
+    assert finding.location.text == "encode(p)"
+    assert api.fix([tmp_path], api.Options(python=TF1, intent="share")).findings[0].repaired
+    names = [name for name, _ in observe(TF1, tmp_path, "main.py")["parameters"]]
+    assert set(finding.variables) == {name for name in names if not name.startswith("other/")}
