@@ -152,6 +152,10 @@ class Chain:
             and code.statements(node)[0] not in self.assignments
         ]
 
+    def attributes(self) -> set[str]:
+        """Its names that are kept on an object, where any code may read them."""
+        return {name for name in self.names if "." in name}
+
     def two_way_calls(self) -> list[Node]:
         """Those that are given the cell twice."""
         given = (self.code.parent(node) for node in self.loads())
@@ -178,7 +182,7 @@ class Chain:
         mentions = (node for node in walk(self.scope) if dotted(node) in self.names)
         return (
             isinstance(self.scope, cst.FunctionDef)
-            and not (others or "." in "".join(self.names) or name in parameters(self.scope))
+            and not (others or self.attributes() or name in parameters(self.scope))
             and all(node in uses or self.code.statements(node)[0] in inside for node in mentions)
         )
 

@@ -83,10 +83,9 @@ def construct_in_user(
     asked = (node for node in walk(module, cst.Attribute) if dotted(node) == f"{name}.output_size")
     sizes = {node: units for node in asked if units}
     path = code.file(origin).path
-    is_wanted = code.project and code.project.has_attribute_elsewhere(name[5:], path)
     is_dropped = (
         len(passed) + len(sizes) == len(outside)
-        and not is_wanted
+        and not (code.project and code.project.has_attribute_elsewhere(name[5:], path))
         and _drop(editor, maker, [*chain.assignments, *only_for(maker, origin, written=True)])
     )
     if is_dropped:

@@ -54,7 +54,7 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
         return
     renewed = [*renewed, *_taken_otherwise(chain, renewed, origin)]
     kept = {dotted(node) for node in chain.loads() if node not in renewed}
-    kept |= {name for name in chain.names if "." in name} | chain.still_read()
+    kept |= chain.attributes() | chain.still_read()
     results = set(map(dotted, renewed))
     if not kept and len(renewed) == 1 and _move_into_loop(editor, chain, renewed[0]):
         return
@@ -96,7 +96,8 @@ def _taken_otherwise(
     (other,) = others
     is_once = code.scope(other) is chain.scope and not is_in_a_loop(code, other, origin)
     is_whole = value_of(code.statements(other)[0]) is other and not chain.changed_before(other)
-    return others * (is_once and is_whole and all(code.are_alternatives(other, r) for r in renewed))
+    is_apart = all(code.are_alternatives(other, node) for node in renewed)
+    return others if is_once and is_whole and is_apart else []
 
 
 def _are_directions(code: Code, uses: Sequence[Expression]) -> bool:

@@ -51,7 +51,7 @@ def cell_for_each_direction(editor: Editor, origin: cst.Call, users: Sequence[No
 
 
 def _still_wanted(chain: Chain) -> set[str]:
-    return {*map(dotted, chain.loads()), *(name for name in chain.names if "." in name)}
+    return {*map(dotted, chain.loads()), *chain.attributes()}
 
 
 def _serves(code: Code, read: Expression, user: Node) -> bool:

@@ -55,12 +55,13 @@ class DuplicateChecker(Checker[Duplicate]):
                 for r in violation.trace.accesses
                 if r.time >= refusal and any(s.site == loop for s in r.path)
             ]
+        loops = {(c.prefix[:-1], c.step.site) for c in under if c.step.kind == StepKind.LOOP}
         passes = [
             r
-            for c in under
-            if c.step.kind == StepKind.LOOP and c.step.site not in keepers
+            for caller, site in loops
+            if site not in keepers
             for r in violation.trace.accesses
-            if within(r.path, c.prefix[:-1]) and any(s.site == c.step.site for s in r.path)
+            if within(r.path, caller) and any(s.site == site for s in r.path)
         ]
         return Expectation(
             violation,
