@@ -93,8 +93,11 @@ class Chain:
         self.block = code.block(code.run_between([first, last_use])[0])
         lines = sorted(walk(self.scope, cst.SimpleStatementLine), key=code.start)
         self.later = [s for s in lines if code.start(s) > code.start(first) and targets_of(s)]
-        for statement in self.later:
-            if code.end(statement) < code.end(last_use) and self._continues(statement):
+        for statement in (s for s in self.later if code.end(s) < code.end(last_use)):
+            is_a_new_name = self.names.isdisjoint(assigned_names(statement))
+            if is_a_new_name and code.are_alternatives(statement, last_use):
+                continue  # another branch uses the cell, and this one never sees that name
+            if self._continues(statement):
                 self.assignments.append(statement)
                 self.names.update(assigned_names(statement))
 

@@ -383,6 +383,15 @@ CASES = {
               else:
         -         cell = one
         +         cell = GRUCell(8)"""),
+    "nor where the branch for one layer comes first": case(untie, """
+          def encoder(n):
+        -     one = GRUCell(8)
+              if n == 1:
+        -         cell = one
+        +         cell = GRUCell(8)
+              else:
+        -         cell = MultiRNNCell([one] * n)
+        +         cell = MultiRNNCell([GRUCell(8) for _ in range(n)])"""),
     "a wrapped cell is inlined": case(untie, """
         - gpu = GRUCell(8)
         - gpu = DeviceWrapper(gpu, "/gpu:0", gpu=o.gpu)
