@@ -71,7 +71,7 @@ class FileAnalysis:
         """
         for m, assumption in self._settings(skims=bool(is_suspect)):
             if is_suspect and m.budget.is_skimming:
-                if is_suspect(trace_of(m)):
+                if is_suspect(trace_of(m, assumption=assumption)):
                     m = self.run_script(m.overrides)
                 elif not m.record.cut_short:
                     continue

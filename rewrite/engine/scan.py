@@ -15,6 +15,7 @@ from rewrite.analysis.imports import ModuleCache, with_imports
 from rewrite.analysis.index import Reach, reach_of
 from rewrite.engine.diagnose import Diagnostic, diagnose, distinct
 from rewrite.model.finding import Finding, Skipped
+from rewrite.model.trace import Trace
 from rewrite.rules import CHECKERS
 from rewrite.source.discovery import SAVED_SYMBOL
 from rewrite.source.file import SourceFile, UnreadableError
@@ -137,10 +138,17 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
         return
     analysis, workspace, known = FileAnalysis(project, path), project.workspace, len(result.roots)
     limits = {f"cell {number}": "it is not valid Python" for number in file.broken_cells}
-    searches = workspace.searches
-    traces = analysis.traces(lambda shallow: bool(diagnose(shallow, workspace)))
-    for trace in traces if file.tree.body else ():
+    searches, by_default = workspace.searches, set[object]()
+
+    def is_suspect(trace: Trace) -> bool:
+        """Another option is of no interest for a fault that the script has as it stands."""
+        places = {diagnostic.place for diagnostic in diagnose(trace, workspace)}
+        return bool(places - by_default if trace.assumption else places)
+
+    for trace in analysis.traces(is_suspect) if file.tree.body else ():
         found = diagnose(trace, workspace)
+        if not (trace.assumption or trace.function):
+            by_default.update(diagnostic.place for diagnostic in found)
         result.diagnostics += found
         root = (path, analysis.roots[trace.function].lineno) if trace.function else None
         result.roots += [root] * len(found)

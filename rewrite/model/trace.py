@@ -134,8 +134,7 @@ class Callback(NamedTuple):
     depth: int
 
 
-@dataclass(frozen=True, slots=True)
-class VariableAccess:
+class VariableAccess(NamedTuple):
     """One creation or lookup. `time` and `variable` are ids of the trace's nodes."""
 
     time: int
@@ -196,8 +195,7 @@ class Node(NamedTuple):
     label: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class CellUse:
+class CellUse(NamedTuple):
     """A cell that owns its weights is put to work.
 
     Its `role` is `layer`, `direction`, `rnn` or `scoped` (in a td.ScopedLayer); `item` for a Keras

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from rewrite import repairs
@@ -149,10 +148,10 @@ def _with_new_cells(tie: Tie) -> dict[CellUse, str | None]:
     """
     later = [use for uses in tie.uses for use in uses[1:]]
     if tie.is_by_scope:  # also the uses that the build did not get to
-        return {replace(later[0], key=later[0].site_key): None}
+        return {later[0]._replace(key=later[0].site_key): None}
     found: dict[CellUse, str | None] = dict.fromkeys(later)
     if later[0].role == "layer" and not tie.trace.complete:  # and in the stacks not yet reached
-        found[replace(later[0], key=f"{later[0].site_key} repeated")] = None
+        found[later[0]._replace(key=f"{later[0].site_key} repeated")] = None
     for calls in tie.two_way_calls:
         for forward, backward in calls:
             found[backward] = f"{backward.scope}/bw"

@@ -170,7 +170,7 @@ def facts(build: Build, other: Build) -> Facts:
 
 def without_shapes(build: Build) -> Facts:
     """For a build whose sizes are not worth a second one."""
-    accesses = tuple(replace(access, shape=None) for access in build.trace.accesses)
+    accesses = tuple(access._replace(shape=None) for access in build.trace.accesses)
     return Facts(replace(build.trace, accesses=accesses))
 
 
@@ -181,7 +181,7 @@ def _agreed(access: VariableAccess, twin: VariableAccess | None) -> VariableAcce
     if twin and access.shape and twin.shape and len(access.shape) == len(twin.shape):
         shape = tuple(a if a == b else None for a, b in zip(access.shape, twin.shape, strict=True))
     outcome = Outcome.UNKNOWN if access.outcome is Outcome.MISMATCHED else access.outcome
-    return replace(access, shape=shape, outcome=outcome)
+    return access._replace(shape=shape, outcome=outcome)
 
 
 def notes(build: Build) -> list[str]:

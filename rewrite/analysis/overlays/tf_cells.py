@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from rewrite.analysis.classes import Base, Instance
@@ -97,6 +98,7 @@ class Cell(Owner, Base):
             yield first
 
 
+@cache
 def snake_case(name: str) -> str:
     words = re.sub("(.)([A-Z][a-z0-9]+)", r"\1_\2", name)
     return re.sub("([a-z])([A-Z])", r"\1_\2", words).lower()
