@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
-from rewrite.analysis import operators
+from rewrite.analysis import flags, operators
 from rewrite.analysis.classes import Class, Dictionary, Instance, Super
 from rewrite.analysis.containers import to_table
 from rewrite.analysis.external import External
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Env, Interpreter, handles
 from rewrite.analysis.loops import MAX_BUILDING_PASSES, elements
+from rewrite.analysis.modules import Module
 from rewrite.analysis.values import (
     CONSTANTS,
     Args,
@@ -222,7 +223,11 @@ def _getattr(m: Interpreter, args: Args) -> Any:
         return Unknown()
     if len(args.positional) == 3 and _hasattr(m, args) is False:
         return args.positional[2]
-    return m.get(value, name)
+    found = m.get(value, name)
+    if isinstance(value, Module) and isinstance(found, Function | Class):
+        alike = [key for key, other in value.env.names.items() if type(other) is type(found)]
+        flags.note_lookup(m, name, alike)
+    return found
 
 
 @handles(_HANDLERS, "setattr")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from rewrite.analysis.interpreter import Interpreter
@@ -69,6 +70,15 @@ def note_comparison(m: Interpreter, value: Any, other: Any) -> None:
     if id(value) in m.words and type(other) is str and is_constant(other) and other != value:
         others = m.options.setdefault(m.words[id(value)][1], [])
         others += [other] if other and other not in others else []
+
+
+def note_lookup(m: Interpreter, key: str, keys: Collection[Any]) -> None:
+    """It can also be whatever picks another entry, as in `getattr(ops, norm + "_norm")`."""
+    for word, _ in m.words.values():
+        before, is_part, after = key.partition(word)
+        for other in keys if is_part and (before or after or key is word) else ():
+            if type(other) is str and other.startswith(before) and other.endswith(after):
+                note_comparison(m, word, other.removeprefix(before).removesuffix(after))
 
 
 class Parser(Value):

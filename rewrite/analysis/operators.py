@@ -9,6 +9,7 @@ import string
 from collections.abc import Callable
 from typing import Any
 
+from rewrite.analysis import flags
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.values import (
     ABSENT,
@@ -202,6 +203,8 @@ def _item(m: Interpreter, sequence: Seq, index: Any) -> Any:
 def entry(m: Interpreter, table: Table, index: Any, default: Any) -> Any:
     key = key_of(index)
     if key in table.entries:
+        if id(key) in m.words:
+            flags.note_lookup(m, key, table.entries)
         return table.entries[key]
     if default is not ABSENT and contains(table, index) is False:
         return default

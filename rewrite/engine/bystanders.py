@@ -14,7 +14,7 @@ from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
 from rewrite.model.fault import Intent, Violation, Weight
 from rewrite.model.flow import Flow
-from rewrite.model.trace import REFUSED, Site, Trace, is_exact, readable
+from rewrite.model.trace import REFUSED, Origin, Site, Trace, is_exact, readable
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 from rewrite.verify import selections
@@ -60,9 +60,7 @@ class Bystanders:
             )
             if program.functions & edited and not is_own:
                 if harm := self._harm(trace, before, after, faults):
-                    name = trace.entry.removeprefix(f"{before.root}/")
-                    setting = f" with {trace.assumption}" if trace.assumption else ""
-                    return f"`{name}`{setting} runs the same code, and {harm}"
+                    return f"{program_name(trace, before)} runs the same code, and {harm}"
         return None
 
     def _renamed_under_a_filter(
@@ -70,7 +68,7 @@ class Bystanders:
     ) -> str | None:
         interpreter = self.project.rerun(after, own)
         old, new = (
-            [a for a in t.accesses if a.is_parameter]
+            [a for a in t.accesses if a.origin is not Origin.SLOT]
             for t in (own, trace_of(interpreter) if interpreter else own)
         )
         names = [(readable(a.name), readable(b.name)) for a, b in zip(old, new, strict=False)]
@@ -155,6 +153,11 @@ class Bystanders:
         if not has_cells and (refusal := _new_refusal(old, new, is_paired=bool(twins))):
             return refusal
         return None if faults else _other_model(old, new)  # a faulty one may rightly change
+
+
+def program_name(trace: Trace, workspace: Workspace) -> str:
+    setting = f" with {trace.assumption}" if trace.assumption else ""
+    return f"`{trace.entry.removeprefix(f'{workspace.root}/')}`{setting}"
 
 
 def _conflict(repaired: Diagnostic, twin: Diagnostic) -> str | None:

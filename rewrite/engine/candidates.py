@@ -10,6 +10,7 @@ from codemods.core.editor import Edit
 from rewrite.analysis.entry_points import trace_of
 from rewrite.engine.bystanders import Bystanders
 from rewrite.engine.diagnose import Diagnostic, is_mended
+from rewrite.engine.namesakes import Namesakes
 from rewrite.engine.project import Project
 from rewrite.model.finding import Repair, TextEdit, Verdict
 from rewrite.model.trace import REFUSED, Outcome, Trace
@@ -65,9 +66,12 @@ def harmless(
     if not all(project.may_edit(edit.path) for edit in edits):
         reasons.append("the repair would edit a file that is excluded or ignored")
         return None
-    bystanders = project.derived.setdefault("bystanders", Bystanders(project))
+    if "bystanders" not in project.derived:
+        project.derived["bystanders"] = Bystanders(project), Namesakes(project, fixes)
+    bystanders, namesakes = project.derived["bystanders"]
     repaired = workspace.edited(edits)
-    if objection := bystanders.objection(workspace, repaired, faults, edits):
+    objection = bystanders.objection(workspace, repaired, faults, edits)
+    if objection := objection or namesakes.objection(workspace, repaired, faults):
         reasons.append(_Objection(objection))
     return None if objection else repaired
 

@@ -46,7 +46,7 @@ SHAPED = (
     "uniform",
 )
 MODEL, SEQUENTIAL, SAVE_WEIGHTS = "keras.Model", "Sequential", "save_weights"
-LAMBDA = "Lambda"
+LAMBDA, GET_LAYER = "Lambda", "get_layer"
 # The backend's functions that make a variable, and those that give its value as a tensor.
 BACKEND_VARIABLES = {
     "keras.eye": "eye",

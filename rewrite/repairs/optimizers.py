@@ -25,6 +25,8 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.trace import common_prefix
 from rewrite.model.violations import Tie
 from rewrite.repairs.context import RepairContext, Strategy
+from rewrite.source.syntax import Syntax
+from rewrite.source.syntax import last_name as last_name_of
 from rewrite.source.usage import place
 
 Context = RepairContext[Tie]
@@ -81,17 +83,31 @@ def _choices(
 
 def _require_only_applied(context: Context, names: set[str]) -> None:
     """A learning rate that is set, or a checkpoint that holds it, would miss the new one."""
-    use = context.violation.uses[0][1]
-    for file in {step.site.file for step in (*use.path, *use.made)}:
-        syntax = context.workspace.syntax(file)
-        for node, holder in syntax.parents.items():
-            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
-                is_saved = isinstance(holder, ast.keyword) and "Checkpoint" in ast.unparse(
-                    syntax.parents[holder]
-                )
-                is_read = isinstance(holder, ast.Attribute) and holder.attr not in _HARMLESS
-                if ast.unparse(node).rpartition(".")[2] in names and (is_saved or is_read):
+    workspace, uses = context.workspace, [use for tied in context.violation.uses for use in tied]
+    sites = {step.site for use in uses for step in (*use.path, *use.made)}
+    appliers = {last_name_of(node) for site in sites if (node := workspace.node(site))} - {""}
+    files = sorted({site.file for site in sites})
+    importers = context.usage.parsed(context.usage.importers(uses[0].made[-1].site.file))
+    for syntax in dict.fromkeys([*map(workspace.syntax, files), *importers]):
+        for node in (n for n in syntax.parents if isinstance(n, ast.Name | ast.Attribute)):
+            is_in_reach = isinstance(node, ast.Attribute) or syntax.file.path in files
+            if is_in_reach and isinstance(node.ctx, ast.Load) and last_name_of(node) in names:
+                if not _is_applied(syntax, node, appliers, names):
                     raise Declined(f"{place(syntax, node)} would not reach a second optimizer")
+
+
+def _is_applied(syntax: Syntax, read: ast.AST, appliers: set[str], names: set[str]) -> bool:
+    """Or on its way there. Any other function, list or name that gets it may change it."""
+    holder = syntax.parents[read]
+    if isinstance(holder, ast.Attribute):
+        return holder.attr in _HARMLESS
+    if isinstance(holder, ast.keyword | ast.BoolOp | ast.Tuple | ast.List):
+        return _is_applied(syntax, holder, appliers, names)
+    if isinstance(holder, ast.Call):
+        return last_name_of(holder) in appliers or holder.func is read
+    if isinstance(holder, ast.Assign):
+        return all(last_name_of(target) in names for target in holder.targets)
+    return isinstance(holder, ast.Compare | ast.If | ast.UnaryOp | ast.Assert)
 
 
 STRATEGIES = [Strategy("Give each its own weights: an optimizer for each model", construct_another)]

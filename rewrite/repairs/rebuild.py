@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -14,6 +15,7 @@ from codemods.core.imports import tensorflow_name
 from codemods.core.names import free_names, fresh, identifiers
 from codemods.core.nodes import (
     Declined,
+    Expression,
     Statement,
     dotted,
     last_name,
@@ -30,11 +32,13 @@ from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import common_prefix
 from rewrite.repairs.context import RepairContext, Strategy
+from rewrite.source.syntax import last_name as ast_name
 
 Context = RepairContext[Duplicate]
 
 
 def _beginnings(context: Context, outward: int) -> Iterator[Statement]:
+    _require_the_old_model_complete(context)
     for divergence in context.violation.divergences:
         for earlier, copy in pairwise(divergence):
             start = pairing.beginning(context.flow, earlier, copy)
@@ -49,22 +53,60 @@ def _beginnings(context: Context, outward: int) -> Iterator[Statement]:
 
 def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Statement]:
     """The seed belongs to the graph, so a new graph has to be given it again."""
+    code, seen = context.code, context.flow.of_kind(NodeKind.SEED)[:1]
+    call = context.call(context.trace.nodes[seen[0]].path[-1]) if seen else None
+    is_beside = call and code.scope(call) is code.scope(statement)
+    if call and is_beside and code.line(call) >= code.line(statement):
+        return []
+    seed = _written_seed(context, call, statement) if call else None
+    is_set_elsewhere = _may_be_seeded_elsewhere(context, statement)
+    if not (call or is_set_elsewhere):
+        return []
+    tf = tensorflow_name(editor, statement)
+    if seed is None or is_set_elsewhere:
+        seed = cst.Name(fresh(editor, code.scope(statement), "graph_seed"))
+        old = build.expression("{tf}.get_default_graph().seed", tf=tf)
+        editor.insert_before(statement, [build.assign(seed, old)])
+    return [build.line(build.call(f"{tf}.set_random_seed", seed))]
+
+
+def _written_seed(context: Context, call: cst.Call, statement: Statement) -> Expression | None:
+    """The call's argument, if it is set whenever the statement runs and can be read there."""
     code = context.code
-    for node in context.flow.of_kind(NodeKind.SEED)[:1]:
-        call = context.call(context.trace.nodes[node].path[-1])
-        setter, is_beside = code.function(call), code.scope(call) is code.scope(statement)
-        follows = is_beside and code.line(call) >= code.line(statement)
-        if not follows and last_name(call) == tensorflow.SET_SEED and call.args:
-            seed, tf = call.args[0].value, tensorflow_name(editor, statement)
-            hidden = (
-                {*stored_names(setter), *parameters(setter)} if setter and not is_beside else set()
-            )
-            if free_names(seed) - (identifiers(code.file(statement).module) - hidden):
-                seed = cst.Name(fresh(editor, code.scope(statement), "graph_seed"))
-                old = build.expression("{tf}.get_default_graph().seed", tf=tf)
-                editor.insert_before(statement, [build.assign(seed, old)])
-            return [build.line(build.call(f"{tf}.set_random_seed", seed))]
-    return []
+    tests = (a for a in code.ancestors(call) if isinstance(a, cst.If))
+    is_plain = last_name(call) == tensorflow.SET_SEED and call.args
+    if not is_plain or not all(code.contains(test, statement) for test in tests):
+        return None
+    setter, seed = code.function(call), call.args[0].value
+    is_apart = code.scope(call) is not code.scope(statement)
+    hidden = {*stored_names(setter), *parameters(setter)} if setter and is_apart else set()
+    return None if free_names(seed) - (identifiers(code.file(statement).module) - hidden) else seed
+
+
+def _may_be_seeded_elsewhere(context: Context, statement: Statement) -> bool:
+    """By a call that this run did not make: under an option, or in another script."""
+    usage, nodes = context.usage, context.trace.nodes
+    ran = {step.site.file for node in nodes for step in node.path}
+    seen = {nodes[node].path[-1].site for node in context.flow.of_kind(NodeKind.SEED)}
+    users = {file.path for file in usage.importers(context.code.file(statement).path)}
+    return any(
+        ast_name(call) == tensorflow.SET_SEED and syntax.site(call) not in seen
+        for syntax in usage.matching(tensorflow.SET_SEED)
+        if syntax.file.path in ran | users
+        or any(file.path in ran | users for file in usage.importers(syntax.file.path))
+        for call in syntax.parents
+        if isinstance(call, ast.Call)
+    )
+
+
+def _require_the_old_model_complete(context: Context) -> None:
+    """An initializer or a saver that is made for it later would land in the new graph."""
+    flow, (first, second) = context.flow, context.violation.divergences[0][:2]
+    loads = flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
+    runs = flow.below(flow.body(first)).intersection(flow.of_kind(NodeKind.RUN))
+    is_loaded = any(first.time < node < second.time for node in loads)
+    if not is_loaded and any(node > second.time for node in runs):
+        raise Declined("the first model is given its values only after the second is built")
 
 
 def _require_the_old_session_done(context: Context) -> None:

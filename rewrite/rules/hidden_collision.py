@@ -91,7 +91,7 @@ def _evidence(pair: Pair) -> Iterator[Evidence | None]:
     yield separation.one_is_assigned_to_the_other(pair)
     yield separation.collected_under_each_name(pair)
     yield sharing.results_are_compared(pair)
-    if _tying_is_spoken_of(pair):
+    if _tying_is_spoken_of(pair) or _applies_a_trained_network(pair):
         return
     passed = separation.names_are_passed_and_ignored(pair)
     yield passed
@@ -100,6 +100,14 @@ def _evidence(pair: Pair) -> Iterator[Evidence | None]:
         yield from (heuristic(pair) for heuristic in _OF_UNNAMED_LAYERS)
     if passed or is_unnamed or (not pair.loop and _meet_as_twins(pair)):
         yield separation.reads_the_same_input(pair)
+
+
+def _applies_a_trained_network(pair: Pair) -> bool:
+    """A script that only restores could give a further layer no values."""
+    flow = pair.flow
+    is_restored = any(node > pair.b.time for node in flow.of_kind(NodeKind.RESTORE))
+    is_own = pair.b.step.site.file == pair.trace.entry
+    return is_own and is_restored and not flow.of_kind(NodeKind.OPTIMIZE)
 
 
 def _meet_as_twins(pair: Pair) -> bool:

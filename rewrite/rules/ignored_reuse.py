@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
 from rewrite.evidence import comment_hints, devices, resolve, sharing, stated
@@ -17,6 +18,7 @@ from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess, both_happen, common_suffix
 from rewrite.rules.core.duplicates import DuplicateChecker
+from rewrite.source.syntax import argument_of
 from rewrite.source.workspace import Workspace
 
 _CAUSES = {
@@ -24,6 +26,8 @@ _CAUSES = {
     Origin.KERAS: "a Keras layer ignores reuse",
     Origin.STORE: "an unnamed layer or scope counts on under AUTO_REUSE",
 }
+_OF_DATA = {NodeKind.INPUT, NodeKind.ARGUMENT, NodeKind.DATA, NodeKind.RANDOM}
+_OF_A_TALLY = {NodeKind.ASSIGN, NodeKind.RUN, NodeKind.INITIALIZE, NodeKind.RESTORE}
 _OF_SEPARATE_LOSSES = {NodeKind.ADD, NodeKind.OPTIMIZE, NodeKind.UPDATE}
 # Counting on is how unnamed layers stack, so only firm evidence makes that a fault.
 _OF_UNNAMED_LAYERS = (
@@ -40,6 +44,7 @@ class IgnoredReuse(DuplicateChecker):
     def detect(self, flow: Flow) -> Iterator[Duplicate]:
         for counted in (False, True):
             loose = (r for r in flow.trace.accesses if r.trainable and _is_loose(r, counted))
+            loose = (r for r in loose if not _is_a_tally(flow, r))
             groups = by(loose, lambda r: (r.graph, _scope(r), r.path[-1].site, _role(r)))
             for copy in duplicates(flow, (pair for group in groups for pair in _repeats(group))):
                 problem = f"is a second copy: {_CAUSES[copy.pair[1].origin]}"
@@ -48,12 +53,13 @@ class IgnoredReuse(DuplicateChecker):
     def decide(self, violation: Duplicate, workspace: Workspace) -> Decision | None:
         pairs = pairs_of(violation, workspace)
         evidence = resolve.gathered(pairs)
+        is_told = evidence and evidence[0].weight is Weight.DECISIVE
         if violation.accesses[0].origin is Origin.STORE:
             if any(p.chained or not any(h(p) for h in _OF_UNNAMED_LAYERS) for p in pairs):
                 return None
             if any(map(_each_has_a_target, pairs)):
                 return None
-        elif evidence and evidence[0].weight is Weight.DECISIVE:
+        elif is_told or all(map(_is_the_networks_input, pairs)):
             return None
         elif any(access.reuse is Reuse.AUTO for access in violation.accesses):
             is_apart = (
@@ -80,6 +86,8 @@ def _meant_for_each_use(pair: Pair) -> Evidence | None:
         return None
     if (said := comment_hints.the_author_says_so(pair)) and said.intent is Intent.SEPARATE:
         return said
+    if _is_trained_by_name(pair):
+        return separate(Weight.FIRM, "an optimizer is given its variables one by one")
     of_reuse = {heuristic(pair) for heuristic in stated.HEURISTICS}
     if any(p.intent is Intent.SHARE and p.weight > HINT and p not in of_reuse for p in evidence):
         return None
@@ -87,15 +95,35 @@ def _meant_for_each_use(pair: Pair) -> Evidence | None:
     follows = flow.below(flow.body(pair.a)) & flow.inputs(pair.b)  # also through its gradient
     later = flow.below(flow.body(pair.b), (NodeKind.OPTIMIZE,)) - flow.below(flow.body(pair.a))
     given = flow.above(later) - flow.above(flow.body(pair.b))
-    has_labels = flow.kinds(given) & {
-        NodeKind.INPUT,
-        NodeKind.ARGUMENT,
-        NodeKind.DATA,
-        NodeKind.RANDOM,
-    }
+    has_labels = flow.kinds(given) & _OF_DATA
     if follows or is_combined or not pair.is_trained(pair.b) or not has_labels:
         return None
     return separate(Weight.FIRM, "each copy is trained by a loss of its own, as a task's head is")
+
+
+def _is_trained_by_name(pair: Pair) -> bool:
+    """As a perturbation or an image is that is optimised for a network that stays as it is."""
+    flow = pair.flow
+    steps = flow.below(flow.body(pair.b)).intersection(flow.of_kind(NodeKind.OPTIMIZE))
+    calls = (pair.node(flow.nodes[step].path[-1]) for step in steps if flow.nodes[step].path)
+    given = (argument_of(call, "var_list") for call in calls if isinstance(call, ast.Call))
+    return any(isinstance(variables, ast.List | ast.Tuple) for variables in given)
+
+
+def _is_the_networks_input(pair: Pair) -> bool:
+    """A latent code is all that the reused layers read: shared, one use would repeat the other."""
+    flow, own = pair.flow, {access.variable for access in pair.b.accesses}
+    reused = (r for r in flow.accesses_under(pair.b) if r.outcome is Outcome.REUSED)
+    layers = {n for access in reused for n in flow.readers(access.variable)} & flow.body(pair.b)
+    read = flow.above(layers)
+    has_data = read & flow.inputs(pair.b) or flow.kinds(read) & _OF_DATA
+    return own <= read and not has_data and pair.is_trained(pair.b)
+
+
+def _is_a_tally(flow: Flow, access: VariableAccess) -> bool:
+    """A running total is no weight, though nobody said `trainable=False`."""
+    uses = flow.kinds(flow.readers(access.variable))
+    return NodeKind.ASSIGN in uses and uses <= _OF_A_TALLY
 
 
 def _each_has_a_target(pair: Pair) -> bool:

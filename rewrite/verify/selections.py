@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from rewrite.frameworks import mxnet, tensorflow
-from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Trace
+from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.trace import Origin, Trace
 from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
@@ -17,6 +17,9 @@ from rewrite.source.workspace import Workspace
 Test = Callable[[str, str], bool]  # of a text and a variable's name
 Renamed = Sequence[tuple[str, str]]  # each variable's old and new name
 _OUTPUT = re.compile(r":\d+$")
+_FIELD, _HOLE = re.compile(r"%[dis]|\{[^{}]*\}"), "\0"
+_MOST_NUMBERS = 32
+_LISTS = ast.List | ast.Tuple | ast.ListComp | ast.BinOp
 
 
 def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None:
@@ -36,6 +39,8 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
             if test(text, old) != test(text, new) and not goes_home:
                 verb = "catch" if test(text, new) else "lose"
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
+    if layer := _layer_looked_up({old for old, _ in changed}, before, usage):
+        return layer
     kept, holders = {new for _, new in names}, dict(reversed(names))
     for old in dict.fromkeys(old for old, _ in changed if holders[old] != old):
         # A name belongs to the first variable that has it, unless that was a slip of the pen.
@@ -45,6 +50,24 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
             for node, text in _texts(syntax.file.tree):
                 if _is_lost(text, old, kept):
                     return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
+    return None
+
+
+def _layer_looked_up(renamed: set[str], before: Trace, usage: Usage) -> str | None:
+    """`get_layer` may be given its name from afar, and may mean either layer."""
+    layers = [r for r in before.accesses if r.origin is Origin.OBJECT and r.name in renamed]
+    files = _related(before, usage) if layers else []
+    calls = (n for s in files for n in s.parents if isinstance(n, ast.Call))
+    given = [a for call in calls if last_name(call) == tensorflow.GET_LAYER for a in call.args]
+    names = {r.name for r in layers}
+    if all(isinstance(name, ast.Constant) and name.value not in names for name in given):
+        return None
+    steps = (step for r in layers for step in r.path if step.kind == StepKind.CALL)
+    makers = {usage.workspace.node(step.site) for step in steps}
+    for syntax in files:
+        for node, text in _texts(syntax.file.tree):
+            if text in names and makers.isdisjoint(syntax.ancestors(node)):
+                return f"{place(syntax, node)} names `{text}`, and might mean either layer"
     return None
 
 
@@ -100,15 +123,19 @@ def _matches(how: str, pattern: str, name: str) -> bool:
         return False
 
 
-def _filters(trace: Trace, usage: Usage) -> Iterator[tuple[str, str, Test]]:
-    """In the files that the program ran, and those that import them."""
-    for node in trace.nodes:
-        if node.kind == NodeKind.FILTER:
-            yield "the program", node.label, _starts
+def _related(trace: Trace, usage: Usage) -> list[Syntax]:
+    """The files that the program ran, and those that import the ones that make its variables."""
     files = sorted({step.site.file for node in trace.nodes for step in node.path})
     makers = sorted({step.site.file for access in trace.accesses for step in access.path})
     others = usage.parsed(file for maker in makers for file in usage.importers(maker))
-    for syntax in dict.fromkeys([*map(usage.workspace.syntax, files), *others]):
+    return list(dict.fromkeys([*map(usage.workspace.syntax, files), *others]))
+
+
+def _filters(trace: Trace, usage: Usage) -> Iterator[tuple[str, str, Test]]:
+    for node in trace.nodes:
+        if node.kind == NodeKind.FILTER:
+            yield "the program", node.label, _starts
+    for syntax in _related(trace, usage):
         if "filters" not in syntax.file.derived:
             syntax.file.derived["filters"] = list(_filters_in(syntax))
         yield from syntax.file.derived["filters"]
@@ -170,6 +197,15 @@ def _values(syntax: Syntax, node: ast.AST, seen: set[str]) -> Iterator[str]:
     """The texts that it may be or hold, as far as its file spells them out."""
     if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value:
         yield node.value
+    elif template := _numbered(node):
+        yield from (template.replace(_HOLE, str(number)) for number in range(_MOST_NUMBERS))
+    elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        lists = (side for side in (node.left, node.right) if isinstance(side, _LISTS))
+        yield from (text for side in lists for text in _values(syntax, side, seen))
+    elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
+        yield from _values(syntax, node.value, seen)
+    elif isinstance(node, ast.ListComp | ast.SetComp | ast.GeneratorExp):
+        yield from _values(syntax, node.elt, seen)
     elif isinstance(node, ast.Tuple | ast.List | ast.Set | ast.Call):
         is_holder = not isinstance(node, ast.Call) or last_name(node) in ("tuple", "set", "compile")
         items = getattr(node, "elts", None) or getattr(node, "args", ()) if is_holder else ()
@@ -180,3 +216,19 @@ def _values(syntax: Syntax, node: ast.AST, seen: set[str]) -> Iterator[str]:
             if any(target and last_name(target) == name for target in targets):
                 source = getattr(other, "iter", None) or getattr(other, "value", other)
                 yield from _values(syntax, source, seen | {name})
+
+
+def _numbered(node: ast.AST) -> str:
+    """A text with a hole for what is filled in, as in `"block%d" % i`; else the empty text."""
+    match node:
+        case ast.BinOp(ast.Constant(str(text)), ast.Mod(), _) | ast.Call(
+            ast.Attribute(ast.Constant(str(text)), "format")
+        ):
+            template = _FIELD.sub(_HOLE, text)
+        case ast.BinOp(ast.Constant(str(text)), ast.Add(), ast.Call(ast.Name("str"))):
+            template = text + _HOLE
+        case ast.JoinedStr(parts):
+            template = "".join(str(p.value) if type(p) is ast.Constant else _HOLE for p in parts)
+        case _:
+            return ""
+    return template if any(map(str.isalpha, template)) else ""

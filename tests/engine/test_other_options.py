@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import TF1, write
+from tests.support import TF1, assert_marked, observe, write
 
 HEAD = """
 import argparse
@@ -215,3 +215,119 @@ net = (anchor - same) - (anchor - other)
 """)  # fmt: skip
     (finding,) = (f for f in api.plan([tmp_path]).findings if not f.assumption)
     assert "`photo_weight` would be lost" in finding.declined
+
+
+DECODER = """
+xs = tf.placeholder(tf.float32, [None, 2, 4])
+encoder, decoder = (tf.nn.rnn_cell.GRUCell(4) for _ in range(2))
+_, state = tf.nn.dynamic_rnn(encoder, xs, dtype=tf.float32)
+if args.extra:
+    words, _ = tf.nn.dynamic_rnn(decoder, xs[:, :1], initial_state=state)
+else:
+    logits, _ = tf.nn.dynamic_rnn(decoder, xs[:, 1:], initial_state=state)
+"""
+
+
+def test_branches_that_build_one_model_give_a_new_layer_one_name(tmp_path):
+    write(tmp_path, main=HEAD + DECODER)
+    report = api.fix([tmp_path], api.Options(verify=False, intent=api.Intent.SEPARATE))
+    assert [finding.repaired for finding in report.findings] == [True, True]
+    assert (tmp_path / "main.py").read_text().count('scope="rnn_2"') == 2
+
+
+SEEDED_FOLDS = """
+def fold():
+    net(tf.placeholder(tf.float32, [1, 4]))
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+    print(tf.get_default_graph().seed)
+{}
+for _ in range(2):
+    fold()
+"""
+
+
+@pytest.mark.parametrize(
+    ("seeding", "by_default", "with_option"),
+    [
+        ("if args.extra:\n    tf.set_random_seed(5)", None, 5),
+        ("if args.extra:\n    import seeds\n    seeds.settle(5)", None, 5),
+        ("if not args.extra:\n    tf.set_random_seed(5)", 5, None),
+    ],
+)
+def test_a_fresh_graph_has_the_seed_that_an_option_chooses(
+    seeding, by_default, with_option, tmp_path, warm
+):
+    seeds = "import tensorflow as tf\ndef settle(seed):\n    tf.set_random_seed(seed)\n"
+    write(tmp_path, main=HEAD + SEEDED_FOLDS.format(seeding), seeds=seeds)
+    write(tmp_path, extra="import sys\nsys.argv.append('--extra')\nimport main\n")
+    assert api.fix([tmp_path / "main.py"], api.Options(verify=False)).changes
+    for script, seed in (("main.py", by_default), ("extra.py", with_option)):
+        assert observe(TF1, tmp_path, script)["stdout"].split() == [str(seed)] * 2
+
+
+def test_no_fresh_graph_begins_while_the_old_model_awaits_its_values(tmp_path):
+    write(tmp_path, main=HEAD + """
+members = [(net(tf.placeholder(tf.float32, [1, 4])), tf.Session()) for _ in range(2)]
+for result, session in members:
+    tf.train.Saver().restore(session, "saved")
+    session.run(result)
+""")  # fmt: skip
+    report = api.verify([tmp_path], api.Options(verify=False, intent=api.Intent.REBUILD))
+    assert "given its values only after the second is built" in report.findings[0].declined
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    ["getattr(ops, args.kind + '_gain')", "{'kept': kept_gain, 'own': own_gain}[args.kind]"],
+)
+def test_an_option_that_picks_a_function_is_tried_with_the_others(chosen, tmp_path):
+    report = assert_marked(tmp_path, ops="""
+        import tensorflow as tf
+        def kept_gain(x):
+            return x * tf.get_variable("gain", [4])
+        def own_gain(x):
+            return x * tf.Variable(tf.ones([4]))
+    """, main=f"""
+        import argparse, ops, tensorflow as tf
+        from ops import kept_gain, own_gain
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--kind", default="kept")
+        args = parser.parse_args()
+        gain = {chosen}
+        with tf.variable_scope("twin") as scope:
+            left = gain(tf.placeholder(tf.float32, [1, 4]))
+            scope.reuse_variables()
+            right = gain(tf.placeholder(tf.float32, [1, 4]))  # RF106 share
+    """)  # fmt: skip
+    assert report.findings[0].assumption == "--kind own"
+
+
+TWO_MODELS = """
+import keras
+class Pair:
+    def __init__(self):
+        self.a, self.b = (keras.Sequential([keras.layers.Dense(1)]) for _ in "ab")
+        self.optimizer = keras.optimizers.Adam()
+    def step(self):
+        self.optimizer.apply_gradients(zip(self.a.trainable_variables, self.a.trainable_variables))
+        self.optimizer.apply_gradients(zip(self.b.trainable_variables, self.b.trainable_variables))
+pair = Pair()
+pair.step()
+"""
+
+
+@pytest.mark.parametrize(
+    ("ending", "other", "is_repaired"),
+    [
+        ("assert pair.optimizer is not None", "", True),
+        ("decay(pair.optimizer)", "", False),
+        ("scheduled = [pair.optimizer]", "", False),
+        ("", "pair.optimizer.learning_rate = 0.1", False),
+    ],
+)
+def test_no_second_optimizer_where_the_first_may_be_tuned(ending, other, is_repaired, tmp_path):
+    write(tmp_path, main=TWO_MODELS + ending, other=f"from main import pair\n{other}")
+    (finding,) = api.plan([tmp_path]).findings
+    assert bool(finding.repairs) == is_repaired
+    assert is_repaired or "would not reach a second optimizer" in finding.declined

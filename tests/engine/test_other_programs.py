@@ -353,3 +353,41 @@ def test_a_script_beside_a_package_of_its_name_is_followed_to_another_setting(tm
     """)  # fmt: skip
     (finding,) = api.check([tmp_path / "train.py"]).findings
     assert finding.assumption == "--network deep"
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [
+        "['fc%d' % n for n in (1, 2)] + ['out']",
+        "['fc{}'.format(n) for n in range(3)][1:]",
+        "{f'fc{n}' for n in range(3)}",
+        "['fc' + str(depth)]",
+    ],
+)
+def test_a_numbered_name_that_is_computed_selects_variables_too(stages, tmp_path):
+    program = TF + "h = tf.layers.dense(x, 4, name='fc1')\ntf.layers.dense(h, 2, name='fc1')\n"
+    chosen = "[v for v in tf.trainable_variables() if v.name.split('/')[0] in stages]"
+    write(tmp_path, main=f"{program}stages = {stages}\n{chosen}")
+    (finding,) = api.plan([tmp_path]).findings
+    assert "selects variables by `fc1`" in finding.declined
+
+
+@pytest.mark.parametrize(
+    ("lookup", "is_repaired"),
+    [
+        ("model.get_layer('fc')", False),
+        ("LAST = 'fc'\nmodel.get_layer(sys.argv[1] or LAST)", False),
+        ("model.get_layer('out')", True),
+        ("model.get_layer(sys.argv[1])", True),
+    ],
+)
+def test_a_doubled_layer_that_is_fetched_by_name_is_not_renamed(lookup, is_repaired, tmp_path):
+    write(tmp_path, other=f"import sys\nfrom main import model\n{lookup}", main="""
+        import keras
+        x = keras.Input((4,))
+        h = keras.layers.Dense(6, name="fc")(keras.layers.Dense(8, name="fc")(x))
+        model = keras.Model(x, keras.layers.Dense(2, name="out")(h))
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert bool(finding.repairs) == is_repaired
+    assert is_repaired or "might mean either layer" in finding.declined

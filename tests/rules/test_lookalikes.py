@@ -1,9 +1,12 @@
 """Partly shared models, ensembles and tied stacks, where the usual evidence would mislead."""
 
+import sys
+
 import pytest
 
+from rewrite import api
 from tests.evidence.test_intent import HEAD
-from tests.support import assert_marked
+from tests.support import TF1, assert_marked, write
 
 PROGRAMS = {
     "a stack whose text ties its layers": '''
@@ -202,12 +205,71 @@ tf.nn.dynamic_rnn(stack(), xs, dtype=tf.float32)""",
 one = tf.layers.dense(x, 4, name="fc")
 # the towers have tied weights
 two = tf.layers.dense(u, 4, name="fc")  # RF101 choice""",
+    "a trained network that a script applies twice": """
+y = auto(auto(x))
+tf.train.Saver().restore(tf.Session(), "saved")""",
+    "the same, where it goes on to train": """
+h = auto(x)
+train(auto(h))  # RF107 separate
+tf.train.Saver().restore(tf.Session(), "saved")""",
+    "a latent code for each image": """
+def fit(image):
+    return net(tf.Variable(tf.zeros([1, 4]))) - image
+with tf.variable_scope("g") as scope:
+    first = fit(x)
+    scope.reuse_variables()
+    second = fit(u)
+train(first + second)""",
+    "a perturbation for each image": """
+def attack(image):
+    noise = tf.Variable(tf.zeros([1, 4]))
+    return train(net(image + noise), var_list=[noise])
+with tf.variable_scope("g") as scope:
+    attack(x)
+    scope.reuse_variables()
+    attack(u)  # RF106 choice""",
+    "a learned shift of the input": """
+def tower(image):
+    return net(image + tf.Variable(tf.zeros([1, 4])))
+with tf.variable_scope("g") as scope:
+    first = tower(x)
+    scope.reuse_variables()
+    second = tower(u)  # RF106 share
+train(first - second)""",
 }
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_tensorflow(name, tmp_path):
     assert_marked(tmp_path, main=HEAD + PROGRAMS[name])
+
+
+@pytest.mark.parametrize(
+    ("python", "program"),
+    [
+        (TF1, HEAD + """
+def model(batch):
+    return tf.Variable(0.0).assign_add(tf.reduce_sum(net(batch)))
+for batch, reuse in ((x, False), (u, True)):
+    with tf.variable_scope("model", reuse=reuse):
+        model(batch)
+tf.Session().run(tf.global_variables_initializer())"""),
+        (sys.executable, """
+import keras, tensorflow as tf
+encoder, optimizer = keras.layers.Dense(2), keras.optimizers.Adam()
+for step in range(3):
+    with tf.GradientTape() as tape:
+        directions = keras.layers.Dense(8, trainable=False)
+        loss = tf.reduce_sum(directions(encoder(tf.ones((4, 3)))))
+    optimizer.apply_gradients(zip(tape.gradient(loss, encoder.weights), encoder.weights))"""),
+    ],
+    ids=["a running total for each model", "a frozen projection that is drawn anew"],
+)  # fmt: skip
+def test_what_is_never_trained_is_no_fault_in_the_source_or_a_build(python, program, tmp_path):
+    write(tmp_path, main=program)
+    assert api.check([tmp_path]).findings == ()
+    built = api.check([tmp_path], api.Options(python=python, run=[str(tmp_path / "main.py")]))
+    assert (built.findings, built.errors) == ((), ())
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ class Layer(_Owner):
         self.entry = "__call__" if api == "Module" else "call"
         self.variables: tuple[str, ...] = ()
         self.width: Any = None
-        self.declares_input = False
+        self.declares_input = self.is_frozen = False
         self.lambda_function: Any = None
 
     def initialise(self, m: Interpreter, args: Args) -> None:
@@ -109,7 +109,8 @@ class Layer(_Owner):
             self.variables, self.name = variables_of(row, args), row.default
             self.width = args.get(row.width_argument, 0) if row.width_argument else None
         width = (self.width,) if type(self.width) is int else () if row else None
-        trains = bool(row) and truth(args.keywords.get("trainable", True)) is True
+        trainable = truth(args.keywords.get("trainable", True))
+        trains, self.is_frozen = bool(row) and trainable is True, trainable is False
         if self.api != "Module":
             self.declare(m, "layer", args, shape=width, trainable=trains)
         for keyword in (
@@ -248,8 +249,9 @@ class Layer(_Owner):
                 m, Repeat.BUILD, Value(), lambda given: m.call(build, given), Args([Unknown()])
             )
         shapes = {"bias": (self.width,) if type(self.width) is int else None}
+        untrained = self.variables if self.is_frozen else table.UNTRAINED
         made = [
-            self.own(m, name, trainable=name not in table.UNTRAINED, shape=shapes.get(name))
+            self.own(m, name, trainable=name not in untrained, shape=shapes.get(name))
             for name in self.variables
         ]
         if made:

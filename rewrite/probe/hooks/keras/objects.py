@@ -334,7 +334,9 @@ class Objects(object):
             return  # Keras's own variable around it has been recorded
         holders = [f.f_locals["self"] for f in library if f.f_code.co_varnames[:1] == ("self",)]
         owners = [self.objects[id(holder)] for holder in holders if id(holder) in self.objects]
-        is_state = not variable.trainable or any(role_of(h) != "layer" for h in holders)
+        # Keras 3 marks the weights of a frozen layer only after it has made them.
+        is_frozen = not all(getattr(one, "trainable", True) for one in [variable] + holders[-2:])
+        is_state = is_frozen or any(role_of(h) != "layer" for h in holders)
         is_state = is_state and not any("Normalization" in type(h).__name__ for h in holders[-2:])
         access = self._describe("slot" if is_state else "keras", "", own)[0]
         if owners:
