@@ -86,6 +86,7 @@ class File:
 
     def at(self, start: int, end: int, kind: Any) -> Any:
         """The innermost node of a kind that holds a range of the text."""
+        end = start + len(self.text[start:end].rstrip("; \t"))  # libcst ends a block before a `;`
         near = self._by_line.get(bisect_right(self._own_starts, start), ())
         extents = ((n, self.extent(n)) for n in reversed(near) if isinstance(n, kind))
         return next(

@@ -170,7 +170,13 @@ def fix(
         sys.stderr.flush()
         sys.stdout.buffer.write(payload)
     else:
-        running.show(report, output, statistics, "repaired")
+        try:
+            running.show(report, output, statistics, "repaired")
+            sys.stdout.flush()
+        except OSError:
+            if report.changes and not diff:
+                terminal.warn("note", "the repairs were written, though their report is lost")
+            raise
     raise typer.Exit(
         max(running.status(report, exit_zero), diff and bool(report.changes) and not exit_zero)
     )

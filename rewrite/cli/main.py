@@ -8,10 +8,14 @@ import sys
 
 
 def main() -> None:
-    gc.disable()  # a run is short, and its trees would be scanned again and again
+    gc.set_threshold(300_000)  # or else the trees of a short run are scanned again and again
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115 - it may have been closed
+    if not sys.stdout:
+        print("error: cannot write the output: it is closed", file=sys.stderr)
+        sys.exit(2)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

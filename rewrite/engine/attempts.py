@@ -64,17 +64,11 @@ class Attempts:
         names: set[str] = set()
         first = cases[0].diagnostic
         for case in cases if len(cases) > 1 else ():
-            violation, expected = (
-                case.diagnostic.violation,
-                case.diagnostic.expectation(self.workspace),
-            )
+            violation = case.diagnostic.violation
             fits = (
-                (case.command, violation.precedence)
-                == (cases[0].command, first.violation.precedence)
-                and not (
-                    expected.create or expected.restructured or names.intersection(violation.names)
-                )
-                and case.diagnostic.decision.intent != "rebuild"
+                case.command == cases[0].command
+                and can_be_batched(case.diagnostic, first, self.workspace)
+                and names.isdisjoint(violation.names)
             )
             found = (
                 next(candidates.candidates(self.project, self.workspace, case.diagnostic, []), None)
@@ -219,6 +213,13 @@ class Attempts:
             return case.diagnostic
         twin = counterpart(case.diagnostic, found)
         return replace(twin, decision=case.diagnostic.decision) if twin else None
+
+
+def can_be_batched(fault: Diagnostic, first: Diagnostic, workspace: Workspace) -> bool:
+    """Confining reuse, or a fresh graph, changes what the other faults are."""
+    expected = fault.expectation(workspace)
+    is_local = not (expected.create or expected.restructured or fault.decision.intent == "rebuild")
+    return is_local and fault.violation.precedence == first.violation.precedence
 
 
 def verification(

@@ -49,31 +49,32 @@ def candidates(
 ) -> Iterator[Candidate]:
     for fix in fixes(workspace, diagnostic, reasons):
         try:
-            if repaired := harmless(project, workspace, [diagnostic], fix.edits, reasons):
+            repaired = workspace.edited(fix.edits)
+            if is_harmless(project, workspace, repaired, [diagnostic], fix.edits, reasons):
                 yield fix, repaired
         except UnreadableError as error:
             reasons.append(f"the edit cannot be made: {error}")
 
 
-def harmless(
+def is_harmless(
     project: Project,
     workspace: Workspace,
+    repaired: Workspace,
     faults: Sequence[Diagnostic],
     edits: Sequence[Edit],
     reasons: list[str],
-) -> Workspace | None:
-    """The edited source, unless the rest of the project objects. Raises UnreadableError."""
+) -> bool:
+    """Whether the rest of the project has no objection."""
     if not all(project.may_edit(edit.path) for edit in edits):
         reasons.append("the repair would edit a file that is excluded or ignored")
-        return None
+        return False
     if "bystanders" not in project.derived:
         project.derived["bystanders"] = Bystanders(project), Namesakes(project, fixes)
     bystanders, namesakes = project.derived["bystanders"]
-    repaired = workspace.edited(edits)
     objection = bystanders.objection(workspace, repaired, faults, edits)
     if objection := objection or namesakes.objection(workspace, repaired, faults):
         reasons.append(_Objection(objection))
-    return None if objection else repaired
+    return not objection
 
 
 def passes_static_check(

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from rewrite.engine import candidates, cases, planning
-from rewrite.engine.attempts import Attempts, Result
+from rewrite.engine.attempts import Attempts, Result, can_be_batched
 from rewrite.engine.builds import Builds
 from rewrite.engine.cases import Case
 from rewrite.engine.diagnose import Diagnostic
@@ -186,7 +187,7 @@ class Fixer:
         first = pending[0]
         key = self._key(first)
         if not self.options.verify:
-            result = self._unbuilt(first)
+            result = self._unbuilt(pending)
         elif first.command:
             result = Attempts(self.builds, self.workspace, self.runs + self.derived).make(pending)
         elif isinstance(reached := self._reach(first), Case):
@@ -200,7 +201,8 @@ class Fixer:
         self._has_confined |= bool(
             result.done and first.diagnostic.expectation(self.workspace).create
         )
-        placed = {case.diagnostic.finding(self.workspace).location: case for case in pending}
+        rivals = pending if result.done[1:] else ()
+        placed = {case.diagnostic.finding(self.workspace).location: case for case in rivals}
         for finding in result.done:
             case = placed.get(finding.location, pending[0])
             self.done.append(
@@ -231,14 +233,23 @@ class Fixer:
         reached = self.ladder.alone(self.workspace, wanted)
         return reached if isinstance(reached, Case) else self._remaining(case, reached)
 
-    def _unbuilt(self, case: Case) -> Result:
-        finding = planning.with_candidates(self.project, self.workspace, case.diagnostic)
-        found = candidates.statically_checked(self.project, self.workspace, case.diagnostic, [])
-        if not found:
-            return Result(failed=finding)
-        return Result(
-            found[1], [replace(finding, repairs=(replace(finding.repairs[0], applied=True),))]
-        )
+    def _unbuilt(self, pending: list[Case]) -> Result:
+        first, workspace = pending[0].diagnostic, self.workspace
+        beside = [
+            case.diagnostic
+            for case in pending
+            if case.diagnostic.violation.trace.entry == first.violation.trace.entry
+        ]
+        group = list(takewhile(lambda d: can_be_batched(d, first, workspace), beside))
+        if batch := next(planning.in_batches(self.project, workspace, group), None):
+            findings, repaired = list(batch[0].values()), batch[1]
+        else:
+            finding, edited = planning.alone(self.project, workspace, first)
+            if not edited:
+                return Result(failed=finding)
+            findings, repaired = [finding], edited
+        done = [replace(f, repairs=(replace(f.repairs[0], applied=True),)) for f in findings]
+        return Result(repaired, done)
 
     def _blocked(self) -> dict[Command, str]:
         """Why the recent repairs do not yet give programs that build with no help from us."""
@@ -282,7 +293,7 @@ class Fixer:
         if failed := self.failed.get(self._key(case)):
             current = case.diagnostic.finding(self.workspace)
             return replace(failed, location=current.location, related=current.related)
-        return planning.with_candidates(self.project, self.workspace, case.diagnostic, reason)
+        return planning.alone(self.project, self.workspace, case.diagnostic, reason)[0]
 
 
 def _awaits_answers(build: Build, found: list[Diagnostic]) -> bool:

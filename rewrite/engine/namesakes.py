@@ -18,6 +18,7 @@ from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 
 Fixes = Callable[[Workspace, Diagnostic, list[str]], Iterable[Fix]]
+_COMPARED = 3  # all agree if each agrees with the first few
 
 
 class Namesakes:
@@ -25,23 +26,24 @@ class Namesakes:
 
     def __init__(self, project: Project, fixes: Fixes) -> None:
         self._project, self._fixes = project, fixes
-        self._models: dict[str, dict[frozenset[str], list[Diagnostic]]] = defaultdict(dict)
-        for found in project.analysed(project.workspace):
-            if not (trace := found.violation.trace).function:
-                folder = self._models[os.path.dirname(trace.entry)]
-                folder.setdefault(_names(trace), []).append(found)
+        self._others: dict[str, dict[Trace, list[Trace]]] = defaultdict(dict)  # by script and run
+        models: dict[object, list[Trace]] = defaultdict(list)
+        found = project.analysed(project.workspace)
+        for trace in dict.fromkeys(diagnostic.violation.trace for diagnostic in found):
+            if not trace.function:
+                alike = models[os.path.dirname(trace.entry), _names(trace)]
+                alike.append(trace)
+                self._others[trace.entry][trace] = alike
 
     def objection(
         self, before: Workspace, after: Workspace, faults: Sequence[Diagnostic]
     ) -> str | None:
         parted = (fault for fault in faults if fault.decision.intent is Intent.SEPARATE)
         doubled = {readable(name) for fault in parted for name in fault.violation.names}
-        for found in self._models[os.path.dirname(faults[0].violation.trace.entry)].values():
-            alike = [d for d in found if doubled.intersection(map(readable, d.violation.names))]
-            traces = dict.fromkeys(diagnostic.violation.trace for diagnostic in alike)
-            for own in traces if len(traces) > 1 else ():
+        for own, alike in self._others[faults[0].violation.trace.entry].items():
+            if doubled and len(alike) > 1:
                 new = _names(self._run(after, own)) - _names(self._run(before, own))
-                for other in (trace for trace in traces if trace is not own and new):
+                for other in (trace for trace in alike[:_COMPARED] if trace is not own and new):
                     if not self._can_have(new, doubled, after, other):
                         name = program_name(other, before)
                         return f"{name} builds the same model, and would lack `{min(new)}`"
@@ -51,13 +53,15 @@ class Namesakes:
         self, new: frozenset[str], doubled: set[str], workspace: Workspace, like: Trace
     ) -> bool:
         """As it stands, or by a repair of its own. With no repair it is still reported."""
-        trace, results = self._run(workspace, like), []
+        trace, has_repair = self._run(workspace, like), False
         for fault in diagnose(trace, workspace):
             if doubled.intersection(map(readable, fault.violation.names)):
                 for fix in self._fixes(workspace, fault.told(Intent.SEPARATE, ""), []):
                     with suppress(UnreadableError):
-                        results.append(new <= _names(self._run(workspace.edited(fix.edits), like)))
-                return any(results) or not results
+                        if new <= _names(self._run(workspace.edited(fix.edits), like)):
+                            return True
+                        has_repair = True
+                return not has_repair
         return new <= _names(trace)
 
     def _run(self, workspace: Workspace, like: Trace) -> Trace:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rewrite.analysis.entry_points import trace_of
@@ -20,58 +20,75 @@ from rewrite.source.workspace import Workspace
 from rewrite.verify import variable_mapping
 from rewrite.verify.counting import count, expected_count
 
+Batch = tuple[dict[Diagnostic, Finding], Workspace]  # and the source with all their repairs
 NOT_BUILT = "no graph was built"
-_FEW = 8  # findings of one program, which can each have an analysis of their own
+_FEW = 8  # findings of one file, which can each have an analysis of their own
 
 
 def planned(project: Project, diagnostics: Sequence[Diagnostic]) -> dict[Diagnostic, Finding]:
-    """Many findings of one program are checked in one analysis, and halved if that objects."""
     workspace, found = project.workspace, dict[Diagnostic, Finding]()
-    by_trace: dict[Trace, list[Diagnostic]] = defaultdict(list)
+    by_file: dict[str, list[Diagnostic]] = defaultdict(list)
     for diagnostic in diagnostics:
         if diagnostic.decision.intent and not diagnostic.violation.trace.recorded:
-            by_trace[diagnostic.violation.trace].append(diagnostic)
-    groups = list(by_trace.values())
-    for group in groups:
-        if len(group) > _FEW:
-            found |= (together := _together(project, group))
-            groups += [] if together else [group[: len(group) // 2], group[len(group) // 2 :]]
-    return {d: found.get(d) or with_candidates(project, workspace, d) for d in diagnostics}
+            by_file[diagnostic.violation.trace.entry].append(diagnostic)
+    for group in by_file.values():
+        for findings, _ in in_batches(project, workspace, group):
+            found |= findings
+    return {d: found.get(d) or alone(project, workspace, d)[0] for d in diagnostics}
 
 
-def _together(project: Project, group: list[Diagnostic]) -> dict[Diagnostic, Finding]:
-    workspace, names = project.workspace, [name for d in group for name in d.violation.names]
-    firsts = (next(candidates.fixes(workspace, diagnostic, []), None) for diagnostic in group)
-    fixes = list(filter(None, firsts)) if len(set(names)) == len(names) else []
-    edits = list(dict.fromkeys(edit for fix in fixes for edit in fix.edits))
+def in_batches(project: Project, workspace: Workspace, group: list[Diagnostic]) -> Iterator[Batch]:
+    """Many findings of one file are checked in one analysis, and halved if that objects."""
+    if len(group) > _FEW:
+        if batch := _together(project, workspace, group):
+            yield batch
+        else:
+            yield from in_batches(project, workspace, group[: len(group) // 2])
+            yield from in_batches(project, workspace, group[len(group) // 2 :])
+
+
+def _together(project: Project, workspace: Workspace, group: list[Diagnostic]) -> Batch | None:
+    names = [(d.violation.trace, name) for d in group for name in d.violation.names]
+    firsts = ((d, next(candidates.fixes(workspace, d, []), None)) for d in group)
+    fixes = {d: fix for d, fix in firsts if fix} if len(set(names)) == len(names) else {}
+    if len(fixes) < len(group):
+        return None
     try:
-        repaired = candidates.harmless(project, workspace, group, edits, [])
+        repaired = workspace.edited(dict.fromkeys(e for fix in fixes.values() for e in fix.edits))
     except UnreadableError:
-        return {}
-    if len(fixes) < len(group) or not repaired:
-        return {}
-    if not candidates.passes_static_check(project, workspace, group, repaired):
-        return {}
-    effects = _effects(project, [d.expectation(workspace) for d in group], repaired)
-    return {
-        d: replace(d.finding(workspace), repairs=(_repair(workspace, d, fix, NOT_BUILT, effect),))
-        for d, fix, effect in zip(group, fixes, effects, strict=True)
-    }
+        return None
+    by_trace: dict[Trace, list[Diagnostic]] = defaultdict(list)
+    for diagnostic in group:
+        by_trace[diagnostic.violation.trace].append(diagnostic)
+    found = {}
+    for faults in by_trace.values():
+        edits = [edit for fault in faults for edit in fixes[fault].edits]
+        if not candidates.is_harmless(project, workspace, repaired, faults, edits, []):
+            return None
+        if not candidates.passes_static_check(project, workspace, faults, repaired):
+            return None
+        effects = _effects(project, [d.expectation(workspace) for d in faults], repaired)
+        for fault, effect in zip(faults, effects, strict=True):
+            repair = _repair(workspace, fault, fixes[fault], NOT_BUILT, effect)
+            found[fault] = replace(fault.finding(workspace), repairs=(repair,))
+    return found, repaired
 
 
-def with_candidates(
+def alone(
     project: Project, workspace: Workspace, diagnostic: Diagnostic, reason: str = NOT_BUILT
-) -> Finding:
+) -> tuple[Finding, Workspace | None]:
     """The finding with its repair, or one for each intent where a choice is needed."""
     offered = diagnostic.checker.offered(diagnostic.violation, diagnostic.decision)
     answers = [diagnostic.told(intent, "chosen") for intent in offered]
-    repairs, reasons = [], list[str]()
+    repairs, reasons, repaired = [], list[str](), None
     for answer in [diagnostic] if diagnostic.decision.intent else answers:
         if found := candidates.statically_checked(project, workspace, answer, reasons):
-            (effect,) = _effects(project, [answer.expectation(workspace)], found[1])
-            repairs.append(_repair(workspace, answer, found[0], reason, effect))
+            fix, repaired = found
+            (effect,) = _effects(project, [answer.expectation(workspace)], repaired)
+            repairs.append(_repair(workspace, answer, fix, reason, effect))
     declined = None if repairs else candidates.why_not(reasons)
-    return replace(diagnostic.finding(workspace), repairs=tuple(repairs), declined=declined)
+    finding = replace(diagnostic.finding(workspace), repairs=tuple(repairs), declined=declined)
+    return finding, repaired
 
 
 def _repair(

@@ -136,12 +136,16 @@ class Project:
         return [d for d in found if d.place == diagnostic.place]
 
     def _scan_of(self, workspace: Workspace) -> Scan:
-        """After an edit, only the files from which something was found are looked at again."""
+        """After an edit, only files that gave a finding and rest on it are looked at again."""
         if workspace is self.workspace:
             return self.scan
         if workspace not in self._last_scan:
+            ((earlier, last),) = (self._last_scan or {self.workspace: self.scan}).items()
+            edited = {*workspace.overlay, *earlier.overlay}
+            again = last.unaffected_by({f for f in edited if workspace.differs_in(earlier, [f])})
             entries = dict.fromkeys(d.violation.trace.entry for d in self.scan.diagnostics)
-            again = self._scanner.scan(workspace, list(entries))
+            due = [file for file in entries if not (file in again.clean or file in again.faulty)]
+            again.add(self._scanner.scan(workspace, due))
             again.called_under_reuse |= self.scan.called_under_reuse
             self._last_scan = {workspace: again}
         return self._last_scan[workspace]

@@ -21,6 +21,7 @@ from rewrite.source.discovery import SAVED_SYMBOL
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.workspace import Workspace
 
+Basis = tuple[list[str], list[tuple[str, int]], list[str]]
 _FILES_FOR_A_PROCESS = 100
 _FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
 _RECURSION_LIMIT = 6000
@@ -31,8 +32,8 @@ class Scan:
     """`roots` has, for a diagnostic that started from a library function, where that is defined.
 
     `clean` has, for a file that gave none: what was read for it, the functions that it calls under
-    reuse, and the limits that it met. `located` has each module that was looked for, and `read`
-    the files that were opened.
+    reuse, and the limits that it met. `faulty` has the same for a file that gave some.
+    `located` has each module that was looked for, and `read` the files that were opened.
     """
 
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -40,9 +41,8 @@ class Scan:
     called_under_reuse: set[tuple[str, int]] = field(default_factory=set)
     saved: list[Finding] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    clean: dict[str, tuple[list[str], list[tuple[str, int]], list[str]]] = field(
-        default_factory=dict
-    )
+    clean: dict[str, Basis] = field(default_factory=dict)
+    faulty: dict[str, Basis] = field(default_factory=dict)
     located: dict[str, str | None] = field(default_factory=dict)
     read: set[str] = field(default_factory=set)
 
@@ -53,15 +53,26 @@ class Scan:
         self.saved += other.saved
         self.skipped += other.skipped
         self.clean |= other.clean
+        self.faulty |= other.faulty
         self.located |= other.located
         self.read |= other.read
+
+    def unaffected_by(self, changed: set[str]) -> Scan:
+        """What is known of the files that rest on none of these."""
+        clean, faulty = (
+            {file: basis for file, basis in files.items() if changed.isdisjoint(basis[0])}
+            for files in (self.clean, self.faulty)
+        )
+        pairs = zip(self.diagnostics, self.roots, strict=True)
+        kept = {found: root for found, root in pairs if found.violation.trace.entry in faulty}
+        reused = {function for basis in (clean | faulty).values() for function in basis[1]}
+        return Scan(list(kept), list(kept.values()), reused, clean=clean, faulty=faulty)
 
     def findings(self) -> list[Diagnostic]:
         """A function that its callers run under reuse is not at fault for needing that."""
         pairs = zip(self.diagnostics, self.roots, strict=True)
-        return distinct(
-            diagnostic for diagnostic, root in pairs if root not in self.called_under_reuse
-        )
+        found = (diagnostic for diagnostic, root in pairs if root not in self.called_under_reuse)
+        return distinct(sorted(found, key=lambda diagnostic: diagnostic.violation.trace.entry))
 
 
 class Scanner:
@@ -157,8 +168,9 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
     result.called_under_reuse |= analysis.called_under_reuse
     reasons = [f"{name}: {why}" for name, why in limits.items()]
     result.skipped += [Skipped(path, reason, True) for reason in reasons]
-    if (len(result.roots), workspace.searches) == (known, searches):
-        result.clean[path] = (project.read_for(path), list(analysis.called_under_reuse), reasons)
+    if workspace.searches == searches:  # or else it rests on the whole project
+        kept = result.clean if len(result.roots) == known else result.faulty
+        kept[path] = (project.read_for(path), list(analysis.called_under_reuse), reasons)
 
 
 @contextmanager

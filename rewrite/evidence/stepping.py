@@ -93,15 +93,13 @@ def _revisits_one_input(pair: Pair) -> bool:
     if not (isinstance(one, ast.Call) and isinstance(other, ast.Call) and one.args and other.args):
         return False
     syntax = pair.workspace.syntax(pair.a.step.site.file)
-    stored = {
-        ast.unparse(node)
-        for node in ast.walk(syntax.function(one) or syntax.file.tree)
-        if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store)
-        if syntax.statement(one).lineno <= node.lineno < syntax.statement(other).lineno
-    }
     subject = ast.unparse(one.args[0])
     is_common = pair.flow.inputs(pair.a) & pair.flow.inputs(pair.b)
-    return bool(is_common) and subject == ast.unparse(other.args[0]) and subject not in stored
+    if not is_common or subject != ast.unparse(other.args[0]):
+        return False
+    between = range(syntax.statement(one).lineno, syntax.statement(other).lineno)
+    stores = (n for n in syntax.bindings.get(subject, ()) if isinstance(n, ast.expr))
+    return not any(store.lineno in between for store in stores)
 
 
 def _undoes_itself(pair: Pair) -> bool:

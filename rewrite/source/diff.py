@@ -18,7 +18,6 @@ def unified(changes: Mapping[str, Change], base: str) -> bytes:
     output = []
     for path, change in sorted(changes.items()):
         name = os.fsencode(os.path.relpath(path, base).replace(os.sep, "/"))
-        name += b"\t" if b" " in name else b""
         before, after = _lines(change.before), _lines(change.after)
         old, new = (Counter(filter(_DEFINITION.match, lines)) for lines in (before, after))
         homes = {line for line in old if old[line] == new[line]}
@@ -36,10 +35,15 @@ def _diff(before: list[bytes], after: list[bytes], name: bytes, homes: set[bytes
         above = accumulate(lines, lambda home, line: line if line in homes else home, initial=b"")
         return [line + b"\0" + home for line, home in zip(lines, list(above)[1:], strict=True)]
 
-    found = difflib.diff_bytes(
-        difflib.unified_diff, tagged(before), tagged(after), b"a/" + name, b"b/" + name
-    )
+    old, new = _label(b"a/" + name), _label(b"b/" + name)
+    found = difflib.diff_bytes(difflib.unified_diff, tagged(before), tagged(after), old, new)
     return [line.rpartition(b"\0")[0] or line for line in found]
+
+
+def _label(path: bytes) -> bytes:
+    """As git writes it."""
+    escaped = re.sub(rb'[\0-\x1f"\\]', lambda special: b"\\%03o" % special[0][0], path)
+    return b'"%s"' % escaped if escaped != path else path + b"\t" * (b" " in path)
 
 
 def _lines(data: bytes) -> list[bytes]:

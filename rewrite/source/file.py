@@ -39,8 +39,8 @@ class SourceFile:
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise UnreadableError(
-                f"line {line} is not valid {self.encoding}; declare the encoding "
-                "with a `# coding: ...` comment"
+                f"line {line} is not valid {self.encoding}; save the file as UTF-8, or declare "
+                "its encoding with a `# coding: ...` comment"
             ) from None
         self.cells: list[notebook.Cell] = []
         self.derived: dict[str, Any] = {}  # what others have worked out from this text
@@ -79,8 +79,10 @@ class SourceFile:
         try:
             return _in_any_version(self.runnable)
         except SyntaxError as error:
-            place = self.place(min(error.lineno or 1, len(self.starts)))
-            raise UnreadableError(f"syntax error at {place}: {error.msg}") from None
+            line = min(error.lineno or 1, len(self.starts))
+            is_magic = ipython.is_command(self.lines[line - 1])
+            cause = "an IPython command, which only a notebook can hold" if is_magic else error.msg
+            raise UnreadableError(f"syntax error at {self.place(line)}: {cause}") from None
 
     @property
     def code(self) -> str:

@@ -11,10 +11,10 @@ from collections.abc import Callable
 from rewrite.source.notebook import SEPARATOR
 
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
-_RUN_THEIR_CELL = ("time", "capture", "prun")
+_RUN_THEIR_CELL = ("time", "timeit", "capture", "prun")
 _TIMED = re.compile(r"(\s*)([\w.,() ]+=\s*)?(%(?:time|prun) +)(?=[^-\s])")
-_CAPTURED = re.compile(r"\s*[\w.,()\[\] ]+=\s*(?=[%!])")
-_ESCAPED = re.compile(r"(\s*)(?:[%?](?![\s=])|!(?!=)|[\w.*]+\?{1,2}\s*$)")
+_CAPTURED = re.compile(r"""\s*[\w.,()\[\]'" ]+=\s*(?=[%!])""")
+_ESCAPED = re.compile(r"(\s*)(?:[%?](?![\s=])|% +[a-z]|[/,;][A-Za-z_]|!(?!=)|[\w.*]+\?{1,2}\s*$)")
 _TEXT = re.compile(r"""\"\"\".*?(\"\"\"|$)|'{3}.*?('{3}|$)|"[^"]*"|'[^']*'|#.*""")
 _COMMAND = re.compile(r"\s*(?:#.*\n\s*)*[a-z_]+ +[^\s=(].*\s*")  # a magic typed with no `%`
 
@@ -33,10 +33,15 @@ def mask(source: str, parses: Callable[[str], bool]) -> tuple[str, bool]:
     return f"{SEPARATOR}\n{blank}\n", bool(magic or _COMMAND.fullmatch(source))
 
 
+def is_command(line: str) -> bool:
+    return bool(re.match(r"\s*[%!]+ *[\w./]", line))
+
+
 def _without_magics(source: str, keeps_timed: bool) -> str:
     lines, is_continued, depth = source.split("\n"), False, 0
     for index, line in enumerate(lines):
-        code = "" if is_continued else _code_of(line, keeps_timed) if depth <= 0 else None
+        begins = depth <= 0 and not (index and lines[index - 1].endswith("\\"))
+        code = "" if is_continued else _code_of(line, keeps_timed) if begins else None
         is_continued = code is not None and len(code) < len(line) and line.endswith("\\")
         lines[index] = line if code is None else code.ljust(len(line))
         plain = _TEXT.sub("", lines[index])

@@ -26,8 +26,8 @@ def code_cells(document: str) -> list[Cell]:
     content = json.loads(document)
     if not isinstance(content, dict) or not {"cells", "worksheets"} & content.keys():
         raise ValueError("it has no list of cells")
-    kernel = content.get("metadata", {}).get("kernelspec", {})
-    if not str(kernel.get("language", "python")).lower().startswith("python"):
+    kernel = (content.get("metadata") or {}).get("kernelspec") or {}
+    if not str(kernel.get("language") or "python").lower().startswith("python"):
         return []
     top = document.index("{")
     sheets, key, cells = [top], "source", content.get("cells")
@@ -38,10 +38,16 @@ def code_cells(document: str) -> list[Cell]:
         s for sheet in sheets for s, _ in _values(document, _members(document, sheet)["cells"][0])
     )
     return [
-        Cell(number, "".join(cell[key]).replace("\r\n", "\n"), *_members(document, start)[key])
+        Cell(number, _text(cell[key], key == "input"), *_members(document, start)[key])
         for number, (cell, start) in enumerate(zip(cells, starts, strict=True), 1)
         if isinstance(cell, dict) and cell.get("cell_type") == "code" and key in cell
     ]
+
+
+def _text(lines: str | list[str], is_format_3: bool) -> str:
+    """The first writers of format 3 left out the line ends."""
+    is_bare = is_format_3 and isinstance(lines, list) and not any("\n" in line for line in lines)
+    return ("\n" if is_bare else "").join(lines).replace("\r\n", "\n")
 
 
 def _values(document: str, opening: int) -> Iterator[tuple[int, int]]:
@@ -87,5 +93,6 @@ def _encode(source: str, old: str, ascii_only: bool) -> str:
     inside = old[1:-1]
     lead, trail = inside[: -len(inside.lstrip()) or None], inside[len(inside.rstrip()) :]
     lines = re.findall(r"[^\n]*\n|[^\n]+", source)
-    items = [json.dumps(line, ensure_ascii=ascii_only) for line in lines]
+    written = {json.loads(old[start:end]): old[start:end] for start, end in _values(old, 0)}
+    items = [written.get(line) or json.dumps(line, ensure_ascii=ascii_only) for line in lines]
     return "[" + lead + ("," + (lead or " ")).join(items) + trail + "]"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)
       | (?P<string>(?P<prefix>[A-Za-z]{0,2})
           (?:\"\"\"(?:\\.|[^\\])*?\"\"\"|'''(?:\\.|[^\\])*?'''
@@ -28,7 +28,7 @@ def mask(text: str) -> str:
     def put(start: int, replacement: str) -> None:
         masked[start : start + len(replacement)] = replacement
 
-    tokens = [t for t in _TOKEN.finditer(text) if t.lastgroup not in ("comment", "continuation")]
+    tokens = [t for t in TOKEN.finditer(text) if t.lastgroup not in ("comment", "continuation")]
     depth, statement, in_backticks, previous = 0, "", False, "\n"
     for index, token in enumerate(tokens):
         word, start = token.group(), token.start()

@@ -87,6 +87,19 @@ class Syntax:
         return numbered(self.file.tree)
 
     @cached_property
+    def bindings(self) -> dict[str, list[ast.AST]]:
+        """By name, with or without dots: what assigns, defines, imports or takes it."""
+        found: dict[str, list[ast.AST]] = {}
+        for node in self.parents:
+            if isinstance(node, ast.Name | ast.Attribute):
+                name = ast.unparse(node) if isinstance(node.ctx, ast.Store) else None
+            else:
+                name = getattr(node, "asname", None) or getattr(node, "name", None)
+            if name := node.arg if isinstance(node, ast.arg) else name:
+                found.setdefault(name, []).append(node)
+        return found
+
+    @cached_property
     def _by_site(self) -> dict[Site, ast.AST]:
         steps = (
             n
@@ -124,8 +137,11 @@ class Syntax:
 
     def functions_at(self, offset: int) -> list[Function]:
         """Those around a place in the text, the outermost first."""
-        functions = (node for node in self.parents if isinstance(node, Function))
-        return [f for f in functions if self.extent(f)[0] <= offset <= self.extent(f)[1]]
+        return [f for f, (start, end) in self._functions.items() if start <= offset <= end]
+
+    @cached_property
+    def _functions(self) -> dict[Function, tuple[int, int]]:
+        return {node: self.extent(node) for node in self.parents if isinstance(node, Function)}
 
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statement and its siblings."""

@@ -210,17 +210,10 @@ def _is_a_module(syntax: Syntax, value: ast.Attribute) -> bool:
 
 def _bindings(syntax: Syntax, value: ast.Name | ast.Attribute, at: ast.AST) -> list[ast.AST]:
     """Of a name, in the innermost scope that has any; of an attribute, in its class."""
-    text, is_name = ast.unparse(value), isinstance(value, ast.Name)
-
-    def binds(node: ast.AST) -> bool:
-        if isinstance(node, ast.Name | ast.Attribute):
-            return isinstance(node.ctx, ast.Store) and ast.unparse(node) == text
-        named = (getattr(node, field, None) for field in ("asname", "name"))
-        return (node.arg if isinstance(node, ast.arg) else next(filter(None, named), None)) == text
-
+    every, is_name = syntax.bindings.get(ast.unparse(value), []), isinstance(value, ast.Name)
     kinds = Function | ast.Lambda | ast.Module if is_name else ast.ClassDef | ast.Module
     for scope in (holder for holder in syntax.ancestors(at) if isinstance(holder, kinds)):
-        found = [node for node in ast.walk(scope) if node is not scope and binds(node)]
+        found = [node for node in every if scope in syntax.ancestors(node)]
         scopes = Function | ast.Lambda | ast.Module | ast.ClassDef
         own = [
             n

@@ -25,7 +25,6 @@ class Workspace:
         self.overlay: dict[str, SourceFile] = {}
         self._read: dict[str, SourceFile | UnreadableError] = {}
         self._data: dict[str, bytes] = {}
-        self._syntax: dict[SourceFile, Syntax] = {}
         self.watch: Callable[[str], None] = lambda path: None  # told before a path is read
         self.sources: Callable[[], Iterable[str]] = lambda: list(self._read)  # all of the project
         self.searches = 0  # how often all of those have been gone through
@@ -36,8 +35,6 @@ class Workspace:
 
     def inherit(self, earlier: Workspace, unchanged: Container[str]) -> None:
         self._read = {path: file for path, file in earlier._read.items() if path in unchanged}
-        kept = earlier._syntax.items()
-        self._syntax = {file: syntax for file, syntax in kept if self._read.get(file.path) is file}
 
     def file(self, path: str) -> SourceFile:
         """Raises UnreadableError."""
@@ -75,9 +72,9 @@ class Workspace:
 
     def syntax(self, path: str) -> Syntax:
         file = self.file(path)
-        if file not in self._syntax:
-            self._syntax[file] = Syntax(file)
-        return self._syntax[file]
+        if "syntax" not in file.derived:
+            file.derived["syntax"] = Syntax(file)
+        return file.derived["syntax"]  # type: ignore[no-any-return]
 
     def node(self, site: Site) -> ast.AST | None:
         return self.syntax(site.file).node(site)
@@ -105,7 +102,7 @@ class Workspace:
         for path, start, end, text in edits:
             by_path.setdefault(path, []).append((start, end, text))
         other = Workspace(self.root, self.buffers)
-        other._read, other._syntax, other.watch = self._read, self._syntax, self.watch
+        other._read, other.watch = self._read, self.watch
         other.overlay, other.sources = dict(self.overlay), self.sources
         for path, splices in by_path.items():
             other.overlay[path] = self.file(path).edited(splices)

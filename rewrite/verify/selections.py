@@ -6,8 +6,10 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import permutations
 
 from rewrite.frameworks import mxnet, tensorflow
+from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Origin, Trace
 from rewrite.source.syntax import Syntax, last_name
@@ -54,9 +56,18 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
 
 
 def _layer_looked_up(renamed: set[str], before: Trace, usage: Usage) -> str | None:
-    """`get_layer` may be given its name from afar, and may mean either layer."""
+    """`get_layer` may be given its name from afar, and may mean either of two successive layers.
+
+    Of two branches, the later one is the pasted copy.
+    """
     layers = [r for r in before.accesses if r.origin is Origin.OBJECT and r.name in renamed]
-    files = _related(before, usage) if layers else []
+    flow = Flow(before)
+    applied = {r: min(flow.readers(r.variable), default=r.time) for r in layers}
+    is_in_a_row = any(
+        a.name == b.name and applied[b] in flow.below([applied[a]]) - {applied[a]}
+        for a, b in permutations(layers, 2)
+    )
+    files = _related(before, usage) if is_in_a_row else []
     calls = (n for s in files for n in s.parents if isinstance(n, ast.Call))
     given = [a for call in calls if last_name(call) == tensorflow.GET_LAYER for a in call.args]
     names = {r.name for r in layers}

@@ -58,6 +58,26 @@ def test_a_full_disk_is_an_error_and_no_finding(repository, words):
     assert done.stderr.endswith(b"error: cannot write the output: No space left on device\n")
 
 
+@pytest.mark.parametrize(
+    ("ending", "is_written", "message"),
+    [(">&-", False, b"it is closed"), (">/dev/full", True, b"the repairs were written")],
+)
+def test_a_lost_report_leaves_no_doubt_about_the_files(repository, ending, is_written, message):
+    script = f'"$0" fix --no-verify {ending}'
+    command = ["sh", "-c", script, Path(sys.executable).with_name("reusefix")]
+    done = subprocess.run(command, cwd=repository, stderr=subprocess.PIPE)
+    assert (done.returncode, message in done.stderr) == (2, True)
+    assert ((repository / "old/model.py").read_text() != TWICE) == is_written
+
+
+@pytest.mark.parametrize("name", ["a b.py", "a\tb.py", 'a"b\\.py', "é.py"])
+def test_a_patch_applies_whatever_the_file_is_called(repository, name):
+    (repository / name).write_text(TWICE)
+    patch = reusefix(repository, "fix", "--diff", "--no-verify").stdout
+    subprocess.run(["git", "apply"], cwd=repository, input=patch, check=True)
+    assert api.check([repository]).findings == ()
+
+
 def test_no_map_or_report_is_left_for_a_repair_that_was_not_written(tmp_path):
     write(tmp_path, model=TWICE)
     (tmp_path / "model.py").chmod(0o444)
@@ -65,6 +85,19 @@ def test_no_map_or_report_is_left_for_a_repair_that_was_not_written(tmp_path):
     done = reusefix(tmp_path, "fix", "--python", TF1, "--name-map", "m.json", "--report", "r.md")
     assert (done.returncode, contents(tmp_path)) == (2, before)
     assert "model.py is read-only" in done.err
+
+
+@pytest.mark.parametrize("files", [1, 3, 12])
+def test_many_unverified_repairs_are_those_that_each_finding_shows(tmp_path, files):
+    fault = "def f{0}():\n    return rnn.MultiRNNCell([rnn.GRUCell({0})] * 2)\n"
+    texts = {f"m{n}": "".join(map(fault.format, range(n, 12, files))) for n in range(files)}
+    head = "from tensorflow.contrib import rnn\n"
+    write(tmp_path, **{name: head + text for name, text in texts.items()})
+    shown = [finding.repairs[0].edits[0].replacement for finding in api.plan([tmp_path]).findings]
+    report = api.fix([tmp_path], api.Options(verify=False))
+    written = [f.repairs[0].edits[0].replacement for f in report.findings if f.repaired]
+    assert len(written) == 12 and written == shown
+    assert api.check([tmp_path]).findings == ()
 
 
 def test_many_findings_get_the_repairs_that_each_gets_alone(tmp_path):

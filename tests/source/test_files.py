@@ -74,6 +74,12 @@ print
 """
 
 
+def test_a_block_may_end_in_a_semicolon(tmp_path):
+    (path := tmp_path / "train.py").write_text(BEFORE.replace("variables()", "variables();"))
+    api.fix([path], UNBUILT)
+    assert path.read_text() == AFTER.replace("variables()", "variables();")
+
+
 def test_python_2_syntax(tmp_path):
     path = tmp_path / "old.py"
     path.write_text(BEFORE + PYTHON_2)

@@ -30,6 +30,10 @@ ASIDE = [
     "rest = (7\n  % 2)",
     "text = '''\n%d items\n'''",
     "print 'old'",
+    "% matplotlib inline",
+    "seen = {}\nseen['files'] = !ls",
+    "/print size\n,print a b",
+    "!ls\nrest = 7 \\\n  % size",
     "",
 ]
 
@@ -51,6 +55,34 @@ def test_no_form_of_cell_hides_a_fault_or_is_changed(tmp_path_factory, cells, ve
     assert report.skipped == ()
     repaired = FAULT.replace('2, name="fc"', '2, name="fc_2"')
     assert path.read_text() == notebook([HEAD, *cells, repaired], version)
+
+
+def test_format_3_with_no_line_ends(tmp_path):
+    cells = [{"cell_type": "code", "input": text.split("\n")} for text in (HEAD, FAULT)]
+    (path := tmp_path / "old.ipynb").write_text(json.dumps({"worksheets": [{"cells": cells}]}))
+    assert [f.repaired for f in api.fix([path], api.Options(verify=False)).findings] == [True]
+    report = api.check([path])
+    assert (report.findings, report.skipped) == ((), ())
+
+
+@pytest.mark.parametrize("kernel", [None, {"name": "pysparkkernel", "language": ""}])
+def test_a_kernel_that_names_no_language_is_python(tmp_path, kernel):
+    content = {**json.loads(notebook([HEAD, FAULT])), "metadata": {"kernelspec": kernel}}
+    (tmp_path / "model.ipynb").write_text(json.dumps(content))
+    assert len(api.check([tmp_path]).findings) == 1
+
+
+def test_the_other_lines_of_an_edited_cell_keep_their_escapes(tmp_path):
+    saved = notebook([HEAD, f"small = 1 < 2\n{FAULT}"]).replace("<", "\\u003c")
+    (path := tmp_path / "model.ipynb").write_text(saved)
+    assert api.fix([path], api.Options(verify=False)).changes
+    assert "1 \\u003c 2" in path.read_text()
+
+
+def test_a_magic_in_an_exported_script_is_named(tmp_path):
+    (tmp_path / "export.py").write_text(f"{HEAD}\n!pip install tqdm\n{FAULT}")
+    (skipped,) = api.check([tmp_path]).skipped
+    assert "line 3: an IPython command" in skipped.reason
 
 
 def test_a_cell_that_does_not_parse_is_named_and_the_others_are_read(tmp_path):
@@ -94,6 +126,10 @@ def test_a_build_runs_what_jupyter_would(tmp_path, env, cell):
         ('name = f"{config["name"]}_{"-".join(parts)}"', 1),
         ("text = f'{'\\n'.join(map(str, rows))}'", 2),
         ('text = f"{f"{size(1)}":>{width}}"', 1),
+        ('text = f"{f"{f"{1}"}"}" + str(size)', 1),
+        ('text = f"{size  # in pixels\n }" + str(size)', 1),
+        ('query = rt"{size(1)}"', 1),
+        ("type Size = int\ntry:\n    load()\nexcept OSError, KeyError:\n    pass", 1),
     ],
 )
 def test_newer_syntax_keeps_its_calls_and_its_text(tmp_path, code, calls):
