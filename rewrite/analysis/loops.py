@@ -58,12 +58,13 @@ def run_passes(
     """Returns the signal that ended the loop, or `cut` if passes were left out."""
     path, guard, idle, mark = m.path, m.guard, 0.0, len(m.journal)
     made, enough = False, len(m.record.accesses) + HEAVY_ACCESSES
+    moves_on, last_found = False, None  # to other variables, as a stack does that is reused
     for iteration, item in enumerate(items):
         is_counting, is_skimming = type(item) in (int, Unknown, NoneType), m.budget.is_skimming
         most = MAX_BUILDING_PASSES if m.is_script else MAX_IDLE_PASSES
         if type(item) is int and len(m.record.accesses) >= enough and not m.is_exhaustive:
             most = MAX_HEAVY_PASSES
-        if is_skimming and is_counting and not made:
+        if is_skimming and is_counting and not made and not moves_on:
             most = 1 if m.visits.get(node) else MAX_RUNNING_PASSES
         if idle >= 1 or iteration >= most:
             if is_skimming:  # as if it had been shorter: what is unknown can show no fault
@@ -85,7 +86,10 @@ def run_passes(
             return signal
         if inner is not guard and _may_stop(node):
             m.guard = guard = inner
-        made = any(access.outcome == "created" for access in m.record.accesses[accesses:])
+        asked = m.record.accesses[accesses:]
+        made = any(access.outcome == "created" for access in asked)
+        found = asked[0].variable if asked and asked[0].outcome == "reused" else None
+        moves_on, last_found = None not in (found, last_found) and found != last_found, found
         ran = any(added.kind == NodeKind.RUN for added in m.record.nodes[nodes:])
         patience = MAX_HURRIED_PASSES if m.is_hurried else MAX_IDLE_PASSES
         is_costly = steps - m.budget.steps > COSTLY_STEPS and is_counting

@@ -104,3 +104,20 @@ def test_a_further_network_costs_a_skimmed_run_little(tmp_path):
 def test_faults_that_only_some_variables_show(tmp_path, ending):
     start = NETWORK + "network(x, 'a')\nnetwork(x, 'b')\n"
     assert_marked(tmp_path, main=start + ending.replace("\n        ", "\n"))
+
+
+def test_a_reused_stack_is_skimmed_to_the_width_that_it_was_made_with(tmp_path):
+    write(tmp_path, main=NETWORK + """
+network(x, "a"), network(x, "b"), network(x, "c")
+for reuse in (False, True):
+    with tf.variable_scope("critic", reuse=reuse):
+        width = 4
+        for layer in range(5):
+            width *= 2
+            tf.get_variable("w%d" % layer, [width])
+        tf.get_variable("last", [width])
+""")  # fmt: skip
+    analysis = FileAnalysis(ModuleCache(Workspace(str(tmp_path))), str(tmp_path / "main.py"))
+    run = analysis.run_script({}, skims=True)
+    assert run.budget.is_skimming
+    assert [a.shape for a in run.record.accesses if a.name == "critic/last"] == [(128,)] * 2
