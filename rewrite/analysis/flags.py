@@ -72,6 +72,13 @@ def note_comparison(m: Interpreter, value: Any, other: Any) -> None:
         others += [other] if other and other not in others else []
 
 
+def note_switch(m: Interpreter, name: str) -> None:
+    """An option that is 1, and is tested by itself, counts nothing: its other value is 0."""
+    for flag, others in m.options.items():
+        if m.option_names.get(flag) == name and others == [2]:
+            others[0] = 0
+
+
 def note_lookup(m: Interpreter, key: str, keys: Collection[Any]) -> None:
     """It can also be whatever picks another entry, as in `getattr(ops, norm + "_norm")`."""
     for word, _ in m.words.values():

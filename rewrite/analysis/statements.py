@@ -16,6 +16,7 @@ from rewrite.analysis.targets import assign, bind, store
 from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value, truth
 from rewrite.model.kinds import StepKind
 from rewrite.probe.syntax import expects_refusal
+from rewrite.source.syntax import last_name
 
 MAX_NESTED_BRANCHES = 40
 
@@ -81,6 +82,8 @@ def _assert(m: Interpreter, node: ast.Assert, env: Env) -> None:
 def _condition(m: Interpreter, test: ast.expr, env: Env) -> Any:
     """A setting that is passed to a function twice is true both times, or neither."""
     value = m.evaluate(test, env)
+    if type(value) is int and value == 1 and m.options:
+        flags.note_switch(m, last_name(test))
     is_setting = type(test) is ast.Name and type(value) is Unknown and value.node is None
     return Question(value, None, True) if is_setting and env.outer else value
 

@@ -229,9 +229,8 @@ def _graphs(trace: Trace) -> list[int]:
 
 
 def _made(trace: Trace) -> Counter[str]:
-    """A name that the framework counts is no part of what a program relies on."""
+    """The number that the framework counts is no part of what a program relies on."""
     made = (access for access in trace.accesses if access.is_parameter and access.creates)
     return Counter(
-        readable(access.name).rpartition("/")[2] if access.numbered else readable(access.name)
-        for access in made
+        readable(r.uncounted or r.name.rpartition("/")[2] if r.numbered else r.name) for r in made
     )

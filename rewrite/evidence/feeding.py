@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from rewrite.evidence.pair import Pair
+from rewrite.frameworks import tensorflow
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.source.syntax import last_name, names_in
@@ -15,7 +16,7 @@ _ARITHMETIC = {NodeKind.OP, NodeKind.ADD, NodeKind.SUBTRACT}
 def prepares_differently(pair: Pair) -> bool:
     """By chance, by another branch, or by arithmetic that the loop's variable may enter."""
     flow = pair.flow
-    if NodeKind.RANDOM in flow.kinds(flow.body(pair.b)):
+    if NodeKind.RANDOM in flow.kinds(flow.body(pair.b)) or _compares_two_masks(pair):
         return True
     first, second = (
         [
@@ -26,6 +27,16 @@ def prepares_differently(pair: Pair) -> bool:
     )
     computes = any(kind in _ARITHMETIC for kind, _ in second)
     return first != second or (computes and _reads_the_turn(pair))
+
+
+def _compares_two_masks(pair: Pair) -> bool:
+    """A cell's dropout is no operation of its own in a trace."""
+    meetings = pair.flow.kinds(node for node, _, _ in pair.meetings)
+    if not meetings & {NodeKind.SUBTRACT, NodeKind.DISTANCE}:
+        return False
+    made = pair.flow.accesses_under(pair.b)
+    files = {step.site.file for access in made for step in access.owner or ()}
+    return any(tensorflow.DROPOUT_WRAPPER in pair.workspace.file(file).text for file in files)
 
 
 def _ahead_of_the_weights(pair: Pair, copy: Instance) -> set[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -19,7 +20,7 @@ from rewrite.evidence import (
 from rewrite.evidence.pair import Pair, pairs_of
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import HINT, Apart, Decision, Evidence, Intent, Weight
-from rewrite.model.trace import TENSORFLOW, Origin, Site
+from rewrite.model.trace import TENSORFLOW, Origin, Site, Step
 from rewrite.source.workspace import Workspace
 
 Verdicts = dict[tuple[Site, Site], list[Evidence]]
@@ -50,6 +51,8 @@ def decided(violation: Duplicate, workspace: Workspace) -> Decision:
     """Evidence is about the variables that it names: a head's shapes say nothing of the trunk."""
     pairs = pairs_of(violation, workspace)
     whole, misfits = _weighed(violation, pairs), separation.misfits(pairs)
+    if len(whole.groups) == 2 and all(map(_only_the_first_is_optional, pairs)):
+        whole = replace(whole, groups=whole.groups[::-1])
     head, trunk = violation.only(misfits), violation.only(set(violation.names) - misfits)
     if not (head.divergences and trunk.divergences) or whole.intent is Intent.REBUILD:
         return whole
@@ -57,6 +60,17 @@ def decided(violation: Duplicate, workspace: Workspace) -> Decision:
     if rest.intent is Intent.SEPARATE or apart.intent is not Intent.SEPARATE:
         return whole
     return replace(rest, apart=Apart(misfits, apart))
+
+
+def _only_the_first_is_optional(pair: Pair) -> bool:
+    """Then the second keeps its names, which the checkpoints of runs without the first have."""
+
+    def tests_around(step: Step) -> set[ast.If]:
+        syntax, node = pair.workspace.syntax(step.site.file), pair.node(step)
+        return {a for a in syntax.ancestors(node) if isinstance(a, ast.If)} if node else set()
+
+    first, second = tests_around(pair.a.step), tests_around(pair.b.step)
+    return second < first and not any(test.orelse for test in first - second)
 
 
 def _weighed(violation: Duplicate, pairs: Iterable[Pair]) -> Decision:

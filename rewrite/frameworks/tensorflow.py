@@ -46,7 +46,7 @@ SHAPED = (
     "uniform",
 )
 MODEL, SEQUENTIAL, SAVE_WEIGHTS = "keras.Model", "Sequential", "save_weights"
-LAMBDA, GET_LAYER = "Lambda", "get_layer"
+LAMBDA, GET_LAYER, DROPOUT_WRAPPER = "Lambda", "get_layer", "DropoutWrapper"
 # The backend's functions that make a variable, and those that give its value as a tensor.
 BACKEND_VARIABLES = {
     "keras.eye": "eye",

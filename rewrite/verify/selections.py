@@ -12,7 +12,7 @@ from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Origin, Trace
-from rewrite.source.syntax import Syntax, last_name
+from rewrite.source.syntax import Syntax, argument_of, last_name
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
 
@@ -217,6 +217,9 @@ def _values(syntax: Syntax, node: ast.AST, seen: set[str]) -> Iterator[str]:
         yield from _values(syntax, node.value, seen)
     elif isinstance(node, ast.ListComp | ast.SetComp | ast.GeneratorExp):
         yield from _values(syntax, node.elt, seen)
+    elif isinstance(node, ast.Call) and last_name(node) == "split":
+        texts = _values(syntax, getattr(node.func, "value", node.func), seen)
+        yield from (part for text in texts for part in re.findall(r"[^,;\s]+", text))
     elif isinstance(node, ast.Tuple | ast.List | ast.Set | ast.Call):
         is_holder = not isinstance(node, ast.Call) or last_name(node) in ("tuple", "set", "compile")
         items = getattr(node, "elts", None) or getattr(node, "args", ()) if is_holder else ()
@@ -227,6 +230,17 @@ def _values(syntax: Syntax, node: ast.AST, seen: set[str]) -> Iterator[str]:
             if any(target and last_name(target) == name for target in targets):
                 source = getattr(other, "iter", None) or getattr(other, "value", other)
                 yield from _values(syntax, source, seen | {name})
+            elif isinstance(other, ast.Call) and (default := _default_of_option(other, name)):
+                yield from _values(syntax, default, seen | {name})
+
+
+def _default_of_option(call: ast.Call, name: str) -> ast.expr | None:
+    is_flag = last_name(call).startswith("DEFINE_")
+    if not (is_flag or last_name(call) == "add_argument"):
+        return None
+    spellings = (str(given.value) for given in call.args if isinstance(given, ast.Constant))
+    is_named = name in (spelling.lstrip("-").replace("-", "_") for spelling in spellings)
+    return argument_of(call, "default", 1 if is_flag else None) if is_named else None
 
 
 def _numbered(node: ast.AST) -> str:

@@ -331,3 +331,38 @@ def test_no_second_optimizer_where_the_first_may_be_tuned(ending, other, is_repa
     (finding,) = api.plan([tmp_path]).findings
     assert bool(finding.repairs) == is_repaired
     assert is_repaired or "would not reach a second optimizer" in finding.declined
+
+
+OPTIONAL_LAYER = """
+parser.add_argument("--chars", type=int, default=1)
+def encode(xs, size):
+    return tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(size), xs, dtype=tf.float32)[0]
+xs = tf.placeholder(tf.float32, [None, 2, 4])
+if parser.parse_args().chars:
+    xs = encode(xs, 3)
+{}
+words = encode(xs, 8)
+"""
+
+
+def test_the_layer_that_every_setting_has_keeps_its_name(tmp_path):
+    (repair,) = planned(tmp_path, OPTIONAL_LAYER.format("")).repairs
+    assert "+    xs = encode(xs, 3, scope=" in repair.diff and "-words" not in repair.diff
+
+
+def test_no_layer_is_renamed_under_a_switch_that_works(tmp_path):
+    finding = planned(tmp_path, OPTIONAL_LAYER.format("else:\n    xs = -xs"))
+    assert "with --chars 0 runs the same code" in finding.declined
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["parser.add_argument('--tuned-scopes', default={!r})", "DEFINE_string('tuned_scopes', {!r})"],
+)
+def test_the_default_of_an_option_selects_variables_too(option, tmp_path):
+    finding = planned(tmp_path, f"""
+{option.format("head/,net/")}
+net(net(tf.ones([1, 4])), units=2)
+[tf.trainable_variables(scope) for scope in settings.tuned_scopes.split(",")]
+""")  # fmt: skip
+    assert "selects variables by `net/`" in finding.declined

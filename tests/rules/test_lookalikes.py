@@ -205,6 +205,13 @@ tf.nn.dynamic_rnn(stack(), xs, dtype=tf.float32)""",
 one = tf.layers.dense(x, 4, name="fc")
 # the towers have tied weights
 two = tf.layers.dense(u, 4, name="fc")  # RF101 choice""",
+    "two masks of a cell's dropout, whose results are compared": """
+def classify(xs):
+    cell = tf.nn.rnn_cell.DropoutWrapper(tf.nn.rnn_cell.GRUCell(4), 0.5)
+    return net(tf.nn.dynamic_rnn(cell, xs, dtype=tf.float32)[1])
+first = classify(xs)
+second = classify(xs)  # RF102 choice
+train(tf.losses.mean_squared_error(first, second))""",
     "a trained network that a script applies twice": """
 y = auto(auto(x))
 tf.train.Saver().restore(tf.Session(), "saved")""",
