@@ -223,8 +223,8 @@ def _getattr(m: Interpreter, args: Args) -> Any:
         return Unknown()
     if len(args.positional) == 3 and _hasattr(m, args) is False:
         return args.positional[2]
-    found = m.get(value, name)
-    if isinstance(value, Module) and isinstance(found, Function | Class):
+    found, is_family = m.get(value, name), id(name) not in m.words  # by a prefix or a suffix
+    if is_family and isinstance(value, Module) and isinstance(found, Function | Class):
         alike = [key for key, other in value.env.names.items() if type(other) is type(found)]
         flags.note_lookup(m, name, alike)
     return found

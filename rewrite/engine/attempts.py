@@ -22,7 +22,6 @@ from rewrite.runner.build import Build
 from rewrite.runner.builder import Builder
 from rewrite.runner.command import Command
 from rewrite.runner.stand_ins import revised
-from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 from rewrite.verify.verifier import Judgement, Obstacle, Verification, stopped, verify
 
@@ -83,14 +82,7 @@ class Attempts:
         return choices
 
     def _apply(self, choices: list[Choice]) -> Workspace | None:
-        # Repairs that meet in one helper ask for the same edit of it.
-        edits = list(choices[0][1].edits)
-        for _, fix in choices[1:]:
-            edits += [edit for edit in fix.edits if edit not in edits]
-        try:
-            return self.workspace.edited(edits)
-        except UnreadableError:
-            return None
+        return candidates.joined(self.workspace, [fix for _, fix in choices])
 
     def _alone(self, case: Case) -> Result:
         reasons: list[str] = []

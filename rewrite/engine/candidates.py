@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from codemods.core.editor import Edit
 from rewrite.analysis.entry_points import trace_of
@@ -21,6 +22,7 @@ from rewrite.source.workspace import Workspace
 from rewrite.verify.counting import count, expected_count
 
 Candidate = tuple[Fix, Workspace]
+_BOUND = re.compile(r"(?<=def )\w+|[\w.]+(?= = )")
 
 
 class _Objection(str):
@@ -54,6 +56,23 @@ def candidates(
                 yield fix, repaired
         except UnreadableError as error:
             reasons.append(f"the edit cannot be made: {error}")
+
+
+def joined(workspace: Workspace, chosen: Collection[Fix]) -> Workspace | None:
+    """The source with them all, unless they overlap or have each taken the same new name."""
+    takers: dict[object, Fix] = {}
+    for fix in chosen:
+        for edit in fix.edits:
+            for name in set(_BOUND.findall(edit.text)):
+                around = workspace.syntax(edit.path).functions_at(edit.start)[-1:]
+                key = (edit.path, name, *(() if "." in name else around))
+                if edit not in takers.setdefault(key, fix).edits:
+                    return None
+    try:
+        # Repairs that meet in one helper ask for the same edit of it.
+        return workspace.edited(dict.fromkeys(edit for fix in chosen for edit in fix.edits))
+    except UnreadableError:
+        return None
 
 
 def is_harmless(

@@ -15,7 +15,6 @@ from rewrite.model.finding import Finding, Repair, Status, Verdict
 from rewrite.model.trace import Trace, readable
 from rewrite.model.weights import Effect, Saved
 from rewrite.repairs.context import Fix
-from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 from rewrite.verify import variable_mapping
 from rewrite.verify.counting import count, expected_count
@@ -51,11 +50,7 @@ def _together(project: Project, workspace: Workspace, group: list[Diagnostic]) -
     names = [(d.violation.trace, name) for d in group for name in d.violation.names]
     firsts = ((d, next(candidates.fixes(workspace, d, []), None)) for d in group)
     fixes = {d: fix for d, fix in firsts if fix} if len(set(names)) == len(names) else {}
-    if len(fixes) < len(group):
-        return None
-    try:
-        repaired = workspace.edited(dict.fromkeys(e for fix in fixes.values() for e in fix.edits))
-    except UnreadableError:
+    if len(fixes) < len(group) or not (repaired := candidates.joined(workspace, fixes.values())):
         return None
     by_trace: dict[Trace, list[Diagnostic]] = defaultdict(list)
     for diagnostic in group:

@@ -16,10 +16,13 @@ from rewrite.evidence import (
     stated,
     stepping,
     training,
+    words,
 )
 from rewrite.evidence.pair import Pair, pairs_of
+from rewrite.evidence.words import words_in
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import HINT, Apart, Decision, Evidence, Intent, Weight
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import TENSORFLOW, Origin, Site, Step
 from rewrite.source.workspace import Workspace
 
@@ -70,7 +73,11 @@ def _only_the_first_is_optional(pair: Pair) -> bool:
         return {a for a in syntax.ancestors(node) if isinstance(a, ast.If)} if node else set()
 
     first, second = tests_around(pair.a.step), tests_around(pair.b.step)
-    return second < first and not any(test.orelse for test in first - second)
+    loads = pair.flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
+    if not second < first or any(pair.a.time < node < pair.b.time for node in loads):
+        return False
+    said = words_in(" ".join(map(ast.unparse, first - second)))
+    return not said & words.LOADING and not any(test.orelse for test in first - second)
 
 
 def _weighed(violation: Duplicate, pairs: Iterable[Pair]) -> Decision:

@@ -21,6 +21,8 @@ from codemods.core.nodes import (
     value_of,
     walk,
 )
+from rewrite.evidence import words
+from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.trace import common_prefix
 from rewrite.model.violations import Tie
@@ -90,7 +92,11 @@ def _require_only_applied(context: Context, names: set[str]) -> None:
     importers = context.usage.parsed(context.usage.importers(uses[0].made[-1].site.file))
     for syntax in dict.fromkeys([*map(workspace.syntax, files), *importers]):
         for node in (n for n in syntax.parents if isinstance(n, ast.Name | ast.Attribute)):
-            is_in_reach = isinstance(node, ast.Attribute) or syntax.file.path in files
+            is_in_reach = (
+                not words_in(last_name_of(node.value)) & words.SETTINGS
+                if isinstance(node, ast.Attribute)
+                else syntax.file.path in files
+            )
             if is_in_reach and isinstance(node.ctx, ast.Load) and last_name_of(node) in names:
                 if not _is_applied(syntax, node, appliers, names):
                     raise Declined(f"{place(syntax, node)} would not reach a second optimizer")

@@ -48,7 +48,12 @@ def _beginnings(context: Context, outward: int) -> Iterator[Statement]:
             depth = min(common_prefix(path, copy.accesses[0].path), len(path) - 1) - outward
             if depth < 0:
                 raise Declined("there is no outer place for the new graph")
-            yield context.run_between([path[depth]])[0]
+            statement, model = context.run_between([path[depth]])[0], copy.accesses[0].path
+            built = context.node(model[min(depth, len(model) - 1)])
+            for test in context.code.ancestors(statement):  # the model is built either way
+                if isinstance(test, cst.If) and not context.code.contains(test, built):
+                    statement = context.code.statement(test)
+            yield statement
 
 
 def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Statement]:

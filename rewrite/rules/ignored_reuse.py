@@ -16,9 +16,17 @@ from rewrite.model.duplicate import Duplicate, by, duplicates
 from rewrite.model.fault import HINT, Decision, Evidence, Intent, Rule, Weight
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess, both_happen, common_suffix
+from rewrite.model.trace import (
+    Origin,
+    Outcome,
+    Reuse,
+    VariableAccess,
+    both_happen,
+    common_suffix,
+    within,
+)
 from rewrite.rules.core.duplicates import DuplicateChecker
-from rewrite.source.syntax import argument_of
+from rewrite.source.syntax import argument_of, names_in
 from rewrite.source.workspace import Workspace
 
 _CAUSES = {
@@ -103,11 +111,17 @@ def _meant_for_each_use(pair: Pair) -> Evidence | None:
 
 def _is_trained_by_name(pair: Pair) -> bool:
     """As a perturbation or an image is that is optimised for a network that stays as it is."""
-    flow = pair.flow
-    steps = flow.below(flow.body(pair.b)).intersection(flow.of_kind(NodeKind.OPTIMIZE))
-    calls = (pair.node(flow.nodes[step].path[-1]) for step in steps if flow.nodes[step].path)
-    given = (argument_of(call, "var_list") for call in calls if isinstance(call, ast.Call))
-    return any(isinstance(variables, ast.List | ast.Tuple) for variables in given)
+    flow, syntax = pair.flow, pair.workspace.syntax(pair.b.step.site.file)
+    use = pair.node(pair.b.step)
+    results = names_in(syntax.statement(use), ast.Store) if use else set()
+    for step in flow.below(flow.body(pair.b)).intersection(flow.of_kind(NodeKind.OPTIMIZE)):
+        path = flow.nodes[step].path
+        call = pair.node(path[-1]) if path else None
+        listed = argument_of(call, "var_list") if isinstance(call, ast.Call) else None
+        if isinstance(listed, ast.List | ast.Tuple):
+            if within(path, pair.b.prefix) or names_in(listed) & results:
+                return True
+    return False
 
 
 def _is_the_networks_input(pair: Pair) -> bool:

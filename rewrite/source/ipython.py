@@ -8,14 +8,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from rewrite.source import python2
 from rewrite.source.notebook import SEPARATOR
 
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
 _RUN_THEIR_CELL = ("time", "timeit", "capture", "prun")
 _TIMED = re.compile(r"(\s*)([\w.,() ]+=\s*)?(%(?:time|prun) +)(?=[^-\s])")
-_CAPTURED = re.compile(r"""\s*[\w.,()\[\]'" ]+=\s*(?=[%!])""")
+_CAPTURED = re.compile(r"""\s*(?:[\w.,()\[\] ]|(?<=\[)['"]\w*['"])+=\s*(?=[%!])""")
 _ESCAPED = re.compile(r"(\s*)(?:[%?](?![\s=])|% +[a-z]|[/,;][A-Za-z_]|!(?!=)|[\w.*]+\?{1,2}\s*$)")
-_TEXT = re.compile(r"""\"\"\".*?(\"\"\"|$)|'{3}.*?('{3}|$)|"[^"]*"|'[^']*'|#.*""")
+_CONTINUED = re.compile(r"(?:.*\\\n)*.*")
 _COMMAND = re.compile(r"\s*(?:#.*\n\s*)*[a-z_]+ +[^\s=(].*\s*")  # a magic typed with no `%`
 
 
@@ -38,15 +39,25 @@ def is_command(line: str) -> bool:
 
 
 def _without_magics(source: str, keeps_timed: bool) -> str:
-    lines, is_continued, depth = source.split("\n"), False, 0
-    for index, line in enumerate(lines):
-        begins = depth <= 0 and not (index and lines[index - 1].endswith("\\"))
-        code = "" if is_continued else _code_of(line, keeps_timed) if begins else None
-        is_continued = code is not None and len(code) < len(line) and line.endswith("\\")
-        lines[index] = line if code is None else code.ljust(len(line))
-        plain = _TEXT.sub("", lines[index])
-        depth += sum(map(plain.count, "([{")) - sum(map(plain.count, ")]}"))
-    return "\n".join(lines)
+    start = 0
+    while start < len(source):
+        line = _CONTINUED.match(source, start)[0]  # type: ignore[index]
+        first = line.partition("\n")[0]
+        if (code := _code_of(first, keeps_timed)) is not None:
+            rest = line[len(code) :]
+            rest = re.sub(r".", " ", rest) if len(code) < len(first) else rest
+            source = source[:start] + code + rest + source[start + len(line) :]
+        start = _next_statement(source, start)
+    return source
+
+
+def _next_statement(source: str, start: int) -> int:
+    depth = 0
+    for token in python2.TOKEN.finditer(source, start):
+        depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
+        if token[0] == "\n" and depth <= 0:
+            return token.end()
+    return len(source)
 
 
 def _code_of(line: str, keeps_timed: bool) -> str | None:

@@ -321,6 +321,7 @@ pair.step()
     ("ending", "other", "is_repaired"),
     [
         ("assert pair.optimizer is not None", "", True),
+        ("print(args.optimizer)", "", True),
         ("decay(pair.optimizer)", "", False),
         ("scheduled = [pair.optimizer]", "", False),
         ("", "pair.optimizer.learning_rate = 0.1", False),
@@ -366,3 +367,57 @@ net(net(tf.ones([1, 4])), units=2)
 [tf.trainable_variables(scope) for scope in settings.tuned_scopes.split(",")]
 """)  # fmt: skip
     assert "selects variables by `net/`" in finding.declined
+
+
+def test_a_fresh_graph_does_not_depend_on_a_test_that_the_model_is_outside_of(tmp_path):
+    (repair,) = planned(tmp_path, """
+def fold(seed):
+    if seed < 0:
+        print("no seed")
+    elif seed is not None:
+        tf.set_random_seed(seed)
+    net(tf.placeholder(tf.float32, [1, 4]))
+    tf.Session().run(tf.global_variables_initializer())
+for seed in range(2):
+    fold(seed)
+""").repairs  # fmt: skip
+    assert "+    tf.reset_default_graph()\n     if seed < 0:" in repair.diff
+
+
+def test_an_optional_layer_that_is_restored_keeps_its_name(tmp_path):
+    finding = planned(tmp_path, """
+x = tf.ones([1, 4])
+if not args.extra:
+    x = net(x)
+    saver = tf.train.Saver()
+y = net(x, units=2)
+""")  # fmt: skip
+    assert "with --extra set to True runs the same code" in finding.declined
+
+
+def test_not_every_function_of_a_module_is_a_value_of_an_option(tmp_path):
+    assert_marked(tmp_path, ops="""
+        import tensorflow as tf
+        def relu(x):
+            return tf.nn.relu(x)
+        def linear(x):
+            return x * tf.get_variable("w", [4])
+    """, main=HEAD + """
+import ops
+parser.add_argument("--act", default="relu")
+act = getattr(ops, parser.parse_args().act)
+act(act(net(tf.ones([1, 4]))))
+""")  # fmt: skip
+
+
+def test_repairs_that_are_made_together_take_different_names(tmp_path):
+    phase = """
+    def phase{0}(self):
+        self.opt{0}.apply_gradients(zip(self.a.trainable_weights, self.a.trainable_weights))
+        self.opt{0}.apply_gradients(zip(self.b.trainable_weights, self.b.trainable_weights))"""
+    made = "".join(f"        self.opt{n} = keras.optimizers.Adam({n}.5)\n" for n in range(9))
+    head = "import keras\nclass Agent:\n    def __init__(self):\n"
+    write(tmp_path, main=head + made + "".join(map(phase.format, range(9))))
+    api.fix([tmp_path], api.Options(verify=False))
+    lines = (tmp_path / "main.py").read_text().splitlines()
+    assert len({line.split()[0] for line in lines if "Adam" in line}) == 18

@@ -235,6 +235,15 @@ with tf.variable_scope("g") as scope:
     attack(x)
     scope.reuse_variables()
     attack(u)  # RF106 choice""",
+    "a bias of which only the first is listed for training": """
+def tower(image):
+    bias = tf.Variable(tf.zeros([4]))
+    return net(image) + bias, bias
+with tf.variable_scope("g") as scope:
+    first, bias = tower(x)
+    scope.reuse_variables()
+    second, _ = tower(u)  # RF106 share
+train(first - second, var_list=[bias])""",
     "a learned shift of the input": """
 def tower(image):
     return net(image + tf.Variable(tf.zeros([1, 4])))
