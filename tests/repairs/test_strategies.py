@@ -668,6 +668,8 @@ LEFT_ALONE = {
         def mlp(x, project):
             if project:
                 x = tf.layers.dense(x, 8, name="fc0")
+            else:
+                x = tf.tanh(x)
             for i in range(3):
                 x = tf.layers.dense(x, 8, name="fc%d" % i)
             return x
