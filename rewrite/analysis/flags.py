@@ -53,7 +53,7 @@ class ProgramFlags(Record):
         m.effects += 1
         m.option_names[flag] = name
         if others:
-            m.options[flag] = others
+            m.options.setdefault(flag, others)
         value = m.overrides[flag] if flag in m.overrides else super().get(m, name)
         if flag and not others and type(value) is str and value[1:]:
             m.words[id(value)] = value, flag
@@ -76,7 +76,7 @@ def note_switch(m: Interpreter, name: str) -> None:
     """An option that is 1, and is tested by itself, counts nothing: its other value is 0."""
     for flag, others in m.options.items():
         if m.option_names.get(flag) == name and others == [2]:
-            others[0] = 0
+            m.options[flag] = [0]
 
 
 def note_lookup(m: Interpreter, key: str, keys: Collection[Any]) -> None:
