@@ -64,7 +64,7 @@ class Project:
         self._scanner = Scanner(modules, self.files, self._is_whole)
         is_stored = options.disk_cache and not buffers
         self._disk = DiskCache(self._scanner, self.workspace) if is_stored else None
-        self._last_scan: dict[Workspace, Scan] = {}
+        self._last_scan: tuple[Workspace, Scan] | None = None
         self._reruns: dict[Hashable, Interpreter | None] = {}
         if cache:
             cache._note_imports(self.files, self._scanner.imported)
@@ -139,16 +139,17 @@ class Project:
         """After an edit, only files that gave a finding and rest on it are looked at again."""
         if workspace is self.workspace:
             return self.scan
-        if workspace not in self._last_scan:
-            ((earlier, last),) = (self._last_scan or {self.workspace: self.scan}).items()
-            edited = {*workspace.overlay, *earlier.overlay}
-            again = last.unaffected_by({f for f in edited if workspace.differs_in(earlier, [f])})
-            entries = dict.fromkeys(d.violation.trace.entry for d in self.scan.diagnostics)
-            due = [file for file in entries if not (file in again.clean or file in again.faulty)]
-            again.add(self._scanner.scan(workspace, due))
-            again.called_under_reuse |= self.scan.called_under_reuse
-            self._last_scan = {workspace: again}
-        return self._last_scan[workspace]
+        earlier, last = self._last_scan or (self.workspace, self.scan)
+        if workspace is earlier:
+            return last
+        edited = {*workspace.overlay, *earlier.overlay}
+        again = last.unaffected_by({f for f in edited if workspace.differs_in(earlier, [f])})
+        entries = dict.fromkeys(d.violation.trace.entry for d in self.scan.diagnostics)
+        due = [file for file in entries if not (file in again.clean or file in again.faulty)]
+        again.add(self._scanner.scan(workspace, due))
+        again.called_under_reuse |= self.scan.called_under_reuse
+        self._last_scan = workspace, again
+        return again
 
     def rerun(self, workspace: Workspace, trace: Trace) -> Interpreter | None:
         """The checks of one repair ask for the same few runs, so the latest are kept."""

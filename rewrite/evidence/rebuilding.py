@@ -20,7 +20,7 @@ def starts_afresh(pair: Pair) -> Evidence | None:
         flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE),
         flow.of_kind(NodeKind.SESSION),
     )
-    first_loads = [node for node in loads if pair.a.time < node < pair.b.time]
+    first_loads = flow.loads_between(pair.a, pair.b)
     if not first_loads or not any(node > pair.b.time for node in loads):
         return None
     own_session = any(node > max(first_loads) for node in sessions)

@@ -22,7 +22,6 @@ from rewrite.evidence.pair import Pair, pairs_of
 from rewrite.evidence.words import words_in
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import HINT, Apart, Decision, Evidence, Intent, Weight
-from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import TENSORFLOW, Origin, Site, Step
 from rewrite.source.workspace import Workspace
 
@@ -73,8 +72,7 @@ def _only_the_first_is_optional(pair: Pair) -> bool:
         return {a for a in syntax.ancestors(node) if isinstance(a, ast.If)} if node else set()
 
     first, second = tests_around(pair.a.step), tests_around(pair.b.step)
-    loads = pair.flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
-    if not second < first or any(pair.a.time < node < pair.b.time for node in loads):
+    if not second < first or pair.flow.loads_between(pair.a, pair.b):
         return False
     said = words_in(" ".join(map(ast.unparse, first - second)))
     return not said & words.LOADING and not any(test.orelse for test in first - second)

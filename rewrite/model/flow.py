@@ -86,6 +86,11 @@ class Flow:
             end += 1
         return range(start, end)
 
+    def loads_between(self, first: Instance, second: Instance) -> list[int]:
+        """Where variables are initialised or restored after one copy, and before the other."""
+        loads = self.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
+        return [node for node in loads if first.time < node < second.time]
+
     def accesses_under(self, copy: Instance) -> list[VariableAccess]:
         span = self.span(copy.prefix, copy.time)
         made = (self._accesses.get(time) for time in span)

@@ -107,10 +107,10 @@ def _may_be_seeded_elsewhere(context: Context, statement: Statement) -> bool:
 def _require_the_old_model_complete(context: Context) -> None:
     """An initializer or a saver that is made for it later would land in the new graph."""
     flow, (first, second) = context.flow, context.violation.divergences[0][:2]
-    loads = flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
+    if flow.loads_between(first, second):
+        return
     runs = flow.below(flow.body(first)).intersection(flow.of_kind(NodeKind.RUN))
-    is_loaded = any(first.time < node < second.time for node in loads)
-    if not is_loaded and any(node > second.time for node in runs):
+    if any(node > second.time for node in runs):
         raise Declined("the first model is given its values only after the second is built")
 
 

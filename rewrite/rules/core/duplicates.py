@@ -12,7 +12,7 @@ from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
-from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import MXNET, TENSORFLOW, Origin, VariableAccess, readable, within
 from rewrite.rules.core.checker import Checker
 from rewrite.source.workspace import Workspace
@@ -109,9 +109,7 @@ class DuplicateChecker(Checker[Duplicate]):
 
     def offered(self, violation: Duplicate, decision: Decision) -> Sequence[Intent]:
         """A fresh graph only if the first copy is given its values before the second is made."""
-        first, second = violation.divergences[0][:2]
-        loads = violation.flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
-        is_loaded = any(first.time < node < second.time for node in loads)
+        is_loaded = bool(violation.flow.loads_between(*violation.divergences[0][:2]))
         return [intent for intent in decision.options if is_loaded or intent is not Intent.REBUILD]
 
     def reconciled(self, violation: Duplicate, recorded: Decision, analysed: Decision) -> Decision:
