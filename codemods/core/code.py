@@ -42,7 +42,7 @@ class File:
         self.path, self.text, self.masked = path, text, masked or text
         self.module = _parse(self.masked if text.endswith("\n") else self.masked + "\n")
         self.printed = self.module.code
-        self.lines, self._own_lines = self.printed.split("\n"), text.split("\n")
+        self.lines, self._own_lines = self.printed.split("\n"), self.masked.split("\n")
         if len(self.lines) != len(text.removesuffix("\n").split("\n")) + 1:
             raise Declined("the file's layout cannot be kept")
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]

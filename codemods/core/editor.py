@@ -25,7 +25,7 @@ from codemods.core.nodes import (
 
 _CELL_MARK = "# %%"
 _HANGS = "\f\f"  # white space that no margin starts with
-_MASKED = "the code to move uses Python 2 syntax"
+_MASKED = "the code to move uses the syntax of Python 2 or IPython"
 
 
 class Edit(NamedTuple):

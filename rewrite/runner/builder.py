@@ -246,8 +246,14 @@ class Builder:
         self, workspace: Workspace, command: Command, intervention: Intervention, choices: Choices
     ) -> protocol.Job:
         virtual = {*workspace.overlay, *workspace.buffers}
-        virtual |= {command.target} if command.target.lower().endswith(".ipynb") else set()
         try:
+            if command.target.lower().endswith((".py", ".ipynb")) and workspace.data(
+                command.target
+            ):
+                script = workspace.file(command.target)
+                virtual |= (
+                    {script.path} if script.runnable != script.text or script.is_notebook else set()
+                )
             texts = {path: workspace.file(path).runnable for path in virtual}
             texts |= {
                 path: python2.with_spaces(workspace.file(path).code)

@@ -72,17 +72,23 @@ class SourceFile:
     @cached_property
     def runnable(self) -> str:
         """The text as the user's own interpreter should compile it."""
-        return "".join(code for code, _ in self._masked_cells) if self.is_notebook else self.text
+        try:
+            return self._parsed[2]
+        except UnreadableError:
+            return self.text
 
     @cached_property
-    def _parsed(self) -> tuple[str, ast.Module]:
-        try:
-            return _in_any_version(self.runnable)
-        except SyntaxError as error:
-            line = min(error.lineno or 1, len(self.starts))
-            is_magic = ipython.is_command(self.lines[line - 1])
-            cause = "an IPython command, which only a notebook can hold" if is_magic else error.msg
-            raise UnreadableError(f"syntax error at {self.place(line)}: {cause}") from None
+    def _parsed(self) -> tuple[str, ast.Module, str]:
+        """A script that was exported from a notebook, or is run cell by cell, has magics too."""
+        cells, errors = "".join(code for code, _ in self._masked_cells), []
+        for text in [cells] if self.is_notebook else ipython.readings(self.text):
+            try:
+                return *_in_any_version(text), text
+            except SyntaxError as error:
+                errors.append(error)
+        latest = max(errors, key=lambda error: error.lineno or 0)
+        line = min(latest.lineno or 1, len(self.starts))
+        raise UnreadableError(f"syntax error at {self.place(line)}: {latest.msg}")
 
     @property
     def code(self) -> str:
@@ -137,6 +143,11 @@ class SourceFile:
             module = _splice(self.text, ordered)
             if module.count(f"\n{notebook.SEPARATOR}\n") != len(self.cells) - 1:
                 raise UnreadableError("the edit would span notebook cells")
+            for cell, source in zip(self.cells, notebook.split(module), strict=True):
+                if ipython.has_prompts(cell.source) and source.count("\n") > cell.source.count(
+                    "\n"
+                ):
+                    raise UnreadableError(f"cell {cell.number} has prompts; take them off first")
             decoded = notebook.rewrite(self._decoded, module)
         else:
             decoded = _splice(self._decoded, self._with_real_line_ends(ordered))

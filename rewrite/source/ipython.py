@@ -6,7 +6,7 @@ IPython's own transformer loses positions, and so cannot serve a text that is ed
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from rewrite.source import python2
 from rewrite.source.notebook import SEPARATOR
@@ -16,6 +16,7 @@ _RUN_THEIR_CELL = ("time", "timeit", "capture", "prun")
 _TIMED = re.compile(r"(\s*)([\w.,() ]+=\s*)?(%(?:time|prun) +)(?=[^-\s])")
 _CAPTURED = re.compile(r"""\s*(?:[\w.,()\[\] ]|(?<=\[)['"]\w*['"])+=\s*(?=[%!])""")
 _ESCAPED = re.compile(r"(\s*)(?:[%?](?![\s=])|% +[a-z]|[/,;][A-Za-z_]|!(?!=)|[\w.*]+\?{1,2}\s*$)")
+_PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.{3,}:)(?: |$)", re.MULTILINE)
 _CONTINUED = re.compile(r"(?:.*\\\n)*.*")
 _COMMAND = re.compile(r"\s*(?:#.*\n\s*)*[a-z_]+ +[^\s=(].*\s*")  # a magic typed with no `%`
 
@@ -23,10 +24,12 @@ _COMMAND = re.compile(r"\s*(?:#.*\n\s*)*[a-z_]+ +[^\s=(].*\s*")  # a magic typed
 def mask(source: str, parses: Callable[[str], bool]) -> tuple[str, bool]:
     """A cell with the line before it, and whether it can run. Jupyter runs the others anyway."""
     magic, heading = _CELL_MAGIC.match(source), SEPARATOR
+    if has_prompts(source):
+        source = _PROMPT.sub(lambda prompt: " " * len(prompt[0]), source)
     if not magic or magic[1] in _RUN_THEIR_CELL:
         if re.match(r"\n*[ \t]+[^\s#]", source):  # IPython takes a margin off
             heading = "if 1:#".ljust(len(SEPARATOR))
-        for code in (source, _without_magics(source, True), _without_magics(source, False)):
+        for code in readings(source):
             for head in dict.fromkeys((SEPARATOR, heading)):
                 if parses(text := f"{head}\n{code}\n"):
                     return text, True
@@ -34,8 +37,16 @@ def mask(source: str, parses: Callable[[str], bool]) -> tuple[str, bool]:
     return f"{SEPARATOR}\n{blank}\n", bool(magic or _COMMAND.fullmatch(source))
 
 
-def is_command(line: str) -> bool:
-    return bool(re.match(r"\s*[%!]+ *[\w./]", line))
+def has_prompts(source: str) -> bool:
+    """As in code that was pasted from a console, which IPython takes them off."""
+    return bool(re.match(r"\n*(?:>>>|In \[\d+\]:) ", source))
+
+
+def readings(source: str) -> Iterator[str]:
+    """As it stands, and then with ever more taken for magics."""
+    yield source
+    if re.search(r"[%!?]|^\s*[/,;]", source, re.MULTILINE):
+        yield from (_without_magics(source, keeps_timed) for keeps_timed in (True, False))
 
 
 def _without_magics(source: str, keeps_timed: bool) -> str:

@@ -18,6 +18,7 @@ TOKEN = re.compile(
       | (?P<mark><>|>>|[=!<>]=|[^ \t\f])""",
     re.VERBOSE | re.DOTALL,
 )
+_BOUND = re.compile(r"\w+(?: *, *\w+)* *=(?!=)")
 _Token = re.Match[str]
 
 
@@ -42,7 +43,10 @@ def mask(text: str) -> str:
             put(start, _number(word))
         elif word in ("print", "exec") and begins and following not in ("\n", ";", "(", ">>", "="):
             put(start, "_" * (len(word) - 1) + ",")
-        elif word in ("async", "await", "nonlocal"):
+        elif word in ("async", "await", "nonlocal") or (
+            word in ("True", "False")
+            and (previous == "." or (not depth and _BOUND.match(text, start)))
+        ):
             put(start, word[:-1] + "_")
         elif word == "<>":
             put(start, "!=")

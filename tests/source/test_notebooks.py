@@ -38,6 +38,9 @@ ASIDE = [
     "seen = {}\nseen['files'] = !ls",
     "/print size\n,print a b",
     "!ls\nrest = 7 \\\n  % size",
+    ">>> for n in range(2):\n...     print(n)\n...\n>>> size = 3",
+    "In [1]: def size():\n   ...:     return 3",
+    "try:\n    True\nexcept NameError:\n    True, False = 1, 0\nflag = sys.True",
     "",
 ]
 
@@ -83,10 +86,39 @@ def test_the_other_lines_of_an_edited_cell_keep_their_escapes(tmp_path):
     assert "1 \\u003c 2" in path.read_text()
 
 
-def test_a_magic_in_an_exported_script_is_named(tmp_path):
-    (tmp_path / "export.py").write_text(f"{HEAD}\n!pip install tqdm\n{FAULT}")
+@pytest.mark.usefixtures("warm")
+def test_an_exported_script_is_repaired_and_keeps_its_magics(tmp_path):
+    text = f"{HEAD}\n!pip install tqdm\n%matplotlib inline\nfiles = !ls\n{FAULT}\n"
+    (path := tmp_path / "export.py").write_text(text)
+    (finding,) = api.fix([path], api.Options(python=python_for("tf1"))).findings
+    assert finding.repairs[0].verdict.status == "verified"
+    assert path.read_text() == text.replace('2, name="fc"', '2, name="fc_2"')
+
+
+def test_the_error_of_a_script_with_magics_is_not_laid_on_them(tmp_path):
+    (tmp_path / "export.py").write_text(f"{HEAD}\n!pip install tqdm\nsize = = 3\n")
     (skipped,) = api.check([tmp_path]).skipped
-    assert "line 3: an IPython command" in skipped.reason
+    assert "syntax error at line 4" in skipped.reason
+
+
+def prompted(code):
+    return "\n".join(f">>> {line}" for line in code.split("\n"))
+
+
+def test_a_repair_within_a_line_keeps_its_prompt(tmp_path):
+    (path := tmp_path / "a.ipynb").write_text(notebook([HEAD, prompted(FAULT)]))
+    api.fix([path], api.Options(verify=False))
+    repaired = FAULT.replace('2, name="fc"', '2, name="fc_2"')
+    assert path.read_text() == notebook([HEAD, prompted(repaired)])
+
+
+def test_no_line_is_added_among_prompts(tmp_path):
+    twice = 'a = tf.get_variable("w", [4])\nb = tf.get_variable("w", [4])  # reusefix: rebuild'
+    saved = notebook([HEAD, prompted(twice)])
+    (path := tmp_path / "a.ipynb").write_text(saved)
+    (finding,) = api.fix([path], api.Options(verify=False)).findings
+    assert (finding.repaired, path.read_text()) == (False, saved)
+    assert "cell 2 has prompts" in finding.declined
 
 
 def test_a_cell_that_does_not_parse_is_named_and_the_others_are_read(tmp_path):
