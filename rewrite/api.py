@@ -255,7 +255,7 @@ def _checked(project: Project, planned_for: _Planned) -> Report:
     if due and planned_for != "none":
         from rewrite.engine.planning import planned
 
-        plans = planned(project, due)
+        plans = planned(project, project.workspace, due)
     findings = [plans.get(diagnostic) or diagnostic.finding(workspace) for diagnostic in asked]
     return _completed(report, project, findings)
 

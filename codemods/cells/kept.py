@@ -145,7 +145,7 @@ def _define_method(
     return build.call(f"self.{title}")
 
 
-def _taken(code: Code, owner: cst.ClassDef) -> set[str]:
+def _taken(code: Code, owner: cst.ClassDef) -> frozenset[str]:
     inherited = code.project.attributes(owner.name.value) if code.project else set()
     return identifiers(code.file(owner).module) | inherited
 

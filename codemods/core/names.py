@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import keyword
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import libcst as cst
 from libcst.metadata import BuiltinAssignment, MetadataWrapper, ScopeProvider
@@ -32,7 +33,8 @@ from codemods.core.nodes import (
 _DEFINITIONS = cst.FunctionDef | cst.ClassDef | cst.Param
 
 
-def identifiers(node: Node) -> set[str]:
+@lru_cache(maxsize=8)  # the many repairs of one file ask about one scope
+def identifiers(node: Node) -> frozenset[str]:
     found = set()
     for inner in walk(node):
         named = inner.name if isinstance(inner, _DEFINITIONS) else inner
@@ -40,10 +42,10 @@ def identifiers(node: Node) -> set[str]:
             found.add(inner.evaluated_name.partition(".")[0])
         elif isinstance(named, cst.Name):
             found.add(named.value)
-    return found
+    return frozenset(found)
 
 
-def unused(hint: str, taken: set[str]) -> str:
+def unused(hint: str, taken: Container[str]) -> str:
     stem = (
         "_".join("".join(c if c.isascii() and c.isalnum() else " " for c in hint).split())
         or "shared"

@@ -39,8 +39,8 @@ def cases(
     }
     merged = []
     for diagnostic in distinct([*recorded, *analysed]):
-        twin = counterpart(diagnostic, analysed)
         if diagnostic in recorded:
+            twin = counterpart(diagnostic, analysed)
             merged.append(
                 Case(
                     diagnostic.reconciled(twin) if twin else diagnostic, recorded[diagnostic], twin

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from rewrite.evidence import answers
 from rewrite.model.expectation import Expectation
@@ -132,17 +133,18 @@ def is_mended(
     diagnostics: Sequence[Diagnostic], before: Workspace, after: Trace, repaired: Workspace
 ) -> bool:
     """Whether each family of faults has shrunk by all that the repairs should take off it."""
-
-    def size(trace: Trace, workspace: Workspace, family: str) -> int:
-        checkers = (checker for checker in CHECKERS if _family(checker) == family)
-        return sum(d.violation.size for d in _decided(trace, workspace, checkers))
-
     for family in {diagnostic.family for diagnostic in diagnostics}:
         own = [diagnostic for diagnostic in diagnostics if diagnostic.family == family]
         due = sum(max(d.violation.size - d.expectation(before).left_over, 1) for d in own)
-        if size(after, repaired, family) > size(own[0].violation.trace, before, family) - due:
+        if _size(after, repaired, family) > _size(own[0].violation.trace, before, family) - due:
             return False
     return True
+
+
+@lru_cache(maxsize=4)  # each repair that is tried asks about the same trace from before
+def _size(trace: Trace, workspace: Workspace, family: str) -> int:
+    checkers = (checker for checker in CHECKERS if _family(checker) == family)
+    return sum(d.violation.size for d in _decided(trace, workspace, checkers))
 
 
 def distinct(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -13,10 +13,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from hashlib import blake2b
-from typing import Any
 
 import rewrite
-from rewrite.engine.scan import Scan, Scanner
+from rewrite.engine.scan import Basis, Scan, Scanner
 from rewrite.model.finding import Report, Skipped
 from rewrite.source.cache_folder import cache_folder
 from rewrite.source.workspace import Workspace
@@ -31,7 +30,7 @@ class _Stored:
     reach: str = ""
     located: dict[str, str | None] = field(default_factory=dict)  # as in `Scan`
     states: dict[str, str] = field(default_factory=dict)
-    clean: dict[str, Any] = field(default_factory=dict)  # as in `Scan`
+    clean: dict[str, Basis] = field(default_factory=dict)
     reports: dict[str, Report] = field(default_factory=dict)  # by what was asked
 
 
@@ -60,7 +59,7 @@ class DiskCache:
             reach = _digest(sorted(names) for names in self._scanner.reach)
             if reach != stored.reach:
                 return _Stored(reach)
-            clean = {file: was for file, was in stored.clean.items() if changed.isdisjoint(was[0])}
+            clean = Scan(bases=stored.clean).unaffected_by(changed).bases
             return _Stored(reach, stored.located, clean=clean)
         return stored
 
@@ -76,18 +75,19 @@ class DiskCache:
     def scan(self) -> Scan:
         stored, scanner = self._stored, self._scanner
         found = scanner.scan(self._workspace, [f for f in scanner.files if f not in stored.clean])
-        for file, (_, reused, limits) in stored.clean.items():
-            found.called_under_reuse.update(reused)
-            found.skipped += [Skipped(file, reason, True) for reason in limits]
-        stored.clean |= found.clean
+        for file, basis in stored.clean.items():
+            found.called_under_reuse.update(basis.called_under_reuse)
+            found.skipped += [Skipped(file, reason, True) for reason in basis.limits]
+        clean = {file: basis for file, basis in found.bases.items() if basis.is_clean}
+        stored.clean |= clean
         stored.located |= found.located
-        if found.clean or not found.read <= stored.states.keys() or not stored.states:
+        if clean or not found.read <= stored.states.keys() or not stored.states:
             self._save(found.read)
         return found
 
     def _save(self, read: Iterable[str]) -> None:
         stored = self._stored
-        rested_on = (was[0] for was in stored.clean.values())
+        rested_on = (basis.read for basis in stored.clean.values())
         paths = set(read).union(self._scanner.imported, *rested_on)
         stored.states |= {path: self._state(path) for path in paths}
         with contextlib.suppress(OSError):  # the check has been done all the same

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from rewrite.source.workspace import Workspace
 from rewrite.verify.verifier import stands_alone, stopped, stops_as_before
 
 _MOST_REPAIRS = 500
+_LAST_PREVIEWS = 5
 _WAS_SHARED = "these weights were shared, by the reuse that has just been confined"
 
 
@@ -87,20 +89,31 @@ class Fixer:
                 c for c in found if c.diagnostic.decision.intent and self._key(c) not in self.failed
             ]
             if pending and len(self.done) < _MOST_REPAIRS:
-                self._advance(sorted(pending, key=_urgency))
+                for group in self._independent(sorted(pending, key=_urgency)):
+                    self._advance(group)
             elif blocked:
                 if not self._reconsider():
                     self._withdraw(blocked)
             elif self._is_main_due and not self.derived:
                 self._build_main()
             else:
-                return [self._remaining(case) for case in found]
+                untried = [case.diagnostic for case in found if self._key(case) not in self.failed]
+                planned = planning.planned(self.project, self.workspace, untried)
+                return [planned.get(case.diagnostic) or self._remaining(case) for case in found]
 
     def give_up(self, reason: str) -> list[Finding]:
-        """Goes back to the last state that builds with no help. Returns the findings in it."""
+        """Goes back to the last state that builds with no help. Returns the findings in it.
+
+        It is time to stop, so only the first few are given a repair to look at.
+        """
         self.workspace, self.done = self.sound.workspace, self.done[: self.sound.repairs]
         found = [c for c in self.sound.cases if not self.options.at or self._is_asked_about(c)]
-        return [self._remaining(case, reason) for case in found]
+        return [
+            self._remaining(case, reason)
+            if number < _LAST_PREVIEWS or self._key(case) in self.failed
+            else replace(case.diagnostic.finding(self.workspace), declined=reason)
+            for number, case in enumerate(found)
+        ]
 
     def _build_main(self) -> None:
         """Some faults show only in a build."""
@@ -146,9 +159,9 @@ class Fixer:
     def _key(self, case: Case) -> Hashable:
         """Names a finding in a way that edits elsewhere do not change."""
         site, family = case.diagnostic.place
-        lines = self.workspace.file(site.file).lines
-        text = lines[site.line - 1].strip()
-        repeats = sum(line.strip() == text for line in lines[: site.line - 1])
+        file = self.workspace.file(site.file)
+        text = file.lines[site.line - 1].strip()
+        repeats = file.repeats[site.line - 1]
         origins = tuple(access.origin for access in case.diagnostic.violation.accesses[:1])
         return site.file, text, repeats, family, origins, case.diagnostic.violation.in_loop
 
@@ -182,6 +195,22 @@ class Fixer:
         accesses, names = before.record.accesses if before else [], set(violation.names)
         seen = {access.outcome for access in accesses if access.name in names}
         return seen == {Outcome.CREATED, Outcome.REUSED}
+
+    def _independent(self, pending: list[Case]) -> Iterator[list[Case]]:
+        """With no builds, each script has its turn unless an earlier one has edited its code."""
+        if self.options.verify:
+            yield pending
+            return
+        by_script, start = defaultdict(list), self.workspace
+        for case in pending:
+            by_script[case.diagnostic.violation.trace.entry].append(case)
+        for script, group in by_script.items():
+            read = self.project.read_for(start, script)
+            is_current = self.workspace is start or (
+                read and not self.workspace.differs_in(start, read)
+            )
+            if is_current and len(self.done) < _MOST_REPAIRS:
+                yield group
 
     def _advance(self, pending: list[Case]) -> None:
         first = pending[0]
@@ -235,11 +264,7 @@ class Fixer:
 
     def _unbuilt(self, pending: list[Case]) -> Result:
         first, workspace = pending[0].diagnostic, self.workspace
-        beside = [
-            case.diagnostic
-            for case in pending
-            if case.diagnostic.violation.trace.entry == first.violation.trace.entry
-        ]
+        beside = (case.diagnostic for case in pending)
         group = list(takewhile(lambda d: can_be_batched(d, first, workspace), beside))
         if batch := next(planning.in_batches(self.project, workspace, group), None):
             findings, repaired = list(batch[0].values()), batch[1]

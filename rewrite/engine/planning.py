@@ -24,16 +24,35 @@ NOT_BUILT = "no graph was built"
 _FEW = 8  # findings of one file, which can each have an analysis of their own
 
 
-def planned(project: Project, diagnostics: Sequence[Diagnostic]) -> dict[Diagnostic, Finding]:
-    workspace, found = project.workspace, dict[Diagnostic, Finding]()
-    by_file: dict[str, list[Diagnostic]] = defaultdict(list)
-    for diagnostic in diagnostics:
-        if diagnostic.decision.intent and not diagnostic.violation.trace.recorded:
-            by_file[diagnostic.violation.trace.entry].append(diagnostic)
-    for group in by_file.values():
+def planned(
+    project: Project, workspace: Workspace, diagnostics: Sequence[Diagnostic]
+) -> dict[Diagnostic, Finding]:
+    answers = {diagnostic: _answers(diagnostic) for diagnostic in diagnostics}
+    groups: dict[object, list[Diagnostic]] = defaultdict(list)
+    for diagnostic in (d for d in diagnostics if not d.violation.trace.recorded):
+        for answer in answers[diagnostic]:
+            choice = answer is not diagnostic and answer.decision.intent
+            groups[diagnostic.violation.trace.entry, choice].append(answer)
+    found: dict[Diagnostic, Finding] = {}
+    for group in groups.values():
         for findings, _ in in_batches(project, workspace, group):
             found |= findings
-    return {d: found.get(d) or alone(project, workspace, d)[0] for d in diagnostics}
+
+    def finding(diagnostic: Diagnostic) -> Finding:
+        if found.keys().isdisjoint(answers[diagnostic]):
+            return alone(project, workspace, diagnostic)[0]
+        each = (found.get(a) or alone(project, workspace, a)[0] for a in answers[diagnostic])
+        repairs = tuple(repair for one in each for repair in one.repairs)
+        return replace(diagnostic.finding(workspace), repairs=repairs)
+
+    return {diagnostic: finding(diagnostic) for diagnostic in diagnostics}
+
+
+def _answers(diagnostic: Diagnostic) -> list[Diagnostic]:
+    if diagnostic.decision.intent:
+        return [diagnostic]
+    offered = diagnostic.checker.offered(diagnostic.violation, diagnostic.decision)
+    return [diagnostic.told(intent, "chosen") for intent in offered]
 
 
 def in_batches(project: Project, workspace: Workspace, group: list[Diagnostic]) -> Iterator[Batch]:
@@ -73,10 +92,8 @@ def alone(
     project: Project, workspace: Workspace, diagnostic: Diagnostic, reason: str = NOT_BUILT
 ) -> tuple[Finding, Workspace | None]:
     """The finding with its repair, or one for each intent where a choice is needed."""
-    offered = diagnostic.checker.offered(diagnostic.violation, diagnostic.decision)
-    answers = [diagnostic.told(intent, "chosen") for intent in offered]
     repairs, reasons, repaired = [], list[str](), None
-    for answer in [diagnostic] if diagnostic.decision.intent else answers:
+    for answer in _answers(diagnostic):
         if found := candidates.statically_checked(project, workspace, answer, reasons):
             fix, repaired = found
             (effect,) = _effects(project, [answer.expectation(workspace)], repaired)

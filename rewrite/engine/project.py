@@ -135,6 +135,11 @@ class Project:
         found = self._scan_of(workspace).diagnostics
         return [d for d in found if d.place == diagnostic.place]
 
+    def read_for(self, workspace: Workspace, path: str) -> list[str] | None:
+        """The files that a file's findings rest on; None if that may be any."""
+        basis = self._scan_of(workspace).bases.get(path)
+        return basis.read if basis else None
+
     def _scan_of(self, workspace: Workspace) -> Scan:
         """After an edit, only files that gave a finding and rest on it are looked at again."""
         if workspace is self.workspace:
@@ -145,7 +150,7 @@ class Project:
         edited = {*workspace.overlay, *earlier.overlay}
         again = last.unaffected_by({f for f in edited if workspace.differs_in(earlier, [f])})
         entries = dict.fromkeys(d.violation.trace.entry for d in self.scan.diagnostics)
-        due = [file for file in entries if not (file in again.clean or file in again.faulty)]
+        due = [file for file in entries if file not in again.bases]
         again.add(self._scanner.scan(workspace, due))
         again.called_under_reuse |= self.scan.called_under_reuse
         self._last_scan = workspace, again

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from rewrite.analysis.entry_points import FileAnalysis
 from rewrite.analysis.imports import ModuleCache, with_imports
@@ -21,18 +22,25 @@ from rewrite.source.discovery import SAVED_SYMBOL
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.workspace import Workspace
 
-Basis = tuple[list[str], list[tuple[str, int]], list[str]]
 _FILES_FOR_A_PROCESS = 100
 _FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
 _RECURSION_LIMIT = 6000
+
+
+class Basis(NamedTuple):
+    """What the analysis of a file has read, and what else is kept of it."""
+
+    read: list[str]
+    called_under_reuse: list[tuple[str, int]]
+    limits: list[str]
+    is_clean: bool
 
 
 @dataclass
 class Scan:
     """`roots` has, for a diagnostic that started from a library function, where that is defined.
 
-    `clean` has, for a file that gave none: what was read for it, the functions that it calls under
-    reuse, and the limits that it met. `faulty` has the same for a file that gave some.
+    `bases` lacks a file whose findings rest on the whole project.
     `located` has each module that was looked for, and `read` the files that were opened.
     """
 
@@ -41,8 +49,7 @@ class Scan:
     called_under_reuse: set[tuple[str, int]] = field(default_factory=set)
     saved: list[Finding] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    clean: dict[str, Basis] = field(default_factory=dict)
-    faulty: dict[str, Basis] = field(default_factory=dict)
+    bases: dict[str, Basis] = field(default_factory=dict)
     located: dict[str, str | None] = field(default_factory=dict)
     read: set[str] = field(default_factory=set)
 
@@ -52,21 +59,17 @@ class Scan:
         self.called_under_reuse |= other.called_under_reuse
         self.saved += other.saved
         self.skipped += other.skipped
-        self.clean |= other.clean
-        self.faulty |= other.faulty
+        self.bases |= other.bases
         self.located |= other.located
         self.read |= other.read
 
     def unaffected_by(self, changed: set[str]) -> Scan:
         """What is known of the files that rest on none of these."""
-        clean, faulty = (
-            {file: basis for file, basis in files.items() if changed.isdisjoint(basis[0])}
-            for files in (self.clean, self.faulty)
-        )
+        bases = {file: was for file, was in self.bases.items() if changed.isdisjoint(was.read)}
         pairs = zip(self.diagnostics, self.roots, strict=True)
-        kept = {found: root for found, root in pairs if found.violation.trace.entry in faulty}
-        reused = {function for basis in (clean | faulty).values() for function in basis[1]}
-        return Scan(list(kept), list(kept.values()), reused, clean=clean, faulty=faulty)
+        kept = {found: root for found, root in pairs if found.violation.trace.entry in bases}
+        reused = {function for basis in bases.values() for function in basis.called_under_reuse}
+        return Scan(list(kept), list(kept.values()), reused, bases=bases)
 
     def findings(self) -> list[Diagnostic]:
         """A function that its callers run under reuse is not at fault for needing that."""
@@ -169,8 +172,8 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
     reasons = [f"{name}: {why}" for name, why in limits.items()]
     result.skipped += [Skipped(path, reason, True) for reason in reasons]
     if workspace.searches == searches:  # or else it rests on the whole project
-        kept = result.clean if len(result.roots) == known else result.faulty
-        kept[path] = (project.read_for(path), list(analysis.called_under_reuse), reasons)
+        read, reused = project.read_for(path), list(analysis.called_under_reuse)
+        result.bases[path] = Basis(read, reused, reasons, len(result.roots) == known)
 
 
 @contextmanager

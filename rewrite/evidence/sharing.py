@@ -313,15 +313,17 @@ def _reads_two_media(pair: Pair) -> bool:
         return True
     sources = [flow.above(flow.inputs(copy)) for copy in (pair.a, pair.b)]
     first, second = (
-        {r.name for r in pair.trace.accesses if r.variable in above and not r.is_input}
-        for above in (nodes & flow.weights for nodes in sources)
+        {r.name for w in above & flow.weights for r in flow.by_variable[w] if not r.is_input}
+        for above in sources
     )
     if first and second and not first & second:
         return True
-    embedded = {n for w in flow.weights for n in flow.consumers[w]} & set(
-        flow.of_kind(NodeKind.LOOKUP)
-    )
-    return bool(sources[0] & embedded) != bool(sources[1] & embedded)
+    nodes = ([flow.nodes[node] for node in above] for above in sources)
+    embedded = {
+        any(n.kind == NodeKind.LOOKUP and not flow.weights.isdisjoint(n.inputs) for n in side)
+        for side in nodes
+    }
+    return len(embedded) == 2
 
 
 def _is_a_prediction(pair: Pair, difference: int) -> bool:

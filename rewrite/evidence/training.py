@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from rewrite.evidence.pair import Heuristic, Pair, share
+from rewrite.evidence.pair import Heuristic, Pair, separate, share
+from rewrite.evidence.sharing import reads_differently
 from rewrite.model.fault import Evidence, Weight
 from rewrite.model.kinds import NodeKind
 from rewrite.source.syntax import last_name
@@ -38,6 +39,36 @@ def only_passes_on_a_gradient(pair: Pair) -> Evidence | None:
     return share(Weight.FIRM, "one copy is never trained, and only trains what feeds it")
 
 
+def restored_and_kept_frozen(pair: Pair) -> Evidence | None:
+    """As the network of a perceptual loss is. The checkpoint has no values for a second name."""
+    flow, names = pair.flow, set(pair.violation.names)
+    steps = [node for node in flow.of_kind(NodeKind.OPTIMIZE) if _may_train(pair, node)]
+    if not pair.same_code or pair.feeds or not steps or len(flow.of_kind(NodeKind.RESTORE)) != 1:
+        return None
+    scope, slash, _ = pair.b.accesses[0].name.partition("/")
+    whole = {r.name for r in pair.trace.accesses if r.is_parameter and r.name.startswith(scope)}
+    if not slash or whole != names or flow.of_kind(NodeKind.ASSIGN):
+        return None  # a part of a frozen network may just lack its name
+    scopes = [_trained_scope(pair, step) for step in steps]
+    is_left_out = all(s and not any(name.startswith(s) for name in names) for s in scopes)
+    if is_left_out or not any(access.trainable for twins in pair.twins for access in twins):
+        return share(Weight.FIRM, f"`{scope}` is restored from one checkpoint, and never trained")
+    return None
+
+
+def one_is_fitted_to_a_frozen_other(pair: Pair) -> Evidence | None:
+    """As a predictor is to a random network."""
+    flow = pair.flow
+    if flow.inputs(pair.a) != flow.inputs(pair.b) or reads_differently(pair):
+        return None
+    frozen, other = sorted(any(r.trainable for r in c.accesses) for c in (pair.a, pair.b))
+    kinds = flow.kinds(node for node, _, _ in pair.meetings)
+    if other and not frozen and kinds & {NodeKind.SUBTRACT, NodeKind.DISTANCE}:
+        if NodeKind.RANDOM not in flow.kinds(flow.body(pair.a) | flow.body(pair.b)):
+            return separate(Weight.FIRM, "one is fitted to the other, frozen, on the same input")
+    return None
+
+
 def _call(pair: Pair, step: int) -> ast.AST | None:
     path = pair.flow.nodes[step].path
     return pair.node(path[-1]) if path else None
@@ -65,4 +96,8 @@ def _trained_scope(pair: Pair, step: int) -> str | None:
     return None
 
 
-HEURISTICS: tuple[Heuristic, ...] = (only_passes_on_a_gradient,)
+HEURISTICS: tuple[Heuristic, ...] = (
+    only_passes_on_a_gradient,
+    restored_and_kept_frozen,
+    one_is_fitted_to_a_frozen_other,
+)

@@ -84,15 +84,18 @@ def duplicates(
     conflict: Conflict = lambda earlier, later: True,
 ) -> list[Duplicate]:
     """All variables that part at the same sites make one fault."""
-    clusters: list[tuple[set[tuple[Site, bool]], list[_Branching]]] = []
-    for branching in (b for group in groups for b in _branchings(group, 0, conflict)):
+    clusters: dict[int, tuple[set[tuple[Site, bool]], list[_Branching]]] = {}
+    cluster_of: dict[tuple[Site, bool], int] = {}
+    branchings = (b for group in groups for b in _branchings(group, 0, conflict))
+    for number, branching in enumerate(branchings):
         sites = {(step.site, branching.is_loop) for step in branching.sides}
         members = [branching]
-        for cluster in [c for c in clusters if c[0] & sites]:
-            clusters.remove(cluster)
+        for met in sorted({cluster_of[site] for site in sites if site in cluster_of}):
+            cluster = clusters.pop(met)
             sites, members = sites | cluster[0], cluster[1] + members
-        clusters.append((sites, members))
-    return [_duplicate(flow, members) for _, members in clusters]
+        clusters[number] = sites, members
+        cluster_of |= dict.fromkeys(sites, number)
+    return [_duplicate(flow, members) for _, members in clusters.values()]
 
 
 def _branchings(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from rewrite.model.flow import Flow
@@ -112,7 +113,7 @@ class Violation:
         """All that has to run for the fault to show."""
         return [r.path for r in self.accesses] + [p for u in self.cells for p in (u.path, u.made)]
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(access.name for access in self.accesses))
 

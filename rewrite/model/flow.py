@@ -158,6 +158,17 @@ class Flow:
             found[access.owner].append(access)
         return found
 
+    @cached_property
+    def numbered(self) -> list[VariableAccess]:
+        return [access for access in self.trace.accesses if access.numbered]
+
+    @cached_property
+    def by_variable(self) -> dict[int, list[VariableAccess]]:
+        found: dict[int, list[VariableAccess]] = defaultdict(list)
+        for access in self.trace.accesses:
+            found[access.variable].append(access)
+        return found
+
     def above(
         self,
         nodes: Iterable[int],

@@ -2,13 +2,30 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import REFUSED, Origin, Outcome, Reuse, Site, VariableAccess, common_suffix
+from rewrite.model.trace import (
+    REFUSED,
+    CallPath,
+    Origin,
+    Outcome,
+    Plain,
+    Reuse,
+    Site,
+    VariableAccess,
+    common_suffix,
+    within,
+)
+
+Twins = tuple[VariableAccess, VariableAccess]  # the later, and the earlier
+_NUMBER = re.compile(r"\d+")
 
 
 def parts(violation: Duplicate, decision: Decision) -> list[tuple[Duplicate, Decision]]:
@@ -19,13 +36,11 @@ def parts(violation: Duplicate, decision: Decision) -> list[tuple[Duplicate, Dec
     return [(violation.only(names), apart), (rest, replace(decision, apart=None))]
 
 
-def sharing(
-    violation: Duplicate, decision: Decision
-) -> list[tuple[VariableAccess, VariableAccess]]:
+def sharing(violation: Duplicate, decision: Decision) -> list[Twins]:
     """Each later request with the first copy's that it should be answered by.
 
     What the framework numbers apart never collides, and would leave the model half shared,
-    so it is paired too, by its route below the divergence.
+    so it is paired too, by its route through the code that both copies run.
     """
     pairs = []
     whole = _shares_the_whole(violation, decision)
@@ -33,18 +48,77 @@ def sharing(
         loose = _loose(violation.flow, first) if whole else []
         earlier = list(first.accesses)
         for copy in others:
-            pairs += paired(first, earlier, copy, list(copy.accesses), violation.names_differ)
+            named = paired(first, earlier, copy, list(copy.accesses), violation.names_differ)
             known = {access.name for access in earlier}
             earlier += [
                 r for r in copy.accesses if r.name not in known and not violation.names_differ
             ]
             extra = _loose(violation.flow, copy) if whole else []
-            pairs += [
-                p
-                for p in paired(first, loose, copy, extra, True)
-                if _route(first, p[1]) == _route(copy, p[0])
-            ]
+            pairs += [*named, *_alongside(first, loose, copy, extra, named)]
     return sorted(pairs, key=lambda pair: pair[0].time)
+
+
+def _alongside(
+    first: Instance,
+    earlier: list[VariableAccess],
+    copy: Instance,
+    later: list[VariableAccess],
+    named: list[Twins],
+) -> list[Twins]:
+    """Those that take one route: from the divergence, or from where the routes of `named` join.
+
+    One side may come to the model by a longer way, and more than once.
+    """
+    joins = {(copy.prefix, first.prefix): None}
+    for one, other in named if earlier and later else ():
+        room = min(len(one.path) - len(copy.prefix), len(other.path) - len(first.prefix))
+        if (common := min(common_suffix(one.path, other.path), room)) > 0:
+            joins[one.path[:-common], other.path[:-common]] = None
+
+    def way(start: CallPath, access: VariableAccess) -> object:
+        return _route(start, access) if access.numbered else access.path[len(start) :]
+
+    found: dict[VariableAccess, VariableAccess] = {}
+    for ours, theirs in joins:
+        free = defaultdict(list)
+        for access in (access for access in earlier if within(access.path, theirs)):
+            free[way(theirs, access)].append(access)
+        for access in (access for access in later if within(access.path, ours)):
+            if alike := free[way(ours, access)]:
+                found.setdefault(access, alike.pop(0))
+    return list(found.items())
+
+
+def left_apart(violation: Duplicate, decision: Decision) -> Iterator[Twins]:
+    """What belongs to the shared model, but is given a new name by the program at each use.
+
+    Either only one of the two is trained, or they are numbered, and not as the caller asks.
+    """
+    flow, shared = violation.flow, dict(sharing(violation, decision))
+
+    def written(copy: Instance) -> list[VariableAccess]:
+        made = (r for r in flow.accesses_under(copy) if r.outcome is Outcome.CREATED)
+        kept = (r for r in made if r.is_parameter and r.trainable and not r.is_input)
+        return [r for r in kept if not (r.numbered or r in shared or r.origin is Origin.PLAIN)]
+
+    def is_trained(access: VariableAccess) -> bool:
+        return NodeKind.OPTIMIZE in flow.kinds(flow.below([access.variable]))
+
+    def settings(copy: Instance, access: VariableAccess) -> dict[str, Plain] | None:
+        calls = (access.path[:n] for n in range(len(copy.prefix), len(access.path)))
+        given = next((flow.trace.arguments[c] for c in calls if c in flow.trace.arguments), None)
+        return None if given is None else {k: v for k, v in given.items() if type(v) in (int, str)}
+
+    for first, *others in violation.divergences:
+        for copy in others:
+            named = [(access, shared[access]) for access in copy.accesses if access in shared]
+            for later, earlier in _alongside(first, written(first), copy, written(copy), named):
+                asked = settings(copy, later)
+                is_counted = _NUMBER.sub("", later.name) == _NUMBER.sub("", earlier.name)
+                is_counted &= asked is not None and asked == settings(first, earlier)
+                if later.name != earlier.name:
+                    if is_counted or is_trained(later) != is_trained(earlier):
+                        yield later, earlier
 
 
 def _shares_the_whole(violation: Duplicate, decision: Decision) -> bool:
@@ -62,13 +136,13 @@ def _loose(flow: Flow, copy: Instance) -> list[VariableAccess]:
         r for r in flow.accesses_under(copy) if r not in copy.accesses and r.origin is not aside
     ]
     made = [r for r in under if r.numbered and r.outcome is Outcome.CREATED and r.role != "label"]
-    layers = {access.path for access in made if access.trainable}
+    layers = {access.path for access in made if access.trainable or access.origin is Origin.STORE}
     return [access for access in made if access.path in layers]
 
 
-def _route(copy: Instance, access: VariableAccess) -> tuple[object, ...]:
+def _route(start: CallPath, access: VariableAccess) -> tuple[object, ...]:
     leaf = access.role or (access.origin is not Origin.PLAIN and access.name.rpartition("/")[2])
-    return (*access.path[len(copy.prefix) :], leaf)
+    return (*access.path[len(start) :], leaf)
 
 
 def paired(
@@ -77,11 +151,11 @@ def paired(
     copy: Instance,
     later: list[VariableAccess],
     by_route: bool,
-) -> list[tuple[VariableAccess, VariableAccess]]:
+) -> list[Twins]:
     pairs, free = [], list(earlier)
     for access in later:
         named = [r for r in earlier if r.name == access.name]
-        routed = [r for r in free if _route(first, r) == _route(copy, access)]
+        routed = [r for r in free if _route(first.prefix, r) == _route(copy.prefix, access)]
         choices = (
             [r for r in routed if r in named]
             or [r for r in named if r in free]
@@ -142,11 +216,32 @@ def separation(
             sides = [
                 s.iteration if looped else side_of[s.site] for s in access.path if s.site in side_of
             ]
+            if not (sides or looped) and (like := labelled_like(violation, access)):
+                sides = [side_of[like.step.site]]
             key = (access.graph, access.name, sides[0] if sides else None)
             earlier = first_of.setdefault(key, access)
             if sides:
                 wishes[access] = None if earlier is access or access.creates else earlier
     return wishes
+
+
+def labelled_like(violation: Duplicate, lookup: VariableAccess) -> Instance | None:
+    """The one earlier copy that was given the same texts, on the way that both take."""
+    given, matches = violation.trace.arguments, []
+
+    def texts(path: CallPath, length: int) -> list[tuple[str, Plain]]:
+        frames = (given.get(path[:n], {}) for n in range(len(path) - length, len(path)))
+        return [item for frame in frames for item in frame.items() if type(item[1]) is str]
+
+    for copy in violation.copies if lookup.outcome is Outcome.REUSED else ():
+        for made in copy.accesses:
+            if (made.name, made.graph) == (lookup.name, lookup.graph):
+                length = min(
+                    common_suffix(made.path, lookup.path), len(made.path) - len(copy.prefix)
+                )
+                if texts(made.path, length) == texts(lookup.path, length):
+                    matches.append((copy, made.time < lookup.time and texts(made.path, length)))
+    return matches[0][0] if len(matches) == 1 and matches[0][1] else None
 
 
 def stray_lookups(violation: Duplicate, decision: Decision) -> list[VariableAccess]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from rewrite.model.kinds import NodeKind, Repeat, StepKind
@@ -236,7 +237,7 @@ class Trace:
     error: tuple[str, Site] | None = None  # the framework's own, about reuse, that ended a build
     fresh_graphs: Mapping[int, int] = field(default_factory=dict)  # by graph, its first node
 
-    @property
+    @cached_property
     def first_refusal(self) -> int:
         """The time at which the program stops, without our help."""
         return min((r.time for r in self.accesses if r.outcome in REFUSED), default=len(self.nodes))

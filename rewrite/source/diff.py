@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import io
 import os
 import re
 from collections import Counter
@@ -10,8 +11,10 @@ from collections.abc import Mapping
 from itertools import accumulate
 
 from rewrite.model.finding import Change
+from rewrite.model.trace import common_prefix, common_suffix
 
 _DEFINITION = re.compile(rb"\s*(def|class) ")
+_MARGIN = 100  # lines around the edits that difflib is shown, so that a long file costs no more
 
 
 def unified(changes: Mapping[str, Change], base: str) -> bytes:
@@ -19,13 +22,23 @@ def unified(changes: Mapping[str, Change], base: str) -> bytes:
     for path, change in sorted(changes.items()):
         name = os.fsencode(os.path.relpath(path, base).replace(os.sep, "/"))
         before, after = _lines(change.before), _lines(change.after)
+        head = max(common_prefix(before, after) - _MARGIN, 0)
+        tail = max(common_suffix(before[head:], after[head:]) - _MARGIN, 0)
+        tail = min(tail, max(min(len(before), len(after)) - head - 2 * _MARGIN, 0))
+        before, after = (lines[head : len(lines) - tail] for lines in (before, after))
         old, new = (Counter(filter(_DEFINITION.match, lines)) for lines in (before, after))
         homes = {line for line in old if old[line] == new[line]}
         diffs = (_diff(before, after, name, anchors) for anchors in (set(), homes))
         for line in min(diffs, key=len):
             ending = b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n"
-            output.append(line + ending)
+            output.append(_moved(line, head) + ending)
     return b"".join(output)
+
+
+def _moved(line: bytes, by: int) -> bytes:
+    if not line.startswith(b"@@"):
+        return line
+    return re.sub(rb"(?<=[-+])\d+", lambda start: b"%d" % (int(start[0]) + by), line)
 
 
 def _diff(before: list[bytes], after: list[bytes], name: bytes, homes: set[bytes]) -> list[bytes]:
@@ -47,4 +60,4 @@ def _label(path: bytes) -> bytes:
 
 
 def _lines(data: bytes) -> list[bytes]:
-    return re.findall(rb"[^\n]*\n|[^\n]+", data)
+    return io.BytesIO(data).readlines()

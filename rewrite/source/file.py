@@ -7,9 +7,10 @@ import codecs
 import re
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any
 
 from rewrite.model.location import Location
@@ -102,6 +103,12 @@ class SourceFile:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @cached_property
+    def repeats(self) -> list[int]:
+        """For each line, how many before it read the same."""
+        seen: dict[str, Iterator[int]] = defaultdict(count)
+        return [next(seen[line.strip()]) for line in self.lines]
 
     @cached_property
     def starts(self) -> list[int]:

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from functools import lru_cache
 from math import prod
 
 from rewrite.model.expectation import Expectation
 from rewrite.model.finding import Count
-from rewrite.model.trace import MXNET, Origin, Trace
+from rewrite.model.trace import MXNET, Origin, Shape, Trace
 
 
 def count(trace: Trace, without: frozenset[int] = frozenset()) -> Count:
-    gone = {r.path for r in trace.accesses if r.origin is Origin.OBJECT and r.variable in without}
-    made = {
-        r.variable: r.shape
-        for r in trace.accesses
-        if r.creates and r.is_parameter and r.owner not in gone
-    }
+    shapes, parts = _parameters(trace)
+    gone = {part for variable in without for part in parts.get(variable, (variable,))}
+    kept = [shapes[variable] for variable in shapes.keys() - gone] if trace.recorded else [None]
+    known = all(shape is not None and None not in shape for shape in kept)
+    size = sum(prod(filter(None, shape or ())) for shape in kept) if known else None
+    return Count(len(shapes) - len(gone & shapes.keys()), size)
+
+
+@lru_cache(maxsize=2)  # each finding of a trace asks
+def _parameters(trace: Trace) -> tuple[dict[int, Shape | None], dict[int, list[int]]]:
+    """Their shapes, and those that each Keras object owns."""
     fed = {
         r.variable
         for r in trace.accesses
@@ -24,9 +31,14 @@ def count(trace: Trace, without: frozenset[int] = frozenset()) -> Count:
         and "moving" not in r.name
         and "running" not in r.name
     }
-    shapes = [shape for variable, shape in made.items() if variable not in without | fed]
-    known = all(shape is not None and None not in shape for shape in shapes) and trace.recorded
-    return Count(len(shapes), sum(prod(filter(None, s or ())) for s in shapes) if known else None)
+    made = [r for r in trace.accesses if r.creates and r.is_parameter and r.variable not in fed]
+    owned: dict[object, list[int]] = defaultdict(list)
+    parts: dict[int, list[int]] = defaultdict(list)
+    for access in made:
+        owned[access.owner].append(access.variable)
+    for access in (access for access in trace.accesses if access.origin is Origin.OBJECT):
+        parts[access.variable] += owned[access.path]
+    return {access.variable: access.shape for access in made}, parts
 
 
 def expected_count(expected: Expectation) -> Count | None:

@@ -101,6 +101,19 @@ def test_the_budget_ends_a_run_with_what_is_known(tmp_path):
     assert (done.returncode, contents(tmp_path)) == (1, before)
 
 
+def test_a_run_that_is_stopped_does_not_go_on_to_plan_every_repair(tmp_path):
+    def stop(message):
+        if not message.startswith("Analysing"):
+            raise KeyboardInterrupt
+
+    twice = "tf.get_variable('w{0}', [1])\ntf.get_variable('w{0}', [2])\n"
+    write(tmp_path, main="import tensorflow as tf\n" + "".join(map(twice.format, range(9))))
+    with pytest.raises(api.Interrupted) as stopped:
+        api.fix([tmp_path], api.Options(python=TF1, progress=stop))
+    reasons = [finding.declined for finding in stopped.value.report.findings]
+    assert reasons == [None] * 5 + ["the run was interrupted"] * 4
+
+
 def test_ctrl_c_reports_what_is_known_and_writes_nothing(tmp_path):
     write(tmp_path, main=STUCK)
     before = contents(tmp_path)

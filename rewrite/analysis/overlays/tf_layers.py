@@ -33,6 +33,7 @@ def make_variables(
     width: Any = None,
     numbered: bool = False,
     owner: CallPath | None = None,
+    is_frozen: bool = False,
 ) -> list[Unknown]:
     """Only the width of a bias is known without knowing the input."""
     return [
@@ -41,7 +42,7 @@ def make_variables(
             name,
             api,
             (width,) if type(width) is int and name in ("bias", "biases") else None,
-            trainable=name not in table.UNTRAINED,
+            trainable=not is_frozen and name not in table.UNTRAINED,
             numbered=numbered,
             owner=owner,
         )
@@ -73,7 +74,8 @@ def _layer(m: Interpreter, api: str, args: Args) -> Unknown:
         name = row.default if truth(reuse) else fresh_token()
     width = args.get(row.width_argument, 1) if row.width_argument else None
     with variable_scope(m, name, row.default, reuse):
-        weights = make_variables(m, api, variables_of(row, args), width, numbered and not name)
+        names, is_frozen = variables_of(row, args), args.get("trainable") is False
+        weights = make_variables(m, api, names, width, numbered and not name, is_frozen=is_frozen)
         result: Any = m.tensor(NodeKind.LAYER, [args.get("inputs", 0), *weights])
         if api.startswith("slim.") and isinstance(args.get("normalizer_fn"), Value):
             result = m.call(args.get("normalizer_fn"), Args([result]))

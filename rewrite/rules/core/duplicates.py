@@ -42,8 +42,8 @@ class DuplicateChecker(Checker[Duplicate]):
             share = dict(pairing.sharing(violation, decision))
             return Expectation(violation, share, may_rename=_unless_loaded(shifting))
         placed = pairing.separation(violation, decision)
-        keepers = pairing.groups(violation, decision)[0]
-        moved = [r for r in placed if not any(step.site in keepers for step in r.path)]
+        keepers = set(pairing.groups(violation, decision)[0])
+        moved = [r for r in placed if keepers.isdisjoint(s.site for s in (placed[r] or r).path)]
         under = {copy: violation.flow.accesses_under(copy) for copy in violation.copies}
         refusal = violation.trace.first_refusal
         for copy in (copy for copy in under if copy.step.site not in keepers):
@@ -100,6 +100,12 @@ class DuplicateChecker(Checker[Duplicate]):
         for stray in pairing.stray_lookups(violation, decision) if is_apart else ():
             name, line = readable(stray.name), stray.path[-1].site.line
             return f"line {line} also looks up `{name}`, and might mean either copy"
+        is_shared = decision.intent is Intent.SHARE and not decision.is_mixed
+        for later, earlier in pairing.left_apart(violation, decision) if is_shared else ():
+            return (
+                f"`{readable(later.name)}` would stay apart from `{readable(earlier.name)}`, since "
+                f"line {later.path[-1].site.line} is given a new name each time; give it one name"
+            )
         return None
 
     def answered(
@@ -133,8 +139,8 @@ class DuplicateChecker(Checker[Duplicate]):
 def _shifting(violation: Duplicate, decision: Decision) -> list[VariableAccess]:
     """A counted name shifts when an earlier one goes. That harms no checkpoint if the program
     stopped before making it, or if it only counted that far because of the fault."""
-    trace = violation.trace
-    later = [r for r in trace.accesses if r.numbered and r.time >= violation.time]
+    time = violation.time
+    later = [access for access in violation.flow.numbered if access.time >= time]
     return later if violation.is_unsaved or decision.intent is Intent.SHARE else []
 
 
