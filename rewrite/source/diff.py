@@ -22,17 +22,25 @@ def unified(changes: Mapping[str, Change], base: str) -> bytes:
     for path, change in sorted(changes.items()):
         name = os.fsencode(os.path.relpath(path, base).replace(os.sep, "/"))
         before, after = _lines(change.before), _lines(change.after)
-        head = max(common_prefix(before, after) - _MARGIN, 0)
-        tail = max(common_suffix(before[head:], after[head:]) - _MARGIN, 0)
-        tail = min(tail, max(min(len(before), len(after)) - head - 2 * _MARGIN, 0))
-        before, after = (lines[head : len(lines) - tail] for lines in (before, after))
-        old, new = (Counter(filter(_DEFINITION.match, lines)) for lines in (before, after))
-        homes = {line for line in old if old[line] == new[line]}
-        diffs = (_diff(before, after, name, anchors) for anchors in (set(), homes))
-        for line in min(diffs, key=len):
+        for line in _around_the_edits(before, after, name) or _shortest(before, after, name):
             ending = b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n"
-            output.append(_moved(line, head) + ending)
+            output.append(line + ending)
     return b"".join(output)
+
+
+def _around_the_edits(before: list[bytes], after: list[bytes], name: bytes) -> list[bytes]:
+    """Empty if a hunk comes to lie at a cut, where it would lack its context."""
+    head = max(common_prefix(before, after) - _MARGIN, 0)
+    tail = max(common_suffix(before[head + _MARGIN :], after[head + _MARGIN :]) - _MARGIN, 0)
+    lines = _shortest(before[head : len(before) - tail], after[head : len(after) - tail], name)
+    edges = (*(lines[3:6] if head else ()), *(lines[-3:] if tail else ()))
+    return [_moved(line, head) for line in lines] if all(e[:1] == b" " for e in edges) else []
+
+
+def _shortest(before: list[bytes], after: list[bytes], name: bytes) -> list[bytes]:
+    old, new = (Counter(filter(_DEFINITION.match, lines)) for lines in (before, after))
+    homes = {line for line in old if old[line] == new[line]}
+    return min((_diff(before, after, name, anchors) for anchors in (set(), homes)), key=len)
 
 
 def _moved(line: bytes, by: int) -> bytes:
