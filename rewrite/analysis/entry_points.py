@@ -23,7 +23,7 @@ from rewrite.analysis.overlays import fold, mxnet, sonnet, tensorflow, tensorpac
 from rewrite.analysis.overlays.tf_keras import Layer, traced_by_fit
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Trace, readable
+from rewrite.model.trace import Assumption, Trace, readable
 from rewrite.source.syntax import default_of, last_name, parameters_of
 
 # A leak shows only far into the callees, and their layers' names meet only in a `Model`.
@@ -61,7 +61,7 @@ class FileAnalysis:
             if is_deep or self._looks_wrong(name, is_suspect):
                 yield trace_of(self._run_function(name, shallow=0), function=name)
             for count in self._single_counts(name):
-                yield trace_of(self._run_function(name, 0, count), name, f"{count}=2")
+                yield trace_of(self._run_function(name, 0, count), name, Assumption(count, 2, True))
 
     def scripts(self, is_suspect: Callable[[Trace], bool] | None = None) -> Iterator[Trace]:
         """As it stands, and then with each of a few options changed.
@@ -77,7 +77,7 @@ class FileAnalysis:
                     continue
             yield trace_of(m, assumption=assumption)
 
-    def _settings(self, skims: bool) -> Iterator[tuple[Interpreter, str | None]]:
+    def _settings(self, skims: bool) -> Iterator[tuple[Interpreter, Assumption | None]]:
         """The runs that differ from the first, each with what it assumes."""
         run = partial(self.run_script, skims=skims)
         yield (first := run({})), None
@@ -99,7 +99,7 @@ class FileAnalysis:
         for flag, value in (counts + others)[:most]:
             m = run({flag: value})
             if m.record.nodes != first.record.nodes or _outline_of(m) != outline:
-                yield m, _setting(flag, value)
+                yield m, Assumption(flag, value)
 
     def _single_counts(self, name: str) -> list[str]:
         """The parameters that repeat a list in the function, and by default only once."""
@@ -134,12 +134,10 @@ class FileAnalysis:
 
     def again(self, trace: Trace) -> Interpreter | None:
         """The run that gave `trace`, on the source as it is now."""
+        assumed = trace.assumption
         if trace.function:
-            return self.run_function(trace.function, (trace.assumption or "").partition("=")[0])
-        first = self.run_script({})
-        settings = ((flag, value) for flag, values in first.options.items() for value in values)
-        chosen = dict(setting for setting in settings if _setting(*setting) == trace.assumption)
-        return self.run_script(chosen) if chosen else first
+            return self.run_function(trace.function, assumed.name if assumed else "")
+        return self.run_script({assumed.name: assumed.value} if assumed else {})
 
     def run_script(self, overrides: dict[str, Any], skims: bool = False) -> Interpreter:
         def start(m: Interpreter) -> None:
@@ -331,11 +329,9 @@ def _outline_of(m: Interpreter) -> list[object]:
     return [*accesses, *(use.path for use in m.record.uses)]
 
 
-def _setting(flag: str, value: Any) -> str:
-    return f"{flag} set to {value}" if isinstance(value, bool) else f"{flag} {value}"
-
-
-def trace_of(m: Interpreter, function: str | None = None, assumption: str | None = None) -> Trace:
+def trace_of(
+    m: Interpreter, function: str | None = None, assumption: Assumption | None = None
+) -> Trace:
     return Trace(
         m.entry,
         tuple(m.record.nodes),

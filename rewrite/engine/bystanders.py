@@ -9,7 +9,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from codemods.core.editor import Edit
-from rewrite.analysis.entry_points import trace_of
 from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
 from rewrite.model.fault import Intent, Violation, Weight
@@ -66,10 +65,9 @@ class Bystanders:
     def _renamed_under_a_filter(
         self, own: Trace, before: Workspace, after: Workspace
     ) -> str | None:
-        interpreter = self.project.rerun(after, own)
         old, new = (
             [a for a in t.accesses if a.origin is not Origin.SLOT]
-            for t in (own, trace_of(interpreter) if interpreter else own)
+            for t in (own, self.project.retraced(after, own) or own)
         )
         names = [(readable(a.name), readable(b.name)) for a, b in zip(old, new, strict=False)]
         return selections.objection(names, own, before) if len(old) == len(new) else None
@@ -111,10 +109,9 @@ class Bystanders:
         return Program(trace, frozenset(functions))
 
     def _traced(self, workspace: Workspace, like: Trace) -> Trace | None:
-        if workspace is self.project.workspace:
-            return like
-        interpreter = self.project.rerun(workspace, like)
-        return trace_of(interpreter, None, like.assumption) if interpreter else None
+        return (
+            like if workspace is self.project.workspace else self.project.retraced(workspace, like)
+        )
 
     def _left_in_the_old_graph(self, trace: Trace, workspace: Workspace) -> Site | None:
         """What the defaults carry over too is harmless, as an initializer is: a build shows it."""

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from codemods.core.editor import Edit
-from rewrite.analysis.entry_points import trace_of
 from rewrite.engine.bystanders import Bystanders
 from rewrite.engine.diagnose import Diagnostic, is_mended
 from rewrite.engine.namesakes import Namesakes
@@ -101,10 +100,9 @@ def passes_static_check(
 ) -> bool:
     """Whether the analysis finds the faults gone, and as many variables as the intents give."""
     before = faults[0].violation.trace
-    interpreter = project.rerun(repaired, before)
-    if interpreter is None:
+    if not (after := project.retraced(repaired, before)):
         return False
-    after, had = trace_of(interpreter), count(before).variables
+    had = count(before).variables
     wanted = [expected_count(fault.expectation(workspace)) for fault in faults]
     added = sum(total.variables - had for total in wanted if total)
     return (

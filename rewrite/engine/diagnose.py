@@ -80,7 +80,7 @@ class Diagnostic:
             tuple(map(readable, violation.names)),
             self.decision.intent,
             self.decision.evidence,
-            assumption=violation.trace.assumption,
+            assumption=str(assumed) if (assumed := violation.trace.assumption) else None,
             declined=None if self.decision.options else "reusefix has no repair for this",
             parts=self._parts(),
             is_silent=self.is_silent,

@@ -12,6 +12,7 @@ from functools import cached_property
 
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.project import Project
+from rewrite.model.trace import Assumption
 from rewrite.runner import documented
 from rewrite.runner.command import Command
 from rewrite.runner.needs import frameworks_in
@@ -47,7 +48,7 @@ class Entries:
         trace, place = diagnostic.violation.trace, diagnostic.violation.site.file
         twins = self.project.twins(workspace, diagnostic)
         traces = [d.violation.trace for d in twins if not d.violation.trace.function]
-        seen: dict[str, list[str | None]] = {}
+        seen: dict[str, list[Assumption | None]] = {}
         for reaching in traces:
             seen.setdefault(reaching.entry, []).append(reaching.assumption)
         others = (

@@ -191,8 +191,8 @@ class Fixer:
         violation = case.analysed.violation
         if not any(access.outcome is Outcome.COLLIDED for access in violation.accesses):
             return False
-        before = self.project.rerun(self.project.workspace, violation.trace)
-        accesses, names = before.record.accesses if before else [], set(violation.names)
+        before = self.project.retraced(self.project.workspace, violation.trace)
+        accesses, names = before.accesses if before else (), set(violation.names)
         seen = {access.outcome for access in accesses if access.name in names}
         return seen == {Outcome.CREATED, Outcome.REUSED}
 

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
-from rewrite.analysis.entry_points import trace_of
 from rewrite.engine.bystanders import program_name
 from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
@@ -65,8 +64,7 @@ class Namesakes:
         return new <= _names(trace)
 
     def _run(self, workspace: Workspace, like: Trace) -> Trace:
-        interpreter = self._project.rerun(workspace, like)
-        return trace_of(interpreter) if interpreter else like
+        return self._project.retraced(workspace, like) or like
 
 
 def _names(trace: Trace) -> frozenset[str]:

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rewrite.analysis.entry_points import trace_of
 from rewrite.engine import candidates, outcomes
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.project import Project
@@ -118,10 +117,8 @@ def _effects(
 ) -> list[Effect | None]:
     """Of repairs in one trace, as far as the analysis knows the names."""
     before = expectations[0].violation.trace
-    interpreter = None if before.recorded else project.rerun(repaired, before)
-    if interpreter is None:
+    if before.recorded or not (after := project.retraced(repaired, before)):
         return [None] * len(expectations)
-    after = trace_of(interpreter)
     old = {v: (name,) for v, (name, _) in variable_mapping.saved_names(before).items()}
     variables = variable_mapping.saved(
         variable_mapping.by_order(before, after), old, variable_mapping.saved_names(after)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from rewrite.analysis.entry_points import FileAnalysis
+from rewrite.analysis.entry_points import FileAnalysis, trace_of
 from rewrite.analysis.imports import ModuleCache, imports_of, with_imports
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.engine.diagnose import Diagnostic, is_silenced
@@ -165,6 +165,11 @@ class Project:
                 analysis = FileAnalysis(self._scanner.modules(workspace), trace.entry)
                 self._reruns[key] = analysis.again(trace)
         return self._reruns[key]
+
+    def retraced(self, workspace: Workspace, like: Trace) -> Trace | None:
+        """The same script or function, under the same option, in another state of the source."""
+        interpreter = self.rerun(workspace, like)
+        return trace_of(interpreter, like.function, like.assumption) if interpreter else None
 
     def traces(self, path: str) -> list[Trace]:
         """Those that show a file's variables; with `at`, only functions around those lines."""

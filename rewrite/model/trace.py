@@ -220,6 +220,18 @@ class CellUse(NamedTuple):
     reuses: bool = False  # its scope does
 
 
+class Assumption(NamedTuple):
+    """Another value for a script's option, or for a function's argument."""
+
+    name: str
+    value: Plain
+    is_argument: bool = False
+
+    def __str__(self) -> str:
+        link = "=" if self.is_argument else " set to " if type(self.value) is bool else " "
+        return f"{self.name}{link}{self.value}"
+
+
 @dataclass(frozen=True, eq=False)
 class Trace:
     """`complete` says that no variable can have been made out of sight."""
@@ -232,7 +244,7 @@ class Trace:
     recorded: bool = False
     complete: bool = True
     function: str | None = None  # the library function that the analysis started from
-    assumption: str | None = None  # a non-default option or argument that this run supposes
+    assumption: Assumption | None = None
     cut_short: str | None = None
     error: tuple[str, Site] | None = None  # the framework's own, about reuse, that ended a build
     fresh_graphs: Mapping[int, int] = field(default_factory=dict)  # by graph, its first node

@@ -7,6 +7,8 @@ import shlex
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from rewrite.model.trace import Assumption
+
 
 @dataclass(frozen=True)
 class Command:
@@ -48,11 +50,10 @@ class Command:
         files = (f for stem in stems for f in (f"{stem}.py", os.path.join(stem, "__main__.py")))
         return next(filter(os.path.isfile, files), None)
 
-    def assuming(self, assumption: str | None) -> Command:
+    def assuming(self, assumption: Assumption | None) -> Command:
         """With the option that the analysis had to change to reach a finding."""
-        flag, _, value = (assumption or "").partition(" ")
-        if value.startswith("set to "):
-            added: tuple[str, ...] = (flag,) if value.endswith("True") else (f"{flag}=false",)
-        else:
-            added = (flag, value) if flag else ()
+        if not assumption:
+            return self
+        flag, value, _ = assumption
+        added = [flag if value else f"{flag}=false"] if type(value) is bool else [flag, str(value)]
         return replace(self, arguments=(*self.arguments, *added))
