@@ -114,7 +114,7 @@ class Pair:
         return self.flow.kinds({user for node in body for user in self.flow.consumers[node]} - body)
 
     def is_trained(self, copy: Instance) -> bool:
-        return NodeKind.OPTIMIZE in self.flow.kinds(self.flow.below(self.flow.body(copy)))
+        return self.flow.is_trained(self.flow.body(copy))
 
     def is_fed_by_weights(self, copy: Instance) -> bool:
         return bool(self.flow.above(self.flow.inputs(copy)) & self.flow.weights)

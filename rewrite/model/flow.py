@@ -77,6 +77,9 @@ class Flow:
     def kinds(self, nodes: Iterable[int]) -> set[NodeKind]:
         return {self.nodes[index].kind for index in nodes}
 
+    def is_trained(self, nodes: Iterable[int]) -> bool:
+        return not self.below(nodes).isdisjoint(self._by_kind.get(NodeKind.OPTIMIZE, ()))
+
     def span(self, prefix: CallPath, time: int) -> range:
         """The nodes of the call, pass or block `prefix` that was running at `time`."""
         start = end = time
@@ -93,11 +96,11 @@ class Flow:
 
     def accesses_under(self, copy: Instance) -> list[VariableAccess]:
         span = self.span(copy.prefix, copy.time)
-        made = (self._accesses.get(time) for time in span)
+        made = (self.access_at.get(time) for time in span)
         return [access for access in made if access and access.origin != Origin.SLOT]
 
     @cached_property
-    def _accesses(self) -> dict[int, VariableAccess]:
+    def access_at(self) -> dict[int, VariableAccess]:
         return {access.time: access for access in self.trace.accesses}
 
     def uses_by_object(self, role: str) -> dict[CallPath, list[CellUse]]:

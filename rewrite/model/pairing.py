@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
 from rewrite.model.duplicate import Duplicate
@@ -25,7 +23,6 @@ from rewrite.model.trace import (
 )
 
 Twins = tuple[VariableAccess, VariableAccess]  # the later, and the earlier
-_NUMBER = re.compile(r"\d+")
 
 
 def parts(violation: Duplicate, decision: Decision) -> list[tuple[Duplicate, Decision]]:
@@ -54,11 +51,12 @@ def sharing(violation: Duplicate, decision: Decision) -> list[Twins]:
                 r for r in copy.accesses if r.name not in known and not violation.names_differ
             ]
             extra = _loose(violation.flow, copy) if whole else []
-            pairs += [*named, *_alongside(first, loose, copy, extra, named)]
+            pairs += [*named, *alongside(first, loose, copy, extra, named)]
+            pairs += _statistics(violation.flow, first, copy, named)
     return sorted(pairs, key=lambda pair: pair[0].time)
 
 
-def _alongside(
+def alongside(
     first: Instance,
     earlier: list[VariableAccess],
     copy: Instance,
@@ -89,36 +87,35 @@ def _alongside(
     return list(found.items())
 
 
-def left_apart(violation: Duplicate, decision: Decision) -> Iterator[Twins]:
-    """What belongs to the shared model, but is given a new name by the program at each use.
+def idle_one(flow: Flow, first: Instance, copy: Instance) -> Instance | None:
+    """The one of the two that no optimizer trains, as a copy for testing or sampling."""
+    idle = [one for one in (first, copy) if not flow.is_trained(flow.body(one))]
+    return idle[0] if len(idle) == 1 else None
 
-    Either only one of the two is trained, or they are numbered, and not as the caller asks.
+
+def state_within(flow: Flow, copy: Instance, origin: Origin) -> list[VariableAccess]:
+    """What is kept between a copy's layers, and not before or after them as a queue or a metric.
+
+    The state of an RNN belongs to each use.
     """
-    flow, shared = violation.flow, dict(sharing(violation, decision))
+    span, (start, *_, end) = flow.span(copy.prefix, copy.time), (copy.accesses[0], *copy.accesses)
+    made = (r for r in map(flow.access_at.get, span) if r and r.origin is origin)
+    kept = [access for access in made if origin is Origin.SLOT or not access.trainable]
+    sites = {access.path[-1].site for access in kept if start.time < access.time < end.time}
+    return [] if NodeKind.RNN in flow.kinds(span) else [r for r in kept if r.path[-1].site in sites]
 
-    def written(copy: Instance) -> list[VariableAccess]:
-        made = (r for r in flow.accesses_under(copy) if r.outcome is Outcome.CREATED)
-        kept = (r for r in made if r.is_parameter and r.trainable and not r.is_input)
-        return [r for r in kept if not (r.numbered or r in shared or r.origin is Origin.PLAIN)]
 
-    def is_trained(access: VariableAccess) -> bool:
-        return NodeKind.OPTIMIZE in flow.kinds(flow.below([access.variable]))
-
-    def settings(copy: Instance, access: VariableAccess) -> dict[str, Plain] | None:
-        calls = (access.path[:n] for n in range(len(copy.prefix), len(access.path)))
-        given = next((flow.trace.arguments[c] for c in calls if c in flow.trace.arguments), None)
-        return None if given is None else {k: v for k, v in given.items() if type(v) in (int, str)}
-
-    for first, *others in violation.divergences:
-        for copy in others:
-            named = [(access, shared[access]) for access in copy.accesses if access in shared]
-            for later, earlier in _alongside(first, written(first), copy, written(copy), named):
-                asked = settings(copy, later)
-                is_counted = _NUMBER.sub("", later.name) == _NUMBER.sub("", earlier.name)
-                is_counted &= asked is not None and asked == settings(first, earlier)
-                if later.name != earlier.name:
-                    if is_counted or is_trained(later) != is_trained(earlier):
-                        yield later, earlier
+def _statistics(flow: Flow, first: Instance, copy: Instance, named: list[Twins]) -> list[Twins]:
+    """A batch norm's own `tf.Variable`s, which only the trained copy brings up to date."""
+    earlier, later = (state_within(flow, one, Origin.PLAIN) for one in (first, copy))
+    if not (earlier and later and idle_one(flow, first, copy)):
+        return []
+    updates = flow.below(flow.weights).intersection(flow.of_kind(NodeKind.ASSIGN))
+    return [
+        twins
+        for twins in alongside(first, earlier, copy, later, named)
+        if any(updates.intersection(flow.readers(access.variable)) for access in twins)
+    ]
 
 
 def _shares_the_whole(violation: Duplicate, decision: Decision) -> bool:
@@ -194,12 +191,24 @@ def groups(violation: Duplicate, decision: Decision) -> list[tuple[Site, ...]]:
 
 
 def _keeping_their_names(flow: Flow, copies: list[Instance]) -> list[Instance]:
-    """A saved symbol does, and one of several outputs: their names are the keys of their losses."""
+    """A saved symbol or network does, and one of several outputs, whose name keys its loss."""
     loaded = [copy for copy in copies if copy.accesses[0].origin is Origin.LOADED]
     objects = [copy for copy in copies if copy.accesses[0].origin is Origin.OBJECT]
     layers = set(flow.of_kind(NodeKind.LAYER)) if objects else set()
     outputs = layers - flow.above(n for layer in layers for n in flow.nodes[layer].inputs)
-    return loaded + [c for c in objects if len(outputs) > 1 and outputs & flow.body(c)]
+    return (
+        loaded
+        + pretrained(flow, copies)
+        + [c for c in objects if len(outputs) > 1 and outputs & flow.body(c)]
+    )
+
+
+def pretrained(flow: Flow, copies: list[Instance]) -> list[Instance]:
+    """The one frozen copy, if it can have its values only from a checkpoint, by its names."""
+    weights = {copy: [r for r in copy.accesses if r.origin is Origin.STORE] for copy in copies}
+    frozen = [c for c, own in weights.items() if own and not any(r.trainable for r in own)]
+    is_loaded = flow.of_kind(NodeKind.RESTORE) and not flow.of_kind(NodeKind.ASSIGN)
+    return frozen if is_loaded and len(frozen) == 1 else []
 
 
 def separation(

@@ -23,6 +23,7 @@ from rewrite.model.trace import (
     VariableAccess,
     both_happen,
     common_suffix,
+    is_exact,
     within,
 )
 from rewrite.rules.core.duplicates import DuplicateChecker
@@ -67,7 +68,7 @@ class IgnoredReuse(DuplicateChecker):
                 return None
             if any(map(_each_has_a_target, pairs)):
                 return None
-        elif is_told or all(map(_is_the_networks_input, pairs)):
+        elif is_told or all(_is_the_networks_input(p) or _is_labelled_apart(p) for p in pairs):
             return None
         elif any(access.reuse is Reuse.AUTO for access in violation.accesses):
             is_apart = (
@@ -132,6 +133,22 @@ def _is_the_networks_input(pair: Pair) -> bool:
     read = flow.above(layers)
     has_data = read & flow.inputs(pair.b) or flow.kinds(read) & _OF_DATA
     return own <= read and not has_data and pair.is_trained(pair.b)
+
+
+def _is_labelled_apart(pair: Pair) -> bool:
+    """A helper that reuses nothing is told whose turn it is, as a norm for each domain is."""
+    if not (stated.neighbours_are_reused(pair) and all(map(pair.is_trained, (pair.a, pair.b)))):
+        return False
+    reused = [r.path for r in pair.flow.accesses_under(pair.b) if r.outcome is Outcome.REUSED]
+    (one, other), given = pair.twins[0], pair.trace.arguments
+    for back in range(1, common_suffix(one.path, other.path) + 1):
+        if any(within(path, other.path[:-back]) for path in reused):
+            break
+        first, second = (given.get(access.path[:-back], {}) for access in (one, other))
+        texts = (text for name, text in second.items() if text != first.get(name))
+        if any(type(text) is str and is_exact(text) for text in texts):
+            return True
+    return False
 
 
 def _is_a_tally(flow: Flow, access: VariableAccess) -> bool:

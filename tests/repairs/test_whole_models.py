@@ -13,6 +13,10 @@ COUNTED = """
         global made
         made += 1
         return x * tf.get_variable("gain%d" % made, [3])
+    def averaged(x):
+        mean, ema = tf.reduce_mean(x), tf.train.ExponentialMovingAverage(0.9)
+        with tf.control_dependencies([ema.apply([mean])]):
+            return tf.layers.dense(x - ema.average(mean), 3, name="out")
     def net(x, domain=0):
         x = tf.layers.dense(x, 3, name="fc")
         return {}
@@ -22,6 +26,8 @@ COUNTED = """
     tf.train.AdamOptimizer().minimize({})
 """
 OWN_GAIN = 'x * tf.get_variable("gain%d" % domain, [3])'
+GRU = "tf.nn.rnn_cell.GRUCell(3)"
+OWN_CELL = f"{GRU}(x, x)[0] if domain else tf.nn.static_rnn({GRU}, [x], x)[1]"
 
 
 def test_an_unnamed_layer_is_shared_with_a_use_that_comes_by_a_longer_way(tmp_path):
@@ -45,6 +51,9 @@ def test_an_unnamed_layer_is_shared_with_a_use_that_comes_by_a_longer_way(tmp_pa
     [
         (("norm(x)", "", "a"), False),
         (("norm(x)", "", "a - b"), False),
+        (("averaged(x)", "", "a"), False),
+        (("averaged(x)", "", "a - b"), True),
+        ((OWN_CELL, ", 1", "a"), False),
         ((OWN_GAIN, ", 1", "a"), False),
         ((OWN_GAIN, ", 1", "a - b"), True),
     ],
@@ -70,3 +79,57 @@ def test_a_later_use_goes_with_the_copy_whose_name_it_passes(tmp_path):
         back_b = generator(fake_a, "a2b", reuse=True)
     """)  # fmt: skip
     assert "variable_scope(name" in text and text.count("reuse=True") == 2
+
+
+def test_a_copy_for_testing_reads_the_statistics_of_training(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def net(x, training):
+            x = tf.layers.dense(x, 3, name="first")
+            mean = tf.Variable(0.0, trainable=False, name="mean")
+            keep = tf.Variable(0.5 if training else 1.0, trainable=False, name="keep")
+            if training:
+                mean = tf.assign(mean, tf.reduce_mean(x))
+            return tf.layers.dense((x - mean) * keep, 3, name="last")
+        x = tf.placeholder(tf.float32, [None, 3])
+        tf.train.AdamOptimizer().minimize(net(x, True))
+        tested = net(x, False)
+    """)  # fmt: skip
+    assert 'mean = tf.get_variable("mean"' in text and "keep = tf.Variable(" in text
+
+
+def test_a_frozen_network_keeps_the_names_that_its_checkpoint_has(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def cnn(x, width, name, trainable=True):
+            with tf.name_scope(name), tf.variable_scope("cnn"):
+                return tf.layers.dense(x, width, name="out", trainable=trainable)
+        x = tf.placeholder(tf.float32, [None, 3])
+        student = cnn(x, 2, "student")
+        teacher = cnn(x, 8, "teacher", trainable=False)
+        frozen = [v for v in tf.global_variables() if v not in tf.trainable_variables()]
+        tf.train.Saver(frozen).restore(tf.Session(), "teacher.ckpt")
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    effect = finding.repairs[0].effect
+    assert finding.repaired and effect.renamed == ()
+    assert {saved.name: saved.shape for saved in effect.added} == {
+        "cnn_student/out/kernel": (3, 2),
+        "cnn_student/out/bias": (2,),
+    }
+
+
+@pytest.mark.parametrize(("label", "findings"), [("domain", 0), ("'all'", 1)])
+def test_a_helper_that_is_told_whose_turn_it_is_has_weights_for_each(tmp_path, label, findings):
+    write(tmp_path, main=f"""
+        import tensorflow as tf
+        def norm(x, domain):
+            with tf.name_scope(domain):
+                return x * tf.Variable(1.0, name="gain")
+        def net(x, domain, reuse=False):
+            with tf.variable_scope("net", reuse=reuse):
+                return norm(tf.layers.dense(x, 3, name="fc"), {label})
+        x, u = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.float32, [None, 3])
+        tf.train.AdamOptimizer().minimize(net(x, "source") - net(u, "target", reuse=True))
+    """)  # fmt: skip
+    assert len(api.check([tmp_path]).findings) == findings

@@ -12,6 +12,7 @@ from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
+from rewrite.model.half_sharing import left_apart
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import MXNET, TENSORFLOW, Origin, VariableAccess, readable, within
 from rewrite.rules.core.checker import Checker
@@ -63,12 +64,15 @@ class DuplicateChecker(Checker[Duplicate]):
             for r in violation.trace.accesses
             if within(r.path, caller) and any(s.site == site for s in r.path)
         ]
+        restored = {
+            r for c in pairing.pretrained(violation.flow, violation.copies) for r in under[c]
+        }
         return Expectation(
             violation,
             {access: earlier for access, earlier in placed.items() if earlier},
             tuple(access for access, earlier in placed.items() if not earlier),
             may_rename=_unless_loaded(shifting, moved, _doubled_downstream(violation)),
-            may_rename_first=_unless_loaded(placed, passes, *under.values()),
+            may_rename_first=_unless_loaded(placed, passes, *under.values()) - restored,
             left_over=_still_colliding(violation, decision),
         )
 
@@ -101,12 +105,7 @@ class DuplicateChecker(Checker[Duplicate]):
             name, line = readable(stray.name), stray.path[-1].site.line
             return f"line {line} also looks up `{name}`, and might mean either copy"
         is_shared = decision.intent is Intent.SHARE and not decision.is_mixed
-        for later, earlier in pairing.left_apart(violation, decision) if is_shared else ():
-            return (
-                f"`{readable(later.name)}` would stay apart from `{readable(earlier.name)}`, since "
-                f"line {later.path[-1].site.line} is given a new name each time; give it one name"
-            )
-        return None
+        return next(left_apart(violation, decision), None) if is_shared else None
 
     def answered(
         self, violation: Duplicate, decision: Decision, workspace: Workspace

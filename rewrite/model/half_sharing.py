@@ -1,0 +1,68 @@
+"""What `reuse` would leave with one use of a model, though it belongs to both."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.fault import Decision
+from rewrite.model.flow import Flow, Instance
+from rewrite.model.pairing import alongside, idle_one, sharing, state_within
+from rewrite.model.trace import Origin, Outcome, Plain, VariableAccess, readable
+
+_NUMBER = re.compile(r"\d+")
+
+
+def left_apart(violation: Duplicate, decision: Decision) -> Iterator[str]:
+    """Each as a sentence for the user."""
+    flow, shared = violation.flow, dict(sharing(violation, decision))
+    joined = {*shared, *shared.values()}
+
+    def own(copy: Instance) -> list[VariableAccess]:
+        made = (r for r in flow.accesses_under(copy) if r.outcome is Outcome.CREATED)
+        weights = (r for r in made if r.is_parameter and r.trainable and not r.is_input)
+        return [r for r in weights if r not in joined and r.origin is not Origin.PLAIN]
+
+    for first, *others in violation.divergences:
+        firsts = own(first)
+        for copy in others:
+            named = [(access, shared[access]) for access in copy.accesses if access in shared]
+            for later, earlier in alongside(first, firsts, copy, own(copy), named):
+                if _is_counted(flow, first, earlier, copy, later):
+                    yield (
+                        f"{_named(later)} would stay apart from `{readable(earlier.name)}`, since "
+                        "it is given a new name each time; give it one name"
+                    )
+            if idle := idle_one(flow, first, copy):
+                asked = {r.name for r in flow.accesses_under(copy if idle is first else first)}
+                for weight in (r for r in own(idle) if r.name not in asked):
+                    if not flow.is_trained([weight.variable]):
+                        yield (
+                            f"{_named(weight)} would stay apart, and never be trained; give it "
+                            "the name that it has in training"
+                        )
+                for average in state_within(flow, idle, Origin.SLOT):
+                    yield (
+                        f"the moving average on line {average.path[-1].site.line} would stay apart "
+                        "from that of training; keep the statistics in variables of `get_variable`"
+                    )
+
+
+def _named(access: VariableAccess) -> str:
+    return f"`{readable(access.name)}` (line {access.path[-1].site.line})"
+
+
+def _is_counted(
+    flow: Flow, first: Instance, earlier: VariableAccess, copy: Instance, later: VariableAccess
+) -> bool:
+    """Whether the two names differ in a number, which is none that the callers pass."""
+
+    def settings(side: Instance, access: VariableAccess) -> dict[str, Plain] | None:
+        calls = (access.path[:n] for n in range(len(side.prefix), len(access.path)))
+        given = next((flow.trace.arguments[c] for c in calls if c in flow.trace.arguments), None)
+        return None if given is None else {k: v for k, v in given.items() if type(v) in (int, str)}
+
+    asked, stems = settings(copy, later), {_NUMBER.sub("", r.name) for r in (later, earlier)}
+    is_renumbered = later.name != earlier.name and len(stems) == 1 and not later.numbered
+    return is_renumbered and asked is not None and asked == settings(first, earlier)
