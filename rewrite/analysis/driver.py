@@ -73,6 +73,7 @@ class _Writer:
         self.flow = Flow(trace_of(m))
         self.folders = {root}
         self.guesses: list[str] = []
+        self.setup = ""
         self.constructing: set[Instance] = set()
         is_keras = any(access.origin is Origin.OBJECT for access in violation.accesses)
         self.is_eager = is_keras or violation.is_eager
@@ -85,7 +86,9 @@ class _Writer:
         header = _HEADER.format(
             name=f"{function.name}()", framework=framework, paths=sorted(self.folders)
         )
-        return call and header + f"result = {call}\n" * (2 if serves(function.node) else 1)
+        return call and header + self.setup + f"result = {call}\n" * (
+            2 if serves(function.node) else 1
+        )
 
     def _call(self, function: Function, given: dict[str, Any]) -> str | None:
         if function.env.outer is not None or function.name == "<lambda>":
@@ -97,7 +100,8 @@ class _Writer:
         elif isinstance(receiver, Instance) and function.name != "__init__":
             is_layer = self.is_eager and function.name == "call"  # Keras has to build it first
             made = self._instance(receiver)
-            target = made if is_layer else made and f"{made}.{function.name}"
+            self.setup = f"instance = {made}\n"  # a tf.function does not keep its object alive
+            target = made and ("instance" if is_layer else f"instance.{function.name}")
         else:
             owner = self._global(function.env.file, function.owner.node.name)
             target = owner if function.name == "__init__" else f"{owner}.{function.name}"

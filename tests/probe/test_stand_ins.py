@@ -100,6 +100,22 @@ def test_a_program_that_deals_with_the_absence_itself_gets_no_stand_in(clone):
     assert report.name_maps[0].variables[0] == api.Saved("table", (9, 4), ("table",))
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        'np.load("y.npy").astype("int32").reshape(-1)',
+        'np.load("y.npy").astype(np.int64).flatten()[:4]',
+    ],
+)
+def test_an_array_keeps_the_type_that_it_is_given(clone, labels):
+    report = clone(f"""
+        tf.one_hot(tf.convert_to_tensor({labels}), 3)
+        model(5)
+    """)
+    assert verdict(report).reason == "built with `train.py`"
+    assert "passed over" not in " ".join(verdict(report).notes)
+
+
 def test_an_array_gets_the_rank_and_size_that_its_use_asks_for(clone):
     result = verdict(
         clone("""

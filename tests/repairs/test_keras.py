@@ -375,3 +375,17 @@ def test_no_function_is_kept_where_a_subclass_makes_the_model(tmp_path):
     """)  # fmt: skip
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert not finding.repairs and "`model`, which main.py:" in finding.declined
+
+
+def test_a_traced_method_is_built_on_its_own_with_its_object_alive(tmp_path):
+    write(tmp_path, trainer="""
+        import tensorflow as tf
+        class Trainer:
+            def __init__(self):
+                self.rate = 0.5
+            @tf.function
+            def step(self, x):
+                return tf.keras.layers.Dense(2)(x) * self.rate
+    """)  # fmt: skip
+    (finding,) = api.verify([tmp_path], api.Options(python=sys.executable)).findings
+    assert finding.repairs[0].verdict.status == "verified"

@@ -24,6 +24,7 @@ if MYPY:
 _PRIMES = [n for n in range(5, 400) if all(n % d for d in range(2, n))]
 _ROUND_SIZES = (64, 96)  # large enough to be pooled five times, and divisible among heads
 _SAME_SHAPE = frozenset("astype copy tolist numpy asnumpy values T cpu strip lower decode".split())
+_SAME_TYPE = frozenset("reshape flatten ravel squeeze transpose swapaxes".split())
 _VECTORS = ("bias", "vector", "label", "length", "mean", "std")
 _UNPACK, _UNPACK_STARRED = dis.opmap["UNPACK_SEQUENCE"], dis.opmap.get("UNPACK_EX")
 _TEXT = (str, type(b""), type(b"".decode()))
@@ -106,6 +107,7 @@ class Made(object):
             key = "{}.{}".format(self.key, name)
             made = Made(self.owner, key, label or self.label, self if name in _SAME_SHAPE else None)
             made.is_from_tensors = self.is_from_tensors
+            made.dtype = self.dtype if name in _SAME_TYPE else made.dtype
             self.parts[name] = StandIn(made)
         return self.parts[name]
 
@@ -153,6 +155,7 @@ class Made(object):
         made = Made(self.owner, self.key + ".reshape", self.label)
         made.told = [size if type(size) is int and size > 0 else None for size in sizes]
         made.known_rank, made.is_from_tensors = len(sizes), self.is_from_tensors
+        made.dtype = self.dtype
         return StandIn(made)
 
     def rank(self):
