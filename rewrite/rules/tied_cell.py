@@ -61,7 +61,7 @@ class TiedCell(Checker[Tie]):
         for use in (u for u in flow.trace.uses if u.role in _PROBLEMS and u.cell not in taken):
             grouped[use.cell, -1 if use.role == "rnn" else use.container].append(use)
         by_site: dict[Site, list[tuple[CellUse, ...]]] = defaultdict(list)
-        for uses in _with_later_layers(flow, list(grouped.values())):
+        for uses in _with_later_layers(flow, _with_the_backward_stack(list(grouped.values()))):
             tied = [
                 b for a, b in pairwise(uses) if both_happen(a.guard, b.guard) and _ties(flow, a, b)
             ]
@@ -69,12 +69,16 @@ class TiedCell(Checker[Tie]):
                 by_site[tied[0].path[-1].site].append((uses[0], *tied))
         for site, ties in by_site.items():
             use = ties[0][1]
-            related = ((use.made[-1].site, "the cell is constructed once, here"),)
+            related = [(use.made[-1].site, "the cell is constructed once, here")]
+            if use.role == "layer" and (last := ties[0][-1]).container != use.container:
+                runs = (u for u in flow.trace.uses if (u.cell, u.role) == (use.cell, "direction"))
+                related.append((last.path[-1].site, "and fills this stack too"))
+                related.append((next(runs).path[-1].site, "one for each direction"))
             # By call, so that a stack for both directions counts once, whatever its cells.
             size = sum(
                 {uses[1].container: len(uses) - 1 for uses in sorted(ties, key=len)}.values()
             )
-            yield Tie(flow, _PROBLEMS[use.role], site, related, tuple(ties), size=size)
+            yield Tie(flow, _PROBLEMS[use.role], site, tuple(related), tuple(ties), size=size)
 
     def decide(self, violation: Tie, workspace: Workspace) -> Decision | None:
         first, second = violation.uses[0][:2]
@@ -99,6 +103,11 @@ class TiedCell(Checker[Tie]):
             for u in (first, second)
         ):
             return None
+        others = [site for site, _ in violation.related[1:]]
+        if Intent.SHARE in answers.said_at(others, workspace).values() or any(
+            comment_hints.statement_speaks_of_tying(workspace, site) for site in others
+        ):
+            return Decision(None, options=(Intent.SEPARATE,))  # the directions may stay tied
         is_run = first.role in ("direction", "rnn")
         if is_run and comment_hints.argument_is_tied_by_choice(workspace, second.path[-1].site):
             return None
@@ -152,6 +161,8 @@ def _with_new_cells(tie: Tie) -> dict[CellUse, str | None]:
     found: dict[CellUse, str | None] = dict.fromkeys(later)
     if later[0].role == "layer" and not tie.trace.complete:  # and in the stacks not yet reached
         found[later[0]._replace(key=f"{later[0].site_key} repeated")] = None
+        second_stack = (use for use in later if use.site_key != later[0].site_key)
+        found |= {use._replace(key=use.site_key): None for use in second_stack}
     for calls in tie.two_way_calls:
         for forward, backward in calls:
             found[backward] = f"{backward.scope}/bw"
@@ -189,6 +200,19 @@ def _on_two_widths(flow: Flow) -> Iterator[Tie]:
             )
             pairs = tuple(zip(uses[::2], uses[1::2], strict=True))
             yield Tie(flow, message, later.path[-1].site, related, pairs)
+
+
+def _with_the_backward_stack(groups: list[list[CellUse]]) -> list[list[CellUse]]:
+    """One cell in all layers of two stacks, one for each direction, is one fault."""
+    by_cell: dict[int, list[list[CellUse]]] = defaultdict(list)
+    for uses in groups:
+        by_cell[uses[0].cell].append(uses)
+    joined = {}
+    for cell, own in by_cell.items():
+        if [uses[0].role for uses in own if uses[1:]] == ["layer", "layer", "direction"]:
+            if len(own) == 3 and own[0][0].path[:-1] == own[1][0].path[:-1]:
+                joined[cell] = own[0] + own[1]
+    return [uses for uses in groups if uses[0].cell not in joined] + list(joined.values())
 
 
 def _with_later_layers(flow: Flow, groups: list[list[CellUse]]) -> list[list[CellUse]]:

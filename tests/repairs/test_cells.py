@@ -269,3 +269,33 @@ def test_a_stack_of_two_way_rnns_has_a_scope_for_each_layer(tmp_path):
     assert api.fix([tmp_path], api.Options(python=TF1, intent="share")).findings[0].repaired
     names = [name for name, _ in observe(TF1, tmp_path, "main.py")["parameters"]]
     assert set(finding.variables) == {name for name in names if not name.startswith("other/")}
+
+
+@pytest.mark.parametrize("width", [3, 4])
+def test_two_stacks_of_one_cell_for_the_two_directions_are_one_repair(tmp_path, width):
+    text = assert_repairs(tmp_path, main=f"""
+        import tensorflow as tf
+        def tagger(layers=2):
+            x = tf.placeholder(tf.float32, [None, 5, {width}])
+            cell = tf.nn.rnn_cell.GRUCell(4)
+            fw = tf.nn.rnn_cell.MultiRNNCell([cell] * layers)
+            bw = tf.nn.rnn_cell.MultiRNNCell([cell] * layers)
+            return tf.nn.bidirectional_dynamic_rnn(fw, bw, x, dtype=tf.float32)
+        for reuse in (False, True):
+            with tf.variable_scope("model", reuse=reuse):
+                tagger()
+    """)  # fmt: skip
+    assert text.count("([tf.nn.rnn_cell.GRUCell(4) for _ in range(layers)])") == 2
+    assert "cell = " not in text
+
+
+@pytest.mark.parametrize("remark", ["reusefix: share", "both directions share their weights"])
+def test_directions_that_are_said_to_share_are_not_untied_with_their_layers(tmp_path, remark):
+    write(tmp_path, main=f"""
+        import tensorflow as tf
+        cell = tf.nn.rnn_cell.GRUCell(4)
+        fw = tf.nn.rnn_cell.MultiRNNCell([cell] * 2)
+        bw = tf.nn.rnn_cell.MultiRNNCell([cell] * 2)
+        tf.nn.bidirectional_dynamic_rnn(fw, bw, tf.ones([1, 5, 4]), dtype=tf.float32)  # {remark}
+    """)  # fmt: skip
+    assert [finding.intent for finding in api.check([tmp_path]).findings] == [None]
