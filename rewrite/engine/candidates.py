@@ -12,6 +12,7 @@ from rewrite.engine.bystanders import Bystanders
 from rewrite.engine.diagnose import Diagnostic, is_mended
 from rewrite.engine.namesakes import Namesakes
 from rewrite.engine.project import Project
+from rewrite.model.expectation import Expectation
 from rewrite.model.finding import Repair, TextEdit, Verdict
 from rewrite.model.trace import REFUSED, Outcome, Trace
 from rewrite.repairs.context import Fix, RepairContext
@@ -19,6 +20,7 @@ from rewrite.source import diff
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 from rewrite.verify.counting import count, expected_count
+from rewrite.verify.variable_mapping import paired
 
 Candidate = tuple[Fix, Workspace]
 _BOUND = re.compile(r"(?<=def )\w+|[\w.]+(?= = )")
@@ -103,13 +105,24 @@ def passes_static_check(
     if not (after := project.retraced(repaired, before)):
         return False
     had = count(before).variables
-    wanted = [expected_count(fault.expectation(workspace)) for fault in faults]
+    expectations = [fault.expectation(workspace) for fault in faults]
+    wanted = list(map(expected_count, expectations))
     added = sum(total.variables - had for total in wanted if total)
     return (
         is_mended(faults, workspace, after, repaired)
+        and all(_lookups_follow(expected, after) for expected in expectations)
         and (not all(wanted) or count(after).variables == had + added)
         and (all(f.violation.cells for f in faults) or not _refusals(after) - _refusals(before))
     )
+
+
+def _lookups_follow(expected: Expectation, after: Trace) -> bool:
+    """Once copies are apart, each later use has to find its own."""
+    lookups = [twins for twins in expected.share.items() if not twins[0].creates]
+    if not (expected.separate and lookups):
+        return True
+    found = {old: new.variable for old, new in paired(expected.violation.trace, after)}
+    return all(found.get(lookup) == found.get(made) for lookup, made in lookups)
 
 
 def _refusals(trace: Trace) -> Counter[Outcome]:

@@ -185,7 +185,7 @@ def names_are_passed_and_ignored(pair: Pair) -> Evidence | None:
         sentence = f"the calls pass {values} as `{name}`, which never reaches the variable's name"
         if words_in(name) & words.NAME and not any(name in names_in(s) for s in callee.body):
             return separate(Weight.FIRM, sentence)
-        if _opens_name_scope(callee, name):
+        if opens_name_scope(callee, name):
             if pair.chained or not _may_be_siamese(pair):
                 return separate(Weight.WEAK, sentence)
         elif words_in(name) & words.NAME:
@@ -202,7 +202,7 @@ def _tells_apart(pair: Pair, variable: str) -> bool:
     return all(variable != access.name for access in pair.b.accesses)
 
 
-def _opens_name_scope(function: ast.AST, parameter: str) -> bool:
+def opens_name_scope(function: ast.AST, parameter: str) -> bool:
     calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
     return any(
         last_name(call) == tensorflow.NAME_SCOPE and parameter in names_in(call) for call in calls

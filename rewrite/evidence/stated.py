@@ -11,7 +11,6 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.pairing import labelled_like
 from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess
 from rewrite.source.syntax import last_name, names_in, parameters_of
 
@@ -75,12 +74,7 @@ def _reusing(pair: Pair) -> list[VariableAccess]:
 
 
 def _begins_another_group(pair: Pair) -> bool:
-    """Create, reuse, create, reuse: two networks that are each used twice look like that.
-
-    So do two labels, each of which a later use passes again.
-    """
-    if {pair.a, pair.b} <= {labelled_like(pair.violation, access) for access in _reusing(pair)}:
-        return True
+    """Create, reuse, create, reuse: two networks that are each used twice look like that."""
     times = [access.time for access in _reusing(pair)]
     return (
         0

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from rewrite.evidence.pair import Heuristic, Pair, separate, share
-from rewrite.evidence.sharing import reads_differently
+from rewrite.evidence.pair import Heuristic, Pair, share
 from rewrite.model.fault import Evidence, Weight
 from rewrite.model.kinds import NodeKind
 from rewrite.source.syntax import last_name
@@ -49,23 +48,15 @@ def restored_and_kept_frozen(pair: Pair) -> Evidence | None:
     whole = {r.name for r in pair.trace.accesses if r.is_parameter and r.name.startswith(scope)}
     if not slash or whole != names or flow.of_kind(NodeKind.ASSIGN):
         return None  # a part of a frozen network may just lack its name
+    collected = {flow.nodes[node].label.rstrip("/") for node in flow.of_kind(NodeKind.FILTER)}
+    if scope not in collected or pair.is_lookup_table:
+        return (
+            None  # the checkpoint may be the run's own, and each copy have first values of its own
+        )
     scopes = [_trained_scope(pair, step) for step in steps]
     is_left_out = all(s and not any(name.startswith(s) for name in names) for s in scopes)
     if is_left_out or not any(access.trainable for twins in pair.twins for access in twins):
         return share(Weight.FIRM, f"`{scope}` is restored from one checkpoint, and never trained")
-    return None
-
-
-def one_is_fitted_to_a_frozen_other(pair: Pair) -> Evidence | None:
-    """As a predictor is to a random network."""
-    flow = pair.flow
-    if flow.inputs(pair.a) != flow.inputs(pair.b) or reads_differently(pair):
-        return None
-    frozen, other = sorted(any(r.trainable for r in c.accesses) for c in (pair.a, pair.b))
-    kinds = flow.kinds(node for node, _, _ in pair.meetings)
-    if other and not frozen and kinds & {NodeKind.SUBTRACT, NodeKind.DISTANCE}:
-        if NodeKind.RANDOM not in flow.kinds(flow.body(pair.a) | flow.body(pair.b)):
-            return separate(Weight.FIRM, "one is fitted to the other, frozen, on the same input")
     return None
 
 
@@ -99,5 +90,4 @@ def _trained_scope(pair: Pair, step: int) -> str | None:
 HEURISTICS: tuple[Heuristic, ...] = (
     only_passes_on_a_gradient,
     restored_and_kept_frozen,
-    one_is_fitted_to_a_frozen_other,
 )

@@ -32,7 +32,7 @@ def left_apart(violation: Duplicate, decision: Decision) -> Iterator[str]:
                 if _is_counted(flow, first, earlier, copy, later):
                     yield (
                         f"{_named(later)} would stay apart from `{readable(earlier.name)}`, since "
-                        "it is given a new name each time; give it one name"
+                        "the two are numbered apart; if they are one layer, give them one name"
                     )
             if idle := idle_one(flow, first, copy):
                 asked = {r.name for r in flow.accesses_under(copy if idle is first else first)}

@@ -98,24 +98,27 @@ def state_within(flow: Flow, copy: Instance, origin: Origin) -> list[VariableAcc
 
     The state of an RNN belongs to each use.
     """
-    span, (start, *_, end) = flow.span(copy.prefix, copy.time), (copy.accesses[0], *copy.accesses)
+    span, end = flow.span(copy.prefix, copy.time), copy.accesses[-1].time
     made = (r for r in map(flow.access_at.get, span) if r and r.origin is origin)
     kept = [access for access in made if origin is Origin.SLOT or not access.trainable]
-    sites = {access.path[-1].site for access in kept if start.time < access.time < end.time}
+    sites = {access.path[-1].site for access in kept if copy.time < access.time < end}
     return [] if NodeKind.RNN in flow.kinds(span) else [r for r in kept if r.path[-1].site in sites]
 
 
 def _statistics(flow: Flow, first: Instance, copy: Instance, named: list[Twins]) -> list[Twins]:
     """A batch norm's own `tf.Variable`s, which only the trained copy brings up to date."""
     earlier, later = (state_within(flow, one, Origin.PLAIN) for one in (first, copy))
-    if not (earlier and later and idle_one(flow, first, copy)):
+    if not (earlier and later and (idle := idle_one(flow, first, copy))):
         return []
-    updates = flow.below(flow.weights).intersection(flow.of_kind(NodeKind.ASSIGN))
-    return [
-        twins
-        for twins in alongside(first, earlier, copy, later, named)
-        if any(updates.intersection(flow.readers(access.variable)) for access in twins)
-    ]
+    writes = set(flow.of_kind(NodeKind.ASSIGN))
+    updates = writes & flow.below(flow.weights)
+
+    def is_statistic(tested: VariableAccess, trained: VariableAccess) -> bool:
+        is_only_read = writes.isdisjoint(flow.readers(tested.variable))
+        return is_only_read and not updates.isdisjoint(flow.readers(trained.variable))
+
+    found = alongside(first, earlier, copy, later, named)
+    return [twins for twins in found if is_statistic(*(twins if idle is copy else twins[::-1]))]
 
 
 def _shares_the_whole(violation: Duplicate, decision: Decision) -> bool:
@@ -191,20 +194,16 @@ def groups(violation: Duplicate, decision: Decision) -> list[tuple[Site, ...]]:
 
 
 def _keeping_their_names(flow: Flow, copies: list[Instance]) -> list[Instance]:
-    """A saved symbol or network does, and one of several outputs, whose name keys its loss."""
+    """A saved symbol does, and one of several outputs: their names are the keys of their losses."""
     loaded = [copy for copy in copies if copy.accesses[0].origin is Origin.LOADED]
     objects = [copy for copy in copies if copy.accesses[0].origin is Origin.OBJECT]
     layers = set(flow.of_kind(NodeKind.LAYER)) if objects else set()
     outputs = layers - flow.above(n for layer in layers for n in flow.nodes[layer].inputs)
-    return (
-        loaded
-        + pretrained(flow, copies)
-        + [c for c in objects if len(outputs) > 1 and outputs & flow.body(c)]
-    )
+    return loaded + [c for c in objects if len(outputs) > 1 and outputs & flow.body(c)]
 
 
 def pretrained(flow: Flow, copies: list[Instance]) -> list[Instance]:
-    """The one frozen copy, if it can have its values only from a checkpoint, by its names."""
+    """The one frozen copy, if it may have its values from a checkpoint, by its names."""
     weights = {copy: [r for r in copy.accesses if r.origin is Origin.STORE] for copy in copies}
     frozen = [c for c, own in weights.items() if own and not any(r.trainable for r in own)]
     is_loaded = flow.of_kind(NodeKind.RESTORE) and not flow.of_kind(NodeKind.ASSIGN)
@@ -225,7 +224,7 @@ def separation(
             sides = [
                 s.iteration if looped else side_of[s.site] for s in access.path if s.site in side_of
             ]
-            if not (sides or looped) and (like := labelled_like(violation, access)):
+            if not (sides or looped) and (like := _labelled_like(violation, access)):
                 sides = [side_of[like.step.site]]
             key = (access.graph, access.name, sides[0] if sides else None)
             earlier = first_of.setdefault(key, access)
@@ -234,23 +233,21 @@ def separation(
     return wishes
 
 
-def labelled_like(violation: Duplicate, lookup: VariableAccess) -> Instance | None:
+def _labelled_like(violation: Duplicate, lookup: VariableAccess) -> Instance | None:
     """The one earlier copy that was given the same texts, on the way that both take."""
-    given, matches = violation.trace.arguments, []
+    given = violation.trace.arguments
 
     def texts(path: CallPath, length: int) -> list[tuple[str, Plain]]:
         frames = (given.get(path[:n], {}) for n in range(len(path) - length, len(path)))
         return [item for frame in frames for item in frame.items() if type(item[1]) is str]
 
+    matches = []
     for copy in violation.copies if lookup.outcome is Outcome.REUSED else ():
-        for made in copy.accesses:
-            if (made.name, made.graph) == (lookup.name, lookup.graph):
-                length = min(
-                    common_suffix(made.path, lookup.path), len(made.path) - len(copy.prefix)
-                )
-                if texts(made.path, length) == texts(lookup.path, length):
-                    matches.append((copy, made.time < lookup.time and texts(made.path, length)))
-    return matches[0][0] if len(matches) == 1 and matches[0][1] else None
+        for made in (r for r in copy.accesses if (r.name, r.graph) == (lookup.name, lookup.graph)):
+            length = min(common_suffix(made.path, lookup.path), len(made.path) - len(copy.prefix))
+            if (own := texts(made.path, length)) == texts(lookup.path, length):
+                matches.append(copy if own and made.time < lookup.time else None)
+    return matches[0] if len(matches) == 1 else None
 
 
 def stray_lookups(violation: Duplicate, decision: Decision) -> list[VariableAccess]:

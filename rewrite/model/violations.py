@@ -39,6 +39,7 @@ class Tie(Violation):
 
     uses: tuple[tuple[CellUse, ...], ...]
     is_by_scope: bool = False  # its scopes say who shares, once each use has a cell of its own
+    two_way: tuple[Site, ...] = ()  # a backward stack of the same cell, and the RNN that takes both
 
     precedence = 0
 

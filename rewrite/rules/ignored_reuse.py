@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from rewrite.evidence import comment_hints, devices, resolve, sharing, stated
 from rewrite.evidence.pair import Pair, pairs_of, separate
 from rewrite.evidence.resolve import settled
+from rewrite.evidence.separation import opens_name_scope
 from rewrite.frameworks import tensorflow as table
 from rewrite.model.duplicate import Duplicate, by, duplicates
 from rewrite.model.fault import HINT, Decision, Evidence, Intent, Rule, Weight
@@ -23,7 +24,6 @@ from rewrite.model.trace import (
     VariableAccess,
     both_happen,
     common_suffix,
-    is_exact,
     within,
 )
 from rewrite.rules.core.duplicates import DuplicateChecker
@@ -68,7 +68,7 @@ class IgnoredReuse(DuplicateChecker):
                 return None
             if any(map(_each_has_a_target, pairs)):
                 return None
-        elif is_told or all(_is_the_networks_input(p) or _is_labelled_apart(p) for p in pairs):
+        elif is_told or all(map(_is_the_networks_input, pairs)):
             return None
         elif any(access.reuse is Reuse.AUTO for access in violation.accesses):
             is_apart = (
@@ -95,6 +95,8 @@ def _meant_for_each_use(pair: Pair) -> Evidence | None:
         return None
     if (said := comment_hints.the_author_says_so(pair)) and said.intent is Intent.SEPARATE:
         return said
+    if _is_labelled_apart(pair):
+        return separate(Weight.FIRM, "only these variables get a name scope for each use")
     if _is_trained_by_name(pair):
         return separate(Weight.FIRM, "an optimizer is given its variables one by one")
     of_reuse = {heuristic(pair) for heuristic in stated.HEURISTICS}
@@ -136,19 +138,14 @@ def _is_the_networks_input(pair: Pair) -> bool:
 
 
 def _is_labelled_apart(pair: Pair) -> bool:
-    """A helper that reuses nothing is told whose turn it is, as a norm for each domain is."""
-    if not (stated.neighbours_are_reused(pair) and all(map(pair.is_trained, (pair.a, pair.b)))):
-        return False
-    reused = [r.path for r in pair.flow.accesses_under(pair.b) if r.outcome is Outcome.REUSED]
-    (one, other), given = pair.twins[0], pair.trace.arguments
-    for back in range(1, common_suffix(one.path, other.path) + 1):
-        if any(within(path, other.path[:-back]) for path in reused):
-            break
-        first, second = (given.get(access.path[:-back], {}) for access in (one, other))
-        texts = (text for name, text in second.items() if text != first.get(name))
-        if any(type(text) is str and is_exact(text) for text in texts):
-            return True
-    return False
+    """A helper that reuses nothing names its variables after the use, as a norm for each domain."""
+    reused = (r for r in pair.flow.accesses_under(pair.b) if r.outcome is Outcome.REUSED)
+    reusing = {pair.function_at(step.site) for access in reused for step in access.path}
+    return any(
+        callee and callee not in reusing and opens_name_scope(callee, name)
+        for callee, name, first, second in pair.arguments()
+        if first != second
+    )
 
 
 def _is_a_tally(flow: Flow, access: VariableAccess) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from rewrite import repairs
 from rewrite.evidence import answers, comment_hints, words
@@ -20,6 +20,7 @@ from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import CellUse, Site, both_happen, common_prefix
 from rewrite.model.violations import Tie
 from rewrite.rules.core.checker import Checker
+from rewrite.source.comments import is_silenced
 from rewrite.source.syntax import argument_of
 from rewrite.source.workspace import Workspace
 
@@ -69,16 +70,21 @@ class TiedCell(Checker[Tie]):
                 by_site[tied[0].path[-1].site].append((uses[0], *tied))
         for site, ties in by_site.items():
             use = ties[0][1]
-            related = [(use.made[-1].site, "the cell is constructed once, here")]
-            if use.role == "layer" and (last := ties[0][-1]).container != use.container:
+            related, last = (
+                ((use.made[-1].site, "the cell is constructed once, here"),),
+                ties[0][-1],
+            )
+            two_way: tuple[Site, ...] = ()
+            if use.role == "layer" and last.container != use.container:
                 runs = (u for u in flow.trace.uses if (u.cell, u.role) == (use.cell, "direction"))
-                related.append((last.path[-1].site, "and fills this stack too"))
-                related.append((next(runs).path[-1].site, "one for each direction"))
+                two_way = tuple(u.path[-1].site for u in (last, *islice(runs, 1)))
             # By call, so that a stack for both directions counts once, whatever its cells.
             size = sum(
                 {uses[1].container: len(uses) - 1 for uses in sorted(ties, key=len)}.values()
             )
-            yield Tie(flow, _PROBLEMS[use.role], site, tuple(related), tuple(ties), size=size)
+            yield Tie(
+                flow, _PROBLEMS[use.role], site, related, tuple(ties), two_way=two_way, size=size
+            )
 
     def decide(self, violation: Tie, workspace: Workspace) -> Decision | None:
         first, second = violation.uses[0][:2]
@@ -103,10 +109,7 @@ class TiedCell(Checker[Tie]):
             for u in (first, second)
         ):
             return None
-        others = [site for site, _ in violation.related[1:]]
-        if Intent.SHARE in answers.said_at(others, workspace).values() or any(
-            comment_hints.statement_speaks_of_tying(workspace, site) for site in others
-        ):
+        if any(self._is_said_to_share(site, workspace) for site in violation.two_way):
             return Decision(None, options=(Intent.SEPARATE,))  # the directions may stay tied
         is_run = first.role in ("direction", "rnn")
         if is_run and comment_hints.argument_is_tied_by_choice(workspace, second.path[-1].site):
@@ -116,6 +119,13 @@ class TiedCell(Checker[Tie]):
         if first.role == "item" and not _lists_layers(workspace.node(second.path[-1].site)):
             return Decision(None, options=(Intent.SEPARATE,))
         return settled(Intent.SEPARATE, _REASONS[first.role])
+
+    def _is_said_to_share(self, site: Site, workspace: Workspace) -> bool:
+        return (
+            Intent.SHARE in answers.said_at([site], workspace).values()
+            or is_silenced(workspace, [site], self.rule.code)
+            or bool(comment_hints.statement_speaks_of_tying(workspace, site))
+        )
 
     def _decide_on_widths(self, misfit: Tie, workspace: Workspace) -> Decision | None:
         """A cell that is reported as tied may fit once that is repaired."""

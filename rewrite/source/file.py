@@ -150,11 +150,11 @@ class SourceFile:
             module = _splice(self.text, ordered)
             if module.count(f"\n{notebook.SEPARATOR}\n") != len(self.cells) - 1:
                 raise UnreadableError("the edit would span notebook cells")
-            for cell, source in zip(self.cells, notebook.split(module), strict=True):
-                if ipython.has_prompts(cell.source) and source.count("\n") > cell.source.count(
-                    "\n"
-                ):
-                    raise UnreadableError(f"cell {cell.number} has prompts; take them off first")
+            prompted = {cell.number for cell in self.cells if ipython.has_prompts(cell.source)}
+            for start, end, text in ordered if prompted else ():
+                cell = self.location(start, end).cell
+                if cell in prompted and "\n" in self.text[start:end] + text:
+                    raise UnreadableError(f"cell {cell} has prompts; take them off first")
             decoded = notebook.rewrite(self._decoded, module)
         else:
             decoded = _splice(self._decoded, self._with_real_line_ends(ordered))

@@ -7,8 +7,6 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 from rewrite.model.build import Graph
 from rewrite.model.expectation import Expectation
-from rewrite.model.flow import Flow, Instance
-from rewrite.model.pairing import pretrained
 from rewrite.model.trace import (
     MXNET,
     REFUSED,
@@ -45,9 +43,7 @@ def _misfits(trace: Trace, doubled: Container[VariableAccess] = ()) -> set[int]:
         collides = access.outcome in REFUSED or holder.origin is Origin.LOADED or access in doubled
         widths_differ = bool(holder.width and access.width) and holder.width != access.width
         if collides and (widths_differ or shapes_differ(holder.shape, access.shape)):
-            two = [Instance((), (one,)) for one in (holder, access)]
-            is_restored = not access.trainable and pretrained(Flow(trace), two) == two[1:]
-            found.add((holder if is_restored else access).variable)
+            found.add(access.variable)
     return found
 
 

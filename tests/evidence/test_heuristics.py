@@ -39,19 +39,14 @@ class Features:
         self.out = net(self.x)
 features = Features()
 """
-FROZEN = """
-def features(x, trainable=True):
+PERCEPTUAL = """
+def features(x):
     with tf.variable_scope("features"):
-        return tf.layers.dense(x, 4, name="top", trainable=trainable)
-"""
-PERCEPTUAL = (
-    FROZEN
-    + """
+        return tf.layers.dense(x, 4, name="top")
 loss = features(x) * features(net(x))
 train(loss, var_list=tf.trainable_variables("{}"))
-tf.train.Saver().restore(tf.Session(), "features.ckpt")
+tf.train.Saver(tf.global_variables("features")).restore(tf.Session(), "features.ckpt")
 """
-)
 SYNC = """
 def q(state, reuse=None):
     with tf.variable_scope("q", reuse=reuse):
@@ -122,8 +117,6 @@ for rate in (0.1, 0.01):
     "built: workers that follow nothing": WORKERS,
     "a restored network that is left out of training": PERCEPTUAL.format("net"),
     "a restored network that is trained on": PERCEPTUAL.format("features"),
-    "a predictor of a frozen network": FROZEN + "train(features(x, False) - features(x))",
-    "a frozen use on another input": FROZEN + "train(features(u, False) - features(x))",
     "a cell that starts again": [CELL, CELL],
     "a cell that goes on": [CELL, "tf.layers.dense(x, 4, name='net')"],
 }  # fmt: skip
@@ -179,7 +172,6 @@ CASES = {
     "supersedes_an_earlier_cell": ("a cell that starts again", "a cell that goes on"),
     "the_author_says_so": ("one name for two inputs, and a comment", "one name for two inputs"),
     "restored_and_kept_frozen": ("a restored network that is left out of training", "a restored network that is trained on"),
-    "one_is_fitted_to_a_frozen_other": ("a predictor of a frozen network", "a frozen use on another input"),
     "first_is_there_to_be_loaded": ("a network that is loaded and then used", "a teacher that is loaded and read"),
     "replaces_what_the_constructor_built": ("an object that is built again on other input", "an object that is built again on its own output"),
     "views_of_one_input_are_averaged": ("mirror images that are added up", "mirror images side by side"),

@@ -289,7 +289,9 @@ def test_two_stacks_of_one_cell_for_the_two_directions_are_one_repair(tmp_path, 
     assert "cell = " not in text
 
 
-@pytest.mark.parametrize("remark", ["reusefix: share", "both directions share their weights"])
+@pytest.mark.parametrize(
+    "remark", ["reusefix: share", "noqa: RF103", "both directions share their weights"]
+)
 def test_directions_that_are_said_to_share_are_not_untied_with_their_layers(tmp_path, remark):
     write(tmp_path, main=f"""
         import tensorflow as tf

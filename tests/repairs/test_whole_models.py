@@ -66,19 +66,22 @@ def test_a_model_is_not_left_half_shared(tmp_path, parts, is_repaired, verify):
     assert ("would stay apart" in (finding.declined or "")) is not is_repaired
 
 
-def test_a_later_use_goes_with_the_copy_whose_name_it_passes(tmp_path):
-    text = assert_repairs(tmp_path, main="""
+@pytest.mark.parametrize("verify", [False, True])
+def test_a_later_use_goes_with_the_copy_whose_label_it_passes(tmp_path, verify):
+    write(tmp_path, main="""
         import tensorflow as tf
         def generator(x, name, reuse=False):
             with tf.variable_scope("generator", reuse=reuse):
-                return tf.layers.dense(x, 3, name="out")
+                y = tf.layers.dense(x, 3, name="out")
+            return tf.identity(y, name)
         a, b = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.float32, [None, 3])
         fake_b = generator(a, "a2b")
-        fake_a = generator(b, "b2a")
+        fake_a = generator(b, "b2a")  # reusefix: separate
         back_a = generator(fake_b, "b2a", reuse=True)
         back_b = generator(fake_a, "a2b", reuse=True)
     """)  # fmt: skip
-    assert "variable_scope(name" in text and text.count("reuse=True") == 2
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1, verify=verify)).findings
+    assert finding.repaired and "variable_scope(name" in (tmp_path / "main.py").read_text()
 
 
 def test_a_copy_for_testing_reads_the_statistics_of_training(tmp_path):
@@ -88,6 +91,8 @@ def test_a_copy_for_testing_reads_the_statistics_of_training(tmp_path):
             x = tf.layers.dense(x, 3, name="first")
             mean = tf.Variable(0.0, trainable=False, name="mean")
             keep = tf.Variable(0.5 if training else 1.0, trainable=False, name="keep")
+            memory = tf.Variable(0.0, trainable=False, name="memory")
+            x += tf.assign(memory, tf.reduce_max(x))
             if training:
                 mean = tf.assign(mean, tf.reduce_mean(x))
             return tf.layers.dense((x - mean) * keep, 3, name="last")
@@ -95,32 +100,33 @@ def test_a_copy_for_testing_reads_the_statistics_of_training(tmp_path):
         tf.train.AdamOptimizer().minimize(net(x, True))
         tested = net(x, False)
     """)  # fmt: skip
-    assert 'mean = tf.get_variable("mean"' in text and "keep = tf.Variable(" in text
+    assert 'mean = tf.get_variable("mean"' in text and text.count("tf.Variable(") == 2
 
 
-def test_a_frozen_network_keeps_the_names_that_its_checkpoint_has(tmp_path):
-    write(tmp_path, main="""
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_frozen_network_keeps_the_names_that_its_checkpoint_has(tmp_path, is_first):
+    uses = ['student = cnn(x, 2, "student")', 'teacher = cnn(x, 8, "teacher", trainable=False)']
+    write(tmp_path, main=f"""
         import tensorflow as tf
         def cnn(x, width, name, trainable=True):
             with tf.name_scope(name), tf.variable_scope("cnn"):
                 return tf.layers.dense(x, width, name="out", trainable=trainable)
         x = tf.placeholder(tf.float32, [None, 3])
-        student = cnn(x, 2, "student")
-        teacher = cnn(x, 8, "teacher", trainable=False)
+        {uses[is_first]}
+        {uses[not is_first]}
         frozen = [v for v in tf.global_variables() if v not in tf.trainable_variables()]
         tf.train.Saver(frozen).restore(tf.Session(), "teacher.ckpt")
     """)  # fmt: skip
     (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
-    effect = finding.repairs[0].effect
-    assert finding.repaired and effect.renamed == ()
-    assert {saved.name: saved.shape for saved in effect.added} == {
-        "cnn_student/out/kernel": (3, 2),
-        "cnn_student/out/bias": (2,),
-    }
+    assert finding.repaired is is_first
+    if is_first:
+        assert finding.repairs[0].effect.renamed == ()
+    else:
+        assert "may be restored by the names" in finding.declined
 
 
-@pytest.mark.parametrize(("label", "findings"), [("domain", 0), ("'all'", 1)])
-def test_a_helper_that_is_told_whose_turn_it_is_has_weights_for_each(tmp_path, label, findings):
+@pytest.mark.parametrize(("label", "intent"), [("domain", None), ("'all'", "share")])
+def test_a_helper_that_names_its_weights_after_each_use_draws_a_question(tmp_path, label, intent):
     write(tmp_path, main=f"""
         import tensorflow as tf
         def norm(x, domain):
@@ -132,4 +138,4 @@ def test_a_helper_that_is_told_whose_turn_it_is_has_weights_for_each(tmp_path, l
         x, u = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.float32, [None, 3])
         tf.train.AdamOptimizer().minimize(net(x, "source") - net(u, "target", reuse=True))
     """)  # fmt: skip
-    assert len(api.check([tmp_path]).findings) == findings
+    assert [finding.intent for finding in api.check([tmp_path]).findings] == [intent]

@@ -112,9 +112,16 @@ def test_a_repair_within_a_line_keeps_its_prompt(tmp_path):
     assert path.read_text() == notebook([HEAD, prompted(repaired)])
 
 
-def test_no_line_is_added_among_prompts(tmp_path):
-    twice = 'a = tf.get_variable("w", [4])\nb = tf.get_variable("w", [4])  # reusefix: rebuild'
-    saved = notebook([HEAD, prompted(twice)])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        'a = tf.get_variable("w", [4])\nb = tf.get_variable("w", [4])  # reusefix: rebuild',
+        "cells = []\ncell = tf.nn.rnn_cell.GRUCell(4)\nfor n in range(2):\n    cells.append(cell)\n"
+        "tf.nn.rnn_cell.MultiRNNCell(cells)",
+    ],
+)
+def test_no_line_is_added_or_moved_among_prompts(tmp_path, fault):
+    saved = notebook([HEAD, prompted(fault)])
     (path := tmp_path / "a.ipynb").write_text(saved)
     (finding,) = api.fix([path], api.Options(verify=False)).findings
     assert (finding.repaired, path.read_text()) == (False, saved)

@@ -104,6 +104,12 @@ class DuplicateChecker(Checker[Duplicate]):
         for stray in pairing.stray_lookups(violation, decision) if is_apart else ():
             name, line = readable(stray.name), stray.path[-1].site.line
             return f"line {line} also looks up `{name}`, and might mean either copy"
+        for copy in pairing.pretrained(violation.flow, violation.copies) if is_apart else ():
+            if copy.step.site not in pairing.groups(violation, decision)[0]:
+                return (
+                    f"the frozen copy on line {copy.step.site.line} may be restored by the names "
+                    "that it has; give a scope to the one that is not in the checkpoint"
+                )
         is_shared = decision.intent is Intent.SHARE and not decision.is_mixed
         return next(left_apart(violation, decision), None) if is_shared else None
 
