@@ -50,9 +50,7 @@ def restored_and_kept_frozen(pair: Pair) -> Evidence | None:
         return None  # a part of a frozen network may just lack its name
     collected = {flow.nodes[node].label.rstrip("/") for node in flow.of_kind(NodeKind.FILTER)}
     if scope not in collected or pair.is_lookup_table:
-        return (
-            None  # the checkpoint may be the run's own, and each copy have first values of its own
-        )
+        return None  # the checkpoint may be the run's own, saved from two sets of first values
     scopes = [_trained_scope(pair, step) for step in steps]
     is_left_out = all(s and not any(name.startswith(s) for name in names) for s in scopes)
     if is_left_out or not any(access.trainable for twins in pair.twins for access in twins):
@@ -87,7 +85,4 @@ def _trained_scope(pair: Pair, step: int) -> str | None:
     return None
 
 
-HEURISTICS: tuple[Heuristic, ...] = (
-    only_passes_on_a_gradient,
-    restored_and_kept_frozen,
-)
+HEURISTICS: tuple[Heuristic, ...] = (only_passes_on_a_gradient, restored_and_kept_frozen)

@@ -192,9 +192,14 @@ class Builder:
                 break
             self.python2_files.add(failure.file)
             build.close()
-        if self.python2_files.intersection(build.files):
-            first = os.path.relpath(min(self.python2_files.intersection(build.files)), self.root)
-            build.adapted = {"Python 2 syntax": first, **build.adapted}
+        if masked := self.python2_files.intersection(build.files):
+            file = workspace.file(min(masked))
+            syntax = (
+                "Python 2 syntax"
+                if file.runnable == file.text or file.is_notebook
+                else "IPython's magics"
+            )
+            build.adapted = {syntax: os.path.relpath(file.path, self.root), **build.adapted}
         if self._first_quotient:
             build.adapted = {OLD_DIVISION: self._first_quotient, **build.adapted}
         if KERAS_2 in self.needs.features and self.hello["has_two_keras"]:

@@ -95,6 +95,15 @@ def test_an_exported_script_is_repaired_and_keeps_its_magics(tmp_path):
     assert path.read_text() == text.replace('2, name="fc"', '2, name="fc_2"')
 
 
+@pytest.mark.usefixtures("warm")
+def test_a_magic_in_an_imported_module_is_not_called_python_2(tmp_path):
+    (tmp_path / "model.py").write_text(f"{HEAD}\n%matplotlib inline\n{FAULT}\n")
+    (main := tmp_path / "main.py").write_text("import model\n")
+    options = api.Options(python=python_for("tf1"), run=[str(main)])
+    (finding,) = api.verify([tmp_path], options).findings
+    assert "IPython's magics (model.py)" in " ".join(finding.repairs[0].verdict.notes)
+
+
 def test_the_error_of_a_script_with_magics_is_not_laid_on_them(tmp_path):
     (tmp_path / "export.py").write_text(f"{HEAD}\n!pip install tqdm\nsize = = 3\n")
     (skipped,) = api.check([tmp_path]).skipped
