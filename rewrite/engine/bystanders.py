@@ -129,8 +129,13 @@ class Bystanders:
         if not old or old.cut_short:
             return None
         places = {diagnostic.place: diagnostic for diagnostic in repaired}
-        twins = [fault for fault in faults if fault.place in places]
-        conflicts = (_conflict(places[twin.place], twin) for twin in twins)
+        twins = [
+            (places[site, fault.family], fault)
+            for fault in faults
+            for site in (fault.violation.place, *fault.violation.other_places)
+            if (site, fault.family) in places
+        ]
+        conflicts = (_conflict(*pair) for pair in twins)
         if conflict := next(filter(None, conflicts), None):
             return conflict
         intents = {diagnostic.decision.intent for diagnostic in repaired}
@@ -192,7 +197,7 @@ def _other_model(old: Trace, new: Trace) -> str | None:
 def _joins_other_cells(own: Violation, twin: Violation) -> bool:
     """As under `--tie_directions`, which a cell for each layer would silently undo."""
     (tied, apart), (joined, _) = (_users_of_cells(violation) for violation in (own, twin))
-    return bool(twin.trace.assumption and joined & apart - tied)
+    return bool((twin.trace.assumption or own.trace.assumption) and joined & apart - tied)
 
 
 def _users_of_cells(violation: Violation) -> tuple[set[Site], set[Site]]:

@@ -118,6 +118,11 @@ class Violation:
         return tuple(dict.fromkeys(access.name for access in self.accesses))
 
     @property
+    def other_places(self) -> tuple[Site, ...]:
+        """Where another run may report a part of it by itself."""
+        return ()
+
+    @property
     def framework(self) -> str:
         return (self.cells or self.accesses)[0].framework
 

@@ -51,6 +51,10 @@ class Tie(Violation):
     def time(self) -> int:
         return self.uses[0][:2][-1].time
 
+    @property
+    def other_places(self) -> tuple[Site, ...]:
+        return self.two_way
+
     @cached_property
     def two_way_calls(self) -> list[list[tuple[CellUse, CellUse]]]:
         """For each cell that is tied by direction only, every call that takes it for both.

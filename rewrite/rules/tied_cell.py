@@ -109,8 +109,8 @@ class TiedCell(Checker[Tie]):
             for u in (first, second)
         ):
             return None
-        if any(self._is_said_to_share(site, workspace) for site in violation.two_way):
-            return Decision(None, options=(Intent.SEPARATE,))  # the directions may stay tied
+        if violation.two_way and self._may_tie_directions(violation, workspace):
+            return Decision(None, options=(Intent.SEPARATE,))
         is_run = first.role in ("direction", "rnn")
         if is_run and comment_hints.argument_is_tied_by_choice(workspace, second.path[-1].site):
             return None
@@ -120,11 +120,15 @@ class TiedCell(Checker[Tie]):
             return Decision(None, options=(Intent.SEPARATE,))
         return settled(Intent.SEPARATE, _REASONS[first.role])
 
-    def _is_said_to_share(self, site: Site, workspace: Workspace) -> bool:
-        return (
+    def _may_tie_directions(self, tie: Tie, workspace: Workspace) -> bool:
+        """A comment may say so. Two names that hold one cell may do so by an option's choice."""
+        stacks = (workspace.node(site) for site in (tie.site, tie.two_way[0]))
+        written = {ast.dump(stack) if stack else "" for stack in stacks}
+        return len(written) > 1 or any(
             Intent.SHARE in answers.said_at([site], workspace).values()
             or is_silenced(workspace, [site], self.rule.code)
-            or bool(comment_hints.statement_speaks_of_tying(workspace, site))
+            or comment_hints.statement_speaks_of_tying(workspace, site)
+            for site in tie.two_way
         )
 
     def _decide_on_widths(self, misfit: Tie, workspace: Workspace) -> Decision | None:

@@ -104,6 +104,8 @@ def test_untying_layers_does_not_undo_what_an_option_ties(tmp_path):
     write(tmp_path, main=TIED_BY_AN_OPTION.format(stacks))
     reasons = [finding.declined for finding in api.plan([tmp_path]).findings]
     assert len(reasons) == 2 and all("shared on purpose" in reason for reason in reasons)
+    write(tmp_path, main=TIED_BY_AN_OPTION.format(stacks).replace("store_true", "store_false"))
+    assert not any(f.repaired for f in api.verify([tmp_path], api.Options(verify=False)).findings)
 
 
 def test_what_shared_by_a_leak_under_another_option_still_shares(tmp_path):
