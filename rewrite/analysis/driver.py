@@ -86,9 +86,8 @@ class _Writer:
         header = _HEADER.format(
             name=f"{function.name}()", framework=framework, paths=sorted(self.folders)
         )
-        return call and header + self.setup + f"result = {call}\n" * (
-            2 if serves(function.node) else 1
-        )
+        times = 2 if serves(function.node) else 1
+        return call and header + self.setup + f"result = {call}\n" * times
 
     def _call(self, function: Function, given: dict[str, Any]) -> str | None:
         if function.env.outer is not None or function.name == "<lambda>":

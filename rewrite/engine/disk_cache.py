@@ -59,7 +59,7 @@ class DiskCache:
             reach = _digest(sorted(names) for names in self._scanner.reach)
             if reach != stored.reach:
                 return _Stored(reach)
-            clean = Scan(bases=stored.clean).unaffected_by(changed).bases
+            clean = {f: was for f, was in stored.clean.items() if changed.isdisjoint(was.read)}
             return _Stored(reach, stored.located, clean=clean)
         return stored
 

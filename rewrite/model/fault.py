@@ -92,6 +92,8 @@ class Violation:
     site: Site
     related: tuple[tuple[Site, str], ...]
     size: int = field(default=1, kw_only=True)
+    # Where another run may report a part of it by itself.
+    other_places: tuple[Site, ...] = field(default=(), kw_only=True)
 
     precedence: ClassVar[int] = 1  # the lowest is repaired first
     is_eager: ClassVar[bool] = False
@@ -116,11 +118,6 @@ class Violation:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(access.name for access in self.accesses))
-
-    @property
-    def other_places(self) -> tuple[Site, ...]:
-        """Where another run may report a part of it by itself."""
-        return ()
 
     @property
     def framework(self) -> str:

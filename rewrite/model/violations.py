@@ -39,7 +39,6 @@ class Tie(Violation):
 
     uses: tuple[tuple[CellUse, ...], ...]
     is_by_scope: bool = False  # its scopes say who shares, once each use has a cell of its own
-    two_way: tuple[Site, ...] = ()  # a backward stack of the same cell, and the RNN that takes both
 
     precedence = 0
 
@@ -50,10 +49,6 @@ class Tie(Violation):
     @property
     def time(self) -> int:
         return self.uses[0][:2][-1].time
-
-    @property
-    def other_places(self) -> tuple[Site, ...]:
-        return self.two_way
 
     @cached_property
     def two_way_calls(self) -> list[list[tuple[CellUse, CellUse]]]:

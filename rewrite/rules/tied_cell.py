@@ -70,21 +70,13 @@ class TiedCell(Checker[Tie]):
                 by_site[tied[0].path[-1].site].append((uses[0], *tied))
         for site, ties in by_site.items():
             use = ties[0][1]
-            related, last = (
-                ((use.made[-1].site, "the cell is constructed once, here"),),
-                ties[0][-1],
-            )
-            two_way: tuple[Site, ...] = ()
-            if use.role == "layer" and last.container != use.container:
-                runs = (u for u in flow.trace.uses if (u.cell, u.role) == (use.cell, "direction"))
-                two_way = tuple(u.path[-1].site for u in (last, *islice(runs, 1)))
+            related = ((use.made[-1].site, "the cell is constructed once, here"),)
             # By call, so that a stack for both directions counts once, whatever its cells.
             size = sum(
                 {uses[1].container: len(uses) - 1 for uses in sorted(ties, key=len)}.values()
             )
-            yield Tie(
-                flow, _PROBLEMS[use.role], site, related, tuple(ties), two_way=two_way, size=size
-            )
+            problem, others = _PROBLEMS[use.role], _backward_places(flow, ties[0])
+            yield Tie(flow, problem, site, related, tuple(ties), size=size, other_places=others)
 
     def decide(self, violation: Tie, workspace: Workspace) -> Decision | None:
         first, second = violation.uses[0][:2]
@@ -109,7 +101,7 @@ class TiedCell(Checker[Tie]):
             for u in (first, second)
         ):
             return None
-        if violation.two_way and self._may_tie_directions(violation, workspace):
+        if violation.other_places and self._may_tie_directions(violation, workspace):
             return Decision(None, options=(Intent.SEPARATE,))
         is_run = first.role in ("direction", "rnn")
         if is_run and comment_hints.argument_is_tied_by_choice(workspace, second.path[-1].site):
@@ -122,13 +114,13 @@ class TiedCell(Checker[Tie]):
 
     def _may_tie_directions(self, tie: Tie, workspace: Workspace) -> bool:
         """A comment may say so. Two names that hold one cell may do so by an option's choice."""
-        stacks = (workspace.node(site) for site in (tie.site, tie.two_way[0]))
+        stacks = (workspace.node(site) for site in (tie.site, tie.other_places[0]))
         written = {ast.dump(stack) if stack else "" for stack in stacks}
         return len(written) > 1 or any(
             Intent.SHARE in answers.said_at([site], workspace).values()
             or is_silenced(workspace, [site], self.rule.code)
             or comment_hints.statement_speaks_of_tying(workspace, site)
-            for site in tie.two_way
+            for site in tie.other_places
         )
 
     def _decide_on_widths(self, misfit: Tie, workspace: Workspace) -> Decision | None:
@@ -227,6 +219,15 @@ def _with_the_backward_stack(groups: list[list[CellUse]]) -> list[list[CellUse]]
             if len(own) == 3 and own[0][0].path[:-1] == own[1][0].path[:-1]:
                 joined[cell] = own[0] + own[1]
     return [uses for uses in groups if uses[0].cell not in joined] + list(joined.values())
+
+
+def _backward_places(flow: Flow, uses: tuple[CellUse, ...]) -> tuple[Site, ...]:
+    """If the uses fill two stacks: the second, and the RNN that takes both."""
+    use, last = uses[1], uses[-1]
+    if use.role != "layer" or last.container == use.container:
+        return ()
+    runs = (u for u in flow.trace.uses if (u.cell, u.role) == (use.cell, "direction"))
+    return tuple(u.path[-1].site for u in (last, *islice(runs, 1)))
 
 
 def _with_later_layers(flow: Flow, groups: list[list[CellUse]]) -> list[list[CellUse]]:

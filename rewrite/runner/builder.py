@@ -252,13 +252,11 @@ class Builder:
     ) -> protocol.Job:
         virtual = {*workspace.overlay, *workspace.buffers}
         try:
-            if command.target.lower().endswith((".py", ".ipynb")) and workspace.data(
-                command.target
-            ):
-                script = workspace.file(command.target)
-                virtual |= (
-                    {script.path} if script.runnable != script.text or script.is_notebook else set()
-                )
+            target = command.target
+            if target.lower().endswith((".py", ".ipynb")) and workspace.data(target):
+                script = workspace.file(target)
+                if script.is_notebook or script.runnable != script.text:
+                    virtual.add(script.path)
             texts = {path: workspace.file(path).runnable for path in virtual}
             texts |= {
                 path: python2.with_spaces(workspace.file(path).code)

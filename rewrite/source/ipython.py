@@ -38,15 +38,14 @@ def mask(source: str, parses: Callable[[str], bool]) -> tuple[str, bool]:
 
 
 def has_prompts(source: str) -> bool:
-    """As in code that was pasted from a console, which IPython takes them off."""
+    """As code has that was pasted from a console. IPython takes them off."""
     return bool(re.match(r"\n*(?:>>>|In \[\d+\]:) ", source))
 
 
 def readings(source: str) -> Iterator[str]:
     """As it stands, and then with ever more taken for magics."""
     yield source
-    if re.search(r"[%!?]|^\s*[/,;]", source, re.MULTILINE):
-        yield from (_without_magics(source, keeps_timed) for keeps_timed in (True, False))
+    yield from (_without_magics(source, keeps_timed) for keeps_timed in (True, False))
 
 
 def _without_magics(source: str, keeps_timed: bool) -> str:
