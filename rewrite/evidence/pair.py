@@ -88,9 +88,7 @@ class Pair:
     def chained(self) -> bool:
         """Whether the first's result is the second's input. Its gradient does not count."""
         first, second = self.flow.body(self.a), self.flow.body(self.b)
-        return bool(
-            self.flow.below(first, avoid=(NodeKind.OPTIMIZE, NodeKind.RUN)) & (second - first)
-        )
+        return self.flow.leads(first, second - first, (NodeKind.OPTIMIZE, NodeKind.RUN))
 
     @cached_property
     def feeds(self) -> bool:
@@ -101,8 +99,8 @@ class Pair:
             for c in (self.a, self.b)
         )
         sources = flow.body(self.a) - flow.body(self.b) if self.same_code else first - second
-        later = flow.below(sources, avoid=(NodeKind.OPTIMIZE, NodeKind.RUN))
-        return self.chained and (bool(later & second) or not (first and second))
+        is_fed = flow.leads(sources, second, (NodeKind.OPTIMIZE, NodeKind.RUN))
+        return self.chained and (is_fed or not (first and second))
 
     @cached_property
     def is_input(self) -> bool:

@@ -373,8 +373,10 @@ def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
 def each_is_filled_from_a_third(pair: Pair) -> Evidence | None:
     """As the workers of A3C are from the global network."""
     flow, names = pair.flow, {access.name for access in pair.b.accesses}
+    if not flow.of_kind(NodeKind.ASSIGN):
+        return None
     sides = [{access.variable for access in copy.accesses} for copy in (pair.a, pair.b)]
-    third = {r.variable for r in pair.trace.accesses if r.name in names} - sides[0] - sides[1]
+    third = {r.variable for name in names for r in flow.by_name[name]} - sides[0] - sides[1]
 
     def is_filled(own: set[int]) -> bool:
         given = (set(flow.nodes[node].inputs) for node in flow.of_kind(NodeKind.ASSIGN))

@@ -18,7 +18,7 @@ from rewrite.evidence.pair import Heuristic, Pair, loop_words, share
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
-from rewrite.model.flow import Instance
+from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, VariableAccess
 from rewrite.source.syntax import last_name, names_in
@@ -102,20 +102,19 @@ def _is_only_input(pair: Pair) -> bool:
 
 
 def operator_shares_its_other_weights(pair: Pair) -> Evidence | None:
-    declared = {r.variable: r.name for r in pair.trace.accesses if r.origin is Origin.EXPLICIT}
     for twins in pair.twins:
         if any(
             access.role not in ("bias", "beta", "moving_mean", "moving_var") for access in twins
         ):
             return None
-        readers = [pair.flow.consumers[access.variable] for access in twins]
-        given = [
-            {declared.get(n) for r in nodes for n in pair.flow.nodes[r].inputs[1:]}
-            for nodes in readers
-        ]
-        if not (given[0] & given[1]) - {None}:
+        if not _declared_beside(pair.flow, twins[0]) & _declared_beside(pair.flow, twins[1]):
             return None
     return share(Weight.STATED, "the operator's other weights are shared explicitly")
+
+
+def _declared_beside(flow: Flow, access: VariableAccess) -> set[str]:
+    given = (n for reader in flow.consumers[access.variable] for n in flow.nodes[reader].inputs[1:])
+    return {r.name for n in given for r in flow.by_variable[n] if r.origin is Origin.EXPLICIT}
 
 
 def loop_over_time(pair: Pair) -> Evidence | None:
@@ -208,11 +207,12 @@ def _sets_variables_by_hand(pair: Pair) -> bool:
 
 def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
     flow = pair.flow
-    runs = [node for node in flow.below(flow.body(pair.b)) if flow.nodes[node].kind == NodeKind.RUN]
+    if not flow.loads_between(pair.a, pair.b):
+        return None
+    runs = flow.below(flow.body(pair.b)).intersection(flow.of_kind(NodeKind.RUN))
     loads = flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
-    if runs and any(pair.a.time < n < pair.b.time for n in loads):
-        if not any(pair.b.time < n < min(runs) for n in loads):
-            return share(Weight.FIRM, "the second copy is run without being initialised")
+    if runs and not any(pair.b.time < n < min(runs) for n in loads):
+        return share(Weight.FIRM, "the second copy is run without being initialised")
     return None
 
 
@@ -221,11 +221,11 @@ def first_is_there_to_be_loaded(pair: Pair) -> Evidence | None:
     flow, first = pair.flow, pair.violation.divergences[0][0]
     if not pair.same_code or pair.loop or first.step.site == pair.b.step.site:
         return None
-    second = min(copy.time for copy in pair.violation.divergences[0][1:])
-    restores = flow.of_kind(NodeKind.RESTORE)
-    is_loaded = any(first.time < node < second for node in restores)
+    second = pair.violation.time
+    if not any(first.time < node < second for node in flow.of_kind(NodeKind.RESTORE)):
+        return None
     is_read = any(node > second for node in flow.below(flow.body(first)))
-    if is_loaded and not is_read and pair.is_trained(pair.b) and not pair.settings:
+    if not is_read and pair.is_trained(pair.b) and not pair.settings:
         if any(copy.prefix == first.prefix for copy in (pair.a, pair.b)):
             return share(Weight.FIRM, "the first use only gives a checkpoint its variables to fill")
     return None
@@ -253,14 +253,13 @@ def results_are_compared(pair: Pair) -> Evidence | None:
     """A difference means something only within one embedding space or on one scale."""
     if pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not reads_differently(pair):
         return None
-    if (pair.is_input and _is_only_input(pair)) or _reads_two_media(pair):
-        return None
-    if _are_two_answers(pair):
+    if (pair.is_input and _is_only_input(pair)) or _are_two_answers(pair):
         return None
     for node, one_way, other_way in pair.meetings:
         is_difference = pair.flow.nodes[node].kind in (NodeKind.SUBTRACT, NodeKind.DISTANCE)
         if is_difference and one_way == other_way and not _is_a_prediction(pair, node):
-            if not (pair.chained and (pair.loop or NodeKind.ADD in one_way)):
+            is_residual = pair.chained and (pair.loop or NodeKind.ADD in one_way)
+            if not is_residual and not _reads_two_media(pair):
                 return share(Weight.FIRM, "the two results are compared by their difference")
     return None
 
@@ -371,7 +370,7 @@ def reads_differently(pair: Pair) -> bool:
 
 
 def judges_real_and_generated(pair: Pair) -> Evidence | None:
-    if not pair.same_code or pair.chained:
+    if not pair.same_code or pair.chained or not pair.meetings:
         return None
     generated = [pair.flow.above(pair.flow.inputs(c)) & pair.flow.weights for c in (pair.a, pair.b)]
     if not (generated[0] < generated[1] or generated[1] < generated[0]):
@@ -406,8 +405,8 @@ def _weighted(pair: Pair) -> set[int]:
 
 def reads_the_firsts_gradient(pair: Pair) -> Evidence | None:
     flow = pair.flow
-    after = flow.below(flow.body(pair.a))
-    gradients = [n for n in flow.of_kind(NodeKind.OPTIMIZE) if n in after and n < pair.b.time]
+    earlier = {node for node in flow.of_kind(NodeKind.OPTIMIZE) if node < pair.b.time}
+    gradients = earlier and earlier & flow.below(flow.body(pair.a), before=pair.b.time)
     perturbed = flow.below(gradients, (NodeKind.UPDATE, NodeKind.RUN)) & flow.inputs(pair.b)
     if pair.same_code and perturbed and not pair.chained:
         return share(Weight.FIRM, "its input is moved along the first's gradient, as in an attack")

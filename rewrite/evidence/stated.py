@@ -52,7 +52,7 @@ def written_to_be_reused(pair: Pair) -> Evidence | None:
 
 def _is_first_built_before_the_loop(pair: Pair) -> bool:
     own, loop = pair.b.accesses[0], pair.b.step.site
-    first = next(r for r in pair.trace.accesses if (r.name, r.graph) == (own.name, own.graph))
+    first = next(r for r in pair.flow.by_name[own.name] if r.graph == own.graph)
     return first.path[-1].site == own.path[-1].site and all(s.site != loop for s in first.path)
 
 
@@ -69,8 +69,8 @@ def given_one_name_for_two_inputs(pair: Pair) -> Evidence | None:
 
 
 def _reusing(pair: Pair) -> list[VariableAccess]:
-    wanted = (pair.b.accesses[0].name, Outcome.REUSED, Reuse.ON)
-    return [r for r in pair.trace.accesses if (r.name, r.outcome, r.reuse) == wanted]
+    name = pair.b.accesses[0].name
+    return [r for r in pair.flow.reused if r.name == name and r.reuse is Reuse.ON]
 
 
 def _begins_another_group(pair: Pair) -> bool:
@@ -143,7 +143,7 @@ def neighbours_are_reused(pair: Pair) -> Evidence | None:
 
 
 def reuse_is_switched_on_in_vain(pair: Pair) -> Evidence | None:
-    effective = {access.switch for access in pair.trace.accesses if access.outcome == "reused"}
+    effective = {access.switch for access in pair.flow.reused}
     second = pair.flow.span(pair.b.prefix, pair.b.time)
     end = (
         pair.b.time

@@ -42,15 +42,14 @@ def _reads_a_trial_point(pair: Pair) -> bool:
     """
     flow = pair.flow
     first, second = flow.body(pair.a), flow.body(pair.b)
-    after_first, after_second = (
-        flow.below(body, (NodeKind.OPTIMIZE, NodeKind.RUN)) for body in (first, second)
-    )
+    inputs, avoid = flow.inputs(pair.b), (NodeKind.OPTIMIZE, NodeKind.RUN)
     starts = flow.above(flow.inputs(pair.a), _WEIGHTED)
-    for point in flow.inputs(pair.b) & (after_first - first):
+    for point in (inputs - first) & flow.below_until(first, inputs, avoid):
         readers = {n for n in flow.consumers[point] if flow.nodes[n].kind != NodeKind.SHAPE}
         if flow.nodes[point].kind in _SUMS and readers <= second:
             for start in starts.intersection(flow.nodes[point].inputs):
-                if flow.kinds(after_second.intersection(flow.consumers[start])) & set(_SUMS):
+                sums = {n for n in flow.consumers[start] if flow.nodes[n].kind in _SUMS}
+                if flow.leads(second, sums, avoid):
                     return True
     return False
 
@@ -78,13 +77,16 @@ def _first_has_a_loss_of_its_own(pair: Pair) -> bool:
     """Then it is, or is part of, a whole model whose prediction is fed back to it."""
     flow = pair.flow
     first, second = flow.body(pair.a), flow.body(pair.b)
+    if any(flow.nodes[n].kind == NodeKind.RUN for node in first for n in flow.consumers[node]):
+        return True
+    end = max(second, default=0)
+    scored = flow.above(flow.of_kind(NodeKind.OPTIMIZE), _WEIGHTED)  # no layer lies between
+    if not flow.leads(first, {node for node in scored if node <= end}):
+        return False  # spares the searches below, which cover the whole graph
     feeding = flow.above(second)
     way = flow.below(first, (NodeKind.OPTIMIZE, NodeKind.RUN)) & feeding
     aside = flow.below(way, _WEIGHTED) - way - feeding - flow.below(second)
-    is_fetched = any(
-        flow.nodes[n].kind == NodeKind.RUN for node in first for n in flow.consumers[node]
-    )
-    return is_fetched or NodeKind.OPTIMIZE in flow.kinds(flow.below(aside, _WEIGHTED) - aside)
+    return NodeKind.OPTIMIZE in flow.kinds(flow.below(aside, _WEIGHTED) - aside)
 
 
 def _revisits_one_input(pair: Pair) -> bool:
@@ -119,7 +121,7 @@ def _each_reads_new_data(pair: Pair) -> bool:
     """Beside a state, as a recurrence does that is written out step by step."""
     flow = pair.flow
     first, second = (flow.above(flow.inputs(copy), _WEIGHTED) for copy in (pair.a, pair.b))
-    after_first = flow.below(flow.body(pair.a))
+    after_first = flow.below_until(flow.body(pair.a), second)
     joined = {n for node in second & after_first for n in flow.nodes[node].inputs}
     joined = (joined | flow.inputs(pair.b)) - after_first  # the pieces of one split are one node
     ends = [n for n in first if not flow.nodes[n].inputs or flow.nodes[n].kind in _WEIGHTED]

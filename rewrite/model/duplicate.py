@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow, Instance
@@ -26,7 +27,7 @@ class Duplicate(Violation):
     def copies(self) -> list[Instance]:
         return [copy for divergence in self.divergences for copy in divergence]
 
-    @property
+    @cached_property
     def accesses(self) -> tuple[VariableAccess, ...]:
         return tuple(access for copy in self.copies for access in copy.accesses)
 

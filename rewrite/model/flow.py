@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import CallPath, CellUse, Origin, Site, Step, Trace, VariableAccess, within
+from rewrite.model.trace import (
+    CallPath,
+    CellUse,
+    Origin,
+    Outcome,
+    Site,
+    Step,
+    Trace,
+    VariableAccess,
+    within,
+)
 
 BOOKKEEPING = (
     NodeKind.VARIABLE,
@@ -78,7 +88,11 @@ class Flow:
         return {self.nodes[index].kind for index in nodes}
 
     def is_trained(self, nodes: Iterable[int]) -> bool:
-        return not self.below(nodes).isdisjoint(self._by_kind.get(NodeKind.OPTIMIZE, ()))
+        return not self._trained.isdisjoint(nodes)
+
+    @cached_property
+    def _trained(self) -> set[int]:
+        return self.above(self.of_kind(NodeKind.OPTIMIZE))
 
     def span(self, prefix: CallPath, time: int) -> range:
         """The nodes of the call, pass or block `prefix` that was running at `time`."""
@@ -136,6 +150,19 @@ class Flow:
         sources = {source for node in body for source in self.nodes[node].inputs}
         return frozenset(n for n in sources - body if n not in span and n not in self.weights)
 
+    def leads(self, sources: Set[int], targets: Set[int], avoid: tuple[str, ...] = ()) -> bool:
+        return not self.below_until(sources, targets, avoid).isdisjoint(targets)
+
+    def below_until(
+        self, nodes: Set[int], ends: Iterable[int], avoid: tuple[str, ...] = ()
+    ) -> frozenset[int]:
+        """`below`, at least as far as the last of `ends`, and at most twice as far.
+
+        So neighbours cost little, and many questions about one start share a few searches.
+        """
+        first = min(nodes, default=0)
+        return self.below(nodes, avoid, first + 2 ** (max(ends, default=0) - first).bit_length())
+
     def below(
         self, nodes: Iterable[int], avoid: tuple[str, ...] = (), before: int = sys.maxsize
     ) -> frozenset[int]:
@@ -160,6 +187,17 @@ class Flow:
         for access in self.trace.accesses:
             found[access.owner].append(access)
         return found
+
+    @cached_property
+    def by_name(self) -> dict[str, list[VariableAccess]]:
+        found: dict[str, list[VariableAccess]] = defaultdict(list)
+        for access in self.trace.accesses:
+            found[access.name].append(access)
+        return found
+
+    @cached_property
+    def reused(self) -> list[VariableAccess]:
+        return [access for access in self.trace.accesses if access.outcome is Outcome.REUSED]
 
     @cached_property
     def numbered(self) -> list[VariableAccess]:

@@ -171,12 +171,14 @@ def variable_scope(
     elif name is None or outer.uncounted:
         own = text_of(default) if name is None else full.removeprefix(outer.below(""))
         inner.uncounted = f"{outer.uncounted or outer.name}/{own}".removeprefix("/")
-    opened = {**counts, full: True} if type(counts) is dict else counts
-    after = counts if isinstance(name, Scope) else opened
-    if type(after) is dict and not isinstance(name, Scope):
-        below = full + "/"
-        after = {key: True for key in after if not key.startswith(below)}
-    m.budget.steps -= len(counts) // 32 if type(counts) is dict else 0  # what the copies cost
+    opened = after = counts
+    if type(counts) is dict:
+        m.budget.steps -= len(counts) // 32  # what the copies cost
+        opened = counts if full in counts else {**counts, full: True}
+        if not isinstance(name, Scope):
+            below, after = full + "/", opened
+            if below in "\n".join(opened):  # seldom, and far quicker than the loop
+                after = {key: True for key in opened if not key.startswith(below)}
     m.put(state, "counts", opened)
     try:
         with m.setting(state, "scope", inner), m.setting(m.context, "reusing", mode != Reuse.OFF):
