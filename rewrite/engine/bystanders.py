@@ -13,10 +13,11 @@ from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
 from rewrite.model.fault import Intent, Violation, Weight
 from rewrite.model.flow import Flow
-from rewrite.model.trace import REFUSED, Origin, Site, Trace, is_exact, readable
+from rewrite.model.trace import REFUSED, Site, Trace, is_exact, readable
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
-from rewrite.verify import selections
+from rewrite.verify import copies, selections
+from rewrite.verify.intervention import weights_of
 
 _MOST_FILES = 40
 _BY_NAME = re.compile(r"\b(?:globals|locals|vars|getattr|eval|import_module)\(|__dict__")
@@ -44,7 +45,7 @@ class Bystanders:
     ) -> str | None:
         """The `faults` that the edits repair are of one trace."""
         own = faults[0].violation.trace
-        if not own.recorded and (problem := self._renamed_under_a_filter(own, before, after)):
+        if not own.recorded and (problem := self._renamed_under_a_filter(faults, before, after)):
             return problem
         if any(fault.expectation(before).create for fault in faults):
             if problem := self._relying_out_of_sight(own):
@@ -63,12 +64,13 @@ class Bystanders:
         return None
 
     def _renamed_under_a_filter(
-        self, own: Trace, before: Workspace, after: Workspace
+        self, faults: Sequence[Diagnostic], before: Workspace, after: Workspace
     ) -> str | None:
-        old, new = (
-            [a for a in t.accesses if a.origin is not Origin.SLOT]
-            for t in (own, self.project.retraced(after, own) or own)
-        )
+        own = faults[0].violation.trace
+        later = self.project.retraced(after, own) or own
+        if problem := copies.wrongly_collected([f.expectation(before) for f in faults], later):
+            return problem
+        old, new = weights_of(own), weights_of(later)
         names = [(readable(a.name), readable(b.name)) for a, b in zip(old, new, strict=False)]
         return selections.objection(names, own, before) if len(old) == len(new) else None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from rewrite.engine import candidates, outcomes
 from rewrite.engine.diagnose import Diagnostic
@@ -56,22 +57,25 @@ def _answers(diagnostic: Diagnostic) -> list[Diagnostic]:
 
 def in_batches(project: Project, workspace: Workspace, group: list[Diagnostic]) -> Iterator[Batch]:
     """Many findings of one file are checked in one analysis, and halved if that objects."""
-    if len(group) > _FEW:
-        if batch := _together(project, workspace, group):
+    first_fix = cache(lambda fault: next(candidates.fixes(workspace, fault, []), None))
+    pending = [group]
+    while pending:
+        if len(group := pending.pop()) <= _FEW:
+            continue
+        names = [(d.violation.trace, name) for d in group for name in d.violation.names]
+        apart = group if len(set(names)) == len(names) else []
+        fixes = {fault: fix for fault in apart if (fix := first_fix(fault))}
+        if len(fixes) == len(group) and (batch := _together(project, workspace, fixes)):
             yield batch
         else:
-            yield from in_batches(project, workspace, group[: len(group) // 2])
-            yield from in_batches(project, workspace, group[len(group) // 2 :])
+            pending += [group[len(group) // 2 :], group[: len(group) // 2]]
 
 
-def _together(project: Project, workspace: Workspace, group: list[Diagnostic]) -> Batch | None:
-    names = [(d.violation.trace, name) for d in group for name in d.violation.names]
-    firsts = ((d, next(candidates.fixes(workspace, d, []), None)) for d in group)
-    fixes = {d: fix for d, fix in firsts if fix} if len(set(names)) == len(names) else {}
-    if len(fixes) < len(group) or not (repaired := candidates.joined(workspace, fixes.values())):
+def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fix]) -> Batch | None:
+    if not (repaired := candidates.joined(workspace, fixes.values())):
         return None
     by_trace: dict[Trace, list[Diagnostic]] = defaultdict(list)
-    for diagnostic in group:
+    for diagnostic in fixes:
         by_trace[diagnostic.violation.trace].append(diagnostic)
     found = {}
     for faults in by_trace.values():
@@ -91,12 +95,19 @@ def alone(
     project: Project, workspace: Workspace, diagnostic: Diagnostic, reason: str = NOT_BUILT
 ) -> tuple[Finding, Workspace | None]:
     """The finding with its repair, or one for each intent where a choice is needed."""
-    repairs, reasons, repaired = [], list[str](), None
+    repairs, reasons, lacking, repaired = [], list[str](), list[str](), None
     for answer in _answers(diagnostic):
-        if found := candidates.statically_checked(project, workspace, answer, reasons):
+        own: list[str] = []
+        if found := candidates.statically_checked(project, workspace, answer, own):
             fix, repaired = found
             (effect,) = _effects(project, [answer.expectation(workspace)], repaired)
             repairs.append(_repair(workspace, answer, fix, reason, effect))
+        else:
+            reasons += own
+            lacking.append(f"if you mean `{answer.decision.intent}`, {candidates.why_not(own)}")
+    if repairs and lacking:  # or else the only preview would look like the answer
+        last = repairs[-1]
+        repairs[-1] = replace(last, verdict=replace(last.verdict, notes=tuple(lacking)))
     declined = None if repairs else candidates.why_not(reasons)
     finding = replace(diagnostic.finding(workspace), repairs=tuple(repairs), declined=declined)
     return finding, repaired

@@ -8,6 +8,7 @@ from rewrite.evidence.pair import Pair
 from rewrite.frameworks import tensorflow
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.trace import CallPath
 from rewrite.source.syntax import last_name, names_in
 
 _ARITHMETIC = {NodeKind.OP, NodeKind.ADD, NodeKind.SUBTRACT}
@@ -20,13 +21,30 @@ def prepares_differently(pair: Pair) -> bool:
         return True
     first, second = (
         [
-            (flow.nodes[node].kind, flow.nodes[node].path[len(copy.prefix) :])
+            (flow.nodes[node].kind, _as_written(pair, flow.nodes[node].path[len(copy.prefix) :]))
             for node in sorted(_ahead_of_the_weights(pair, copy))
         ]
         for copy in (pair.a, pair.b)
     )
     computes = any(kind in _ARITHMETIC for kind, _ in second)
     return first != second or (computes and _reads_the_turn(pair))
+
+
+def _as_written(pair: Pair, route: CallPath) -> list[object]:
+    """One call that is written out in both copies is the same step."""
+    nodes = zip(route, map(pair.node, route), strict=True)
+    return [ast.dump(node) if isinstance(node, ast.Call) else step for step, node in nodes]
+
+
+def reads_one_input(pair: Pair) -> bool:
+    """Also where each of two calls joins the same tensors for itself."""
+
+    def parts(node: int) -> object:
+        kind, _, inputs, *_ = pair.flow.nodes[node]
+        return inputs if kind == NodeKind.CONCAT and inputs and not pair.loop else node
+
+    first, second = (set(map(parts, pair.flow.inputs(copy))) for copy in (pair.a, pair.b))
+    return first == second
 
 
 def _compares_two_masks(pair: Pair) -> bool:

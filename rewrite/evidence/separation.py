@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from rewrite.evidence import words
-from rewrite.evidence.feeding import is_a_template, prepares_differently
+from rewrite.evidence.feeding import is_a_template, prepares_differently, reads_one_input
 from rewrite.evidence.loops import counted_words, counts_another_depth, reads_a_slice
 from rewrite.evidence.neighbours import each_adds_its_own_head, may_be_partly_shared
 from rewrite.evidence.pair import Heuristic, Loop, Pair, loop_words, separate
@@ -129,7 +129,7 @@ def one_feeds_the_other(pair: Pair) -> Evidence | None:
 
 def reads_the_same_input(pair: Pair) -> Evidence | None:
     flow = pair.flow
-    if flow.inputs(pair.a) != flow.inputs(pair.b) or reads_differently(pair) or pair.chained:
+    if not reads_one_input(pair) or reads_differently(pair) or pair.chained:
         return None
     is_explicit = any(r.origin is Origin.EXPLICIT for r in pair.b.accesses)
     declared = pair.is_input or (is_explicit and not pair.same_code)

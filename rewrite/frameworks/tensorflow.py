@@ -303,6 +303,11 @@ _FLOW = {
     "seed": "set_random_seed",
     "bundle": "merge merge_all merge_all_summaries group tuple no_op",
 }
+# The modules and calls that neither read nor add to the default graph.
+GRAPH_FREE = frozenset(
+    "app errors flags gfile io logging ConfigProto GPUOptions RunMetadata RunOptions Coordinator "
+    "Summary FileWriter checkpoint_exists get_checkpoint_state latest_checkpoint".split()
+)
 FLOW_KINDS = {name: NodeKind(kind) for kind, names in _FLOW.items() for name in names.split()}
 FLOW_KINDS.update(dict.fromkeys(RNNS, NodeKind.RNN))
 

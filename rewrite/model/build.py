@@ -19,6 +19,7 @@ class Intervention:
     create: Mapping[str, str] = field(default_factory=dict)  # request -> a new variable's name
     clone: Mapping[str, str | None] = field(default_factory=dict)  # see `Expectation.clone`
     once: tuple[Once, ...] = ()
+    scopes: Mapping[int, str] = field(default_factory=dict)  # for the nth filter of a collection
     unaided: bool = False  # eager programs get no help, and their tf.functions are really traced
 
 

@@ -35,6 +35,13 @@ class FreshGraphs(NamedTuple):
     start: int
 
 
+class Collected(NamedTuple):
+    """A copy collects its `own` variables by their scope, which the `others` have too."""
+
+    own: tuple[VariableAccess, ...]
+    others: tuple[VariableAccess, ...]
+
+
 class SplitRecursion(NamedTuple):
     """A recursive Fold model is built in each of `scopes`, with the layers that `makers` make."""
 
@@ -52,6 +59,7 @@ class Expectation:
     create: tuple[VariableAccess, ...] = ()  # get theirs, though reuse was on
     # Get a cell of their own. The uses of one cell that have the same label get the same one.
     clone: Mapping[CellUse, str | None] = field(default_factory=dict)
+    collecting: Mapping[int, Collected] = field(default_factory=dict)  # by the node that does it
     once: tuple[Once, ...] = ()
     remade: tuple[VariableAccess, ...] = ()  # made in code that runs again, with no lasting name
     is_frozen: bool = False  # what is made once is not meant to be trained

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from rewrite.model.duplicate import Duplicate
+from rewrite.model.expectation import Collected
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
@@ -215,7 +216,7 @@ def separation(
 ) -> dict[VariableAccess, VariableAccess | None]:
     """For each request of the doubled names: None for a new variable, or the one it looks up."""
     side_of = {site: n for n, group in enumerate(groups(violation, decision)) for site in group}
-    first_of: dict[tuple[int, str, object], VariableAccess] = {}
+    made: dict[tuple[int, str, object], list[VariableAccess]] = defaultdict(list)
     wishes: dict[VariableAccess, VariableAccess | None] = {}
     looped = violation.divergences[0][0].step.site if violation.in_loop else None
     names = set(violation.names)
@@ -226,11 +227,33 @@ def separation(
             ]
             if not (sides or looped) and (like := _labelled_like(violation, access)):
                 sides = [side_of[like.step.site]]
-            key = (access.graph, access.name, sides[0] if sides else None)
-            earlier = first_of.setdefault(key, access)
-            if sides:
-                wishes[access] = None if earlier is access or access.creates else earlier
+            earlier = made[access.graph, access.name, sides[0] if sides else None]
+            if access.creates or not earlier:
+                earlier.append(access)
+            if sides:  # another fault may double it again, and then a lookup goes by its route
+                wishes[access] = None if earlier[-1] is access else _nearest(earlier, access.path)
     return wishes
+
+
+def _nearest(made: list[VariableAccess], path: CallPath) -> VariableAccess:
+    return max(made, key=lambda access: common_suffix(access.path, path))
+
+
+def collecting(violation: Duplicate) -> dict[int, Collected]:
+    """Where a copy collects variables by a scope that holds nothing but the copies'."""
+    flow, found = violation.flow, {}
+    filters = flow.of_kind(NodeKind.FILTER)
+    under = {copy: flow.accesses_under(copy) for copy in violation.copies if filters}
+    theirs = {access for accesses in under.values() for access in accesses}
+    for copy, own in under.items():
+        for node in (node for node in flow.span(copy.prefix, copy.time) if node in filters):
+            made = (r for r in flow.trace.accesses if r.creates and r.is_parameter)
+            scope = flow.nodes[node].label
+            picked = [r for r in made if r.time < node and r.name.startswith(scope)]
+            if theirs.issuperset(picked) and not set(picked).isdisjoint(copy.accesses):
+                others = (r for r in picked if r not in own and r in violation.accesses)
+                found[node] = Collected(tuple(r for r in picked if r in own), tuple(others))
+    return found
 
 
 def _labelled_like(violation: Duplicate, lookup: VariableAccess) -> Instance | None:

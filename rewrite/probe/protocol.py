@@ -81,6 +81,7 @@ if MYPY:
             "create": "dict[str, str]",
             "clone": "dict[str, str | None]",
             "once": "list[Once]",
+            "scopes": "dict[str, str]",
             "unaided": bool,
         },
     )

@@ -29,7 +29,14 @@ class Recorder(object):
         self.active = False
         self.pace = Pace()
         self.position = Position(self.pace)
-        self.plan = {"share": {}, "create": {}, "clone": {}, "once": [], "unaided": False}  # type: Intervention
+        self.plan = {
+            "share": {},
+            "create": {},
+            "clone": {},
+            "once": [],
+            "scopes": {},
+            "unaided": False,
+        }  # type: Intervention
         self.paths = {}  # type: dict[Any, int]
         self.steps = []  # type: list[Any]
         self.arguments = {}  # type: dict[int, list[dict[str, Any]]]

@@ -22,11 +22,13 @@ from codemods.core.names import (
 )
 from codemods.core.nodes import (
     Declined,
+    Expression,
     dotted,
     is_constant,
     parameters,
     reads,
     term,
+    text_of,
     walk,
 )
 from codemods.scope import add_scope, move_into_scope_above, swap_scope_kind
@@ -231,8 +233,20 @@ def pass_a_name(context: Context, editor: Editor, as_prefix: bool) -> None:
                 new = naming.renamed(context, slot, carrier.default, label, carrier.is_whole_name)
                 thread(editor, edges, name, old, new)
                 set_argument(editor, slot, name)
+                _collect_by(context, editor, edges[-1].callee, old, name)
             else:
                 raise Declined("the name is computed")
+
+
+def _collect_by(
+    context: Context, editor: Editor, function: cst.FunctionDef, old: Expression, name: str
+) -> None:
+    """A function that collects its own variables spells out their scope once more."""
+    for node in context.expectation.collecting:
+        call = context.call(context.trace.nodes[node].path[-1])
+        for given in (a.value for a in call.args if context.code.contains(function, call)):
+            if text_of(given) == text_of(old) is not None:
+                editor.replace(given, cst.Name(name))
 
 
 def wrap_in_scope(context: Context, editor: Editor, plain: bool = False) -> None:
@@ -241,6 +255,10 @@ def wrap_in_scope(context: Context, editor: Editor, plain: bool = False) -> None
         is_for = context.violation.in_loop and isinstance(context.node(copy.step), cst.For)
         if context.violation.in_loop and not is_for:
             raise Declined("a comprehension cannot hold a `with` block")
+        while not is_for and context.opened(copy.accesses[0].path[depth], tensorflow.NAME_SCOPE):
+            if len({access.path[depth] for access in copy.accesses}) > 1:
+                break
+            depth += 1  # the block may hold other layers, which need no new name
         run = context.run_between([access.path[depth + is_for] for access in copy.accesses])
         top = copy.accesses[0].name.split("/")[0] if label.text.isdigit() else ""
         add_scope(

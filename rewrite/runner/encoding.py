@@ -94,5 +94,6 @@ def intervention(given: Intervention) -> protocol.Intervention:
             }
             for o in given.once
         ],
+        "scopes": {str(number): scope for number, scope in given.scopes.items()},
         "unaided": given.unaided,
     }

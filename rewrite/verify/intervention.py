@@ -1,7 +1,7 @@
 """From expectations to the intervention under which the original source builds the reference.
 
-Who shares with whom comes from the intent alone. Only the labels of new variables are read
-from the repaired build, because programs look variables up by name; `names` judges those.
+Who shares with whom comes from the intent alone. Only the labels of new variables, and the scopes
+by which a copy collects them, are read from the repaired build; `names` and `copies` judge those.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from rewrite.model.build import Intervention
 from rewrite.model.expectation import Expectation
 from rewrite.model.trace import Origin, Trace, VariableAccess
+from rewrite.verify.copies import scopes_collected
 
 
 def weights_of(trace: Trace) -> list[VariableAccess]:
@@ -28,6 +29,7 @@ def intervene(expectations: Sequence[Expectation], after: Trace) -> Intervention
         create,
         {use.key: label for e in expectations for use, label in e.clone.items()},
         tuple(once for expected in expectations for once in expected.once),
+        scopes_collected(expectations, after),
     )
 
 

@@ -21,7 +21,7 @@ from rewrite.runner.build import Build, discard
 from rewrite.runner.builder import Builder
 from rewrite.runner.command import Command
 from rewrite.source.workspace import Workspace
-from rewrite.verify import eager, isomorphism, names, numerics, rebuilt, recursive
+from rewrite.verify import copies, eager, isomorphism, names, numerics, rebuilt, recursive
 from rewrite.verify.counting import count
 from rewrite.verify.intervention import intervene
 from rewrite.verify.isomorphism import Different
@@ -169,6 +169,9 @@ def _compare(
     for expected in expectations:
         if expected.restructured:
             return _compare_restructured(expected, baseline, after)
+    problem = copies.wrongly_collected(expectations, after.trace)
+    if problem := problem or copies.idle_update(expectations, after.trace, after.graphs):
+        raise Different(problem)
     intervention = intervene(expectations, after.trace)
     reference = (
         early.result()

@@ -71,6 +71,7 @@ class DuplicateChecker(Checker[Duplicate]):
             violation,
             {access: earlier for access, earlier in placed.items() if earlier},
             tuple(access for access, earlier in placed.items() if not earlier),
+            collecting=pairing.collecting(violation),
             may_rename=_unless_loaded(shifting, moved, _doubled_downstream(violation)),
             may_rename_first=_unless_loaded(placed, passes, *under.values()) - restored,
             left_over=_still_colliding(violation, decision),

@@ -3,6 +3,7 @@
 from __future__ import absolute_import
 
 import importlib
+import itertools
 import sys
 
 from ...patching import around
@@ -40,6 +41,7 @@ class TensorflowHooks(object):
         self.lines = {}  # type: dict[int, tuple[str, int]]
         self._group = None  # type: Any
         self._part = ""
+        self._filters = itertools.count()
         shortcuts.install(lambda: recorder.active)
         self.cells = Cells(recorder, self.node_of)
         self.variables = Variables(recorder, self.cells, self.graph_id)
@@ -135,6 +137,7 @@ class TensorflowHooks(object):
         if self.recorder.active and isinstance(scope, str) and "variables" in str(name):
             if api_of(self.recorder.position.split()[1]).endswith(_FILTERS):
                 self.recorder.node("filter", label=scope)
+                scope = self.recorder.plan["scopes"].get(str(next(self._filters)), scope)
         return original(graph, name, scope)
 
     def export(self):

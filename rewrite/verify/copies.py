@@ -1,0 +1,84 @@
+"""Whether code that collects or updates one of several copies gets the right one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rewrite.model.build import Graph
+from rewrite.model.expectation import Expectation
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Trace, readable
+from rewrite.verify.variable_mapping import paired
+
+_ASSIGNMENTS = ("Assign", "AssignVariableOp")
+_READS, _SUMS = ("Identity", "ReadVariableOp"), ("Add", "AddV2")
+_LINEAR, _FACTORS = (*_READS, *_SUMS, "Sub", "Mul"), ("Const", "Placeholder")
+_MOST_OPERATIONS = 6  # between a variable and its new value
+
+
+def scopes_collected(expectations: Sequence[Expectation], after: Trace) -> dict[int, str]:
+    """The scope by which each copy now collects its variables, by the number of that lookup."""
+    wanted = {node for expected in expectations for node in expected.collecting}
+    if not wanted:
+        return {}
+    old, new = _filters(expectations[0].violation.trace), _filters(after)
+    twins = enumerate(zip(old, new, strict=False))
+    return {number: after.nodes[now].label for number, (was, now) in twins if was in wanted}
+
+
+def _filters(trace: Trace) -> list[int]:
+    return [index for index, node in enumerate(trace.nodes) if node.kind == NodeKind.FILTER]
+
+
+def wrongly_collected(expectations: Sequence[Expectation], after: Trace) -> str | None:
+    """Scopes are matched as prefixes, so `critic` also finds `critic_target`."""
+    if not (scopes := scopes_collected(expectations, after)):
+        return None
+    before = expectations[0].violation.trace
+    filters, names = _filters(before), {old: new.name for old, new in paired(before, after)}
+    collecting = {node: sides for e in expectations for node, sides in e.collecting.items()}
+    for number, scope in scopes.items():
+        node = filters[number]
+        own, others = ({names[r] for r in side if r in names} for side in collecting[node])
+        caught = sorted(name for name in others - own if name.startswith(scope))
+        if caught:
+            line = before.nodes[node].path[-1].site.line
+            return (
+                f"line {line} collects one copy's variables by `{scope}`, "
+                f"and would get the other's `{readable(caught[0])}`"
+            )
+    return None
+
+
+def idle_update(
+    expectations: Sequence[Expectation], after: Trace, graphs: Sequence[Graph]
+) -> str | None:
+    """As a target network's is, if both of its lists of variables hold the online network."""
+    doubled = {access.name for expected in expectations for access in expected.separate}
+    twins = paired(expectations[0].violation.trace, after) if doubled else []
+    copies = {new.variable for old, new in twins if old.name in doubled}
+    for graph in graphs if copies else ():
+        variables = {variable.operation: variable for variable in graph.variables}
+        for operation in graph.operations:
+            if operation.type in _ASSIGNMENTS and operation.part == "model":
+                (target, _), (value, _) = operation.inputs[:2]
+                if target in variables and variables[target].node in copies:
+                    if _is_only(graph, value, target):
+                        return f"`{variables[target].name}` would be updated from itself"
+    return None
+
+
+def _is_only(graph: Graph, value: int, variable: int) -> bool:
+    """Whether it is the variable, or a mix of it with itself. Clipping and decay are neither."""
+    operations = graph.operations
+
+    def terms(index: int, depth: int = _MOST_OPERATIONS) -> list[int]:
+        """What it is made from by sums and factors, once for each way."""
+        operation = operations[index]
+        if depth and operation.type in _LINEAR:
+            return [term for source, _ in operation.inputs for term in terms(source, depth - 1)]
+        return [] if operation.type in _FACTORS else [index]
+
+    found, kind = terms(value), operations[value].type
+    is_mixed = kind in _SUMS and len(found) > 1
+    return set(found) == {variable} and (is_mixed or value == variable or kind in _READS)

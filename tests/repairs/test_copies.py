@@ -1,0 +1,154 @@
+"""Once two copies are apart, the code around them has to get the right one."""
+
+import pytest
+
+from rewrite import api
+from tests.support import TF1, assert_marked, assert_repairs, observe, write
+
+pytestmark = pytest.mark.usefixtures("warm")
+TARGET = """
+    import tensorflow as tf
+    def own(scope):
+        return tf.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES, scope=scope)
+    def network({parameter}):
+        x = tf.placeholder(tf.float32, [None, 3])
+        with tf.variable_scope({scope}):
+            q = tf.layers.dense(x, 1, name="q")
+        return q, {inside}
+    q, online = network({given})
+    target_q, target = network({given})
+    {after}
+    update = [t.assign(0.5 * p + 0.5 * t) for p, t in zip(online, target)]
+    print([(p.op.name, t.op.name) for p, t in zip(online, target)][0])
+"""
+LITERAL = {"parameter": "", "scope": "'critic'", "given": "", "inside": "0", "after": ""}
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"parameter": "name", "scope": "name", "given": "'critic'", "inside": "own(name)"},
+        {"inside": "tf.trainable_variables(scope='critic')"},
+    ],
+)
+def test_a_copy_that_collects_its_own_variables_still_does(tmp_path, parts):
+    assert_repairs(tmp_path, intent="separate", main=TARGET.format_map(LITERAL | parts))
+    printed = observe(TF1, tmp_path, "main.py")["stdout"]
+    assert printed == "('critic/q/kernel', 'critic_target/q/kernel')\n"
+
+
+@pytest.mark.parametrize(
+    ("parts", "reason"),
+    [
+        ({"inside": "own('crit' + 'ic')"}, "would get the other's"),
+        ({"after": "online, target = own('critic'), own('critic')"}, "updated from itself"),
+        ({"after": "online, target = own('critic')[:2], own('critic')[:2]"}, "updated from itself"),
+    ],
+)
+def test_no_repair_updates_a_network_from_itself(tmp_path, parts, reason):
+    write(tmp_path, main=TARGET.format_map(LITERAL | parts))
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1, intent="separate")).findings
+    assert not finding.repaired
+    assert reason in (finding.declined or finding.repairs[0].verdict.reason)
+
+
+def test_clipping_and_decay_are_no_idle_updates(tmp_path):
+    after = """online, target = own('critic')[:2], own('critic')[2:]
+    [(w.assign(tf.clip_by_value(w, 0, 1)), w.assign(w - 0.1 * w)) for w in own('critic')]"""
+    assert_repairs(tmp_path, intent="separate", main=TARGET.format_map(LITERAL | {"after": after}))
+
+
+def test_two_calls_in_a_loop_are_parted_under_a_later_reuse(tmp_path):
+    assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def linear(x, scope=None):
+            with tf.variable_scope(scope or "linear"):
+                return tf.matmul(x, tf.get_variable("w", [3, 3]))
+        def highway(x, reuse=None):
+            with tf.variable_scope("highway", reuse=reuse):
+                for layer in range(2):
+                    value = tf.nn.relu(linear(x))
+                    gate = tf.sigmoid(linear(x))
+                    x = gate * value + (1 - gate) * x
+            return x
+        a, b = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.float32, [None, 3])
+        tf.train.GradientDescentOptimizer(0.1).minimize(highway(a) * highway(b, True))
+    """)  # fmt: skip
+    assert len(observe(TF1, tmp_path, "main.py")["parameters"]) == 4
+
+
+def test_a_new_scope_leaves_the_other_layers_of_a_name_scope_alone(tmp_path):
+    assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def mix(x):
+            return x * tf.get_variable("gain", [3]) + tf.get_variable("shift", [3])
+        x = tf.placeholder(tf.float32, [None, 3])
+        with tf.name_scope("words"):
+            x = mix(tf.layers.dense(x, 3, name="first"))
+        with tf.name_scope("sentences"):
+            x = tf.layers.dense(x, 3, name="second")
+            x = mix(x)
+    """)  # fmt: skip
+    assert "second/kernel" in dict(observe(TF1, tmp_path, "main.py")["parameters"])
+
+
+TWINS = """
+    import tensorflow as tf
+    def critic(x, reuse=None):
+        return tf.layers.dense(x, 1, name="q", reuse=reuse)
+    s, a, pi = (tf.placeholder(tf.float32, [None, 3]) for _ in range(3))
+    {}
+    with tf.variable_scope("net", reuse=True):
+        q_pi = critic(tf.concat([s, pi], 1))
+    tf.train.AdamOptimizer().minimize(tf.minimum(q1, q2) + q_pi)
+"""
+BLOCKS = """with tf.variable_scope("net"):
+        q1 = critic(tf.concat([s, a], 1))
+    with tf.variable_scope("net"):  # RF101 choice
+        q2 = critic(tf.concat([s, a], 1))"""
+CALLS = """def scoped(x):
+        with tf.variable_scope("net"):
+            return critic(x)
+    q1 = scoped(tf.concat([s, a], 1))
+    q2 = scoped(tf.concat([s, a], 1))  # RF101 choice"""
+
+
+@pytest.mark.parametrize("twins", [BLOCKS, CALLS])
+def test_twins_on_one_input_that_is_written_twice_are_not_shared(tmp_path, twins):
+    assert_marked(tmp_path, main=TWINS.format(twins))
+    (finding,) = api.plan([tmp_path]).findings
+    assert "if you mean `separate`, no repair" in finding.repairs[-1].verdict.notes[0]
+
+
+AGENTS = """
+    import tensorflow as tf
+    class Agent:
+        def __init__(self):
+            self.q = tf.get_variable("q", [3])
+            self.sess = tf.Session()
+            self.sess.run(tf.global_variables_initializer())
+        def forget(self):
+            self.sess.run(tf.assign(self.q, [0, 0, 0]))
+    late = False
+    {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("uses", "is_repaired"),
+    [
+        ("a = Agent()\n    b = Agent()\n    late and a.forget()", False),
+        ("agents = [Agent() for _ in range(2)]", False),
+        (
+            "team = []\n    for _ in range(2):\n        a = Agent()\n        team.append(a)",
+            False,
+        ),
+        ("a = Agent()\n    a.forget()\n    b = Agent()\n    b.forget()", True),
+        ("for _ in range(2):\n        a = Agent()\n        a.forget()", True),
+    ],
+)
+def test_a_model_that_makes_operations_later_keeps_the_default_graph(tmp_path, uses, is_repaired):
+    write(tmp_path, main=AGENTS.format(uses))
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert (finding.intent, finding.repaired) == ("rebuild", is_repaired)
+    assert is_repaired or "line 8 would work on the other's graph" in finding.declined
