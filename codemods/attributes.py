@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import libcst as cst
 
 from codemods.calls import Argument
 from codemods.core import build
-from codemods.core.code import Code
+from codemods.core.code import Code, File
 from codemods.core.editor import Editor
 from codemods.core.layout import laid_out
 from codemods.core.names import free_names, fresh, identifiers, loop_index
@@ -31,7 +33,6 @@ from codemods.core.nodes import (
 from codemods.shapes import in_terms_of_shape, require_only_sizes
 from codemods.slicing import HoistTarget, satisfy
 from codemods.standalone import (
-    attribute_stores,
     condition_of,
     is_set_in,
     require_every_pass,
@@ -55,7 +56,8 @@ def own_name(code: Code, target: HoistTarget) -> str:
     if not is_own or len(code.block(statement)) == 1:
         return ""
     if "." in names[0]:
-        setters = attribute_stores(code.file(scope).module, names[0].rpartition(".")[2])
+        stored = code.file(scope).stores.get(names[0].rpartition(".")[2], ())
+        setters = [store for store in stored if isinstance(store, cst.Attribute)]
         count = sum(dotted(value_of(code.statements(setter)[0])) != "None" for setter in setters)
     else:
         count = [*stored_names(scope), *(p.name.value for p in walk(scope, cst.Param))].count(
@@ -81,13 +83,18 @@ def _attribute(editor: Editor, owner: cst.ClassDef, hint: str, purpose: str) -> 
     file, project = editor.code.file(owner), editor.code.project
     if place := project and project.counter_of_layers(owner.name.value):
         raise Declined(f"{place} picks layers by their position, which a new one would shift")
-    taken = {a.attr.value for a in file.every(cst.Attribute) if dotted(a.value) == "self"}
-    taken |= {*_TAKEN.split(), *(function.name.value for function in file.every(cst.FunctionDef))}
+    taken = {*_TAKEN.split(), *_members(file)}
     taken |= project.attributes(owner.name.value) if project else set()
     known = {*_BASES, *(kind.name.value for kind in file.every(cst.ClassDef))}
     if any(last_name(base.value) not in known for base in owner.bases):
         hint = f"{owner.name.value.lower()}_{hint}"
     return fresh(editor, owner, hint, purpose, taken)
+
+
+@lru_cache(maxsize=1)  # each repair of a file asks
+def _members(file: File) -> frozenset[str]:
+    used = (a.attr.value for a in file.every(cst.Attribute) if dotted(a.value) == "self")
+    return frozenset({*used, *(function.name.value for function in file.every(cst.FunctionDef))})
 
 
 def _each(

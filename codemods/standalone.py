@@ -36,10 +36,6 @@ _OF_SIZES = ("int", "max", "min", "get_shape", "as_list", "int_shape")
 _PURE = ("len", "isinstance", "lower", "startswith")
 
 
-def attribute_stores(scope: Node, name: str) -> list[cst.Attribute]:
-    return [t for t in stores(scope) if isinstance(t, cst.Attribute) and t.attr.value == name]
-
-
 def written_out(
     code: Code, scope: Node, expression: Expression, keep: Iterable[str] = ()
 ) -> Expression:
@@ -120,8 +116,8 @@ def require_settled(
     """No attribute that it reads is set outside the `setters`, and no name after `place`."""
     read = {attribute.attr.value for attribute in walk(expression, cst.Attribute)}
     names = set() if isinstance(code.holder(place), cst.ClassDef) else free_names(expression)
-    for store in stores(code.file(place).module):
-        name = store.attr.value if isinstance(store, cst.Attribute) else dotted(store)
+    stored = code.file(place).stores
+    for name, store in ((n, s) for n in sorted(read | names) for s in stored.get(n, ())):
         if name in (read if isinstance(store, cst.Attribute) else names):
             setter, is_later = code.function(store), code.line(store) > code.line(place)
             if setter is code.function(place):

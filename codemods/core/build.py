@@ -91,8 +91,15 @@ def quoted(file: File, text: str) -> cst.SimpleString:
 
 
 def suffixed(file: File, string: Expression, suffix: str) -> Expression:
-    text = text_of(string)
-    return added(string, quoted(file, suffix)) if text is None else quoted(file, text + suffix)
+    """The suffix joins a literal that the string ends in: `name + "_fc"`, or `"l%d" % layer`."""
+    if (text := text_of(string)) is not None:
+        return quoted(file, text + suffix)
+    if isinstance(string, cst.BinaryOperation):
+        if isinstance(string.operator, cst.Add) and text_of(string.right) is not None:
+            return string.with_changes(right=suffixed(file, string.right, suffix))
+        if isinstance(string.operator, cst.Modulo) and text_of(string.left) is not None:
+            return string.with_changes(left=suffixed(file, string.left, suffix.replace("%", "%%")))
+    return added(string, quoted(file, suffix))
 
 
 def numbered(file: File, before: str, index: str, after: str = "") -> Expression:

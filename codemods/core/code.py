@@ -13,6 +13,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 
 from codemods.core.nodes import (
     Declined,
+    Expression,
     N,
     Node,
     Scope,
@@ -21,6 +22,7 @@ from codemods.core.nodes import (
     children,
     dotted,
     last_name,
+    stores,
     targets_of,
 )
 
@@ -109,6 +111,14 @@ class File:
         for line in self.every(cst.SimpleStatementLine):
             for name in set(map(dotted, targets_of(line))):
                 found.setdefault(name, []).append(line)
+        return found
+
+    @cached_property
+    def stores(self) -> dict[str, list[Expression]]:
+        """What is assigned to, by its last name."""
+        found: dict[str, list[Expression]] = {}
+        for target in stores(self.module):
+            found.setdefault(last_name(target), []).append(target)
         return found
 
     @cached_property

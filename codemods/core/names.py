@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import itertools
 import keyword
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -31,6 +32,8 @@ from codemods.core.nodes import (
 )
 
 _DEFINITIONS = cst.FunctionDef | cst.ClassDef | cst.Param
+_BINDING = cst.Lambda | cst.CompFor | cst.NamedExpr  # without these, no scopes need resolving
+_BUILTINS = vars(builtins)
 
 
 @lru_cache(maxsize=8)  # the many repairs of one file ask about one scope
@@ -72,6 +75,8 @@ def _free_reads(*nodes: Node, builtins: bool) -> list[cst.Name]:
     """The names whose value comes from outside the nodes."""
     body = [build.line(node) if isinstance(node, Expression) else node for node in nodes]
     module = cst.Module([]).with_changes(body=body)
+    if all(isinstance(node, Expression) for node in nodes) and not walk(module, _BINDING):
+        return [name for name in reads(module) if builtins or name.value not in _BUILTINS]
     scopes = set(MetadataWrapper(module, True).resolve(ScopeProvider).values())
     known = {
         access.node

@@ -15,12 +15,15 @@ from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
 from codemods.core.nodes import (
     Declined,
+    Node,
     dotted,
     is_constant,
     keywords,
     stores,
     targets_of,
+    text_of,
     unpacked,
+    walk,
 )
 from codemods.slicing import HoistTarget
 from rewrite.frameworks import mxnet
@@ -88,7 +91,15 @@ def _target(
     inherited = keywords(call).keys() & set(mxnet.INHERITED) - {"ctx_group"}
     given_too = {key: item.value for key, item in keywords(call).items() if key in inherited}
     expression = build.call(mxnet_variable(editor, call), full, **given_too)
-    return HoistTarget(call, access.role, expression, name if literal else access.role, key)
+    hint = name if literal else f"{_layer_word(given)}_{access.role}"
+    return HoistTarget(call, access.role, expression, hint, key)
+
+
+def _layer_word(name: Node | None) -> str:
+    """`i2h` for `"l%d_i2h" % layer`."""
+    texts = [text_of(string) or "" for string in walk(name, cst.SimpleString)] if name else []
+    word = texts[0].rpartition("_")[2] if len(texts) == 1 else ""
+    return word if word.isidentifier() else ""
 
 
 def _targets(

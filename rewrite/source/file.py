@@ -124,13 +124,15 @@ class SourceFile:
 
     def cell_line(self, line: int) -> tuple[int | None, int]:
         """The notebook cell that holds a line, and the line's number in it."""
-        first = 2
-        for cell in self.cells:
-            length = cell.source.count("\n") + 1
-            if line < first + length or cell is self.cells[-1]:
-                return cell.number, max(line - first + 1, 1)
-            first += length + 1
-        return None, line
+        if not self.cells:
+            return None, line
+        index = max(bisect_right(self._separators, line) - 1, 0)
+        return self.cells[index].number, max(line - self._separators[index], 1)
+
+    @cached_property
+    def _separators(self) -> list[int]:
+        """The line above each cell."""
+        return list(accumulate((c.source.count("\n") + 2 for c in self.cells[:-1]), initial=1))
 
     def place(self, line: int) -> str:
         cell, line = self.cell_line(line)

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 SEPARATOR = "# %% next cell of the notebook"
 _SPACE = re.compile(r"[\s,:]*")
@@ -21,6 +22,7 @@ class Cell:
     end: int
 
 
+@lru_cache(maxsize=2)  # each repair is written into the same document
 def code_cells(document: str) -> list[Cell]:
     """Raises ValueError for anything but a notebook of format 3 or 4."""
     content = json.loads(document)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from rewrite.model.trace import Site
 from rewrite.probe.syntax import is_repetition, numbered
 from rewrite.source.file import SourceFile
 
+N = TypeVar("N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _STEPS = (ast.Call, ast.With, ast.For, ast.While, ast.comprehension)
@@ -107,6 +108,16 @@ class Syntax:
             if type(n) in _STEPS or (type(n) is ast.BinOp and is_repetition(n))
         )
         return {self.site(node): node for node in steps}
+
+    def every(self, kind: type[N]) -> list[N]:
+        return self._by_kind.get(kind, [])
+
+    @cached_property
+    def _by_kind(self) -> dict[type, list[Any]]:
+        found: dict[type, list[Any]] = {}
+        for node in self.parents:
+            found.setdefault(type(node), []).append(node)
+        return found
 
     def site(self, node: ast.AST) -> Site:
         return site_of(self.file.path, node)

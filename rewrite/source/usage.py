@@ -34,7 +34,7 @@ class Usage:
                 yield self.workspace.file(path)
 
     def _nodes(self, pattern: str, kind: type[N]) -> Iterator[tuple[Syntax, N]]:
-        return ((s, n) for s in self.matching(pattern) for n in s.parents if isinstance(n, kind))
+        return ((s, n) for s in self.matching(pattern) for n in s.every(kind))
 
     def importers(self, path: str) -> list[SourceFile]:
         folder, name = os.path.split(os.path.splitext(path)[0])
