@@ -307,9 +307,9 @@ def _call_with_unknowns(
         return
     plain = function.attributes.get("__wrapped__", function)
     given = [] if plain.binding == "static" else given
-    keywords = {}
+    keywords, required = {}, _refused_if_none(plain.node)
     for name in plain.names[len(given) :]:
-        if name not in plain.defaults:
+        if name not in plain.defaults or (plain.defaults[name] is None and name in required):
             keywords[name] = Unknown(m.node(NodeKind.ARGUMENT, label=name), m.epoch)
             keywords[name].is_argument = True
         elif name in m.overrides:
@@ -322,6 +322,19 @@ def _call_with_unknowns(
             function.call(m, Args(given, keywords))
     else:
         function.call(m, Args(given, keywords))
+
+
+def _refused_if_none(function: ast.FunctionDef | ast.Lambda) -> set[str]:
+    """As with `if config is None: raise ...`, whose default no caller can mean."""
+    found = set()
+    for statement in function.body if isinstance(function, ast.FunctionDef) else ():
+        match statement:
+            case ast.If(
+                test=ast.Compare(left=ast.Name(id=name), ops=[ast.Is() | ast.Eq()]),
+                body=[ast.Raise()],
+            ):
+                found.add(name)
+    return found
 
 
 def _outline_of(m: Interpreter) -> list[object]:

@@ -28,6 +28,7 @@ _OPENERS = ("variable_scope",)
 _SEEDS = {
     *(row.rpartition(".")[2] for row in (*tensorflow.LAYERS, *tensorflow.KERAS_LAYERS)),
     *(*tensorflow.CELLS, *tensorflow.WRAPPERS, *tensorflow.RNNS, "MultiRNNCell", "_linear"),
+    *tensorflow.REPEATERS,
     *("get_variable", "variable_scope", "reuse_variables", "reset_default_graph", "Variable"),
     *(
         "var",
@@ -80,7 +81,7 @@ def called_in(text: str) -> list[str]:
 def _callee(backwards: str) -> str:
     """Empty for a function that is neither the project's nor makes a variable."""
     dotted = backwards[::-1]
-    name = dotted.rpartition(".")[2]
+    name = dotted if dotted in tensorflow.REPEATERS else dotted.rpartition(".")[2]
     is_method = name in _METHODS and "." in dotted and not dotted.startswith("self.")
     return "" if (is_method or is_foreign(dotted)) and name not in _SEEDS else name
 

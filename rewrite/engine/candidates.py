@@ -18,6 +18,7 @@ from rewrite.model.trace import REFUSED, Outcome, Trace
 from rewrite.repairs.context import Fix, RepairContext
 from rewrite.source import diff
 from rewrite.source.file import UnreadableError
+from rewrite.source.syntax import Syntax
 from rewrite.source.workspace import Workspace
 from rewrite.verify.counting import count, expected_count
 from rewrite.verify.variable_mapping import paired
@@ -65,8 +66,7 @@ def joined(workspace: Workspace, chosen: Collection[Fix]) -> Workspace | None:
     for fix in chosen:
         for edit in fix.edits:
             for name in set(_BOUND.findall(edit.text)):
-                around = workspace.syntax(edit.path).functions_at(edit.start)[-1:]
-                key = (edit.path, name, *(() if "." in name else around))
+                key = (edit.path, name, _namespace(workspace.syntax(edit.path), edit.start, name))
                 if edit not in takers.setdefault(key, fix).edits:
                     return None
     try:
@@ -74,6 +74,14 @@ def joined(workspace: Workspace, chosen: Collection[Fix]) -> Workspace | None:
         return workspace.edited(dict.fromkeys(edit for fix in chosen for edit in fix.edits))
     except UnreadableError:
         return None
+
+
+def _namespace(syntax: Syntax, offset: int, name: str) -> object:
+    """Classes that derive from another of the file, or have heirs there, may share attributes."""
+    if "." not in name:
+        return next(reversed(syntax.functions_at(offset)), None)
+    owner = syntax.class_at(offset)
+    return owner if owner and owner.name not in syntax.related_classes else None
 
 
 def is_harmless(

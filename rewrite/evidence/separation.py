@@ -18,6 +18,7 @@ from rewrite.evidence.stepping import may_be_steps
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
+from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, Outcome, VariableAccess, is_exact, shapes_differ, within
 from rewrite.source.syntax import argument_of, last_name, names_in, parameters_of
@@ -118,13 +119,24 @@ def one_feeds_the_other(pair: Pair) -> Evidence | None:
     declared = all(access.origin is Origin.EXPLICIT for access in pair.b.accesses)
     if pair.is_input or (declared and not pair.same_code):
         return None
-    if pair.same_code and all(
-        pair.readers(c) & {NodeKind.SUBTRACT, NodeKind.DISTANCE} for c in (pair.a, pair.b)
-    ):
+    if pair.same_code and _is_scored(pair, pair.a) and _is_scored(pair, pair.b):
         return None  # each result is scored by itself, as the steps of a roll-out are
     if may_be_steps(pair):
         return None
     return separate(Weight.FIRM, "one feeds the other, as successive layers do")
+
+
+def _is_scored(pair: Pair, copy: Instance) -> bool:
+    """A normalisation also subtracts from it, but only its own mean."""
+    flow = pair.flow
+    body = flow.body(copy)
+    for reader in {user for node in body for user in flow.consumers[node]} - body:
+        kind, _, inputs, _ = flow.nodes[reader]
+        others = [flow.nodes[n].inputs for n in inputs if n not in body]
+        is_centred = others and all(sources and body.issuperset(sources) for sources in others)
+        if kind in (NodeKind.SUBTRACT, NodeKind.DISTANCE) and not is_centred:
+            return True
+    return False
 
 
 def reads_the_same_input(pair: Pair) -> Evidence | None:

@@ -21,7 +21,7 @@ from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, VariableAccess
-from rewrite.source.syntax import last_name, names_in
+from rewrite.source.syntax import last_name, names_in, parameters_of
 
 
 def read_back_transposed(pair: Pair) -> Evidence | None:
@@ -52,12 +52,25 @@ def declared_under_one_name(pair: Pair) -> Evidence | None:
     if all(origin == {Origin.EXPLICIT} for origin in origins):
         if _stand_side_by_side(pair):
             return share(HINT, "two lines side by side declare it, and one may be pasted")
+        if _may_be_a_layers_own(pair):
+            return share(HINT, "each pass declares it under the name that its helper is given")
         if _is_named_after_a_symbol(pair):
             return None  # the names of the symbols repeat, which is a fault of its own
         return share(Weight.FIRM, "the variable is declared outright, by the same name each time")
     if all(Origin.EXPLICIT in origin for origin in origins):
         return share(Weight.WEAK, "one side declares outright the name that the other has")
     return None
+
+
+def _may_be_a_layers_own(pair: Pair) -> bool:
+    """A layer's helper declares its weights too, under a prefix that may lack an index."""
+    if not (pair.loop and pair.chained) or loop_words(pair.loop) & words.DEPTH:
+        return False  # a loop over layers raises the doubt by itself
+    step = pair.b.accesses[0].path[-1]
+    call, function = pair.node(step), pair.function_at(step.site)
+    if not (call and function) or function is pair.function_at(pair.b.step.site):
+        return False
+    return any(words_in(name) & words.NAME for name in names_in(call) & {*parameters_of(function)})
 
 
 def _is_named_after_a_symbol(pair: Pair) -> bool:
@@ -77,12 +90,16 @@ def _is_named_after_a_symbol(pair: Pair) -> bool:
 def _stand_side_by_side(pair: Pair) -> bool:
     """The second line could have used the first one's symbol."""
     steps = [access.path[-1] for access in pair.twins[0]]
-    if pair.same_code or steps != [pair.a.step, pair.b.step] or not pair.is_input:
+    if pair.same_code or steps != [pair.a.step, pair.b.step]:
         return False
-    syntax = pair.workspace.syntax(steps[0].site.file)
-    first, second = (syntax.statement(call) for step in steps if (call := pair.node(step)))
+    syntax, calls = pair.workspace.syntax(steps[0].site.file), list(map(pair.node, steps))
+    first, second = (syntax.statement(call) for call in calls if call)
     block = syntax.block(first)
-    return second in block and block.index(second) - block.index(first) == 1
+    run = block[block.index(first) : block.index(second) + 1] if second in block else []
+    if pair.is_input and len(run) == 2:
+        return True
+    values = (getattr(statement, "value", statement) for statement in run)
+    return len(run) > 1 and all(calls[0] and last_name(v) == last_name(calls[0]) for v in values)
 
 
 def means_the_librarys_variable(pair: Pair) -> Evidence | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, TypeVar
@@ -153,6 +154,18 @@ class Syntax:
     @cached_property
     def _functions(self) -> dict[Function, tuple[int, int]]:
         return {node: self.extent(node) for node in self.parents if isinstance(node, Function)}
+
+    def class_at(self, offset: int) -> ast.ClassDef | None:
+        line = bisect_right(self.file.starts, offset)
+        started = [kind for kind in self.every(ast.ClassDef) if kind.lineno <= line]
+        return next((kind for kind in started if line <= (kind.end_lineno or 0)), None)
+
+    @cached_property
+    def related_classes(self) -> set[str]:
+        """The names of those that derive from another of the file, and of their bases."""
+        names = {kind.name for kind in self.every(ast.ClassDef)}
+        pairs = ((c.name, last_name(base)) for c in self.every(ast.ClassDef) for base in c.bases)
+        return {name for pair in pairs if pair[1] in names for name in pair}
 
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statement and its siblings."""

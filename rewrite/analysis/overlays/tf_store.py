@@ -43,6 +43,7 @@ from rewrite.source.syntax import names_in
 # Each handler gets the name of the row that was called, then the arguments.
 HANDLERS: dict[str, Callable[[Interpreter, str, Args], Any]] = {}
 AUTO_REUSE = Value()
+_KNOWN_BELOW = "/"  # a key of counts that are known only within one scope
 _MAX_COPIES_COMPARED = 12
 
 
@@ -141,7 +142,7 @@ def reuse_mode(value: Any) -> Reuse:
 
 
 def _numbered(counts: Any, outer: Scope, prefix: str) -> str:
-    if type(counts) is not dict:
+    if type(counts) is not dict or not outer.below("").startswith(counts.get(_KNOWN_BELOW, "")):
         return prefix + fresh_token()
     names = itertools.chain([prefix], (f"{prefix}_{n}" for n in itertools.count(1)))
     return next(name for name in names if outer.below(name) not in counts)
@@ -178,7 +179,9 @@ def variable_scope(
         if not isinstance(name, Scope):
             below, after = full + "/", opened
             if below in "\n".join(opened):  # seldom, and far quicker than the loop
-                after = {key: True for key in opened if not key.startswith(below)}
+                after = {key: held for key, held in opened.items() if not key.startswith(below)}
+    elif name is not None and not isinstance(name, Scope):
+        opened = {_KNOWN_BELOW: full + "/", full: True}  # counts below a scope end when it is left
     m.put(state, "counts", opened)
     try:
         with m.setting(state, "scope", inner), m.setting(m.context, "reusing", mode != Reuse.OFF):
