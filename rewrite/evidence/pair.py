@@ -86,9 +86,10 @@ class Pair:
 
     @cached_property
     def chained(self) -> bool:
-        """Whether the first's result is the second's input. Its gradient does not count."""
+        """Whether the first's result is the second's input. Its gradient or placeholder is none."""
         first, second = self.flow.body(self.a), self.flow.body(self.b)
-        return self.flow.leads(first, second - first, (NodeKind.OPTIMIZE, NodeKind.RUN))
+        results = {node for node in first if self.flow.nodes[node].kind != NodeKind.INPUT}
+        return self.flow.leads(results, second - first, (NodeKind.OPTIMIZE, NodeKind.RUN))
 
     @cached_property
     def feeds(self) -> bool:

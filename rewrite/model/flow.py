@@ -74,6 +74,12 @@ class Flow:
             r.variable for r in accesses if r.trainable and r.origin != Origin.EXPLICIT
         )
 
+    @cached_property
+    def outputs(self) -> set[int]:
+        """The layers that no other layer reads."""
+        layers = set(self.of_kind(NodeKind.LAYER))
+        return layers - self.above(n for layer in layers for n in self.nodes[layer].inputs)
+
     def of_kind(self, *kinds: NodeKind) -> list[int]:
         return sorted(index for kind in kinds for index in self._by_kind.get(kind, ()))
 

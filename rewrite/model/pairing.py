@@ -198,9 +198,7 @@ def _keeping_their_names(flow: Flow, copies: list[Instance]) -> list[Instance]:
     """A saved symbol does, and one of several outputs: their names are the keys of their losses."""
     loaded = [copy for copy in copies if copy.accesses[0].origin is Origin.LOADED]
     objects = [copy for copy in copies if copy.accesses[0].origin is Origin.OBJECT]
-    layers = set(flow.of_kind(NodeKind.LAYER)) if objects else set()
-    outputs = layers - flow.above(n for layer in layers for n in flow.nodes[layer].inputs)
-    return loaded + [c for c in objects if len(outputs) > 1 and outputs & flow.body(c)]
+    return loaded + [c for c in objects if len(flow.outputs) > 1 and flow.outputs & flow.body(c)]
 
 
 def pretrained(flow: Flow, copies: list[Instance]) -> list[Instance]:

@@ -12,6 +12,7 @@ import libcst as cst
 
 from codemods.calls import Argument
 from codemods.core.build import added, call, expression, numbered, quoted
+from codemods.core.code import File
 from codemods.core.editor import Editor
 from codemods.core.names import loop_index
 from codemods.core.nodes import (
@@ -109,7 +110,16 @@ def literal(
         return numbered(
             context.code.file(near), f"{stem}_" if stem else "layer", label.text, ending
         )
-    return quoted(context.code.file(near), _unused(context, stem, label.text, ending))
+    file = context.code.file(near)
+    is_awaited = not ending and _is_awaited(context, file, old, label.text)
+    return quoted(file, label.text if is_awaited else _unused(context, stem, label.text, ending))
+
+
+def _is_awaited(context: Context, file: File, old: str, word: str) -> bool:
+    """A table of losses or labels has it beside the doubled name, and no layer is called so."""
+    tables = ([getattr(item, "key", None) for item in d.elements] for d in file.every(cst.Dict))
+    is_listed = any({old, word} <= set(map(text_of, keys)) for keys in tables)
+    return is_listed and old in context.violation.names and word not in context.flow.by_name
 
 
 def renamed(

@@ -10,30 +10,24 @@ from itertools import pairwise
 import libcst as cst
 
 from codemods.core import build
-from codemods.core.code import Code
 from codemods.core.editor import Editor
-from codemods.core.imports import imported, tensorflow_name
+from codemods.core.imports import tensorflow_name
 from codemods.core.names import free_names, fresh, identifiers
 from codemods.core.nodes import (
     Declined,
     Expression,
-    Node,
     Statement,
-    dotted,
     last_name,
     parameters,
     stored_names,
-    stores,
-    targets_of,
-    walk,
 )
 from codemods.scope import own_graph, reset_graph
 from rewrite.frameworks import tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
-from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Step, common_prefix
+from rewrite.model.trace import common_prefix
+from rewrite.repairs import earlier_model
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.source.syntax import last_name as ast_name
 
@@ -41,8 +35,8 @@ Context = RepairContext[Duplicate]
 
 
 def _beginnings(context: Context, outward: int) -> Iterator[Statement]:
-    _require_the_old_model_complete(context)
-    _require_no_later_operations(context)
+    earlier_model.require_complete(context)
+    earlier_model.require_no_later_operations(context)
     for divergence in context.violation.divergences:
         for earlier, copy in pairwise(divergence):
             start = pairing.beginning(context.flow, earlier, copy)
@@ -108,101 +102,8 @@ def _may_be_seeded_elsewhere(context: Context, statement: Statement) -> bool:
     )
 
 
-def _require_the_old_model_complete(context: Context) -> None:
-    """An initializer or a saver that is made for it later would land in the new graph."""
-    first, second = context.violation.divergences[0][:2]
-    if not context.flow.loads_between(first, second) and _runs_after(context, first, second):
-        raise Declined("the first model is given its values only after the second is built")
-
-
-def _runs_after(context: Context, first: Instance, second: Instance) -> bool:
-    flow = context.flow
-    runs = flow.below(flow.body(first)).intersection(flow.of_kind(NodeKind.RUN))
-    return any(node > second.time for node in runs)
-
-
-def _require_the_old_session_done(context: Context) -> None:
-    """After a reset, what is made for the first model's session lands in the wrong graph."""
-    code, (first, second) = context.code, context.violation.divergences[0][:2]
-    later = context.statement(second.step)
-    for node in context.flow.of_kind(NodeKind.SESSION):
-        path = context.trace.nodes[node].path
-        if node > second.time or context.violation.in_loop or len(path) < len(first.prefix):
-            continue
-        opening = context.statement(path[-1])
-        if (
-            code.scope(opening) is not code.scope(later)
-            or path[: len(first.prefix)] == first.prefix
-        ):
-            continue
-        if use := _read_after(context, opening, later):
-            raise Declined(f"line {code.line(use)} still uses the first model's session")
-
-
-def _read_after(context: Context, binding: Statement, later: Statement) -> Node | None:
-    """Where what `binding` has stored is used after `later`, other than to close it."""
-    code, names = context.code, set(map(dotted, targets_of(binding)))
-    scope, start = code.scope(later), code.start(later)
-    again = [code.start(s) for s in stores(scope) if dotted(s) in names and code.start(s) >= start]
-    uses = (n for n in walk(scope) if dotted(n) in names and code.start(n) > code.end(later))
-    alive = (use for use in uses if not again or code.start(use) < min(again))
-    return next((use for use in alive if last_name(code.parent(use)) != "close"), None)
-
-
-def _require_no_later_operations(context: Context) -> None:
-    """An object that outlives its graph's turn would make them in the next one's graph."""
-    code, (first, second) = context.code, context.violation.divergences[0][:2]
-    path = first.accesses[0].path
-    edges = ((path[n], context.edge(path, n)) for n in range(len(first.prefix) - 1, len(path)))
-    made = next(((step, e.callee) for step, e in edges if e and e.name == "__init__"), None)
-    if not made or not (call := next(_graph_calls_after(code, made[1]), None)):
-        return
-    if _runs_after(context, first, second) or _is_kept(context, first, second, made[0]):
-        raise Declined(
-            f"both models stay in use, and line {code.line(call)} would work on the other's "
-            "graph; give each object a `tf.Graph()` that its methods enter"
-        )
-
-
-def _is_kept(context: Context, first: Instance, second: Instance, made: Step) -> bool:
-    """`made` is the step that constructs it."""
-    if not context.violation.in_loop:
-        return bool(_read_after(context, *map(context.statement, (first.step, second.step))))
-    loop, call = context.node(first.step), context.node(made)
-    if not context.code.contains(context.statement(first.step), call):
-        return False  # it is some function's own
-    targets = targets_of(context.statement(made))
-    appended = [a.value for c in walk(loop, cst.Call) if last_name(c) == "append" for a in c.args]
-    is_listed = call in appended or bool({*map(dotted, targets)} & {*map(dotted, appended)} - {""})
-    is_indexed = any(isinstance(target, cst.Subscript) for target in targets)
-    return isinstance(loop, cst.CompFor) or is_listed or is_indexed
-
-
-def _graph_calls_after(code: Code, constructor: cst.FunctionDef) -> Iterator[cst.Call]:
-    """What the methods that the constructor does not call do to the default graph."""
-    siblings = (s for s in code.block(constructor) if isinstance(s, cst.FunctionDef))
-    methods = {method.name.value: method for method in siblings}
-
-    def with_callees(names: list[str]) -> list[str]:
-        for name in names:
-            called = set(map(last_name, walk(methods[name], cst.Call)))
-            names += sorted(called.intersection(methods).difference(names))
-        return names
-
-    built = with_callees(["__init__"])
-    packages = imported(code.file(constructor))
-    for name in with_callees([name for name in methods if name not in built]):
-        for call in walk(methods[name], cst.Call):
-            root, *parts = dotted(call.func).split(".")
-            is_theirs = packages.get(root, "").partition(".")[0] in tensorflow.PACKAGES
-            blocks = (a for a in code.ancestors(call) if isinstance(a, cst.With))
-            if all(last_name(i.item) != "as_default" for block in blocks for i in block.items):
-                if is_theirs and tensorflow.GRAPH_FREE.isdisjoint(parts):
-                    yield call
-
-
 def reset(context: Context, editor: Editor, outward: int) -> None:
-    _require_the_old_session_done(context)
+    earlier_model.require_its_session_done(context)
     for statement in _beginnings(context, outward):
         reset_graph(editor, statement, _seeding(context, editor, statement))
 

@@ -1,25 +1,23 @@
-"""Whether all that picks variables or tensors by name, anywhere in the project, still gets them."""
+"""Whether each filter on variables' names, anywhere in the project, still gets the same ones."""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import permutations
 
 from rewrite.frameworks import mxnet, tensorflow
-from rewrite.model.flow import Flow
-from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import Origin, Trace
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Trace
 from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.texts import texts_of
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
+from rewrite.verify import lookups
+from rewrite.verify.lookups import OUTPUT, Renamed
 
 Test = Callable[[str, str], bool]  # of a text and a variable's name
-Renamed = Sequence[tuple[str, str]]  # each variable's old and new name
-_OUTPUT = re.compile(r":\d+$")
 
 
 def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None:
@@ -39,45 +37,7 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
             if test(text, old) != test(text, new) and not goes_home:
                 verb = "catch" if test(text, new) else "lose"
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
-    if layer := _layer_looked_up({old for old, _ in changed}, before, usage):
-        return layer
-    kept, holders = {new for _, new in names}, dict(reversed(names))
-    for old in dict.fromkeys(old for old, _ in changed if holders[old] != old):
-        # A name belongs to the first variable that has it, unless that was a slip of the pen.
-        if old in kept and _is_the_authors(holders[old], old, usage):
-            continue
-        for syntax in usage.matching(rf"""['"]{re.escape(old.partition("/")[0])}[/:'"]"""):
-            for node, text in _texts(syntax.file.tree):
-                if _is_lost(text, old, kept):
-                    return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
-    return None
-
-
-def _layer_looked_up(renamed: set[str], before: Trace, usage: Usage) -> str | None:
-    """`get_layer` may be given its name from afar, and may mean either of two successive layers.
-
-    Of two branches, the later one is the pasted copy.
-    """
-    layers = [r for r in before.accesses if r.origin is Origin.OBJECT and r.name in renamed]
-    flow = Flow(before)
-    applied = {r: min(flow.readers(r.variable), default=r.time) for r in layers}
-    is_in_a_row = any(
-        a.name == b.name and applied[b] in flow.below([applied[a]]) - {applied[a]}
-        for a, b in permutations(layers, 2)
-    )
-    files = _related(before, usage) if is_in_a_row else []
-    calls = (n for s in files for n in s.parents if isinstance(n, ast.Call))
-    given = [a for call in calls if last_name(call) == tensorflow.GET_LAYER for a in call.args]
-    names = {r.name for r in layers}
-    if all(isinstance(name, ast.Constant) and name.value not in names for name in given):
-        return None
-    steps = (step for r in layers for step in r.path if step.kind == StepKind.CALL)
-    makers = {usage.workspace.node(step.site) for step in steps}
-    for syntax in files:
-        for node, text in _texts(syntax.file.tree):
-            if text in names and makers.isdisjoint(syntax.ancestors(node)):
-                return f"{place(syntax, node)} names `{text}`, and might mean either layer"
-    return None
+    return lookups.objection(names, before, usage)
 
 
 def _collected_and_given(changed: Renamed, before: Trace) -> list[str]:
@@ -87,27 +47,6 @@ def _collected_and_given(changed: Renamed, before: Trace) -> list[str]:
     frames = (before.arguments.get(path[:n], {}) for path in paths for n in range(len(path)))
     given = {value for frame in frames for value in frame.values()}
     return [n.label for n in before.nodes if n.kind == NodeKind.FILTER and n.label in given]
-
-
-def _is_the_authors(new: str, old: str, usage: Usage) -> bool:
-    """Whether the project already gives some layer the name that takes the old one's place."""
-    pairs = zip(old.split("/"), new.split("/"), strict=False)
-    given = [rf"""(?:name|scope)\s*=\s*['"]{re.escape(b)}['"]""" for a, b in pairs if a != b]
-    return old.count("/") == new.count("/") and all(any(usage.matching(text)) for text in given)
-
-
-def _is_lost(text: str, old: str, kept: set[str]) -> bool:
-    """A whole name, or a tensor in a scope that is gone."""
-    name = _OUTPUT.sub("", text)
-    if name == old:
-        return "/" in text or text != name or text.endswith(mxnet.ENDINGS)
-    scope = name.rpartition("/")[0] + "/"
-    return text != name and old.startswith(scope) and not any(n.startswith(scope) for n in kept)
-
-
-def _texts(node: ast.AST) -> Iterator[tuple[ast.Constant, str]]:
-    constants = (inner for inner in ast.walk(node) if isinstance(inner, ast.Constant))
-    return ((inner, inner.value) for inner in constants if isinstance(inner.value, str))
 
 
 def _starts(text: str, name: str) -> bool:
@@ -132,19 +71,11 @@ def _matches(how: str, pattern: str, name: str) -> bool:
         return False
 
 
-def _related(trace: Trace, usage: Usage) -> list[Syntax]:
-    """The files that the program ran, and those that import the ones that make its variables."""
-    files = sorted({step.site.file for node in trace.nodes for step in node.path})
-    makers = sorted({step.site.file for access in trace.accesses for step in access.path})
-    others = usage.parsed(file for maker in makers for file in usage.importers(maker))
-    return list(dict.fromkeys([*map(usage.workspace.syntax, files), *others]))
-
-
 def _filters(trace: Trace, usage: Usage) -> Iterator[tuple[str, str, Test]]:
     for node in trace.nodes:
         if node.kind == NodeKind.FILTER:
             yield "the program", node.label, _starts
-    for syntax in _related(trace, usage):
+    for syntax in lookups.related(trace, usage):
         if "filters" not in syntax.file.derived:
             syntax.file.derived["filters"] = list(_filters_in(syntax))
         yield from syntax.file.derived["filters"]
@@ -156,7 +87,7 @@ def _filters_in(syntax: Syntax) -> Iterator[tuple[str, str, Test]]:
         if isinstance(tested, ast.Compare | ast.Call):
             for given, test in _tests(tested, has_names):
                 for text in texts_of(syntax, given, set()):
-                    yield place(syntax, tested), _OUTPUT.sub("", text), test
+                    yield place(syntax, tested), OUTPUT.sub("", text), test
 
 
 def _reads_a_name(node: ast.AST, has_names: bool) -> bool:

@@ -152,3 +152,42 @@ def test_a_model_that_makes_operations_later_keeps_the_default_graph(tmp_path, u
     (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
     assert (finding.intent, finding.repaired) == ("rebuild", is_repaired)
     assert is_repaired or "line 8 would work on the other's graph" in finding.declined
+
+
+SEARCH = """
+    import tensorflow as tf
+    def attempt():
+        q = tf.get_variable("q", [3])
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        return {}
+    results = [attempt() for _ in range(2)]
+    tf.trainable_variables()
+"""
+
+
+@pytest.mark.parametrize(("result", "is_repaired"), [("sess", False), ("1", True)])
+def test_a_session_that_is_kept_keeps_the_default_graph(tmp_path, result, is_repaired):
+    write(tmp_path, main=SEARCH.format(result))
+    (finding,) = api.plan([tmp_path]).findings
+    assert (finding.intent, bool(finding.repairs)) == ("rebuild", is_repaired)
+
+
+def test_a_test_step_gets_no_untrained_layer_of_its_own(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        @tf.function
+        def train(x):
+            head = tf.keras.layers.Dense(3)
+            with tf.GradientTape() as tape:
+                loss = head(x)
+            tape.gradient(loss, head.trainable_variables)
+        @tf.function
+        def test(x):
+            head = tf.keras.layers.Dense(3)
+            return head(x)
+        train(tf.ones((2, 3)))
+        test(tf.ones((2, 3)))
+    """)  # fmt: skip
+    trained, tested = api.plan([tmp_path]).findings
+    assert trained.repairs and "line 4 makes one like it that is trained" in tested.declined

@@ -54,9 +54,28 @@ class RecreationChecker(Checker[Recreation]):
             return repairs.create_once.AS_A_TENSOR
         return repairs.create_once.out_of_the_call(context)
 
+    def obstacle(self, violation: Recreation, decision: Decision) -> str | None:
+        if twin := _trained_twin(violation):
+            return (
+                f"nothing trains this layer, but line {twin.path[-1].site.line} makes one like it "
+                "that is trained; if they are one layer, make it once for both"
+            )
+        return None
+
     def reconciled(self, violation: Recreation, recorded: Decision, analysed: Decision) -> Decision:
         is_open = not recorded.intent and not recorded.evidence
         return analysed if is_open and violation.inner else recorded
+
+
+def _trained_twin(violation: Recreation) -> VariableAccess | None:
+    """A test step that repeats the training step's constructor means the trained layer."""
+    flow, sample = violation.flow, violation.sample
+    if violation.kind != Repeat.TRACED or sample.origin is not Origin.OBJECT:
+        return None
+    if sample.role != "layer" or flow.is_trained(r.variable for r in violation.accesses):
+        return None
+    alike = (r for r in flow.trace.accesses if (r.api, r.shape) == (sample.api, sample.shape))
+    return next((r for r in alike if flow.is_trained([r.variable])), None)
 
 
 def _builds_a_model(violation: Recreation) -> bool:

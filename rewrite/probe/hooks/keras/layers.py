@@ -185,5 +185,8 @@ class Layers(object):
             if made.name in names and made.value.name == made.name:
                 made.access["outcome"] = "refused"
                 attribute = "name" if "name" in vars(made.value) else "_name"
-                setattr(made.value, attribute, "{}_copy{}".format(made.name, made.access["time"]))
+                name = self.recorder.plan["create"].get(made.access["key"], made.name)
+                if any(name == member.value.name for member in members):
+                    name = "{}_copy{}".format(made.name, made.access["time"])
+                setattr(made.value, attribute, name)
             names.add(made.name)

@@ -1,0 +1,139 @@
+"""Whether a program is done with a model's graph, so that the next model may have a new one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from codemods.core.code import Code
+from codemods.core.imports import imported
+from codemods.core.nodes import (
+    Declined,
+    Node,
+    Statement,
+    dotted,
+    last_name,
+    read_names,
+    stores,
+    targets_of,
+    walk,
+)
+from rewrite.frameworks import tensorflow
+from rewrite.model.duplicate import Duplicate
+from rewrite.model.flow import Instance
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Step
+from rewrite.repairs.context import RepairContext
+
+Context = RepairContext[Duplicate]
+
+
+def require_complete(context: Context) -> None:
+    """An initializer or a saver that is made for it later would land in the new graph."""
+    first, second = context.violation.divergences[0][:2]
+    if not context.flow.loads_between(first, second) and _runs_after(context, first, second):
+        raise Declined("the first model is given its values only after the second is built")
+
+
+def _runs_after(context: Context, first: Instance, second: Instance) -> bool:
+    flow = context.flow
+    runs = flow.below(flow.body(first)).intersection(flow.of_kind(NodeKind.RUN))
+    return any(node > second.time for node in runs)
+
+
+def require_its_session_done(context: Context) -> None:
+    """After a reset, what is made for the first model's session lands in the wrong graph."""
+    code, (first, second) = context.code, context.violation.divergences[0][:2]
+    later = context.statement(second.step)
+    for node in context.flow.of_kind(NodeKind.SESSION):
+        path = context.trace.nodes[node].path
+        if node > second.time or context.violation.in_loop or len(path) < len(first.prefix):
+            continue
+        opening = context.statement(path[-1])
+        if (
+            code.scope(opening) is not code.scope(later)
+            or path[: len(first.prefix)] == first.prefix
+        ):
+            continue
+        if use := _read_after(context, opening, later):
+            raise Declined(f"line {code.line(use)} still uses the first model's session")
+
+
+def _read_after(context: Context, binding: Statement, later: Statement) -> Node | None:
+    """Where what `binding` has stored is used after `later`, other than to close it."""
+    code, names = context.code, set(map(dotted, targets_of(binding)))
+    scope, start = code.scope(later), code.start(later)
+    again = [code.start(s) for s in stores(scope) if dotted(s) in names and code.start(s) >= start]
+    uses = (n for n in walk(scope) if dotted(n) in names and code.start(n) > code.end(later))
+    alive = (use for use in uses if not again or code.start(use) < min(again))
+    return next((use for use in alive if last_name(code.parent(use)) != "close"), None)
+
+
+def require_no_later_operations(context: Context) -> None:
+    """What outlives its graph's turn as the default would be given another graph's operations."""
+    code, (first, second) = context.code, context.violation.divergences[0][:2]
+    path = first.accesses[0].path
+    edges = ((path[n], context.edge(path, n)) for n in range(len(first.prefix) - 1, len(path)))
+    for step, callee in ((step, edge.callee) for step, edge in edges if edge):
+        if callee.name.value == "__init__":
+            later = _methods_called_later(code, callee)
+        elif _returns_a_session(context, callee):
+            block = code.block(last := context.statement(second.step))
+            later = block[block.index(last) + 1 :]
+        else:
+            continue
+        call = next((call for part in later for call in _on_the_default_graph(code, part)), None)
+        if call and (_runs_after(context, first, second) or _is_kept(context, first, second, step)):
+            raise Declined(
+                f"both models stay in use, and line {code.line(call)} would work on the other's "
+                "graph; give each a `tf.Graph()`, and enter it wherever the model is used"
+            )
+
+
+def _is_kept(context: Context, first: Instance, second: Instance, made: Step) -> bool:
+    """`made` is the step that constructs it."""
+    if not context.violation.in_loop:
+        return bool(_read_after(context, *map(context.statement, (first.step, second.step))))
+    loop, call = context.node(first.step), context.node(made)
+    if not context.code.contains(context.statement(first.step), call):
+        return False  # it is some function's own
+    targets = targets_of(context.statement(made))
+    appended = [a.value for c in walk(loop, cst.Call) if last_name(c) == "append" for a in c.args]
+    is_listed = call in appended or bool({*map(dotted, targets)} & {*map(dotted, appended)} - {""})
+    is_indexed = any(isinstance(target, cst.Subscript) for target in targets)
+    return isinstance(loop, cst.CompFor) or is_listed or is_indexed
+
+
+def _methods_called_later(code: Code, constructor: cst.FunctionDef) -> list[Statement]:
+    """Those that the constructor does not call, and what they call."""
+    siblings = (s for s in code.block(constructor) if isinstance(s, cst.FunctionDef))
+    methods = {method.name.value: method for method in siblings}
+
+    def with_callees(names: list[str]) -> list[str]:
+        for name in names:
+            called = set(map(last_name, walk(methods[name], cst.Call)))
+            names += sorted(called.intersection(methods).difference(names))
+        return names
+
+    built = with_callees(["__init__"])
+    return [methods[name] for name in with_callees([n for n in methods if n not in built])]
+
+
+def _returns_a_session(context: Context, function: cst.FunctionDef) -> bool:
+    steps = (context.trace.nodes[n].path[-1] for n in context.flow.of_kind(NodeKind.SESSION))
+    calls = (context.node(step) for step in steps)
+    own = [context.code.statements(c)[0] for c in calls if context.code.function(c) is function]
+    sessions = {dotted(target) for statement in own for target in targets_of(statement)}
+    return any(sessions & read_names(result) for result in walk(function, cst.Return))
+
+
+def _on_the_default_graph(code: Code, statement: Statement) -> Iterator[cst.Call]:
+    packages = imported(code.file(statement))
+    for call in walk(statement, cst.Call):
+        root, *parts = dotted(call.func).split(".")
+        is_theirs = packages.get(root, "").partition(".")[0] in tensorflow.PACKAGES
+        if is_theirs and tensorflow.GRAPH_FREE.isdisjoint(parts):
+            blocks = (a for a in code.ancestors(call) if isinstance(a, cst.With))
+            if all(last_name(i.item) != "as_default" for block in blocks for i in block.items):
+                yield call

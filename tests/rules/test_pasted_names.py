@@ -1,0 +1,101 @@
+"""Names that are pasted, or lack an index, in the shapes that real repositories have."""
+
+import pytest
+
+from tests.support import assert_marked
+
+TF = "import tensorflow as tf\nslim = tf.contrib.slim\n"
+MX = "import mxnet as mx\n"
+PROGRAMS = {
+    "only-slim-repeat": TF
+    + """
+def trunk(x):
+    x = slim.repeat(x, 2, slim.conv2d, 8, 3, scope="conv1")
+    return slim.repeat(x, 2, slim.conv2d, 8, 3, scope="conv1")  # RF101 separate
+""",
+    "a-default-that-is-refused": TF
+    + """
+def trunk(x, config=None):
+    if config is None:
+        raise ValueError("no settings")
+    x = tf.layers.dense(x, 3, name="fc")
+    return tf.layers.dense(x, 3, name="fc")  # RF101 separate
+""",
+    "unnamed-layers-after-an-unknown-branch": TF
+    + """
+def block(x):
+    with tf.variable_scope("block"):
+        return tf.layers.dense(x, 3)
+def trunk(x, is_wide):
+    if is_wide:
+        x = tf.layers.dense(x, 9)
+    x = tf.layers.dense(x, 3)
+    x = block(x)
+    return block(x)  # RF101 separate
+""",
+    "a-root-scope-entered-again-after-an-unknown-branch": TF
+    + """
+def trunk(x, is_wide):
+    root = tf.get_variable_scope()
+    x = tf.layers.dense(x, 3)
+    if is_wide:
+        x = tf.layers.dense(x, 9)
+    with tf.variable_scope("block"), tf.variable_scope(root):
+        return tf.layers.dense(x, 3)
+""",
+    "layers-that-are-each-normalised": TF
+    + """
+def centred(x):
+    return x - tf.reduce_mean(x)
+def conv(x, name):
+    return tf.layers.conv2d(x, 8, 3, name=name)
+def trunk(x):
+    x = centred(conv(x, "first"))
+    return centred(conv(x, "first"))  # RF101 separate
+""",
+    "beside-unnamed-layers-in-numbered-scopes": TF
+    + """
+def norm(x):
+    return x * tf.get_variable("gain", [3])
+def trunk(x):
+    for i in range(2):  # RF101 separate
+        with tf.variable_scope("up%d" % i):
+            x = tf.layers.dense(x, 3)
+        x = norm(x)
+""",
+    "a-placeholder-of-the-first-copy": TF
+    + """
+class Model:
+    def __init__(self):
+        self.z = tf.placeholder(tf.float32, [None, 3])
+        tf.train.AdamOptimizer().minimize(self.net(True))
+    def net(self, training):
+        return tf.layers.dense(self.z, 3, name="fc")
+    def sample(self):
+        return self.net(False)
+model = Model()
+model.sample()  # RF101 share
+""",
+    "declared-weights-side-by-side": MX
+    + """
+def cell(x):
+    weight = mx.sym.Variable("add_weight")
+    other = mx.sym.Variable("erase_weight")
+    bias = mx.sym.Variable("add_weight")  # RF101 choice
+    return mx.sym.FullyConnected(x, weight=weight, bias=bias, num_hidden=3) * other
+""",
+    "a-declared-table-in-each-pass": MX
+    + """
+def embed(x, prefix):
+    return mx.sym.broadcast_add(x, mx.sym.var(prefix + "_table"))
+def trunk(x):
+    for i in range(2):  # RF101 choice
+        x = mx.sym.FullyConnected(embed(x, "unit"), num_hidden=3)
+    return x
+""",
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_marked_lines_are_found_and_judged(tmp_path, name):
+    assert_marked(tmp_path, main=PROGRAMS[name])

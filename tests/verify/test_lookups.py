@@ -1,0 +1,60 @@
+"""A name that the project writes out has to go on meaning what it meant."""
+
+import pytest
+
+from rewrite import api
+from tests.support import assert_repairs, python_for, write
+
+SCOPES = """
+    import tensorflow as tf
+    def layer(x, units, name="fc"):
+        with tf.variable_scope(name):
+            return tf.matmul(x, tf.get_variable("w", [x.shape[1], units]), name="out")
+    x = layer(tf.placeholder(tf.float32, [None, 3]), 4)
+    x = layer(x, 5)
+    x = layer(x, 6)
+    wanted = {!r}
+"""
+SYMBOLS = """
+    import mxnet as mx
+    chars = mx.sym.Embedding(mx.sym.var("chars"), input_dim=30, output_dim=8, name="embed")
+    words = mx.sym.Embedding(mx.sym.var("words"), input_dim=99, output_dim=20, name="embed")
+    mx.mod.Module(mx.sym.concat(chars, words), fixed_param_names=[{!r}])
+"""
+HEADS = """
+    import numpy as np
+    from tensorflow import keras
+    x = keras.Input((3,))
+    gender = keras.layers.Dense(1, name="gender")(x)
+    age = keras.layers.Dense(2, name="gender")(x)
+    model = keras.Model(x, [gender, age])
+    model.compile("sgd", loss={})
+    model.fit(np.ones((2, 3)), [np.ones((2, 1)), np.ones((2, 2))], verbose=0)
+"""
+WATCHED = "'mse'); keras.callbacks.EarlyStopping(monitor='val_gender_loss'"
+
+
+@pytest.mark.parametrize(
+    ("program", "written", "reason"),
+    [
+        (SCOPES, "fc_2/out", "looks up `fc_2/out`, which would be renamed"),
+        (SCOPES, "fc/w", "names `fc/w`, and might mean either copy"),
+        (SCOPES, "other_2/out", None),
+        (SYMBOLS, "embed_weight", "names `embed_weight`, and might mean either copy"),
+        (SYMBOLS, "other_weight", None),
+        (HEADS, "{'gender': 'mse'}", "names `gender`, and might mean either output"),
+        (HEADS, WATCHED, "names `val_gender_loss`, and might mean either output"),
+        (HEADS, "'mse'", None),
+    ],
+)
+def test_no_repair_leaves_a_written_name_in_doubt(tmp_path, program, written, reason):
+    write(tmp_path, main=program.format(written))
+    (finding,) = api.plan([tmp_path]).findings
+    assert bool(finding.repairs) == (reason is None)
+    assert reason is None or reason in finding.declined
+
+
+@pytest.mark.usefixtures("warm")
+def test_an_output_gets_the_name_that_its_loss_is_listed_under(tmp_path):
+    program = HEADS.format("{'gender': 'mse', 'age': 'mae'}")
+    assert 'Dense(2, name="age")' in assert_repairs(tmp_path, python_for("tf2"), main=program)
