@@ -84,6 +84,15 @@ def cell(x):
     bias = mx.sym.Variable("add_weight")  # RF101 choice
     return mx.sym.FullyConnected(x, weight=weight, bias=bias, num_hidden=3) * other
 """,
+    "a-declared-bias-beside-own-weights": MX
+    + """
+def head(x, name):
+    bias = mx.sym.Variable("head_bias", lr_mult=2)
+    return mx.sym.FullyConnected(x, bias=bias, num_hidden=3, name=name)
+def heads(a, b):
+    first = head(a, "first")
+    return mx.sym.concat(first, head(b, "second"))  # RF101 choice
+""",
     "a-declared-table-in-each-pass": MX
     + """
 def embed(x, prefix):

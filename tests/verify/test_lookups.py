@@ -58,3 +58,30 @@ def test_no_repair_leaves_a_written_name_in_doubt(tmp_path, program, written, re
 def test_an_output_gets_the_name_that_its_loss_is_listed_under(tmp_path):
     program = HEADS.format("{'gender': 'mse', 'age': 'mae'}")
     assert 'Dense(2, name="age")' in assert_repairs(tmp_path, python_for("tf2"), main=program)
+
+
+SAMPLER = """
+    import tensorflow as tf
+    z = tf.placeholder(tf.float32, [None, 3])
+    with tf.variable_scope("g"):
+        made = tf.layers.dense(tf.layers.dense(z, 3, name="h1"), 3, name="h2")
+    with tf.variable_scope("g", reuse=True):
+        hidden = tf.layers.dense(z, 3, name="h1")
+        {}
+    tf.train.GradientDescentOptimizer(0.1).minimize({})
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "loss", "is_repaired"),
+    [
+        ("sample = tf.layers.dense(hidden, 3, name='h3')", "made", False),
+        ("tf.assign(tf.get_variable('h2/weights', [3, 3]), tf.eye(3))", "made", False),
+        ("head = tf.layers.dense(hidden, 3, name='h3')", "made + head", True),
+    ],
+)
+def test_a_misspelt_lookup_gets_no_untrained_variable(tmp_path, line, loss, is_repaired):
+    write(tmp_path, main=SAMPLER.format(line, loss))
+    (finding,) = api.plan([tmp_path]).findings
+    assert bool(finding.repairs) == is_repaired
+    assert is_repaired or "nothing would train a new" in finding.declined

@@ -16,7 +16,7 @@ from rewrite.model.duplicate import Duplicate, duplicates
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.flow import Flow
-from rewrite.model.kinds import StepKind
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Origin, Outcome, VariableAccess, common_suffix, readable
 from rewrite.model.violations import Refusal
 from rewrite.rules.core.checker import Checker, once_per_flow
@@ -38,6 +38,27 @@ class RefusalChecker(Checker[Refusal]):
         unsaved = (r for r in violation.trace.accesses if r.time >= refusal)
         counted = frozenset(r for r in unsaved if r.numbered or r.origin is Origin.SLOT)
         return Expectation(violation, create=violation.refused, may_rename=counted)
+
+    def obstacle(self, violation: Refusal, decision: Decision) -> str | None:
+        for access in (r for r in violation.refused if _is_a_failed_lookup(violation.flow, r)):
+            return (
+                f"nothing would train a new `{readable(access.name)}`; "
+                "the code may mean a variable that is created under another name"
+            )
+        return None
+
+
+def _is_a_failed_lookup(flow: Flow, access: VariableAccess) -> bool:
+    """As in a sampler, after layers that are reused, or where values are loaded by name."""
+    if access.origin is not Origin.STORE or not access.trainable:
+        return False
+    if not flow.of_kind(NodeKind.OPTIMIZE) or flow.is_trained([access.variable]):
+        return False
+    readers = set(flow.readers(access.variable))
+    if NodeKind.ASSIGN in (kinds := flow.kinds(readers)):
+        return kinds == {NodeKind.ASSIGN}  # or else it is a target network's, or a counter
+    # If those are not seen to be trained either, the loss comes from a collection.
+    return flow.is_trained(flow.above(readers).intersection(r.variable for r in flow.reused))
 
 
 @once_per_flow
