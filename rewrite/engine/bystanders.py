@@ -47,7 +47,11 @@ class Bystanders:
         own = faults[0].violation.trace
         if not own.recorded and (problem := self._renamed_under_a_filter(faults, before, after)):
             return problem
-        if any(fault.expectation(before).create for fault in faults):
+        expectations = [fault.expectation(before) for fault in faults]
+        for expected in (expected for expected in expectations if expected.separate):
+            if problem := selections.fixed_in_each_copy(expected.separate, before, after):
+                return problem
+        if any(expected.create for expected in expectations):
             if problem := self._relying_out_of_sight(own):
                 return problem
         edited = {_function_at(before, edit) for edit in edits if "import " not in edit.text[:40]}

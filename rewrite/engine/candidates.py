@@ -78,8 +78,8 @@ def joined(workspace: Workspace, chosen: Collection[Fix]) -> Workspace | None:
 
 def _namespace(syntax: Syntax, offset: int, name: str) -> object:
     """Classes that derive from another of the file, or have heirs there, may share attributes."""
-    if "." not in name:
-        return next(reversed(syntax.functions_at(offset)), None)
+    if "." not in name and (functions := syntax.functions_at(offset)):
+        return functions[-1]
     owner = syntax.class_at(offset)
     return owner if owner and owner.name not in syntax.related_classes else None
 

@@ -14,17 +14,18 @@ from rewrite.model.trace import Origin, VariableAccess, readable
 
 def named_apart(pair: Pair) -> list[VariableAccess]:
     """The second copy's variables that the first makes in the same place, by another name."""
+
+    def given(access: VariableAccess) -> str:
+        """Side by side, unnamed layers in scopes of their own may be heads on a shared trunk."""
+        uncounted = access.uncounted if pair.chained else ""
+        return readable(uncounted if access.numbered else access.name)
+
     firsts, seconds = (
-        [r for r in pair.flow.accesses_under(copy) if r.creates and _given(r) and not r.is_input]
+        [r for r in pair.flow.accesses_under(copy) if r.creates and given(r) and not r.is_input]
         for copy in (pair.a, pair.b)
     )
-    routes, names = {pair.route(r) for r in firsts}, set(map(_given, firsts))
-    return [r for r in seconds if pair.route(r) in routes and _given(r) not in names]
-
-
-def _given(access: VariableAccess) -> str:
-    """The name without the numbers that TensorFlow counts. Empty if it is all counted."""
-    return readable(access.uncounted if access.numbered else access.name)
+    routes, names = {pair.route(r) for r in firsts}, set(map(given, firsts))
+    return [r for r in seconds if pair.route(r) in routes and given(r) not in names]
 
 
 def may_be_partly_shared(pair: Pair) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from rewrite.evidence import (
     comment_hints,
+    declarations,
     devices,
     neighbours,
     rebuilding,
@@ -31,6 +32,7 @@ HEURISTICS = [
     for module in (
         stated,
         sharing,
+        declarations,
         devices,
         stepping,
         training,

@@ -21,7 +21,7 @@ from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, VariableAccess
-from rewrite.source.syntax import last_name, names_in, parameters_of
+from rewrite.source.syntax import last_name, names_in
 
 
 def read_back_transposed(pair: Pair) -> Evidence | None:
@@ -52,39 +52,12 @@ def declared_under_one_name(pair: Pair) -> Evidence | None:
     if all(origin == {Origin.EXPLICIT} for origin in origins):
         if _stand_side_by_side(pair):
             return share(HINT, "two lines side by side declare it, and one may be pasted")
-        if _may_be_a_layers_own(pair):
-            return share(HINT, "each pass declares it under the name that its helper is given")
-        if _goes_with_own_weights(pair):
-            return share(HINT, "it is declared by one name, for layers whose weights have two")
         if _is_named_after_a_symbol(pair):
             return None  # the names of the symbols repeat, which is a fault of its own
         return share(Weight.FIRM, "the variable is declared outright, by the same name each time")
     if all(Origin.EXPLICIT in origin for origin in origins):
         return share(Weight.WEAK, "one side declares outright the name that the other has")
     return None
-
-
-def _may_be_a_layers_own(pair: Pair) -> bool:
-    """A layer's helper declares its weights too, under a prefix that may lack an index."""
-    if not (pair.loop and pair.chained) or loop_words(pair.loop) & words.DEPTH:
-        return False  # a loop over layers raises the doubt by itself
-    step = pair.b.accesses[0].path[-1]
-    call, function = pair.node(step), pair.function_at(step.site)
-    if not (call and function) or function is pair.function_at(pair.b.step.site):
-        return False
-    return any(words_in(name) & words.NAME for name in names_in(call) & {*parameters_of(function)})
-
-
-def _goes_with_own_weights(pair: Pair) -> bool:
-    """As a bias does that is declared only to be given an initialiser."""
-    flow = pair.flow
-
-    def weights_beside(access: VariableAccess) -> set[str]:
-        beside = (n for user in flow.consumers[access.variable] for n in flow.nodes[user].inputs)
-        return {r.name for n in beside for r in flow.by_variable[n] if r.role == "weight"}
-
-    sides = [[weights_beside(access) for access in twins] for twins in pair.twins]
-    return not pair.is_input and all(one and other and not one & other for one, other in sides)
 
 
 def _is_named_after_a_symbol(pair: Pair) -> bool:

@@ -35,6 +35,7 @@ GATHERING = (
 SELECTING = (  # variables, by the start of their names
     *(GET_COLLECTION, "trainable_variables", "global_variables", "get_variables"),
     *("get_variables_to_restore", "get_trainable_variables", "get_model_variables"),
+    *("get_regularization_loss", "get_regularization_losses", "get_losses"),
 )
 SHAPED = (
     "zeros",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from types import UnionType
 
 import libcst as cst
 
@@ -17,16 +18,20 @@ from codemods.core.nodes import (
     read_names,
     stores,
     targets_of,
+    unpacked,
+    value_of,
     walk,
 )
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
-from rewrite.model.kinds import NodeKind
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Step
 from rewrite.repairs.context import RepairContext
 
 Context = RepairContext[Duplicate]
+_GROUPS = cst.Arg | cst.Element | cst.List | cst.Tuple
+_CONTAINERS = cst.Call | cst.AugAssign | cst.BaseComp
 
 
 def require_complete(context: Context) -> None:
@@ -56,18 +61,18 @@ def require_its_session_done(context: Context) -> None:
             or path[: len(first.prefix)] == first.prefix
         ):
             continue
-        if use := _read_after(context, opening, later):
+        if use := next(_reads_after(context, opening, later), None):
             raise Declined(f"line {code.line(use)} still uses the first model's session")
 
 
-def _read_after(context: Context, binding: Statement, later: Statement) -> Node | None:
+def _reads_after(context: Context, binding: Statement, later: Statement) -> Iterator[Node]:
     """Where what `binding` has stored is used after `later`, other than to close it."""
     code, names = context.code, set(map(dotted, targets_of(binding)))
     scope, start = code.scope(later), code.start(later)
     again = [code.start(s) for s in stores(scope) if dotted(s) in names and code.start(s) >= start]
     uses = (n for n in walk(scope) if dotted(n) in names and code.start(n) > code.end(later))
     alive = (use for use in uses if not again or code.start(use) < min(again))
-    return next((use for use in alive if last_name(code.parent(use)) != "close"), None)
+    return (use for use in alive if last_name(code.parent(use)) != "close")
 
 
 def require_no_later_operations(context: Context) -> None:
@@ -92,17 +97,37 @@ def require_no_later_operations(context: Context) -> None:
 
 
 def _is_kept(context: Context, first: Instance, second: Instance, made: Step) -> bool:
-    """`made` is the step that constructs it."""
-    if not context.violation.in_loop:
-        return bool(_read_after(context, *map(context.statement, (first.step, second.step))))
-    loop, call = context.node(first.step), context.node(made)
-    if not context.code.contains(context.statement(first.step), call):
+    """`made` is the step that constructs it, or that returns its session."""
+    code, path = context.code, first.accesses[0].path
+    start, calls = len(first.prefix) - 1, [s for s in path if s.kind == StepKind.CALL]
+    outer = [context.node(s) for s in calls[: calls.index(made) + 1] if path.index(s) >= start]
+    if not all(_is_passed(code, call, cst.Return) for call in outer[1:]):
         return False  # it is some function's own
-    targets = targets_of(context.statement(made))
-    appended = [a.value for c in walk(loop, cst.Call) if last_name(c) == "append" for a in c.args]
-    is_listed = call in appended or bool({*map(dotted, targets)} & {*map(dotted, appended)} - {""})
-    is_indexed = any(isinstance(target, cst.Subscript) for target in targets)
-    return isinstance(loop, cst.CompFor) or is_listed or is_indexed
+    if context.violation.in_loop:
+        return _is_passed(code, outer[0], _CONTAINERS)
+    uses = _reads_after(context, *map(context.statement, (first.step, second.step)))
+    return any(not _is_a_field(code, use) for use in uses)
+
+
+def _is_passed(code: Code, call: Node, receivers: type | UnionType) -> bool:
+    """Whether its result goes there, directly or by the name that it is given."""
+    statement = code.statements(call)[0]
+    targets = targets_of(statement) if value_of(statement) is call else []
+    names = {dotted(part) for target in targets for part in unpacked(target)} - {""}
+    if receivers is not cst.Return and any(isinstance(t, cst.Subscript) for t in targets):
+        return True
+    for use in (call, *(n for n in walk(code.scope(statement)) if dotted(n) in names)):
+        holder = next(a for a in code.ancestors(use) if not isinstance(a, _GROUPS))
+        if isinstance(holder, receivers):
+            if not isinstance(holder, cst.Call) or last_name(holder) == "append":
+                return True
+    return False
+
+
+def _is_a_field(code: Code, use: Node) -> bool:
+    """As in `model.score`, which makes no operation."""
+    holder, outer, *_ = code.ancestors(use)
+    return isinstance(holder, cst.Attribute) and getattr(outer, "func", None) is not holder
 
 
 def _methods_called_later(code: Code, constructor: cst.FunctionDef) -> list[Statement]:

@@ -11,6 +11,7 @@ from rewrite.model.trace import Trace, readable
 from rewrite.verify.variable_mapping import paired
 
 _ASSIGNMENTS = ("Assign", "AssignVariableOp")
+_STEPS = ("AssignAdd", "AssignSub", "AssignAddVariableOp", "AssignSubVariableOp")
 _READS, _SUMS = ("Identity", "ReadVariableOp"), ("Add", "AddV2")
 _LINEAR, _FACTORS = (*_READS, *_SUMS, "Sub", "Mul"), ("Const", "Placeholder")
 _MOST_OPERATIONS = 6  # between a variable and its new value
@@ -60,15 +61,15 @@ def idle_update(
     for graph in graphs if copies else ():
         variables = {variable.operation: variable for variable in graph.variables}
         for operation in graph.operations:
-            if operation.type in _ASSIGNMENTS and operation.part == "model":
+            if operation.type in (*_ASSIGNMENTS, *_STEPS) and operation.part == "model":
                 (target, _), (value, _) = operation.inputs[:2]
                 if target in variables and variables[target].node in copies:
-                    if _is_only(graph, value, target):
+                    if _is_only(graph, value, target, operation.type in _STEPS):
                         return f"`{variables[target].name}` would be updated from itself"
     return None
 
 
-def _is_only(graph: Graph, value: int, variable: int) -> bool:
+def _is_only(graph: Graph, value: int, variable: int, is_step: bool) -> bool:
     """Whether it is the variable, or a mix of it with itself. Clipping and decay are neither."""
     operations = graph.operations
 
@@ -80,5 +81,6 @@ def _is_only(graph: Graph, value: int, variable: int) -> bool:
         return [] if operation.type in _FACTORS else [index]
 
     found, kind = terms(value), operations[value].type
-    is_mixed = kind in _SUMS and len(found) > 1
-    return set(found) == {variable} and (is_mixed or value == variable or kind in _READS)
+    is_mixed = (is_step or kind in _SUMS) and len(found) > 1
+    is_copied = not is_step and (value == variable or kind in _READS)
+    return set(found) == {variable} and (is_mixed or is_copied)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import permutations
 
 from rewrite.frameworks import mxnet, tensorflow
@@ -22,27 +23,40 @@ _OF_AN_OUTPUT = r"(val_)?{0}(_(loss|acc|accuracy))?|val_{0}_\w+"  # in `compile`
 def objection(names: Renamed, before: Trace, usage: Usage) -> str | None:
     renamed = {old for old, new in names if old != new}
     layers = [r for r in before.accesses if r.origin is Origin.OBJECT and r.name in renamed]
+    flow = Flow(before)
     return (
-        _layer_looked_up(layers, before, usage)
-        or _output_looked_up(layers, names, before, usage)
-        or _variable_looked_up(names, before, usage)
+        _layer_looked_up(layers, flow, usage)
+        or _output_looked_up(layers, names, flow, usage)
+        or _variable_looked_up(names, usage)
+        or _branch_looked_up(names, flow, usage)
         or _counted_scope_looked_up(names, usage)
     )
 
 
-def _variable_looked_up(names: Renamed, before: Trace, usage: Usage) -> str | None:
+def _variable_looked_up(names: Renamed, usage: Usage) -> str | None:
     kept, holders = {new for _, new in names}, dict(reversed(names))
-    for old in dict.fromkeys(old for old, new in names if old != new):
-        # A name that the author meant to type differently stays with the other copy.
-        if old in kept and all(_is_the_authors(n, old, usage) for o, n in names if o == old != n):
+    for old in dict.fromkeys(old for old, _ in names if holders[old] != old):
+        # A name belongs to the first variable that has it, unless that was a slip of the pen.
+        if old in kept and _is_the_authors(holders[old], old, usage):
             continue
-        makers = _makers([r for r in before.accesses if r.name == old], usage)
         for syntax in usage.matching(rf"""['"]{re.escape(old.partition("/")[0])}[/:'"]"""):
             for node, text in _texts(syntax.file.tree):
-                if holders[old] != old and _is_lost(text, old, kept):
+                if _is_lost(text, old, kept):
                     return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
-                is_written = _is_lost(text, old, kept) and makers.isdisjoint(syntax.ancestors(node))
-                if is_written:
+    return None
+
+
+def _branch_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
+    """Neither of two branches is the first, and values for one may be loaded by the name."""
+    kept = {new for _, new in names}
+    for old in dict.fromkeys(old for old, new in names if old != new and old in kept):
+        copies = [r for r in flow.by_name[old] if r.creates and r.origin is not Origin.OBJECT]
+        if len(copies) < 2 or _are_in_a_row(flow, *copies[:2]):
+            continue
+        if not any(_is_the_authors(new, old, usage) for was, new in names if was == old != new):
+            for syntax, node, text in _written_apart(copies, flow.trace, usage, old):
+                is_a_tag = "summary" in ast.unparse(getattr(syntax.parents[node], "func", node))
+                if _is_lost(text, old, kept) and not is_a_tag:
                     return f"{place(syntax, node)} names `{text}`, and might mean either copy"
     return None
 
@@ -68,63 +82,62 @@ def _scopes(name: str) -> list[str]:
 
 
 def _output_looked_up(
-    layers: list[VariableAccess], names: Renamed, before: Trace, usage: Usage
+    layers: list[VariableAccess], names: Renamed, flow: Flow, usage: Usage
 ) -> str | None:
     """Losses, labels and callbacks go by the names of a model's outputs."""
-    if not layers:
+
+    def mention(name: str) -> str | None:
+        for syntax, node, text in _written_apart(layers, flow.trace, usage, name):
+            is_key = text != name or node in getattr(syntax.parents[node], "keys", ())
+            if is_key and re.fullmatch(_OF_AN_OUTPUT.format(re.escape(name)), text):
+                return f"{place(syntax, node)} names `{text}`"
         return None
-    flow, makers = Flow(before), _makers(layers, usage)
+
     outputs = [r.name for r in layers if _applied(flow, r) in flow.outputs]
-    for old in {name for name in outputs if outputs.count(name) > 1}:
-        written = {
-            text: place(syntax, node)
-            for syntax in related(before, usage)
-            for node, text in _texts(syntax.file.tree)
-            if makers.isdisjoint(syntax.ancestors(node))
-        }
-        mentions = {
-            new: [t for t in written if re.fullmatch(_OF_AN_OUTPUT.format(re.escape(new)), t)]
-            for was, new in [(old, old), *names]
-            if was == old
-        }
-        if mentions[old] and not all(mentions.values()):
-            text = mentions[old][0]
-            return f"{written[text]} names `{text}`, and might mean either output"
+    for old in sorted({name for name in outputs if outputs.count(name) > 1}):
+        if (found := mention(old)) and not all(mention(new) for was, new in names if was == old):
+            return f"{found}, and might mean either output"
     return None
 
 
-def _applied(flow: Flow, layer: VariableAccess) -> int:
-    return min(flow.readers(layer.variable), default=layer.time)
-
-
-def _makers(accesses: list[VariableAccess], usage: Usage) -> set[ast.AST | None]:
-    steps = (step for r in accesses for step in r.path if step.kind == StepKind.CALL)
-    return {usage.workspace.node(step.site) for step in steps}
-
-
-def _layer_looked_up(layers: list[VariableAccess], before: Trace, usage: Usage) -> str | None:
+def _layer_looked_up(layers: list[VariableAccess], flow: Flow, usage: Usage) -> str | None:
     """`get_layer` may be given its name from afar, and may mean either of two successive layers.
 
     Of two branches, the later one is the pasted copy.
     """
-    flow = Flow(before)
-    applied = {r: _applied(flow, r) for r in layers}
-    is_in_a_row = any(
-        a.name == b.name and applied[b] in flow.below([applied[a]]) - {applied[a]}
-        for a, b in permutations(layers, 2)
-    )
-    files = related(before, usage) if is_in_a_row else []
-    calls = (n for s in files for n in s.parents if isinstance(n, ast.Call))
+    if not any(a.name == b.name and _are_in_a_row(flow, a, b) for a, b in permutations(layers, 2)):
+        return None
+    calls = (call for syntax in related(flow.trace, usage) for call in syntax.every(ast.Call))
     given = [a for call in calls if last_name(call) == tensorflow.GET_LAYER for a in call.args]
     names = {r.name for r in layers}
     if all(isinstance(name, ast.Constant) and name.value not in names for name in given):
         return None
-    makers = _makers(layers, usage)
-    for syntax in files:
-        for node, text in _texts(syntax.file.tree):
-            if text in names and makers.isdisjoint(syntax.ancestors(node)):
-                return f"{place(syntax, node)} names `{text}`, and might mean either layer"
+    for syntax, node, text in _written_apart(layers, flow.trace, usage):
+        if text in names:
+            return f"{place(syntax, node)} names `{text}`, and might mean either layer"
     return None
+
+
+def _applied(flow: Flow, access: VariableAccess) -> int:
+    return min(flow.readers(access.variable), default=access.time)
+
+
+def _are_in_a_row(flow: Flow, one: VariableAccess, other: VariableAccess) -> bool:
+    first, second = _applied(flow, one), _applied(flow, other)
+    return flow.leads({first}, {second} - {first})
+
+
+def _written_apart(
+    accesses: list[VariableAccess], trace: Trace, usage: Usage, part: str = ""
+) -> Iterator[tuple[Syntax, ast.Constant, str]]:
+    """The texts of the program that hold `part`, outside the calls that make these variables."""
+    steps = (step for r in accesses for step in r.path if step.kind == StepKind.CALL)
+    makers = {usage.workspace.node(step.site) for step in steps}
+    for syntax in (syntax for syntax in related(trace, usage) if part in syntax.file.text):
+        for node in syntax.every(ast.Constant):
+            if isinstance(node.value, str) and part in node.value:
+                if makers.isdisjoint(syntax.ancestors(node)):
+                    yield syntax, node, node.value
 
 
 def _is_the_authors(new: str, old: str, usage: Usage) -> bool:
@@ -148,9 +161,14 @@ def _texts(node: ast.AST) -> Iterator[tuple[ast.Constant, str]]:
     return ((inner, inner.value) for inner in constants if isinstance(inner.value, str))
 
 
+@lru_cache(maxsize=1)  # each name asks
+def _files_of(trace: Trace) -> tuple[list[str], list[str]]:
+    ran = {step.site.file for node in trace.nodes for step in node.path}
+    return sorted(ran), sorted({step.site.file for r in trace.accesses for step in r.path})
+
+
 def related(trace: Trace, usage: Usage) -> list[Syntax]:
     """The files that the program ran, and those that import the ones that make its variables."""
-    files = sorted({step.site.file for node in trace.nodes for step in node.path})
-    makers = sorted({step.site.file for access in trace.accesses for step in access.path})
+    files, makers = _files_of(trace)
     others = usage.parsed(file for maker in makers for file in usage.importers(maker))
     return list(dict.fromkeys([*map(usage.workspace.syntax, files), *others]))

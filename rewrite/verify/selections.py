@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Trace
+from rewrite.model.trace import Trace, VariableAccess, common_prefix
 from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.texts import texts_of
 from rewrite.source.usage import Usage, place
@@ -38,6 +38,28 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
                 verb = "catch" if test(text, new) else "lose"
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
     return lookups.objection(names, before, usage)
+
+
+def fixed_in_each_copy(
+    copies: Sequence[VariableAccess], before: Workspace, after: Workspace
+) -> str | None:
+    """Code that each copy runs cannot pick its own variables by a scope that is written out."""
+    firsts, functions = {access.name: access for access in reversed(copies)}, {}
+    for access in (access for access in copies if access is not firsts[access.name]):
+        other = firsts[access.name].path
+        for step in set(access.path[common_prefix(access.path, other) + 1 :]).intersection(other):
+            node = before.node(step.site)
+            if node and (function := before.syntax(step.site.file).function(node)):
+                functions[step.site.file, function.name] = access.name
+    for (file, name), variable in sorted(functions.items()):
+        syntax = after.syntax(file)
+        for function in (f for f in syntax.every(ast.FunctionDef) if f.name == name):
+            tested = (n for n in ast.walk(function) if isinstance(n, ast.Compare | ast.Call))
+            for given, _ in (test for node in tested for test in _tests(node, False)):
+                scope = given.value if isinstance(given, ast.Constant) else None
+                if isinstance(scope, str) and variable.startswith(scope.rstrip("/") + "/"):
+                    return f"{place(syntax, given)} selects by `{scope}` for every copy alike"
+    return None
 
 
 def _collected_and_given(changed: Renamed, before: Trace) -> list[str]:

@@ -423,3 +423,15 @@ def test_repairs_that_are_made_together_take_different_names(tmp_path):
     api.fix([tmp_path], api.Options(verify=False))
     lines = (tmp_path / "main.py").read_text().splitlines()
     assert len({line.split()[0] for line in lines if "Adam" in line}) == 18
+
+
+@pytest.mark.parametrize(("base", "names"), [("tf.keras.Model", 1), ("Net0", 2)])
+def test_only_unrelated_classes_give_their_new_layers_one_name(tmp_path, base, names):
+    call = "    def call(self, x):\n        return tf.keras.layers.Dense(3)(x)\n"
+    bases = [base if number == 1 else "tf.keras.Model" for number in range(10)]
+    classes = "".join(f"class Net{number}({one}):\n{call}" for number, one in enumerate(bases))
+    write(tmp_path, main=f"import tensorflow as tf\n{classes}")
+    report = api.fix([tmp_path], api.Options(verify=False))
+    assert [finding.repaired for finding in report.findings] == [True] * 10
+    lines = (tmp_path / "main.py").read_text().splitlines()
+    assert len(set([line for line in lines if "return self." in line][:2])) == names

@@ -14,6 +14,14 @@ RNN = "def read(xs):\n    return tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(4), xs
 SESSION = "session = tf.Session()\nsession.run(tf.global_variables_initializer())\n"
 LOADED = "s = tf.Session()\na = net(x)\ntf.train.Saver().restore(s, 'net.ckpt')\n"
 MXNET = "import mxnet as mx\na, b = mx.sym.var('a'), mx.sym.var('b')\n"
+BIASED = (
+    MXNET
+    + """
+def head(data, name):
+    return mx.sym.FullyConnected(data, bias=mx.sym.var("{}"), num_hidden=3, name=name)
+mx.sym.concat(head(a, "first"), head(b, "second"))
+"""
+)
 SCOPED = """
 def part(x, flag):
     with tf.variable_scope("part", reuse=flag):
@@ -69,6 +77,8 @@ CELL = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [1, 4])\ntf.laye
 PROGRAMS = {
     **test_intent.PROGRAMS,
     **test_lookalikes.PROGRAMS,
+    "a declared bias beside own weights": BIASED.format("head_bias"),
+    "a bias that is called shared": BIASED.format("shared_bias"),
     "reuse for the first use alone": SCOPED + "part(x, True) * part(u, False)",
     "an object that is built again on other input": BUILT + "features.x = u\nfeatures.build()",
     "an object that is built again on its own output": BUILT + "features.x = features.out\nfeatures.build()",
@@ -167,6 +177,7 @@ CASES = {
     "one_is_assigned_to_the_other": ("tf-dqn-target-network", "tf2-v1-critic-real-and-fake"),
     "distinct_gluon_blocks": ("mx-gluon-grasp-experts", "mx-squeezenet-fire-expand"),
     "optimizers_keep_their_own_state": ("built: two optimizers in one scope", "a tower written out twice"),
+    "declared_as_part_of_a_layer": ("a declared bias beside own weights", "a bias that is called shared"),
     "neighbours_are_named_apart": ("a branch with one name forgotten", "a trunk with a head for each task"),
     "starts_afresh": ("a layer that is remade for each request", "a copy that runs on the first's values"),
     "supersedes_an_earlier_cell": ("a cell that starts again", "a cell that goes on"),

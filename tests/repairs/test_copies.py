@@ -21,6 +21,8 @@ TARGET = """
     update = [t.assign(0.5 * p + 0.5 * t) for p, t in zip(online, target)]
     print([(p.op.name, t.op.name) for p, t in zip(online, target)][0])
 """
+STEPPED = """[t.assign_sub(0.1 * (t - p)) for p, t in zip(own('critic'), own('critic'))]
+    online, target = own('critic')[:2], own('critic')[2:]"""
 LITERAL = {"parameter": "", "scope": "'critic'", "given": "", "inside": "0", "after": ""}
 
 
@@ -41,6 +43,9 @@ def test_a_copy_that_collects_its_own_variables_still_does(tmp_path, parts):
     ("parts", "reason"),
     [
         ({"inside": "own('crit' + 'ic')"}, "would get the other's"),
+        ({"inside": "own('critic') if tf.losses.get_losses('critic') else []"}, "every copy alike"),
+        ({"inside": "[v for v in own('') if v.name.startswith('critic')]"}, "every copy alike"),
+        ({"after": STEPPED}, "updated from itself"),
         ({"after": "online, target = own('critic'), own('critic')"}, "updated from itself"),
         ({"after": "online, target = own('critic')[:2], own('critic')[:2]"}, "updated from itself"),
     ],
@@ -143,6 +148,10 @@ AGENTS = """
             "team = []\n    for _ in range(2):\n        a = Agent()\n        team.append(a)",
             False,
         ),
+        ("team = []\n    for _ in range(2):\n        team += [Agent()]", False),
+        ("def new():\n        return Agent()\n    team = [new() for _ in range(2)]", False),
+        ("done = {}\n    for n in range(2):\n        done[n] = Agent().forget()", True),
+        ("a = Agent()\n    b = Agent()\n    a.q", True),
         ("a = Agent()\n    a.forget()\n    b = Agent()\n    b.forget()", True),
         ("for _ in range(2):\n        a = Agent()\n        a.forget()", True),
     ],

@@ -84,14 +84,15 @@ def cell(x):
     bias = mx.sym.Variable("add_weight")  # RF101 choice
     return mx.sym.FullyConnected(x, weight=weight, bias=bias, num_hidden=3) * other
 """,
-    "a-declared-bias-beside-own-weights": MX
+    "a-trunk-under-unnamed-heads": TF
     + """
-def head(x, name):
-    bias = mx.sym.Variable("head_bias", lr_mult=2)
-    return mx.sym.FullyConnected(x, bias=bias, num_hidden=3, name=name)
-def heads(a, b):
-    first = head(a, "first")
-    return mx.sym.concat(first, head(b, "second"))  # RF101 choice
+def tower(x, task):
+    x = tf.layers.dense(x, 3, name="trunk")
+    with tf.variable_scope(task):
+        return tf.layers.dense(tf.layers.dense(x, 3), 1)
+def model(a, b):
+    first = tower(a, "click")
+    return first, tower(b, "buy")  # RF101 choice
 """,
     "a-declared-table-in-each-pass": MX
     + """

@@ -38,7 +38,7 @@ WATCHED = "'mse'); keras.callbacks.EarlyStopping(monitor='val_gender_loss'"
     ("program", "written", "reason"),
     [
         (SCOPES, "fc_2/out", "looks up `fc_2/out`, which would be renamed"),
-        (SCOPES, "fc/w", "names `fc/w`, and might mean either copy"),
+        (SCOPES, "fc/w", None),
         (SCOPES, "other_2/out", None),
         (SYMBOLS, "embed_weight", "names `embed_weight`, and might mean either copy"),
         (SYMBOLS, "other_weight", None),

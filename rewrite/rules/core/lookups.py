@@ -50,7 +50,7 @@ class RefusalChecker(Checker[Refusal]):
 
 def _is_a_failed_lookup(flow: Flow, access: VariableAccess) -> bool:
     """As in a sampler, after layers that are reused, or where values are loaded by name."""
-    if access.origin is not Origin.STORE or not access.trainable:
+    if access.origin is not Origin.STORE or not access.trainable or access.shape == ():
         return False
     if not flow.of_kind(NodeKind.OPTIMIZE) or flow.is_trained([access.variable]):
         return False

@@ -75,6 +75,7 @@ def _trained_twin(violation: Recreation) -> VariableAccess | None:
     if sample.role != "layer" or flow.is_trained(r.variable for r in violation.accesses):
         return None
     alike = (r for r in flow.trace.accesses if (r.api, r.shape) == (sample.api, sample.shape))
+    alike = (r for r in alike if r.name == sample.name or (r.numbered and sample.numbered))
     return next((r for r in alike if flow.is_trained([r.variable])), None)
 
 
