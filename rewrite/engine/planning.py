@@ -11,6 +11,7 @@ from rewrite.engine import candidates, outcomes
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
+from rewrite.model.fault import Intent
 from rewrite.model.finding import Finding, Repair, Status, Verdict
 from rewrite.model.trace import Trace, readable
 from rewrite.model.weights import Effect, Saved
@@ -41,11 +42,19 @@ def planned(
     def finding(diagnostic: Diagnostic) -> Finding:
         if found.keys().isdisjoint(answers[diagnostic]):
             return alone(project, workspace, diagnostic)[0]
-        each = (found.get(a) or alone(project, workspace, a)[0] for a in answers[diagnostic])
-        repairs = tuple(repair for one in each for repair in one.repairs)
-        return replace(diagnostic.finding(workspace), repairs=repairs)
+        each = [found.get(a) or alone(project, workspace, a)[0] for a in answers[diagnostic]]
+        lacking = {one.intent: one.declined or "" for one in each if not one.repairs}
+        repairs = [repair for one in each for repair in one.repairs]
+        return replace(diagnostic.finding(workspace), repairs=_noting(repairs, lacking))
 
     return {diagnostic: finding(diagnostic) for diagnostic in diagnostics}
+
+
+def _noting(repairs: list[Repair], lacking: dict[Intent | None, str]) -> tuple[Repair, ...]:
+    """With why the other answers have none, or else the only preview would look like the answer."""
+    notes = tuple(f"if you mean `{intent}`, {why}" for intent, why in lacking.items())
+    last = [replace(one, verdict=replace(one.verdict, notes=notes)) for one in repairs[-1:]]
+    return (*repairs[:-1], *last)
 
 
 def _answers(diagnostic: Diagnostic) -> list[Diagnostic]:
@@ -95,7 +104,7 @@ def alone(
     project: Project, workspace: Workspace, diagnostic: Diagnostic, reason: str = NOT_BUILT
 ) -> tuple[Finding, Workspace | None]:
     """The finding with its repair, or one for each intent where a choice is needed."""
-    repairs, reasons, lacking, repaired = [], list[str](), list[str](), None
+    repairs, reasons, lacking, repaired = [], list[str](), {}, None
     for answer in _answers(diagnostic):
         own: list[str] = []
         if found := candidates.statically_checked(project, workspace, answer, own):
@@ -104,13 +113,10 @@ def alone(
             repairs.append(_repair(workspace, answer, fix, reason, effect))
         else:
             reasons += own
-            lacking.append(f"if you mean `{answer.decision.intent}`, {candidates.why_not(own)}")
-    if repairs and lacking:  # or else the only preview would look like the answer
-        last = repairs[-1]
-        repairs[-1] = replace(last, verdict=replace(last.verdict, notes=tuple(lacking)))
+            lacking[answer.decision.intent] = candidates.why_not(own)
     declined = None if repairs else candidates.why_not(reasons)
-    finding = replace(diagnostic.finding(workspace), repairs=tuple(repairs), declined=declined)
-    return finding, repaired
+    finding = replace(diagnostic.finding(workspace), declined=declined)
+    return replace(finding, repairs=_noting(repairs, lacking)), repaired
 
 
 def _repair(

@@ -25,8 +25,7 @@ from codemods.core.nodes import (
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
-from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import Step
+from rewrite.model.kinds import NodeKind
 from rewrite.repairs.context import RepairContext
 
 Context = RepairContext[Duplicate]
@@ -79,8 +78,9 @@ def require_no_later_operations(context: Context) -> None:
     """What outlives its graph's turn as the default would be given another graph's operations."""
     code, (first, second) = context.code, context.violation.divergences[0][:2]
     path = first.accesses[0].path
-    edges = ((path[n], context.edge(path, n)) for n in range(len(first.prefix) - 1, len(path)))
-    for step, callee in ((step, edge.callee) for step, edge in edges if edge):
+    calls: list[Node] = []  # from the divergence inwards
+    for edge in context.edges(path, len(first.prefix) - 1, len(path)):
+        calls, callee = [*calls, edge.call], edge.callee
         if callee.name.value == "__init__":
             later = _methods_called_later(code, callee)
         elif _returns_a_session(context, callee):
@@ -89,23 +89,21 @@ def require_no_later_operations(context: Context) -> None:
         else:
             continue
         call = next((call for part in later for call in _on_the_default_graph(code, part)), None)
-        if call and (_runs_after(context, first, second) or _is_kept(context, first, second, step)):
+        if call and (_runs_after(context, first, second) or _is_kept(context, calls)):
             raise Declined(
                 f"both models stay in use, and line {code.line(call)} would work on the other's "
                 "graph; give each a `tf.Graph()`, and enter it wherever the model is used"
             )
 
 
-def _is_kept(context: Context, first: Instance, second: Instance, made: Step) -> bool:
-    """`made` is the step that constructs it, or that returns its session."""
-    code, path = context.code, first.accesses[0].path
-    start, calls = len(first.prefix) - 1, [s for s in path if s.kind == StepKind.CALL]
-    outer = [context.node(s) for s in calls[: calls.index(made) + 1] if path.index(s) >= start]
-    if not all(_is_passed(code, call, cst.Return) for call in outer[1:]):
+def _is_kept(context: Context, calls: list[Node]) -> bool:
+    """Whether what the last of these nested calls returns is there when the next copy is made."""
+    code, copies = context.code, context.violation.divergences[0][:2]
+    if not all(_is_passed(code, call, cst.Return) for call in calls[1:]):
         return False  # it is some function's own
     if context.violation.in_loop:
-        return _is_passed(code, outer[0], _CONTAINERS)
-    uses = _reads_after(context, *map(context.statement, (first.step, second.step)))
+        return _is_passed(code, calls[0], _CONTAINERS)
+    uses = _reads_after(context, *(context.statement(copy.step) for copy in copies))
     return any(not _is_a_field(code, use) for use in uses)
 
 
@@ -146,8 +144,9 @@ def _methods_called_later(code: Code, constructor: cst.FunctionDef) -> list[Stat
 
 
 def _returns_a_session(context: Context, function: cst.FunctionDef) -> bool:
-    steps = (context.trace.nodes[n].path[-1] for n in context.flow.of_kind(NodeKind.SESSION))
-    calls = (context.node(step) for step in steps)
+    opened = (context.trace.nodes[node] for node in context.flow.of_kind(NodeKind.SESSION))
+    steps = (step for node in opened for step in node.path[-1:])
+    calls = (context.node(s) for s in steps if s.site.file == context.code.file(function).path)
     own = [context.code.statements(c)[0] for c in calls if context.code.function(c) is function]
     sessions = {dotted(target) for statement in own for target in targets_of(statement)}
     return any(sessions & read_names(result) for result in walk(function, cst.Return))
