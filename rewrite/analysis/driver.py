@@ -53,7 +53,17 @@ def drivers(m: Interpreter, violation: Violation, root: str) -> Iterator[Driver]
     paths = violation.paths
     shared = paths[0][: min(common_prefix(paths[0], path) for path in paths)]
     for depth in reversed(range(len(shared) + 1)):
-        yield from driver_for(m, violation, root, shared[:depth])
+        if not _is_run_by_its_constructor(m, shared[:depth]):
+            yield from driver_for(m, violation, root, shared[:depth])
+
+
+def _is_run_by_its_constructor(m: Interpreter, path: CallPath) -> bool:
+    """To construct the object and then call the method would build the model twice."""
+    calls = m.record.calls
+    receiver = calls[path][1].get("self") if path in calls else None
+    outer = (calls[path[:depth]] for depth in range(len(path)) if path[:depth] in calls)
+    constructed = (given.get("self") for function, given in outer if function.name == "__init__")
+    return isinstance(receiver, Instance) and any(one is receiver for one in constructed)
 
 
 def driver_for(m: Interpreter, violation: Violation, root: str, path: CallPath) -> Iterator[Driver]:
@@ -198,6 +208,7 @@ class _Writer:
             return self._tensor("tf.int32", f"[2, {_GUESSED_SIZE}]")
         paths = [self.flow.nodes[node].path for node in readers]
         apis = [r.api for path in paths for r in self.flow.trace.accesses if r.path == path]
+        apis = [api for api in apis if "norm" not in api.lower()]  # those take any rank
         rank = next((rank for api in apis[:1] for word, rank in _RANKS.items() if word in api), 2)
         made_up = f"[2] + list({_MADE_UP}({name!r}, {rank - 1}).shape)"
         plain = str([2] + [_GUESSED_SIZE] * (rank - 1))

@@ -43,25 +43,33 @@ _ENDING = re.compile(r"(_?(weight|bias|gamma|beta|moving_mean|moving_var|label|p
 
 
 class Label(NamedTuple):
-    """What sets one copy's names apart: a word, or with `is_index`, a loop's counter."""
+    """What sets one copy's names apart: a word, or with `is_index`, a loop's counter.
+
+    `results` has what the code calls the first copy's result, and this one's.
+    """
 
     text: str
     is_index: bool = False
+    results: tuple[str, str] = ("", "")
 
 
-def _result_words(context: Context, copy: Instance) -> list[str]:
-    node = context.node(copy.step)
-    statement = context.code.statements(node)[0]
+def _result_name(context: Context, copy: Instance) -> str:
+    statement = context.code.statements(context.node(copy.step))[0]
     statement = (
         (body_of(statement) or [statement])[-1] if isinstance(statement, cst.With) else statement
     )
     targets = [part for target in targets_of(statement) for part in unpacked(target)]
+    return "".join(map(last_name, targets[:1]))
+
+
+def _result_words(context: Context, copy: Instance) -> list[str]:
+    node = context.node(copy.step)
     callee = (
         last_name(node)
         if isinstance(node, cst.Call) and len(copy.accesses[0].path) > len(copy.prefix)
         else ""
     )
-    return re.findall(r"[a-z][a-z0-9]+", " ".join([callee, *map(last_name, targets[:1])]).lower())
+    return re.findall(r"[a-z][a-z0-9]+", f"{callee} {_result_name(context, copy)}".lower())
 
 
 def label_for(context: Context, editor: Editor, copy: Instance, number: int, plain: bool) -> Label:
@@ -75,7 +83,10 @@ def label_for(context: Context, editor: Editor, copy: Instance, number: int, pla
     taken = {word for other in others for word in _result_words(context, other)}
     taken.update(copy.accesses[0].name.split("/")[-1:] if copy.accesses[0].role == "layer" else ())
     own = [word for word in _result_words(context, copy) if word not in taken]
-    return Label("_".join(own[:2]) if own and not plain else str(number))
+    if plain:
+        return Label(str(number))
+    results = _result_name(context, others[0] if others else copy), _result_name(context, copy)
+    return Label("_".join(own[:2]) or str(number), results=results)
 
 
 def _unused(context: Context, stem: str, label: str, ending: str) -> str:
@@ -111,8 +122,20 @@ def literal(
             context.code.file(near), f"{stem}_" if stem else "layer", label.text, ending
         )
     file = context.code.file(near)
-    is_awaited = not ending and _is_awaited(context, file, old, label.text)
-    return quoted(file, label.text if is_awaited else _unused(context, stem, label.text, ending))
+    if not ending and _is_awaited(context, file, old, label.text):
+        return quoted(file, label.text)
+    usual = "" if ending else _after_its_result(context, file, old, *label.results)
+    return quoted(file, usual or _unused(context, stem, label.text, ending))
+
+
+def _after_its_result(context: Context, file: File, old: str, first: str, own: str) -> str:
+    """Where `mu` is named "mu", `sigma` is named "sigma"."""
+    if not (first and own) or first == own or not f"_{old}".endswith(f"_{first}"):
+        return ""
+    new = old.removesuffix(first) + own
+    taken = "".join(f"/{name}/" for name in context.flow.by_name)
+    is_written = new in map(text_of, file.every(cst.SimpleString))  # in a branch that did not run
+    return "" if is_written or f"/{new}/" in taken or f"/{new}_" in taken else new
 
 
 def _is_awaited(context: Context, file: File, old: str, word: str) -> bool:

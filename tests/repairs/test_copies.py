@@ -200,3 +200,19 @@ def test_a_test_step_gets_no_untrained_layer_of_its_own(tmp_path):
     """)  # fmt: skip
     trained, tested = api.plan([tmp_path]).findings
     assert trained.repairs and "line 4 makes one like it that is trained" in tested.declined
+
+
+def test_a_method_that_the_constructor_runs_is_built_once_and_named_as_its_neighbour(tmp_path):
+    write(tmp_path, policy="""
+        import tensorflow as tf
+        class Policy:
+            def __init__(self):
+                self.build()
+            def build(self):
+                x = tf.placeholder(tf.float32, [None, 3])
+                self.mu = tf.layers.dense(x, 1, name="policy_mu")
+                self.sigma = tf.layers.dense(x, 2, name="policy_mu")
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert "Policy() on its own" in finding.repairs[0].verdict.reason
+    assert 'dense(x, 2, name="policy_sigma")' in (tmp_path / "policy.py").read_text()
