@@ -96,9 +96,16 @@ def another_use_reuses_it(pair: Pair) -> Evidence | None:
     if places == {pair.b.step.site} and pair.same_code:
         return share(Weight.STATED, "the later passes of the loop reuse these weights")
     is_doubtful = pair.chained or _begins_another_group(pair) or _are_two_networks(pair)
-    if not (places & sites or is_doubtful):
+    if not (places & sites or is_doubtful or _another_name_is_never_created(pair)):
         return share(Weight.FIRM, "a further use of the same name asks for reuse")
     return None
+
+
+def _another_name_is_never_created(pair: Pair) -> bool:
+    """The same code is reused under a name that no call creates, which one of these may mean."""
+    site = pair.b.accesses[0].path[-1].site
+    missing = (r for r in pair.trace.accesses if r.outcome is Outcome.MISSING)
+    return bool(pair.names_given) and any(access.path[-1].site == site for access in missing)
 
 
 def _are_two_networks(pair: Pair) -> bool:

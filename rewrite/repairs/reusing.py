@@ -87,9 +87,8 @@ def flag_slot(context: Context, access: VariableAccess, start: int) -> tuple[int
 
 
 def pass_flag(context: Context, editor: Editor) -> None:
-    first_sites = {
-        step.site for access in context.violation.divergences[0][0].accesses for step in access.path
-    }
+    firsts = (*context.violation.divergences[0][0].accesses, *context.expectation.share.values())
+    first_sites = {step.site for access in firsts for step in access.path}
     for copy, accesses in _later_copies(context):
         start = len(copy.prefix) - 1
         for access in accesses:

@@ -18,6 +18,7 @@ from rewrite.verify import lookups
 from rewrite.verify.lookups import OUTPUT, Renamed
 
 Test = Callable[[str, str], bool]  # of a text and a variable's name
+_NUMBER = re.compile(r"\d+")
 
 
 def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None:
@@ -37,7 +38,20 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
             if test(text, old) != test(text, new) and not goes_home:
                 verb = "catch" if test(text, new) else "lose"
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
+        if strayed := _among_others(names, text, test):
+            return f"{where} selects by `{text}`, which may be part of the slip in `{strayed}`"
     return lookups.objection(names, before, usage)
+
+
+def _among_others(names: Renamed, text: str, test: Test) -> str | None:
+    """A pasted `block1_conv2` that follows `block2_conv1` would still be caught by `block1`."""
+    latest: dict[str, str] = {}
+    for old, new in names if _NUMBER.search(text) else ():
+        earlier, latest[_NUMBER.sub("#", old)] = latest.get(_NUMBER.sub("#", old), old), old
+        if old != new and test(text, old) and test(text, new) and not test(text, earlier):
+            if len(_NUMBER.findall(old)) > len(_NUMBER.findall(text)):
+                return old
+    return None
 
 
 def fixed_in_each_copy(

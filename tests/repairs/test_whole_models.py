@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import TF1, assert_repairs, write
+from tests.support import TF1, assert_repairs, observe, write
 
 pytestmark = pytest.mark.usefixtures("warm")
 COUNTED = """
@@ -139,3 +139,18 @@ def test_a_helper_that_names_its_weights_after_each_use_draws_a_question(tmp_pat
         tf.train.AdamOptimizer().minimize(net(x, "source") - net(u, "target", reuse=True))
     """)  # fmt: skip
     assert [finding.intent for finding in api.check([tmp_path]).findings] == [intent]
+
+
+def test_a_preview_lets_the_first_use_create_an_unnamed_layer(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def net(x):
+            return tf.layers.dense(tf.layers.dense(x, 3, name="first"), 1)
+        def residual(x):
+            return net(x)
+        u = net(tf.placeholder(tf.float32, [None, 3]))
+        f = residual(tf.placeholder(tf.float32, [None, 3]))  # reusefix: share
+    """)  # fmt: skip
+    assert api.fix([tmp_path], api.Options(verify=False)).changes
+    seen = observe(TF1, tmp_path, "main.py")
+    assert (seen["error"], len(seen["parameters"])) == (None, 4)

@@ -76,6 +76,17 @@ class Model:
 model = Model()
 model.sample()  # RF101 share
 """,
+    "a-name-that-is-only-reused": TF
+    + """
+def judge(x, name, reuse=False):
+    with tf.variable_scope(name, reuse=reuse):
+        return tf.layers.dense(x, 1, name="fc")
+a, b = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.float32, [None, 3])
+judge(a, "left")
+judge(b, "left")  # RF101 choice
+judge(-a, "left", True)
+judge(-b, "right", True)  # RF105 share
+""",
     "declared-weights-side-by-side": MX
     + """
 def cell(x):

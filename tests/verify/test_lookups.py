@@ -31,6 +31,13 @@ HEADS = """
     model.compile("sgd", loss={})
     model.fit(np.ones((2, 3)), [np.ones((2, 1)), np.ones((2, 2))], verbose=0)
 """
+BLOCKS = """
+    import tensorflow as tf
+    x = tf.layers.dense(tf.placeholder(tf.float32, [None, 3]), 3, name="block1_fc1")
+    x = tf.layers.dense(x, 4, name={!r})
+    x = tf.layers.dense(x, 5, name="block1_fc1")
+    frozen = [v for v in tf.trainable_variables() if v.name.startswith("block1")]
+"""
 WATCHED = "'mse'); keras.callbacks.EarlyStopping(monitor='val_gender_loss'"
 
 
@@ -40,6 +47,8 @@ WATCHED = "'mse'); keras.callbacks.EarlyStopping(monitor='val_gender_loss'"
         (SCOPES, "fc_2/out", "looks up `fc_2/out`, which would be renamed"),
         (SCOPES, "fc/w", None),
         (SCOPES, "other_2/out", None),
+        (BLOCKS, "block2_fc1", "selects by `block1`, which may be part of the slip"),
+        (BLOCKS, "block1_fc2", None),
         (SYMBOLS, "embed_weight", "names `embed_weight`, and might mean either copy"),
         (SYMBOLS, "other_weight", None),
         (HEADS, "{'gender': 'mse'}", "names `gender`, and might mean either output"),
