@@ -247,7 +247,8 @@ def _run_eagerly(
     if lost := eager.untrained(verification.expectations, idle):
         raise _Undecided(
             Obstacle.NEEDS_THE_AUTHOR,
-            f"nothing would train `{lost.name}`; add it to the optimizer's variables",
+            f"nothing would train `{lost.name}`; add it to the optimizer's variables, "
+            "unless it is a target network's",
         )
     if not stands_alone(after) or verification.has_faults(after.trace, repaired):
         return [agreement]  # it is traced for real once the other faults are mended
