@@ -132,6 +132,8 @@ def _after_its_result(context: Context, file: File, old: str, first: str, own: s
     """Where `mu` is named "mu", `sigma` is named "sigma"."""
     if not (first and own) or first == own or not f"_{old}".endswith(f"_{first}"):
         return ""
+    if len(own) == 1 < len(first):  # a passing `h` or `x` names nothing
+        return ""
     new = old.removesuffix(first) + own
     taken = "".join(f"/{name}/" for name in context.flow.by_name)
     is_written = new in map(text_of, file.every(cst.SimpleString))  # in a branch that did not run
