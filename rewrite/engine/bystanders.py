@@ -11,6 +11,7 @@ from typing import NamedTuple
 from codemods.core.editor import Edit
 from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
+from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Intent, Violation, Weight
 from rewrite.model.flow import Flow
 from rewrite.model.trace import REFUSED, Site, Trace, is_exact, readable
@@ -45,9 +46,10 @@ class Bystanders:
     ) -> str | None:
         """The `faults` that the edits repair are of one trace."""
         own = faults[0].violation.trace
-        if not own.recorded and (problem := self._renamed_under_a_filter(faults, before, after)):
-            return problem
         expectations = [fault.expectation(before) for fault in faults]
+        if not own.recorded:
+            if problem := self._renamed_under_a_filter(expectations, before, after):
+                return problem
         for expected in (expected for expected in expectations if expected.separate):
             if problem := selections.fixed_in_each_copy(expected.separate, before, after):
                 return problem
@@ -68,11 +70,11 @@ class Bystanders:
         return None
 
     def _renamed_under_a_filter(
-        self, faults: Sequence[Diagnostic], before: Workspace, after: Workspace
+        self, expectations: Sequence[Expectation], before: Workspace, after: Workspace
     ) -> str | None:
-        own = faults[0].violation.trace
+        own = expectations[0].violation.trace
         later = self.project.retraced(after, own) or own
-        if problem := copies.wrongly_collected([f.expectation(before) for f in faults], later):
+        if problem := copies.wrongly_collected(expectations, later):
             return problem
         old, new = weights_of(own), weights_of(later)
         names = [(readable(a.name), readable(b.name)) for a, b in zip(old, new, strict=False)]

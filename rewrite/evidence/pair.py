@@ -107,11 +107,6 @@ class Pair:
     def is_input(self) -> bool:
         return all(access.is_input for access in self.b.accesses)
 
-    def readers(self, copy: Instance) -> set[NodeKind]:
-        """The kinds of operation that take a copy's result directly."""
-        body = self.flow.body(copy)
-        return self.flow.kinds({user for node in body for user in self.flow.consumers[node]} - body)
-
     def is_trained(self, copy: Instance) -> bool:
         return self.flow.is_trained(self.flow.body(copy))
 

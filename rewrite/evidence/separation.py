@@ -130,7 +130,7 @@ def _is_scored(pair: Pair, copy: Instance) -> bool:
     """A normalisation also subtracts from it, but only its own mean."""
     flow = pair.flow
     body = flow.body(copy)
-    for reader in {user for node in body for user in flow.consumers[node]} - body:
+    for reader in flow.users(copy):
         kind, _, inputs, _ = flow.nodes[reader]
         others = [flow.nodes[n].inputs for n in inputs if n not in body]
         is_centred = others and all(sources and body.issuperset(sources) for sources in others)

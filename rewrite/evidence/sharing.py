@@ -243,7 +243,7 @@ def replaces_what_the_constructor_built(pair: Pair) -> Evidence | None:
         if ast.unparse(again.func.value) in map(ast.unparse, getattr(statement, "targets", ())):
             method = next((pair.function_at(s.site) for s in pair.route(pair.b.accesses[0])), None)
     route = pair.route(pair.a.accesses[0])
-    if not method or not pair.same_code or pair.settings or pair.readers(pair.a):
+    if not method or not pair.same_code or pair.settings or pair.flow.users(pair.a):
         return None
     constructor, *inner = [pair.function_at(step.site) for step in route] or [None]
     stores = (n for n in ast.walk(method) if isinstance(getattr(n, "ctx", None), ast.Store))
@@ -292,10 +292,7 @@ def _are_two_answers(pair: Pair) -> bool:
         }
         for c in copies
     ]
-    readers = (
-        {user for node in flow.body(c) for user in flow.consumers[node]} - flow.body(c)
-        for c in copies
-    )
+    readers = map(flow.users, copies)
     fitted = (
         any(NodeKind.INPUT in flow.kinds(flow.nodes[n].inputs) for n in nodes) for nodes in readers
     )

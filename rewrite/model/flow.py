@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import (
@@ -22,6 +22,7 @@ from rewrite.model.trace import (
     within,
 )
 
+K = TypeVar("K")
 BOOKKEEPING = (
     NodeKind.VARIABLE,
     NodeKind.LOOKUP_VARIABLE,
@@ -151,6 +152,11 @@ class Flow:
             elif self.nodes[node].kind not in BOOKKEEPING:
                 yield node
 
+    def users(self, copy: Instance) -> set[int]:
+        """The operations that take its result directly."""
+        body = self.body(copy)
+        return {user for node in body for user in self.consumers[node]} - body
+
     def inputs(self, copy: Instance) -> frozenset[int]:
         body, span = self.body(copy), self.span(copy.prefix, copy.time)
         sources = {source for node in body for source in self.nodes[node].inputs}
@@ -187,19 +193,19 @@ class Flow:
             self._below[key] = frozenset(found)
         return self._below[key]
 
-    @cached_property
-    def by_owner(self) -> dict[CallPath | None, list[VariableAccess]]:
-        found: dict[CallPath | None, list[VariableAccess]] = defaultdict(list)
+    def _grouped(self, key: Callable[[VariableAccess], K]) -> dict[K, list[VariableAccess]]:
+        found: dict[K, list[VariableAccess]] = defaultdict(list)
         for access in self.trace.accesses:
-            found[access.owner].append(access)
+            found[key(access)].append(access)
         return found
 
     @cached_property
+    def by_owner(self) -> dict[CallPath | None, list[VariableAccess]]:
+        return self._grouped(lambda access: access.owner)
+
+    @cached_property
     def by_name(self) -> dict[str, list[VariableAccess]]:
-        found: dict[str, list[VariableAccess]] = defaultdict(list)
-        for access in self.trace.accesses:
-            found[access.name].append(access)
-        return found
+        return self._grouped(lambda access: access.name)
 
     @cached_property
     def reused(self) -> list[VariableAccess]:
@@ -211,10 +217,7 @@ class Flow:
 
     @cached_property
     def by_variable(self) -> dict[int, list[VariableAccess]]:
-        found: dict[int, list[VariableAccess]] = defaultdict(list)
-        for access in self.trace.accesses:
-            found[access.variable].append(access)
-        return found
+        return self._grouped(lambda access: access.variable)
 
     def above(
         self,
