@@ -13,7 +13,6 @@ from rewrite.analysis.interpreter import Env, Interpreter, expression
 from rewrite.analysis.loops import elements
 from rewrite.analysis.targets import assign
 from rewrite.analysis.values import (
-    CONSTANTS,
     MAX_ITEMS,
     Args,
     Seq,
@@ -30,26 +29,19 @@ from rewrite.probe.syntax import is_repetition
 _SUPER, _LOCALS = BUILTINS["super"], BUILTINS["locals"]
 
 
-@expression(ast.Constant)
-def _constant(m: Interpreter, node: ast.Constant, env: Env) -> Any:
-    return node.value if type(node.value) in CONSTANTS else Unknown()
-
-
 @expression(ast.Name)
-def _name(m: Interpreter, node: ast.Name, env: Env) -> Any:
-    name = node.id
-    while name not in env.names:
-        if env.outer is None:
-            if name in BUILTINS:
-                return BUILTINS[name]
-            return m.project.from_star_import(m, env, name)
+def _unbound_name(m: Interpreter, node: ast.Name, env: Env) -> Any:
+    if node.id in BUILTINS:
+        return BUILTINS[node.id]
+    while env.outer:
         env = env.outer
-    return env.names[name]
+    return m.project.from_star_import(m, env, node.id)
 
 
 @expression(ast.Attribute)
 def _attribute(m: Interpreter, node: ast.Attribute, env: Env) -> Any:
-    return m.get(m.evaluate(node.value, env), node.attr)
+    owner = m.evaluate(node.value, env)
+    return owner.get(m, node.attr) if isinstance(owner, Value) else m.method(owner, node.attr)
 
 
 @expression(ast.Call)

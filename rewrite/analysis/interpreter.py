@@ -154,8 +154,15 @@ class Interpreter:
         return self.is_script and self.complete and self.was_complete
 
     def evaluate(self, node: ast.AST, env: Env) -> Any:
-        if type(node) is ast.Name and node.id in env.names:  # the commonest expression
-            return env.names[node.id]
+        """Names and constants are over half of all expressions, and are spared a call."""
+        if type(node) is ast.Name:
+            scope: Env | None = env
+            while scope:
+                if node.id in scope.names:
+                    return scope.names[node.id]
+                scope = scope.outer
+        elif type(node) is ast.Constant:
+            return node.value if type(node.value) in CONSTANTS else Unknown()
         handler = _EXPRESSIONS.get(type(node))
         return handler(self, node, env) if handler else Unknown()
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from enum import StrEnum
 
 from rewrite import api
-from rewrite.cli import machine, terminal, text
+from rewrite.cli import terminal, text
 
 
 class Format(StrEnum):
@@ -46,14 +46,16 @@ def show(
     for kind, messages in (("note", report.notes), ("error", report.errors)):
         for message in messages:
             terminal.warn(kind, message)
-    writers = {
-        Format.JSON: machine.as_json,
-        Format.SARIF: machine.as_sarif,
-        Format.GITHUB: machine.as_github,
-    }
     if statistics:
         terminal.show(text.statistics(report), sys.stdout)
-    elif output in writers:
+    elif output not in (Format.FULL, Format.CONCISE):
+        from rewrite.cli import machine
+
+        writers = {
+            Format.JSON: machine.as_json,
+            Format.SARIF: machine.as_sarif,
+            Format.GITHUB: machine.as_github,
+        }
         print(writers[output](report))
     else:
         for finding in sorted(report.findings, key=lambda f: f.is_silent):

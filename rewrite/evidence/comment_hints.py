@@ -24,10 +24,10 @@ def the_author_says_so(pair: Pair) -> Evidence | None:
         (intent, match, sentence)
         for intent, phrase in words.PHRASES.items()
         for sentence in sentences
-        if (match := phrase.search(sentence))
+        if (match := re.search(phrase, sentence))
     ]
     if len({intent for intent, _, _ in said}) != 1 or any(
-        words.DENIAL.search(s) for _, _, s in said
+        re.search(words.DENIAL, s) for _, _, s in said
     ):
         return None
     return Evidence(said[0][0], HINT, f"the text beside it says “{said[0][1][0]}”")
@@ -54,7 +54,7 @@ def _given_names(call: ast.AST | None) -> set[str]:
 def words_against_sharing(pair: Pair) -> Evidence | None:
     """Twins with weights of their own look like any twins, so the author's words raise a doubt."""
     sentences = re.split(r"[.;\n]", "\n".join(_remarks(pair)).lower())
-    said = (words.OWN_WEIGHTS.search(s) for s in sentences if not words.DENIAL.search(s))
+    said = (re.search(words.OWN_WEIGHTS, s) for s in sentences if not re.search(words.DENIAL, s))
     if match := next(filter(None, said), None):
         if sharing := written_to_be_reused(pair) or results_are_compared(pair):
             return Evidence(Intent.SEPARATE, sharing.weight, f"the text speaks of “{match[0]}”")
@@ -88,15 +88,17 @@ def words_against_the_loop(pair: Pair) -> Evidence | None:
     """Only a word says what a loop counts, so other words may put that in doubt."""
     if not pair.loop:
         return None
-    sentences = [s for s in _loop_remarks(pair) if not words.DENIAL.search(s)]
+    sentences = [s for s in _loop_remarks(pair) if not re.search(words.DENIAL, s)]
     if layers := loop_over_layers(pair):
         entry = pair.entry(pair.b)
         names = [pair.b.accesses[0].name, last_name(entry) if entry else ""]
-        if any(map(words.TIED_ALONG_THE_DEPTH.match, sentences)) or any(
-            map(words.TIED_UNIT.search, names)
+        if any(re.match(words.TIED_ALONG_THE_DEPTH, text) for text in sentences) or any(
+            re.search(words.TIED_UNIT, text) for text in names
         ):
             return Evidence(Intent.SHARE, layers.weight, "the text speaks of tying the layers")
-    if (steps := loop_over_time(pair)) and any(map(words.OWN_FOR_EACH_STEP.match, sentences)):
+    if (steps := loop_over_time(pair)) and any(
+        re.match(words.OWN_FOR_EACH_STEP, text) for text in sentences
+    ):
         return Evidence(Intent.SEPARATE, steps.weight, "the text gives each step its own weights")
     return None
 
@@ -122,11 +124,11 @@ def say_it_is_shared(workspace: Workspace, site: Site) -> bool:
     holders = [a for a in syntax.ancestors(node) if isinstance(a, ast.FunctionDef | ast.ClassDef)]
     lines = syntax.file.lines[max(statement.lineno - 3, 0) : statement.end_lineno]
     tests = (syntax.text(a.test) for a in syntax.ancestors(node) if isinstance(a, ast.If))
-    texts = [*(words.PADDING.sub("", line) for line in lines), *tests]
+    texts = [*(re.sub(words.PADDING, "", line) for line in lines), *tests]
     texts += [f"{holder.name} {ast.get_docstring(holder) or ''}" for holder in holders]
     texts += [ast.get_docstring(syntax.file.tree) or ""]
     return any(
-        words_in(text) & words.LOOSE_TYING and not words.DENIAL.search(text.lower())
+        words_in(text) & words.LOOSE_TYING and not re.search(words.DENIAL, text.lower())
         for text in texts
     )
 
@@ -146,7 +148,7 @@ def statement_speaks_of_tying(workspace: Workspace, site: Site) -> bool:
         if isinstance(block, ast.If) and syntax.member(block.body, node)
     ]
     return any(
-        words_in(text) & words.TYING and not words.DENIAL.search(text.lower()) for text in texts
+        words_in(text) & words.TYING and not re.search(words.DENIAL, text.lower()) for text in texts
     )
 
 

@@ -51,35 +51,36 @@ TIED_LAYER = {"shared", "tied", "recurrent"}
 TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "tie"}
 CHOICE_OF_TYING = TYING | {"untied", "unshared", "untie"}
 LOOSE_TYING = TYING | {"same", "reused"}
-OWN_WEIGHTS = re.compile(
+# Patterns, left for `re` to compile on first use: most runs need none of them.
+OWN_WEIGHTS = (
     r"\b(own|separate|independent|untied|unshared)\W+(\w+\W+)?"
     r"(weights|parameters|encoders?|networks?|heads?)"
 )
 PHRASES = {
-    Intent.SHARE: re.compile(
+    Intent.SHARE: (
         r"siamese|\b(shared?s?|sharing|tied|same)\W+(\w+\W+)?(weights|parameters|encoder|network)"
         r"|\b(weights|parameters)\W+(are\W+)?(shared|tied)|weight[- ](sharing|tying)"
         r"|\bboth\b.*\b(through|by|uses?|shares?) (the same|one)\b"
         r"(?! (\w+ )?(architecture|structure|design|shape|size|config))"
     ),
-    Intent.SEPARATE: re.compile(
+    Intent.SEPARATE: (
         rf"(^|\b(an?|two|three|of|are|is|with|as))\W*\bindependent\b|\buntied\b|\bunshared\b"
-        rf"|{OWN_WEIGHTS.pattern}"
+        rf"|{OWN_WEIGHTS}"
     ),
 }
-TIED_UNIT = re.compile(r"(shared|tied)_?(layer|block)(?![a-z])", re.IGNORECASE)
-TIED_ALONG_THE_DEPTH = re.compile(
+TIED_UNIT = r"(?i)(shared|tied)_?(layer|block)(?![a-z])"
+TIED_ALONG_THE_DEPTH = (
     r"(?=.*(\b(shar(e|es|ed|ing)|tied|tying|re-?use[sd]?)\b|\bsame (\w+ )?(weights|parameters)))"
     r".*\b(all|every|each|across|between|over|through|cross)\W+(\w+\W+){0,2}"
     r"(layers?|blocks?|depth|levels?|stages?)\b"
 )
-OWN_FOR_EACH_STEP = re.compile(
+OWN_FOR_EACH_STEP = (
     r"(?=.*\b(each|every|per)\W+(\w+\W+)?(time|step|timestep|iteration)\b)"
     r".*\b(own|separate|independent|different|untied|unshared)\W+(\w+\W+)?"
     r"(weights|parameters|(sub-?)?net(work)?s?|layers?)\b"
 )
-PADDING = re.compile(r"""['"]same['"]""", re.IGNORECASE)
-DENIAL = re.compile(r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?")
+PADDING = r"""(?i)['"]same['"]"""
+DENIAL = r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?"
 
 
 def words_in(text: str) -> set[str]:

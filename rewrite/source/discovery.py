@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rewrite.model.errors import ReusefixError
@@ -41,6 +40,8 @@ def project_root(folder: str) -> str:
 
 def _reaches_out(folder: str, top: str) -> bool:
     """Whether a file in it seems to import from above."""
+    from pathlib import Path
+
     names = {name.removesuffix(".py") for name in set(os.listdir(top)) - set(os.listdir(folder))}
     modules = "|".join(name for name in names if name.isidentifier()) or "$^"
     pattern = re.compile(

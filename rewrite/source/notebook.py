@@ -5,15 +5,14 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 SEPARATOR = "# %% next cell of the notebook"
 _SPACE = re.compile(r"[\s,:]*")
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     """`start` and `end` delimit the JSON value of the cell's source."""
 
     number: int

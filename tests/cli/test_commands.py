@@ -109,7 +109,7 @@ def test_check_on_one_file_imports_no_heavy_library(twice):
     done = subprocess.run([*command, "check", "main.py"], cwd=twice, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "RF101" in done.stdout and "rewrite.api" in imported
-    assert not imported & {"libcst", "pygls", "typer", "rich"}
+    assert not imported & {"libcst", "pygls", "typer", "rich", "urllib"}
 
 
 @pytest.mark.parametrize(
