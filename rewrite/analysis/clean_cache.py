@@ -92,18 +92,14 @@ class Clean(NamedTuple):
     def of(cls, m: Interpreter, root: str, outline: Outline) -> Clean:
         defined = [(name, node) for name, nodes in outline.nodes.items() for node in nodes]
         entered = [name for name, node in defined if node in m.record.entered]
-        names = outline.around([root, *entered])
+        names, reused = outline.around([root, *entered]), m.record.called_under_reuse
         return cls(
             outline.frame,
             names,
             outline.state(names),
             entered,
-            [
-                name
-                for name, node in defined
-                if (outline.path, node.lineno) in m.record.called_under_reuse
-            ],
-            {place for place in m.record.called_under_reuse if place[0] != outline.path},
+            [name for name, node in defined if (outline.path, node.lineno) in reused],
+            {place for place in reused if place[0] != outline.path},
         )
 
     def holds(self, outline: Outline) -> bool:

@@ -19,16 +19,16 @@ from rewrite.analysis.index import may_hold_a_fault
 from rewrite.analysis.interpreter import Interpreter, OutOfSteps
 from rewrite.analysis.modules import Module
 from rewrite.analysis.option_reach import bearing_on_variables
+from rewrite.analysis.other_arguments import Parameters
 from rewrite.analysis.overlays import fold, mxnet, sonnet, tensorflow, tensorpack
 from rewrite.analysis.overlays.tf_keras import Layer, traced_by_fit
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Assumption, Trace, readable
-from rewrite.source.syntax import default_of, last_name, parameters_of
+from rewrite.source.syntax import last_name, parameters_of
 
 # A leak shows only far into the callees, and their layers' names meet only in a `Model`.
 _SHOWS_DEEP_FAULTS = re.compile(r"reuse_variables|\bModel\(")
-_REPEATS_A_LIST = re.compile(r"\] ?\* ?(?:self\._?)?(\w+)")
 SCRIPT_STEPS = 200_000
 STEPS_BEFORE_SKIMMING = 300
 FUNCTION_STEPS = 50_000
@@ -60,8 +60,11 @@ class FileAnalysis:
             is_deep = _SHOWS_DEEP_FAULTS.search(self._text(self.roots[name]))
             if is_deep or self._looks_wrong(name, is_suspect):
                 yield trace_of(self._run_function(name, shallow=0), function=name)
-            for count in self._single_counts(name):
-                yield trace_of(self._run_function(name, 0, count), name, Assumption(count, 2, True))
+            parameters = Parameters(self.project.workspace.file(self.path), self.roots[name])
+            switches = parameters.switches(self.project.reaches_variables)
+            switches = [s for s in switches if self._looks_wrong(name, is_suspect, s)]
+            for assumed in (*parameters.counts(), *switches):
+                yield trace_of(self._run_function(name, 0, assumed), name, assumed)
 
     def scripts(self, is_suspect: Callable[[Trace], bool] | None = None) -> Iterator[Trace]:
         """As it stands, and then with each of a few options changed.
@@ -101,28 +104,20 @@ class FileAnalysis:
             if m.record.nodes != first.record.nodes or _outline_of(m) != outline:
                 yield m, Assumption(flag, value)
 
-    def _single_counts(self, name: str) -> list[str]:
-        """The parameters that repeat a list in the function, and by default only once."""
-        counts = _REPEATS_A_LIST.findall(self._text(self.roots[name]))
-        body = self.project.workspace.file(self.path).tree.body if counts else []
-        owners = (n for n in body if isinstance(n, ast.ClassDef) and self.roots[name] in n.body)
-        takers = [n for owner in owners for n in owner.body if getattr(n, "name", "") == "__init__"]
-        functions = (f for f in (self.roots[name], *takers) if isinstance(f, ast.FunctionDef))
-        defaults = ((count, default_of(f, count)) for f in functions for count in counts)
-        return sorted({count for count, given in defaults if given and ast.unparse(given) == "1"})
-
-    def _looks_wrong(self, name: str, is_suspect: Callable[[Trace], bool]) -> bool:
-        outline = self._outline
+    def _looks_wrong(
+        self, name: str, is_suspect: Callable[[Trace], bool], assumed: Assumption | None = None
+    ) -> bool:
+        outline, key = self._outline, (name, assumed)
         kept = self.project.clean_cache[self.path] if outline else {}
-        if outline and name in kept and kept[name].holds(outline):
-            self.entered |= kept[name].entered_in(outline)
-            self.called_under_reuse |= kept[name].called_under_reuse_in(outline)
+        if outline and key in kept and kept[key].holds(outline):
+            self.entered |= kept[key].entered_in(outline)
+            self.called_under_reuse |= kept[key].called_under_reuse_in(outline)
             return False
-        m = self._run_function(name, SHALLOW_STEPS)
+        m = self._run_function(name, SHALLOW_STEPS, assumed)
         if m.record.cut_short or ((m.record.accesses or m.record.uses) and is_suspect(trace_of(m))):
             return True
         if outline:
-            kept[name] = Clean.of(m, name, outline)
+            kept[key] = Clean.of(m, name, outline)
         return False
 
     @cached_property
@@ -136,7 +131,7 @@ class FileAnalysis:
         """The run that gave `trace`, on the source as it is now."""
         assumed = trace.assumption
         if trace.function:
-            return self.run_function(trace.function, assumed.name if assumed else "")
+            return self.run_function(trace.function, assumed)
         return self.run_script({assumed.name: assumed.value} if assumed else {})
 
     def run_script(self, overrides: dict[str, Any], skims: bool = False) -> Interpreter:
@@ -188,11 +183,13 @@ class FileAnalysis:
                         self.roots[name] = member
                         yield name
 
-    def run_function(self, name: str, doubled: str = "") -> Interpreter | None:
-        m = self._run_function(name, 0, doubled)
+    def run_function(self, name: str, assumed: Assumption | None = None) -> Interpreter | None:
+        m = self._run_function(name, 0, assumed)
         return m if m.record.accesses or m.record.uses else None
 
-    def _run_function(self, name: str, shallow: int, doubled: str = "") -> Interpreter:
+    def _run_function(
+        self, name: str, shallow: int, assumed: Assumption | None = None
+    ) -> Interpreter:
         def start(m: Interpreter) -> None:
             module = self.project.load(m, self._location()) or self._as_module(m)
             owner, _, method = name.partition(".")
@@ -216,7 +213,7 @@ class FileAnalysis:
 
         m = Interpreter(self.project, self.path, FUNCTION_STEPS)
         m.is_script, m.budget.shallow = False, shallow
-        m.overrides = {doubled: 2} if doubled else {}
+        m.overrides = {assumed.name: assumed.value} if assumed else {}
         m.budget.skims_below = FUNCTION_STEPS - SHALLOW_STEPS if shallow else 0
         return self._run(m, start)
 

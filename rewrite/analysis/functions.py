@@ -169,8 +169,9 @@ class Function(Value):
         ):
             m.record.calls[m.path] = (self, dict(names))
             m.record.arguments[m.path] = {k: v for k, v in names.items() if type(v) in CONSTANTS}
-        if m.stack and (m.unknown_scope or m.context.get("reusing")):
-            m.record.called_under_reuse.add((self.env.file, self.node.lineno))
+        if m.stack:
+            is_reusing = bool(m.unknown_scope or m.context.get("reusing"))
+            m.record.reuse_at_calls.add(((self.env.file, self.node.lineno), is_reusing))
 
     def _bind(self, m: Interpreter, args: Args) -> dict[str, Any]:
         spec = self.node.args

@@ -77,7 +77,7 @@ class ModuleCache:
         self._loading: list[str] = []
         self.imports: WeakKeyDictionary[SourceFile, dict[str, list[str]]] = WeakKeyDictionary()
         self.is_kept = False  # for a later run, which makes `clean_cache` worth filling
-        self.clean_cache: dict[str, dict[str, Clean]] = defaultdict(dict)
+        self.clean_cache: dict[str, dict[object, Clean]] = defaultdict(dict)
 
     def reaches_variables(self, name: str) -> bool:
         """Without an index, anything may."""

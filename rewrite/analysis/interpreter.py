@@ -97,10 +97,16 @@ class Record:
     calls: dict[CallPath, tuple[Any, dict[str, Any]]] = field(default_factory=dict)
     constructions: list[tuple[Any, dict[str, Any]]] = field(default_factory=list)  # for a method
     entered: set[ast.AST] = field(default_factory=set)
-    called_under_reuse: set[tuple[str, int]] = field(default_factory=set)
+    reuse_at_calls: set[tuple[tuple[str, int], bool]] = field(default_factory=set)  # by function
     graphs: int = 0
     fresh_graphs: dict[int, int] = field(default_factory=dict)
     cut_short: str | None = None
+
+    @property
+    def called_under_reuse(self) -> set[tuple[str, int]]:
+        """The functions that are never called without it, and so may count on it."""
+        calls = self.reuse_at_calls
+        return {function for function, _ in calls if (function, False) not in calls}
 
 
 class Interpreter:

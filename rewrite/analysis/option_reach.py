@@ -52,7 +52,7 @@ class _Statement:
     def written(self) -> set[str]:
         """What a library computes is unknown to the analysis, whatever it is given."""
         found = {self.function} if _LEAVES.search(self.text) else set()
-        for inner in _with_blocks([self.node]) if self.governs else [self.node]:
+        for inner in with_blocks([self.node]) if self.governs else [self.node]:
             value = getattr(inner, "value", None) or getattr(inner, "iter", None)
             if isinstance(value, ast.Call):
                 if last_name(value) in ("append", "extend", "update"):
@@ -98,7 +98,7 @@ def _text_of(file: SourceFile, scope: Any) -> str:
 def _by_word(file: SourceFile, scope: Any) -> dict[str, list[_Statement]]:
     if "by_word" not in vars(scope):
         table = vars(scope)["by_word"] = defaultdict(list)
-        for node in _with_blocks(scope.body) if type(scope.body) is list else ():
+        for node in with_blocks(scope.body) if type(scope.body) is list else ():
             statement = _Statement(file, node, getattr(scope, "name", ""))
             if "add_argument(" not in statement.header and "DEFINE_" not in statement.header:
                 for word in set(_WORD.findall(statement.header)):
@@ -106,9 +106,9 @@ def _by_word(file: SourceFile, scope: Any) -> dict[str, list[_Statement]]:
     return vars(scope)["by_word"]  # type: ignore[no-any-return]
 
 
-def _with_blocks(statements: Iterable[ast.AST]) -> Iterator[Any]:
+def with_blocks(statements: Iterable[ast.AST]) -> Iterator[Any]:
     for statement in statements:
         if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
             yield statement
             for block in _BLOCKS:
-                yield from _with_blocks(getattr(statement, block, ()))
+                yield from with_blocks(getattr(statement, block, ()))

@@ -3,6 +3,7 @@
 import pytest
 
 from rewrite import api
+from rewrite.analysis.entry_points import SHALLOW_STEPS
 from tests.support import assert_marked, write
 
 HEAD = """\
@@ -419,3 +420,43 @@ def test_a_count_that_is_one_by_default_is_tried_as_two(tmp_path):
                 return tf.nn.rnn_cell.MultiRNNCell(cells)
     """)  # fmt: skip
     assert report.findings[0].assumption == "depth=2"
+
+
+def test_a_branch_that_the_defaults_leave_out_is_tried(tmp_path):
+    report = assert_marked(tmp_path, model="""
+        import tensorflow as tf
+        def block(x, gated=False):
+            x = tf.layers.dense(x, 4, name="out")
+            if gated:
+                x = tf.layers.dense(x, 8, name="out")  # RF101 separate
+            return x
+        def either(x, wide=False):
+            if wide:
+                return tf.layers.dense(x, 8, name="out")
+            return tf.layers.dense(x, 4, name="out")
+        class Scorer:
+            def __init__(self, kind="dot"):
+                self._kind = kind
+            def score(self, x):
+                if self._kind == "deep":
+                    x = tf.layers.dense(x, 8, name="score")
+                return tf.layers.dense(x, 1, name="score")  # RF101 separate
+    """)  # fmt: skip
+    assert [finding.assumption for finding in report.findings] == ["gated=True", "kind=deep"]
+
+
+@pytest.mark.parametrize(("first", "mark"), [("None", "  # RF101 separate"), ("tf.AUTO_REUSE", "")])
+def test_a_function_counts_on_reuse_only_if_it_is_never_called_without(tmp_path, first, mark):
+    padding = "; ".join(["x = tf.tanh(x)"] * SHALLOW_STEPS)
+    assert_marked(tmp_path, layers=f"""
+        import tensorflow as tf
+        def tower(x):
+            {padding}
+            x = tf.layers.dense(x, 4, name="out")
+            return tf.layers.dense(x, 4, name="out"){mark}
+        def both(a, b):
+            with tf.variable_scope("tower", reuse={first}):
+                a = tower(a)
+            with tf.variable_scope("tower", reuse=True):
+                return a, tower(b)
+    """)  # fmt: skip
