@@ -20,6 +20,7 @@ from codemods.core.nodes import (
     Statement,
     body_of,
     dotted,
+    enclosed,
     last_name,
     parameters,
     reads,
@@ -114,27 +115,33 @@ def _each(
     ), index
 
 
-def _replace(
-    editor: Editor, target: HoistTarget, name: str, index: Expression | None, restart: bool
+def _reset(
+    editor: Editor, target: HoistTarget, name: str, loop: Node | None, index: Expression | None
 ) -> None:
+    """Give it its first value again, where it was made."""
+    code, first = editor.code, Argument(target.call, "initial_value", 0).given
+    is_variable = last_name(target.call) == "Variable"
+    if is_variable and first is None:
+        raise Declined("its first value is not written in the call")
+    each = build.expression("{name}[{index}]", name=name, index=index) if index else name
+    if isinstance(loop, cst.CompFor):
+        each = fresh(editor, code.scope(loop), "each")
+    template = "{each}.assign({first})" if is_variable else "{each}.reset_state()"
+    reset: Statement = build.line(build.expression(template, each=each, first=first or "None"))
+    if isinstance(loop, cst.CompFor):
+        items = cst.Tuple(
+            [cst.Element(build.name(each)), cst.Element(enclosed(loop.target))], (), ()
+        )
+        reset = cst.For(items, build.call("zip", name, loop.iter), cst.IndentedBlock([reset]))
+    editor.insert_before(code.statement(target.call), [reset])
+
+
+def _replace(editor: Editor, target: HoistTarget, name: str, index: Expression | None) -> None:
     """Use `name`, or its item at `index`, where the thing was made."""
     own, statement = own_name(editor.code, target), editor.code.statement(target.call)
     value = (
         build.expression("{name}[{index}]", name=name, index=index) if index else build.name(name)
     )
-    if restart:
-        is_variable, first = (
-            last_name(target.call) == "Variable",
-            Argument(target.call, "initial_value", 0).given,
-        )
-        if is_variable and first is None:
-            raise Declined("its first value is not written in the call")
-        reset = (
-            build.call(f"{name}.assign", first)
-            if is_variable and first
-            else build.call(f"{name}.reset_state")
-        )
-        editor.insert_before(statement, [build.line(reset)])
     if not own or index:
         satisfy(editor, target, value)
         return
@@ -165,7 +172,7 @@ def to_owner(
     made, home = written_out(code, method, made, parameters(method)), "__init__"
     if arguments and method.name.value == "call" and arguments[0] in free_names(made):
         if any(
-            dotted(s) == arguments[0] and code.line(s) < code.line(target.call)
+            dotted(s) == arguments[0] and code.row(s) < code.row(target.call)
             for s in stores(method)
         ):
             raise Declined(f"making it depends on `{arguments[0]}`, which has changed by then")
@@ -189,7 +196,9 @@ def to_owner(
     if not target.keyword:
         drop_unread(editor, method, target.call)
     append_to(editor, owner, method, home, build.when(condition, making) if condition else making)
-    _replace(editor, target, name, index, restart)
+    if restart:
+        _reset(editor, target, name, loop, index)
+    _replace(editor, target, name, index)
 
 
 def only_for(method: cst.FunctionDef, moved: cst.Call, written: bool = False) -> list[Statement]:
@@ -268,7 +277,9 @@ def before_function(
     )
     making = _making(code, target, name, made, statement, bool(condition))
     editor.insert_before(statement, [build.when(condition, making) if condition else making], gap)
-    _replace(editor, target, name, index, restart)
+    if restart:
+        _reset(editor, target, name, loop, index)
+    _replace(editor, target, name, index)
 
 
 def before_loop(editor: Editor, target: HoistTarget, loop: Node) -> None:
@@ -280,7 +291,7 @@ def before_loop(editor: Editor, target: HoistTarget, loop: Node) -> None:
     editor.insert_before(
         code.statement(loop), [build.when(condition, making) if condition else making]
     )
-    _replace(editor, target, name, None, restart=False)
+    _replace(editor, target, name, None)
 
 
 def at_first_use(editor: Editor, target: HoistTarget, loop: Node | None = None) -> None:

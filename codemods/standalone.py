@@ -119,7 +119,7 @@ def require_settled(
     stored = code.file(place).stores
     for name, store in ((n, s) for n in sorted(read | names) for s in stored.get(n, ())):
         if name in (read if isinstance(store, cst.Attribute) else names):
-            setter, is_later = code.function(store), code.line(store) > code.line(place)
+            setter, is_later = code.function(store), code.row(store) > code.row(place)
             if setter is code.function(place):
                 is_settled = not is_later
             else:

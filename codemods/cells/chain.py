@@ -100,6 +100,16 @@ class Chain:
             if self._continues(statement):
                 self.assignments.append(statement)
                 self.names.update(assigned_names(statement))
+        self._require_whole(last_use)
+
+    def _require_whole(self, last_use: Node) -> None:
+        """A name may also be set by unpacking, or in a magic."""
+        code, start = self.code, self.code.end(self.assignments[0])
+        for target in (t for t in stores(self.scope) if dotted(t) in self.names):
+            statement = code.statements(target)[0]
+            if start < code.start(target) and code.end(statement) < code.end(last_use):
+                if target not in targets_of(statement):
+                    raise Declined(f"line {code.line(target)} may wrap the cell, or replace it")
 
     def _continues(self, statement: Statement) -> bool:
         value, first = value_of(statement), self.assignments[0]
@@ -155,9 +165,11 @@ class Chain:
             and code.statements(node)[0] not in self.assignments
         ]
 
-    def attributes(self) -> set[str]:
-        """Its names that are kept on an object, where any code may read them."""
-        return {name for name in self.names if "." in name}
+    def read_unseen(self) -> set[str]:
+        """Its names that a magic mentions, or that any code may read from an object."""
+        is_global = isinstance(self.scope, cst.Module)
+        hidden = self.code.file(self.scope).hidden_words if is_global else ()
+        return {name for name in self.names if "." in name or name in hidden}
 
     def two_way_calls(self) -> list[Node]:
         """Those that are given the cell twice."""
@@ -185,7 +197,7 @@ class Chain:
         mentions = (node for node in walk(self.scope) if dotted(node) in self.names)
         return (
             isinstance(self.scope, cst.FunctionDef)
-            and not (others or self.attributes() or name in parameters(self.scope))
+            and not (others or self.read_unseen() or name in parameters(self.scope))
             and all(node in uses or self.code.statements(node)[0] in inside for node in mentions)
         )
 
@@ -208,7 +220,7 @@ class Chain:
         end = code.start(code.statements(use)[0])
         stored = [target for target in stores(self.scope) if code.start(target) < end]
         changed = (
-            n for n in read for s in stored if dotted(s) == n.value and code.line(n) < code.line(s)
+            n for n in read for s in stored if dotted(s) == n.value and code.row(n) < code.row(s)
         )
         return {name.value for name in changed} - self.names
 

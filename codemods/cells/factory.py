@@ -31,7 +31,7 @@ def define_factory(
     name = result.rpartition(".")[2].strip("_")
     title = f"make_{name}" if "cell" in name else "make_cell"
     scope = chain.scope if home is place else code.scope(home)
-    factory = fresh(editor, scope, title, f"cell {code.line(members[0])}")
+    factory = fresh(editor, scope, title, f"cell {code.row(members[0])}")
     body = [*map(detached, members), build.returning(result)]
     if value and assigned_names(members[-1]) == [result] and not _is_aligned(value):
         body[-2:] = [body[-2].with_changes(body=[cst.Return(value)])]

@@ -54,7 +54,7 @@ def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -
         return
     renewed = [*renewed, *_taken_otherwise(chain, renewed, origin)]
     kept = {dotted(node) for node in chain.loads() if node not in renewed}
-    kept |= chain.attributes() | chain.still_read()
+    kept |= chain.read_unseen() | chain.still_read()
     results = set(map(dotted, renewed))
     if not kept and len(renewed) == 1 and _move_into_loop(editor, chain, renewed[0]):
         return
@@ -109,7 +109,7 @@ def _are_directions(code: Code, uses: Sequence[Expression]) -> bool:
 
 def named_after(editor: Editor, use: Expression, ending: str) -> Expression:
     name, code = dotted(use).rpartition(".")[2] + ending, editor.code
-    return cst.Name(fresh(editor, code.scope(use), name, f"{name} {code.line(use)}"))
+    return cst.Name(fresh(editor, code.scope(use), name, f"{name} {code.row(use)}"))
 
 
 def _name_both(

@@ -51,7 +51,7 @@ def cell_for_each_direction(editor: Editor, origin: cst.Call, users: Sequence[No
 
 
 def _still_wanted(chain: Chain) -> set[str]:
-    return {*map(dotted, chain.loads()), *chain.attributes()}
+    return {*map(dotted, chain.loads()), *chain.read_unseen()}
 
 
 def _serves(code: Code, read: Expression, user: Node) -> bool:
@@ -79,7 +79,7 @@ def cell_for_later_use(editor: Editor, origin: cst.Call, users: Sequence[Node], 
     if "." in name or is_in_a_loop(code, first, origin) or chain.changed_before(members[-1]):
         raise Declined("the cell cannot be constructed a second time beside the first")
     stem = f"{role}_{name}" if role else f"{name}_2"
-    new = fresh(editor, chain.scope, stem, f"{name} {code.line(later[0])}")
+    new = fresh(editor, chain.scope, stem, f"{name} {code.row(later[0])}")
     if (construction := chain.inlined(name)) and len(members) == 1:
         editor.insert_after(members[0], [build.assign(new, construction)])
     else:

@@ -34,14 +34,22 @@ def margin(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t\f"))]
 
 
+def _words(line: str) -> set[str]:
+    return set("".join(c if c.isalnum() or c == "_" else " " for c in line).split())
+
+
 class File:
     """`masked` is `text` with Python 2 syntax hidden, character for character.
 
     Offsets count in `printed`, which may differ from the text in a line's margin.
+    `added_lines` are not in the user's file, and so do not count in a line's number.
     """
 
-    def __init__(self, path: str, text: str, masked: str | None = None) -> None:
+    def __init__(
+        self, path: str, text: str, masked: str | None = None, added_lines: Sequence[int] = ()
+    ) -> None:
         self.path, self.text, self.masked = path, text, masked or text
+        self._added_lines = added_lines
         self.module = _parse(self.masked if text.endswith("\n") else self.masked + "\n")
         self.printed = self.module.code
         self.lines, self._own_lines = self.printed.split("\n"), self.masked.split("\n")
@@ -72,6 +80,9 @@ class File:
         start, end = self.positions[first[0]].start, self.positions[last[-1]].end
         return self.starts[start.line - 1] + start.column, self.starts[end.line - 1] + end.column
 
+    def line(self, row: int) -> int:
+        return row - bisect_right(self._added_lines, row)
+
     def in_text(self, offset: int) -> int:
         number = bisect_right(self.starts, offset) - 1
         column, start = offset - self.starts[number], self._own_starts[number]
@@ -79,12 +90,28 @@ class File:
             len(margin(lines[number])) if column else 0 for lines in (self.lines, self._own_lines)
         )
         if ours != theirs and column < ours:
-            raise Declined(f"line {number + 1} mixes tabs and spaces")
+            raise Declined(f"line {self.line(number + 1)} mixes tabs and spaces")
         return start + column + theirs - ours
 
     def is_masked(self, start: int, end: int) -> bool:
         span = slice(self.in_text(start), self.in_text(end))
         return self.text[span] != self.masked[span]
+
+    @cached_property
+    def hidden_words(self) -> set[str]:
+        """Those that are masked: a magic, or a cell that does not parse, may use any variable."""
+        pairs = zip(self.text.split("\n"), self._own_lines, strict=False)
+        hidden = (pair for pair in pairs if pair[0] != pair[1] and not pair[0].startswith("#"))
+        return {word for text, masked in hidden for word in _words(text) - _words(masked)}
+
+    def is_in_a_magic(self, offset: int) -> bool:
+        place = self.in_text(offset)
+        span = slice(self.text.rfind("\n", 0, place) + 1, place)
+        return self.text[span].count("%") > self.masked[span].count("%")
+
+    def f_string_around(self, start: int, end: int) -> cst.FormattedString | None:
+        extents = ((string, self.extent(string)) for string in self.every(cst.FormattedString))
+        return next((string for string, (a, b) in extents if a < start and end < b), None)
 
     def at(self, start: int, end: int, kind: Any) -> Any:
         """The innermost node of a kind that holds a range of the text."""
@@ -144,7 +171,7 @@ def _parse(code: str) -> cst.Module:
     for variant in (code, "\n".join(spaced)):
         try:
             return cst.parse_module(variant)
-        except (cst.ParserSyntaxError, cst.CSTValidationError):
+        except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError):
             continue
     raise Declined("the file uses syntax that cannot be rewritten")
 
@@ -193,8 +220,13 @@ class Code:
     def end(self, node: Node) -> int:
         return self.file(node).extent(node)[1]
 
-    def line(self, node: Node) -> int:
+    def row(self, node: Node) -> int:
+        """In `File.lines`, counted from 1."""
         return self.file(node).positions[node].start.line
+
+    def line(self, node: Node) -> int:
+        """As the user counts."""
+        return self.file(node).line(self.row(node))
 
     def statements(self, node: Node) -> list[Statement]:
         """Those that hold a node, the innermost first."""
@@ -241,4 +273,4 @@ class Code:
         return holder if isinstance(holder := self.holder(function), cst.ClassDef) else None
 
     def indent(self, node: Node) -> str:
-        return margin(self.file(node).lines[self.line(self.statements(node)[0]) - 1])
+        return margin(self.file(node).lines[self.row(self.statements(node)[0]) - 1])

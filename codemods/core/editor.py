@@ -222,12 +222,26 @@ class Editor:
             first, last = start + offset + head, start + offset + len(old_part) - tail
             if file.is_masked(first, last):
                 raise Declined(_MASKED)
-            self._splice(file, first, last, new_part[head : len(new_part) - tail], (start, new))
+            text = _as_allowed(file, first, last, new_part[head : len(new_part) - tail])
+            self._splice(file, first, last, text, (start, new))
 
     def _splice(self, file: File, start: int, end: int, text: str, purpose: object = None) -> None:
         start, end, size = file.in_text(start), file.in_text(end), len(file.text)
         text = "\n" + text.removesuffix("\n") if start > size else text  # it has no last line end
         self._edits[Edit(file.path, min(start, size), min(end, size), text), purpose] = None
+
+
+def _as_allowed(file: File, start: int, end: int, text: str) -> str:
+    """A magic ends with its line. Before Python 3.12 so did an f-string, or at its quote."""
+    string = file.f_string_around(start, end)
+    if string and len(string.quote) == 1:
+        text = text.replace(string.quote, "'" if string.quote == '"' else '"')
+    elif not file.is_in_a_magic(start):
+        return text
+    joined, *rest = (file.printed[start - 1] + text).split("\n")
+    for line in rest:
+        joined += ("" if joined[-1] in "([{" else " ") + line.lstrip()
+    return joined[1:]
 
 
 def _common(one: str, other: str) -> int:

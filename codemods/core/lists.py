@@ -89,10 +89,10 @@ def fits(code: Code, changes: Mapping[Expression, Expression]) -> bool:
     """Whether the lines stay short enough, with each expression in the place of its key."""
     widths = Counter[int]()
     for old, new in changes.items():
-        number = code.line(old)
+        number = code.row(old)
         widths.setdefault(number, len(code.file(old).printed.split("\n")[number - 1].rstrip()))
         widths[number] += len(printed([new])) - len(printed([old]))
-    return all(widths[code.line(old)] <= code.file(old).line_length for old in changes)
+    return all(widths[code.row(old)] <= code.file(old).line_length for old in changes)
 
 
 def broken_before_for(code: Code, old: Expression, new: cst.ListComp) -> cst.ListComp:

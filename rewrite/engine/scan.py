@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from typing import NamedTuple
 
 from rewrite.analysis.entry_points import FileAnalysis
 from rewrite.analysis.imports import ModuleCache, with_imports
-from rewrite.analysis.index import Reach, reach_of
+from rewrite.analysis.index import Reach, called_in, reach_of
 from rewrite.engine.diagnose import Diagnostic, diagnose, distinct
 from rewrite.model.finding import Finding, Skipped
 from rewrite.model.trace import Trace
@@ -25,6 +26,7 @@ from rewrite.source.workspace import Workspace
 _FILES_FOR_A_PROCESS = 100
 _FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
 _RECURSION_LIMIT = 6000
+_RUNS_A_FILE = re.compile(r"\s*%run ")
 
 
 class Basis(NamedTuple):
@@ -152,6 +154,10 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
         return
     analysis, workspace, known = FileAnalysis(project, path), project.workspace, len(result.roots)
     limits = {f"cell {number}": "it is not valid Python" for number in file.broken_cells}
+    for number, line in file.magics():
+        if _RUNS_A_FILE.match(line) or any(map(project.reaches_variables, called_in(line))):
+            limits[file.place(number)] = "the code that a magic runs is not analysed"
+            break
     searches, by_default = workspace.searches, set[object]()
 
     def is_suspect(trace: Trace) -> bool:

@@ -12,7 +12,7 @@ from rewrite.model.fault import Decision, Evidence, Intent, Weight
 from rewrite.model.kinds import NodeKind, Repeat, StepKind
 from rewrite.model.trace import Origin, within
 from rewrite.model.violations import Recreation
-from rewrite.source.syntax import Comprehension, last_name, names_in, parameters_of
+from rewrite.source.syntax import last_name, names_in, parameters_of
 from rewrite.source.workspace import Workspace
 
 
@@ -104,10 +104,38 @@ def _within_a_round(
     return Decision(intents.pop() if len(intents) == 1 else None, evidence)
 
 
-def restarts(recreation: Recreation, decision: Decision) -> bool:
-    """Whether what is made once is to get its first value again on each call."""
-    is_apart = decision.intent is Intent.SEPARATE
-    return is_apart and not recreation.inner and _is_running_state(recreation)
+def restarts(recreation: Recreation, decision: Decision, workspace: Workspace) -> bool | None:
+    """Whether what is made once is to get its first value again on each call; None if unclear."""
+    if not _is_running_state(recreation):
+        return False
+    if not recreation.inner:
+        return decision.intent is Intent.SEPARATE
+    # The intent is about the passes of a loop, and so cannot answer this too.
+    site = recreation.sample.path[recreation.maker].site
+    syntax, call = workspace.syntax(site.file), workspace.node(site)
+    if call is None or not (function := syntax.function(call)):
+        return False
+    statement = syntax.statement(call)
+    holders = getattr(statement, "targets", None) or [getattr(statement, "value", statement)]
+    name = re.split(r"\[|\.append\(", syntax.text(holders[0]))[0]
+    if "." in name:
+        return False
+    if (
+        isinstance(statement, ast.Assign)
+        and isinstance(holders[0], ast.Name)
+        and statement.value is call
+    ):
+        intent = _kept_or_reset(recreation, workspace).intent
+        return intent is Intent.SEPARATE if intent else None
+    writes = (tensorflow.ASSIGN, tensorflow.SCATTER, tensorflow.UPDATE_METRIC)
+    calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
+    for write in (node for node in calls if last_name(node).startswith(writes)):
+        loops = [a for a in syntax.ancestors(write) if isinstance(a, ast.For | ast.While)]
+        loops = [loop for loop in loops if not syntax.contains(loop, call)]
+        is_theirs = any(name in names_in(getattr(n, "iter", write)) for n in (write, *loops))
+        if is_theirs and len(loops) > 1:  # one goes through them, and the other adds up
+            return decision.intent is Intent.SEPARATE or None
+    return None
 
 
 def _is_running_state(recreation: Recreation) -> bool:
@@ -174,25 +202,26 @@ def _kept_or_reset(recreation: Recreation, workspace: Workspace) -> Decision:
     adds_data = sample.role == "metric" or any(
         last_name(write) != tensorflow.ASSIGN and any(map(names_in, write.args)) for write in writes
     )
-    may_be_scratch = adds_data and (nesting != 1 or _result_is_gathered(recreation, workspace))
+    is_a_total = nesting == 1 and _only_the_last_is_read(recreation, workspace, scope, name)
+    may_be_scratch = adds_data and not is_a_total
     if (is_partial or may_be_scratch) and "." not in name:
         return Decision(None)
     return _said(Intent.SHARE, "each call adds to it once, so it is meant to run on")
 
 
-def _result_is_gathered(recreation: Recreation, workspace: Workspace) -> bool:
-    """A caller that adds the results up takes each for one batch's."""
+def _only_the_last_is_read(
+    recreation: Recreation, workspace: Workspace, function: ast.AST, name: str
+) -> bool:
+    """A caller that reads each call's result may take it for one batch's."""
     site = recreation.sample.path[recreation.start - 1].site
     syntax, call = workspace.syntax(site.file), workspace.node(site)
-    if call is None:
-        return True
-    statement = syntax.statement(call)
-    kept = names_in(statement, ast.Store)
-    block = (node for member in syntax.block(statement) for node in ast.walk(member))
-    gathering = (
-        node
-        for node in block
-        if isinstance(node, ast.AugAssign | Comprehension)
-        or (isinstance(node, ast.Call) and last_name(node) in ("append", tensorflow.UPDATE_METRIC))
-    )
-    return any(syntax.contains(node, call) or names_in(node) & kept for node in gathering)
+    statement = syntax.statement(call) if call else None
+    returned = [node.value for node in ast.walk(function) if isinstance(node, ast.Return)]
+    if not (isinstance(statement, ast.Assign) and statement.value is call and len(returned) == 1):
+        return False
+    targets, results = (getattr(n, "elts", [n]) for n in (statement.targets[0], returned[0]))
+    if len(targets) == len(results):
+        targets = [t for t, r in zip(targets, results, strict=True) if r and name in names_in(r)]
+    kept = set().union(*(names_in(target, ast.Store) for target in targets))
+    loop = next((a for a in syntax.ancestors(statement) if isinstance(a, Loop)), None)
+    return bool(loop and kept and kept.isdisjoint(names_in(loop, ast.Load)))

@@ -63,7 +63,7 @@ WRITING = ("assign", "update", "set_value", "scatter", "append", "watch", "gradi
 ADD_WEIGHT = "add_weight"
 TRAINED = ("trainable_variables", "trainable_weights")
 REPEATERS = ("slim.repeat", "slim.stack")
-KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Sequential")
+KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Functional", "keras.Sequential")
 REUSE = ("reuse", 8)  # the argument of variable_scope, by keyword and position
 INITIAL_STATE = ("initial_state", 3)  # of dynamic_rnn
 

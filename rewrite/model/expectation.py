@@ -24,7 +24,7 @@ class Once:
     each: bool = False
     restart: bool = False
     constant: bool = False
-    builder: int | None = None  # the call, if it is to a function that builds a whole model
+    builders: tuple[int, ...] = ()  # calls that build a whole model, and all get the first one
 
 
 class FreshGraphs(NamedTuple):

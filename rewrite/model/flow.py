@@ -59,6 +59,10 @@ class Flow:
         self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
         self._below: dict[tuple[frozenset[int], tuple[str, ...], int], frozenset[int]] = {}
 
+    def makes_an_input(self, call: CallPath) -> bool:
+        """As a function does that builds a whole Keras model."""
+        return any(within(self.nodes[node].path, call) for node in self.of_kind(NodeKind.INPUT))
+
     @cached_property
     def consumers(self) -> list[list[int]]:
         found: list[list[int]] = [[] for _ in self.nodes]

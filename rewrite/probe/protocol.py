@@ -71,7 +71,7 @@ if MYPY:
             "each": bool,
             "restart": bool,
             "constant": bool,
-            "builder": "int | None",
+            "builders": "list[int]",
         },
     )
     Intervention = TypedDict(

@@ -51,8 +51,9 @@ class Recorder(object):
     def follow(self, plan):
         # type: (Intervention) -> None
         self.plan = plan
-        builders = (once for once in plan["once"] if once["builder"] is not None)
-        self.position.once = {(once["file"], once["builder"] or 0): {} for once in builders}
+        for once in plan["once"]:
+            calls = [(once["file"], number) for number in once["builders"]]
+            self.position.once.update(dict.fromkeys(calls, {}))  # noqa: RUF024 - one for them all
 
     def path(self, frames=None, with_arguments=False):
         # type: (list[FrameType] | None, bool) -> int

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -17,7 +18,8 @@ from codemods.core.nodes import Declined, Node, Statement, last_name
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Violation
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import CallPath, Step, VariableAccess
+from rewrite.model.trace import CallPath, Site, Step, VariableAccess
+from rewrite.source.unfolding import Unfolded
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 
@@ -55,6 +57,12 @@ class Strategy(NamedTuple, Generic[V]):
     renames_first: bool = False
 
 
+class _Parsed(NamedTuple):
+    unfolded: Unfolded
+    file: File
+    nodes: dict[ast.AST, Node]
+
+
 class RepairContext(Generic[V]):
     def __init__(
         self, violation: V, decision: Decision, expectation: Expectation, workspace: Workspace
@@ -86,7 +94,7 @@ class RepairContext(Generic[V]):
         for strategy in chosen:
             try:
                 strategy.apply(self, editor := Editor(self.code))
-                edits = editor.edits()
+                edits = self._as_saved(editor.edits())
             except Declined as declined:
                 reasons.append(str(declined))
                 continue
@@ -94,19 +102,34 @@ class RepairContext(Generic[V]):
                 seen.add(edits)
                 yield Fix(strategy.title, edits, strategy.renames_first or self.violation.in_loop)
 
-    def file(self, step: Step) -> File:
-        source = self.workspace.file(step.site.file)
+    def _as_saved(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:
+        return tuple(
+            Edit(path, *splice)
+            for path in dict.fromkeys(edit.path for edit in edits)
+            for splice in self._parsed(path).unfolded.folded(
+                [edit[1:] for edit in edits if edit.path == path]
+            )
+        )
+
+    def _parsed(self, path: str) -> _Parsed:
+        source = self.workspace.file(path)
         if "libcst" not in source.derived:
-            source.derived["libcst"] = File(source.path, source.text, source.code), {}
-        return self.code.files.setdefault(source.path, source.derived["libcst"][0])
+            unfolded = Unfolded(source)
+            file = File(path, unfolded.text, unfolded.code, unfolded.added_lines)
+            source.derived["libcst"] = _Parsed(unfolded, file, {})
+        parsed: _Parsed = source.derived["libcst"]
+        return parsed
+
+    def file(self, step: Step) -> File:
+        return self.code.files.setdefault(step.site.file, self._parsed(step.site.file).file)
 
     def node(self, step: Step) -> Node:
         if (found := self.workspace.node(step.site)) is None:
             raise Declined("the build went through code that is not in the source")
-        file, source = self.file(step), self.workspace.file(step.site.file)
-        known: dict[ast.AST, Node] = source.derived["libcst"][1]
+        file, (unfolded, _, known) = self.file(step), self._parsed(step.site.file)
         if found not in known:
-            known[found] = file.at(*source.extent(step.site), _KINDS[type(found)])
+            start, end = map(unfolded.offset, self.workspace.file(file.path).extent(step.site))
+            known[found] = file.at(start, end, _KINDS[type(found)])
         return known[found]
 
     def call(self, step: Step) -> cst.Call:
@@ -157,14 +180,20 @@ class RepairContext(Generic[V]):
     def is_pure(self, statement: Statement) -> bool:
         """Whether a statement makes variables at most, and computes nothing with tensors."""
         file = self.code.file(statement)
-        lines = range(file.positions[statement].start.line, file.positions[statement].end.line + 1)
-        return not any((file.path, line) in self._computing for line in lines)
+        start, end = map(file.in_text, file.extent(statement))
+        source, unfolded = self.workspace.file(file.path), self._parsed(file.path).unfolded
+        lines = range(self.code.line(statement), file.line(file.positions[statement].end.line) + 1)
+        calls = (site for line in lines for site in self._computing[file.path, line])
+        return not any(start <= unfolded.offset(source.extent(site)[0]) < end for site in calls)
 
     @cached_property
-    def _computing(self) -> set[tuple[str, int]]:
+    def _computing(self) -> dict[tuple[str, int], set[Site]]:
+        """The calls that compute with tensors, by their line."""
         fed = self.flow.below(
             self.flow.of_kind(NodeKind.VARIABLE, NodeKind.INPUT, NodeKind.ARGUMENT)
         )
         nodes = (self.trace.nodes[n] for n in fed if self.trace.nodes[n].kind not in _MAKING)
-        calls = {step.site for node in nodes for step in node.path if step.kind == StepKind.CALL}
-        return {(site.file, site.line) for site in calls}
+        found = defaultdict(set)
+        for step in (step for node in nodes for step in node.path if step.kind == StepKind.CALL):
+            found[step.site.file, step.site.line].add(step.site)
+        return found

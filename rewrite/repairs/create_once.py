@@ -36,6 +36,7 @@ from rewrite.model.violations import Recreation
 from rewrite.repairs.context import RepairContext, Strategy
 
 Context = RepairContext[Recreation]
+_IN_A_HELPER = "it would have to be reset in a helper"
 
 
 def _target(context: Context, sample: VariableAccess, depth: int) -> HoistTarget:
@@ -95,6 +96,13 @@ def _last_method(context: Context) -> int | None:
     return found
 
 
+def _restarts(context: Context) -> bool:
+    restart = restarts(context.violation, context.decision, context.workspace)
+    if restart is None:
+        raise Declined("each call writes to them, and they may be meant to run on or to be reset")
+    return restart
+
+
 def move_out(context: Context, editor: Editor, as_keras: bool = False) -> None:
     in_method = _last_method(context)
     top = context.violation.start if in_method is None else in_method
@@ -103,7 +111,10 @@ def move_out(context: Context, editor: Editor, as_keras: bool = False) -> None:
     inner = context.violation.inner if context.decision.intent is Intent.SEPARATE else ()
     top = min([top, *(copies.depth - 1 for copies in inner)])
     move = attributes.before_function if in_method is None else attributes.to_owner
+    restart = _restarts(context)
     if len(inner) == 1 and not inner[0].in_loop:  # one for each call of the helper
+        if restart:
+            raise Declined(_IN_A_HELPER)
         for copy in inner[0].divergences[0]:
             target = _raised(context, editor, top, copy.accesses[0].path)
             move(editor, target._replace(key=f"{target.key} {copy.step.site}"), None, False)
@@ -113,9 +124,8 @@ def move_out(context: Context, editor: Editor, as_keras: bool = False) -> None:
         target = target._replace(
             expression=_tracked_by_keras(context.code.file(target.call), target.expression)
         )
-    restart = restarts(context.violation, context.decision)
     if restart and target.keyword:
-        raise Declined("it would have to be reset in a helper")
+        raise Declined(_IN_A_HELPER)
     move(editor, target, _passes(context, target), restart)
 
 
@@ -174,7 +184,7 @@ def move_above_loop(context: Context, editor: Editor) -> None:
 
 def make_lazily(context: Context, editor: Editor) -> None:
     """For what needs its input's shape, in a class that has no `build`."""
-    if restarts(context.violation, context.decision):
+    if _restarts(context):
         raise Declined("what starts afresh on each call cannot be made at its first use")
     target = _target(context, context.violation.sample, context.violation.maker)
     attributes.at_first_use(editor, target, _passes(context, target))
@@ -273,7 +283,8 @@ def _title(context: Context) -> str:
     if context.decision.intent is not Intent.SEPARATE:
         return _ONCE
     if context.violation.inner:
-        return "Give each its own weights: make one for each pass"
+        reset = ", and reset it on each call" if _restarts(context) else ""
+        return f"Give each its own weights: make one for each pass{reset}"
     return "Start afresh on each call: make it once, and reset it"
 
 

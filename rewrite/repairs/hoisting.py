@@ -19,6 +19,8 @@ from codemods.core.nodes import (
     dotted,
     is_constant,
     keywords,
+    read_names,
+    stored_names,
     stores,
     targets_of,
     text_of,
@@ -173,6 +175,18 @@ def hoist_to_module(context: Context, editor: Editor) -> None:
     hoist.to_module(editor, targets, context.is_pure)
 
 
+def build_once(context: Context, editor: Editor) -> None:
+    """Each copy is a call that builds a Keras model on inputs of its own."""
+    code, calls = context.code, [context.call(copy.step) for copy in context.violation.copies]
+    if not all(call.deep_equals(calls[0]) for call in calls):
+        raise Declined("the models are not built by calls that read alike")
+    run = code.run_between(calls)
+    if read_names(calls[0]).intersection(name for s in run for name in stored_names(s)):
+        raise Declined("the arguments change from one call to the next")
+    hint = readable(context.violation.names[0])
+    hoist.before_first_use(editor, [HoistTarget(c, None, c, hint, hint, False) for c in calls])
+
+
 def take_from_loaded(context: Context, editor: Editor) -> None:
     """A loaded symbol brings its own variables, and its file stays as it is."""
     for later, earlier in context.expectation.share.items():
@@ -203,3 +217,4 @@ FOR_ONE_MODEL = [
     Strategy(_TITLE, partial(hoist_to_divergence, singly=True, most=1)),
     *STRATEGIES[1:3],
 ]
+AS_A_WHOLE_MODEL = [Strategy("Share these weights: build the model once", build_once)]

@@ -59,7 +59,7 @@ def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Sta
     code, seen = context.code, context.flow.of_kind(NodeKind.SEED)[:1]
     call = context.call(context.trace.nodes[seen[0]].path[-1]) if seen else None
     is_beside = call and code.scope(call) is code.scope(statement)
-    if call and is_beside and code.line(call) >= code.line(statement):
+    if call and is_beside and code.row(call) >= code.row(statement):
         return []
     seed = _written_seed(context, call, statement) if call else None
     is_set_elsewhere = _may_be_seeded_elsewhere(context, statement)

@@ -121,10 +121,11 @@ def _may_run_into_a_later_number(context: Context, copy: Instance) -> bool:
         return False
     unnumbered = partial(re.sub, r"\d+", "#")
     stems = {unnumbered(access.name) for access in copy.accesses}
+    own = {one.step.site for one in context.violation.divergences[0]}  # in an outer loop too
     return any(
         access.time > copy.accesses[0].time
         and unnumbered(access.name) in stems
-        and all(step.site != copy.step.site for step in access.path)
+        and own.isdisjoint(step.site for step in access.path)
         for access in context.trace.accesses
     )
 

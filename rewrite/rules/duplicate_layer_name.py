@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from rewrite import repairs
 from rewrite.evidence.resolve import settled
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate, by, duplicates
+from rewrite.model.expectation import Expectation, Once
 from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
-from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Origin, VariableAccess, both_happen
+from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.trace import Origin, VariableAccess, both_happen, within
 from rewrite.rules.core.duplicates import DuplicateChecker
 from rewrite.source.workspace import Workspace
 
@@ -40,6 +43,37 @@ class DuplicateLayerName(DuplicateChecker):
         if _has_weights(violation):
             return super().decide(violation, workspace)
         return settled(Intent.SEPARATE, "the layers have no weights, so only the names matter")
+
+    def expect(self, violation: Duplicate, decision: Decision, workspace: Workspace) -> Expectation:
+        expected = super().expect(violation, decision, workspace)
+        if decision.intent is not Intent.SHARE or not _are_whole_models(violation):
+            return expected
+        syntax, sites = (
+            workspace.syntax(violation.site.file),
+            {c.step.site for c in violation.copies},
+        )
+        calls = (n for n, node in enumerate(syntax.numbered) if syntax.site(node) in sites)
+        return replace(expected, once=(Once(syntax.file.path, (), builders=tuple(calls)),))
+
+    def strategies(
+        self, context: repairs.RepairContext[Duplicate]
+    ) -> Sequence[repairs.Strategy[Duplicate]]:
+        if context.expectation.once:
+            return repairs.hoisting.AS_A_WHOLE_MODEL
+        return super().strategies(context)
+
+
+def _are_whole_models(violation: Duplicate) -> bool:
+    """Each copy is a call that builds a model on inputs of its own, for its caller to apply."""
+    flow = violation.flow
+    return not violation.in_loop and all(
+        copy.step.kind == StepKind.CALL
+        and flow.makes_an_input(copy.prefix)
+        and model.api in tensorflow.KERAS_CONTAINERS
+        and not any(within(flow.nodes[n].path, copy.prefix) for n in flow.readers(model.variable))
+        for copy in violation.copies
+        for model in copy.accesses
+    )
 
 
 def _has_weights(violation: Duplicate) -> bool:

@@ -90,7 +90,7 @@ def intervention(given: Intervention) -> protocol.Intervention:
                 "each": o.each,
                 "restart": o.restart,
                 "constant": o.constant,
-                "builder": o.builder,
+                "builders": list(o.builders),
             }
             for o in given.once
         ],

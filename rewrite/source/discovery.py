@@ -67,7 +67,7 @@ def discover(paths: Sequence[str], settings: Settings) -> tuple[list[str], list[
         if not os.path.isdir(path):
             found[path] = None
             continue
-        excluded = [(settings.root, _spec(settings.exclude))] if settings.exclude else []
+        excluded = _excluded(settings)
         inside = list(_walk(path, _inherited(path), excluded, skipped))
         # A folder is not named for nothing: if git ignores all of it, git has no say.
         found.update(dict.fromkeys(inside or _walk(path, None, excluded, [])))
@@ -77,9 +77,14 @@ def discover(paths: Sequence[str], settings: Settings) -> tuple[list[str], list[
 def is_left_out(file: str, settings: Settings) -> bool:
     """Whether a file is excluded by the settings, or is part of an installed package."""
     folder = os.path.dirname(file)
-    excluded = [(settings.root, _spec(settings.exclude))] if settings.exclude else []
     is_installed = bool(_NEVER.intersection(folder.split(os.sep)))
-    return is_installed or _ignored(file, excluded)
+    return is_installed or _ignored(file, _excluded(settings))
+
+
+def _excluded(settings: Settings) -> list[_Ignore]:
+    """A shell completes a path to `./data`, which git would write as `/data`."""
+    patterns = [re.sub(r"^\./", "/", pattern) for pattern in settings.exclude]
+    return [(settings.root, _spec(patterns))] if patterns else []
 
 
 def _spec(patterns: Sequence[str]) -> GitIgnoreSpec:
@@ -135,7 +140,8 @@ def _walk(
         if _ignored(entry.path + ("/" if is_folder else ""), (ignores or []) + excluded):
             continue
         if not is_folder:
-            yield os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+            is_linked = entry.is_symlink() and os.path.exists(entry.path)
+            yield os.path.realpath(entry.path) if is_linked else entry.path
         elif not (
             entry.name.startswith(".")
             or entry.name in _NEVER

@@ -63,12 +63,23 @@ class SourceFile:
 
     @cached_property
     def _masked_cells(self) -> list[tuple[str, bool]]:
-        return [ipython.mask(cell.source, _parses) for cell in self.cells]
+        return [ipython.mask(cell.source, parsed) for cell in self.cells]
 
     @property
     def broken_cells(self) -> list[int]:
         pairs = zip(self.cells, self._masked_cells, strict=True)
         return [cell.number for cell, (_, can_run) in pairs if not can_run]
+
+    def magics(self) -> Iterator[tuple[int, str]]:
+        """The lines, by number, that IPython may run code for and that `tree` has no code of."""
+        if self.text != self.code or "get_ipython()" in self.text:
+            broken = self.broken_cells
+            pairs = zip(self.lines, self.code.split("\n"), strict=False)
+            for number, (line, code) in enumerate(pairs, 1):
+                is_hidden = line != code and "(" not in code
+                if is_hidden or code.lstrip().startswith("get_ipython()"):
+                    if self.cell_line(number)[0] not in broken:
+                        yield number, line
 
     @cached_property
     def runnable(self) -> str:
@@ -149,7 +160,7 @@ class SourceFile:
         """The file with ranges of `text` replaced, and every other byte as it was."""
         ordered = sorted(splices, key=lambda splice: splice[:2])
         if self.is_notebook:
-            module = _splice(self.text, ordered)
+            module = spliced(self.text, ordered)
             if module.count(f"\n{notebook.SEPARATOR}\n") != len(self.cells) - 1:
                 raise UnreadableError("the edit would span notebook cells")
             prompted = {cell.number for cell in self.cells if ipython.has_prompts(cell.source)}
@@ -159,7 +170,7 @@ class SourceFile:
                     raise UnreadableError(f"cell {cell} has prompts; take them off first")
             decoded = notebook.rewrite(self._decoded, module)
         else:
-            decoded = _splice(self._decoded, self._with_real_line_ends(ordered))
+            decoded = spliced(self._decoded, self._with_real_line_ends(ordered))
         try:
             if self._decoded.encode(self.encoding) == self.data:
                 return SourceFile(self.path, decoded.encode(self.encoding))
@@ -217,11 +228,11 @@ def _in_any_version(code: str) -> tuple[str, ast.Module]:
     raise max(errors, key=lambda error: error.lineno or 0)
 
 
-def _parses(code: str) -> bool:
+def parsed(code: str) -> ast.Module | None:
     try:
-        return bool(_in_any_version(code))
+        return _in_any_version(code)[1]
     except SyntaxError:
-        return False
+        return None
 
 
 def _parse(code: str) -> ast.Module:
@@ -237,7 +248,7 @@ def _parse(code: str) -> ast.Module:
         raise UnreadableError(str(error)) from None
 
 
-def _splice(text: str, splices: list[Splice]) -> str:
+def spliced(text: str, splices: Iterable[Splice]) -> str:
     pieces, position = [], 0
     for start, end, replacement in splices:
         if start < position:

@@ -15,13 +15,16 @@ _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
 _RUN_THEIR_CELL = ("time", "timeit", "capture", "prun")
 _TIMED = re.compile(r"(\s*)([\w.,() ]+=\s*)?(%(?:time|prun) +)(?=[^-\s])")
 _CAPTURED = re.compile(r"""\s*(?:[\w.,()\[\] ]|(?<=\[)['"]\w*['"])+=\s*(?=[%!])""")
-_ESCAPED = re.compile(r"(\s*)(?:[%?](?![\s=])|% +[a-z]|[/,;][A-Za-z_]|!(?!=)|[\w.*]+\?{1,2}\s*$)")
+_ESCAPED = re.compile(
+    r"(\s*)(?:[%?](?![\s=])|% +[a-z]|[/,;][A-Za-z_]|!(?!=)|[\w.*]+\?{1,2}\s*$"
+    r"""|(?:pip|conda|cd|ls|pwd|mkdir|cat|cp|mv|rm) +(?!-=|/=|/ |- )[\w/.~"'-])"""  # with no `%`
+)
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.{3,}:)(?: |$)", re.MULTILINE)
 _CONTINUED = re.compile(r"(?:.*\\\n)*.*")
 _COMMAND = re.compile(r"\s*(?:#.*\n\s*)*[a-z_]+ +[^\s=(].*\s*")  # a magic typed with no `%`
 
 
-def mask(source: str, parses: Callable[[str], bool]) -> tuple[str, bool]:
+def mask(source: str, parses: Callable[[str], object]) -> tuple[str, bool]:
     """A cell with the line before it, and whether it can run. Jupyter runs the others anyway."""
     magic, heading = _CELL_MAGIC.match(source), SEPARATOR
     if has_prompts(source):

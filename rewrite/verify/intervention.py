@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from rewrite.model.build import Intervention
 from rewrite.model.expectation import Expectation
-from rewrite.model.trace import Origin, Trace, VariableAccess
+from rewrite.model.trace import MXNET, Origin, Trace, VariableAccess
 from rewrite.verify.copies import scopes_collected
 
 
@@ -24,6 +24,10 @@ def intervene(expectations: Sequence[Expectation], after: Trace) -> Intervention
         create |= {r.key: r.name for r in expected.create if r.origin is not Origin.SLOT}
         for access in (r for r in expected.separate if r.origin is not Origin.LOADED):
             create[access.key] = labels.get(access.key) or f"copy{len(create)}_{access.name}"
+        # MXNet takes two variables of one name without a word, so one that is displaced moves on.
+        for access in sorted(r for r in expected.may_rename_first if r.framework == MXNET):
+            if access.name in create.values() and access.key in labels:
+                create.setdefault(access.key, labels[access.key])
     return Intervention(
         {later.key: earlier.key for e in expectations for later, earlier in e.share.items()},
         create,

@@ -168,6 +168,7 @@ def test_suppression(tmp_path, comment, status):
         ("--select RF1", 1),
         ("--ignore RF102,RF101", 0),
         ("--exclude main.py", 0),
+        ("--exclude ./main.py", 0),
         ("--exit-zero", 0),
     ],
 )

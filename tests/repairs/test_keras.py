@@ -1,5 +1,6 @@
 """Keras faults that only a loss, a Lambda or a save brings out, under both Kerases."""
 
+import subprocess
 import sys
 
 import pytest
@@ -389,3 +390,96 @@ def test_a_traced_method_is_built_on_its_own_with_its_object_alive(tmp_path):
     """)  # fmt: skip
     (finding,) = api.verify([tmp_path], api.Options(python=sys.executable)).findings
     assert finding.repairs[0].verdict.status == "verified"
+
+
+BASE_NETWORK = """
+    import keras
+    def base(width):
+        given = keras.Input((width,))
+        return keras.Model(given, keras.layers.Dense(4)(given), name="embedding")
+"""
+
+
+def test_a_model_that_is_built_for_each_input_is_built_once(tmp_path):
+    text = assert_repairs(tmp_path, sys.executable, "share", main=BASE_NETWORK + """
+    left, right = keras.Input((6,)), keras.Input((6,))
+    first = base(6)(left)
+    second = base(6)(right)
+    model = keras.Model([left, right], first - second)
+    """)  # fmt: skip
+    assert "embedding = base(6)\nfirst = embedding(left)\nsecond = embedding(right)" in text
+
+
+def test_a_tower_that_makes_its_own_input_is_not_built_once(tmp_path):
+    write(tmp_path, main=BASE_NETWORK + """
+    def tower():
+        given = keras.Input((6,))
+        return given, base(6)(given)
+    left, first = tower()
+    right, second = tower()
+    model = keras.Model([left, right], first - second)
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path], api.Options(intent="share")).findings
+    assert not any("build the model once" in repair.title for repair in finding.repairs)
+
+
+ACCUMULATING = """
+    import tensorflow as tf
+    model = tf.keras.Sequential([tf.keras.Input((5,)), tf.keras.layers.Dense(1, kernel_initializer="zeros")])
+    optimizer = tf.keras.optimizers.SGD(0.01)
+    @tf.function
+    def step(xs, ys):
+        sums = [tf.Variable(tf.zeros(v.shape), trainable=False) for v in model.trainable_variables]
+        for x, y in zip(tf.unstack(xs), tf.unstack(ys)):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_mean((model(x) - y) ** 2)
+            for total, gradient in zip(sums, tape.gradient(loss, model.trainable_variables)):
+                total.assign_add(gradient)
+        optimizer.apply_gradients(zip([total / 2 for total in sums], model.trainable_variables))
+        return loss
+    for _ in range(4):
+        print(round(float(step(tf.ones([2, 4, 5]), tf.ones([2, 4, 1]))), 2))
+"""  # noqa: E501
+
+
+def test_gradients_that_one_call_adds_up_start_from_zero_in_the_next(tmp_path):
+    assert_repairs(tmp_path, sys.executable, main=ACCUMULATING)
+    done = subprocess.run([sys.executable, tmp_path / "main.py"], capture_output=True, text=True)
+    assert done.stdout.split() == ["1.0", "0.77", "0.6", "0.46"]  # as the original does eagerly
+
+
+def test_a_list_that_each_call_writes_once_may_be_meant_to_run_on(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        weights = [tf.Variable(tf.ones([2])), tf.Variable(tf.ones([3]))]
+        @tf.function
+        def smooth():
+            means = [tf.Variable(tf.zeros(w.shape), trainable=False) for w in weights]
+            for mean, weight in zip(means, weights):
+                mean.assign(0.9 * mean + 0.1 * weight)
+        for _ in range(3):
+            smooth()
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert "may be meant to run on or to be reset" in finding.declined
+
+
+@pytest.mark.parametrize(
+    ("body", "intent"),
+    [
+        ("print(evaluate(x)[1])", "choice"),
+        ("y, error = evaluate(x); print(error)", "choice"),
+        ("y, error = evaluate(x); print(y)", "share"),
+    ],
+)
+def test_a_metric_runs_on_only_if_its_last_result_alone_is_read(tmp_path, body, intent):
+    assert_marked(tmp_path, main=f"""
+        import tensorflow as tf
+        @tf.function
+        def evaluate(x):
+            mean = tf.keras.metrics.Mean()  # RF110 {intent}
+            mean.update_state(x)
+            return 2 * x, mean.result()
+        for x in tf.ones([3, 2]):
+            {body}
+    """)  # fmt: skip

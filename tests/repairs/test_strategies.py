@@ -714,3 +714,18 @@ def test_numbered_scopes_that_are_reused_in_another_order_are_no_fault(tmp_path)
         cycle(tf.zeros([1, 4]), "gen_2", "gen_1", reuse=True)
     """)  # fmt: skip
     assert api.check([tmp_path]).findings == ()
+
+
+def test_the_units_of_each_stage_count_on_from_its_first(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+        def unit(net, name):
+            return mx.sym.FullyConnected(mx.sym.BatchNorm(net, name=name + "_bn"), num_hidden=4, name=name)
+        net, units = mx.sym.Variable("data"), [3, 3]
+        for i in range(len(units)):
+            net = unit(net, "stage%d_unit%d" % (i + 1, 1))
+            for j in range(units[i] - 1):
+                net = unit(net, "stage%d_unit%d" % (i + 1, j + 1))
+        net.simple_bind(mx.cpu(), data=(2, 4)).forward()
+    """)  # fmt: skip  # noqa: E501
+    assert "(i + 1, j + 2)" in text

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -190,3 +191,53 @@ def test_newer_syntax_keeps_its_calls_and_its_text(tmp_path, code, calls):
     (path := tmp_path / "model.py").write_text(f"{HEAD}\n{code}\n{FAULT}\n")
     assert [f.repaired for f in api.fix([path], api.Options(verify=False)).findings] == [True]
     assert code in path.read_text()
+
+
+STACK = "stack = tf.nn.rnn_cell.MultiRNNCell([cell] * 3)"
+RNN = "tf.nn.dynamic_rnn(stack, tf.zeros([2, 7, 5]), dtype=tf.float32)"
+CELL = "cell = tf.nn.rnn_cell.GRUCell(5)"
+
+
+def repaired_cells(tmp_path, *cells):
+    (path := tmp_path / "a.ipynb").write_text(notebook([HEAD, *cells]))
+    assert api.fix([tmp_path], api.Options(verify=False)).findings[0].repaired
+    return api.read(str(path))
+
+
+def test_a_magic_stays_on_one_line(tmp_path):
+    wrapped = f"{CELL}\ncell = tf.nn.rnn_cell.DropoutWrapper(cell, 0.5)\n%time {STACK}"
+    timed = repaired_cells(tmp_path, wrapped, RNN)[2]
+    assert "DropoutWrapper" in timed and "\n" not in timed
+
+
+@pytest.mark.parametrize("magic", ["%timeit cell.zero_state(2, 'f')", "!echo {cell.output_size}"])
+def test_a_variable_that_a_magic_mentions_is_kept(tmp_path, magic):
+    assert repaired_cells(tmp_path, CELL, STACK, RNN, magic)[2] == CELL
+
+
+@pytest.mark.parametrize(
+    ("cell", "line"),
+    [
+        ("%run model.py", 1),
+        (f"%%writefile model.py\n{FAULT}", 2),
+        ("get_ipython().run_cell_magic('time', '', 'tf.layers.dense(x, 8)')", 1),
+    ],
+)
+def test_code_that_a_magic_runs_is_not_passed_over_in_silence(tmp_path, cell, line):
+    (tmp_path / "a.ipynb").write_text(notebook([HEAD, cell]))
+    (skipped,) = api.check([tmp_path]).skipped
+    assert skipped.reason == f"cell 2, line {line}: the code that a magic runs is not analysed"
+
+
+def test_an_exported_script_may_have_commands_with_no_percent_sign(tmp_path):
+    (tmp_path / "a.py").write_text(f"pip install tqdm\ncd /content\nls = [1]\n{HEAD}\n{FAULT}\n")
+    assert [finding.location.line for finding in api.check([tmp_path]).findings] == [7]
+
+
+@pytest.mark.parametrize("words", ["", "a long text " * 7])
+def test_an_edit_in_an_f_string_is_valid_before_python_3_12(tmp_path, words):
+    helper = 'def layer(x, n):\n    return x @ tf.get_variable("w", [x.shape[1], n])'
+    shown = f'print(f"{words}{{layer(layer(x, 8), 2).shape}}")'
+    (path := tmp_path / "a.py").write_text(f"{HEAD}\n{helper}\n{shown}\n")
+    assert api.fix([tmp_path], api.Options(verify=False)).findings[0].repaired
+    subprocess.run([python_for("tf1"), "-m", "py_compile", path], check=True)

@@ -11,8 +11,8 @@ from rewrite.evidence import state
 from rewrite.frameworks import tensorflow
 from rewrite.model.expectation import Expectation, Once
 from rewrite.model.fault import Decision, Intent
-from rewrite.model.kinds import NodeKind, Repeat
-from rewrite.model.trace import Origin, VariableAccess, within
+from rewrite.model.kinds import Repeat
+from rewrite.model.trace import Origin, VariableAccess
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import Checker
 from rewrite.source.workspace import Workspace
@@ -26,20 +26,15 @@ class RecreationChecker(Checker[Recreation]):
         syntax = workspace.syntax(violation.site.file)
         inside = set(ast.walk(syntax.node(violation.site) or ast.Pass()))
         numbers = tuple(n for n, node in enumerate(syntax.numbered) if node in inside)
-        restart = state.restarts(violation, decision)
-        each = decision.intent is Intent.SEPARATE and not restart
+        restart = bool(state.restarts(violation, decision, workspace))
+        each = decision.intent is Intent.SEPARATE and (bool(violation.inner) or not restart)
         constant = state.is_a_constant(violation, workspace)
         once = Once(syntax.file.path, numbers, each, restart, constant)
         if _builds_a_model(violation) and not each:
-            once = Once(
-                once.file,
-                (),
-                builder=next(
-                    n for n in numbers if syntax.site(syntax.numbered[n]) == violation.site
-                ),
-            )
+            builders = (n for n in numbers if syntax.site(syntax.numbered[n]) == violation.site)
+            once = Once(once.file, (), builders=tuple(builders))
         # A whole network in a loss, as a perceptual loss has, is there to be read.
-        is_a_model = once.builder is not None or violation.sample.api == tensorflow.MODEL
+        is_a_model = bool(once.builders) or violation.sample.api == tensorflow.MODEL
         return replace(
             lasting(violation),
             is_frozen=is_a_model and violation.kind == Repeat.FIT,
@@ -81,10 +76,8 @@ def _trained_twin(violation: Recreation) -> VariableAccess | None:
 
 def _builds_a_model(violation: Recreation) -> bool:
     """Its layers cannot be handed out one by one: they would be wired a second time."""
-    call, flow = violation.sample.path[: violation.maker + 1], violation.flow
-    inputs = (flow.nodes[node].path for node in flow.of_kind(NodeKind.INPUT))
-    is_inside = len(violation.sample.path) > len(call)
-    return is_inside and any(within(path, call) for path in inputs)
+    call = violation.sample.path[: violation.maker + 1]
+    return len(violation.sample.path) > len(call) and violation.flow.makes_an_input(call)
 
 
 def lasting(
