@@ -125,7 +125,10 @@ def _reset(
         raise Declined("its first value is not written in the call")
     each = build.expression("{name}[{index}]", name=name, index=index) if index else name
     if isinstance(loop, cst.CompFor):
-        each = fresh(editor, code.scope(loop), "each")
+        each, own = fresh(editor, code.scope(loop), "each"), code.parent(loop)
+        others = identifiers(replaced(code.scope(loop), {own: cst.Name("None")}))
+        if taken := others & identifiers(loop.target):
+            raise Declined(f"a loop that resets them would overwrite `{min(taken)}`")
     template = "{each}.assign({first})" if is_variable else "{each}.reset_state()"
     reset: Statement = build.line(build.expression(template, each=each, first=first or "None"))
     if isinstance(loop, cst.CompFor):

@@ -32,15 +32,21 @@ class Parameters:
         return [Assumption(name, 2, True) for name in names if self._default(name) == 1]
 
     def switches(self, reaches: Callable[[str], bool]) -> list[Assumption]:
-        """The flags and words that lead into a branch which the defaults leave out."""
+        """The values of one flag or word that lead into a branch which its default leaves out.
+
+        Where two decide on layers, or the branch may reuse, callers may set them only together.
+        """
         found: dict[Assumption, None] = {}
-        for branch in with_blocks(self._function.body):
-            for name, value in self._opening(branch) if isinstance(branch, ast.If) else ():
+        tested: set[str] = set()
+        for branch in (n for n in with_blocks(self._function.body) if isinstance(n, ast.If)):
+            names = map(_parameter_in, ast.walk(branch.test))
+            if flags := {name for name in names if type(self._default(name)) in (bool, str)}:
                 text = self._text(branch)
-                bears = _SETS_A_FLAG.search(text) or any(map(reaches, called_in(text)))
-                if bears and "reuse" not in name:
-                    found[Assumption(name, value, True)] = None
-        return list(found)[:_MOST_BRANCHES]
+                if _SETS_A_FLAG.search(text) or any(map(reaches, called_in(text))):
+                    tested |= flags
+                    for name, value in () if "reuse" in text else self._opening(branch):
+                        found[Assumption(name, value, True)] = None
+        return list(found)[:_MOST_BRANCHES] if len(tested) == 1 else []
 
     def _opening(self, branch: ast.If) -> Iterator[tuple[str, Plain]]:
         match branch.test:
@@ -63,7 +69,7 @@ class Parameters:
         return "\n".join(self._file.lines[node.lineno - 1 : node.end_lineno])
 
 
-def _parameter_in(node: ast.expr) -> str:
+def _parameter_in(node: ast.AST) -> str:
     """An attribute is taken to hold the constructor's parameter of its name."""
     if isinstance(node, ast.Attribute) and last_name(node.value) == "self":
         return node.attr.removeprefix("_")

@@ -26,7 +26,7 @@ from rewrite.source.workspace import Workspace
 _FILES_FOR_A_PROCESS = 100
 _FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
 _RECURSION_LIMIT = 6000
-_RUNS_A_FILE = re.compile(r"\s*%run ")
+_RUNS_A_FILE = re.compile(r"""\s*(%|get_ipython\(\)\.\w*magic\(u?['"])run\b""")
 
 
 class Basis(NamedTuple):
@@ -167,6 +167,8 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
 
     for trace in analysis.traces(is_suspect) if file.tree.body else ():
         found = diagnose(trace, workspace)
+        if (assumed := trace.assumption) and assumed.is_argument and assumed.value != 2:
+            found = [d for d in found if not d.is_silent]  # the flag may well be there to tie
         if not (trace.assumption or trace.function):
             by_default.update(diagnostic.place for diagnostic in found)
         result.diagnostics += found

@@ -306,8 +306,7 @@ def _are_two_answers(pair: Pair) -> bool:
 def _reads_two_media(pair: Pair) -> bool:
     """Text and pictures are also compared, each through an encoder and a projection of its own."""
     flow = pair.flow
-    calls = (pair.entry(copy) for copy in (pair.a, pair.b))
-    spoken = [words_in(" ".join(map(ast.unparse, getattr(call, "args", ())))) for call in calls]
+    spoken = [words_in(" ".join(map(ast.unparse, _given_to(pair, c)))) for c in (pair.a, pair.b)]
     kinds = [[kind for kind in words.KINDS_OF_DATA if kind & said] for said in spoken]
     if all(kinds) and kinds[0] != kinds[1]:
         return True
@@ -324,6 +323,14 @@ def _reads_two_media(pair: Pair) -> bool:
         for side in nodes
     }
     return len(embedded) == 2
+
+
+def _given_to(pair: Pair, copy: Instance) -> list[ast.expr]:
+    """In `tower(size)(image)`, both."""
+    call = pair.entry(copy)
+    outer = pair.workspace.syntax(copy.step.site.file).parents.get(call) if call else None
+    applied = outer.args if isinstance(outer, ast.Call) and outer.func is call else []
+    return [*getattr(call, "args", ()), *applied]
 
 
 def _is_a_prediction(pair: Pair, difference: int) -> bool:

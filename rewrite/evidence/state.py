@@ -12,8 +12,10 @@ from rewrite.model.fault import Decision, Evidence, Intent, Weight
 from rewrite.model.kinds import NodeKind, Repeat, StepKind
 from rewrite.model.trace import Origin, within
 from rewrite.model.violations import Recreation
-from rewrite.source.syntax import last_name, names_in, parameters_of
+from rewrite.source.syntax import Syntax, last_name, names_in, parameters_of
 from rewrite.source.workspace import Workspace
+
+_WRITES = (tensorflow.ASSIGN, tensorflow.SCATTER, tensorflow.UPDATE_METRIC)
 
 
 def lasting(recreation: Recreation, workspace: Workspace, reason: str) -> Decision | None:
@@ -30,6 +32,8 @@ def lasting(recreation: Recreation, workspace: Workspace, reason: str) -> Decisi
     if recreation.inner:
         found = [decided(inner, workspace) for inner in recreation.inner]
         return _within_a_round(recreation, workspace, found)
+    if _is_a_perturbation(recreation) and _is_running_state(recreation):
+        return Decision(None)
     if _is_running_state(recreation):
         return _kept_or_reset(recreation, workspace)
     if _is_optimised_within_a_call(recreation):
@@ -127,14 +131,15 @@ def restarts(recreation: Recreation, decision: Decision, workspace: Workspace) -
     ):
         intent = _kept_or_reset(recreation, workspace).intent
         return intent is Intent.SEPARATE if intent else None
-    writes = (tensorflow.ASSIGN, tensorflow.SCATTER, tensorflow.UPDATE_METRIC)
     calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
-    for write in (node for node in calls if last_name(node).startswith(writes)):
+    for write in (node for node in calls if last_name(node).startswith(_WRITES)):
         loops = [a for a in syntax.ancestors(write) if isinstance(a, ast.For | ast.While)]
         loops = [loop for loop in loops if not syntax.contains(loop, call)]
         is_theirs = any(name in names_in(getattr(n, "iter", write)) for n in (write, *loops))
         if is_theirs and len(loops) > 1:  # one goes through them, and the other adds up
-            return decision.intent is Intent.SEPARATE or None
+            item = syntax.text(getattr(write.func, "value", write)).partition("[")[0]
+            is_a_total = not _is_read_in(syntax, loops[-1], item)
+            return (is_a_total and decision.intent is Intent.SEPARATE) or None
     return None
 
 
@@ -149,24 +154,33 @@ def _is_running_state(recreation: Recreation) -> bool:
     }
     near = [n for user in flow.consumers[sample.variable] for n in (user, *flow.consumers[user])]
     return NodeKind.ASSIGN in flow.kinds(near) and (
-        not is_trained or _is_optimised_within_a_call(recreation)
+        not is_trained or _is_optimised_within_a_call(recreation) or _is_a_perturbation(recreation)
     )
+
+
+def _is_a_perturbation(recreation: Recreation) -> bool:
+    """It is added to the very input of the call, as an attack's is."""
+    sample, flow = recreation.sample, recreation.flow
+    if sample.origin is not Origin.PLAIN or recreation.kind != Repeat.TRACED:
+        return False
+    sums = (n for n in flow.consumers[sample.variable] if flow.nodes[n].kind == NodeKind.ADD)
+    others = {n for one in sums for n in flow.nodes[one].inputs} - flow.weights
+    return any(not within(flow.nodes[n].path, sample.path[: recreation.start]) for n in others)
 
 
 def _is_optimised_within_a_call(recreation: Recreation) -> bool:
-    """As an attack's perturbation or a latent code is, by a loop of its own."""
+    """As a latent code is, by a loop of its own; or it is the optimizer of such a loop."""
     sample, flow = recreation.sample, recreation.flow
     home = sample.path[: recreation.start]
-    trainers = (
-        flow.nodes[n]
-        for n in flow.below([sample.variable])
-        if flow.nodes[n].kind == NodeKind.OPTIMIZE
-    )
-    loops = {
-        step for node in trainers if within(node.path, home) for step in node.path[len(home) :]
-    }
+    trainers = flow.below([sample.variable]).intersection(flow.of_kind(NodeKind.OPTIMIZE))
+    if sample.role == "optimizer":
+        updates = frozenset(flow.of_kind(NodeKind.UPDATE))
+        trainers = updates.intersection(flow.consumers[sample.variable])
+    paths = (flow.nodes[node].path for node in trainers)
+    loops = {step for path in paths if within(path, home) for step in path[len(home) :]}
     is_looped = any(step.kind == StepKind.LOOP and step not in sample.path for step in loops)
-    return sample.origin is Origin.PLAIN and recreation.kind != Repeat.LOOP and is_looped
+    has_state = sample.origin is Origin.PLAIN or sample.role == "optimizer"
+    return has_state and recreation.kind != Repeat.LOOP and is_looped
 
 
 def _kept_or_reset(recreation: Recreation, workspace: Workspace) -> Decision:
@@ -186,10 +200,12 @@ def _kept_or_reset(recreation: Recreation, workspace: Workspace) -> Decision:
     ]
     if any(last_name(use).startswith(tensorflow.RESET_METRIC) for use in uses):
         return _said(Intent.SHARE, "the function resets it itself")
-    loops = (a for use in uses for a in syntax.ancestors(use) if isinstance(a, Loop))
-    if any(not syntax.contains(loop, statement) for loop in loops):
+    loops = [a for use in uses for a in syntax.ancestors(use) if isinstance(a, Loop)]
+    if loops := [loop for loop in loops if not syntax.contains(loop, statement)]:
+        if sample.role != "metric" and any(_is_read_in(syntax, loop, name) for loop in loops):
+            return Decision(None)  # as a moving average is, or the step of a schedule
         return _said(Intent.SEPARATE, "one call adds up a whole loop in it")
-    if recreation.kind == Repeat.FIT:
+    if recreation.kind == Repeat.FIT and sample.role == "metric":
         return _said(Intent.SHARE, "Keras reports a step's metrics as running totals")
     callers = sample.path[: recreation.start]
     nesting = sum(step.kind == StepKind.LOOP for step in callers)
@@ -207,6 +223,14 @@ def _kept_or_reset(recreation: Recreation, workspace: Workspace) -> Decision:
     if (is_partial or may_be_scratch) and "." not in name:
         return Decision(None)
     return _said(Intent.SHARE, "each call adds to it once, so it is meant to run on")
+
+
+def _is_read_in(syntax: Syntax, loop: ast.AST, name: str) -> bool:
+    """A plain total is only added to while its loop runs."""
+    named = (node for node in ast.walk(loop) if isinstance(node, ast.Name | ast.Attribute))
+    mentions = (node for node in named if type(node.ctx) is ast.Load and syntax.text(node) == name)
+    users = (next(a for a in syntax.ancestors(n) if type(a) is not ast.Subscript) for n in mentions)
+    return any(not last_name(user).startswith(_WRITES) for user in users)
 
 
 def _only_the_last_is_read(

@@ -59,9 +59,11 @@ class Flow:
         self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
         self._below: dict[tuple[frozenset[int], tuple[str, ...], int], frozenset[int]] = {}
 
-    def makes_an_input(self, call: CallPath) -> bool:
-        """As a function does that builds a whole Keras model."""
-        return any(within(self.nodes[node].path, call) for node in self.of_kind(NodeKind.INPUT))
+    @cached_property
+    def making_inputs(self) -> set[CallPath]:
+        """The calls that do, as a function does that builds a whole Keras model."""
+        paths = (self.nodes[node].path for node in self.of_kind(NodeKind.INPUT))
+        return {path[:depth] for path in paths for depth in range(len(path) + 1)}
 
     @cached_property
     def consumers(self) -> list[list[int]]:

@@ -19,6 +19,7 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Violation
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, Site, Step, VariableAccess
+from rewrite.source.file import UnreadableError
 from rewrite.source.unfolding import Unfolded
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
@@ -103,13 +104,14 @@ class RepairContext(Generic[V]):
                 yield Fix(strategy.title, edits, strategy.renames_first or self.violation.in_loop)
 
     def _as_saved(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:
-        return tuple(
-            Edit(path, *splice)
-            for path in dict.fromkeys(edit.path for edit in edits)
-            for splice in self._parsed(path).unfolded.folded(
-                [edit[1:] for edit in edits if edit.path == path]
-            )
-        )
+        found: list[Edit] = []
+        for path in dict.fromkeys(edit.path for edit in edits):
+            own = [edit[1:] for edit in edits if edit.path == path]
+            try:
+                found += (Edit(path, *splice) for splice in self._parsed(path).unfolded.folded(own))
+            except UnreadableError as error:
+                raise Declined(f"the edit cannot be made: {error}") from None
+        return tuple(found)
 
     def _parsed(self, path: str) -> _Parsed:
         source = self.workspace.file(path)

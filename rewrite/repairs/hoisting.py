@@ -13,14 +13,13 @@ from codemods.core import build
 from codemods.core.build import quoted, suffixed
 from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
+from codemods.core.names import free_names
 from codemods.core.nodes import (
     Declined,
     Node,
     dotted,
     is_constant,
     keywords,
-    read_names,
-    stored_names,
     stores,
     targets_of,
     text_of,
@@ -180,9 +179,17 @@ def build_once(context: Context, editor: Editor) -> None:
     code, calls = context.code, [context.call(copy.step) for copy in context.violation.copies]
     if not all(call.deep_equals(calls[0]) for call in calls):
         raise Declined("the models are not built by calls that read alike")
-    run = code.run_between(calls)
-    if read_names(calls[0]).intersection(name for s in run for name in stored_names(s)):
-        raise Declined("the arguments change from one call to the next")
+    if any(isinstance(t, cst.Tuple) for call in calls for t in targets_of(code.statement(call))):
+        raise Declined("the function returns more than the model")
+    under = context.flow.accesses_under(context.violation.copies[0])
+    depth = len(context.violation.copies[0].prefix)
+    inside = {code.function(context.node(step)) for r in under for step in r.path[depth:]}
+    read = free_names(calls[0], *filter(None, inside))
+    for statement in code.run_between(calls):
+        names = [dotted(part) for target in targets_of(statement) for part in unpacked(target)]
+        if not (names and all(map(str.isidentifier, names)) and read.isdisjoint(names)):
+            if not code.contains(statement, calls[-1]):
+                raise Declined(f"line {code.line(statement)} may change how the next one is built")
     hint = readable(context.violation.names[0])
     hoist.before_first_use(editor, [HoistTarget(c, None, c, hint, hint, False) for c in calls])
 

@@ -68,7 +68,7 @@ def _are_whole_models(violation: Duplicate) -> bool:
     flow = violation.flow
     return not violation.in_loop and all(
         copy.step.kind == StepKind.CALL
-        and flow.makes_an_input(copy.prefix)
+        and copy.prefix in flow.making_inputs
         and model.api in tensorflow.KERAS_CONTAINERS
         and not any(within(flow.nodes[n].path, copy.prefix) for n in flow.readers(model.variable))
         for copy in violation.copies

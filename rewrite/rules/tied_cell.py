@@ -19,6 +19,7 @@ from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import CellUse, Site, both_happen, common_prefix
 from rewrite.model.violations import Tie
+from rewrite.probe.syntax import is_repetition
 from rewrite.rules.core.checker import Checker
 from rewrite.source.comments import is_silenced
 from rewrite.source.syntax import argument_of
@@ -109,6 +110,8 @@ class TiedCell(Checker[Tie]):
         if any(len({use.scope for use, _ in calls}) > 1 for calls in violation.two_way_calls):
             return Decision(None, options=(Intent.SEPARATE,))  # they may be a siamese pair
         if first.role == "item" and not _lists_layers(workspace.node(second.path[-1].site)):
+            return Decision(None, options=(Intent.SEPARATE,))
+        if first.made and _is_one_of_two_choices(workspace, first.made[-1].site):
             return Decision(None, options=(Intent.SEPARATE,))
         return settled(Intent.SEPARATE, _REASONS[first.role])
 
@@ -277,3 +280,17 @@ def _lists_layers(product: ast.AST | None) -> bool:
     is_in_place = isinstance(listed, ast.List) and isinstance(listed.elts[0], ast.Call)
     counted = words_in(ast.unparse(count))
     return bool(counted & words.DEPTH) or (is_in_place and not counted & words.REPEATS)
+
+
+def _is_one_of_two_choices(workspace: Workspace, site: Site) -> bool:
+    """The `else` of `[cell] * n` makes n cells, so that a repair would make the test pointless."""
+    syntax, node = workspace.syntax(site.file), workspace.node(site)
+    around = syntax.ancestors(node) if node else ()
+    if not (choice := next((a for a in around if isinstance(a, ast.If | ast.IfExp)), None)):
+        return False
+    inside = [part for part in ast.walk(choice) if isinstance(part, ast.comprehension)]
+    repeated = (n for n in ast.walk(choice) if isinstance(n, ast.BinOp) and is_repetition(n))
+    counts = {ast.dump(n.right) for n in repeated}
+    return bool(choice.orelse) and any(
+        ast.dump(count) in counts for loop in inside for count in getattr(loop.iter, "args", ())
+    )

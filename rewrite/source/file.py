@@ -73,12 +73,13 @@ class SourceFile:
     def magics(self) -> Iterator[tuple[int, str]]:
         """The lines, by number, that IPython may run code for and that `tree` has no code of."""
         if self.text != self.code or "get_ipython()" in self.text:
-            broken = self.broken_cells
+            prose = (cell.number for cell in self.cells if ipython.is_no_python(cell.source))
+            passed_over = {*self.broken_cells, *prose}
             pairs = zip(self.lines, self.code.split("\n"), strict=False)
             for number, (line, code) in enumerate(pairs, 1):
                 is_hidden = line != code and "(" not in code
                 if is_hidden or code.lstrip().startswith("get_ipython()"):
-                    if self.cell_line(number)[0] not in broken:
+                    if self.cell_line(number)[0] not in passed_over:
                         yield number, line
 
     @cached_property

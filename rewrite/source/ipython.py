@@ -45,6 +45,13 @@ def has_prompts(source: str) -> bool:
     return bool(re.match(r"\n*(?:>>>|In \[\d+\]:) ", source))
 
 
+def is_no_python(source: str) -> bool:
+    """As a cell of `%%bash` or `%%markdown` is."""
+    magic = _CELL_MAGIC.match(source)
+    is_python = re.match(r"\s*%%.*(python|\.py\b)", source)
+    return bool(magic and magic[1] not in _RUN_THEIR_CELL and not is_python)
+
+
 def readings(source: str) -> Iterator[str]:
     """As it stands, and then with ever more taken for magics."""
     yield source

@@ -6,15 +6,14 @@
 from __future__ import annotations
 
 import ast
-import re
-from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from rewrite.source.file import SourceFile, Splice, parsed, spliced
 
-_FIRST_INDENT = re.compile(r"^\w.*:\n+([ \t]+)\S", re.MULTILINE)
+_Line = tuple[int, int]  # the extent of a logical line
 
 
 class _Gap(NamedTuple):
@@ -23,7 +22,7 @@ class _Gap(NamedTuple):
     start: int
     end: int
     text: str
-    line: tuple[int, int]  # the extent of the logical line
+    line: _Line
 
 
 class Unfolded:
@@ -48,26 +47,40 @@ class Unfolded:
     def folded(self, edits: Sequence[Splice]) -> list[Splice]:
         """Edits of `text` as edits of the file."""
         edits = sorted(edits, key=lambda edit: edit[:2])
-        lines = {
-            gap.line
-            for gap in self._gaps
-            for start, end, _ in edits
-            if start <= self.offset(gap.line[1]) and self.offset(gap.line[0]) <= end
-        }
+        lines = self._touched(edits)
         wanted = _meaning(spliced(self.code, edits)) if lines else None
-        for line in sorted(lines) if wanted else ():
-            # A deeper margin for a line that is not there is no reason to add it.
-            extents = [self._extent(gap) for gap in self._gaps if gap.line == line]
-            rest = [e for e in edits if not any(_only_indents(e, *gap) for gap in extents)]
-            if not any(a < end and start < b for a, b in extents for start, end, _ in rest):
-                if _meaning(spliced(self._file.code, self._mapped(rest, lines - {line}))) == wanted:
-                    edits, lines = rest, lines - {line}
+        changed = self._touched([edit for edit in edits if edit[2].strip(" \t")])
+        for spared in (lines - changed, *({line} for line in sorted(changed))) if wanted else ():
+            if spared and (rest := self._without(edits, spared)) is not None:
+                if _meaning(spliced(self._file.code, self._mapped(rest, lines - spared))) == wanted:
+                    edits, lines = rest, lines - spared
         return self._mapped(edits, lines)
+
+    def _touched(self, edits: Sequence[Splice]) -> set[_Line]:
+        found = set()
+        for line in {gap.line for gap in self._gaps}:
+            after = bisect_right(edits, self.offset(line[1]), key=lambda edit: edit[0])
+            if after and edits[after - 1][1] >= self.offset(line[0]):
+                found.add(line)
+        return found
+
+    def _without(self, edits: Sequence[Splice], lines: set[_Line]) -> list[Splice] | None:
+        """The edits that are left if these lines stay folded; None if one needs the room."""
+        extents, rest = [self._extent(gap) for gap in self._gaps if gap.line in lines], []
+        for start, end, text in edits:
+            before = bisect_left(extents, end, key=lambda extent: extent[0])
+            first, last = extents[before - 1] if before else (-1, -1)
+            if first < start and end <= last and not text.strip(" \t"):
+                continue  # a deeper margin, for a line that is not there
+            if start < last:
+                return None
+            rest.append((start, end, text))
+        return rest
 
     def _extent(self, gap: _Gap) -> tuple[int, int]:
         return self.offset(gap.end) - len(gap.text), self.offset(gap.end)
 
-    def _mapped(self, edits: Sequence[Splice], lines: Collection[tuple[int, int]]) -> list[Splice]:
+    def _mapped(self, edits: Sequence[Splice], lines: set[_Line]) -> list[Splice]:
         """With these lines unfolded. An edit that reaches into a gap becomes one with it."""
         gaps = [(*self._extent(gap), None) for gap in self._gaps if gap.line in lines]
         groups: list[tuple[int, int, list[Splice]]] = []
@@ -90,16 +103,14 @@ class Unfolded:
         return offset - self._shifts[bisect_right(self._ends, offset)]
 
 
-def _only_indents(edit: Splice, start: int, end: int) -> bool:
-    return start < edit[0] and edit[1] <= end and not edit[2].strip(" \t")
-
-
 def _meaning(code: str) -> str | None:
     return ast.dump(tree) if (tree := parsed(code)) else None
 
 
 def _gaps(file: SourceFile) -> Iterator[_Gap]:
-    unit = found[1] if (found := _FIRST_INDENT.search(file.code)) else "    "
+    firsts = (statement.body[0] for statement in file.tree.body if hasattr(statement, "body"))
+    margins = (file.lines[first.lineno - 1][: first.col_offset] for first in firsts)
+    unit = next(filter(str.isspace, margins), "    ")
     for owner in ast.walk(file.tree):
         for block in (getattr(owner, name, None) for name in ("body", "orelse", "finalbody")):
             for run in _runs(block) if isinstance(block, list) else ():

@@ -434,6 +434,17 @@ def test_a_branch_that_the_defaults_leave_out_is_tried(tmp_path):
             if wide:
                 return tf.layers.dense(x, 8, name="out")
             return tf.layers.dense(x, 4, name="out")
+        def head(x, classify=True, regress=False):
+            if classify:
+                y = tf.layers.dense(x, 8, name="out")
+            if regress:
+                y = tf.layers.dense(x, 1, name="out")
+            return y
+        def projected(x, twice=False, tie=False):
+            x = tf.layers.dense(x, 4, name="out")
+            if twice:
+                x = tf.layers.dense(x, 4, name="out", reuse=tie)
+            return x
         class Scorer:
             def __init__(self, kind="dot"):
                 self._kind = kind
@@ -459,4 +470,15 @@ def test_a_function_counts_on_reuse_only_if_it_is_never_called_without(tmp_path,
                 a = tower(a)
             with tf.variable_scope("tower", reuse=True):
                 return a, tower(b)
+    """)  # fmt: skip
+
+
+def test_a_tie_that_only_a_flag_turns_on_is_not_reported(tmp_path):
+    assert_marked(tmp_path, model="""
+        import tensorflow as tf
+        def stack(universal=False):
+            cells = [tf.nn.rnn_cell.GRUCell(4), tf.nn.rnn_cell.GRUCell(4)]
+            if universal:
+                cells = [tf.nn.rnn_cell.GRUCell(4)] * 2
+            return tf.nn.rnn_cell.MultiRNNCell(cells)
     """)  # fmt: skip

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from rewrite import api
-from tests.support import TF1, assert_repairs, observe, write
+from tests.support import TF1, assert_marked, assert_repairs, observe, write
 
 pytestmark = pytest.mark.usefixtures("warm")
 
@@ -301,3 +301,15 @@ def test_directions_that_are_said_to_share_are_not_untied_with_their_layers(tmp_
         tf.nn.bidirectional_dynamic_rnn(fw, bw, tf.ones([1, 5, 4]), dtype=tf.float32)  # {remark}
     """)  # fmt: skip
     assert [finding.intent for finding in api.check([tmp_path]).findings] == [None]
+
+
+def test_a_tie_whose_other_branch_makes_a_cell_for_each_layer_may_be_meant(tmp_path):
+    assert_marked(tmp_path, main="""
+        import tensorflow as tf
+        def stack(depth, universal):
+            if universal:
+                cells = [tf.nn.rnn_cell.GRUCell(4)] * depth
+            else:
+                cells = [tf.nn.rnn_cell.GRUCell(4) for _ in range(depth)]
+            return tf.nn.rnn_cell.MultiRNNCell(cells)  # RF103 choice
+    """)  # fmt: skip

@@ -392,6 +392,7 @@ def test_a_traced_method_is_built_on_its_own_with_its_object_alive(tmp_path):
     assert finding.repairs[0].verdict.status == "verified"
 
 
+SHARING = api.Options(intent=api.Intent.SHARE, verify=False)
 BASE_NETWORK = """
     import keras
     def base(width):
@@ -419,7 +420,7 @@ def test_a_tower_that_makes_its_own_input_is_not_built_once(tmp_path):
     right, second = tower()
     model = keras.Model([left, right], first - second)
     """)  # fmt: skip
-    (finding,) = api.plan([tmp_path], api.Options(intent="share")).findings
+    (finding,) = api.verify([tmp_path], SHARING).findings
     assert not any("build the model once" in repair.title for repair in finding.repairs)
 
 
@@ -482,4 +483,82 @@ def test_a_metric_runs_on_only_if_its_last_result_alone_is_read(tmp_path, body, 
             return 2 * x, mean.result()
         for x in tf.ones([3, 2]):
             {body}
+    """)  # fmt: skip
+
+
+@pytest.mark.parametrize("change", ["sizes[0] = 8", "sizes = [8]", "grow()"])
+def test_a_model_is_not_built_once_if_its_settings_may_change(tmp_path, change):
+    write(tmp_path, main=BASE_NETWORK.replace("Dense(4)", "Dense(sizes[0])") + f"""
+    sizes, left, right = [4], keras.Input((6,)), keras.Input((6,))
+    first = base(6)(left)
+    {change}
+    second = base(6)(right)
+    model = keras.Model([left, right], [first, second])
+    """)  # fmt: skip
+    (finding,) = api.verify([tmp_path], SHARING).findings
+    assert "line 9 may change how the next one is built" in finding.declined
+
+
+def test_the_loop_that_resets_a_list_overwrites_no_variable(tmp_path):
+    write(
+        tmp_path,
+        main=ACCUMULATING.replace("return loss", "return loss * v").replace(
+            "ys):\n        sums", "ys, v=1):\n        sums"
+        ),
+    )
+    (finding,) = api.plan([tmp_path]).findings
+    assert "would overwrite `v`" in finding.declined
+
+
+@pytest.mark.parametrize(
+    ("body", "intent"),
+    [
+        ("for part in tf.unstack(x): state.assign_add(part)", "separate"),
+        ("for part in tf.unstack(x): state.assign(0.9 * state + 0.1 * part)", "choice"),
+        ("for part in tf.unstack(x): w.assign_sub(part / state); state.assign_add(1.0)", "choice"),
+    ],
+)
+def test_only_a_plain_total_is_reset_without_a_question(tmp_path, body, intent):
+    assert_marked(tmp_path, main=f"""
+        import tensorflow as tf
+        w = tf.Variable(1.0)
+        @tf.function
+        def epoch(x):
+            state = tf.Variable(1.0, trainable=False)  # RF110 {intent}
+            {body}
+            return state.read_value()
+        for _ in range(3):
+            print(epoch(tf.ones([3])))
+    """)  # fmt: skip
+
+
+def test_what_one_call_optimises_with_may_be_meant_to_start_afresh(tmp_path):
+    assert_marked(tmp_path, main="""
+        import keras, tensorflow as tf
+        model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
+        @tf.function
+        def attack(x):
+            delta = tf.Variable(tf.zeros((8, 4)))  # RF110 choice
+            with tf.GradientTape() as tape:
+                loss = model(x + delta)
+            delta.assign_add(tf.sign(tape.gradient(loss, delta)))
+            return x + delta
+        @tf.function
+        def adapt(x):
+            inner = keras.optimizers.Adam()  # RF110 choice
+            for _ in range(3):
+                with tf.GradientTape() as tape:
+                    loss = model(x)
+                inner.apply_gradients(zip(tape.gradient(loss, model.weights), model.weights))
+        for _ in range(3):
+            adapt(attack(tf.ones((8, 4))))
+    """)  # fmt: skip
+
+
+def test_towers_for_users_and_items_are_not_shared_unasked(tmp_path):
+    assert_marked(tmp_path, main=BASE_NETWORK + """
+    user, item = keras.Input((6,)), keras.Input((6,))
+    first = base(6)(user)
+    second = base(6)(item)  # RF112 choice
+    model = keras.Model([user, item], first - second)
     """)  # fmt: skip

@@ -18,6 +18,7 @@ ASIDE = [
     "\n%%bash\nls -l | wc",
     "%%writefile other.py\nnot python (",
     "%%time\nsize = 3",
+    "%%markdown\nWe call dense(x) once.",
     "pip install tqdm",
     "# first\ncd data/",
     "!wget http://localhost/a \\\n  -O a.zip",
@@ -219,6 +220,7 @@ def test_a_variable_that_a_magic_mentions_is_kept(tmp_path, magic):
     ("cell", "line"),
     [
         ("%run model.py", 1),
+        ("get_ipython().run_line_magic('run', 'model.py')", 1),
         (f"%%writefile model.py\n{FAULT}", 2),
         ("get_ipython().run_cell_magic('time', '', 'tf.layers.dense(x, 8)')", 1),
     ],

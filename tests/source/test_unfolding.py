@@ -89,3 +89,8 @@ def test_lines_keep_the_numbers_that_the_user_sees():
 def test_a_body_after_a_backslash_is_left_as_it_is():
     text = "if a: \\\n  b; c\n"
     assert Unfolded(SourceFile("a.py", text.encode())).text == text
+
+
+def test_a_docstring_has_no_say_in_the_indentation():
+    text = '"""\nUsage:\n  run\n"""\nif a: b\ndef f():\n\tpass\n'
+    assert "if a:\n\tb\n" in Unfolded(SourceFile("a.py", text.encode())).text

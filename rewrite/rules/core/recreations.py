@@ -77,7 +77,7 @@ def _trained_twin(violation: Recreation) -> VariableAccess | None:
 def _builds_a_model(violation: Recreation) -> bool:
     """Its layers cannot be handed out one by one: they would be wired a second time."""
     call = violation.sample.path[: violation.maker + 1]
-    return len(violation.sample.path) > len(call) and violation.flow.makes_an_input(call)
+    return len(violation.sample.path) > len(call) and call in violation.flow.making_inputs
 
 
 def lasting(
