@@ -103,10 +103,19 @@ class Bystanders:
         files, usage = sorted(edited), Usage(self.project.workspace)
         for path in islice(files, _MOST_FILES):
             if path not in self._programs:
-                self._programs[path] = list(map(self._program, self.project.programs(path)))
+                traces = (*self.project.programs(path), *self._with_their_defaults(path))
+                self._programs[path] = list(map(self._program, traces))
             yield from self._programs[path]
             if len(files) < _MOST_FILES:
                 files += [file.path for file in usage.importers(path) if file.path not in files]
+
+    def _with_their_defaults(self, path: str) -> Iterator[Trace]:
+        """The functions in which another argument has shown a fault."""
+        traces = (found.violation.trace for found in self.project.scan.diagnostics)
+        names = {t.function for t in traces if t.entry == path and t.assumption and t.function}
+        for name in sorted(names):
+            if trace := self.project.retraced(self.project.workspace, Trace(path, function=name)):
+                yield trace
 
     def _program(self, trace: Trace) -> Program:
         workspace, functions = self.project.workspace, set()
@@ -166,6 +175,8 @@ class Bystanders:
 
 
 def program_name(trace: Trace, workspace: Workspace) -> str:
+    if trace.function and not trace.assumption:
+        return f"`{trace.function}` with its default arguments"
     setting = f" with {trace.assumption}" if trace.assumption else ""
     return f"`{trace.entry.removeprefix(f'{workspace.root}/')}`{setting}"
 

@@ -1,18 +1,89 @@
-"""An MXNet variable that is declared by one name is shared as a rule. These raise a doubt."""
+"""What it says of the intent that an MXNet variable is declared outright, and by which name."""
 
 from __future__ import annotations
 
+import ast
+
 from rewrite.evidence import sharing, words
-from rewrite.evidence.pair import Heuristic, Pair, separate
+from rewrite.evidence.pair import Heuristic, Pair, separate, share
 from rewrite.evidence.words import words_in
-from rewrite.model.fault import Evidence, Weight
-from rewrite.model.trace import VariableAccess
-from rewrite.source.syntax import names_in, parameters_of
+from rewrite.model.fault import HINT, Evidence, Weight
+from rewrite.model.flow import Flow
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Origin, VariableAccess, within
+from rewrite.source.syntax import last_name, names_in, parameters_of
+
+
+def declared_under_one_name(pair: Pair) -> Evidence | None:
+    if (
+        pair.is_input
+        and sharing.is_only_input(pair)
+        and any(pair.flow.nodes[n].kind == NodeKind.SUBTRACT for n, _, _ in pair.meetings)
+    ):
+        return None  # on one input there would be nothing to compare
+    origins = [{one.origin, other.origin} for one, other in pair.twins]
+    if all(origin == {Origin.EXPLICIT} for origin in origins):
+        if _stand_side_by_side(pair):
+            return share(HINT, "two lines side by side declare it, and one may be pasted")
+        readers = (pair.flow.nodes[node].path for node in pair.flow.body(pair.b))
+        if pair.loop and not any(within(path, pair.b.prefix) for path in readers):
+            return None  # a loop that only declares makes one for each of something
+        if _is_named_after_a_symbol(pair):
+            return None  # the names of the symbols repeat, which is a fault of its own
+        return share(Weight.FIRM, "the variable is declared outright, by the same name each time")
+    if all(Origin.EXPLICIT in origin for origin in origins):
+        return share(Weight.WEAK, "one side declares outright the name that the other has")
+    return None
+
+
+def _is_named_after_a_symbol(pair: Pair) -> bool:
+    """As `layer.name + "_bias"` is."""
+    step = pair.b.accesses[0].path[-1]
+    call, function = pair.node(step), pair.function_at(step.site)
+    read = names_in(call) if call else set()
+    assignments = (n for n in ast.walk(function) if isinstance(n, ast.Assign)) if function else ()
+    sources = [call, *(one.value for one in assignments if names_in(one, ast.Store) & read)]
+    parts = (part for source in sources if source for part in ast.walk(source))
+    return any(
+        isinstance(part, ast.Attribute) and part.attr == "name" and last_name(part.value) != "self"
+        for part in parts
+    )
+
+
+def _stand_side_by_side(pair: Pair) -> bool:
+    """The second line could have used the first one's symbol."""
+    steps = [access.path[-1] for access in pair.twins[0]]
+    if pair.same_code or steps != [pair.a.step, pair.b.step]:
+        return False
+    syntax, calls = pair.workspace.syntax(steps[0].site.file), list(map(pair.node, steps))
+    first, second = (syntax.statement(call) for call in calls if call)
+    block = syntax.block(first)
+    run = block[block.index(first) : block.index(second) + 1] if second in block else []
+    if pair.is_input and len(run) == 2:
+        return True
+    values = (getattr(statement, "value", statement) for statement in run)
+    return len(run) > 1 and all(calls[0] and last_name(v) == last_name(calls[0]) for v in values)
+
+
+def operator_shares_its_other_weights(pair: Pair) -> Evidence | None:
+    for twins in pair.twins:
+        if any(
+            access.role not in ("bias", "beta", "moving_mean", "moving_var") for access in twins
+        ):
+            return None
+        if not _declared_beside(pair.flow, twins[0]) & _declared_beside(pair.flow, twins[1]):
+            return None
+    return share(Weight.STATED, "the operator's other weights are shared explicitly")
+
+
+def _declared_beside(flow: Flow, access: VariableAccess) -> set[str]:
+    given = (n for reader in flow.consumers[access.variable] for n in flow.nodes[reader].inputs[1:])
+    return {r.name for n in given for r in flow.by_variable[n] if r.origin is Origin.EXPLICIT}
 
 
 def declared_as_part_of_a_layer(pair: Pair) -> Evidence | None:
     """It only ever stands against the declaration, and so leads to a question."""
-    declared = sharing.declared_under_one_name(pair)
+    declared = declared_under_one_name(pair)
     if not declared or declared.weight is not Weight.FIRM:
         return None
     if any(words_in(access.name) & words.COMMON for access in pair.b.accesses):
@@ -49,4 +120,8 @@ def _goes_with_own_weights(pair: Pair) -> bool:
     return not pair.is_input and all(one and other and not one & other for one, other in sides)
 
 
-HEURISTICS: tuple[Heuristic, ...] = (declared_as_part_of_a_layer,)
+HEURISTICS: tuple[Heuristic, ...] = (
+    declared_under_one_name,
+    operator_shares_its_other_weights,
+    declared_as_part_of_a_layer,
+)

@@ -31,8 +31,8 @@ HEURISTICS = [
     heuristic
     for module in (
         stated,
-        sharing,
         declarations,
+        sharing,
         devices,
         stepping,
         training,

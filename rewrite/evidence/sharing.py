@@ -18,7 +18,7 @@ from rewrite.evidence.pair import Heuristic, Pair, loop_words, share
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
-from rewrite.model.flow import Flow, Instance
+from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, VariableAccess
 from rewrite.source.syntax import last_name, names_in
@@ -41,54 +41,6 @@ def read_back_transposed(pair: Pair) -> Evidence | None:
     return None
 
 
-def declared_under_one_name(pair: Pair) -> Evidence | None:
-    if (
-        pair.is_input
-        and _is_only_input(pair)
-        and any(pair.flow.nodes[n].kind == NodeKind.SUBTRACT for n, _, _ in pair.meetings)
-    ):
-        return None  # on one input there would be nothing to compare
-    origins = [{one.origin, other.origin} for one, other in pair.twins]
-    if all(origin == {Origin.EXPLICIT} for origin in origins):
-        if _stand_side_by_side(pair):
-            return share(HINT, "two lines side by side declare it, and one may be pasted")
-        if _is_named_after_a_symbol(pair):
-            return None  # the names of the symbols repeat, which is a fault of its own
-        return share(Weight.FIRM, "the variable is declared outright, by the same name each time")
-    if all(Origin.EXPLICIT in origin for origin in origins):
-        return share(Weight.WEAK, "one side declares outright the name that the other has")
-    return None
-
-
-def _is_named_after_a_symbol(pair: Pair) -> bool:
-    """As `layer.name + "_bias"` is."""
-    step = pair.b.accesses[0].path[-1]
-    call, function = pair.node(step), pair.function_at(step.site)
-    read = names_in(call) if call else set()
-    assignments = (n for n in ast.walk(function) if isinstance(n, ast.Assign)) if function else ()
-    sources = [call, *(one.value for one in assignments if names_in(one, ast.Store) & read)]
-    parts = (part for source in sources if source for part in ast.walk(source))
-    return any(
-        isinstance(part, ast.Attribute) and part.attr == "name" and last_name(part.value) != "self"
-        for part in parts
-    )
-
-
-def _stand_side_by_side(pair: Pair) -> bool:
-    """The second line could have used the first one's symbol."""
-    steps = [access.path[-1] for access in pair.twins[0]]
-    if pair.same_code or steps != [pair.a.step, pair.b.step]:
-        return False
-    syntax, calls = pair.workspace.syntax(steps[0].site.file), list(map(pair.node, steps))
-    first, second = (syntax.statement(call) for call in calls if call)
-    block = syntax.block(first)
-    run = block[block.index(first) : block.index(second) + 1] if second in block else []
-    if pair.is_input and len(run) == 2:
-        return True
-    values = (getattr(statement, "value", statement) for statement in run)
-    return len(run) > 1 and all(calls[0] and last_name(v) == last_name(calls[0]) for v in values)
-
-
 def means_the_librarys_variable(pair: Pair) -> Evidence | None:
     """As the matrix does that `crf_log_likelihood` makes, and that decoding needs."""
     apis = {access.api for access in pair.twins[0]}
@@ -100,25 +52,9 @@ def means_the_librarys_variable(pair: Pair) -> Evidence | None:
     return None
 
 
-def _is_only_input(pair: Pair) -> bool:
+def is_only_input(pair: Pair) -> bool:
     labels = any(access.role == "label" for access in pair.b.accesses)
     return not labels and pair.same_code and not pair.flow.inputs(pair.b)
-
-
-def operator_shares_its_other_weights(pair: Pair) -> Evidence | None:
-    for twins in pair.twins:
-        if any(
-            access.role not in ("bias", "beta", "moving_mean", "moving_var") for access in twins
-        ):
-            return None
-        if not _declared_beside(pair.flow, twins[0]) & _declared_beside(pair.flow, twins[1]):
-            return None
-    return share(Weight.STATED, "the operator's other weights are shared explicitly")
-
-
-def _declared_beside(flow: Flow, access: VariableAccess) -> set[str]:
-    given = (n for reader in flow.consumers[access.variable] for n in flow.nodes[reader].inputs[1:])
-    return {r.name for n in given for r in flow.by_variable[n] if r.origin is Origin.EXPLICIT}
 
 
 def loop_over_time(pair: Pair) -> Evidence | None:
@@ -257,7 +193,7 @@ def results_are_compared(pair: Pair) -> Evidence | None:
     """A difference means something only within one embedding space or on one scale."""
     if pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not reads_differently(pair):
         return None
-    if (pair.is_input and _is_only_input(pair)) or _are_two_answers(pair):
+    if (pair.is_input and is_only_input(pair)) or _are_two_answers(pair):
         return None
     for node, one_way, other_way in pair.meetings:
         is_difference = pair.flow.nodes[node].kind in (NodeKind.SUBTRACT, NodeKind.DISTANCE)
@@ -462,9 +398,7 @@ def differs_only_in_mode(pair: Pair) -> Evidence | None:
 
 HEURISTICS: tuple[Heuristic, ...] = (
     read_back_transposed,
-    declared_under_one_name,
     means_the_librarys_variable,
-    operator_shares_its_other_weights,
     loop_over_time,
     loop_over_recursions,
     loop_over_buckets,

@@ -1,4 +1,4 @@
-"""What `reuse` would leave with one use of a model, though it belongs to both."""
+"""What `reuse` would leave with one use of a model though both need it, or the reverse."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision
 from rewrite.model.flow import Flow, Instance
+from rewrite.model.kinds import NodeKind
 from rewrite.model.pairing import alongside, idle_one, sharing, state_within
 from rewrite.model.trace import Origin, Outcome, Plain, VariableAccess, readable
 
@@ -24,6 +25,11 @@ def left_apart(violation: Duplicate, decision: Decision) -> Iterator[str]:
         weights = (r for r in made if r.is_parameter and r.trainable and not r.is_input)
         return [r for r in weights if r not in joined and r.origin is not Origin.PLAIN]
 
+    for state in (access for access in shared if _is_carried_by_an_rnn(flow, access)):
+        yield (
+            f"{_named(state)} would be shared too, and each use would overwrite the other's "
+            "RNN state; create it outside the scope that is reused"
+        )
     for first, *others in violation.divergences:
         firsts = own(first)
         for copy in others:
@@ -47,6 +53,15 @@ def left_apart(violation: Duplicate, decision: Decision) -> Iterator[str]:
                         f"the moving average on line {average.path[-1].site.line} would stay apart "
                         "from that of training; keep the statistics in variables of `get_variable`"
                     )
+
+
+def _is_carried_by_an_rnn(flow: Flow, access: VariableAccess) -> bool:
+    if access.trainable or access.origin is not Origin.STORE:
+        return False
+    near = {n for user in flow.consumers[access.variable] for n in (user, *flow.consumers[user])}
+    results = flow.of_kind(NodeKind.RNN)
+    writes = (n for n in flow.consumers[access.variable] if flow.nodes[n].kind == NodeKind.ASSIGN)
+    return not near.isdisjoint(results) and not flow.above(writes).isdisjoint(results)
 
 
 def _named(access: VariableAccess) -> str:

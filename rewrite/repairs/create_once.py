@@ -26,7 +26,7 @@ from codemods.core.nodes import (
     walk,
 )
 from codemods.slicing import HoistTarget
-from rewrite.evidence.state import restarts
+from rewrite.evidence.running_state import restarts
 from rewrite.frameworks import tensorflow
 from rewrite.frameworks.fold import FUNCTION
 from rewrite.model.fault import Intent

@@ -435,3 +435,18 @@ def test_only_unrelated_classes_give_their_new_layers_one_name(tmp_path, base, n
     assert [finding.repaired for finding in report.findings] == [True] * 10
     lines = (tmp_path / "main.py").read_text().splitlines()
     assert len(set([line for line in lines if "return self." in line][:2])) == names
+
+
+def test_a_repair_for_another_argument_keeps_the_names_of_the_default(tmp_path):
+    write(tmp_path, nets="""
+        import tensorflow as tf
+        def mlp(x, deep=False):
+            sizes = [8]
+            if deep:
+                sizes, x = [8, 4], tf.layers.batch_normalization(x)
+            for size in sizes:
+                x = tf.layers.dense(x, size, name="fc")
+            return x
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert 'name="fc" if i == 0 else' in finding.repairs[0].diff

@@ -496,7 +496,7 @@ def test_a_model_is_not_built_once_if_its_settings_may_change(tmp_path, change):
     model = keras.Model([left, right], [first, second])
     """)  # fmt: skip
     (finding,) = api.verify([tmp_path], SHARING).findings
-    assert "line 9 may change how the next one is built" in finding.declined
+    assert "line 8 may change how the next one is built" in finding.declined
 
 
 def test_the_loop_that_resets_a_list_overwrites_no_variable(tmp_path):
@@ -514,6 +514,7 @@ def test_the_loop_that_resets_a_list_overwrites_no_variable(tmp_path):
     ("body", "intent"),
     [
         ("for part in tf.unstack(x): state.assign_add(part)", "separate"),
+        ("for part in tf.unstack(x): advance(state, part)", "choice"),
         ("for part in tf.unstack(x): state.assign(0.9 * state + 0.1 * part)", "choice"),
         ("for part in tf.unstack(x): w.assign_sub(part / state); state.assign_add(1.0)", "choice"),
     ],
@@ -522,6 +523,8 @@ def test_only_a_plain_total_is_reset_without_a_question(tmp_path, body, intent):
     assert_marked(tmp_path, main=f"""
         import tensorflow as tf
         w = tf.Variable(1.0)
+        def advance(hidden, part):
+            hidden.assign(tf.tanh(hidden + part))
         @tf.function
         def epoch(x):
             state = tf.Variable(1.0, trainable=False)  # RF110 {intent}
@@ -561,4 +564,26 @@ def test_towers_for_users_and_items_are_not_shared_unasked(tmp_path):
     first = base(6)(user)
     second = base(6)(item)  # RF112 choice
     model = keras.Model([user, item], first - second)
+    """)  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("arguments", "intent"),
+    [
+        ("tf.random.normal([3]), trainable=False", "choice"),
+        ("w, trainable=False", "choice"),
+        ("tf.random.normal([3])", "share"),
+        ("tf.ones(w.shape), trainable=False", "share"),
+    ],
+)
+def test_noise_and_backups_are_not_frozen_at_their_first_value(tmp_path, arguments, intent):
+    assert_marked(tmp_path, main=f"""
+        import tensorflow as tf
+        w = tf.Variable(tf.ones([3]))
+        @tf.function
+        def step(x):
+            other = tf.Variable({arguments})  # RF110 {intent}
+            return x * w * other
+        for _ in range(3):
+            print(step(tf.ones([3])))
     """)  # fmt: skip

@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import TF1, assert_repairs, observe, write
+from tests.support import MX, TF1, assert_repairs, observe, write
 
 pytestmark = pytest.mark.usefixtures("warm")
 COUNTED = """
@@ -154,3 +154,36 @@ def test_a_preview_lets_the_first_use_create_an_unnamed_layer(tmp_path):
     assert api.fix([tmp_path], api.Options(verify=False)).changes
     seen = observe(TF1, tmp_path, "main.py")
     assert (seen["error"], len(seen["parameters"])) == (None, 4)
+
+
+def test_the_state_that_an_rnn_carries_is_not_shared_with_validation(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def model(x):
+            state = tf.get_variable("state", [2, 8], trainable=False)
+            out, last = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(8), x, initial_state=state)
+            with tf.control_dependencies([state.assign(last)]):
+                return tf.reduce_sum(out)
+        train, valid = (tf.placeholder(tf.float32, [2, 5, 4]) for _ in range(2))
+        step = tf.train.AdamOptimizer().minimize(model(train))
+        score = model(valid)
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert "each use would overwrite the other's RNN state" in finding.declined
+
+
+def test_layers_within_the_steps_of_an_rnn_are_not_tied_after_the_steps_are(tmp_path):
+    write(tmp_path, main="""
+        import mxnet as mx
+        words = mx.sym.SliceChannel(mx.sym.Variable("data"), num_outputs=3, squeeze_axis=1)
+        def rnn(x, h):
+            return mx.sym.FullyConnected(x + h, num_hidden=8, name="i2h")
+        hs = [mx.sym.Variable("h%d" % n, shape=(2, 8)) for n in range(2)]
+        for t in range(3):
+            x = words[t]
+            for n in range(2):
+                hs[n] = x = rnn(x, hs[n])
+        x.simple_bind(mx.cpu(), data=(2, 3, 8))
+    """)  # fmt: skip
+    report = api.fix([tmp_path], api.Options(python=MX, run=[str(tmp_path / "main.py")]))
+    assert sorted(str(finding.intent) for finding in report.findings) == ["None", "share"]

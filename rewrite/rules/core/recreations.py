@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from rewrite import repairs
-from rewrite.evidence import state
+from rewrite.evidence import running_state, state
 from rewrite.frameworks import tensorflow
 from rewrite.model.expectation import Expectation, Once
 from rewrite.model.fault import Decision, Intent
@@ -26,7 +26,7 @@ class RecreationChecker(Checker[Recreation]):
         syntax = workspace.syntax(violation.site.file)
         inside = set(ast.walk(syntax.node(violation.site) or ast.Pass()))
         numbers = tuple(n for n, node in enumerate(syntax.numbered) if node in inside)
-        restart = bool(state.restarts(violation, decision, workspace))
+        restart = bool(running_state.restarts(violation, decision, workspace))
         each = decision.intent is Intent.SEPARATE and (bool(violation.inner) or not restart)
         constant = state.is_a_constant(violation, workspace)
         once = Once(syntax.file.path, numbers, each, restart, constant)
