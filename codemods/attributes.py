@@ -120,23 +120,26 @@ def _reset(
 ) -> None:
     """Give it its first value again, where it was made."""
     code, first = editor.code, Argument(target.call, "initial_value", 0).given
-    is_variable = last_name(target.call) == "Variable"
-    if is_variable and first is None:
-        raise Declined("its first value is not written in the call")
-    each = build.expression("{name}[{index}]", name=name, index=index) if index else name
-    if isinstance(loop, cst.CompFor):
-        each, own = fresh(editor, code.scope(loop), "each"), code.parent(loop)
-        others = identifiers(replaced(code.scope(loop), {own: cst.Name("None")}))
-        if taken := others & identifiers(loop.target):
-            raise Declined(f"a loop that resets them would overwrite `{min(taken)}`")
-    template = "{each}.assign({first})" if is_variable else "{each}.reset_state()"
-    reset: Statement = build.line(build.expression(template, each=each, first=first or "None"))
-    if isinstance(loop, cst.CompFor):
-        items = cst.Tuple(
-            [cst.Element(build.name(each)), cst.Element(enclosed(loop.target))], (), ()
-        )
-        reset = cst.For(items, build.call("zip", name, loop.iter), cst.IndentedBlock([reset]))
-    editor.insert_before(code.statement(target.call), [reset])
+    statement, scope = code.statement(target.call), code.scope(target.call)
+
+    def resetting(held: build.Part) -> Statement:
+        if last_name(target.call) != "Variable":
+            return build.line(build.expression("{held}.reset_state()", held=held))
+        if first is None:
+            raise Declined("its first value is not written in the call")
+        return build.line(build.expression("{held}.assign({first})", held=held, first=first))
+
+    if not isinstance(loop, cst.CompFor):
+        held = build.expression("{name}[{index}]", name=name, index=index) if index else name
+        editor.insert_before(statement, [resetting(held)])
+        return
+    outside = identifiers(replaced(scope, {code.parent(loop): cst.Name("None")}))
+    if taken := outside & identifiers(loop.target):
+        raise Declined(f"a loop that resets them would overwrite `{min(taken)}`")
+    each = cst.Name(fresh(editor, scope, "each"))
+    items = cst.Tuple([cst.Element(each), cst.Element(enclosed(loop.target))], (), ())
+    body = cst.IndentedBlock([resetting(each)])
+    editor.insert_before(statement, [cst.For(items, build.call("zip", name, loop.iter), body)])
 
 
 def _replace(editor: Editor, target: HoistTarget, name: str, index: Expression | None) -> None:

@@ -74,7 +74,9 @@ def driver_for(m: Interpreter, violation: Violation, root: str, path: CallPath) 
         function = m.record.calls[path][0]
         owner = function.owner.node.name if function.owner else ""
         name = owner if function.name == "__init__" else f"{owner}.{function.name}".lstrip(".")
-        yield Driver(f"{name}()", texts[0], texts[1], tuple(dict.fromkeys(writers[0].guesses)))
+        assumed = () if m.is_script else m.overrides.items()
+        name += f"({', '.join(f'{key}={value!r}' for key, value in assumed)})"
+        yield Driver(name, texts[0], texts[1], tuple(dict.fromkeys(writers[0].guesses)))
 
 
 class _Writer:

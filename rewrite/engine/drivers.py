@@ -49,7 +49,8 @@ def command(driver: Driver, workspace: Workspace) -> Command:
 
 def save(driver: Driver) -> str:
     """Outside the project, and never over a driver that the user may have begun to complete."""
-    name = f"build_{driver.name.strip('_()').replace('.', '_')}_{_digest(driver)}.py"
+    function = driver.name.partition("(")[0].strip("_").replace(".", "_")
+    name = f"build_{function}_{_digest(driver)}.py"
     path = os.path.join(cache_folder(), "drivers", name)
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)

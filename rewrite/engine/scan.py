@@ -167,7 +167,7 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
 
     for trace in analysis.traces(is_suspect) if file.tree.body else ():
         found = diagnose(trace, workspace)
-        if (assumed := trace.assumption) and assumed.is_argument and assumed.value != 2:
+        if trace.assumption and trace.assumption.is_switch:
             found = [d for d in found if not d.is_silent]  # the flag may well be there to tie
         if not (trace.assumption or trace.function):
             by_default.update(diagnostic.place for diagnostic in found)

@@ -227,6 +227,11 @@ class Assumption(NamedTuple):
     value: Plain
     is_argument: bool = False
 
+    @property
+    def is_switch(self) -> bool:
+        """A function's flag or word, and no count."""
+        return self.is_argument and type(self.value) is not int
+
     def __str__(self) -> str:
         link = "=" if self.is_argument else " set to " if type(self.value) is bool else " "
         return f"{self.name}{link}{self.value}"

@@ -99,7 +99,7 @@ def _last_method(context: Context) -> int | None:
 def _restarts(context: Context) -> bool:
     restart = restarts(context.violation, context.decision, context.workspace)
     if restart is None:
-        raise Declined("each call writes to them, and they may be meant to run on or to be reset")
+        raise Declined("they may be meant to run on from call to call, or to be reset")
     return restart
 
 

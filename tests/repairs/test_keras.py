@@ -462,7 +462,7 @@ def test_a_list_that_each_call_writes_once_may_be_meant_to_run_on(tmp_path):
             smooth()
     """)  # fmt: skip
     (finding,) = api.plan([tmp_path]).findings
-    assert "may be meant to run on or to be reset" in finding.declined
+    assert "may be meant to run on from call to call, or to be reset" in finding.declined
 
 
 @pytest.mark.parametrize(
