@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import starmap
 
 from rewrite.engine import candidates, outcomes
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
-from rewrite.model.fault import Intent
+from rewrite.model.fault import Intent, Violation
 from rewrite.model.finding import Finding, Repair, Status, Verdict
-from rewrite.model.trace import Trace, readable
+from rewrite.model.kinds import StepKind
+from rewrite.model.trace import Trace
 from rewrite.model.weights import Effect, Saved
 from rewrite.repairs.context import Fix
-from rewrite.source.workspace import Workspace
+from rewrite.source.relocation import lines_written
+from rewrite.source.workspace import FileSplice, Workspace
 from rewrite.verify import variable_mapping
 from rewrite.verify.counting import count, expected_count
 
@@ -71,13 +74,18 @@ def in_batches(project: Project, workspace: Workspace, group: list[Diagnostic]) 
     while pending:
         if len(group := pending.pop()) <= _FEW:
             continue
-        names = [(d.violation.trace, name) for d in group for name in d.violation.names]
-        apart = group if len(set(names)) == len(names) else []
+        subjects = [(d.violation.trace, one) for d in group for one in _subjects(d.violation)]
+        apart = group if len(set(subjects)) == len(subjects) else []
         fixes = {fault: fix for fault in apart if (fix := first_fix(fault))}
         if len(fixes) == len(group) and (batch := _together(project, workspace, fixes)):
             yield batch
         else:
             pending += [group[len(group) // 2 :], group[: len(group) // 2]]
+
+
+def _subjects(violation: Violation) -> Collection[object]:
+    """What two repairs must not both touch. Keras layers often have one name, such as `dense`."""
+    return {r.variable for r in violation.accesses} if violation.is_eager else violation.names
 
 
 def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fix]) -> Batch | None:
@@ -86,14 +94,15 @@ def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fi
     by_trace: dict[Trace, list[Diagnostic]] = defaultdict(list)
     for diagnostic in fixes:
         by_trace[diagnostic.violation.trace].append(diagnostic)
-    found = {}
+    found, written = {}, lines_written({e for fix in fixes.values() for e in fix.edits}, repaired)
     for faults in by_trace.values():
         edits = [edit for fault in faults for edit in fixes[fault].edits]
         if not candidates.is_harmless(project, workspace, repaired, faults, edits, []):
             return None
         if not candidates.passes_static_check(project, workspace, faults, repaired):
             return None
-        effects = _effects(project, [d.expectation(workspace) for d in faults], repaired)
+        expected = [(d.expectation(workspace), fixes[d]) for d in faults]
+        effects = _effects(project, expected, repaired, written)
         for fault, effect in zip(faults, effects, strict=True):
             repair = _repair(workspace, fault, fixes[fault], NOT_BUILT, effect)
             found[fault] = replace(fault.finding(workspace), repairs=(repair,))
@@ -109,7 +118,8 @@ def alone(
         own: list[str] = []
         if found := candidates.statically_checked(project, workspace, answer, own):
             fix, repaired = found
-            (effect,) = _effects(project, [answer.expectation(workspace)], repaired)
+            expected, written = answer.expectation(workspace), lines_written(fix.edits, repaired)
+            (effect,) = _effects(project, [(expected, fix)], repaired, written)
             repairs.append(_repair(workspace, answer, fix, reason, effect))
         else:
             reasons += own
@@ -130,29 +140,34 @@ def _repair(
 
 
 def _effects(
-    project: Project, expectations: Sequence[Expectation], repaired: Workspace
+    project: Project,
+    repairs: Sequence[tuple[Expectation, Fix]],
+    repaired: Workspace,
+    written: Mapping[FileSplice, range],
 ) -> list[Effect | None]:
     """Of repairs in one trace, as far as the analysis knows the names."""
-    before = expectations[0].violation.trace
+    before = repairs[0][0].violation.trace
     if before.recorded or not (after := project.retraced(repaired, before)):
-        return [None] * len(expectations)
+        return [None] * len(repairs)
     old = {v: (name,) for v, (name, _) in variable_mapping.saved_names(before).items()}
     variables = variable_mapping.saved(
         variable_mapping.by_order(before, after), old, variable_mapping.saved_names(after)
     )
     earlier = {new.variable: was.name for was, new in variable_mapping.paired(before, after)}
     by_name: dict[str, list[Saved]] = defaultdict(list)
-    by_stem: dict[str, list[Saved]] = defaultdict(list)
     for variable, entry in variables.items():
         by_name[earlier.get(variable, "")].append(entry)
-        by_stem[entry.name.partition("/")[0]].append(entry)
+    by_line: dict[tuple[str, int], set[int]] = defaultdict(set)
+    for access in (r for r in after.accesses if r.creates and r.variable in variables):
+        for step in access.owner or access.path:
+            if step.kind == StepKind.CALL:
+                by_line[step.site.file, step.site.line].add(access.variable)
 
-    def effect(expected: Expectation) -> Effect:
-        names = expected.violation.names
-        stems = dict.fromkeys(readable(name).partition("/")[0] for name in names)
-        own = [entry for name in names for entry in by_name[name]]
+    def effect(expected: Expectation, fix: Fix) -> Effect:
+        made = {v for edit in fix.edits for n in written[edit] for v in by_line[edit.path, n]}
+        own = [entry for name in expected.violation.names for entry in by_name[name]]
         return outcomes.by_object(
-            expected, [entry for stem in stems for entry in by_stem[stem]]
-        ) or variable_mapping.effect(own if expectations[1:] else variables.values())
+            expected, [variables[variable] for variable in sorted(made)]
+        ) or variable_mapping.effect(own if repairs[1:] else variables.values())
 
-    return list(map(effect, expectations))
+    return list(starmap(effect, repairs))

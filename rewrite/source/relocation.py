@@ -1,13 +1,28 @@
-"""Carries a place in edited text back to the file as it was read."""
+"""Carries places between a file as it was read and its edited text."""
 
 from __future__ import annotations
 
 import difflib
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from rewrite.model.finding import Finding
 from rewrite.model.location import Location
-from rewrite.source.workspace import Workspace
+from rewrite.source.workspace import FileSplice, Workspace
+
+
+def lines_written(edits: Iterable[FileSplice], edited: Workspace) -> dict[FileSplice, range]:
+    """Where the code of each edit stands, once they have all been made."""
+    found, shifts = {}, Counter[str]()
+    for edit in sorted(edits, key=lambda edit: edit[:3]):
+        path, start, end, text = edit
+        at, starts = start + shifts[path], edited.file(path).starts
+        first, last = at + len(text) - len(text.lstrip()), at + len(text.rstrip())
+        found[edit] = range(bisect_right(starts, first), bisect_right(starts, last) + 1)
+        shifts[path] += len(text) - (end - start)
+    return found
 
 
 def as_read(finding: Finding, workspace: Workspace) -> Finding:

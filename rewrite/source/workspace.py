@@ -15,6 +15,8 @@ from rewrite.source.syntax import Syntax
 MAX_SOURCE_BYTES = 5_000_000
 MAX_NOTEBOOK_BYTES = 50_000_000  # mostly outputs, which are not analysed
 
+FileSplice = tuple[str, int, int, str]
+
 
 class Workspace:
     """Never changes: `edited` returns a new one that shares the files already read."""
@@ -90,14 +92,14 @@ class Workspace:
             end = self.syntax(site.file).extent(node.iter)[1]
         return file.location(start, end, label)
 
-    def edited(self, edits: Iterable[tuple[str, int, int, str]]) -> Workspace:
+    def edited(self, edits: Iterable[FileSplice]) -> Workspace:
         """Raises UnreadableError if the edits overlap or the result does not parse."""
         other = self.spliced(edits)
         for file in other.overlay.values():
             file.tree  # noqa: B018 - parsing is the check
         return other
 
-    def spliced(self, edits: Iterable[tuple[str, int, int, str]]) -> Workspace:
+    def spliced(self, edits: Iterable[FileSplice]) -> Workspace:
         by_path: dict[str, list[Splice]] = {}
         for path, start, end, text in edits:
             by_path.setdefault(path, []).append((start, end, text))
