@@ -78,7 +78,7 @@ def project(program: Program, fault: Fault | None = None) -> Iterator[Path]:
         shutil.copy(HERE / "programs" / program.library / program.name, root / "program.py")
         if fault:
             path = root / fault.file
-            data = Workspace(str(root)).file(str(path)).edited(fault.splices).data
+            data = Workspace(str(root)).file(str(path)).saved_with(fault.splices)
             path.unlink()
             path.write_bytes(data)
         yield root

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -91,7 +92,7 @@ class Bystanders:
             function = (trace.function or "").rpartition(".")[2]
             again = names.intersection(a.name for a in trace.accesses if a.creates)
             if function and again and (trace.entry, function) not in ran:
-                if not any(Usage(workspace).matching(rf"(?<!def )\b{function}\(")):
+                if not any(Usage(workspace).matching(f"{function}(", r"(?<!def )\b")):
                     return (
                         f"`{function}` may be called by name, and would no longer reuse "
                         f"`{readable(min(again))}`"
@@ -109,11 +110,17 @@ class Bystanders:
             if len(files) < _MOST_FILES:
                 files += [file.path for file in usage.importers(path) if file.path not in files]
 
+    @cached_property
+    def _faulty_with_another_argument(self) -> dict[str, set[str]]:
+        """Functions, by their file."""
+        names = defaultdict(set)
+        for trace in (found.violation.trace for found in self.project.scan.diagnostics):
+            if trace.assumption and trace.function:
+                names[trace.entry].add(trace.function)
+        return names
+
     def _with_their_defaults(self, path: str) -> Iterator[Trace]:
-        """The functions in which another argument has shown a fault."""
-        traces = (found.violation.trace for found in self.project.scan.diagnostics)
-        names = {t.function for t in traces if t.entry == path and t.assumption and t.function}
-        for name in sorted(names):
+        for name in sorted(self._faulty_with_another_argument[path]):
             if trace := self.project.retraced(self.project.workspace, Trace(path, function=name)):
                 yield trace
 

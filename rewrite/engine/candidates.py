@@ -158,7 +158,7 @@ def repair_of(
     edits = tuple(
         TextEdit(workspace.file(e.path).location(e.start, e.end), e.text) for e in fix.edits
     )
-    changes = workspace.spliced(fix.edits).changes(workspace)
+    changes = workspace.changes_by(fix.edits)
     patch = diff.unified(changes, os.getcwd()).decode(errors="replace")
     assert diagnostic.decision.intent
     return Repair(fix.title, diagnostic.decision.intent, edits, patch, verdict, changes=changes)

@@ -14,7 +14,7 @@ from rewrite.analysis.interpreter import Interpreter
 from rewrite.engine.diagnose import Diagnostic, is_silenced
 from rewrite.engine.disk_cache import DiskCache
 from rewrite.engine.options import Options
-from rewrite.engine.scan import Scan, Scanner, readable, tuned_for_analysis
+from rewrite.engine.scan import Scan, Scanner, tuned_for_analysis
 from rewrite.model.finding import Report, Skipped
 from rewrite.model.location import Location
 from rewrite.model.trace import Trace
@@ -198,7 +198,7 @@ class Project:
         return [file for file in files if file.lower().endswith((".py", ".ipynb"))]
 
     def readable(self, files: Iterable[str]) -> Iterator[SourceFile]:
-        return readable(self.workspace, files)
+        return self.workspace.readable(files)
 
     def imports_of(self, path: str) -> list[str]:
         try:

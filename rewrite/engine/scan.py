@@ -6,7 +6,7 @@ import gc
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,7 +20,7 @@ from rewrite.model.finding import Finding, Skipped
 from rewrite.model.trace import Trace
 from rewrite.rules import CHECKERS
 from rewrite.source.discovery import SAVED_SYMBOL
-from rewrite.source.file import SourceFile, UnreadableError
+from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
 
 _FILES_FOR_A_PROCESS = 100
@@ -93,7 +93,7 @@ class Scanner:
 
     @cached_property
     def reach(self) -> Reach:
-        return reach_of(readable(self._modules.workspace, self.imported))
+        return reach_of(self._modules.workspace.readable(self.imported))
 
     def modules(self, workspace: Workspace) -> ModuleCache:
         if workspace is self._modules.workspace:
@@ -196,14 +196,6 @@ def tuned_for_analysis() -> Iterator[None]:
         sys.setrecursionlimit(limit)
         if collecting:
             gc.enable()
-
-
-def readable(workspace: Workspace, files: Iterable[str]) -> Iterator[SourceFile]:
-    for path in files:
-        try:
-            yield workspace.file(path)
-        except UnreadableError:
-            continue  # it is reported when its turn comes
 
 
 def _cores() -> int:

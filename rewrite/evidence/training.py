@@ -68,7 +68,8 @@ def _may_train(pair: Pair, step: int) -> bool:
     call = _call(pair, step)
     if not call or last_name(call) != "gradients":
         return True
-    return any(Usage(pair.workspace).matching(r"apply_gradients|\bassign(_sub)?\("))
+    search = Usage(pair.workspace).matching
+    return any(search("apply_gradients")) or any(search("assign", r"\b", r"(_sub)?\("))
 
 
 def _trained_scope(pair: Pair, step: int) -> str | None:

@@ -145,16 +145,10 @@ def _is_in_a_lambda(context: Context) -> bool:
     maker = context.node(context.violation.sample.path[context.violation.start])
     around = (a for a in context.code.ancestors(maker) if isinstance(a, lambdas.Function))
     function = next(around, None)
-    wrapped = (
-        given
-        for call in context.code.file(maker).every(cst.Call)
-        if last_name(call) == tensorflow.LAMBDA
-        for given in positional(call)[:1]
-    )
-    name = dotted(getattr(function, "name", None))
-    if name and any(context.usage.matching(rf"\b{tensorflow.LAMBDA}\(\s*(\w+\.)*{name}\b")):
-        return True
-    return any(given is function for given in wrapped)
+    if name := dotted(getattr(function, "name", None)):
+        return any(context.usage.matching(f"{tensorflow.LAMBDA}(", r"\b", rf"\s*(\w+\.)*{name}\b"))
+    calls = (a for a in context.code.ancestors(maker) if isinstance(a, cst.Call))
+    return any(last_name(c) == tensorflow.LAMBDA and function in positional(c)[:1] for c in calls)
 
 
 def _tracked_by_keras(file: File, made: Expression) -> Expression:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 import itertools
 import re
+from collections import defaultdict
+from functools import cached_property
 from string import digits
 from typing import NamedTuple
 
@@ -34,7 +36,7 @@ from rewrite.evidence import words
 from rewrite.evidence.pair import loop_words
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
-from rewrite.model.trace import MXNET
+from rewrite.model.trace import MXNET, Site
 from rewrite.repairs.context import RepairContext
 
 Context = RepairContext[Duplicate]
@@ -72,21 +74,37 @@ def _result_words(context: Context, copy: Instance) -> list[str]:
     return re.findall(r"[a-z][a-z0-9]+", f"{callee} {_result_name(context, copy)}".lower())
 
 
-def label_for(context: Context, editor: Editor, copy: Instance, number: int, plain: bool) -> Label:
-    if context.violation.in_loop:
-        loop = context.workspace.node(copy.step.site)
-        layers = isinstance(loop, ast.For | ast.comprehension) and loop_words(loop) & words.DEPTH
-        return Label(
-            loop_index(editor, context.node(copy.step), "layer" if layers else "i")[0], True
-        )
-    others = [c for c in context.violation.divergences[0] if c.step.site != copy.step.site]
-    taken = {word for other in others for word in _result_words(context, other)}
-    taken.update(copy.accesses[0].name.split("/")[-1:] if copy.accesses[0].role == "layer" else ())
-    own = [word for word in _result_words(context, copy) if word not in taken]
-    if plain:
-        return Label(str(number))
-    results = _result_name(context, others[0] if others else copy), _result_name(context, copy)
-    return Label("_".join(own[:2]) or str(number), results=results)
+class Labeller:
+    """Tells the copies of one fault apart, by the words that each has to itself."""
+
+    def __init__(self, context: Context, editor: Editor) -> None:
+        self._context, self._editor = context, editor
+        self._copies = context.violation.divergences[0]
+
+    @cached_property
+    def _users(self) -> dict[str, set[Site]]:
+        found = defaultdict(set)
+        for copy in self._copies:
+            for word in _result_words(self._context, copy):
+                found[word].add(copy.step.site)
+        return found
+
+    def label(self, copy: Instance, number: int, plain: bool = False) -> Label:
+        context, site, access = self._context, copy.step.site, copy.accesses[0]
+        if context.violation.in_loop:
+            loop = context.workspace.node(site)
+            layers = (
+                isinstance(loop, ast.For | ast.comprehension) and loop_words(loop) & words.DEPTH
+            )
+            index, _ = loop_index(self._editor, context.node(copy.step), "layer" if layers else "i")
+            return Label(index, True)
+        if plain:
+            return Label(str(number))
+        named = access.name.rpartition("/")[2] if access.role == "layer" else ""
+        own = [w for w in _result_words(context, copy) if self._users[w] <= {site} and w != named]
+        first = next((other for other in self._copies if other.step.site != site), copy)
+        results = _result_name(context, first), _result_name(context, copy)
+        return Label("_".join(own[:2]) or str(number), results=results)
 
 
 def _unused(context: Context, stem: str, label: str, ending: str) -> str:

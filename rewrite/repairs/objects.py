@@ -42,7 +42,7 @@ def drop_the_fixed_name(context: Context, editor: Editor) -> None:
     """Without the name in `super().__init__(name=...)`, Keras counts the objects."""
     made = context.violation.divergences[0][1].accesses[0]
     kind = last_name(context.call(made.path[-1]))
-    for syntax in context.usage.matching(rf"class\s+{kind}\b"):
+    for syntax in context.usage.matching(kind, r"class\s+", r"\b"):
         for call in (node for node in syntax.parents if isinstance(node, ast.Call)):
             is_inside = any(getattr(a, "name", "") == kind for a in syntax.ancestors(call))
             if is_inside and getattr(argument_of(call, "name"), "value", None) == made.name:
@@ -69,7 +69,7 @@ def _name_the_weight(
     kept = targets_of(context.code.statements(call)[0])
     own = last_name(kept[0]).strip("_") if kept else ""
     if context.violation.in_loop:
-        label = naming.label_for(context, editor, copy, number, plain=False)
+        label = naming.Labeller(context, editor).label(copy, number)
         set_argument(editor, slot, naming.renamed(context, slot, own or "weight", label, False))
     elif slot.given is None or number > 1:
         is_free = own and not any(r.name.endswith(f"/{own}") for r in copy.accesses)

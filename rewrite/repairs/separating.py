@@ -55,9 +55,10 @@ def _moving(
     copies = {
         c.step.site: c for divergence in context.violation.divergences[::-1] for c in divergence
     }
+    labeller = naming.Labeller(context, editor)
     for number, group in enumerate(groups, 1):
         if number > 1 or context.violation.in_loop:
-            label = naming.label_for(context, editor, copies[group[0]], number, plain)
+            label = labeller.label(copies[group[0]], number, plain)
             yield from ((copies[site], label) for site in group)
 
 

@@ -157,32 +157,39 @@ class SourceFile:
         text = self.lines[first - 1]
         return Location(self.path, line, column, line + last - first, end_column, cell, text, label)
 
-    def edited(self, splices: Iterable[Splice]) -> SourceFile:
+    def saved_with(self, splices: Iterable[Splice]) -> bytes:
         """The file with ranges of `text` replaced, and every other byte as it was."""
         ordered = sorted(splices, key=lambda splice: splice[:2])
         if self.is_notebook:
             module = spliced(self.text, ordered)
             if module.count(f"\n{notebook.SEPARATOR}\n") != len(self.cells) - 1:
                 raise UnreadableError("the edit would span notebook cells")
-            prompted = {cell.number for cell in self.cells if ipython.has_prompts(cell.source)}
-            for start, end, text in ordered if prompted else ():
+            for start, end, text in ordered if self._prompted else ():
                 cell = self.location(start, end).cell
-                if cell in prompted and "\n" in self.text[start:end] + text:
+                if cell in self._prompted and "\n" in self.text[start:end] + text:
                     raise UnreadableError(f"cell {cell} has prompts; take them off first")
             decoded = notebook.rewrite(self._decoded, module)
         else:
             decoded = spliced(self._decoded, self._with_real_line_ends(ordered))
         try:
             if self._decoded.encode(self.encoding) == self.data:
-                return SourceFile(self.path, decoded.encode(self.encoding))
+                return decoded.encode(self.encoding)
         except UnicodeEncodeError:
             pass
         raise UnreadableError(f"it cannot be written back in {self.encoding} without change")
 
-    def _with_real_line_ends(self, splices: list[Splice]) -> list[Splice]:
+    @cached_property
+    def _prompted(self) -> set[int]:
+        return {cell.number for cell in self.cells if ipython.has_prompts(cell.source)}
+
+    @cached_property
+    def _line_ends(self) -> tuple[list[str], list[int]]:
+        """Each line's own, and how many characters `text` lacks before that line."""
         ends = _NEWLINE.findall(self._decoded) or ["\n"]
-        extra = [0, *accumulate(len(end) - 1 for end in ends)]
-        moved = []
+        return ends, [0, *accumulate(len(end) - 1 for end in ends)]
+
+    def _with_real_line_ends(self, splices: list[Splice]) -> list[Splice]:
+        (ends, extra), moved = self._line_ends, []
         for start, end, text in splices:
             first, last = bisect_right(self.starts, start) - 1, bisect_right(self.starts, end) - 1
             newline = ends[min(first, len(ends) - 1)]

@@ -89,6 +89,10 @@ class Syntax:
         return numbered(self.file.tree)
 
     @cached_property
+    def numbers(self) -> dict[ast.AST, int]:
+        return {node: number for number, node in enumerate(self.numbered)}
+
+    @cached_property
     def bindings(self) -> dict[str, list[ast.AST]]:
         """By name, with or without dots: what assigns, defines, imports or takes it."""
         found: dict[str, list[ast.AST]] = {}

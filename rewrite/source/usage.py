@@ -23,23 +23,24 @@ class Usage:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
 
-    def matching(self, pattern: str) -> Iterator[Syntax]:
-        """The files whose text has it."""
-        return self.parsed(file for file in self._files() if re.search(pattern, file.text))
+    def matching(self, word: str, before: str = "", after: str = "") -> Iterator[Syntax]:
+        """The files whose text has it, between two patterns."""
+        return self._beside(word, before + re.escape(word) + after)
 
-    def _files(self) -> Iterator[SourceFile]:
-        self.workspace.searches += 1
-        for path in self.workspace.sources():
-            with suppress(UnreadableError):
-                yield self.workspace.file(path)
+    def _beside(self, word: str, pattern: str) -> Iterator[Syntax]:
+        files = self.workspace.mentioning(word)
+        return self.parsed(file for file in files if re.search(pattern, file.text))
 
-    def _nodes(self, pattern: str, kind: type[N]) -> Iterator[tuple[Syntax, N]]:
-        return ((s, n) for s in self.matching(pattern) for n in s.every(kind))
+    def _nodes(
+        self, kind: type[N], word: str, before: str = "", after: str = ""
+    ) -> Iterator[tuple[Syntax, N]]:
+        return ((s, n) for s in self.matching(word, before, after) for n in s.every(kind))
 
     def importers(self, path: str) -> list[SourceFile]:
         folder, name = os.path.split(os.path.splitext(path)[0])
         stem = os.path.basename(folder) if name == "__init__" else name
-        return [f for f in self._files() if f.path != path and stem in _imported_words(f)]
+        files = self.workspace.mentioning(stem)
+        return [f for f in files if f.path != path and stem in _imported_words(f)]
 
     def parsed(self, files: Iterable[SourceFile]) -> Iterator[Syntax]:
         """Those that can be."""
@@ -54,11 +55,12 @@ class Usage:
     def has_attribute_elsewhere(self, name: str, path: str) -> bool:
         """In any other file: a base class or a caller need not import this one."""
         pattern = rf"""[\w)\]]\.{name}\b|attr\([^()]*['"]{name}['"]"""
-        return any(re.search(pattern, file.text) for file in self._files() if file.path != path)
+        others = (file for file in self.workspace.mentioning(name) if file.path != path)
+        return any(re.search(pattern, file.text) for file in others)
 
     def is_only_a_builder(self, class_name: str) -> bool:
         """Whether the `call` of its objects is invoked outright, so that Keras never runs it."""
-        made = self._nodes(rf"\b{class_name}\(", ast.Call)
+        made = self._nodes(ast.Call, f"{class_name}(")
         uses = [
             use
             for syntax, call in made
@@ -70,7 +72,7 @@ class Usage:
     def descendants(self, name: str) -> list[ast.ClassDef]:
         names, found = [name], []
         for base in names:
-            for _, kind in self._nodes(rf"class .*\([^)]*\b{base}\b", ast.ClassDef):
+            for _, kind in self._nodes(ast.ClassDef, base, r"class .*\([^)]*\b", r"\b"):
                 if base in map(last_name, kind.bases) and kind not in found:
                     found.append(kind)
                     names += [kind.name] if kind.name not in names else []
@@ -85,7 +87,7 @@ class Usage:
         """Whether its base classes have the method, and do nothing in it."""
         inherited = [
             member
-            for _, base in self._nodes(rf"def\s+{method}\b", ast.ClassDef)
+            for _, base in self._nodes(ast.ClassDef, method, r"def\s+", r"\b")
             for member in base.body
             if isinstance(member, ast.FunctionDef) and member.name == method
             if any(kind.name == class_name for kind in self.descendants(base.name))
@@ -99,14 +101,14 @@ class Usage:
     def setter(self, attribute: str, class_name: str, is_held: bool) -> str | None:
         """Where a subclass, or code outside any class, sets it on an object that exists."""
         family = self.descendants(class_name)
-        for syntax, node in self._nodes(rf"\.{attribute}\b", ast.Attribute):
+        for syntax, node in self._nodes(ast.Attribute, f".{attribute}", after=r"\b"):
             if node.attr == attribute and isinstance(node.ctx, ast.Store):
                 is_inherited = any(holder in family for holder in syntax.ancestors(node))
                 is_outside = last_name(node.value) != "self" and class_name in syntax.file.text
                 if is_inherited or is_outside:
                     return place(syntax, node)
-        for syntax in self.matching(r"\bsetattr\(|\bvars\(|__dict__"):
-            for other in syntax.parents if class_name in syntax.file.text else ():
+        for syntax in self._beside(class_name, r"\bsetattr\(|\bvars\(|__dict__"):
+            for other in syntax.parents:
                 is_named = isinstance(other, ast.Constant) and other.value == attribute
                 if isinstance(other, ast.Constant | ast.keyword | ast.Call) and (
                     is_named
@@ -118,15 +120,12 @@ class Usage:
 
     def counter_of_layers(self, class_name: str) -> str | None:
         """Where a model's layers are picked from the end of their list."""
-        for syntax, node in self._nodes(r"\.layers\b(?!\.)", ast.Attribute):
+        files = self._beside(class_name, r"\.layers\b(?!\.)")
+        for syntax, node in ((s, node) for s in files for node in s.every(ast.Attribute)):
             holder = syntax.parents[node]
             is_unpacked = any(isinstance(t, ast.Tuple) for t in getattr(holder, "targets", ()))
             is_from_the_end = isinstance(holder, ast.Subscript) and "-" in ast.unparse(holder.slice)
-            if (
-                node.attr == "layers"
-                and (is_unpacked or is_from_the_end)
-                and class_name in syntax.file.text
-            ):
+            if node.attr == "layers" and (is_unpacked or is_from_the_end):
                 return place(syntax, node)
         return None
 
@@ -155,7 +154,7 @@ class Usage:
             )
             yield from (m for m in members if isinstance(m, ast.FunctionDef) and m.name == name)
         elif not _is_fixed(syntax, owner, call, is_object=True):
-            functions = self._nodes(rf"def\s+{name}\b", ast.FunctionDef)
+            functions = self._nodes(ast.FunctionDef, name, r"def\s+", r"\b")
             yield from (function for _, function in functions if function.name == name)
 
 

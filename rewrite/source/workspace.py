@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import os
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 
 from rewrite.model.finding import Change
 from rewrite.model.location import Location
@@ -34,6 +36,20 @@ class Workspace:
     @property
     def opened(self) -> Iterable[str]:
         return self._read.keys()
+
+    def mentioning(self, text: str) -> list[SourceFile]:
+        """The project's files that have it."""
+        self.searches += 1
+        return [file for file in self._readable if text in file.text]
+
+    @cached_property
+    def _readable(self) -> list[SourceFile]:
+        return list(self.readable(self.sources()))
+
+    def readable(self, paths: Iterable[str]) -> Iterator[SourceFile]:
+        for path in paths:
+            with suppress(UnreadableError):  # it is reported when its turn comes
+                yield self.file(path)
 
     def inherit(self, earlier: Workspace, unchanged: Container[str]) -> None:
         self._read = {path: file for path, file in earlier._read.items() if path in unchanged}
@@ -94,28 +110,26 @@ class Workspace:
 
     def edited(self, edits: Iterable[FileSplice]) -> Workspace:
         """Raises UnreadableError if the edits overlap or the result does not parse."""
-        other = self.spliced(edits)
-        for file in other.overlay.values():
-            file.tree  # noqa: B018 - parsing is the check
-        return other
-
-    def spliced(self, edits: Iterable[FileSplice]) -> Workspace:
-        by_path: dict[str, list[Splice]] = {}
-        for path, start, end, text in edits:
-            by_path.setdefault(path, []).append((start, end, text))
         other = Workspace(self.root, self.buffers)
         other._read, other.watch = self._read, self.watch
         other.overlay, other.sources = dict(self.overlay), self.sources
-        for path, splices in by_path.items():
-            other.overlay[path] = self.file(path).edited(splices)
+        for path, change in self.changes_by(edits).items():
+            other.overlay[path] = SourceFile(path, change.after)
+            other.overlay[path].tree  # noqa: B018 - parsing is the check
         return other
+
+    def changes_by(self, edits: Iterable[FileSplice]) -> dict[str, Change]:
+        by_path: dict[str, list[Splice]] = {}
+        for path, start, end, text in edits:
+            by_path.setdefault(path, []).append((start, end, text))
+        files = ((self.file(path), splices) for path, splices in by_path.items())
+        return {file.path: Change(file.data, file.saved_with(splices)) for file, splices in files}
 
     def differs_in(self, other: Workspace, paths: Iterable[str]) -> bool:
         return any(self.overlay.get(path) is not other.overlay.get(path) for path in paths)
 
-    def changes(self, since: Workspace | None = None) -> dict[str, Change]:
-        old = since.file if since else self.original
-        pairs = {path: Change(old(path).data, file.data) for path, file in self.overlay.items()}
+    def changes(self) -> dict[str, Change]:
+        pairs = {p: Change(self.original(p).data, file.data) for p, file in self.overlay.items()}
         return {path: change for path, change in pairs.items() if change.before != change.after}
 
 

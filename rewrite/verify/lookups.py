@@ -17,6 +17,8 @@ from rewrite.source.usage import Usage, place
 
 Renamed = Sequence[tuple[str, str]]  # each variable's old and new name
 OUTPUT = re.compile(r":\d+$")
+_QUOTE = """['"]"""
+_NAMING = rf"(?:name|scope)\s*=\s*{_QUOTE}"
 _OF_AN_OUTPUT = r"(val_)?{0}(_(loss|acc|accuracy))?|val_{0}_\w+"  # in `compile` and in the logs
 
 
@@ -39,7 +41,7 @@ def _variable_looked_up(names: Renamed, usage: Usage) -> str | None:
         # A name belongs to the first variable that has it, unless that was a slip of the pen.
         if old in kept and _is_the_authors(holders[old], old, usage):
             continue
-        for syntax in usage.matching(rf"""['"]{re.escape(old.partition("/")[0])}[/:'"]"""):
+        for syntax in usage.matching(old.partition("/")[0], _QUOTE, rf"(?:[/:]|{_QUOTE})"):
             for node, text in _texts(syntax.file.tree):
                 if _is_lost(text, old, kept):
                     return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
@@ -66,7 +68,7 @@ def _counted_scope_looked_up(names: Renamed, usage: Usage) -> str | None:
     for old in dict.fromkeys(old for old, new in names if old != new):
         copies = list(dict.fromkeys(new for was, new in names if was == old))
         scope = next((s for s in _scopes(old) if not copies[-1].startswith(f"{s}/")), None)
-        for syntax in usage.matching(rf"{re.escape(scope)}_\d+/") if scope else ():
+        for syntax in usage.matching(f"{scope}_", after=r"\d+/") if scope else ():
             for node, text in _texts(syntax.file.tree):
                 found = re.match(rf"{re.escape(scope or '')}_(\d+)/", text)
                 if found and not any(was.startswith(found[0]) for was, _ in names):
@@ -143,8 +145,8 @@ def _written_apart(
 def _is_the_authors(new: str, old: str, usage: Usage) -> bool:
     """Whether the project already gives some layer the name that takes the old one's place."""
     pairs = zip(old.split("/"), new.split("/"), strict=False)
-    given = [rf"""(?:name|scope)\s*=\s*['"]{re.escape(b)}['"]""" for a, b in pairs if a != b]
-    return old.count("/") == new.count("/") and all(any(usage.matching(text)) for text in given)
+    given = (usage.matching(b, _NAMING, _QUOTE) for a, b in pairs if a != b)
+    return old.count("/") == new.count("/") and all(map(any, given))
 
 
 def _is_lost(text: str, old: str, kept: set[str]) -> bool:

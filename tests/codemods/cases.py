@@ -49,7 +49,7 @@ class Program:
 def transformed(text, change):
     program = Program(text)
     change(program, program.editor)
-    return program.source.edited(edit[1:] for edit in program.editor.edits()).data.decode()
+    return program.source.saved_with(edit[1:] for edit in program.editor.edits()).decode()
 
 
 class Case(NamedTuple):

@@ -185,4 +185,4 @@ def test_an_edit_at_a_nodes_position_changes_that_node_alone(lines, data):
     file = SourceFile("a.py", saved("old").encode())
     (node,) = (n for n in ast.walk(file.tree) if getattr(n, "id", "") == "old")
     start = file.offset(node.lineno, node.col_offset)
-    assert file.edited([(start, start + 3, "new")]).data == saved("new").encode()
+    assert file.saved_with([(start, start + 3, "new")]) == saved("new").encode()

@@ -24,8 +24,8 @@ class RecreationChecker(Checker[Recreation]):
     ) -> Expectation:
         """Each layer or tf.function makes it once."""
         syntax = workspace.syntax(violation.site.file)
-        inside = set(ast.walk(syntax.node(violation.site) or ast.Pass()))
-        numbers = tuple(n for n, node in enumerate(syntax.numbered) if node in inside)
+        inside = ast.walk(syntax.node(violation.site) or ast.Pass())
+        numbers = tuple(sorted(syntax.numbers[node] for node in inside if node in syntax.numbers))
         restart = bool(running_state.restarts(violation, decision, workspace))
         each = decision.intent is Intent.SEPARATE and (bool(violation.inner) or not restart)
         constant = state.is_a_constant(violation, workspace)
