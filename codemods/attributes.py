@@ -11,7 +11,7 @@ from codemods.core import build
 from codemods.core.code import Code, File
 from codemods.core.editor import Editor
 from codemods.core.layout import laid_out
-from codemods.core.names import free_names, fresh, identifiers, loop_index
+from codemods.core.names import free_names, fresh, identifiers, loop_index, mentions
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -267,13 +267,11 @@ def before_function(
     require_settled(code, made, statement)
     condition = condition_of(code, target.call, function, made)
     own = "" if index else own_name(code, target)
-    others = identifiers(replaced(outside, {function.body: cst.IndentedBlock([])}))
-    is_free = own.isidentifier() and own not in others
-    name = (
-        own
-        if is_free
-        else fresh(editor, outside, own if own.isidentifier() else target.hint, target.key)
-    )
+    name = own if own.isidentifier() else target.hint
+    if name != own or mentions(outside)[own] > mentions(function.body)[own]:
+        if name in identifiers(outside) and isinstance(function, cst.FunctionDef):
+            name = f"{function.name.value}_{name}"
+        name = fresh(editor, outside, name, target.key)
     gap = (
         0
         if function is not statement

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import itertools
 import keyword
+from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 
@@ -38,14 +39,19 @@ _BUILTINS = vars(builtins)
 
 @lru_cache(maxsize=8)  # the many repairs of one file ask about one scope
 def identifiers(node: Node) -> frozenset[str]:
-    found = set()
+    return frozenset(mentions(node))
+
+
+@lru_cache(maxsize=8)
+def mentions(node: Node) -> Counter[str]:
+    found = Counter[str]()
     for inner in walk(node):
         named = inner.name if isinstance(inner, _DEFINITIONS) else inner
         if isinstance(inner, cst.ImportAlias) and not inner.asname:
-            found.add(inner.evaluated_name.partition(".")[0])
+            found[inner.evaluated_name.partition(".")[0]] += 1
         elif isinstance(named, cst.Name):
-            found.add(named.value)
-    return frozenset(found)
+            found[named.value] += 1
+    return found
 
 
 def unused(hint: str, taken: Container[str]) -> str:

@@ -11,7 +11,6 @@ from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.inventory import model_of
 from rewrite.model.expectation import Expectation
 from rewrite.model.finding import Repair
-from rewrite.model.trace import Origin
 from rewrite.model.weights import Effect, NameMap, Saved
 from rewrite.verify import variable_mapping
 from rewrite.verify.counting import count
@@ -49,8 +48,8 @@ def described(
     transition: Transition,
 ) -> Repair:
     """`others` were verified in the same builds; what belongs to them is left out."""
-    own, sources = _involved(diagnostic), transition.mapping
-    foreign = {variable for other in others for variable in _involved(other)} - own
+    own, sources = diagnostic.violation.variables, transition.mapping
+    foreign = {variable for other in others for variable in other.violation.variables} - own
     variables = {
         variable: entry
         for variable, entry in transition.variables().items()
@@ -88,14 +87,6 @@ def by_object(expected: Expectation, involved: Sequence[Saved]) -> Effect | None
     if expected.unsaved is None:
         return None
     return Effect(tuple(replace(entry, sources=()) for entry in involved if expected.unsaved))
-
-
-def _involved(diagnostic: Diagnostic) -> set[int]:
-    violation = diagnostic.violation
-    owners = {access.path for access in violation.accesses if access.origin is Origin.OBJECT}
-    owners |= {use.made for use in violation.cells}
-    owned = (access for access in violation.trace.accesses if access.owner in owners)
-    return {access.variable for access in (*violation.accesses, *owned)}
 
 
 def has_real_names(command: Command, transitions: Sequence[Transition]) -> bool:

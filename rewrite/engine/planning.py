@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import starmap
@@ -12,7 +12,7 @@ from rewrite.engine import candidates, outcomes
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
-from rewrite.model.fault import Intent, Violation
+from rewrite.model.fault import Intent
 from rewrite.model.finding import Finding, Repair, Status, Verdict
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Trace
@@ -74,18 +74,13 @@ def in_batches(project: Project, workspace: Workspace, group: list[Diagnostic]) 
     while pending:
         if len(group := pending.pop()) <= _FEW:
             continue
-        subjects = [(d.violation.trace, one) for d in group for one in _subjects(d.violation)]
-        apart = group if len(set(subjects)) == len(subjects) else []
+        touched = [(d.violation.trace, one) for d in group for one in d.violation.variables]
+        apart = group if len(set(touched)) == len(touched) else []
         fixes = {fault: fix for fault in apart if (fix := first_fix(fault))}
         if len(fixes) == len(group) and (batch := _together(project, workspace, fixes)):
             yield batch
         else:
             pending += [group[len(group) // 2 :], group[: len(group) // 2]]
-
-
-def _subjects(violation: Violation) -> Collection[object]:
-    """What two repairs must not both touch. Keras layers often have one name, such as `dense`."""
-    return {r.variable for r in violation.accesses} if violation.is_eager else violation.names
 
 
 def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fix]) -> Batch | None:
@@ -153,21 +148,25 @@ def _effects(
     variables = variable_mapping.saved(
         variable_mapping.by_order(before, after), old, variable_mapping.saved_names(after)
     )
-    earlier = {new.variable: was.name for was, new in variable_mapping.paired(before, after)}
-    by_name: dict[str, list[Saved]] = defaultdict(list)
-    for variable, entry in variables.items():
-        by_name[earlier.get(variable, "")].append(entry)
+    heirs: dict[int, set[int]] = defaultdict(set)
+    for was, new in variable_mapping.paired(before, after):
+        heirs[was.variable].add(new.variable)
+    inherited = set[int]().union(*heirs.values())
     by_line: dict[tuple[str, int], set[int]] = defaultdict(set)
-    for access in (r for r in after.accesses if r.creates and r.variable in variables):
+    for access in (r for r in after.accesses if r.creates):
         for step in access.owner or access.path:
             if step.kind == StepKind.CALL:
                 by_line[step.site.file, step.site.line].add(access.variable)
 
+    def listed(some: set[int]) -> list[Saved]:
+        return [variables[variable] for variable in sorted(some) if variable in variables]
+
     def effect(expected: Expectation, fix: Fix) -> Effect:
         made = {v for edit in fix.edits for n in written[edit] for v in by_line[edit.path, n]}
-        own = [entry for name in expected.violation.names for entry in by_name[name]]
-        return outcomes.by_object(
-            expected, [variables[variable] for variable in sorted(made)]
-        ) or variable_mapping.effect(own if repairs[1:] else variables.values())
+        own = {heir for variable in expected.violation.variables for heir in heirs[variable]}
+        own |= made - inherited
+        return outcomes.by_object(expected, listed(made)) or variable_mapping.effect(
+            listed(own) if repairs[1:] else variables.values()
+        )
 
     return list(starmap(effect, repairs))

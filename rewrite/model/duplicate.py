@@ -79,6 +79,22 @@ def by(
     return [group for group in groups.values() if len(group) > 1]
 
 
+def by_model(
+    groups: Iterable[list[VariableAccess]], links: Iterable[tuple[int, int]]
+) -> list[list[VariableAccess]]:
+    """Splits the groups into what `links` connect: two models may each have a name twice."""
+    parents: dict[int, int] = {}
+
+    def root(node: int) -> int:
+        while (parent := parents.get(node, node)) != node:
+            parents[node], node = parents.get(parent, parent), parent
+        return node
+
+    for one, other in links:
+        parents[root(one)] = root(other)
+    return [part for group in groups for part in by(group, lambda access: root(access.variable))]
+
+
 def duplicates(
     flow: Flow,
     groups: Iterable[list[VariableAccess]],

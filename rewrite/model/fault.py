@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from rewrite.model.flow import Flow
-from rewrite.model.trace import CallPath, CellUse, Site, Trace, VariableAccess
+from rewrite.model.trace import CallPath, CellUse, Origin, Site, Trace, VariableAccess
 
 
 class Rule(NamedTuple):
@@ -118,6 +118,14 @@ class Violation:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(access.name for access in self.accesses))
+
+    @cached_property
+    def variables(self) -> frozenset[int]:
+        """With the weights of its layers and cells."""
+        owners = {access.path for access in self.accesses if access.origin is Origin.OBJECT}
+        owners |= {use.made for use in self.cells}
+        owned = (access for owner in owners for access in self.flow.by_owner[owner])
+        return frozenset(access.variable for access in (*self.accesses, *owned))
 
     @property
     def framework(self) -> str:

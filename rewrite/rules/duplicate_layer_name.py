@@ -8,7 +8,7 @@ from dataclasses import replace
 from rewrite import repairs
 from rewrite.evidence.resolve import settled
 from rewrite.frameworks import tensorflow
-from rewrite.model.duplicate import Duplicate, by, duplicates
+from rewrite.model.duplicate import Duplicate, by, by_model, duplicates
 from rewrite.model.expectation import Expectation, Once
 from rewrite.model.fault import Decision, Intent, Rule
 from rewrite.model.flow import Flow
@@ -36,7 +36,8 @@ class DuplicateLayerName(DuplicateChecker):
         def meet(earlier: VariableAccess, later: VariableAccess) -> bool:
             return both_happen(earlier.guard, later.guard) and bool(models(earlier) & models(later))
 
-        for layers in duplicates(flow, groups, meet):
+        links = ((r.variable, model) for group in groups for r in group for model in models(r))
+        for layers in duplicates(flow, by_model(groups, links), meet):
             yield layers.stating("names two layers of one model")
 
     def decide(self, violation: Duplicate, workspace: Workspace) -> Decision | None:

@@ -41,8 +41,9 @@ def _variable_looked_up(names: Renamed, usage: Usage) -> str | None:
         # A name belongs to the first variable that has it, unless that was a slip of the pen.
         if old in kept and _is_the_authors(holders[old], old, usage):
             continue
-        for syntax in usage.matching(old.partition("/")[0], _QUOTE, rf"(?:[/:]|{_QUOTE})"):
-            for node, text in _texts(syntax.file.tree):
+        stem = old.partition("/")[0]
+        for syntax in usage.matching(stem, _QUOTE, rf"(?:[/:]|{_QUOTE})"):
+            for node, text in _texts(syntax, stem):
                 if _is_lost(text, old, kept):
                     return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
     return None
@@ -69,7 +70,7 @@ def _counted_scope_looked_up(names: Renamed, usage: Usage) -> str | None:
         copies = list(dict.fromkeys(new for was, new in names if was == old))
         scope = next((s for s in _scopes(old) if not copies[-1].startswith(f"{s}/")), None)
         for syntax in usage.matching(f"{scope}_", after=r"\d+/") if scope else ():
-            for node, text in _texts(syntax.file.tree):
+            for node, text in _texts(syntax, f"{scope}_"):
                 found = re.match(rf"{re.escape(scope or '')}_(\d+)/", text)
                 if found and not any(was.startswith(found[0]) for was, _ in names):
                     meant = copies[int(found[1]) :][:1]
@@ -135,11 +136,10 @@ def _written_apart(
     """The texts of the program that hold `part`, outside the calls that make these variables."""
     steps = (step for r in accesses for step in r.path if step.kind == StepKind.CALL)
     makers = {usage.workspace.node(step.site) for step in steps}
-    for syntax in (syntax for syntax in related(trace, usage) if part in syntax.file.text):
-        for node in syntax.every(ast.Constant):
-            if isinstance(node.value, str) and part in node.value:
-                if makers.isdisjoint(syntax.ancestors(node)):
-                    yield syntax, node, node.value
+    for syntax in related(trace, usage):
+        for node, text in _texts(syntax, part):
+            if makers.isdisjoint(syntax.ancestors(node)):
+                yield syntax, node, text
 
 
 def _is_the_authors(new: str, old: str, usage: Usage) -> bool:
@@ -158,9 +158,9 @@ def _is_lost(text: str, old: str, kept: set[str]) -> bool:
     return text != name and old.startswith(scope) and not any(n.startswith(scope) for n in kept)
 
 
-def _texts(node: ast.AST) -> Iterator[tuple[ast.Constant, str]]:
-    constants = (inner for inner in ast.walk(node) if isinstance(inner, ast.Constant))
-    return ((inner, inner.value) for inner in constants if isinstance(inner.value, str))
+def _texts(syntax: Syntax, part: str) -> Iterator[tuple[ast.Constant, str]]:
+    constants = syntax.every(ast.Constant) if part in syntax.file.text else ()
+    return ((c, c.value) for c in constants if isinstance(c.value, str) and part in c.value)
 
 
 @lru_cache(maxsize=1)  # each name asks

@@ -98,17 +98,3 @@ def test_many_unverified_repairs_are_those_that_each_finding_shows(tmp_path, fil
     written = [f.repairs[0].edits[0].replacement for f in report.findings if f.repaired]
     assert len(written) == 12 and written == shown
     assert api.check([tmp_path]).findings == ()
-
-
-SETTLED = "h = tf.layers.dense(x, 8, name='t{0}')\ny = tf.layers.dense(h, 2, name='t{0}')\n"
-OPEN = "def {0}_net(x):\n    return tf.layers.dense(x, 2, name='t{0}')\n{0}_net(x)\n{0}_net(-x)\n"
-
-
-@pytest.mark.parametrize(("fault", "choices"), [(SETTLED, 1), (OPEN, 2)])
-def test_many_findings_get_the_repairs_that_each_gets_alone(tmp_path, fault, choices):
-    heads = map(fault.format, "abcdefghijkl")
-    write(tmp_path, model="import tensorflow as tf\nx = tf.ones([1, 4])\n" + "".join(heads))
-    together = api.plan([tmp_path]).findings
-    alone = [api.plan([tmp_path], api.Options(at=[f.location])).findings[0] for f in together]
-    assert [len(finding.repairs) for finding in together] == [choices] * 12
-    assert list(together) == alone

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rewrite.frameworks import tensorflow as table
-from rewrite.model.duplicate import Duplicate, by, duplicates
+from rewrite.model.duplicate import Duplicate, by, by_model, duplicates
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import (
@@ -76,7 +76,7 @@ def in_symbols(flow: Flow) -> Iterator[Duplicate]:
         is_input = group[0].is_input and (not declared or _beside_other_shapes(groups))
         kinds[declared, is_input].append(group)
     for kind in kinds.values():
-        yield from duplicates(flow, kind, meetings.meet)
+        yield from duplicates(flow, by_model(kind, meetings.links), meetings.meet)
 
 
 def _beside_other_shapes(groups: list[list[VariableAccess]]) -> bool:
@@ -92,6 +92,7 @@ class _Meetings:
         self.bits = {variable: 1 << position for position, variable in enumerate(variables)}
         self.times: list[int] = []
         self.merges: list[tuple[int, list[int]]] = []
+        self.links: list[tuple[int, int]] = []  # the edges below those variables
         masks: list[int] = []
         for index, node in enumerate(trace.nodes):
             sources = [masks[source] for source in node.inputs]
@@ -99,6 +100,7 @@ class _Meetings:
             for source in sources:
                 mask |= source
             masks.append(mask)
+            self.links += ((index, source) for source in node.inputs if masks[source])
             if node.kind != NodeKind.MAYBE and len(sources) > 1 and mask not in sources:
                 self.times.append(index)
                 self.merges.append((mask, sources))

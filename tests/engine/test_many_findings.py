@@ -1,0 +1,94 @@
+"""A file's findings are planned together. Each has to come out as it would by itself."""
+
+import re
+
+import pytest
+
+from rewrite import api
+from rewrite.engine import planning
+from tests.support import write
+
+HEADER = "import mxnet as mx\nimport tensorflow as tf\n"
+FAULTS = {
+    "a function used twice": """
+def embed{0}(x):
+    return tf.layers.dense(x, 2, name="embed{0}x")
+gap{0} = embed{0}(tf.random_normal([1, 3])) - embed{0}(tf.random_normal([1, 3]))
+""",
+    "a question": """
+def net{0}(x):
+    return tf.layers.dense(x, 2, name="net{0}x")
+a{0} = net{0}(tf.random_normal([1, 3]))
+b{0} = net{0}(tf.random_normal([1, 3]))
+""",
+    "a name in a loop": """
+h{0} = tf.ones([1, 3])
+for layer in range(3):
+    h{0} = tf.layers.dense(h{0}, 3, name="stack{0}x")
+""",
+    "a tied cell": """
+with tf.variable_scope("rnn{0}x"):
+    cell{0} = tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.LSTMCell(4)] * 2)
+    out{0} = tf.nn.dynamic_rnn(cell{0}, tf.ones([1, 3, 4]), dtype=tf.float32)
+""",
+    "a layer made in call": """
+class Block{0}(tf.keras.Model):
+    def call(self, x):
+        return tf.keras.layers.Dense(3)(x)
+block{0} = Block{0}()
+block{0}.compile("sgd", "mse")
+block{0}.fit(tf.ones([1, 3]), tf.ones([1, 3]))
+""",
+    "a variable made in a tf.function": """
+@tf.function
+def step{0}(x):
+    w = tf.Variable(tf.ones([3]))
+    return x * w
+step{0}(tf.ones([3]))
+""",
+    "one name in each Keras model": """
+x{0} = tf.keras.Input([3])
+hidden{0} = tf.keras.layers.Dense(3, name="fc")(x{0})
+y{0} = tf.keras.layers.Dense(2, name="fc")(hidden{0})
+model{0} = tf.keras.Model(x{0}, y{0})
+""",
+    "one name in each MXNet symbol": """
+x{0} = mx.sym.Variable("data")
+hidden{0} = mx.sym.FullyConnected(x{0}, num_hidden=3, name="fc")
+y{0} = mx.sym.FullyConnected(hidden{0}, num_hidden=5, name="fc")
+""",
+}
+COUNT = 12
+
+
+def planned(folder, fault):
+    write(folder, main=HEADER + "".join(map(FAULTS[fault].format, range(COUNT))))
+    return api.plan([folder], api.Options(disk_cache=False)).findings
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_together_they_get_what_each_gets_alone(fault, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(planning, "alone", None)  # calling it would cost an analysis for each
+        together = planned(tmp_path, fault)
+    monkeypatch.setattr(planning, "_FEW", COUNT)
+    assert len(together) == COUNT
+    assert all(finding.repairs for finding in together)
+    assert together == planned(tmp_path, fault)
+
+
+def test_a_hoisted_layer_adds_only_its_own_weights(tmp_path):
+    for finding in planned(tmp_path, "a layer made in call"):
+        added = finding.repairs[0].effect.added
+        assert [variable.name for variable in added] == ["dense/kernel", "dense/bias"]
+
+
+@pytest.mark.parametrize("fault", ["one name in each Keras model", "one name in each MXNet symbol"])
+def test_sharing_does_not_tie_one_model_to_another(fault, tmp_path):
+    text = FAULTS[fault].replace("(2,", "(3,").replace("=5", "=3")
+    text = re.sub(r"(?m)^y.*", r"\g<0>  # reusefix: share", text)
+    write(tmp_path, main=HEADER + text.format(0) + text.format(1))
+    api.fix([tmp_path], api.Options(verify=False))
+    first, second = (tmp_path / "main.py").read_text().split("x1 = ")
+    making = "Dense(" if "Keras" in fault else '_weight")'
+    assert first.count(making) == second.count(making) == 1, first + second
