@@ -85,6 +85,7 @@ class Fixer:
             blocked = self._blocked()
             if not blocked:
                 self.sound = Sound(self.workspace, len(self.done), found)
+            self._forget_outdated_failures(found)
             pending = [
                 c for c in found if c.diagnostic.decision.intent and self._key(c) not in self.failed
             ]
@@ -114,6 +115,15 @@ class Fixer:
             else replace(case.diagnostic.finding(self.workspace), declined=reason)
             for number, case in enumerate(found)
         ]
+
+    def _forget_outdated_failures(self, found: list[Case]) -> None:
+        """Once a model is built in a graph of its own, its line may still double a name."""
+        for case in found:
+            failed = self.failed.get(key := self._key(case))
+            is_stale = self.failed_early.get(key, _MOST_REPAIRS) < len(self.done)
+            if failed and is_stale and failed.intent is Intent.REBUILD:
+                if case.diagnostic.decision.intent is not Intent.REBUILD:
+                    del self.failed[key], self.failed_early[key]
 
     def _build_main(self) -> None:
         """Some faults show only in a build."""

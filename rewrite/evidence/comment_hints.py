@@ -70,7 +70,7 @@ def a_target_with_nothing_to_update(pair: Pair) -> Evidence | None:
     kept = (getattr(syntax.statement(call), "targets", ()) for call in calls if call)
     if sum(bool(words_in(" ".join(map(ast.unparse, names))) & words.TARGET) for names in kept) != 1:
         return None
-    if any(words_in(access.name) & words.TARGET for access in pair.trace.accesses):
+    if any(words_in(access.name) & words.TARGET for access in pair.in_its_graph):
         return None
     sharing = (
         written_to_be_reused(pair) or results_are_compared(pair) or copy_is_never_trained(pair)

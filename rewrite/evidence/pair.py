@@ -60,6 +60,10 @@ class Pair:
         node = self.workspace.node(site)
         return self.workspace.syntax(site.file).function(node) if node else None
 
+    @property
+    def in_its_graph(self) -> list[VariableAccess]:
+        return self.flow.by_graph[self.b.accesses[0].graph]
+
     @cached_property
     def loop(self) -> Loop | None:
         node = self.node(self.a.step) if self.a.step.site == self.b.step.site else None

@@ -52,7 +52,7 @@ def written_to_be_reused(pair: Pair) -> Evidence | None:
 
 def _is_first_built_before_the_loop(pair: Pair) -> bool:
     own, loop = pair.b.accesses[0], pair.b.step.site
-    first = next(r for r in pair.flow.by_name[own.name] if r.graph == own.graph)
+    first = pair.flow.namesakes(own)[0]
     return first.path[-1].site == own.path[-1].site and all(s.site != loop for s in first.path)
 
 
@@ -69,8 +69,8 @@ def given_one_name_for_two_inputs(pair: Pair) -> Evidence | None:
 
 
 def _reusing(pair: Pair) -> list[VariableAccess]:
-    name = pair.b.accesses[0].name
-    return [r for r in pair.flow.reused if r.name == name and r.reuse is Reuse.ON]
+    namesakes = pair.flow.namesakes(pair.b.accesses[0])
+    return [r for r in namesakes if r.outcome is Outcome.REUSED and r.reuse is Reuse.ON]
 
 
 def _begins_another_group(pair: Pair) -> bool:
@@ -104,7 +104,7 @@ def another_use_reuses_it(pair: Pair) -> Evidence | None:
 def _another_name_is_never_created(pair: Pair) -> bool:
     """The same code is reused under a name that no call creates, which one of these may mean."""
     site = pair.b.accesses[0].path[-1].site
-    missing = (r for r in pair.trace.accesses if r.outcome is Outcome.MISSING)
+    missing = (r for r in pair.in_its_graph if r.outcome is Outcome.MISSING)
     return bool(pair.names_given) and any(access.path[-1].site == site for access in missing)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Set
 from dataclasses import dataclass
@@ -214,6 +215,19 @@ class Flow:
         return self._grouped(lambda access: access.name)
 
     @cached_property
+    def by_graph(self) -> dict[int, list[VariableAccess]]:
+        return self._grouped(lambda access: access.graph)
+
+    def graph_at(self, node: int) -> int:
+        """That of the latest request for a variable."""
+        accesses = self.trace.accesses
+        return accesses[max(bisect_left(accesses, node, key=lambda r: r.time) - 1, 0)].graph
+
+    def namesakes(self, access: VariableAccess) -> list[VariableAccess]:
+        """The requests for its name in its graph. Another graph may hold quite another model."""
+        return [other for other in self.by_name[access.name] if other.graph == access.graph]
+
+    @cached_property
     def reused(self) -> list[VariableAccess]:
         return [access for access in self.trace.accesses if access.outcome is Outcome.REUSED]
 
@@ -246,7 +260,7 @@ class Flow:
         """Where things are made that a model reads, though its graph was begun after them."""
         values, found = self.below(self.of_kind(NodeKind.RUN)), set[int]()
         for graph, start in self.trace.fresh_graphs.items():
-            model = self.below(r.variable for r in self.trace.accesses if r.graph == graph)
+            model = self.below(r.variable for r in self.by_graph[graph])
             found.update(n for n in self.above(model - values, (NodeKind.RUN,)) if n < start)
         made = (self.nodes[n] for n in found - values)
         unsure = (NodeKind.MAYBE, NodeKind.DATA, NodeKind.ARGUMENT)

@@ -115,7 +115,8 @@ def _had_its_use(access: VariableAccess, served: list[VariableAccess]) -> bool:
     if access.switch is not None:
         return any(r.switch == access.switch for r in served)
     top = access.name.partition("/")[0]
-    return any(r.switch is None and r.name.partition("/")[0] == top for r in served)
+    blocks = (r for r in served if r.switch is None and r.graph == access.graph)
+    return any(r.name.partition("/")[0] == top for r in blocks)
 
 
 def _twin(
