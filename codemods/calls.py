@@ -94,7 +94,7 @@ def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
         return call
 
     if slot.given is None and not slot.may_add:
-        place = f"{os.path.basename(code.file(slot.call).path)}:{code.line(slot.call)}"
+        place = f"{code.place(slot.call)} of {os.path.basename(code.file(slot.call).path)}"
         raise Declined(f"{place} may also call a function that takes no `{slot.keyword}`")
     if slot.given is None:
         editor.update(slot.call, extended)

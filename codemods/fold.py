@@ -86,9 +86,7 @@ def layers_for_each_model(
     for node in (n for n in walk(code.scope(makers[0]), cst.Name) if n.value in (*names, *passed)):
         is_local = (function := code.function(node)) and node.value in parameters(function)
         if not is_local and not any(code.contains(home, node) for home in homes):
-            raise Declined(
-                f"`{node.value}` is also used outside the models, on line {code.line(node)}"
-            )
+            raise Declined(f"`{node.value}` is also used outside the models, on {code.place(node)}")
     for builder, wanted in builders.items():
         spec = builder.params
         is_open = any(p.default for p in spec.params) or len(parameters(builder)) > len(spec.params)

@@ -68,7 +68,7 @@ def _guarded(code: Code, switch: cst.Call) -> tuple[Statement, Expression | None
     """The statement that does nothing but switch reuse on, and its condition."""
     statement = code.statement(switch)
     if value_of(statement) is not switch:
-        raise Declined(f"line {code.line(switch)} does more than switch reuse on")
+        raise Declined(f"{code.place(switch)} does more than switch reuse on")
     guard = code.holder(statement)
     if isinstance(guard, cst.If) and body_of(guard) == [statement] and not guard.orelse:
         test = guard.test.with_changes(lpar=(), rpar=()) if _is_plain(guard.test) else guard.test
@@ -196,5 +196,5 @@ def _counted_beside(code: Code, run: Sequence[Statement], layers: Sequence[cst.C
     kinds, inside = set(map(last_name, layers)), {n for s in run for n in walk(s, cst.Call)}
     for call in walk(home or file.module, cst.Call):
         if last_name(call) in kinds and call not in inside and not Argument(call, "name").given:
-            return f"line {code.line(call)}"
+            return code.place(call)
     return ""

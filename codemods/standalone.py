@@ -127,7 +127,7 @@ def require_settled(
                     setter and setter.name.value in setters
                 )
             if not is_settled:
-                raise Declined(f"making it reads `{name}`, which line {code.line(store)} sets")
+                raise Declined(f"making it reads `{name}`, which {code.place(store)} sets")
 
 
 def _is_local(store: Expression, function: cst.FunctionDef | None) -> bool:

@@ -109,7 +109,7 @@ class Chain:
             statement = code.statements(target)[0]
             if start < code.start(target) and code.end(statement) < code.end(last_use):
                 if target not in targets_of(statement):
-                    raise Declined(f"line {code.line(target)} may wrap the cell, or replace it")
+                    raise Declined(f"{code.place(target)} may wrap the cell, or replace it")
 
     def _continues(self, statement: Statement) -> bool:
         value, first = value_of(statement), self.assignments[0]

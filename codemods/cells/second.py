@@ -74,7 +74,7 @@ def cell_for_later_use(editor: Editor, origin: cst.Call, users: Sequence[Node], 
     if holders[1:] and not all(last_name(holder).endswith("Decoder") for holder in holders):
         raise Declined("several later uses take the cell, and may or may not be meant to share")
     if unclear := [node for node in later if not _serves(code, node, users[-1])]:
-        raise Declined(f"line {code.line(unclear[0])} might mean either cell")
+        raise Declined(f"{code.place(unclear[0])} might mean either cell")
     name, members = dotted(later[0]), chain.members()
     if "." in name or is_in_a_loop(code, first, origin) or chain.changed_before(members[-1]):
         raise Declined("the cell cannot be constructed a second time beside the first")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, Protocol
@@ -43,13 +43,19 @@ class File:
 
     Offsets count in `printed`, which may differ from the text in a line's margin.
     `added_lines` are not in the user's file, and so do not count in a line's number.
+    `place_of` words a line's number for the user, who may have the text as cells.
     """
 
     def __init__(
-        self, path: str, text: str, masked: str | None = None, added_lines: Sequence[int] = ()
+        self,
+        path: str,
+        text: str,
+        masked: str | None = None,
+        added_lines: Sequence[int] = (),
+        place_of: Callable[[int], str] = "line {}".format,
     ) -> None:
         self.path, self.text, self.masked = path, text, masked or text
-        self._added_lines = added_lines
+        self._added_lines, self._place_of = added_lines, place_of
         self.module = _parse(self.masked if text.endswith("\n") else self.masked + "\n")
         self.printed = self.module.code
         self.lines, self._own_lines = self.printed.split("\n"), self.masked.split("\n")
@@ -83,6 +89,9 @@ class File:
     def line(self, row: int) -> int:
         return row - bisect_right(self._added_lines, row)
 
+    def place(self, row: int) -> str:
+        return self._place_of(self.line(row))
+
     def in_text(self, offset: int) -> int:
         number = bisect_right(self.starts, offset) - 1
         column, start = offset - self.starts[number], self._own_starts[number]
@@ -90,7 +99,7 @@ class File:
             len(margin(lines[number])) if column else 0 for lines in (self.lines, self._own_lines)
         )
         if ours != theirs and column < ours:
-            raise Declined(f"line {self.line(number + 1)} mixes tabs and spaces")
+            raise Declined(f"{self.place(number + 1)} mixes tabs and spaces")
         return start + column + theirs - ours
 
     def is_masked(self, start: int, end: int) -> bool:
@@ -228,13 +237,16 @@ class Code:
         """As the user counts."""
         return self.file(node).line(self.row(node))
 
+    def place(self, node: Node) -> str:
+        return self.file(node).place(self.row(node))
+
     def statements(self, node: Node) -> list[Statement]:
         """Those that hold a node, the innermost first."""
         return [n for n in (node, *self.ancestors(node)) if isinstance(n, Statement)]
 
     def statement(self, node: Node) -> Statement:
         if any(isinstance(n, cst.SimpleStatementSuite) for n in self.ancestors(node)):
-            raise Declined(f"the statement on line {self.line(node)} does not start its own line")
+            raise Declined(f"the statement on {self.place(node)} does not start its own line")
         return self.statements(node)[0]
 
     def holder(self, statement: Statement) -> Node:

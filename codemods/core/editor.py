@@ -80,13 +80,13 @@ class Editor:
     def replace(self, old: Expression, new: Expression) -> None:
         new = fitted(new, self.code.parent(old))
         if not self._changed.setdefault(old, new).deep_equals(new):
-            raise Declined(f"line {self.code.line(old)} would have to change in two ways")
+            raise Declined(f"{self.code.place(old)} would have to change in two ways")
 
     def update(self, node: N, change: Callable[[N], N]) -> None:
         """For changes that add up, such as new arguments."""
         current: Any = self._changed.get(node, node)
         if type(current) is not type(node):
-            raise Declined(f"line {self.code.line(node)} would have to change in two ways")
+            raise Declined(f"{self.code.place(node)} would have to change in two ways")
         self._changed[node] = change(current)
 
     def rewrite(
@@ -167,9 +167,7 @@ class Editor:
         text = printed(run, indent, file.module.default_indent)
         number = file.printed.count("\n", 0, self.code.start(first)) - len(run[0].leading_lines)
         if not file.printed.startswith(text, file.starts[number]):
-            raise Declined(
-                f"the statement on line {self.code.line(first)} does not start its own line"
-            )
+            raise Declined(f"the statement on {self.code.place(first)} does not start its own line")
         return file.starts[number], file.starts[number] + len(text)
 
     def _print(self, new: Sequence[Any], place: Node, old: Sequence[Node] = ()) -> str:

@@ -180,7 +180,7 @@ def is_later_pass(editor: Editor, loop: Node, use: Node | None = None) -> Expres
     for jump in walk(loop, cst.Continue):
         home = next(a for a in code.ancestors(jump) if isinstance(a, cst.For | cst.While))
         if home is loop and code.start(jump) < code.end(use or loop):
-            raise Declined(f"line {code.line(jump)} may cut the loop's first pass short")
+            raise Declined(f"{code.place(jump)} may cut the loop's first pass short")
     index, first = loop_index(editor, loop)
     return build.expression("{index} > {first}", index=index, first=first)
 

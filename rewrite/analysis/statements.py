@@ -99,9 +99,8 @@ def _if(m: Interpreter, node: ast.If, env: Env) -> str | None:
     if test is not None:
         return m.execute(node.body if test else node.orelse, env)
     if len(m.guard) > MAX_NESTED_BRANCHES:
-        m.record.cut_short = (
-            f"more than {MAX_NESTED_BRANCHES} unknown conditions at line {node.lineno}"
-        )
+        place = m.project.workspace.file(env.file).place(node.lineno)
+        m.record.cut_short = f"more than {MAX_NESTED_BRANCHES} unknown conditions at {place}"
         m.complete = False
         raise Raised
     value = about_shapes(m, node.test, value)

@@ -59,7 +59,7 @@ def _size(before: Count, after: Count) -> str:
     """`before` counts each copy, also those that the framework would refuse."""
     added = after.variables - before.variables
     more, fewer = f", {added} more than before", f", {-added} fewer than with a copy for each use"
-    return f"the model then has {after}{more if added > 0 else fewer if added else ''}"
+    return f"the program then has {after}{more if added > 0 else fewer if added else ''}"
 
 
 def _repair(repair: Repair, finding: Finding, with_diff: bool) -> Iterator[Line]:

@@ -75,7 +75,7 @@ class Bystanders:
     ) -> str | None:
         own = expectations[0].violation.trace
         later = self.project.retraced(after, own) or own
-        if problem := copies.wrongly_collected(expectations, later):
+        if problem := copies.wrongly_collected(expectations, later, before):
             return problem
         old, new = weights_of(own), weights_of(later)
         names = [(readable(a.name), readable(b.name)) for a, b in zip(old, new, strict=False)]
@@ -159,7 +159,7 @@ class Bystanders:
             for site in (fault.violation.place, *fault.violation.other_places)
             if (site, fault.family) in places
         ]
-        conflicts = (_conflict(*pair) for pair in twins)
+        conflicts = (_conflict(*pair, before) for pair in twins)
         if conflict := next(filter(None, conflicts), None):
             return conflict
         intents = {diagnostic.decision.intent for diagnostic in repaired}
@@ -188,12 +188,12 @@ def program_name(trace: Trace, workspace: Workspace) -> str:
     return f"`{trace.entry.removeprefix(f'{workspace.root}/')}`{setting}"
 
 
-def _conflict(repaired: Diagnostic, twin: Diagnostic) -> str | None:
+def _conflict(repaired: Diagnostic, twin: Diagnostic, workspace: Workspace) -> str | None:
     """Why the same fault, as another program meets it, must not get the same repair."""
     is_told = repaired.decision.evidence[0].weight is Weight.DECISIVE
     if twin.decision.intent not in (None, repaired.decision.intent) and not is_told:
         return f"there the intent is to {twin.decision.intent}"
-    if obstacle := twin.checker.obstacle(twin.violation, twin.decision):
+    if obstacle := twin.checker.obstacle(twin.violation, twin.decision, workspace):
         return obstacle
     if _joins_other_cells(repaired.violation, twin.violation):
         return "there its cell is shared on purpose with a use that otherwise has its own"

@@ -36,7 +36,7 @@ def fixes(workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]) -> I
     if decision.intent not in decision.options:
         reasons.append(f"`{decision.intent}` does not apply to this fault")
         return
-    if obstacle := diagnostic.checker.obstacle(violation, decision):
+    if obstacle := diagnostic.checker.obstacle(violation, decision, workspace):
         reasons.append(obstacle)
         return
     context = RepairContext(violation, decision, diagnostic.expectation(workspace), workspace)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
@@ -20,9 +19,11 @@ from rewrite.engine.project import Project
 from rewrite.model.errors import ReusefixError
 from rewrite.model.fault import Intent, Weight
 from rewrite.model.finding import Finding, Status, Verdict
+from rewrite.model.location import cited
 from rewrite.model.trace import REFUSED, Outcome
 from rewrite.runner.build import Build
 from rewrite.runner.command import Command
+from rewrite.source.relocation import as_read
 from rewrite.source.workspace import Workspace
 from rewrite.verify.verifier import stands_alone, stopped, stops_as_before
 
@@ -297,8 +298,9 @@ class Fixer:
             ):
                 continue
             if command.is_named or not _awaits_answers(build, found):
-                sites = (diagnostic.violation.site for diagnostic in found[:3])
-                lines = ", ".join(f"{os.path.basename(site.file)}:{site.line}" for site in sites)
+                findings = (diagnostic.finding(self.workspace) for diagnostic in found[:3])
+                places = (as_read(finding, self.workspace).location for finding in findings)
+                lines = ", ".join(cited(place.path, place.cell, place.line) for place in places)
                 waiting = f"`{command}` cannot build until the finding at {lines} is settled too"
                 reasons[command] = (
                     waiting

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.inventory import model_of
 from rewrite.model.expectation import Expectation
-from rewrite.model.finding import Repair
+from rewrite.model.finding import Count, Repair
 from rewrite.model.weights import Effect, NameMap, Saved
 from rewrite.verify import variable_mapping
-from rewrite.verify.counting import count
+from rewrite.verify.counting import count, expected_count
 from rewrite.verify.variable_mapping import VariableMapping
 
 if TYPE_CHECKING:  # `check` comes here too, and builds nothing
@@ -64,15 +64,14 @@ def described(
     }
     earlier = own.union(*(sources.get(variable, ()) for variable in changed))
     effect = variable_mapping.effect(variables.values())
-    counts = (count(side.facts.trace) for side in (transition.before, transition.after))
+    expected = diagnostic.expectation(transition.before.workspace)
+    before, after = (count(side.facts.trace) for side in (transition.before, transition.after))
+    if others and (alone := expected_count(expected)):
+        before = _shifted(before, alone, after)
     return replace(
         repair,
-        verdict=replace(repair.verdict, before=next(counts), after=next(counts)),
-        effect=by_object(
-            diagnostic.expectation(transition.before.workspace),
-            [variables[v] for v in sorted(changed)],
-        )
-        or effect,
+        verdict=replace(repair.verdict, before=before, after=after),
+        effect=by_object(expected, [variables[v] for v in sorted(changed)]) or effect,
         before=model_of(
             transition.before.facts.trace, transition.before.workspace, [diagnostic], earlier
         ).variables,
@@ -80,6 +79,14 @@ def described(
             transition.after.facts.trace, transition.after.workspace, [], changed
         ).variables,
     )
+
+
+def _shifted(before: Count, alone: Count, after: Count) -> Count:
+    """`before`, with the other repairs made: they take the program from `alone` to `after`."""
+    variables = before.variables + after.variables - alone.variables
+    if before.values is None or alone.values is None or after.values is None:
+        return Count(variables)
+    return Count(variables, before.values + after.values - alone.values)
 
 
 def by_object(expected: Expectation, involved: Sequence[Saved]) -> Effect | None:

@@ -79,7 +79,8 @@ def a_target_with_nothing_to_update(pair: Pair) -> Evidence | None:
         called = (n for n in ast.walk(syntax.statement(zipped)) if isinstance(n, ast.Call))
         if sharing and words_in(ast.unparse(zipped)) & words.TARGET:
             if "assign" in map(last_name, called):
-                sentence = f"line {zipped.lineno} updates a target network, and none is named so"
+                place = syntax.file.place(zipped.lineno)
+                sentence = f"{place} updates a target network, and none is named so"
                 return Evidence(Intent.SEPARATE, sharing.weight, sentence)
     return None
 

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision
 from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.pairing import alongside, idle_one, sharing, state_within
-from rewrite.model.trace import Origin, Outcome, Plain, VariableAccess, readable
+from rewrite.model.trace import Origin, Outcome, Plain, Site, VariableAccess, readable
 
 _NUMBER = re.compile(r"\d+")
 
 
-def left_apart(violation: Duplicate, decision: Decision) -> Iterator[str]:
+def left_apart(
+    violation: Duplicate, decision: Decision, place: Callable[[Site], str]
+) -> Iterator[str]:
     """Each as a sentence for the user."""
     flow, shared = violation.flow, dict(sharing(violation, decision))
     joined = {*shared, *shared.values()}
+
+    def cited(access: VariableAccess) -> str:
+        return f"`{readable(access.name)}` ({place(access.path[-1].site)})"
 
     def own(copy: Instance) -> list[VariableAccess]:
         made = (r for r in flow.accesses_under(copy) if r.outcome is Outcome.CREATED)
@@ -27,7 +32,7 @@ def left_apart(violation: Duplicate, decision: Decision) -> Iterator[str]:
 
     for state in (access for access in shared if _is_carried_by_an_rnn(flow, access)):
         yield (
-            f"{_named(state)} would be shared too, and each use would overwrite the other's "
+            f"{cited(state)} would be shared too, and each use would overwrite the other's "
             "RNN state; create it outside the scope that is reused"
         )
     for first, *others in violation.divergences:
@@ -37,7 +42,7 @@ def left_apart(violation: Duplicate, decision: Decision) -> Iterator[str]:
             for later, earlier in alongside(first, firsts, copy, own(copy), named):
                 if _is_counted(flow, first, earlier, copy, later):
                     yield (
-                        f"{_named(later)} would stay apart from `{readable(earlier.name)}`, since "
+                        f"{cited(later)} would stay apart from `{readable(earlier.name)}`, since "
                         "the two are numbered apart; if they are one layer, give them one name"
                     )
             if idle := idle_one(flow, first, copy):
@@ -45,12 +50,12 @@ def left_apart(violation: Duplicate, decision: Decision) -> Iterator[str]:
                 for weight in (r for r in own(idle) if r.name not in asked):
                     if not flow.is_trained([weight.variable]):
                         yield (
-                            f"{_named(weight)} would stay apart, and never be trained; give it "
+                            f"{cited(weight)} would stay apart, and never be trained; give it "
                             "the name that it has in training"
                         )
                 for average in state_within(flow, idle, Origin.SLOT):
                     yield (
-                        f"the moving average on line {average.path[-1].site.line} would stay apart "
+                        f"the moving average on {place(average.path[-1].site)} would stay apart "
                         "from that of training; keep the statistics in variables of `get_variable`"
                     )
 
@@ -62,10 +67,6 @@ def _is_carried_by_an_rnn(flow: Flow, access: VariableAccess) -> bool:
     results = flow.of_kind(NodeKind.RNN)
     writes = (n for n in flow.consumers[access.variable] if flow.nodes[n].kind == NodeKind.ASSIGN)
     return not near.isdisjoint(results) and not flow.above(writes).isdisjoint(results)
-
-
-def _named(access: VariableAccess) -> str:
-    return f"`{readable(access.name)}` (line {access.path[-1].site.line})"
 
 
 def _is_counted(

@@ -1,5 +1,6 @@
 """A place in a file, as people count."""
 
+import os
 from dataclasses import dataclass
 
 
@@ -20,3 +21,8 @@ class Location:
         """Whether `other` starts on one of this place's lines."""
         is_beside = (self.path, self.cell) == (other.path, other.cell)
         return is_beside and self.line <= other.line <= self.end_line
+
+
+def cited(path: str, cell: int | None, line: int) -> str:
+    """For use inside a sentence."""
+    return os.path.basename(path) + (f":cell {cell}" if cell else "") + f":{line}"

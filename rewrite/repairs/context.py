@@ -117,7 +117,7 @@ class RepairContext(Generic[V]):
         source = self.workspace.file(path)
         if "libcst" not in source.derived:
             unfolded = Unfolded(source)
-            file = File(path, unfolded.text, unfolded.code, unfolded.added_lines)
+            file = File(path, unfolded.text, unfolded.code, unfolded.added_lines, source.place)
             source.derived["libcst"] = _Parsed(unfolded, file, {})
         parsed: _Parsed = source.derived["libcst"]
         return parsed

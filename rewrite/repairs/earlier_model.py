@@ -61,7 +61,7 @@ def require_its_session_done(context: Context) -> None:
         ):
             continue
         if use := next(_reads_after(context, opening, later), None):
-            raise Declined(f"line {code.line(use)} still uses the first model's session")
+            raise Declined(f"{code.place(use)} still uses the first model's session")
 
 
 def _reads_after(context: Context, binding: Statement, later: Statement) -> Iterator[Node]:
@@ -91,7 +91,7 @@ def require_no_later_operations(context: Context) -> None:
         call = next((call for part in later for call in _on_the_default_graph(code, part)), None)
         if call and (_runs_after(context, first, second) or _is_kept(context, calls)):
             raise Declined(
-                f"both models stay in use, and line {code.line(call)} would work on the other's "
+                f"both models stay in use, and {code.place(call)} would work on the other's "
                 "graph; give each a `tf.Graph()`, and enter it wherever the model is used"
             )
 

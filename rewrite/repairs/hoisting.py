@@ -189,7 +189,7 @@ def build_once(context: Context, editor: Editor) -> None:
         names = [dotted(part) for target in targets_of(statement) for part in unpacked(target)]
         if not (names and all(map(str.isidentifier, names)) and read.isdisjoint(names)):
             if not code.contains(statement, calls[-1]):
-                raise Declined(f"line {code.line(statement)} may change how the next one is built")
+                raise Declined(f"{code.place(statement)} may change how the next one is built")
     hint = readable(context.violation.names[0])
     hoist.before_first_use(editor, [HoistTarget(c, None, c, hint, hint, False) for c in calls])
 

@@ -80,7 +80,7 @@ def _choices(
             if isinstance(value, cst.Call) and name not in map(dotted, walk(value)):
                 yield statement, value
             elif dotted(value) != "None":
-                raise Declined(f"line {code.line(target)} gives `{name}` another value")
+                raise Declined(f"{code.place(target)} gives `{name}` another value")
 
 
 def _require_only_applied(context: Context, names: set[str]) -> None:

@@ -52,9 +52,7 @@ def flag_for(context: Context, editor: Editor, copy: Instance) -> Expression:
     for branch in context.code.ancestors(first):
         if isinstance(branch, cst.If) and not branch.orelse:
             if not context.code.contains(branch, context.node(copy.step)):
-                raise Declined(
-                    f"the first use is made only if line {context.code.line(branch)} holds"
-                )
+                raise Declined(f"the first use is made only if {context.code.place(branch)} holds")
     return cst.Name("True")
 
 

@@ -68,7 +68,7 @@ def construct_each_to_the_end(context: Context, editor: Editor) -> None:
     """Also for the uses that come after the one at which the build stopped."""
     for origin, users in _in_one_function(context):
         if unclear := Chain(context.code, origin, users[0]).unclear_reads(users):
-            raise Declined(f"line {context.code.line(unclear[0])} might mean either cell")
+            raise Declined(f"{context.code.place(unclear[0])} might mean either cell")
         last = body_of(context.code.scope(origin))[-1]
         local.cell_for_each_use(editor, origin, [*users, last])
 

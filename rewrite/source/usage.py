@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TypeVar
 
+from rewrite.model.location import cited
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.syntax import Function, Syntax, last_name, parameters_of
 from rewrite.source.workspace import Workspace
@@ -176,7 +177,7 @@ def _uses(syntax: Syntax, made: ast.Call) -> list[ast.AST]:
 
 
 def place(syntax: Syntax, node: ast.expr | ast.stmt | ast.keyword) -> str:
-    return f"{os.path.basename(syntax.file.path)}:{node.lineno}"
+    return cited(syntax.file.path, *syntax.file.cell_line(node.lineno))
 
 
 def _is_fixed(syntax: Syntax, value: ast.expr, at: ast.AST, is_object: bool = False) -> bool:

@@ -97,6 +97,9 @@ class Workspace:
     def node(self, site: Site) -> ast.AST | None:
         return self.syntax(site.file).node(site)
 
+    def place(self, site: Site) -> str:
+        return self.file(site.file).place(site.line)
+
     def location(self, site: Site, label: str = "") -> Location:
         node = self.node(site)
         if isinstance(node, ast.With):

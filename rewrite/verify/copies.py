@@ -8,6 +8,7 @@ from rewrite.model.build import Graph
 from rewrite.model.expectation import Expectation
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace, readable
+from rewrite.source.workspace import Workspace
 from rewrite.verify.variable_mapping import paired
 
 _ASSIGNMENTS = ("Assign", "AssignVariableOp")
@@ -31,7 +32,9 @@ def _filters(trace: Trace) -> list[int]:
     return [index for index, node in enumerate(trace.nodes) if node.kind == NodeKind.FILTER]
 
 
-def wrongly_collected(expectations: Sequence[Expectation], after: Trace) -> str | None:
+def wrongly_collected(
+    expectations: Sequence[Expectation], after: Trace, workspace: Workspace
+) -> str | None:
     """Scopes are matched as prefixes, so `critic` also finds `critic_target`."""
     if not (scopes := scopes_collected(expectations, after)):
         return None
@@ -43,9 +46,9 @@ def wrongly_collected(expectations: Sequence[Expectation], after: Trace) -> str 
         own, others = ({names[r] for r in side if r in names} for side in collecting[node])
         caught = sorted(name for name in others - own if name.startswith(scope))
         if caught:
-            line = before.nodes[node].path[-1].site.line
+            place = workspace.place(before.nodes[node].path[-1].site)
             return (
-                f"line {line} collects one copy's variables by `{scope}`, "
+                f"{place} collects one copy's variables by `{scope}`, "
                 f"and would get the other's `{readable(caught[0])}`"
             )
     return None

@@ -123,7 +123,8 @@ def verify(verification: Verification, repaired: Workspace) -> Judgement:
                 cleanup.callback(early.add_done_callback, discard)
             notes, sources = _compare(verification, repaired, after, early, cleanup)
     except Different as difference:
-        return Judgement(Verdict(Status.REFUTED, str(difference), *counts), after, {})
+        known = (None, None) if after.failure else counts  # a build that stopped has made only some
+        return Judgement(Verdict(Status.REFUTED, str(difference), *known), after, {})
     except _Undecided as reason:
         return Judgement(Verdict(Status.UNVERIFIED, str(reason)), after, {}, reason.obstacle)
     is_measured = any(note.startswith("under equal weights") for note in notes)
@@ -169,7 +170,7 @@ def _compare(
     for expected in expectations:
         if expected.restructured:
             return _compare_restructured(expected, baseline, after)
-    problem = copies.wrongly_collected(expectations, after.trace)
+    problem = copies.wrongly_collected(expectations, after.trace, verification.before)
     if problem := problem or copies.idle_update(expectations, after.trace, after.graphs):
         raise Different(problem)
     intervention = intervene(expectations, after.trace)

@@ -148,7 +148,7 @@ def test_a_choice_shows_each_candidate_and_is_asked_on_a_terminal(tmp_path):
     command = [Path(sys.executable).with_name("reusefix"), "fix", "--interactive", "--no-verify"]
     done = subprocess.run(command, cwd=project, stdin=theirs, capture_output=True, text=True)
     assert done.stderr.count("Which was meant: share, separate?") == 2
-    assert "the model then has 4 variables, 4 fewer than" in done.stderr
+    assert "the program then has 4 variables, 4 fewer than" in done.stderr
     assert (done.returncode, "reuse=True" in (project / "retrieval.py").read_text()) == (0, True)
 
 

@@ -1,9 +1,11 @@
 """One file with several experiments, as notebooks have them."""
 
+import json
+
 import pytest
 
 from rewrite import api
-from tests.support import BROKEN, TF1, Fixture, observe
+from tests.support import BROKEN, TF1, Fixture, observe, write
 
 RESET = "\nimport tensorflow as tensorflow\ntensorflow.reset_default_graph()\n"
 
@@ -39,3 +41,65 @@ def test_a_model_with_a_doubled_name_that_is_also_built_again(tmp_path):
     assert [finding.repaired for finding in report.findings] == [True] * 3
     seen = observe(TF1, tmp_path, "main.py")
     assert not seen["error"] and len(seen["parameters"]) == 6
+
+
+SEQUENTIAL = """
+import keras
+model = keras.Sequential([keras.layers.Dense(4, name="fc"), keras.layers.Dense(2, name="out")])
+{}
+model.add(keras.layers.Dense(3, name="out"))
+"""
+SYMBOL = """
+import mxnet as mx
+net = mx.sym.FullyConnected(mx.sym.Variable("data"), num_hidden=4, name="fc")
+net = mx.sym.FullyConnected(net, num_hidden=2, name="out")
+{}
+net = mx.sym.FullyConnected(net, num_hidden=3, name="out")
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "cut"),
+    [
+        (SEQUENTIAL, "model.pop()"),
+        (SEQUENTIAL, "model.layers.pop()"),
+        (SYMBOL, 'net = net.get_internals()["fc_output"]'),
+        (SYMBOL, "net = net.get_children()[0]"),
+    ],
+)
+def test_a_new_head_may_take_the_name_of_one_that_was_cut_off(program, cut, tmp_path):
+    assert judged(tmp_path, "", program.format(cut)) == []
+    assert len(judged(tmp_path, "", program.format(""))) == 1
+
+
+def test_a_reason_names_the_cell_of_a_notebook(tmp_path):
+    sources = [
+        "import tensorflow as tf\nx = tf.ones([1, 3])",
+        'h = tf.layers.dense(x, 4, name="fc")\ny = tf.layers.dense(h, 2, name="fc")',
+        'print(y)\nwith tf.variable_scope("fc", reuse=True):\n    tf.get_variable("kernel")',
+    ]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    (tmp_path / "main.ipynb").write_text(json.dumps({"cells": cells}))
+    (finding,) = api.plan([tmp_path]).findings
+    assert "cell 3, line 3 also looks up `fc/kernel`" in finding.declined
+
+
+def test_repairs_that_are_verified_together_each_count_their_own_variables(tmp_path):
+    write(
+        tmp_path,
+        main="""
+        import tensorflow as tf
+        x, u = tf.random_normal([1, 3]), tf.random_normal([1, 3])
+        def embed(x):
+            return tf.layers.dense(x, 2, name="embed")
+        gap = embed(x) - embed(u)
+        h = tf.layers.dense(x, 4, name="fc")
+        y = tf.layers.dense(h, 2, name="fc")
+        """,
+    )
+    report = api.verify([tmp_path], api.Options(python=TF1, run=[str(tmp_path / "main.py")]))
+    verdicts = {finding.intent: finding.repairs[0].verdict for finding in report.findings}
+    lost = {
+        i: verdict.before.variables - verdict.after.variables for i, verdict in verdicts.items()
+    }
+    assert lost == {api.Intent.SHARE: 2, api.Intent.SEPARATE: 0}

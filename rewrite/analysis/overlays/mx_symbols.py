@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from rewrite.analysis.interpreter import Interpreter
+from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.values import Args, Native, Seq, Unknown, Value, fresh_token, text_of, truth
 from rewrite.frameworks import mxnet as table
 from rewrite.model.kinds import NodeKind
@@ -74,6 +74,12 @@ def operator(m: Interpreter, name: str, args: Args) -> Unknown:
                 details["shape"] = shape if role == "bias" else shape and (*shape, None)
                 inputs.append(variable(m, f"{stem}_{role}", Origin.IMPLICIT, **details))
     return m.tensor(table.FLOW_KINDS.get(name, NodeKind.LAYER if row else NodeKind.OP), inputs)
+
+
+@handles(Interpreter.unknown_methods, "get_internals get_children")
+def _inner_symbols(m: Interpreter, args: Args) -> Unknown:
+    """Which one is picked is not known, and fine-tuning picks one below the old head."""
+    return Unknown()
 
 
 def note_use(m: Interpreter, holder: Value, cell: Value, made: CallPath, role: str) -> None:

@@ -135,6 +135,10 @@ class Layer(_Owner):
         for member in added if self.declares_input else ():
             member.call(m, Args([m.tensor(NodeKind.INPUT)]))
 
+    def _pop(self, m: Interpreter, args: Args) -> Unknown:
+        m.put(self.state, "members", self.state["members"][:-1])
+        return Unknown()
+
     def _connect(self, m: Interpreter, inputs: Any, outputs: Any) -> None:
         applied: dict[int, Layer] = m.context.get("applied", {})
         seen, pending, members = set(m.flow([inputs])), list(m.flow([outputs])), []
@@ -163,6 +167,7 @@ class Layer(_Owner):
             "__init__": self.initialise,
             "__call__": self.call,
             "add": self._add,
+            "pop": self._pop,
             "add_weight": self._add_weight,
             "compile": self._compile,
             "set_weights": self._load,
@@ -170,7 +175,10 @@ class Layer(_Owner):
             "save": partial(self._save, "save"),
             "save_weights": partial(self._save, "save_weights"),
         }
-        return Native(handlers[name]) if name in handlers else super().get(m, name)
+        found = Native(handlers[name]) if name in handlers else super().get(m, name)
+        if name in ("layers", "_layers"):  # in early Keras, the list itself
+            found.set(m, "pop", Native(self._pop))
+        return found
 
     def _add_weight(self, m: Interpreter, args: Args) -> Unknown:
         shape, name = tf_store.shape_of(args.keywords.get("shape")), args.get("name")

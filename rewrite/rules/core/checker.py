@@ -41,7 +41,7 @@ class Checker(Generic[V]):
         """The ways to carry out the intent, the most natural first. May raise Declined."""
         return ()
 
-    def obstacle(self, violation: V, decision: Decision) -> str | None:
+    def obstacle(self, violation: V, decision: Decision, workspace: Workspace) -> str | None:
         """What rules out every repair in this program, also one that is made for another."""
         return None
 

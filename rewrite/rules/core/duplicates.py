@@ -95,7 +95,9 @@ class DuplicateChecker(Checker[Duplicate]):
             return repairs.hoisting.FROM_A_LOADED_SYMBOL
         return repairs.hoisting.STRATEGIES
 
-    def obstacle(self, violation: Duplicate, decision: Decision) -> str | None:
+    def obstacle(
+        self, violation: Duplicate, decision: Decision, workspace: Workspace
+    ) -> str | None:
         is_apart = decision.intent is Intent.SEPARATE
         if is_apart and all(access.origin is Origin.LOADED for access in violation.accesses):
             return (
@@ -103,16 +105,16 @@ class DuplicateChecker(Checker[Duplicate]):
                 "each of its arguments, and rename the keys of its parameters to match"
             )
         for stray in pairing.stray_lookups(violation, decision) if is_apart else ():
-            name, line = readable(stray.name), stray.path[-1].site.line
-            return f"line {line} also looks up `{name}`, and might mean either copy"
+            name, place = readable(stray.name), workspace.place(stray.path[-1].site)
+            return f"{place} also looks up `{name}`, and might mean either copy"
         for copy in pairing.pretrained(violation.flow, violation.copies) if is_apart else ():
             if copy.step.site not in pairing.groups(violation, decision)[0]:
                 return (
-                    f"the frozen copy on line {copy.step.site.line} may be restored by the names "
-                    "that it has; give a scope to the one that is not in the checkpoint"
+                    f"the frozen copy on {workspace.place(copy.step.site)} may be restored by the "
+                    "names that it has; give a scope to the one that is not in the checkpoint"
                 )
         is_shared = decision.intent is Intent.SHARE and not decision.is_mixed
-        return next(left_apart(violation, decision), None) if is_shared else None
+        return next(left_apart(violation, decision, workspace.place), None) if is_shared else None
 
     def answered(
         self, violation: Duplicate, decision: Decision, workspace: Workspace

@@ -39,7 +39,7 @@ class RefusalChecker(Checker[Refusal]):
         counted = frozenset(r for r in unsaved if r.numbered or r.origin is Origin.SLOT)
         return Expectation(violation, create=violation.refused, may_rename=counted)
 
-    def obstacle(self, violation: Refusal, decision: Decision) -> str | None:
+    def obstacle(self, violation: Refusal, decision: Decision, workspace: Workspace) -> str | None:
         for access in (r for r in violation.refused if _is_a_failed_lookup(violation.flow, r)):
             return (
                 f"nothing would train a new `{readable(access.name)}`; "

@@ -49,11 +49,13 @@ class RecreationChecker(Checker[Recreation]):
             return repairs.create_once.AS_A_TENSOR
         return repairs.create_once.out_of_the_call(context)
 
-    def obstacle(self, violation: Recreation, decision: Decision) -> str | None:
+    def obstacle(
+        self, violation: Recreation, decision: Decision, workspace: Workspace
+    ) -> str | None:
         if twin := _trained_twin(violation):
             return (
-                f"nothing trains this layer, but line {twin.path[-1].site.line} makes one like it "
-                "that is trained; if they are one layer, make it once for both"
+                f"nothing trains this layer, but {workspace.place(twin.path[-1].site)} makes one "
+                "like it that is trained; if they are one layer, make it once for both"
             )
         return None
 
