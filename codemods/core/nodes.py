@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
-from functools import cache
+from functools import cache, lru_cache
 from types import UnionType
 from typing import Any, TypeVar, overload
 
@@ -28,6 +28,7 @@ _LAYOUT = (
     "rpar",
     "comma",
 )
+_KEPT_WALKS = 128  # each repair of a file goes through its module or class again
 _SINGLETONS = {"True": True, "False": False, "None": None}
 _ATOMS = cst.Name | cst.Attribute | cst.Call | cst.Subscript | cst.BaseNumber | cst.BaseString
 _BRACKETED = cst.BaseList | cst.BaseSet | cst.BaseDict
@@ -58,10 +59,17 @@ def walk(node: Node, kind: type[N], with_layout: bool = False) -> list[N]: ...
 def walk(node: Node, kind: UnionType | None = None, with_layout: bool = False) -> list[Any]: ...
 def walk(node: Node, kind: Any = None, with_layout: bool = False) -> list[Any]:
     """Breadth first."""
+    return list(_walked(node, kind, with_layout))
+
+
+@lru_cache(maxsize=_KEPT_WALKS)
+def _walked(node: Node, kind: Any, with_layout: bool) -> list[Node]:
+    if kind:
+        return [inner for inner in _walked(node, None, with_layout) if isinstance(inner, kind)]
     found = [node]
     for parent in found:
         found += children(parent, with_layout)
-    return [inner for inner in found if isinstance(inner, kind)] if kind else found
+    return found
 
 
 def replaced(node: Any, swaps: Mapping[Node, Node]) -> Any:
@@ -151,13 +159,14 @@ def unpacked(target: Expression) -> list[Expression]:
     return [target]
 
 
-def stores(node: Node) -> list[Expression]:
+@lru_cache(maxsize=_KEPT_WALKS)
+def stores(node: Node) -> tuple[Expression, ...]:
     """The names, attributes and subscripts that are assigned to."""
     found = []
     for inner in walk(node):
         target = inner.name if isinstance(inner, cst.AsName) else getattr(inner, "target", None)
         found += unpacked(target) if target else []
-    return found
+    return tuple(found)
 
 
 def stored_names(node: Node) -> list[str]:

@@ -61,13 +61,16 @@ def candidates(
 
 
 def joined(workspace: Workspace, chosen: Collection[Fix]) -> Workspace | None:
-    """The source with them all, unless they overlap or have each taken the same new name."""
+    """The source with them all, unless they overlap or have each taken the same new name.
+
+    That holds for equal edits too: two layers that are both made `self.dense` would become one.
+    """
     takers: dict[object, Fix] = {}
     for fix in chosen:
         for edit in fix.edits:
             for name in set(_BOUND.findall(edit.text)):
                 key = (edit.path, name, _namespace(workspace.syntax(edit.path), edit.start, name))
-                if edit not in takers.setdefault(key, fix).edits:
+                if takers.setdefault(key, fix) is not fix:
                     return None
     try:
         # Repairs that meet in one helper ask for the same edit of it.

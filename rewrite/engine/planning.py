@@ -35,8 +35,9 @@ def planned(
     groups: dict[object, list[Diagnostic]] = defaultdict(list)
     for diagnostic in (d for d in diagnostics if not d.violation.trace.recorded):
         for answer in answers[diagnostic]:
-            choice = answer is not diagnostic and answer.decision.intent
-            groups[diagnostic.violation.trace.entry, choice].append(answer)
+            # Kinds of repair that add or drop requests would blur the effects of the others.
+            kind = answer.finder, answer.decision.intent, answer is diagnostic
+            groups[diagnostic.violation.trace.entry, kind].append(answer)
     found: dict[Diagnostic, Finding] = {}
     for group in groups.values():
         for findings, _ in in_batches(project, workspace, group):
@@ -164,7 +165,7 @@ def _effects(
     def effect(expected: Expectation, fix: Fix) -> Effect:
         made = {v for edit in fix.edits for n in written[edit] for v in by_line[edit.path, n]}
         own = {heir for variable in expected.violation.variables for heir in heirs[variable]}
-        own |= made - inherited
+        own |= made - inherited if expected.violation.cells else set()
         return outcomes.by_object(expected, listed(made)) or variable_mapping.effect(
             listed(own) if repairs[1:] else variables.values()
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ from rewrite.evidence import (
 )
 from rewrite.evidence.pair import Pair, pairs_of
 from rewrite.evidence.words import words_in
-from rewrite.model.duplicate import Duplicate
+from rewrite.model.duplicate import Duplicate, roots
 from rewrite.model.fault import HINT, Apart, Decision, Evidence, Intent, Weight
 from rewrite.model.trace import TENSORFLOW, Origin, Site, Step
 from rewrite.source.workspace import Workspace
@@ -146,9 +147,8 @@ def _groups(
     sites = list(
         dict.fromkeys(copy.step.site for divergence in violation.divergences for copy in divergence)
     )
-    label = {site: index for index, site in enumerate(sites)}
-    for (one, other), intent in intents.items():
-        if intent is Intent.SHARE:
-            low, high = sorted((label[one], label[other]))
-            label = {site: low if index == high else index for site, index in label.items()}
-    return tuple(tuple(s for s in sites if label[s] == n) for n in sorted(set(label.values())))
+    root = roots(pair for pair, intent in intents.items() if intent is Intent.SHARE)
+    groups = defaultdict(list)
+    for site in sites:
+        groups[root(site)].append(site)
+    return tuple(map(tuple, groups.values()))

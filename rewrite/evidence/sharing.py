@@ -102,8 +102,9 @@ def loop_over_buckets(pair: Pair) -> Evidence | None:
 def recursion_over_data(pair: Pair) -> Evidence | None:
     """A function that calls itself on the parts of its argument, as a tree network does."""
     function = pair.function_at(pair.b.step.site)
-    calls = [n for n in ast.walk(function) if isinstance(n, ast.Call)] if function else []
-    own = [call for call in calls if function and last_name(call) == function.name and call.args]
+    syntax = pair.workspace.syntax(pair.b.step.site.file)
+    calls = syntax.calls.get(function.name, ()) if function else ()
+    own = [call for call in calls if function and call.args and syntax.contains(function, call)]
     parts = [call for call in own if isinstance(call.args[0], ast.Attribute | ast.Subscript)]
     counts_depth = any(isinstance(argument, ast.BinOp) for call in own for argument in call.args)
     if len(parts) > 1 and not counts_depth:

@@ -52,7 +52,7 @@ def written_to_be_reused(pair: Pair) -> Evidence | None:
 
 def _is_first_built_before_the_loop(pair: Pair) -> bool:
     own, loop = pair.b.accesses[0], pair.b.step.site
-    first = pair.flow.namesakes(own)[0]
+    first = next(r for r in pair.flow.by_name[own.name] if r.graph == own.graph)
     return first.path[-1].site == own.path[-1].site and all(s.site != loop for s in first.path)
 
 
@@ -69,8 +69,7 @@ def given_one_name_for_two_inputs(pair: Pair) -> Evidence | None:
 
 
 def _reusing(pair: Pair) -> list[VariableAccess]:
-    namesakes = pair.flow.namesakes(pair.b.accesses[0])
-    return [r for r in namesakes if r.outcome is Outcome.REUSED and r.reuse is Reuse.ON]
+    return pair.flow.reusing.get((pair.b.accesses[0].graph, pair.b.accesses[0].name), [])
 
 
 def _begins_another_group(pair: Pair) -> bool:

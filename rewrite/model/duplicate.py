@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow, Instance
 from rewrite.model.trace import CallPath, Site, Step, VariableAccess, readable
 
+T = TypeVar("T")
 Conflict = Callable[[VariableAccess, VariableAccess], bool]
 Divergence = tuple[Instance, ...]
 _PARTNERS_TRIED = 6
@@ -79,19 +81,26 @@ def by(
     return [group for group in groups.values() if len(group) > 1]
 
 
+def roots(links: Iterable[tuple[T, T]]) -> Callable[[T], T]:
+    """Union-find: the function gives one answer for all that the links connect."""
+    parents: dict[T, T] = {}
+
+    def root(item: T) -> T:
+        while (parent := parents.get(item, item)) != item:
+            parents[item] = parents.get(parent, parent)
+            item = parent
+        return item
+
+    for one, other in links:
+        parents[root(one)] = root(other)
+    return root
+
+
 def by_model(
     groups: Iterable[list[VariableAccess]], links: Iterable[tuple[int, int]]
 ) -> list[list[VariableAccess]]:
     """Splits the groups into what `links` connect: two models may each have a name twice."""
-    parents: dict[int, int] = {}
-
-    def root(node: int) -> int:
-        while (parent := parents.get(node, node)) != node:
-            parents[node], node = parents.get(parent, parent), parent
-        return node
-
-    for one, other in links:
-        parents[root(one)] = root(other)
+    root = roots(links)
     return [part for group in groups for part in by(group, lambda access: root(access.variable))]
 
 

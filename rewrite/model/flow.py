@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeVar
 
 from rewrite.model.kinds import NodeKind
@@ -16,6 +17,7 @@ from rewrite.model.trace import (
     CellUse,
     Origin,
     Outcome,
+    Reuse,
     Site,
     Step,
     Trace,
@@ -57,6 +59,7 @@ class Flow:
         self.trace = trace
         self.nodes = trace.nodes
         self.derived: dict[str, Any] = {}  # what several rules need, worked out once
+        self._of_kinds: dict[tuple[NodeKind, ...], list[int]] = {}
         self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
         self._below: dict[tuple[frozenset[int], tuple[str, ...], int], frozenset[int]] = {}
 
@@ -88,8 +91,10 @@ class Flow:
         layers = set(self.of_kind(NodeKind.LAYER))
         return layers - self.above(n for layer in layers for n in self.nodes[layer].inputs)
 
-    def of_kind(self, *kinds: NodeKind) -> list[int]:
-        return sorted(index for kind in kinds for index in self._by_kind.get(kind, ()))
+    def of_kind(self, *kinds: NodeKind) -> Sequence[int]:
+        if kinds not in self._of_kinds:
+            self._of_kinds[kinds] = sorted(n for kind in kinds for n in self._by_kind.get(kind, ()))
+        return self._of_kinds[kinds]
 
     @cached_property
     def _by_kind(self) -> dict[str, list[int]]:
@@ -117,10 +122,10 @@ class Flow:
             end += 1
         return range(start, end)
 
-    def loads_between(self, first: Instance, second: Instance) -> list[int]:
+    def loads_between(self, first: Instance, second: Instance) -> Sequence[int]:
         """Where variables are initialised or restored after one copy, and before the other."""
         loads = self.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
-        return [node for node in loads if first.time < node < second.time]
+        return loads[bisect_left(loads, first.time) : bisect_left(loads, second.time)]
 
     def accesses_under(self, copy: Instance) -> list[VariableAccess]:
         span = self.span(copy.prefix, copy.time)
@@ -145,12 +150,17 @@ class Flow:
         """The copy's operations; if it only makes variables, those that read them."""
         key = (copy.prefix, copy.time)
         if key not in self._bodies:
-            made = (n for n in self.span(*key) if self.nodes[n].kind not in BOOKKEEPING)
-            own = frozenset(r.variable for r in copy.accesses)
-            readers = {n for v in own for n in self.readers(v) if n > copy.time}
-            inside = set(made)
-            self._bodies[key] = frozenset(inside if inside & readers else readers or inside)
+            inside = frozenset(n for n in self.span(*key) if self.nodes[n].kind not in BOOKKEEPING)
+            own = {r.variable for r in copy.accesses}
+            is_applied = any(n > copy.time and self._reads(n, own) for n in inside)
+            later = (n for v in own for n in self.readers(v) if n > copy.time)
+            self._bodies[key] = inside if is_applied else frozenset(later) or inside
         return self._bodies[key]
+
+    def _reads(self, node: int, variables: set[int]) -> bool:
+        inputs = self.nodes[node].inputs
+        held = (self.nodes[n].inputs for n in inputs if self.nodes[n].kind == NodeKind.WEIGHTS)
+        return not variables.isdisjoint(chain(inputs, *held))
 
     def readers(self, variable: int) -> Iterator[int]:
         for node in self.consumers[variable]:
@@ -223,9 +233,13 @@ class Flow:
         accesses = self.trace.accesses
         return accesses[max(bisect_left(accesses, node, key=lambda r: r.time) - 1, 0)].graph
 
-    def namesakes(self, access: VariableAccess) -> list[VariableAccess]:
-        """The requests for its name in its graph. Another graph may hold quite another model."""
-        return [other for other in self.by_name[access.name] if other.graph == access.graph]
+    @cached_property
+    def reusing(self) -> dict[tuple[int, str], list[VariableAccess]]:
+        """What `reuse=True` has found, by graph and name."""
+        found = defaultdict(list)
+        for access in (access for access in self.reused if access.reuse is Reuse.ON):
+            found[access.graph, access.name].append(access)
+        return found
 
     @cached_property
     def reused(self) -> list[VariableAccess]:

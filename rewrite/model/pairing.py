@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from rewrite.model.duplicate import Duplicate
@@ -153,23 +154,29 @@ def paired(
     later: list[VariableAccess],
     by_route: bool,
 ) -> list[Twins]:
-    pairs, free = [], list(earlier)
+    pairs, free = [], {access.time: access for access in earlier}
+    names, routes = defaultdict(list), defaultdict(list)
+    for access in earlier:
+        names[access.name].append(access)
+        routes[_route(first.prefix, access)].append(access)
     for access in later:
-        named = [r for r in earlier if r.name == access.name]
-        routed = [r for r in free if _route(first.prefix, r) == _route(copy.prefix, access)]
+        named = names[access.name]
+        routed = [r for r in routes[_route(copy.prefix, access)] if r.time in free]
         choices = (
-            [r for r in routed if r in named]
-            or [r for r in named if r in free]
+            [r for r in routed if r.name == access.name]
+            or [r for r in named if r.time in free]
             or named
-            or ((routed or _under_other_scopes(access, free)) if by_route else [])
+            or ((routed or _under_other_scopes(access, free.values())) if by_route else [])
         )
         if choices:
             pairs.append((access, choices[0]))
-            free = [r for r in free if r is not choices[0]]
+            free.pop(choices[0].time, None)
     return pairs
 
 
-def _under_other_scopes(asked: VariableAccess, made: list[VariableAccess]) -> list[VariableAccess]:
+def _under_other_scopes(
+    asked: VariableAccess, made: Iterable[VariableAccess]
+) -> list[VariableAccess]:
     """What the same statement made under a name that ends alike, the most alike first."""
 
     def ending(access: VariableAccess) -> int:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from rewrite.model.fault import Rule, Violation
 from rewrite.model.finding import Finding
 from rewrite.rules.core.checker import Checker
 from rewrite.source.file import SourceFile, UnreadableError
+
+_NAME = re.compile(r'"name"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
 class DuplicateSavedInput(Checker[Violation]):
@@ -22,10 +24,12 @@ class DuplicateSavedInput(Checker[Violation]):
             names = [str(n["name"]) for n in json.loads(file.text)["nodes"] if n["op"] == "null"]
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise UnreadableError(f"not a saved MXNet symbol: {error!r}") from None
+        spelled = defaultdict(list)
+        for match in _NAME.finditer(file.text):
+            spelled[match[1]].append(match.span())
         for name, count in Counter(names).items():
             if count > 1:
-                spelled = re.finditer(r'"name"\s*:\s*' + re.escape(json.dumps(name)), file.text)
-                spans = [match.span() for match in spelled][:2] or [(0, 0)]
+                spans = spelled[json.dumps(name)][:2] or [(0, 0)]
                 yield Finding(
                     self.rule,
                     f"`{name}` is the name of {count} different inputs of this saved symbol",

@@ -15,7 +15,7 @@ _NOQA = re.compile(r"#\s*noqa:\s*([A-Z]+\d+(?:[\s,]+[A-Z]+\d+)*)", re.IGNORECASE
 
 
 def comment_of(line: str) -> str:
-    _, mark, comment = _STRING.sub("", line).partition("#")
+    _, mark, comment = (_STRING.sub("", line) if "#" in line else "").partition("#")
     return mark + comment
 
 

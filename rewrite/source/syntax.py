@@ -106,6 +106,14 @@ class Syntax:
         return found
 
     @cached_property
+    def calls(self) -> dict[str, list[ast.Call]]:
+        """By the last name of what they call."""
+        found: dict[str, list[ast.Call]] = {}
+        for call in self.every(ast.Call):
+            found.setdefault(last_name(call), []).append(call)
+        return found
+
+    @cached_property
     def _by_site(self) -> dict[Site, ast.AST]:
         steps = (
             n

@@ -38,13 +38,15 @@ def _is_fed(access: VariableAccess) -> bool:
 def _misfits(trace: Trace, doubled: Container[VariableAccess] = ()) -> set[int]:
     """Doubled variables whose name is saved with another shape, and so gives them no value."""
     holders, found = dict[tuple[int, str], VariableAccess](), set()
-    for access in _creations(trace).values():
+    for access in (made := _creations(trace).values()):
         holder = holders.setdefault((access.graph, access.name), access)
         collides = access.outcome in REFUSED or holder.origin is Origin.LOADED or access in doubled
         widths_differ = bool(holder.width and access.width) and holder.width != access.width
         if collides and (widths_differ or shapes_differ(holder.shape, access.shape)):
             found.add(access.variable)
-    return found
+    # The analysis knows a layer's width by its bias alone.
+    layers = {access.path for access in made if access.variable in found}
+    return found | {r.variable for r in made if r.shape is None and r.path in layers}
 
 
 def through_reference(

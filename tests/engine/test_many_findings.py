@@ -92,3 +92,30 @@ def test_sharing_does_not_tie_one_model_to_another(fault, tmp_path):
     first, second = (tmp_path / "main.py").read_text().split("x1 = ")
     making = "Dense(" if "Keras" in fault else '_weight")'
     assert first.count(making) == second.count(making) == 1, first + second
+
+
+@pytest.mark.parametrize("classes", [1, 6])
+def test_layers_that_are_written_alike_stay_as_many(classes, tmp_path):
+    block = FAULTS["a layer made in call"].replace(
+        "        return tf.keras.layers.Dense(3)(x)\n",
+        "        x = tf.keras.layers.Dense(3)(x)\n" * (COUNT // classes) + "        return x\n",
+    )
+    write(tmp_path, main=HEADER + "".join(map(block.format, range(classes))))
+    report = api.fix([tmp_path], api.Options(verify=False))
+    assert [finding.repaired for finding in report.findings] == [True] * COUNT
+    assert (tmp_path / "main.py").read_text().count("Dense(3)") == COUNT
+
+
+def test_a_cell_that_is_untied_does_not_blur_the_effects_of_other_repairs(tmp_path, monkeypatch):
+    stacks = map(FAULTS["a name in a loop"].format, range(COUNT))
+    write(tmp_path, main=HEADER + FAULTS["a tied cell"].format(0) + "".join(stacks))
+    together = api.plan([tmp_path], api.Options(disk_cache=False)).findings
+    monkeypatch.setattr(planning, "_FEW", COUNT + 1)
+    assert together == api.plan([tmp_path], api.Options(disk_cache=False)).findings
+
+
+def test_a_layer_of_another_width_is_no_copy_of_the_first(tmp_path):
+    layers = 'h = tf.layers.dense(x, 5, name="fc")\ny = tf.layers.dense(h, 6, name="fc")\n'
+    write(tmp_path, main=HEADER + "x = tf.ones([1, 3])\n" + layers)
+    (finding,) = api.plan([tmp_path]).findings
+    assert [variable.sources for variable in finding.repairs[0].effect.added] == [(), ()]
