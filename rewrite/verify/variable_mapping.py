@@ -45,7 +45,7 @@ def _misfits(trace: Trace, doubled: Container[VariableAccess] = ()) -> set[int]:
         if collides and (widths_differ or shapes_differ(holder.shape, access.shape)):
             found.add(access.variable)
     # The analysis knows a layer's width by its bias alone.
-    layers = {access.path for access in made if access.variable in found}
+    layers = {access.path for access in made if access.variable in found and not trace.recorded}
     return found | {r.variable for r in made if r.shape is None and r.path in layers}
 
 
