@@ -45,7 +45,7 @@ from codemods.standalone import (
 
 # Names that a Keras layer or model has a use for.
 _TAKEN = "layers loss losses metrics name optimizer variables weights dtype input output history"
-_BASES = ("Layer", "Model", "Module", "object")
+LIBRARY_BASES = ("Layer", "Model", "Module", "object")
 _SHAPE = "input_shape"
 
 
@@ -86,7 +86,7 @@ def _attribute(editor: Editor, owner: cst.ClassDef, hint: str, purpose: str) -> 
         raise Declined(f"{place} picks layers by their position, which a new one would shift")
     taken = {*_TAKEN.split(), *_members(file)}
     taken |= project.attributes(owner.name.value) if project else set()
-    known = {*_BASES, *(kind.name.value for kind in file.every(cst.ClassDef))}
+    known = {*LIBRARY_BASES, *(kind.name.value for kind in file.every(cst.ClassDef))}
     if any(last_name(base.value) not in known for base in owner.bases):
         hint = f"{owner.name.value.lower()}_{hint}"
     return fresh(editor, owner, hint, purpose, taken)

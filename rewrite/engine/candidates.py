@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from codemods.attributes import LIBRARY_BASES
 from codemods.core.editor import Edit
 from rewrite.engine.bystanders import Bystanders
 from rewrite.engine.diagnose import Diagnostic, is_mended
@@ -18,13 +19,17 @@ from rewrite.model.trace import REFUSED, Outcome, Trace
 from rewrite.repairs.context import Fix, RepairContext
 from rewrite.source import diff
 from rewrite.source.file import UnreadableError
-from rewrite.source.syntax import Syntax
+from rewrite.source.relocation import starts_after
+from rewrite.source.syntax import last_name
+from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 from rewrite.verify.counting import count, expected_count
 from rewrite.verify.variable_mapping import paired
 
 Candidate = tuple[Fix, Workspace]
-_BOUND = re.compile(r"(?<=def )\w+|[\w.]+(?= = )")
+_BOUND = re.compile(
+    r"\b(?:(?P<keyword>def|class) |(?P<owner>(?:\w+\.)*))(?P<name>\w+)(?(keyword)|(?= = ))"
+)
 
 
 class _Objection(str):
@@ -60,31 +65,38 @@ def candidates(
             reasons.append(f"the edit cannot be made: {error}")
 
 
+def edits_of(chosen: Iterable[Fix]) -> list[Edit]:
+    """Repairs that meet in one helper ask for the same edit of it."""
+    return list(dict.fromkeys(edit for fix in chosen for edit in fix.edits))
+
+
 def joined(workspace: Workspace, chosen: Collection[Fix]) -> Workspace | None:
     """The source with them all, unless they overlap or have each taken the same new name.
 
     That holds for equal edits too: two layers that are both made `self.dense` would become one.
     """
-    takers: dict[object, Fix] = {}
-    for fix in chosen:
-        for edit in fix.edits:
-            for name in set(_BOUND.findall(edit.text)):
-                key = (edit.path, name, _namespace(workspace.syntax(edit.path), edit.start, name))
-                if takers.setdefault(key, fix) is not fix:
-                    return None
     try:
-        # Repairs that meet in one helper ask for the same edit of it.
-        return workspace.edited(dict.fromkeys(edit for fix in chosen for edit in fix.edits))
+        repaired = workspace.edited(edits := edits_of(chosen))
     except UnreadableError:
         return None
+    starts, takers = starts_after(edits), dict[object, Fix]()
+    for fix, edit in ((one, edit) for one in chosen for edit in one.edits):
+        for bound in _BOUND.finditer(edit.text):
+            home = _namespace(repaired, edit.path, starts[edit] + bound.start(), bound)
+            if takers.setdefault((home, bound["name"]), fix) is not fix:
+                return None
+    return repaired
 
 
-def _namespace(syntax: Syntax, offset: int, name: str) -> object:
-    """Classes that derive from another of the file, or have heirs there, may share attributes."""
-    if "." not in name and (functions := syntax.functions_at(offset)):
-        return functions[-1]
-    owner = syntax.class_at(offset)
-    return owner if owner and owner.name not in syntax.related_classes else None
+def _namespace(repaired: Workspace, path: str, offset: int, bound: re.Match[str]) -> object:
+    """Classes that have heirs, or a base outside the library, may share their attributes."""
+    syntax = repaired.syntax(path)
+    if not (bound["keyword"] or bound["owner"]):
+        return (path, *syntax.functions_at(offset))
+    if not (owner := syntax.class_at(offset)) or bound["keyword"] == "class":
+        return None
+    has_own_base = any(last_name(base) not in LIBRARY_BASES for base in owner.bases)
+    return None if has_own_base or Usage(repaired).descendants(owner.name) else owner
 
 
 def is_harmless(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -18,12 +19,13 @@ from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Trace
 from rewrite.model.weights import Effect, Saved
 from rewrite.repairs.context import Fix
-from rewrite.source.relocation import lines_written
+from rewrite.source.relocation import starts_after
 from rewrite.source.workspace import FileSplice, Workspace
 from rewrite.verify import variable_mapping
 from rewrite.verify.counting import count, expected_count
 
 Batch = tuple[dict[Diagnostic, Finding], Workspace]  # and the source with all their repairs
+_Makers = dict[str, list[tuple[int, int]]]
 NOT_BUILT = "no graph was built"
 _FEW = 8  # findings of one file, which can each have an analysis of their own
 
@@ -90,7 +92,7 @@ def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fi
     by_trace: dict[Trace, list[Diagnostic]] = defaultdict(list)
     for diagnostic in fixes:
         by_trace[diagnostic.violation.trace].append(diagnostic)
-    found, written = {}, lines_written({e for fix in fixes.values() for e in fix.edits}, repaired)
+    found, starts = {}, starts_after(candidates.edits_of(fixes.values()))
     for faults in by_trace.values():
         edits = [edit for fault in faults for edit in fixes[fault].edits]
         if not candidates.is_harmless(project, workspace, repaired, faults, edits, []):
@@ -98,7 +100,7 @@ def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fi
         if not candidates.passes_static_check(project, workspace, faults, repaired):
             return None
         expected = [(d.expectation(workspace), fixes[d]) for d in faults]
-        effects = _effects(project, expected, repaired, written)
+        effects = _effects(project, expected, repaired, starts)
         for fault, effect in zip(faults, effects, strict=True):
             repair = _repair(workspace, fault, fixes[fault], NOT_BUILT, effect)
             found[fault] = replace(fault.finding(workspace), repairs=(repair,))
@@ -114,8 +116,8 @@ def alone(
         own: list[str] = []
         if found := candidates.statically_checked(project, workspace, answer, own):
             fix, repaired = found
-            expected, written = answer.expectation(workspace), lines_written(fix.edits, repaired)
-            (effect,) = _effects(project, [(expected, fix)], repaired, written)
+            expected, starts = answer.expectation(workspace), starts_after(fix.edits)
+            (effect,) = _effects(project, [(expected, fix)], repaired, starts)
             repairs.append(_repair(workspace, answer, fix, reason, effect))
         else:
             reasons += own
@@ -139,7 +141,7 @@ def _effects(
     project: Project,
     repairs: Sequence[tuple[Expectation, Fix]],
     repaired: Workspace,
-    written: Mapping[FileSplice, range],
+    starts: Mapping[FileSplice, int],
 ) -> list[Effect | None]:
     """Of repairs in one trace, as far as the analysis knows the names."""
     before = repairs[0][0].violation.trace
@@ -153,17 +155,13 @@ def _effects(
     for was, new in variable_mapping.paired(before, after):
         heirs[was.variable].add(new.variable)
     inherited = set[int]().union(*heirs.values())
-    by_line: dict[tuple[str, int], set[int]] = defaultdict(set)
-    for access in (r for r in after.accesses if r.creates):
-        for step in access.owner or access.path:
-            if step.kind == StepKind.CALL:
-                by_line[step.site.file, step.site.line].add(access.variable)
+    makers = _makers(after, repaired)
 
     def listed(some: set[int]) -> list[Saved]:
         return [variables[variable] for variable in sorted(some) if variable in variables]
 
     def effect(expected: Expectation, fix: Fix) -> Effect:
-        made = {v for edit in fix.edits for n in written[edit] for v in by_line[edit.path, n]}
+        made = _made_by(fix, starts, makers, repaired)
         own = {heir for variable in expected.violation.variables for heir in heirs[variable]}
         own |= made - inherited if expected.violation.cells else set()
         return outcomes.by_object(expected, listed(made)) or variable_mapping.effect(
@@ -171,3 +169,30 @@ def _effects(
         )
 
     return list(starmap(effect, repairs))
+
+
+def _makers(trace: Trace, workspace: Workspace) -> _Makers:
+    """By file: where each call on the way to a variable or its layer begins, and that variable."""
+    found = defaultdict(set)
+    for access in (access for access in trace.accesses if access.creates):
+        for site in (s.site for s in access.owner or access.path if s.kind == StepKind.CALL):
+            found[site.file].add((workspace.file(site.file).extent(site)[0], access.variable))
+    return defaultdict(list, {path: sorted(calls) for path, calls in found.items()})
+
+
+def _made_by(
+    fix: Fix, starts: Mapping[FileSplice, int], makers: _Makers, repaired: Workspace
+) -> set[int]:
+    """By the calls that it wrote; or, if it left them in place, by those on its lines."""
+
+    def between(path: str, *ends: int) -> set[int]:
+        first, last = (bisect_left(makers[path], (offset,)) for offset in ends)
+        return {variable for _, variable in makers[path][first:last]}
+
+    written, beside = set(), set()
+    for edit in fix.edits:
+        text, start = repaired.file(edit.path).text, starts[edit]
+        end = start + len(edit.text)
+        written |= between(edit.path, start, end)
+        beside |= between(edit.path, text.rfind("\n", 0, start), text.find("\n", end) % len(text))
+    return written or beside

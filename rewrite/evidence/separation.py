@@ -230,9 +230,10 @@ def collected_under_each_name(pair: Pair) -> Evidence | None:
             tags += [text for text in literals if isinstance(text, str)]
     for node in pair.flow.of_kind(NodeKind.FILTER):
         prefix = pair.flow.nodes[node].label
-        empty = not any(access.name.startswith(prefix) for access in pair.in_its_graph)
         is_own = pair.flow.graph_at(node) == pair.b.accesses[0].graph
-        if empty and is_own and any(tag and tag in prefix for tag in tags):
+        searched = pair.in_its_graph if is_own else pair.trace.accesses
+        empty = not any(access.name.startswith(prefix) for access in searched)
+        if empty and any(tag and tag in prefix for tag in tags):
             return separate(Weight.STATED, f"variables are later collected under `{prefix}`")
     return None
 

@@ -45,7 +45,7 @@ def restored_and_kept_frozen(pair: Pair) -> Evidence | None:
     if not pair.same_code or pair.feeds or not steps or len(flow.of_kind(NodeKind.RESTORE)) != 1:
         return None
     scope, slash, _ = pair.b.accesses[0].name.partition("/")
-    whole = {r.name for r in pair.in_its_graph if r.is_parameter and r.name.startswith(scope)}
+    whole = {r.name for r in pair.trace.accesses if r.is_parameter and r.name.startswith(scope)}
     if not slash or whole != names or flow.of_kind(NodeKind.ASSIGN):
         return None  # a part of a frozen network may just lack its name
     collected = {flow.nodes[node].label.rstrip("/") for node in flow.of_kind(NodeKind.FILTER)}

@@ -34,6 +34,7 @@ class NodeKind(StrEnum):
     DATA = auto()
     ARGUMENT = auto()  # of a function that the analysis starts from
     MAYBE = auto()  # an unknown call, which may or may not be an operation
+    PART = auto()  # some inner symbol of an MXNet symbol
     OUTPUT = auto()
 
     OP = auto()

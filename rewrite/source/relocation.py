@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,14 +12,12 @@ from rewrite.model.location import Location
 from rewrite.source.workspace import FileSplice, Workspace
 
 
-def lines_written(edits: Iterable[FileSplice], edited: Workspace) -> dict[FileSplice, range]:
-    """Where the code of each edit stands, once they have all been made."""
+def starts_after(edits: Iterable[FileSplice]) -> dict[FileSplice, int]:
+    """Where the text of each edit stands, once they have all been made in this order."""
     found, shifts = {}, Counter[str]()
     for edit in sorted(edits, key=lambda edit: edit[:3]):
         path, start, end, text = edit
-        at, starts = start + shifts[path], edited.file(path).starts
-        first, last = at + len(text) - len(text.lstrip()), at + len(text.rstrip())
-        found[edit] = range(bisect_right(starts, first), bisect_right(starts, last) + 1)
+        found[edit] = start + shifts[path]
         shifts[path] += len(text) - (end - start)
     return found
 

@@ -172,13 +172,6 @@ class Syntax:
         started = [kind for kind in self.every(ast.ClassDef) if kind.lineno <= line]
         return next((kind for kind in started if line <= (kind.end_lineno or 0)), None)
 
-    @cached_property
-    def related_classes(self) -> set[str]:
-        """The names of those that derive from another of the file, and of their bases."""
-        names = {kind.name for kind in self.every(ast.ClassDef)}
-        pairs = ((c.name, last_name(base)) for c in self.every(ast.ClassDef) for base in c.bases)
-        return {name for pair in pairs if pair[1] in names for name in pair}
-
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statement and its siblings."""
         fields = (value for _, value in ast.iter_fields(self.parents[statement]))

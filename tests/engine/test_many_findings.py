@@ -119,3 +119,66 @@ def test_a_layer_of_another_width_is_no_copy_of_the_first(tmp_path):
     write(tmp_path, main=HEADER + "x = tf.ones([1, 3])\n" + layers)
     (finding,) = api.plan([tmp_path]).findings
     assert [variable.sources for variable in finding.repairs[0].effect.added] == [(), ()]
+
+
+DENSE = "tf.keras.layers.Dense"
+FIT = 'net.compile("sgd", "mse")\nnet.fit(tf.ones([1, 3]), tf.ones([1, 3]))\n'
+RIVALS = {
+    "two functions": {
+        "main": "".join(
+            f"def {name}(x):\n    return {DENSE}(3)(x)\ntf.function({name})(tf.ones([1, 3]))\n"
+            for name in ("encode", "decode")
+        )
+    },
+    "build and a last __init__": {
+        "main": f"""class Net(tf.keras.Model):
+    def call(self, x):
+        h = {DENSE}(x.shape[-1])(x)
+        return {DENSE}(3)(h)
+    def __init__(self):
+        super().__init__()
+net = Net()
+{FIT}"""
+    },
+    "two bases of a class in another file": {
+        "parts": "".join(
+            f"class {name.title()}(tf.keras.Model):\n    def {name}(self, x):\n"
+            f"        return {DENSE}(3)(x)\n"
+            for name in ("encode", "decode")
+        ),
+        "main": f"""from parts import Decode, Encode
+class Net(Encode, Decode):
+    def call(self, x):
+        return self.decode(self.encode(x))
+net = Net()
+{FIT}""",
+    },
+}
+
+
+@pytest.mark.parametrize("rivals", RIVALS)
+def test_two_layers_that_meet_in_one_namespace_get_two_names(rivals, tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "_FEW", 1)
+    write(tmp_path, **{name: HEADER + text for name, text in RIVALS[rivals].items()})
+    api.fix([tmp_path], api.Options(verify=False))
+    text = "".join(path.read_text() for path in tmp_path.glob("*.py"))
+    assert len(set(re.findall(rf"(\S+) = {DENSE}\([^()]*\)\n", text))) == 2, text
+
+
+def test_layers_on_one_line_or_hoisted_to_one_place_each_add_their_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "_FEW", 1)
+    main = f"""class Net(tf.keras.Model):
+    def __init__(self):
+        super().__init__()
+    def call(self, x):
+        x = tf.keras.layers.PReLU()(x)
+        return {DENSE}(3)(tf.keras.layers.LayerNormalization()(x))
+net = Net()
+{FIT}"""
+    write(tmp_path, main=HEADER + main)
+    effects = (finding.repairs[0].effect for finding in api.plan([tmp_path]).findings)
+    assert sorted([variable.name for variable in effect.added] for effect in effects) == [
+        ["dense/kernel", "dense/bias"],
+        ["layer_normalization/gamma", "layer_normalization/beta"],
+        ["p_re_lu/alpha"],
+    ]

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from rewrite import api
+from rewrite.engine.project import Project
+from rewrite.model.flow import Flow
 from tests.support import BROKEN, TF1, Fixture, observe, write
 
 RESET = "\nimport tensorflow as tensorflow\ntensorflow.reset_default_graph()\n"
@@ -103,3 +105,26 @@ def test_repairs_that_are_verified_together_each_count_their_own_variables(tmp_p
         i: verdict.before.variables - verdict.after.variables for i, verdict in verdicts.items()
     }
     assert lost == {api.Intent.SHARE: 2, api.Intent.SEPARATE: 0}
+
+
+def test_a_graph_that_is_entered_again_still_tells_the_intent(tmp_path):
+    main = """
+import tensorflow as tf
+def net(x, tag):
+    with tf.name_scope(tag):
+        return tf.layers.dense(x, 2, name="fc")
+graph = tf.Graph()
+with graph.as_default():
+    gap = net(tf.random_normal([1, 3]), "student") - net(tf.random_normal([1, 3]), "mentor")
+with tf.Graph().as_default():
+    tf.get_variable("other", [2])
+with graph.as_default():
+    trained = tf.trainable_variables("student")
+"""
+    assert [intent for _, _, intent, _ in judged(tmp_path, "", main)] == [api.Intent.SEPARATE]
+
+
+def test_an_inner_symbol_still_feeds_what_is_built_on_it(tmp_path):
+    write(tmp_path, main=SYMBOL.format('net = net.get_internals()["fc_output"]'))
+    (trace,) = Project([str(tmp_path)], api.Options()).programs(str(tmp_path / "main.py"))
+    assert len(trace.nodes) - 1 in Flow(trace).below([trace.accesses[0].variable])

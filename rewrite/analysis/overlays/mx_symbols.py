@@ -79,7 +79,7 @@ def operator(m: Interpreter, name: str, args: Args) -> Unknown:
 @handles(Interpreter.unknown_methods, "get_internals get_children")
 def _inner_symbols(m: Interpreter, args: Args) -> Unknown:
     """Which one is picked is not known, and fine-tuning picks one below the old head."""
-    return Unknown()
+    return m.tensor(NodeKind.PART, args.positional[:1])
 
 
 def note_use(m: Interpreter, holder: Value, cell: Value, made: CallPath, role: str) -> None:

@@ -136,7 +136,10 @@ class Layer(_Owner):
             member.call(m, Args([m.tensor(NodeKind.INPUT)]))
 
     def _pop(self, m: Interpreter, args: Args) -> Unknown:
-        m.put(self.state, "members", self.state["members"][:-1])
+        members, index = list(self.state["members"]), args.get("", 0, -1)
+        if type(index) is int and -len(members) <= index < len(members):
+            del members[index]
+            m.put(self.state, "members", tuple(members))
         return Unknown()
 
     def _connect(self, m: Interpreter, inputs: Any, outputs: Any) -> None:

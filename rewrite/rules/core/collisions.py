@@ -95,7 +95,7 @@ class _Meetings:
         self.links: list[tuple[int, int]] = []  # the edges below those variables
         masks: list[int] = []
         for index, node in enumerate(trace.nodes):
-            sources = [masks[source] for source in node.inputs]
+            sources = [masks[source] for source in node.inputs if node.kind != NodeKind.PART]
             mask = self.bits.get(index, 0)
             for source in sources:
                 mask |= source
