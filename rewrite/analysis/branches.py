@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from rewrite.analysis.interpreter import Env, Interpreter
 from rewrite.analysis.values import ABSENT, CONSTANTS, Raised, Seq, Unknown, truth
+from rewrite.model.trace import both_happen
 
 Writes = dict[tuple[int, Any], tuple[dict[Any, Any], Any, Any]]
 _conditions = itertools.count()
@@ -152,8 +153,13 @@ def either_block(
     test: Any = None,
 ) -> str | None:
     """If one side leaves, what follows happens only on the other, and carries its guard."""
+    asked = len(m.record.accesses)
     sides = _sides(m, then, otherwise, test)
     staying = [side for side in sides if side.result is None]
+    if len(sides) == 1 and any(
+        not both_happen(r.guard, sides[0].guard) for r in m.record.accesses[asked:]
+    ):
+        m.guard = sides[0].guard  # the other side has built something, and ended the program
     if len(sides) == 2 and len(staying) == 1:
         m.guard = staying[0].guard
         leaving = sides[sides[0] is staying[0]]

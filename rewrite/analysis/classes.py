@@ -83,7 +83,7 @@ class Base(Value):
 
     interchangeable = False
 
-    def adopt(self, m: Interpreter, child: Any) -> None:
+    def adopt(self, m: Interpreter, child: Any, name: str) -> None:
         """The instance has stored `child` in an attribute."""
 
     def run(self, m: Interpreter, function: Any, args: Args) -> Any:
@@ -148,7 +148,7 @@ class Instance(Value):
             m.put(self.base.table.entries, name, value)
         m.put(self.attributes, name, value)
         if self.base:
-            self.base.adopt(m, value)
+            self.base.adopt(m, value, name)
 
     def call(self, m: Interpreter, args: Args) -> Any:
         function = self.member(m, "__call__")

@@ -34,7 +34,7 @@ class NodeKind(StrEnum):
     DATA = auto()
     ARGUMENT = auto()  # of a function that the analysis starts from
     MAYBE = auto()  # an unknown call, which may or may not be an operation
-    PART = auto()  # some inner symbol of an MXNet symbol
+    PART = auto()  # comes from an MXNet symbol, and need not hold its variables
     OUTPUT = auto()
 
     OP = auto()

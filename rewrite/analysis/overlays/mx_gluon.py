@@ -22,6 +22,8 @@ class GluonBlock(Base):
         self.children = mx_symbols.NameManager(fresh_token())
         self.is_transparent = self.shares = False
         self.parent: GluonBlock | None = None
+        self.own: Unknown | None = None  # its parameters, without those of the blocks that it holds
+        self.held: dict[str, Any] = {}
         self.state: dict[str, Any] = {"parameters": None, "cells": ()}
         m.effects += 1
 
@@ -53,24 +55,37 @@ class GluonBlock(Base):
             for r in roles
         ]
         if made:
-            self.state["parameters"] = m.tensor(NodeKind.BLOCK, made)
+            self.own = self.state["parameters"] = m.tensor(NodeKind.BLOCK, made)
         if self.name in table.CELL_PREFIXES:
             self.state["cells"] = (self,)
 
-    def adopt(self, m: Interpreter, child: Any) -> None:
+    def adopt(self, m: Interpreter, child: Any, name: str) -> None:
         block = child.base if isinstance(child, Instance) else child
-        if isinstance(block, GluonBlock):
-            block.parent = self
-            holder: GluonBlock | None = self
-            for _ in range(_MAX_NESTING):
-                if holder and block.state["parameters"] is not None:
-                    both = [holder.state["parameters"], block.state["parameters"]]
-                    m.put(holder.state, "parameters", m.tensor(NodeKind.BLOCK, both))
-                    holder = holder.parent
+        if not isinstance(block, GluonBlock):
+            return
+        block.parent, replaces = self, name in self.held
+        m.put(self.held, name, block)
+        holder: GluonBlock | None = self
+        for _ in range(_MAX_NESTING):
+            if holder and (replaces or block.state["parameters"] is not None):
+                both = [holder.state["parameters"], block.state["parameters"]]
+                parts = holder._parts() if replaces else both
+                m.put(holder.state, "parameters", m.tensor(NodeKind.BLOCK, parts))
+                holder = holder.parent
+
+    def _parts(self) -> list[Any]:
+        blocks = (block for block in self.held.values() if isinstance(block, GluonBlock))
+        return [self.own, *(block.state["parameters"] for block in blocks)]
+
+    def _register(self, m: Interpreter, args: Args) -> None:
+        if type(name := args.get("name", 1)) is str:
+            self.adopt(m, args.get("block", 0), name)
+        else:
+            self._add(m, args)
 
     def _add(self, m: Interpreter, args: Args) -> None:
         for child in args.positional:
-            self.adopt(m, child)
+            self.adopt(m, child, fresh_token())
             if isinstance(child, GluonBlock) and self.name in table.GLUON_CELL_HOLDERS:
                 self._hold(m, child.state["cells"])
 
@@ -96,7 +111,7 @@ class GluonBlock(Base):
             "__call__": self.call,
             "name_scope": self._name_scope,
             "add": self._add,
-            "register_child": self._add,
+            "register_child": self._register,
         }
         return Native(handlers[name]) if name in handlers else Unknown()
 

@@ -76,10 +76,13 @@ def operator(m: Interpreter, name: str, args: Args) -> Unknown:
     return m.tensor(table.FLOW_KINDS.get(name, NodeKind.LAYER if row else NodeKind.OP), inputs)
 
 
-@handles(Interpreter.unknown_methods, "get_internals get_children")
-def _inner_symbols(m: Interpreter, args: Args) -> Unknown:
-    """Which one is picked is not known, and fine-tuning picks one below the old head."""
-    return m.tensor(NodeKind.PART, args.positional[:1])
+@handles(Interpreter.unknown_methods, "get_internals get_children bind simple_bind")
+def _part(m: Interpreter, args: Args) -> Any:
+    """Fine-tuning picks an inner symbol below the old head, and an executor gives arrays."""
+    symbol, *given = args.positional
+    if not m.flow([symbol]):
+        return Unknown().call(m, Args(given, args.keywords))
+    return m.tensor(NodeKind.PART, [symbol])
 
 
 def note_use(m: Interpreter, holder: Value, cell: Value, made: CallPath, role: str) -> None:

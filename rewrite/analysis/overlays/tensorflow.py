@@ -44,6 +44,7 @@ class _Session(Value):
     def __init__(self, m: Interpreter, args: Args) -> None:
         given = args.get("graph", 1)
         self.graph = given if isinstance(given, Graph) else None if given else tf_store.graph(m)
+        self.block = tf_store.AsDefault(self.graph, self) if self.graph else Unknown()
         self.outer: Graph | None = None
         m.effects += 1
         m.event(NodeKind.SESSION)
@@ -51,12 +52,14 @@ class _Session(Value):
     def get(self, m: Interpreter, name: str) -> Any:
         if name == "close" and self.outer and self.outer is not self.graph:
             return Native(lambda m, args: m.put(m.context, "graph", self.outer))
+        if name in ("__enter__", "__exit__"):
+            return self.block.get(m, name)
         if name == "as_default":
             return Native(lambda m, args: Block(lambda body: body(self)))
         return (self.graph or Unknown()) if name == "graph" else Unknown().get(m, name)
 
     def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
-        (self.graph.as_default(m, self) if self.graph else Unknown()).enter(m, body)
+        self.block.enter(m, body)
 
 
 class _TestCase(Base):

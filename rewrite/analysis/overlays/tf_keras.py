@@ -108,9 +108,10 @@ class Layer(_Owner):
         if row:
             self.variables, self.name = variables_of(row, args), row.default
             self.width = args.get(row.width_argument, 0) if row.width_argument else None
-        width = (self.width,) if type(self.width) is int else () if row else None
+        has_weights = bool(self.variables)
+        width = (self.width,) if type(self.width) is int else () if has_weights else None
         trainable = truth(args.keywords.get("trainable", True))
-        trains, self.is_frozen = bool(row) and trainable is True, trainable is False
+        trains, self.is_frozen = has_weights and trainable is True, trainable is False
         if self.api != "Module":
             self.declare(m, "layer", args, shape=width, trainable=trains)
         for keyword in (

@@ -102,14 +102,28 @@ class Graph(Value):
         self.variables: list[tuple[VariableAccess, Unknown]] = []
 
     def get(self, m: Interpreter, name: str) -> Any:
-        return Native(lambda m, args: self.as_default(m)) if name == "as_default" else Unknown()
+        return Native(lambda m, args: AsDefault(self, self)) if name == "as_default" else Unknown()
 
-    def as_default(self, m: Interpreter, target: Any = None) -> Block:
-        def run(body: Callable[[Any], None]) -> None:
-            with m.setting(m.context, "graph", self):
-                body(target or self)
 
-        return Block(run)
+class AsDefault(Value):
+    """The block of a graph or session, which a program may also enter and leave by hand."""
+
+    def __init__(self, entered: Graph, target: Value) -> None:
+        self.entered, self.target, self.outer = entered, target, entered
+
+    def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
+        with m.setting(m.context, "graph", self.entered):
+            body(self.target)
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        if name == "__exit__":
+            return Native(lambda m, args: m.put(m.context, "graph", self.outer))
+        return Native(self._enter) if name == "__enter__" else Unknown()
+
+    def _enter(self, m: Interpreter, args: Args) -> Value:
+        self.outer = graph(m)
+        m.put(m.context, "graph", self.entered)
+        return self.target
 
 
 def graph(m: Interpreter) -> Graph:

@@ -13,6 +13,7 @@ from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import (
     MXNET,
     TENSORFLOW,
+    Node,
     Origin,
     Outcome,
     Trace,
@@ -95,7 +96,7 @@ class _Meetings:
         self.links: list[tuple[int, int]] = []  # the edges below those variables
         masks: list[int] = []
         for index, node in enumerate(trace.nodes):
-            sources = [masks[source] for source in node.inputs if node.kind != NodeKind.PART]
+            sources = [masks[source] for source in node.inputs if not _is_a_part(trace, node)]
             mask = self.bits.get(index, 0)
             for source in sources:
                 mask |= source
@@ -112,3 +113,10 @@ class _Meetings:
             mask & both == both and all(source & both != both for source in sources)
             for mask, sources in merges
         )
+
+
+def _is_a_part(trace: Trace, node: Node) -> bool:
+    """As one member of a `Group` is."""
+    if node.kind == NodeKind.SLICE and not trace.recorded:
+        return trace.nodes[node.inputs[0]].kind == NodeKind.OUTPUT
+    return node.kind == NodeKind.PART
