@@ -156,9 +156,8 @@ def either_block(
     asked = len(m.record.accesses)
     sides = _sides(m, then, otherwise, test)
     staying = [side for side in sides if side.result is None]
-    if len(sides) == 1 and any(
-        not both_happen(r.guard, sides[0].guard) for r in m.record.accesses[asked:]
-    ):
+    made = m.record.accesses[asked:] if len(sides) == 1 else ()
+    if not all(both_happen(access.guard, sides[0].guard) for access in made):
         m.guard = sides[0].guard  # the other side has built something, and ended the program
     if len(sides) == 2 and len(staying) == 1:
         m.guard = staying[0].guard

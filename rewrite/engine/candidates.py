@@ -27,6 +27,7 @@ from rewrite.verify.counting import count, expected_count
 from rewrite.verify.variable_mapping import paired
 
 Candidate = tuple[Fix, Workspace]
+# A name that an edit defines or assigns to.
 _BOUND = re.compile(
     r"\b(?:(?P<keyword>def|class) |(?P<owner>(?:\w+\.)*))(?P<name>\w+)(?(keyword)|(?= = ))"
 )

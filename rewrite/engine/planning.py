@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import starmap
 
-from rewrite.engine import candidates, outcomes
+from rewrite.engine import candidates
 from rewrite.engine.diagnose import Diagnostic
+from rewrite.engine.effects import predicted
 from rewrite.engine.project import Project
-from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Intent
 from rewrite.model.finding import Finding, Repair, Status, Verdict
-from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Trace
-from rewrite.model.weights import Effect, Saved
+from rewrite.model.weights import Effect
 from rewrite.repairs.context import Fix
 from rewrite.source.relocation import starts_after
-from rewrite.source.workspace import FileSplice, Workspace
-from rewrite.verify import variable_mapping
+from rewrite.source.workspace import Workspace
 from rewrite.verify.counting import count, expected_count
 
 Batch = tuple[dict[Diagnostic, Finding], Workspace]  # and the source with all their repairs
-_Makers = dict[str, list[tuple[int, int]]]
 NOT_BUILT = "no graph was built"
 _FEW = 8  # findings of one file, which can each have an analysis of their own
 
@@ -100,7 +95,7 @@ def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fi
         if not candidates.passes_static_check(project, workspace, faults, repaired):
             return None
         expected = [(d.expectation(workspace), fixes[d]) for d in faults]
-        effects = _effects(project, expected, repaired, starts)
+        effects = predicted(project, expected, repaired, starts)
         for fault, effect in zip(faults, effects, strict=True):
             repair = _repair(workspace, fault, fixes[fault], NOT_BUILT, effect)
             found[fault] = replace(fault.finding(workspace), repairs=(repair,))
@@ -117,7 +112,7 @@ def alone(
         if found := candidates.statically_checked(project, workspace, answer, own):
             fix, repaired = found
             expected, starts = answer.expectation(workspace), starts_after(fix.edits)
-            (effect,) = _effects(project, [(expected, fix)], repaired, starts)
+            (effect,) = predicted(project, [(expected, fix)], repaired, starts)
             repairs.append(_repair(workspace, answer, fix, reason, effect))
         else:
             reasons += own
@@ -135,64 +130,3 @@ def _repair(
         Status.UNVERIFIED, reason, wanted and count(diagnostic.violation.trace), wanted
     )
     return replace(candidates.repair_of(workspace, diagnostic, fix, verdict), effect=effect)
-
-
-def _effects(
-    project: Project,
-    repairs: Sequence[tuple[Expectation, Fix]],
-    repaired: Workspace,
-    starts: Mapping[FileSplice, int],
-) -> list[Effect | None]:
-    """Of repairs in one trace, as far as the analysis knows the names."""
-    before = repairs[0][0].violation.trace
-    if before.recorded or not (after := project.retraced(repaired, before)):
-        return [None] * len(repairs)
-    old = {v: (name,) for v, (name, _) in variable_mapping.saved_names(before).items()}
-    variables = variable_mapping.saved(
-        variable_mapping.by_order(before, after), old, variable_mapping.saved_names(after)
-    )
-    heirs: dict[int, set[int]] = defaultdict(set)
-    for was, new in variable_mapping.paired(before, after):
-        heirs[was.variable].add(new.variable)
-    inherited = set[int]().union(*heirs.values())
-    makers = _makers(after, repaired)
-
-    def listed(some: set[int]) -> list[Saved]:
-        return [variables[variable] for variable in sorted(some) if variable in variables]
-
-    def effect(expected: Expectation, fix: Fix) -> Effect:
-        made = _made_by(fix, starts, makers, repaired)
-        own = {heir for variable in expected.violation.variables for heir in heirs[variable]}
-        own |= made - inherited if expected.violation.cells else set()
-        return outcomes.by_object(expected, listed(made)) or variable_mapping.effect(
-            listed(own) if repairs[1:] else variables.values()
-        )
-
-    return list(starmap(effect, repairs))
-
-
-def _makers(trace: Trace, workspace: Workspace) -> _Makers:
-    """By file: where each call on the way to a variable or its layer begins, and that variable."""
-    found = defaultdict(set)
-    for access in (access for access in trace.accesses if access.creates):
-        for site in (s.site for s in access.owner or access.path if s.kind == StepKind.CALL):
-            found[site.file].add((workspace.file(site.file).extent(site)[0], access.variable))
-    return defaultdict(list, {path: sorted(calls) for path, calls in found.items()})
-
-
-def _made_by(
-    fix: Fix, starts: Mapping[FileSplice, int], makers: _Makers, repaired: Workspace
-) -> set[int]:
-    """By the calls that it wrote; or, if it left them in place, by those on its lines."""
-
-    def between(path: str, *ends: int) -> set[int]:
-        first, last = (bisect_left(makers[path], (offset,)) for offset in ends)
-        return {variable for _, variable in makers[path][first:last]}
-
-    written, beside = set(), set()
-    for edit in fix.edits:
-        text, start = repaired.file(edit.path).text, starts[edit]
-        end = start + len(edit.text)
-        written |= between(edit.path, start, end)
-        beside |= between(edit.path, text.rfind("\n", 0, start), text.find("\n", end) % len(text))
-    return written or beside
