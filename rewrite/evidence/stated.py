@@ -101,10 +101,14 @@ def another_use_reuses_it(pair: Pair) -> Evidence | None:
 
 
 def _another_name_is_never_created(pair: Pair) -> bool:
-    """The same code is reused under a name that no call creates, which one of these may mean."""
-    site = pair.b.accesses[0].path[-1].site
-    missing = (r for r in pair.in_its_graph if r.outcome is Outcome.MISSING)
-    return bool(pair.names_given) and any(access.path[-1].site == site for access in missing)
+    """The same code, or a layer beside it, is reused under a name that one of these may mean."""
+    own = pair.b.accesses[0]
+    return any(
+        (pair.names_given and access.path[-1].site == own.path[-1].site)
+        or (access.api, access.path[:-1]) == (own.api, own.path[:-1])
+        for access in pair.in_its_graph
+        if access.outcome is Outcome.MISSING
+    )
 
 
 def _are_two_networks(pair: Pair) -> bool:

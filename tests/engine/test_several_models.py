@@ -128,3 +128,18 @@ def test_an_inner_symbol_still_feeds_what_is_built_on_it(tmp_path):
     write(tmp_path, main=SYMBOL.format('net = net.get_internals()["fc_output"]'))
     (trace,) = Project([str(tmp_path)], api.Options()).programs(str(tmp_path / "main.py"))
     assert len(trace.nodes) - 1 in Flow(trace).below([trace.accesses[0].variable])
+
+
+def test_a_pasted_name_is_not_shared_while_its_own_is_reused_and_never_created(tmp_path):
+    main = """
+import tensorflow as tf
+x, u = tf.random_normal([1, 3]), tf.random_normal([1, 3])
+deep = tf.layers.dense(tf.tanh(x), 1, name="deep")
+wide = tf.layers.dense(tf.square(u), 1, name="deep")
+deep_again = tf.layers.dense(tf.tanh(x + 1), 1, name="deep", reuse=True)
+wide_again = tf.layers.dense(tf.square(u + 1), 1, name="wide", reuse=True)
+"""
+    code, _, intent, _ = judged(tmp_path, "", main)[0]
+    assert code == "RF101" and intent is not api.Intent.SHARE
+    api.fix([tmp_path], api.Options(verify=False))
+    assert 'tf.square(u), 1, name="deep", reuse' not in (tmp_path / "main.py").read_text()

@@ -45,7 +45,21 @@ class RefusalChecker(Checker[Refusal]):
                 f"nothing would train a new `{readable(access.name)}`; "
                 "the code may mean a variable that is created under another name"
             )
+        if pasted := _doubled_beside(violation):
+            return (
+                f"{workspace.place(pasted.path[-1].site)} repeats another layer's name, "
+                "and may be meant to create this one"
+            )
         return None
+
+
+def _doubled_beside(violation: Refusal) -> VariableAccess | None:
+    own = violation.refused[0]
+    for access in violation.flow.by_graph[own.graph]:
+        is_beside = (access.api, access.path[:-1]) == (own.api, own.path[:-1])
+        if is_beside and access.outcome is Outcome.COLLIDED and access.time < own.time:
+            return None if access.name in violation.names else access
+    return None
 
 
 def _is_a_failed_lookup(flow: Flow, access: VariableAccess) -> bool:
