@@ -100,7 +100,7 @@ class Builds:
     def _own_needs(self, command: Command, more: Iterable[str] = ()) -> Needs:
         starts = [command.file] if command.file and not command.made_up else []
         files = dict.fromkeys(f for s in (*starts, *more) for f in self.project.imported_by(s))
-        return needs_of(self.project.readable(files), command.environment)
+        return needs_of(self.project.workspace.readable(files), command.environment)
 
     def _needs(self, command: Command, hint: Diagnostic | None) -> Needs:
         """From the files that the program is seen to go through, or else from all of them."""
@@ -110,7 +110,9 @@ class Builds:
         seen = {step.site.file for trace in traces for node in trace.nodes for step in node.path}
         needs = self._own_needs(command, sorted(seen))
         if not needs.frameworks:
-            needs = needs_of(self.project.readable(self.project.files), command.environment)
+            needs = needs_of(
+                self.project.workspace.readable(self.project.files), command.environment
+            )
         if not needs.frameworks:
             raise ReusefixError(
                 f"`{command}` and the files checked import neither TensorFlow nor MXNet"

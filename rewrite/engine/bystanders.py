@@ -85,7 +85,7 @@ class Bystanders:
         """Where functions are looked up by name, one that nothing calls may yet run under reuse."""
         workspace, names = self.project.workspace, {access.name for access in own.accesses}
         files = self.project.imported_by(own.entry)
-        if not any(_BY_NAME.search(file.text) for file in self.project.readable(files)):
+        if not any(_BY_NAME.search(file.text) for file in workspace.readable(files)):
             return None
         ran = self._program(own).functions
         for trace in (trace for file in files for trace in self.project.traces(file)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import starmap
 
 from rewrite.engine import outcomes
@@ -38,13 +39,14 @@ def predicted(
     for was, new in variable_mapping.paired(before, after):
         heirs[was.variable].add(new.variable)
     inherited = set[int]().union(*heirs.values())
-    makers = _makers(after, repaired)
+    makers = cache(lambda: _makers(after, repaired))  # only hoists and new cells ask
 
     def listed(some: set[int]) -> list[Saved]:
         return [variables[variable] for variable in sorted(some) if variable in variables]
 
     def effect(expected: Expectation, fix: Fix) -> Effect:
-        made = _made_by(fix, starts, makers, repaired)
+        is_making = expected.unsaved or expected.violation.cells
+        made = _made_by(fix, starts, makers(), repaired) if is_making else set()
         own = {heir for variable in expected.violation.variables for heir in heirs[variable]}
         own |= made - inherited if expected.violation.cells else set()
         return outcomes.by_object(expected, listed(made)) or variable_mapping.effect(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ from rewrite.model.location import Location
 from rewrite.model.trace import Trace
 from rewrite.rules import RULES
 from rewrite.source import discovery, settings
-from rewrite.source.file import SourceFile, UnreadableError, as_saved
+from rewrite.source.file import UnreadableError, as_saved
 from rewrite.source.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ class Project:
             return None
         from rewrite.engine.focus import Focus
 
-        focus = Focus(self.options.traceback, list(self.readable(self.sources)))
+        focus = Focus(self.options.traceback, list(self.workspace.readable(self.sources)))
         focus.settle(self.scan.diagnostics, self.workspace)
         return focus
 
@@ -196,9 +196,6 @@ class Project:
             [*self.files, *(around if len(around) <= _MOST_FILES else self._scanner.imported)]
         )
         return [file for file in files if file.lower().endswith((".py", ".ipynb"))]
-
-    def readable(self, files: Iterable[str]) -> Iterator[SourceFile]:
-        return self.workspace.readable(files)
 
     def imports_of(self, path: str) -> list[str]:
         try:

@@ -104,8 +104,7 @@ def _another_name_is_never_created(pair: Pair) -> bool:
     """The same code, or a layer beside it, is reused under a name that one of these may mean."""
     own = pair.b.accesses[0]
     return any(
-        (pair.names_given and access.path[-1].site == own.path[-1].site)
-        or (access.api, access.path[:-1]) == (own.api, own.path[:-1])
+        (pair.names_given and access.path[-1].site == own.path[-1].site) or access.is_beside(own)
         for access in pair.in_its_graph
         if access.outcome is Outcome.MISSING
     )

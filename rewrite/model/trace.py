@@ -186,6 +186,10 @@ class VariableAccess(NamedTuple):
     def creates(self) -> bool:
         return self.outcome not in (Outcome.REUSED, Outcome.UNKNOWN)
 
+    def is_beside(self, other: VariableAccess) -> bool:
+        """Whether both come from the same kind of call, in one run of one function or block."""
+        return (self.api, self.path[:-1]) == (other.api, other.path[:-1])
+
 
 class Node(NamedTuple):
     """An operation or event. Its index in `Trace.nodes` is its id and its time."""

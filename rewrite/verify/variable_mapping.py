@@ -44,8 +44,10 @@ def _misfits(trace: Trace, doubled: Container[VariableAccess] = ()) -> set[int]:
         widths_differ = bool(holder.width and access.width) and holder.width != access.width
         if collides and (widths_differ or shapes_differ(holder.shape, access.shape)):
             found.add(access.variable)
+    if trace.recorded:
+        return found
     # The analysis knows a layer's width by its bias alone.
-    layers = {access.path for access in made if access.variable in found and not trace.recorded}
+    layers = {access.path for access in made if access.variable in found}
     return found | {r.variable for r in made if r.shape is None and r.path in layers}
 
 

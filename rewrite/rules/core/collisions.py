@@ -96,7 +96,7 @@ class _Meetings:
         self.links: list[tuple[int, int]] = []  # the edges below those variables
         masks: list[int] = []
         for index, node in enumerate(trace.nodes):
-            sources = [masks[source] for source in node.inputs if not _is_a_part(trace, node)]
+            sources = [] if _is_a_part(trace, node) else [masks[source] for source in node.inputs]
             mask = self.bits.get(index, 0)
             for source in sources:
                 mask |= source
@@ -117,6 +117,6 @@ class _Meetings:
 
 def _is_a_part(trace: Trace, node: Node) -> bool:
     """As one member of a `Group` is."""
-    if node.kind == NodeKind.SLICE and not trace.recorded:
+    if node.kind == NodeKind.SLICE and node.inputs and not trace.recorded:
         return trace.nodes[node.inputs[0]].kind == NodeKind.OUTPUT
     return node.kind == NodeKind.PART

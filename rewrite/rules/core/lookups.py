@@ -56,8 +56,7 @@ class RefusalChecker(Checker[Refusal]):
 def _doubled_beside(violation: Refusal) -> VariableAccess | None:
     own = violation.refused[0]
     for access in violation.flow.by_graph[own.graph]:
-        is_beside = (access.api, access.path[:-1]) == (own.api, own.path[:-1])
-        if is_beside and access.outcome is Outcome.COLLIDED and access.time < own.time:
+        if access.outcome is Outcome.COLLIDED and access.time < own.time and access.is_beside(own):
             return None if access.name in violation.names else access
     return None
 
