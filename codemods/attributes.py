@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import lru_cache
 
 import libcst as cst
 
 from codemods.calls import Argument
 from codemods.core import build
-from codemods.core.code import Code, File
+from codemods.core.code import Code
 from codemods.core.editor import Editor
 from codemods.core.layout import laid_out
 from codemods.core.names import free_names, fresh, identifiers, loop_index, mentions
@@ -80,22 +81,23 @@ def _holder(code: Code, target: HoistTarget) -> tuple[cst.FunctionDef, cst.Class
 
 
 def _attribute(editor: Editor, owner: cst.ClassDef, hint: str, purpose: str) -> str:
-    """A name that no class of the file uses. A base class from elsewhere may use any."""
+    """A class with relatives keeps clear of all in its file. A base from elsewhere may use any."""
     file, project = editor.code.file(owner), editor.code.project
     if place := project and project.counter_of_layers(owner.name.value):
         raise Declined(f"{place} picks layers by their position, which a new one would shift")
-    taken = {*_TAKEN.split(), *_members(file)}
-    taken |= project.attributes(owner.name.value) if project else set()
+    of_heirs = project.attributes(owner.name.value) if project else set()
+    has_relatives = of_heirs or any(last_name(b.value) not in LIBRARY_BASES for b in owner.bases)
+    home = file.module if has_relatives or not project else owner
     known = {*LIBRARY_BASES, *(kind.name.value for kind in file.every(cst.ClassDef))}
     if any(last_name(base.value) not in known for base in owner.bases):
         hint = f"{owner.name.value.lower()}_{hint}"
-    return fresh(editor, owner, hint, purpose, taken)
+    return fresh(editor, home, hint, purpose, {*_TAKEN.split(), *_members(home), *of_heirs})
 
 
 @lru_cache(maxsize=1)  # each repair of a file asks
-def _members(file: File) -> frozenset[str]:
-    used = (a.attr.value for a in file.every(cst.Attribute) if dotted(a.value) == "self")
-    return frozenset({*used, *(function.name.value for function in file.every(cst.FunctionDef))})
+def _members(home: Node) -> frozenset[str]:
+    used = (a.attr.value for a in walk(home, cst.Attribute) if dotted(a.value) == "self")
+    return frozenset({*used, *(function.name.value for function in walk(home, cst.FunctionDef))})
 
 
 def _each(
@@ -210,13 +212,24 @@ def to_owner(
 def only_for(method: cst.FunctionDef, moved: cst.Call, written: bool = False) -> list[Statement]:
     """What was worked out only for the call that has moved. Calls stay, unless `written` there."""
     gone, found = set(walk(moved)), []
-    for statement in reversed(body_of(method)):
-        names, value = list(map(dotted, targets_of(statement))), value_of(statement)
-        uses = {use for use in reads(method) if use.value in names}
-        is_spent = uses and uses <= gone and all(map(str.isidentifier, names))
-        if value and is_spent and (written or not walk(value, cst.Call)):
+    for statement, value, uses in _assignments(method):
+        if uses <= gone and (written or not walk(value, cst.Call)):
             found.append(statement)
             gone |= set(walk(statement))
+    return found
+
+
+@lru_cache(maxsize=1)  # each repair in a method asks
+def _assignments(method: cst.FunctionDef) -> list[tuple[Statement, Expression, set[cst.Name]]]:
+    """To local names that are read, the last first, each with its value and those reads."""
+    by_name, found = defaultdict(set), []
+    for use in reads(method):
+        by_name[use.value].add(use)
+    for statement in reversed(body_of(method)):
+        names, value = list(map(dotted, targets_of(statement))), value_of(statement)
+        uses = set[cst.Name]().union(*(by_name[name] for name in names))
+        if value and uses and all(map(str.isidentifier, names)):
+            found.append((statement, value, uses))
     return found
 
 

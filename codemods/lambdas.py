@@ -10,7 +10,7 @@ from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor, bare
 from codemods.core.imports import add_import, imported
-from codemods.core.names import free_names, identifiers, unused
+from codemods.core.names import free_names, fresh, identifiers
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -53,7 +53,7 @@ def to_layer(editor: Editor, target: HoistTarget) -> None:
     building = build.function("build", ["self", _SHAPE], [build.assign(kept, made)])
     calling = build.function("call", ["self", given], _body(code, function, target, own, kept))
     stem = function.name.value if isinstance(function, cst.FunctionDef) else f"{target.hint}_layer"
-    name = unused(stem.title().replace("_", ""), identifiers(code.file(function).module))
+    name = fresh(editor, code.file(function).module, stem.title().replace("_", ""), target.key)
     layer = cst.ClassDef(
         cst.Name(name),
         cst.IndentedBlock([building, calling.with_changes(leading_lines=[cst.EmptyLine(False)])]),

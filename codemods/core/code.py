@@ -26,6 +26,7 @@ from codemods.core.nodes import (
     targets_of,
 )
 
+NewNames = dict[Node, dict[str, str]]  # by scope, with the purpose of each
 _LINE_LENGTHS = (79, 80, 88, 100)
 _LINES_THAT_SHOW_A_LIMIT = 60
 
@@ -197,10 +198,13 @@ class Surroundings(Protocol):
 
 
 class Code:
-    """The files that a repair has looked into."""
+    """The files that a repair has looked into. Other repairs of them have `reserved` names."""
 
-    def __init__(self, *files: File, project: Surroundings | None = None) -> None:
+    def __init__(
+        self, *files: File, project: Surroundings | None = None, reserved: NewNames | None = None
+    ) -> None:
         self.files, self.project = {file.path: file for file in files}, project
+        self.reserved = {} if reserved is None else reserved
 
     def file(self, node: Node) -> File:
         return next(file for file in self.files.values() if node in file.positions)

@@ -162,6 +162,11 @@ class Editor:
         self._dropped.clear()
         return tuple(edit for edit, _ in self._edits)
 
+    def reserve_names(self) -> None:
+        """Two layers that repairs have both made `self.dense` would become one."""
+        for (scope, purpose), name in self.claimed.items():
+            self.code.reserved.setdefault(scope, {})[name] = purpose
+
     def _span(self, first: Statement, run: Sequence[Any]) -> tuple[int, int]:
         file, indent = self.code.file(first), self.code.indent(first)
         text = printed(run, indent, file.module.default_indent)

@@ -71,6 +71,8 @@ def fresh(
     key = (scope, purpose or hint)
     if key not in editor.claimed:
         ours = {name for (home, _), name in editor.claimed.items() if home is scope}
+        reserved = editor.code.reserved.get(scope, {})
+        ours.update(name for name, served in reserved.items() if served != key[1])
         editor.claimed[key] = unused(
             hint, ours.union(identifiers(scope) if taken is None else taken)
         )

@@ -9,11 +9,12 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from codemods.core.code import NewNames
 from codemods.core.editor import Edit
 from rewrite.engine import candidates
 from rewrite.engine.builds import Baseline, Builds
 from rewrite.engine.cases import Case, counterpart
-from rewrite.engine.diagnose import Diagnostic, diagnose, is_mended
+from rewrite.engine.diagnose import Diagnostic, has_a_fault, is_mended
 from rewrite.engine.outcomes import Transition, described
 from rewrite.model.build import Choices, FailureKind
 from rewrite.model.finding import Finding, Status, Verdict
@@ -61,6 +62,7 @@ class Attempts:
     def _independent(self, cases: list[Case]) -> list[Choice]:
         choices: list[Choice] = []
         names: set[str] = set()
+        reserved: NewNames = {}
         first = cases[0].diagnostic
         for case in cases if len(cases) > 1 else ():
             violation = case.diagnostic.violation
@@ -70,7 +72,12 @@ class Attempts:
                 and names.isdisjoint(violation.names)
             )
             found = (
-                next(candidates.candidates(self.project, self.workspace, case.diagnostic, []), None)
+                next(
+                    candidates.candidates(
+                        self.project, self.workspace, case.diagnostic, [], reserved
+                    ),
+                    None,
+                )
                 if fits
                 else None
             )
@@ -229,7 +236,7 @@ def verification(
         baseline,
         [diagnostic.expectation(before, renames_first) for diagnostic, renames_first in met],
         partial(is_mended, [diagnostic for diagnostic, _ in met], before),
-        lambda trace, workspace: bool(diagnose(trace, workspace)),
+        has_a_fault,
     )
 
 

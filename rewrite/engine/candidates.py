@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from codemods.attributes import LIBRARY_BASES
+from codemods.core.code import NewNames
 from codemods.core.editor import Edit
 from rewrite.engine.bystanders import Bystanders
 from rewrite.engine.diagnose import Diagnostic, is_mended
@@ -37,7 +38,13 @@ class _Objection(str):
     """Why an edit that fits would do harm. It says more than why the other edits do not fit."""
 
 
-def fixes(workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]) -> Iterator[Fix]:
+def fixes(
+    workspace: Workspace,
+    diagnostic: Diagnostic,
+    reasons: list[str],
+    reserved: NewNames | None = None,
+) -> Iterator[Fix]:
+    """Repairs that may be applied together share `reserved`, and take no new name twice."""
     violation, decision = diagnostic.violation, diagnostic.decision
     if decision.intent not in decision.options:
         reasons.append(f"`{decision.intent}` does not apply to this fault")
@@ -45,7 +52,9 @@ def fixes(workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]) -> I
     if obstacle := diagnostic.checker.obstacle(violation, decision, workspace):
         reasons.append(obstacle)
         return
-    context = RepairContext(violation, decision, diagnostic.expectation(workspace), workspace)
+    context = RepairContext(
+        violation, decision, diagnostic.expectation(workspace), workspace, reserved
+    )
     try:
         yield from context.fixes(diagnostic.checker.strategies, reasons)
     except Exception as error:  # one odd finding must not cost the others their repair
@@ -55,9 +64,13 @@ def fixes(workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]) -> I
 
 
 def candidates(
-    project: Project, workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]
+    project: Project,
+    workspace: Workspace,
+    diagnostic: Diagnostic,
+    reasons: list[str],
+    reserved: NewNames | None = None,
 ) -> Iterator[Candidate]:
-    for fix in fixes(workspace, diagnostic, reasons):
+    for fix in fixes(workspace, diagnostic, reasons, reserved):
         try:
             repaired = workspace.edited(fix.edits)
             if is_harmless(project, workspace, repaired, [diagnostic], fix.edits, reasons):
@@ -154,9 +167,13 @@ def _refusals(trace: Trace) -> Counter[Outcome]:
 
 
 def statically_checked(
-    project: Project, workspace: Workspace, diagnostic: Diagnostic, reasons: list[str]
+    project: Project,
+    workspace: Workspace,
+    diagnostic: Diagnostic,
+    reasons: list[str],
+    reserved: NewNames | None = None,
 ) -> Candidate | None:
-    for fix, repaired in candidates(project, workspace, diagnostic, reasons):
+    for fix, repaired in candidates(project, workspace, diagnostic, reasons, reserved):
         if diagnostic.violation.trace.recorded or passes_static_check(
             project, workspace, [diagnostic], repaired
         ):

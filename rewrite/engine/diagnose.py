@@ -125,6 +125,11 @@ def diagnose(trace: Trace, workspace: Workspace) -> list[Diagnostic]:
     return explained or list(found.values())
 
 
+def has_a_fault(trace: Trace, workspace: Workspace) -> bool:
+    found = _decided(trace, workspace, CHECKERS)
+    return any(d.finder.answered(d.violation, d.decision, workspace) for d in found)
+
+
 def is_silenced(diagnostic: Diagnostic, workspace: Workspace) -> bool:
     return comments.is_silenced(workspace, diagnostic.sites, diagnostic.rule.code)
 

@@ -277,7 +277,7 @@ class Fixer:
         first, workspace = pending[0].diagnostic, self.workspace
         beside = (case.diagnostic for case in pending)
         group = list(takewhile(lambda d: can_be_batched(d, first, workspace), beside))
-        if batch := next(planning.in_batches(self.project, workspace, group), None):
+        if batch := next(planning.in_batches(self.project, workspace, group, {}), None):
             findings, repaired = list(batch[0].values()), batch[1]
         else:
             finding, edited = planning.alone(self.project, workspace, first)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
+from codemods.core.code import NewNames
 from rewrite.engine import candidates
 from rewrite.engine.diagnose import Diagnostic
 from rewrite.engine.effects import predicted
@@ -36,14 +37,16 @@ def planned(
             kind = answer.finder, answer.decision.intent, answer is diagnostic
             groups[diagnostic.violation.trace.entry, kind].append(answer)
     found: dict[Diagnostic, Finding] = {}
+    reserved: NewNames = {}
+    by_itself = partial(alone, project, workspace, reserved=reserved)
     for group in groups.values():
-        for findings, _ in in_batches(project, workspace, group):
+        for findings, _ in in_batches(project, workspace, group, reserved):
             found |= findings
 
     def finding(diagnostic: Diagnostic) -> Finding:
         if found.keys().isdisjoint(answers[diagnostic]):
-            return alone(project, workspace, diagnostic)[0]
-        each = [found.get(a) or alone(project, workspace, a)[0] for a in answers[diagnostic]]
+            return by_itself(diagnostic)[0]
+        each = [found.get(a) or by_itself(a)[0] for a in answers[diagnostic]]
         lacking = {one.intent: one.declined or "" for one in each if not one.repairs}
         repairs = [repair for one in each for repair in one.repairs]
         return replace(diagnostic.finding(workspace), repairs=_noting(repairs, lacking))
@@ -65,9 +68,11 @@ def _answers(diagnostic: Diagnostic) -> list[Diagnostic]:
     return [diagnostic.told(intent, "chosen") for intent in offered]
 
 
-def in_batches(project: Project, workspace: Workspace, group: list[Diagnostic]) -> Iterator[Batch]:
+def in_batches(
+    project: Project, workspace: Workspace, group: list[Diagnostic], reserved: NewNames
+) -> Iterator[Batch]:
     """Many findings of one file are checked in one analysis, and halved if that objects."""
-    first_fix = cache(lambda fault: next(candidates.fixes(workspace, fault, []), None))
+    first_fix = cache(lambda fault: next(candidates.fixes(workspace, fault, [], reserved), None))
     pending = [group]
     while pending:
         if len(group := pending.pop()) <= _FEW:
@@ -103,13 +108,17 @@ def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fi
 
 
 def alone(
-    project: Project, workspace: Workspace, diagnostic: Diagnostic, reason: str = NOT_BUILT
+    project: Project,
+    workspace: Workspace,
+    diagnostic: Diagnostic,
+    reason: str = NOT_BUILT,
+    reserved: NewNames | None = None,
 ) -> tuple[Finding, Workspace | None]:
     """The finding with its repair, or one for each intent where a choice is needed."""
     repairs, reasons, lacking, repaired = [], list[str](), {}, None
     for answer in _answers(diagnostic):
         own: list[str] = []
-        if found := candidates.statically_checked(project, workspace, answer, own):
+        if found := candidates.statically_checked(project, workspace, answer, own, reserved):
             fix, repaired = found
             expected, starts = answer.expectation(workspace), starts_after(fix.edits)
             (effect,) = predicted(project, [(expected, fix)], repaired, starts)

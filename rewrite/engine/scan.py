@@ -15,7 +15,7 @@ from typing import NamedTuple
 from rewrite.analysis.entry_points import FileAnalysis
 from rewrite.analysis.imports import ModuleCache, with_imports
 from rewrite.analysis.index import Reach, called_in, reach_of
-from rewrite.engine.diagnose import Diagnostic, diagnose, distinct
+from rewrite.engine.diagnose import Diagnostic, diagnose, distinct, has_a_fault
 from rewrite.model.finding import Finding, Skipped
 from rewrite.model.trace import Trace
 from rewrite.rules import CHECKERS
@@ -162,8 +162,9 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
 
     def is_suspect(trace: Trace) -> bool:
         """Another option is of no interest for a fault that the script has as it stands."""
-        places = {diagnostic.place for diagnostic in diagnose(trace, workspace)}
-        return bool(places - by_default if trace.assumption else places)
+        if not (trace.assumption and by_default):
+            return has_a_fault(trace, workspace)
+        return any(found.place not in by_default for found in diagnose(trace, workspace))
 
     for trace in analysis.traces(is_suspect) if file.tree.body else ():
         found = diagnose(trace, workspace)

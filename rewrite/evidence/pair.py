@@ -167,7 +167,7 @@ class Pair:
     @cached_property
     def meetings(self) -> list[tuple[int, list[str], list[str]]]:
         """Where results of the two first meet, with the kinds of node on each way there."""
-        ways = [self._ways(copy) for copy in (self.a, self.b)]
+        ways = [self.flow.ways(copy) for copy in (self.a, self.b)]
         found = []
         for node in sorted(ways[0].keys() & ways[1].keys()):
             inputs = self.flow.nodes[node].inputs
@@ -178,16 +178,6 @@ class Pair:
             if all(sides) and self.flow.nodes[node].kind not in _NO_MEETING:
                 found.append((node, ways[0][sides[0][0]], ways[1][sides[1][0]]))
         return found
-
-    def _ways(self, copy: Instance) -> dict[int, list[str]]:
-        ways: dict[int, list[str]] = {node: [] for node in self.flow.body(copy)}
-        frontier = list(ways)
-        for node in frontier:
-            for consumer in self.flow.consumers[node]:
-                if consumer not in ways and len(ways[node]) < 40:
-                    ways[consumer] = [*ways[node], self.flow.nodes[consumer].kind]
-                    frontier.append(consumer)
-        return ways
 
 
 def pairs_of(violation: Duplicate, workspace: Workspace) -> list[Pair]:

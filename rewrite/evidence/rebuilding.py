@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rewrite.evidence.pair import Heuristic, Pair
 from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.flow import LOADS
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import TENSORFLOW
 
@@ -16,14 +17,10 @@ def starts_afresh(pair: Pair) -> Evidence | None:
         or (pair.meetings and _used_together(pair))
     ):
         return None
-    loads, sessions = (
-        flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE),
-        flow.of_kind(NodeKind.SESSION),
-    )
     first_loads = flow.loads_between(pair.a, pair.b)
-    if not first_loads or not any(node > pair.b.time for node in loads):
+    if not first_loads or not flow.follows(pair.b.time, *LOADS):
         return None
-    own_session = any(node > max(first_loads) for node in sessions)
+    own_session = flow.follows(first_loads[-1], NodeKind.SESSION)
     old_inputs = any(
         node < pair.a.time and flow.nodes[node].kind == NodeKind.INPUT
         for node in flow.above(flow.body(pair.b))
@@ -49,9 +46,7 @@ def supersedes_an_earlier_cell(pair: Pair) -> Evidence | None:
     flow = pair.flow
     old, new = flow.below(flow.body(pair.a)), flow.above(flow.body(pair.b))
     abandoned = max(old, default=0) < min(new, default=0) and NodeKind.INPUT in flow.kinds(new)
-    reloaded = any(
-        node > pair.b.time for node in flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
-    )
+    reloaded = flow.follows(pair.b.time, *LOADS)
     if len(cells) == 2 and abandoned and (reloaded or not flow.of_kind(NodeKind.RUN)):
         if pair.is_trained(pair.a) == pair.is_trained(pair.b):
             sentence = "a later cell builds from its own inputs, and the first is never used again"

@@ -18,7 +18,7 @@ from rewrite.evidence.pair import Heuristic, Pair, loop_words, share
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
-from rewrite.model.flow import Instance
+from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, VariableAccess
 from rewrite.source.syntax import last_name, names_in
@@ -117,7 +117,7 @@ def copy_is_never_trained(pair: Pair) -> Evidence | None:
     if pair.is_trained(pair.a) == pair.is_trained(pair.b) or (pair.loop and pair.chained):
         return None
     idle = pair.b if pair.is_trained(pair.a) else pair.a
-    if idle is pair.a and any(node > pair.b.time for node in flow.of_kind(NodeKind.RESTORE)):
+    if idle is pair.a and flow.follows(pair.b.time, NodeKind.RESTORE):
         return None  # a teacher is built first, and loaded
     own = {access.variable for access in idle.accesses}
     for node in flow.of_kind(NodeKind.ASSIGN):
@@ -150,9 +150,8 @@ def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
     flow = pair.flow
     if not flow.loads_between(pair.a, pair.b):
         return None
-    runs = flow.below(flow.body(pair.b)).intersection(flow.of_kind(NodeKind.RUN))
-    loads = flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
-    if runs and not any(pair.b.time < n < min(runs) for n in loads):
+    runs = [n for n in flow.below(flow.body(pair.b)) if flow.nodes[n].kind == NodeKind.RUN]
+    if runs and not flow.between(pair.b.time, min(runs), *LOADS):
         return share(Weight.FIRM, "the second copy is run without being initialised")
     return None
 
@@ -163,7 +162,7 @@ def first_is_there_to_be_loaded(pair: Pair) -> Evidence | None:
     if not pair.same_code or pair.loop or first.step.site == pair.b.step.site:
         return None
     second = pair.violation.time
-    if not any(first.time < node < second for node in flow.of_kind(NodeKind.RESTORE)):
+    if not flow.between(first.time, second, NodeKind.RESTORE):
         return None
     is_read = any(node > second for node in flow.below(flow.body(first)))
     if not is_read and pair.is_trained(pair.b) and not pair.settings:

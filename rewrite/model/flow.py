@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
@@ -26,6 +26,8 @@ from rewrite.model.trace import (
 )
 
 K = TypeVar("K")
+LOADS = (NodeKind.INITIALIZE, NodeKind.RESTORE)
+_LONGEST_WAY = 40
 BOOKKEEPING = (
     NodeKind.VARIABLE,
     NodeKind.LOOKUP_VARIABLE,
@@ -61,6 +63,7 @@ class Flow:
         self.derived: dict[str, Any] = {}  # what several rules need, worked out once
         self._of_kinds: dict[tuple[NodeKind, ...], list[int]] = {}
         self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
+        self._ways: dict[frozenset[int], dict[int, list[str]]] = {}
         self._below: dict[tuple[frozenset[int], tuple[str, ...], int], frozenset[int]] = {}
 
     @cached_property
@@ -124,8 +127,15 @@ class Flow:
 
     def loads_between(self, first: Instance, second: Instance) -> Sequence[int]:
         """Where variables are initialised or restored after one copy, and before the other."""
-        loads = self.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
-        return loads[bisect_left(loads, first.time) : bisect_left(loads, second.time)]
+        return self.between(first.time, second.time, *LOADS)
+
+    def between(self, start: int, end: int, *kinds: NodeKind) -> Sequence[int]:
+        nodes = self.of_kind(*kinds)
+        return nodes[bisect_right(nodes, start) : bisect_left(nodes, end)]
+
+    def follows(self, time: int, *kinds: NodeKind) -> bool:
+        """Whether a node of these kinds comes later."""
+        return any(last > time for last in self.of_kind(*kinds)[-1:])
 
     def accesses_under(self, copy: Instance) -> list[VariableAccess]:
         span = self.span(copy.prefix, copy.time)
@@ -178,6 +188,18 @@ class Flow:
         body, span = self.body(copy), self.span(copy.prefix, copy.time)
         sources = {source for node in body for source in self.nodes[node].inputs}
         return frozenset(n for n in sources - body if n not in span and n not in self.weights)
+
+    def ways(self, copy: Instance) -> dict[int, list[str]]:
+        """For each node near below the copy, the kinds of node on the shortest way there."""
+        if (body := self.body(copy)) not in self._ways:
+            ways = self._ways[body] = {node: [] for node in body}
+            frontier = list(ways)
+            for node in frontier:
+                for consumer in self.consumers[node]:
+                    if consumer not in ways and len(ways[node]) < _LONGEST_WAY:
+                        ways[consumer] = [*ways[node], self.nodes[consumer].kind]
+                        frontier.append(consumer)
+        return self._ways[body]
 
     def leads(self, sources: Set[int], targets: Set[int], avoid: tuple[str, ...] = ()) -> bool:
         return not self.below_until(sources, targets, avoid).isdisjoint(targets)

@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 import libcst as cst
 
 from codemods.calls import CallEdge
-from codemods.core.code import Code, File
+from codemods.core.code import Code, File, NewNames
 from codemods.core.editor import Edit, Editor
 from codemods.core.nodes import Declined, Node, Statement, last_name
 from rewrite.model.expectation import Expectation
@@ -66,7 +66,12 @@ class _Parsed(NamedTuple):
 
 class RepairContext(Generic[V]):
     def __init__(
-        self, violation: V, decision: Decision, expectation: Expectation, workspace: Workspace
+        self,
+        violation: V,
+        decision: Decision,
+        expectation: Expectation,
+        workspace: Workspace,
+        reserved: NewNames | None = None,
     ) -> None:
         self.violation, self.decision, self.expectation = violation, decision, expectation
         self.workspace, self.flow, self.trace = workspace, violation.flow, violation.trace
@@ -74,7 +79,7 @@ class RepairContext(Generic[V]):
         self.kept: Sequence[
             VariableAccess
         ] = ()  # another part of the fault, that is repaired apart
-        self.code = Code(project=self.usage)
+        self.code = Code(project=self.usage, reserved=reserved)
 
     def about(self, violation: W, decision: Decision, expectation: Expectation) -> RepairContext[W]:
         """Another view of the fault, whose edits can go with this one's."""
@@ -101,6 +106,7 @@ class RepairContext(Generic[V]):
                 continue
             if edits and edits not in seen:
                 seen.add(edits)
+                editor.reserve_names()
                 yield Fix(strategy.title, edits, strategy.renames_first or self.violation.in_loop)
 
     def _as_saved(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:

@@ -10,7 +10,7 @@ import libcst as cst
 from codemods.calls import thread
 from codemods.core import build
 from codemods.core.editor import Editor
-from codemods.core.names import identifiers, unused
+from codemods.core.names import fresh, identifiers
 from codemods.core.nodes import (
     Declined,
     Statement,
@@ -52,7 +52,8 @@ def construct_another(context: Context, editor: Editor) -> None:
         name for node in (call, origin) for name in identifiers(context.code.file(node).module)
     }
     taken |= {a.attr.value for a in context.code.file(origin).every(cst.Attribute)}
-    own = unused(f"{next(models, 'other')}_optimizer", taken)
+    hint, module = f"{next(models, 'other')}_optimizer", context.code.file(origin).module
+    own = fresh(editor, module, hint, str(use.path[-1].site), taken)
     holder = names[0].rpartition(".")[0]
     for statement, value in _choices(context, making, names[0]):
         editor.insert_after(statement, [build.assign(f"{holder}.{own}" if holder else own, value)])

@@ -105,7 +105,7 @@ def _evidence(pair: Pair) -> Iterator[Evidence | None]:
 def _applies_a_trained_network(pair: Pair) -> bool:
     """A script that only restores could give a further layer no values."""
     flow = pair.flow
-    is_restored = any(node > pair.b.time for node in flow.of_kind(NodeKind.RESTORE))
+    is_restored = flow.follows(pair.b.time, NodeKind.RESTORE)
     is_own = pair.b.step.site.file == pair.trace.entry
     return is_own and is_restored and not flow.of_kind(NodeKind.OPTIMIZE)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from rewrite import repairs
@@ -10,7 +11,7 @@ from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation, FreshGraphs
 from rewrite.model.fault import Decision, Intent, Rule, Violation
-from rewrite.model.kinds import NodeKind
+from rewrite.model.flow import LOADS
 from rewrite.rules.core.duplicates import DuplicateChecker
 from rewrite.source.workspace import Workspace
 
@@ -27,8 +28,7 @@ class ModelBuiltAgain(DuplicateChecker):
 
     def cause(self, violation: Duplicate) -> object:
         """Every layer of the model collides, but there is one thing to mend."""
-        loads = violation.flow.of_kind(NodeKind.INITIALIZE, NodeKind.RESTORE)
-        return sum(node < violation.time for node in loads)
+        return bisect_left(violation.flow.of_kind(*LOADS), violation.time)
 
     def expect(self, violation: Duplicate, decision: Decision, workspace: Workspace) -> Expectation:
         first, second = violation.divergences[0][:2]

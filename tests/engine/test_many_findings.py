@@ -61,6 +61,10 @@ y{0} = mx.sym.FullyConnected(hidden{0}, num_hidden=5, name="fc")
 COUNT = 12
 
 
+def not_alone(*_, **__):
+    pytest.fail("a finding costs an analysis of its own")
+
+
 def planned(folder, fault):
     write(folder, main=HEADER + "".join(map(FAULTS[fault].format, range(COUNT))))
     return api.plan([folder], api.Options(disk_cache=False)).findings
@@ -69,7 +73,7 @@ def planned(folder, fault):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_together_they_get_what_each_gets_alone(fault, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(planning, "alone", None)  # calling it would cost an analysis for each
+        patch.setattr(planning, "alone", not_alone)
         together = planned(tmp_path, fault)
     monkeypatch.setattr(planning, "_FEW", COUNT)
     assert len(together) == COUNT
@@ -163,6 +167,29 @@ def test_two_layers_that_meet_in_one_namespace_get_two_names(rivals, tmp_path, m
     api.fix([tmp_path], api.Options(verify=False))
     text = "".join(path.read_text() for path in tmp_path.glob("*.py"))
     assert len(set(re.findall(rf"(\S+) = {DENSE}\([^()]*\)\n", text))) == 2, text
+
+
+@pytest.mark.parametrize("rivals", RIVALS)
+def test_previews_do_not_propose_one_name_for_two_layers(rivals, tmp_path):
+    write(tmp_path, **{name: HEADER + text for name, text in RIVALS[rivals].items()})
+    patches = "".join(finding.repairs[0].diff for finding in api.plan([tmp_path]).findings)
+    assert len(set(re.findall(rf"(?m)^\+ *(\S+) = {DENSE}\([^()]*\)$", patches))) == 2, patches
+
+
+def test_many_layers_of_one_class_need_one_analysis(tmp_path, monkeypatch):
+    layers = f"        x = {DENSE}(3)(x)\n" * COUNT
+    net = "class Net(tf.keras.Model):\n    def __init__(self):\n        super().__init__()\n"
+    net += f"    def call(self, x):\n{layers}        return x\n"
+    write(tmp_path, main=f"{HEADER}{net}net = Net()\n{FIT}")
+    monkeypatch.setattr(planning, "alone", not_alone)
+    api.fix([tmp_path], api.Options(verify=False))
+    assert len(set(re.findall(r"self\.dense\w*", (tmp_path / "main.py").read_text()))) == COUNT
+
+
+def test_an_unrelated_class_does_not_use_up_a_name(tmp_path):
+    write(tmp_path, main=HEADER + "".join(map(FAULTS["a layer made in call"].format, range(2))))
+    api.fix([tmp_path], api.Options(verify=False))
+    assert (tmp_path / "main.py").read_text().count("self.dense = ") == 2
 
 
 def test_layers_on_one_line_or_hoisted_to_one_place_each_add_their_own(tmp_path, monkeypatch):

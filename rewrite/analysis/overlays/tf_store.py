@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -43,7 +44,6 @@ from rewrite.source.syntax import names_in
 # Each handler gets the name of the row that was called, then the arguments.
 HANDLERS: dict[str, Callable[[Interpreter, str, Args], Any]] = {}
 AUTO_REUSE = Value()
-_KNOWN_BELOW = "/"  # a key of counts that are known only within one scope
 _MAX_COPIES_COMPARED = 12
 
 
@@ -91,13 +91,36 @@ class Scope(Value):
         m.put(m.context, "reusing", True)
 
 
+class _ScopeNames:
+    """Gives each a bit, so that a set of them is a number, which each `with` can afford to copy."""
+
+    def __init__(self) -> None:
+        self.bits: dict[str, int] = {}
+        self.below: dict[str, int] = defaultdict(int)
+
+    def bit(self, name: str) -> int:
+        if name not in self.bits:
+            self.bits[outer := name] = 1 << len(self.bits)
+            while "/" in outer:
+                outer = outer.rpartition("/")[0]
+                self.below[outer] |= self.bits[name]
+        return self.bits[name]
+
+
 class Graph(Value):
-    """`counts` says how often each scope has been opened, which decides default names."""
+    """`counts` has the scopes that have been `opened`, as far as they are known: `within` one.
+
+    They decide default names.
+    """
 
     def __init__(self, m: Interpreter) -> None:
         m.record.graphs += 1
         self.id = m.record.graphs
-        self.state: dict[str, Any] = {"scope": Scope("", Reuse.OFF), "counts": {}}
+        self.state: dict[str, Any] = {
+            "scope": Scope("", Reuse.OFF),
+            "counts": {"opened": 0, "within": ""},
+        }
+        self.scope_names = _ScopeNames()
         self.store: dict[str, list[VariableAccess]] = {}
         self.variables: list[tuple[VariableAccess, Unknown]] = []
 
@@ -155,25 +178,27 @@ def reuse_mode(value: Any) -> Reuse:
     return {True: Reuse.ON, False: Reuse.OFF, None: Reuse.UNKNOWN}[truth(value)]
 
 
-def _numbered(counts: Any, outer: Scope, prefix: str) -> str:
-    if type(counts) is not dict or not outer.below("").startswith(counts.get(_KNOWN_BELOW, "")):
+def _numbered(current: Graph, outer: Scope, prefix: str) -> str:
+    counts, bits = current.state["counts"], current.scope_names.bits
+    if type(counts) is not dict or not outer.below("").startswith(counts["within"]):
         return prefix + fresh_token()
     names = itertools.chain([prefix], (f"{prefix}_{n}" for n in itertools.count(1)))
-    return next(name for name in names if outer.below(name) not in counts)
+    return next(name for name in names if not bits.get(outer.below(name), 0) & counts["opened"])
 
 
 @contextlib.contextmanager
 def variable_scope(
     m: Interpreter, name: Any, default: Any = None, reuse: Any = None
 ) -> Iterator[Scope]:
-    state, outer = graph(m).state, scope(m)
+    current, outer = graph(m), scope(m)
+    state, names = current.state, current.scope_names
     counts, asked = state["counts"], reuse_mode(reuse)
     base = name if isinstance(name, Scope) else outer
     inherited = base.reuse
     if isinstance(name, Scope):
         full = name.name
     elif name is None:
-        full = outer.below(_numbered(counts, outer, text_of(default)))
+        full = outer.below(_numbered(current, outer, text_of(default)))
     else:
         may_be_none = type(name) is not str and default is not None
         full = outer.below(fresh_token() if may_be_none else text_of(name))
@@ -188,14 +213,11 @@ def variable_scope(
         inner.uncounted = f"{outer.uncounted or outer.name}/{own}".removeprefix("/")
     opened = after = counts
     if type(counts) is dict:
-        m.budget.steps -= len(counts) // 32  # what the copies cost
-        opened = counts if full in counts else {**counts, full: True}
-        if not isinstance(name, Scope):
-            below, after = full + "/", opened
-            if below in "\n".join(opened):  # seldom, and far quicker than the loop
-                after = {key: held for key, held in opened.items() if not key.startswith(below)}
+        opened = {**counts, "opened": counts["opened"] | names.bit(full)}
+        if not isinstance(name, Scope):  # counts below a scope end when it is left
+            after = {**counts, "opened": opened["opened"] & ~names.below[full]}
     elif name is not None and not isinstance(name, Scope):
-        opened = {_KNOWN_BELOW: full + "/", full: True}  # counts below a scope end when it is left
+        opened = {"opened": names.bit(full), "within": full + "/"}
     m.put(state, "counts", opened)
     try:
         with m.setting(state, "scope", inner), m.setting(m.context, "reusing", mode != Reuse.OFF):
