@@ -79,7 +79,7 @@ def found(files: list[str], buffers: dict[str, str]) -> tuple[Project, dict[obje
 def votes(folder: Path) -> list[tuple[str, str, str]]:
     """Who spoke, how that turned out, and where."""
     whole, results = Project([str(folder)], Options()), []
-    files = list(whole.readable(path for path in whole.files if path.endswith(".py")))
+    files = list(whole.workspace.readable(path for path in whole.files if path.endswith(".py")))
     imports = {file.path: whole.imported_by(file.path) for file in files}
     possible = [(f, x) for f in files for x in faults(f) if x.node.lineno == x.node.end_lineno]
     for meant in (Intent.SHARE, Intent.SEPARATE):

@@ -8,7 +8,7 @@ import re
 from rewrite.evidence import words
 from rewrite.evidence.pair import Heuristic, Pair
 from rewrite.evidence.separation import loop_over_layers
-from rewrite.evidence.sharing import copy_is_never_trained, loop_over_time, results_are_compared
+from rewrite.evidence.sharing import loop_over_time, results_are_compared
 from rewrite.evidence.stated import written_to_be_reused
 from rewrite.evidence.words import words_in
 from rewrite.model.fault import HINT, Evidence, Intent
@@ -58,30 +58,6 @@ def words_against_sharing(pair: Pair) -> Evidence | None:
     if match := next(filter(None, said), None):
         if sharing := written_to_be_reused(pair) or results_are_compared(pair):
             return Evidence(Intent.SEPARATE, sharing.weight, f"the text speaks of “{match[0]}”")
-    return None
-
-
-def a_target_with_nothing_to_update(pair: Pair) -> Evidence | None:
-    """Shared, a target network's update would run over no variables. It only raises a doubt."""
-    calls = [pair.entry(copy) for copy in (pair.a, pair.b)]
-    syntax = pair.workspace.syntax(pair.b.step.site.file)
-    if not pair.same_code or pair.loop or not all(call in syntax.parents for call in calls):
-        return None
-    kept = (getattr(syntax.statement(call), "targets", ()) for call in calls if call)
-    if sum(bool(words_in(" ".join(map(ast.unparse, names))) & words.TARGET) for names in kept) != 1:
-        return None
-    if any(words_in(access.name) & words.TARGET for access in pair.in_its_graph):
-        return None
-    sharing = (
-        written_to_be_reused(pair) or results_are_compared(pair) or copy_is_never_trained(pair)
-    )
-    for zipped in (n for n in syntax.parents if isinstance(n, ast.Call) and last_name(n) == "zip"):
-        called = (n for n in ast.walk(syntax.statement(zipped)) if isinstance(n, ast.Call))
-        if sharing and words_in(ast.unparse(zipped)) & words.TARGET:
-            if "assign" in map(last_name, called):
-                place = syntax.file.place(zipped.lineno)
-                sentence = f"{place} updates a target network, and none is named so"
-                return Evidence(Intent.SEPARATE, sharing.weight, sentence)
     return None
 
 
@@ -189,6 +165,5 @@ HEURISTICS: tuple[Heuristic, ...] = (
     the_author_says_so,
     named_after_the_first_input,
     words_against_sharing,
-    a_target_with_nothing_to_update,
     words_against_the_loop,
 )

@@ -9,7 +9,9 @@ from rewrite.evidence import words
 from rewrite.evidence.pair import Heuristic, Pair
 from rewrite.evidence.words import words_in
 from rewrite.model.fault import Evidence, Intent, Weight
-from rewrite.model.trace import Origin, VariableAccess, readable
+from rewrite.model.flow import Instance
+from rewrite.model.trace import Origin, VariableAccess, common_suffix, readable, within
+from rewrite.source.syntax import last_name
 
 
 def named_apart(pair: Pair) -> list[VariableAccess]:
@@ -47,17 +49,27 @@ def may_be_partly_shared(pair: Pair) -> bool:
     return is_at_one_end and is_in_a_row and _layers(pair, apart) <= _layers(pair, pair.b.accesses)
 
 
-def each_adds_its_own_head(pair: Pair) -> bool:
-    """Two functions that each call one trunk cannot easily call it once."""
-    flow, heads = pair.flow, []
-    for copy in (pair.a, pair.b):
-        after = flow.below(access.variable for access in copy.accesses)
-        own = (r for r in flow.accesses_under(copy) if r.creates and r not in copy.accesses)
-        heads.append({r.name for r in own if after.intersection(flow.readers(r.variable))})
-    functions = {
-        ast.dump(c.func) for copy in (pair.a, pair.b) if isinstance(c := pair.entry(copy), ast.Call)
-    }
-    return pair.same_code and len(functions) > 1 and all(heads)
+def is_computed_again(pair: Pair) -> bool:
+    """Two functions that each go on from one trunk cannot call it once, nor can a property."""
+    flow = pair.flow
+    shared = common_suffix(*(access.path for access in pair.twins[0]))
+
+    def goes_on(copy: Instance) -> bool:
+        layers = {node for access in copy.accesses for node in flow.readers(access.variable)}
+        path = copy.accesses[0].path
+        trunk = path[: len(path) - shared]
+        later = flow.below(layers & flow.body(copy)) & flow.body(copy)
+        return any(not within(flow.nodes[node].path, trunk) for node in later)
+
+    holders = filter(None, (pair.function_at(step.site) for step in pair.b.accesses[0].path))
+    is_property = any(
+        "property" in map(last_name, getattr(f, "decorator_list", ())) for f in holders
+    )
+    if is_property and pair.a.step.site == pair.b.step.site and not pair.loop:
+        return True
+    calls = (pair.entry(copy) for copy in (pair.a, pair.b))
+    functions = {ast.dump(call.func) for call in calls if isinstance(call, ast.Call)}
+    return pair.same_code and len(functions) > 1 and goes_on(pair.a) and goes_on(pair.b)
 
 
 def _normalises(access: VariableAccess) -> bool:

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import combinations, pairwise
 
 from rewrite.evidence.words import words_in
+from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.flow import Instance
@@ -22,6 +23,10 @@ Loop = ast.For | ast.While | ast.comprehension
 _NO_MEETING = (NodeKind.RUN, NodeKind.MAYBE, NodeKind.BUNDLE)
 _ALL_PAIRS_UP_TO, _MAX_PASSES, _MAX_DIVERGENCES = 10, 4, 3
 Heuristic = Callable[["Pair"], Evidence | None]
+
+
+class Doubt(Evidence):
+    """Matches opposed evidence up to its own weight, which makes a question. It never decides."""
 
 
 def share(weight: Weight, sentence: str) -> Evidence:
@@ -117,6 +122,12 @@ class Pair:
     def is_fed_by_weights(self, copy: Instance) -> bool:
         return bool(self.flow.above(self.flow.inputs(copy)) & self.flow.weights)
 
+    def weights_before(self, copy: Instance) -> set[str]:
+        """The names of those that its input depends on."""
+        flow = self.flow
+        read = (r for node in flow.above(flow.inputs(copy)) for r in flow.by_variable.get(node, ()))
+        return {access.name for access in read if access.trainable and not access.is_input}
+
     @cached_property
     def is_lookup_table(self) -> bool:
         readers = (self.flow.consumers[r.variable] for pair in self.twins for r in pair)
@@ -151,15 +162,17 @@ class Pair:
 
     @cached_property
     def settings(self) -> dict[str, tuple[object, object]]:
-        """The plain arguments that differ, also in two statements that each call the framework."""
-        one, other = (
-            {
-                keyword.arg: keyword.value.value
-                for keyword in getattr(self.node(access.path[-1]), "keywords", ())
-                if isinstance(keyword.value, ast.Constant)
-            }
-            for access in self.twins[0]
-        )
+        """The plain arguments that differ, also in two calls of the framework or `arg_scope`s."""
+
+        def written(access: VariableAccess) -> dict[str, object]:
+            blocks = (self.node(step) for step in access.path[len(self.a.prefix) - 1 :])
+            managers = (i.context_expr for b in blocks if isinstance(b, ast.With) for i in b.items)
+            scopes = (call for call in managers if last_name(call) == tensorflow.ARG_SCOPE)
+            calls = (*scopes, self.node(access.path[-1]))
+            keywords = (keyword for call in calls for keyword in getattr(call, "keywords", ()))
+            return {k.arg: k.value.value for k in keywords if isinstance(k.value, ast.Constant)}
+
+        one, other = map(written, self.twins[0])
         found = {key: (one[key], other[key]) for key in one.keys() & other.keys()}
         both = {**found, **{name: (a, b) for _, name, a, b in self.arguments() if a != b}}
         return {name: values for name, values in sorted(both.items()) if values[0] != values[1]}

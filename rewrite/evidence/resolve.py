@@ -11,6 +11,7 @@ from rewrite.evidence import (
     comment_hints,
     declarations,
     devices,
+    doubts,
     neighbours,
     rebuilding,
     separation,
@@ -20,7 +21,7 @@ from rewrite.evidence import (
     training,
     words,
 )
-from rewrite.evidence.pair import Pair, pairs_of
+from rewrite.evidence.pair import Doubt, Pair, pairs_of
 from rewrite.evidence.words import words_in
 from rewrite.model.duplicate import Duplicate, roots
 from rewrite.model.fault import HINT, Apart, Decision, Evidence, Intent, Weight
@@ -41,6 +42,7 @@ HEURISTICS = [
         neighbours,
         rebuilding,
         comment_hints,
+        doubts,
     )
     for heuristic in module.HEURISTICS
 ]
@@ -89,7 +91,13 @@ def _weighed(violation: Duplicate, pairs: Iterable[Pair]) -> Decision:
 
 
 def gathered(pairs: Iterable[Pair]) -> tuple[Evidence, ...]:
-    return distinct(piece for pair in pairs for h in HEURISTICS if (piece := h(pair)))
+    said = [piece for pair in pairs for h in HEURISTICS if (piece := h(pair))]
+    found = [piece for piece in said if not isinstance(piece, Doubt)]
+    top = max(found, key=lambda piece: piece.weight, default=None)
+    for doubt in (piece for piece in said if isinstance(piece, Doubt)):
+        if top and top.intent is not doubt.intent and top.weight <= doubt.weight:
+            found.append(Evidence(doubt.intent, top.weight, doubt.sentence))
+    return distinct(found)
 
 
 def distinct(evidence: Iterable[Evidence]) -> tuple[Evidence, ...]:

@@ -7,7 +7,7 @@ import ast
 from rewrite.evidence import words
 from rewrite.evidence.feeding import is_a_template, prepares_differently, reads_one_input
 from rewrite.evidence.loops import counted_words, counts_another_depth, reads_a_slice
-from rewrite.evidence.neighbours import each_adds_its_own_head, may_be_partly_shared
+from rewrite.evidence.neighbours import is_computed_again, may_be_partly_shared
 from rewrite.evidence.pair import Heuristic, Loop, Pair, loop_words, separate
 from rewrite.evidence.sharing import (
     differs_only_in_mode,
@@ -157,7 +157,7 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
         return None
     if any(pair.a.time < run < pair.b.time for run in flow.of_kind(NodeKind.RUN)):
         return None
-    if may_be_partly_shared(pair) or each_adds_its_own_head(pair):
+    if may_be_partly_shared(pair) or is_computed_again(pair):
         return None
     in_one_model = pair.b.accesses[0].origin is Origin.OBJECT and not pair.violation.names_differ
     if pair.same_code and not pair.meetings and not in_one_model:

@@ -246,13 +246,10 @@ def _reads_two_media(pair: Pair) -> bool:
     kinds = [[kind for kind in words.KINDS_OF_DATA if kind & said] for said in spoken]
     if all(kinds) and kinds[0] != kinds[1]:
         return True
-    sources = [flow.above(flow.inputs(copy)) for copy in (pair.a, pair.b)]
-    first, second = (
-        {r.name for w in above & flow.weights for r in flow.by_variable[w] if not r.is_input}
-        for above in sources
-    )
+    first, second = map(pair.weights_before, (pair.a, pair.b))
     if first and second and not first & second:
         return True
+    sources = [flow.above(flow.inputs(copy)) for copy in (pair.a, pair.b)]
     nodes = ([flow.nodes[node] for node in above] for above in sources)
     embedded = {
         any(n.kind == NodeKind.LOOKUP and not flow.weights.isdisjoint(n.inputs) for n in side)

@@ -41,6 +41,7 @@ KINDS_OF_DATA = (
     {"audio", "sound", "speech", "wav"},
     {"text", "caption", "captions"},
     {"video"},
+    {"depth", "thermal", "infrared", "lidar"},
     {"user", "users"},
     {"item", "items"},
 )

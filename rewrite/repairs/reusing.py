@@ -46,7 +46,9 @@ Apply = Callable[[Context, Editor], None]
 def flag_for(context: Context, editor: Editor, copy: Instance) -> Expression:
     """An expression, at the divergence, that is true for every copy but the first."""
     if context.violation.in_loop:
-        use = context.node(copy.accesses[0].path[len(copy.prefix)])
+        if not (route := copy.accesses[0].path[len(copy.prefix) :]):
+            raise Declined("no call or loop tells the uses apart")
+        use = context.node(route[0])
         return is_later_pass(editor, context.node(copy.step), use)
     first = context.node(context.violation.divergences[0][0].step)
     for branch in context.code.ancestors(first):

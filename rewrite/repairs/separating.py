@@ -150,6 +150,8 @@ def number_the_repeats(context: Context, editor: Editor) -> None:
     """Only some passes make it, so the loop's index does not tell which of them is the first."""
     copy = context.violation.divergences[0][1]
     depth = len(copy.prefix)
+    if copy.step.kind != StepKind.LOOP:
+        raise Declined("the uses are no passes of a loop")
     run = context.run_between([access.path[depth] for access in copy.accesses])
     numbers = [_number_in_names(context, access.path, depth) for access in copy.accesses]
     if (first := numbers[0]) and all(n and n[1].value == first[1].value for n in numbers):

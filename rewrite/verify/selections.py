@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -30,12 +31,13 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
     for scope in wanted:
         if not any(new.startswith(scope) for _, new in names):
             return f"the program collects the variables of `{scope}`, and would still find none"
-    usage = Usage(workspace)
+    usage, heirs = Usage(workspace), Counter(new for _, new in set(names))
     for where, text, test in _filters(before, usage):
         was_empty = not any(test(text, old) for old, _ in names)
         for old, new in () if was_empty else changed:
             goes_home = text in given and new.startswith(wanted) and test(text, old)
-            if test(text, old) != test(text, new) and not goes_home:
+            is_merged = heirs[new] > 1 and test(text, new)  # with one that it catches already
+            if test(text, old) != test(text, new) and not (goes_home or is_merged):
                 verb = "catch" if test(text, new) else "lose"
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
         if strayed := _among_others(names, text, test):

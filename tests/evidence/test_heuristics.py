@@ -6,7 +6,7 @@ import pytest
 
 from rewrite import api
 from rewrite.evidence import resolve
-from tests.evidence import test_intent
+from tests.evidence import test_doubts, test_intent
 from tests.rules import test_lookalikes
 from tests.support import TF1, Fixture
 
@@ -61,7 +61,7 @@ def q(state, reuse=None):
         return net(state)
 online_q = q(x)
 target_q = q(u)
-online, target = tf.trainable_variables("q"), tf.trainable_variables("target")
+online, target = variables_of("q"), variables_of("target")
 sync = [t.assign(o) for o, t in zip(online, target)]
 train(online_q - tf.stop_gradient(target_q))
 """
@@ -76,6 +76,7 @@ for n in range(2):
 CELL = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [1, 4])\ntf.layers.dense(x, 4, name='net')"
 PROGRAMS = {
     **test_intent.PROGRAMS,
+    **test_doubts.PROGRAMS,
     **test_lookalikes.PROGRAMS,
     "a declared bias beside own weights": BIASED.format("head_bias"),
     "a bias that is called shared": BIASED.format("shared_bias"),
@@ -188,6 +189,13 @@ CASES = {
     "views_of_one_input_are_averaged": ("mirror images that are added up", "mirror images side by side"),
     "named_after_the_first_input": ("a reader that is named after the first input", "a reader that is named after neither input"),
     "words_against_sharing": ("compared inputs whose weights are said to be independent", "compared inputs and a remark on something else"),
+    "a_collected_scope_is_empty": ("a collected scope that nothing fills", "a collected scope that is filled"),
+    "may_mean_another_network": ("a pasted scope beside another that is collected", "a pasted scope beside one that is not"),
+    "may_be_a_teacher": ("two modes in one loss", "two modes side by side"),
+    "one_layer_in_two_streams": ("an activation in two streams", "an activation of data and of a layer"),
+    "each_has_a_reuse_of_its_own": ("two creations, each with its reuse", "two creations, and two further uses"),
+    "difference_is_only_reported": ("a difference that is only reported", "a difference that is trained"),
+    "devices_split_the_features": ("devices that split the features", "devices that split the batch"),
     "words_against_the_loop": ("a stack whose text ties its layers", "a stack whose text denies tying"),
 }  # fmt: skip
 

@@ -1,0 +1,167 @@
+"""Programs that look decided, and may as well mean the opposite."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from rewrite.evidence import words
+from rewrite.evidence.devices import loop_over_devices
+from rewrite.evidence.pair import Doubt, Heuristic, Pair
+from rewrite.evidence.sharing import differs_only_in_mode, results_are_compared
+from rewrite.evidence.stated import another_use_reuses_it, written_to_be_reused
+from rewrite.evidence.words import words_in
+from rewrite.model.fault import Intent, Weight
+from rewrite.model.flow import Instance
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Origin, readable
+from rewrite.source.syntax import last_name
+
+_PLAIN_SCOPE = re.compile(r"[\w/-]+")  # a filter may also be a pattern
+
+
+def _collected(pair: Pair) -> set[str]:
+    flow, graph = pair.flow, pair.b.accesses[0].graph
+    filters = (n for n in flow.of_kind(NodeKind.FILTER) if flow.graph_at(n) == graph)
+    return set(filter(_PLAIN_SCOPE.fullmatch, (flow.nodes[node].label for node in filters)))
+
+
+def _is_one_layer(pair: Pair) -> bool:
+    flow, own = pair.flow, pair.b.accesses
+    readers = {n for access in own for n in flow.readers(access.variable)} & flow.body(pair.b)
+    layers = [node for node in readers if flow.nodes[node].kind in (NodeKind.LAYER, NodeKind.RNN)]
+    return len({access.path[:-1] for access in own}) == 1 and not layers[1:]
+
+
+def a_collected_scope_is_empty(pair: Pair) -> Doubt | None:
+    """One of the copies may be the network that is missing there, if no use is told to be it."""
+    if not pair.same_code or pair.loop or not (scopes := _collected(pair)):
+        return None
+    paths = (access.path for access in pair.flow.by_name[pair.b.accesses[0].name])
+    frames = (pair.trace.arguments.get(path[:n], {}) for path in paths for n in range(len(path)))
+    texts = {value for frame in frames for value in frame.values()}
+    for scope in sorted(scope for scope in scopes if scope.rstrip("/") not in texts):
+        stems = (readable(access.name).partition("…") for access in pair.in_its_graph)
+        if not any(s.startswith(scope) or (rest and scope.startswith(s)) for s, rest, _ in stems):
+            sentence = f"the program collects the variables of `{scope}`, which has none"
+            return Doubt(Intent.SEPARATE, Weight.FIRM, sentence)
+    return None
+
+
+def a_target_with_nothing_to_update(pair: Pair) -> Doubt | None:
+    """Shared, a target network's update would run over no variables."""
+    calls = [pair.entry(copy) for copy in (pair.a, pair.b)]
+    syntax = pair.workspace.syntax(pair.b.step.site.file)
+    if not pair.same_code or pair.loop or not all(call in syntax.parents for call in calls):
+        return None
+    kept = (getattr(syntax.statement(call), "targets", ()) for call in calls if call)
+    if sum(bool(words_in(" ".join(map(ast.unparse, names))) & words.TARGET) for names in kept) != 1:
+        return None
+    if any(words_in(access.name) & words.TARGET for access in pair.in_its_graph):
+        return None
+    for zipped in syntax.calls.get("zip", ()):
+        called = (n for n in ast.walk(syntax.statement(zipped)) if isinstance(n, ast.Call))
+        if words_in(ast.unparse(zipped)) & words.TARGET and "assign" in map(last_name, called):
+            place = syntax.file.place(zipped.lineno)
+            sentence = f"{place} updates a target network, and none is named so"
+            return Doubt(Intent.SEPARATE, Weight.FIRM, sentence)
+    return None
+
+
+def may_mean_another_network(pair: Pair) -> Doubt | None:
+    """`q(state, "target")` was pasted where `"online"` was meant, and not a third."""
+    own = pair.b.accesses[0]
+    scopes = _collected(pair) if pair.names_given and not pair.loop else set()
+    if not any(own.name.startswith(s) and s.rstrip("/") in pair.names_given for s in scopes):
+        return None
+    for other in (r for r in pair.in_its_graph if r.path[-1].site == own.path[-1].site):
+        is_single = sum(r.creates for r in pair.flow.by_name[other.name]) == 1
+        theirs = [s for s in scopes if other.name.startswith(s) and not own.name.startswith(s)]
+        if is_single and theirs:
+            sentence = f"one use may mean `{min(theirs)}`, which the same code builds"
+            return Doubt(Intent.SHARE, Weight.FIRM, sentence)
+    return None
+
+
+def may_be_a_teacher(pair: Pair) -> Doubt | None:
+    """A frozen teacher and a network's own clean pass look the same."""
+    if not pair.same_code or not differs_only_in_mode(pair) or _is_one_layer(pair):
+        return None
+    if pair.flow.is_trained(node for node, _, _ in pair.meetings):
+        sentence = "both results go into one loss, as a teacher's and a student's do"
+        return Doubt(Intent.SEPARATE, Weight.WEAK, sentence)
+    return None
+
+
+def one_layer_in_two_streams(pair: Pair) -> Doubt | None:
+    """A layer's helper takes `reuse`, or declares its weights, whoever calls it."""
+    own = pair.b.accesses
+    if not pair.same_code or pair.chained or pair.loop or pair.is_lookup_table:
+        return None
+    is_declared = own[0].origin is Origin.EXPLICIT and pair.names_given
+    if not (is_declared or written_to_be_reused(pair)):
+        return None
+    if any(words_in(access.name) & words.COMMON for access in own):
+        return None
+    first, second = (pair.weights_before(copy) for copy in (pair.a, pair.b))
+    if first - second and second - first and _is_one_layer(pair):
+        sentence = "it is one layer, and each use reads layers that have weights of their own"
+        return Doubt(Intent.SEPARATE, Weight.FIRM, sentence)
+    return None
+
+
+def each_has_a_reuse_of_its_own(pair: Pair) -> Doubt | None:
+    """Create, create, reuse, reuse: two discriminators that each score real and generated input."""
+    if not pair.names_given or not another_use_reuses_it(pair):
+        return None
+    flow, wanted = pair.flow, pair.b.accesses[0]
+    reuses = flow.reusing[wanted.graph, wanted.name]
+    later = [Instance(access.path[: len(pair.a.prefix)], (access,)) for access in reuses]
+    first, second = (flow.below(flow.body(copy)) for copy in (pair.a, pair.b))
+    partners = [
+        {use for use in later if not flow.below(flow.body(use)).isdisjoint(alone)}
+        for alone in (first - second, second - first)
+    ]
+    if all(partners) and partners[0].isdisjoint(partners[1]):
+        sentence = "each is paired with a reuse of its own, as two networks would be"
+        return Doubt(Intent.SEPARATE, Weight.FIRM, sentence)
+    return None
+
+
+def difference_is_only_reported(pair: Pair) -> Doubt | None:
+    """As the effect of a treatment is, between two heads that are each fitted to their cases."""
+    flow, kinds = pair.flow, (NodeKind.SUBTRACT, NodeKind.DISTANCE)
+    differences = [node for node, _, _ in pair.meetings if flow.nodes[node].kind in kinds]
+    if pair.is_trained(pair.a) and pair.is_trained(pair.b) and not flow.is_trained(differences):
+        if differences and results_are_compared(pair):
+            return Doubt(Intent.SEPARATE, Weight.FIRM, "no loss depends on their difference")
+    return None
+
+
+def devices_split_the_features(pair: Pair) -> Doubt | None:
+    """Towers are joined along the batch. The parts of one wide layer are joined side by side."""
+    flow = pair.flow
+    if not loop_over_devices(pair):
+        return None
+    joins = (
+        flow.nodes[n].path for n, _, _ in pair.meetings if flow.nodes[n].kind == NodeKind.CONCAT
+    )
+    for call in (pair.node(path[-1]) for path in joins if path):
+        if isinstance(call, ast.Call) and last_name(call) != "stack":
+            given = (*call.args, *(keyword.value for keyword in call.keywords))
+            if any(re.fullmatch(r"-?[1-9]", ast.unparse(value)) for value in given):
+                sentence = "the results are joined along another axis than the batch"
+                return Doubt(Intent.SEPARATE, Weight.STATED, sentence)
+    return None
+
+
+HEURISTICS: tuple[Heuristic, ...] = (
+    a_collected_scope_is_empty,
+    a_target_with_nothing_to_update,
+    may_mean_another_network,
+    may_be_a_teacher,
+    one_layer_in_two_streams,
+    each_has_a_reuse_of_its_own,
+    difference_is_only_reported,
+    devices_split_the_features,
+)

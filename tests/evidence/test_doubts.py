@@ -1,0 +1,128 @@
+"""Programs that look decided and need a choice, each beside one that is decided."""
+
+import pytest
+
+from tests.evidence.test_intent import HEAD
+from tests.support import assert_marked, assert_repairs
+
+MISSING = """
+def model(x, training):
+    return tf.layers.dropout(net(x), training=training)
+train(model(x, True))
+model(u, False)  # RF101 {}
+tf.global_variables("{}")"""
+DOUBLE_Q = """
+def q(state, scope):
+    with tf.variable_scope(scope):
+        return net(state)
+online = q(x, "online")
+value = q(u, "target")
+best = q(u, "target")  # RF101 {}
+train(online - value * best)
+tf.trainable_variables("target"), tf.trainable_variables({})"""
+TEACHER = """
+def model(x, training):
+    return net(tf.layers.dropout(net(x, name="hidden"), training=training))
+clean = model(x, False)
+noisy = model(x, True)  # RF101 {}
+{}"""
+STREAMS = """
+def prelu(x, reuse=False):
+    with tf.variable_scope("prelu", reuse=reuse):
+        return tf.maximum(x, x * tf.get_variable("alpha", [4]))
+one = prelu(net(x, name="left"))
+other = prelu({})  # RF101 {}"""
+DECLARED = """
+import mxnet as mx
+def layer(data, name):
+    return mx.sym.FullyConnected(data, mx.sym.var(name + "_weight"), no_bias=True, num_hidden=4)
+left = layer(layer(mx.sym.var("a"), "left1"), "left2")
+right = layer({}, "left2")  # RF101 {}
+mx.sym.concat(left, right)"""
+CRITICS = """
+def critic(x, name, reuse=False):
+    with tf.variable_scope(name, reuse=reuse):
+        return net(x)
+a = critic(x, "critic")
+b = critic(u, "critic")  # RF101 {}
+c, d = critic(v, "critic", True), critic(-v, "critic", True)
+train({})"""
+EFFECT = """
+treated = net(x)
+control = net(u)  # RF101 {}
+effect = treated - control
+train({})"""
+WIDE = """
+parts = []
+for gpu, part in enumerate(tf.split(x, 2, {1})):  # RF101 {0}
+    with tf.device("/gpu:%d" % gpu):
+        parts.append(net(part))
+train(tf.concat(parts, {1}))"""
+LOSSES = """
+def fit(x):
+    return {1}
+def prior(x):
+    return {1}
+first = fit(x)
+second = prior(x)  # RF101 {0}
+train(first + second)"""
+SLIM = """
+slim = tf.contrib.slim
+def model(x):
+    return slim.fully_connected(x, 4, scope="fc")
+with slim.arg_scope([slim.dropout], is_training=True):
+    train(model(x))
+with slim.arg_scope([slim.dropout], is_training={1}):  # RF101 {0}
+    model(x)"""
+PROPERTY = """
+class Model:
+    @property
+    def prediction(self):
+        return tf.layers.dense(x, 4, name="fc")  # RF101 choice
+model = Model()
+train(model.prediction * model.prediction)"""
+PROGRAMS = {
+    "a collected scope that nothing fills": MISSING.format("choice", "teacher"),
+    "a collected scope that is filled": MISSING.format("share", "net"),
+    "a pasted scope beside another that is collected": DOUBLE_Q.format("choice", '"online"'),
+    "a pasted scope beside one that is not": DOUBLE_Q.format("separate", ""),
+    "two modes in one loss": TEACHER.format("choice", "train(tf.stop_gradient(clean) * noisy)"),
+    "two modes side by side": TEACHER.format("share", ""),
+    "an activation in two streams": STREAMS.format('net(u, name="right")', "choice"),
+    "an activation of data and of a layer": STREAMS.format("u", "share"),
+    "a declared layer in two streams": DECLARED.format('layer(mx.sym.var("b"), "first")', "choice"),
+    "a declared layer on data and on a layer": DECLARED.format('mx.sym.var("b")', "share"),
+    "two creations, each with its reuse": CRITICS.format("choice", "a * c + b * d"),
+    "two creations, and two further uses": CRITICS.format("share", "a * b + c * d"),
+    "a difference that is only reported": EFFECT.format("choice", "treated * control"),
+    "a difference that is trained": EFFECT.format("share", "effect"),
+    "devices that split the features": WIDE.format("choice", 1),
+    "devices that split the batch": WIDE.format("share", 0),
+    "two losses that each run the encoder": LOSSES.format("choice", "tf.square(net(x))"),
+    "two heads in functions of their own": LOSSES.format("separate", "net(x)"),
+    "an arg_scope for testing": SLIM.format("share", False),
+    "an arg_scope like the first": SLIM.format("choice", True),
+    "a property that is read twice": PROPERTY,
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_intent(name, tmp_path):
+    assert_marked(tmp_path, main=HEAD + PROGRAMS[name])
+
+
+def test_a_property_can_be_shared(tmp_path, warm):
+    assert "reuse=tf.AUTO_REUSE" in assert_repairs(tmp_path, intent="share", main=HEAD + PROPERTY)
+
+
+def test_a_filter_may_catch_a_use_that_joins_a_variable_which_it_has(tmp_path, warm):
+    repaired = assert_repairs(tmp_path, main=HEAD + """
+def critic(x, reuse=False):
+    with tf.variable_scope("critic", reuse=reuse):
+        return net(x)
+real = critic(x)
+with tf.variable_scope("penalty"):
+    mixed = critic(u, True)
+train(real + mixed, var_list=tf.trainable_variables("critic"))
+""")  # fmt: skip
+    assert 'variable_scope("penalty")' not in repaired
