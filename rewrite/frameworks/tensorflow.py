@@ -62,6 +62,7 @@ BACKEND_OF_KERAS_3 = (
 WRITING = ("assign", "update", "set_value", "scatter", "append", "watch", "gradient")
 ADD_WEIGHT = "add_weight"
 TRAINED = ("trainable_variables", "trainable_weights")
+COMPILE = "compile"
 REPEATERS = ("slim.repeat", "slim.stack")
 KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Functional", "keras.Sequential")
 REUSE = ("reuse", 8)  # the argument of variable_scope, by keyword and position

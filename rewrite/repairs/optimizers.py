@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 
 import libcst as cst
 
-from codemods.calls import thread
+from codemods.calls import Argument, thread
 from codemods.core import build
 from codemods.core.editor import Editor
-from codemods.core.names import fresh, identifiers
+from codemods.core.names import free_names, fresh, identifiers
 from codemods.core.nodes import (
     Declined,
+    Expression,
     Statement,
     dotted,
     last_name,
+    reads,
     stores,
     targets_of,
     value_of,
@@ -33,21 +36,21 @@ from rewrite.source.usage import place
 
 Context = RepairContext[Tie]
 _HARMLESS = ("apply_gradients", "apply", "minimize")
+_ATTRIBUTE = "optimizer"  # of a model, and the keyword of its `compile`
 
 
 def construct_another(context: Context, editor: Editor) -> None:
     first, use = context.violation.uses[0][:2]
     call, origin = context.call(use.path[-1]), context.call(use.made[-1])
-    making, receiver = context.code.statement(origin), getattr(call.func, "value", call.func)
+    making, receiver = context.code.statement(origin), _optimizer_in(call)
     names = list(map(dotted, targets_of(making)))
     if first.path[-1].site == use.path[-1].site:
         raise Declined("one line updates several models; construct an optimizer with each")
     if value_of(making) is not origin or len(names) != 1 or not dotted(receiver):
         raise Declined("the optimizer is not kept under one name")
     _require_only_applied(context, {last_name(receiver), names[0].rpartition(".")[2]})
-    models = (
-        last_name(a.value) for a in walk(call, cst.Attribute) if a.attr.value in tensorflow.TRAINED
-    )
+    of_models = (*tensorflow.TRAINED, tensorflow.COMPILE)
+    models = (last_name(a.value) for a in walk(call, cst.Attribute) if a.attr.value in of_models)
     taken = {
         name for node in (call, origin) for name in identifiers(context.code.file(node).module)
     }
@@ -66,6 +69,36 @@ def construct_another(context: Context, editor: Editor) -> None:
         return
     thread(editor, edges, own, "None", f"{holder}.{own}" if holder else own)
     editor.replace(receiver, build.expression("({own} or {old})", own=own, old=receiver))
+
+
+def construct_in_compile(context: Context, editor: Editor) -> None:
+    """Where one line compiles several models, as for the folds of a cross-validation."""
+    code, use = context.code, context.violation.uses[0][1]
+    call, origin = context.call(use.path[-1]), context.call(use.made[-1])
+    making, given, file = code.statement(origin), _optimizer_in(call), code.file(call)
+    if last_name(call) != tensorflow.COMPILE or value_of(making) is not origin:
+        raise Declined("it is not constructed by one line and given to `compile` by another")
+    name, scope = dotted(given), code.scope(making)
+    is_only_there = [read for read in reads(scope) if read.value == name] == [given]
+    is_exported = scope is file.module and context.usage.is_used_elsewhere(name, file.path)
+    if list(map(dotted, targets_of(making))) != [name] or not is_only_there or is_exported:
+        raise Declined("other code has a use for the optimizer")
+    _require_only_applied(context, {name})
+    bound = Counter(dotted(store) for store in stores(scope))
+    bound.update(parameter.name.value for parameter in walk(scope, cst.Param))
+    settings = {part for part in map(dotted, walk(origin, cst.Attribute)) if part and bound[part]}
+    if changing := settings | {part for part in free_names(origin) | {name} if bound[part] > 1}:
+        raise Declined(f"`{min(changing)}` may have another value at `compile`")
+    editor.replace(given, origin)
+    editor.remove(making)
+
+
+def _optimizer_in(call: cst.Call) -> Expression:
+    if last_name(call) != tensorflow.COMPILE:
+        return getattr(call.func, "value", call.func)
+    if given := Argument(call, _ATTRIBUTE, 0).given:
+        return given
+    raise Declined("the optimizer is not written in the call of `compile`")
 
 
 def _choices(
@@ -89,6 +122,7 @@ def _require_only_applied(context: Context, names: set[str]) -> None:
     workspace, uses = context.workspace, [use for tied in context.violation.uses for use in tied]
     sites = {step.site for use in uses for step in (*use.path, *use.made)}
     appliers = {last_name_of(node) for site in sites if (node := workspace.node(site))} - {""}
+    names = names | ({_ATTRIBUTE} if tensorflow.COMPILE in appliers else set())
     files = sorted({site.file for site in sites})
     importers = context.usage.parsed(context.usage.importers(uses[0].made[-1].site.file))
     for syntax in dict.fromkeys([*map(workspace.syntax, files), *importers]):
@@ -117,4 +151,5 @@ def _is_applied(syntax: Syntax, read: ast.AST, appliers: set[str], names: set[st
     return isinstance(holder, ast.Compare | ast.If | ast.UnaryOp | ast.Assert)
 
 
-STRATEGIES = [Strategy("Give each its own weights: an optimizer for each model", construct_another)]
+_TITLE = "Give each its own weights: an optimizer for each model"
+STRATEGIES = [Strategy(_TITLE, construct_another), Strategy(_TITLE, construct_in_compile)]

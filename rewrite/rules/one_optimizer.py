@@ -31,10 +31,11 @@ class OneOptimizer(Checker[Tie]):
                     by_site[use.path[-1].site].append(use)
             for site, later in by_site.items():
                 message = "this optimizer was built for other weights, and Keras refuses these"
-                related = (
-                    (uses[0].path[-1].site, "first applied here"),
-                    (made[-1].site, "constructed once, here"),
-                )
+                places = {
+                    uses[0].path[-1].site: "first applied here",
+                    made[-1].site: "constructed once, here",
+                }
+                related = tuple(place for place in places.items() if place[0] != site)
                 yield Tie(flow, message, site, related, ((uses[0], *later),))
 
     def decide(self, violation: Tie, workspace: Workspace) -> Decision | None:

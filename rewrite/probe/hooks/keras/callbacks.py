@@ -17,7 +17,7 @@ if MYPY:
     from collections.abc import Callable
     from typing import Any
 
-_TRAINERS = (
+TRAINERS = (
     ("keras.src.backend.tensorflow.trainer", "TensorFlowTrainer"),
     ("keras.src.backend.tensorflow.trainer", "Trainer"),
     ("tf_keras.src.engine.training", "Model"),
@@ -44,7 +44,7 @@ class Callbacks(object):
             self._lift,
             ("tensorflow",),
         )
-        for module, name in _TRAINERS:
+        for module, name in TRAINERS:
             for method in ("fit", "evaluate") if module in sys.modules else ():
                 around(getattr(sys.modules[module], name, None), method, self._briefly)
             if module in sys.modules:

@@ -1,4 +1,4 @@
-"""Watches TensorFlow 2 under eager execution: gradients, updates, and what comes of it all."""
+"""Watches TensorFlow 2 under eager execution: gradients, saving, and what comes of it all."""
 
 import importlib
 import sys
@@ -10,7 +10,8 @@ from ..tensorflow.export import flatten
 from .callbacks import Callbacks
 from .idle import Idle
 from .layers import Layers
-from .objects import LAYERS, OPTIMIZERS, Made, Objects, loaded
+from .objects import LAYERS, Made, Objects, loaded
+from .optimizers import Optimizers
 from .stream import MOST_KEPT_VALUES, MOST_OPERATIONS, Stream
 
 MYPY = False
@@ -36,15 +37,11 @@ class EagerHooks(object):
         self.idle = Idle(self.layers)
         self.differentiated = set()  # type: set[Any]
         self.targets = []  # type: list[int]
-        self._updating = False
-        self._optimizers = {}  # type: dict[Any, Any]
+        Optimizers(self.objects, self._is_watched, self._quietly)
         tape = importlib.import_module("tensorflow.python.eager.backprop").GradientTape
         around(tape, "gradient", self._gradient)
         around(tape, "__enter__", self._count_tapes(1))
         around(tape, "__exit__", self._count_tapes(-1))
-        for optimizer in loaded("tf_keras.src.optimizers.optimizer.Optimizer", *OPTIMIZERS):
-            around(optimizer, "apply_gradients", self._update)
-            around(optimizer, "apply", self._update)
         for layer in loaded(*LAYERS):
             around(layer, "set_weights", self._load)
         for model in loaded("tf_keras.src.engine.training.Model", "keras.src.models.model.Model"):
@@ -100,40 +97,6 @@ class EagerHooks(object):
             self.differentiated.update(map(stream.key, flatten(sources)))
             self.targets += [stream.source(value)[0] for value in flatten(target)]
         return result
-
-    def _update(self, original, optimizer, *args, **kwargs):
-        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
-        if self._is_watched() and not self._updating:
-            made = self.objects.objects.get(id(optimizer))
-            self.recorder.node("update", inputs=[made.access["variable"]] if made else [])
-            if made and args and not self.recorder.position.split()[1]:
-                args = (list(args[0]),) + args[1:]
-                optimizer = self._able_to_update(made, args)
-        updating, self._updating = self._updating, True
-        try:
-            return self._quietly(lambda: original(optimizer, *args, **kwargs))
-        finally:
-            self._updating = updating
-
-    def _able_to_update(self, made, args):
-        # type: (Made, tuple[Any, ...]) -> Any
-        """Since Keras 2.11 an optimizer refuses new weights, so another like it steps in."""
-        optimizer, recorder = made.value, self.recorder
-        is_paired = bool(args[0]) and isinstance(args[0][0], (tuple, list))
-        weights = [pair[1] for pair in args[0]] if is_paired else flatten(args[1:2])
-        known = getattr(optimizer, "_trainable_variables_indices", None) or getattr(
-            optimizer, "_index_dict", {}
-        )
-        is_new = bool(known) and any(optimizer._var_key(weight) not in known for weight in weights)
-        path = recorder.path()
-        key = (id(optimizer), recorder.steps[path][-1][:2]) if is_new else id(optimizer)
-        if key not in self._optimizers:
-            twin = self._quietly(lambda: made.again(lambda value: value)) if is_new else optimizer
-            self._optimizers[key] = twin
-            use = {"time": recorder.node("refusal" if is_new else "use", path), "path": path}
-            use.update(cell=id(optimizer), made=made.access["path"], container=id(twin))
-            recorder.uses.append(dict(use, role="update", key=recorder.key(path, "cell")))
-        return self._optimizers[key]
 
     def _load(self, original, layer, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any

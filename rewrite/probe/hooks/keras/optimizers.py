@@ -1,0 +1,79 @@
+"""Since Keras 2.11 an optimizer refuses new weights. Another like it steps in."""
+
+from ...patching import around
+from ..tensorflow.export import flatten
+from .callbacks import TRAINERS
+from .objects import OPTIMIZERS, Made, Objects, loaded
+
+MYPY = False
+if MYPY:
+    from collections.abc import Callable
+    from typing import Any
+
+
+class Optimizers(object):
+    def __init__(self, objects, is_watched, quietly):
+        # type: (Objects, Callable[[], bool], Callable[[Callable[[], Any]], Any]) -> None
+        self.objects, self.recorder = objects, objects.recorder
+        self.is_watched, self.quietly = is_watched, quietly
+        self._updating = False
+        self._twins = {}  # type: dict[Any, Any]
+        self._compiled = {}  # type: dict[int, tuple[Any, int]]  # a model, and its call's path
+        self._stepping = None  # type: tuple[Any, int] | None
+        for optimizer in loaded("tf_keras.src.optimizers.optimizer.Optimizer", *OPTIMIZERS):
+            around(optimizer, "apply_gradients", self._update)
+            around(optimizer, "apply", self._update)
+        for trainer in loaded(*map(".".join, TRAINERS)):
+            around(trainer, "compile", self._compile)
+            around(trainer, "train_step", self._train_step)
+
+    def _compile(self, original, model, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        if self.is_watched() and not self.recorder.position.split()[1]:
+            self._compiled[id(model)] = (model, self.recorder.path())
+        return original(model, *args, **kwargs)
+
+    def _train_step(self, original, model, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        outer, self._stepping = self._stepping, self._compiled.get(id(model))
+        try:
+            return original(model, *args, **kwargs)
+        finally:
+            self._stepping = outer
+
+    def _update(self, original, optimizer, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        recorder = self.recorder
+        if self.is_watched() and not self._updating:
+            made = self.objects.objects.get(id(optimizer))
+            recorder.node("update", inputs=[made.access["variable"]] if made else [])
+            is_own = not recorder.position.split()[1]
+            if made and args and (is_own or self._stepping):
+                args = (list(args[0]),) + args[1:]
+                optimizer = self._able_to_update(made, args, None if is_own else self._stepping)
+        updating, self._updating = self._updating, True
+        try:
+            return self.quietly(lambda: original(optimizer, *args, **kwargs))
+        finally:
+            self._updating = updating
+
+    def _able_to_update(self, made, args, compiled):
+        # type: (Made, tuple[Any, ...], tuple[Any, int] | None) -> Any
+        """Keras's own step is put down to the `compile` that gave its model the optimizer."""
+        optimizer, recorder = made.value, self.recorder
+        is_paired = bool(args[0]) and isinstance(args[0][0], (tuple, list))
+        weights = [pair[1] for pair in args[0]] if is_paired else flatten(args[1:2])
+        known = getattr(optimizer, "_trainable_variables_indices", None) or getattr(
+            optimizer, "_index_dict", {}
+        )
+        is_new = bool(known) and any(optimizer._var_key(weight) not in known for weight in weights)
+        path = compiled[1] if compiled else recorder.path()
+        model = frozenset(map(id, weights)) if compiled else None
+        key = (id(optimizer), recorder.steps[path][-1][:2], model) if is_new else id(optimizer)
+        if key not in self._twins:
+            twin = self.quietly(lambda: made.again(lambda value: value)) if is_new else optimizer
+            self._twins[key] = twin
+            use = {"time": recorder.node("refusal" if is_new else "use", path), "path": path}
+            use.update(cell=id(optimizer), made=made.access["path"], container=id(twin))
+            recorder.uses.append(dict(use, role="update", key=recorder.key(path, "cell")))
+        return self._twins[key]

@@ -1,0 +1,98 @@
+"""One optimizer that `compile` is given for several sets of weights, under both Kerases."""
+
+import sys
+from textwrap import dedent
+
+import pytest
+
+from rewrite import api
+from tests.support import assert_repairs, write
+
+pytestmark = pytest.mark.usefixtures("warm")
+BOTH = pytest.mark.parametrize("keras", ["import keras", "import tf_keras as keras"])
+HEAD = """
+import numpy as np
+x = np.ones((2, 3))
+def dense():
+    return keras.Sequential([keras.Input((3,)), keras.layers.Dense(3)])
+rate = 0.01
+adam = keras.optimizers.Adam(rate)
+"""
+FOLDS = """
+for fold in range(3):
+    model = dense()
+    model.compile(optimizer=adam, loss="mse")
+    model.fit(x, x, verbose=0)
+"""
+
+
+def repaired(folder, keras, text):
+    return assert_repairs(folder, sys.executable, main=keras + HEAD + dedent(text))
+
+
+@BOTH
+def test_each_model_gets_an_optimizer(tmp_path, keras):
+    text = repaired(tmp_path, keras, """
+        first, second, third = dense(), dense(), dense()
+        for step in range(2):
+            first.compile(adam, "mse")
+            second.compile(loss="mse", optimizer=adam)
+            third.compile(adam, "mse")
+            for model in (first, second, third):
+                model.train_on_batch(x, x)
+    """)  # fmt: skip
+    assert text.count("Adam(rate)") == 3
+    assert 'second.compile(loss="mse", optimizer=second_optimizer)' in text
+    assert 'third.compile(third_optimizer, "mse")' in text
+
+
+@BOTH
+def test_layers_that_are_unfrozen_get_a_new_one(tmp_path, keras):
+    text = repaired(tmp_path, keras, """
+        base = dense()
+        model = keras.Sequential([base, keras.layers.Dense(3)])
+        base.trainable = False
+        model.compile(adam, "mse")
+        model.fit(x, x, verbose=0)
+        base.trainable = True
+        model.compile(adam, "mae")
+        model.fit(x, x, verbose=0)
+    """)  # fmt: skip
+    assert 'model.compile(adam, "mse")' in text
+    assert 'model.compile(model_optimizer, "mae")' in text
+
+
+@BOTH
+def test_one_compile_for_many_models_constructs_it(tmp_path, keras):
+    text = repaired(tmp_path, keras, FOLDS)
+    assert "optimizer=keras.optimizers.Adam(rate)" in text
+    assert "adam" not in text
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        ("    rate /= 2", "`rate` may have another value"),
+        ("    print(adam.learning_rate)", "other code has a use for the optimizer"),
+        ("    model.optimizer.learning_rate = 0.001", "would not reach a second optimizer"),
+    ],
+)
+def test_it_is_left_where_that_would_change_its_settings(tmp_path, more, reason):
+    write(tmp_path, main="import keras" + HEAD + FOLDS + more)
+    options = api.Options(python=sys.executable, run=[str(tmp_path / "main.py")])
+    (finding,) = api.fix([tmp_path], options).findings
+    assert finding.rule.code == "RF118"
+    assert reason in finding.declined
+
+
+@BOTH
+def test_a_part_of_the_first_model_may_share_it(tmp_path, keras):
+    write(tmp_path, main=keras + HEAD + dedent("""
+        part = dense()
+        for model in (keras.Sequential([part, keras.layers.Dense(3)]), part):
+            model.compile(adam, "mse")
+            model.train_on_batch(x, x)
+    """))  # fmt: skip
+    options = api.Options(python=sys.executable, run=[str(tmp_path / "main.py")])
+    report = api.check([tmp_path], options)
+    assert (report.findings, report.errors) == ((), ())
