@@ -14,16 +14,8 @@ from rewrite.evidence.words import words_in
 from rewrite.model.fault import Intent, Weight
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Origin, readable
+from rewrite.model.trace import Origin
 from rewrite.source.syntax import last_name
-
-_PLAIN_SCOPE = re.compile(r"[\w/-]+")  # a filter may also be a pattern
-
-
-def _collected(pair: Pair) -> set[str]:
-    flow, graph = pair.flow, pair.b.accesses[0].graph
-    filters = (n for n in flow.of_kind(NodeKind.FILTER) if flow.graph_at(n) == graph)
-    return set(filter(_PLAIN_SCOPE.fullmatch, (flow.nodes[node].label for node in filters)))
 
 
 def _is_one_layer(pair: Pair) -> bool:
@@ -35,16 +27,15 @@ def _is_one_layer(pair: Pair) -> bool:
 
 def a_collected_scope_is_empty(pair: Pair) -> Doubt | None:
     """One of the copies may be the network that is missing there, if no use is told to be it."""
-    if not pair.same_code or pair.loop or not (scopes := _collected(pair)):
+    own = pair.b.accesses[0]
+    if not pair.same_code or pair.loop or not (scopes := pair.flow.empty_scopes(own.graph)):
         return None
-    paths = (access.path for access in pair.flow.by_name[pair.b.accesses[0].name])
+    paths = (access.path for access in pair.flow.by_name[own.name])
     frames = (pair.trace.arguments.get(path[:n], {}) for path in paths for n in range(len(path)))
     texts = {value for frame in frames for value in frame.values()}
-    for scope in sorted(scope for scope in scopes if scope.rstrip("/") not in texts):
-        stems = (readable(access.name).partition("…") for access in pair.in_its_graph)
-        if not any(s.startswith(scope) or (rest and scope.startswith(s)) for s, rest, _ in stems):
-            sentence = f"the program collects the variables of `{scope}`, which has none"
-            return Doubt(Intent.SEPARATE, Weight.FIRM, sentence)
+    for scope in (scope for scope in scopes if scope.rstrip("/") not in texts):
+        sentence = f"the program collects the variables of `{scope}`, which has none"
+        return Doubt(Intent.SEPARATE, Weight.FIRM, sentence)
     return None
 
 
@@ -71,7 +62,7 @@ def a_target_with_nothing_to_update(pair: Pair) -> Doubt | None:
 def may_mean_another_network(pair: Pair) -> Doubt | None:
     """`q(state, "target")` was pasted where `"online"` was meant, and not a third."""
     own = pair.b.accesses[0]
-    scopes = _collected(pair) if pair.names_given and not pair.loop else set()
+    scopes = pair.flow.collected(own.graph) if pair.names_given and not pair.loop else set()
     if not any(own.name.startswith(s) and s.rstrip("/") in pair.names_given for s in scopes):
         return None
     for other in (r for r in pair.in_its_graph if r.path[-1].site == own.path[-1].site):

@@ -1,11 +1,12 @@
-"""Evidence that the second copy is the same model, built anew."""
+"""Evidence that the second copy is the same model once more."""
 
 from __future__ import annotations
 
-from rewrite.evidence.pair import Heuristic, Pair
+from rewrite.evidence.pair import Heuristic, Pair, share
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.flow import LOADS
 from rewrite.model.kinds import NodeKind
+from rewrite.model.pairing import from_outside
 from rewrite.model.trace import TENSORFLOW
 
 
@@ -21,10 +22,8 @@ def starts_afresh(pair: Pair) -> Evidence | None:
     if not first_loads or not flow.follows(pair.b.time, *LOADS):
         return None
     own_session = flow.follows(first_loads[-1], NodeKind.SESSION)
-    old_inputs = any(
-        node < pair.a.time and flow.nodes[node].kind == NodeKind.INPUT
-        for node in flow.above(flow.body(pair.b))
-    )
+    read = from_outside(flow, pair.b, flow.above(flow.body(pair.b)))
+    old_inputs = any(node < pair.a.time for node in read)
     if own_session and not (old_inputs and not pair.is_trained(pair.b)):
         sentence = "the second use opens its own session and initialises or restores afresh"
         return Evidence(Intent.REBUILD, Weight.DECISIVE, sentence)
@@ -36,6 +35,22 @@ def _used_together(pair: Pair) -> bool:
     flow = pair.flow
     kinds = flow.kinds(node for node, _, _ in pair.meetings)
     return bool(kinds & {NodeKind.SUBTRACT, NodeKind.DISTANCE, NodeKind.CONCAT})
+
+
+def restored_for_each_run(pair: Pair) -> Evidence | None:
+    """In one session that was there before, so a new graph cannot help."""
+    flow = pair.flow
+    if not pair.same_code or pair.chained or flow.of_kind(NodeKind.OPTIMIZE):
+        return None
+    if flow.follows(pair.a.time, NodeKind.SESSION) or not flow.of_kind(NodeKind.SESSION):
+        return None
+    if flow.between(pair.a.time, pair.b.time, NodeKind.RESTORE) and flow.follows(
+        pair.b.time, NodeKind.RESTORE
+    ):
+        runs = [n for n in flow.below(flow.body(pair.a)) if flow.nodes[n].kind == NodeKind.RUN]
+        if runs and max(runs) < pair.b.time:
+            return share(Weight.FIRM, "each use is restored and run in turn, in one session")
+    return None
 
 
 def supersedes_an_earlier_cell(pair: Pair) -> Evidence | None:
@@ -54,4 +69,8 @@ def supersedes_an_earlier_cell(pair: Pair) -> Evidence | None:
     return None
 
 
-HEURISTICS: tuple[Heuristic, ...] = (starts_afresh, supersedes_an_earlier_cell)
+HEURISTICS: tuple[Heuristic, ...] = (
+    starts_afresh,
+    restored_for_each_run,
+    supersedes_an_earlier_cell,
+)

@@ -20,6 +20,7 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
+from rewrite.model.pairing import vacant_beside
 from rewrite.model.trace import Origin, Outcome, VariableAccess, is_exact, shapes_differ, within
 from rewrite.source.syntax import argument_of, last_name, names_in, parameters_of
 
@@ -238,6 +239,16 @@ def collected_under_each_name(pair: Pair) -> Evidence | None:
     return None
 
 
+def frozen_beside_an_empty_scope(pair: Pair) -> Evidence | None:
+    """A target network was pasted from the trained one, and its scope was left as it was."""
+    own, flags = pair.b.accesses[0], pair.settings.get(words.TRAINABLE)
+    for given in sorted(pair.names_given) if flags == (True, False) and not pair.loop else ():
+        if meant := vacant_beside(pair.flow, own, given):
+            sentence = f"one is frozen, and the collected scope `{meant}` has no variables"
+            return separate(Weight.STATED, sentence)
+    return None
+
+
 def loop_over_layers(pair: Pair) -> Evidence | None:
     if not pair.loop or not pair.chained:
         return None
@@ -422,6 +433,7 @@ HEURISTICS: tuple[Heuristic, ...] = (
     read_in_opposite_directions,
     names_are_passed_and_ignored,
     collected_under_each_name,
+    frozen_beside_an_empty_scope,
     loop_over_layers,
     named_by_the_count,
     objects_in_a_row,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import (
+    TOKEN_START,
     CallPath,
     CellUse,
     Origin,
@@ -28,6 +30,7 @@ from rewrite.model.trace import (
 K = TypeVar("K")
 LOADS = (NodeKind.INITIALIZE, NodeKind.RESTORE)
 _LONGEST_WAY = 40
+_PLAIN_SCOPE = re.compile(r"[\w/-]+")  # a filter may also be a pattern
 BOOKKEEPING = (
     NodeKind.VARIABLE,
     NodeKind.LOOKUP_VARIABLE,
@@ -63,6 +66,7 @@ class Flow:
         self.derived: dict[str, Any] = {}  # what several rules need, worked out once
         self._of_kinds: dict[tuple[NodeKind, ...], list[int]] = {}
         self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
+        self._empty_scopes: dict[int, list[str]] = {}
         self._ways: dict[frozenset[int], dict[int, list[str]]] = {}
         self._below: dict[tuple[frozenset[int], tuple[str, ...], int], frozenset[int]] = {}
 
@@ -254,6 +258,24 @@ class Flow:
         """That of the latest request for a variable."""
         accesses = self.trace.accesses
         return accesses[max(bisect_left(accesses, node, key=lambda r: r.time) - 1, 0)].graph
+
+    def collected(self, graph: int) -> set[str]:
+        """The scopes whose variables the program asks for."""
+        filters = (node for node in self.of_kind(NodeKind.FILTER) if self.graph_at(node) == graph)
+        return set(filter(_PLAIN_SCOPE.fullmatch, (self.nodes[node].label for node in filters)))
+
+    def empty_scopes(self, graph: int) -> list[str]:
+        """Those of them in which no variable can be."""
+        if graph not in self._empty_scopes:
+            stems = [access.name.partition(TOKEN_START) for access in self.by_graph[graph]]
+            self._empty_scopes[graph] = sorted(
+                scope
+                for scope in self.collected(graph)
+                if not any(
+                    s.startswith(scope) or (rest and scope.startswith(s)) for s, rest, _ in stems
+                )
+            )
+        return self._empty_scopes[graph]
 
     @cached_property
     def reusing(self) -> dict[tuple[int, str], list[VariableAccess]]:

@@ -261,6 +261,14 @@ def collecting(violation: Duplicate) -> dict[int, Collected]:
     return found
 
 
+def vacant_beside(flow: Flow, access: VariableAccess, part: str) -> str | None:
+    """What `part` of its name would have to be, to fill a scope that is collected and empty."""
+    outer, is_part, _ = f"/{access.name}".partition(f"/{part}/")
+    scopes = (f"/{scope}".rstrip("/").rpartition("/") for scope in flow.empty_scopes(access.graph))
+    found = {own for above, _, own in scopes if is_part and above == outer}
+    return found.pop() if len(found) == 1 else None
+
+
 def _labelled_like(violation: Duplicate, lookup: VariableAccess) -> Instance | None:
     """The one earlier copy that was given the same texts, on the way that both take."""
     given = violation.trace.arguments
@@ -285,6 +293,17 @@ def stray_lookups(violation: Duplicate, decision: Decision) -> list[VariableAcce
     return [r for r in later if r.outcome is Outcome.REUSED and r not in placed]
 
 
+def from_outside(flow: Flow, copy: Instance, nodes: Iterable[int]) -> list[int]:
+    """The placeholders among them, and the variables of statements that the copy does not run."""
+    own = {access.path[-1].site for access in flow.accesses_under(copy)}
+
+    def is_outside(node: int) -> bool:
+        made = flow.access_at.get(node)
+        return bool(made and made.is_parameter and made.path[-1].site not in own)
+
+    return [node for node in nodes if flow.nodes[node].kind == NodeKind.INPUT or is_outside(node)]
+
+
 def beginning(flow: Flow, earlier: Instance, copy: Instance) -> int | None:
     """The first node of a model that is built again; None if it reads from the old graph."""
     used = flow.of_kind(NodeKind.RUN, NodeKind.INITIALIZE, NodeKind.RESTORE)
@@ -301,7 +320,7 @@ def beginning(flow: Flow, earlier: Instance, copy: Instance) -> int | None:
     results = flow.below(r.variable for r in flow.trace.accesses if r.time <= end)
     gathered = frozenset(n for n in results if n <= end and flow.trace.recorded)
     read = flow.above(flow.body(copy), skipping=gathered)
-    inputs = (node for node in read if flow.nodes[node].kind == NodeKind.INPUT)
+    inputs = from_outside(flow, copy, read)
     # A name that the second model would create finds the first model's variable only for now.
     own_names = {r.name for r in flow.accesses_under(copy) if r.creates or r.reuse is Reuse.AUTO}
     remade = {r.variable for r in flow.accesses_under(earlier) if r.creates and r.name in own_names}

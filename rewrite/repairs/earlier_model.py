@@ -24,7 +24,7 @@ from codemods.core.nodes import (
 )
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
-from rewrite.model.flow import Instance
+from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.repairs.context import RepairContext
 
@@ -38,6 +38,15 @@ def require_complete(context: Context) -> None:
     first, second = context.violation.divergences[0][:2]
     if not context.flow.loads_between(first, second) and _runs_after(context, first, second):
         raise Declined("the first model is given its values only after the second is built")
+
+
+def require_a_new_session(context: Context) -> None:
+    """A session keeps the graph that it was opened on."""
+    flow, (first, second) = context.flow, context.violation.divergences[0][:2]
+    sessions = flow.of_kind(NodeKind.SESSION)
+    if sessions and sessions[-1] < first.time and flow.follows(second.time, *LOADS):
+        place = context.workspace.place(flow.nodes[sessions[-1]].path[-1].site)
+        raise Declined(f"the session from {place} would stay on the old graph")
 
 
 def _runs_after(context: Context, first: Instance, second: Instance) -> bool:

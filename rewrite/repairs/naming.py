@@ -36,6 +36,7 @@ from rewrite.evidence import words
 from rewrite.evidence.pair import loop_words
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
+from rewrite.model.pairing import vacant_beside
 from rewrite.model.trace import MXNET, Site
 from rewrite.repairs.context import RepairContext
 
@@ -140,10 +141,21 @@ def literal(
             context.code.file(near), f"{stem}_" if stem else "layer", label.text, ending
         )
     file = context.code.file(near)
+    if vacant := _vacant(context, old, label):
+        return quoted(file, vacant)
     if not ending and _is_awaited(context, file, old, label.text):
         return quoted(file, label.text)
     usual = "" if ending else _after_its_result(context, file, old, *label.results)
     return quoted(file, usual or _unused(context, stem, label.text, ending))
+
+
+def _vacant(context: Context, old: str, label: Label) -> str | None:
+    """The scope that is collected and empty, if the second of two copies is meant for it."""
+    first, second, *others = context.violation.copies
+    word = vacant_beside(context.flow, second.accesses[0], old)
+    trains = [any(access.trainable for access in copy.accesses) for copy in (first, second)]
+    is_meant = trains == [True, False] or word in words.words_in(label.text)
+    return word if is_meant and not others else None
 
 
 def _after_its_result(context: Context, file: File, old: str, first: str, own: str) -> str:

@@ -36,6 +36,7 @@ Context = RepairContext[Duplicate]
 
 def _beginnings(context: Context, outward: int) -> Iterator[Statement]:
     earlier_model.require_complete(context)
+    earlier_model.require_a_new_session(context)
     earlier_model.require_no_later_operations(context)
     for divergence in context.violation.divergences:
         for earlier, copy in pairwise(divergence):

@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from rewrite.frameworks import mxnet, tensorflow
+from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
+from rewrite.model.pairing import vacant_beside
 from rewrite.model.trace import Trace, VariableAccess, common_prefix
 from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.texts import texts_of
@@ -26,7 +28,7 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
     changed = [(old, new) for old, new in names if old != new]
     if not changed:
         return None
-    given = _collected_and_given(changed, before)
+    given = [*_collected_and_given(changed, before), *_left_and_vacant(changed, before)]
     wanted = tuple(s for s in given if not any(old.startswith(s) for old, _ in names))
     for scope in wanted:
         if not any(new.startswith(scope) for _, new in names):
@@ -85,6 +87,18 @@ def _collected_and_given(changed: Renamed, before: Trace) -> list[str]:
     frames = (before.arguments.get(path[:n], {}) for path in paths for n in range(len(path)))
     given = {value for frame in frames for value in frame.values()}
     return [n.label for n in before.nodes if n.kind == NodeKind.FILTER and n.label in given]
+
+
+def _left_and_vacant(changed: Renamed, before: Trace) -> Iterator[str]:
+    """A collected scope that variables leave, and then the one beside it that has none."""
+    flow, renamed = Flow(before), dict(changed)
+    for access in (access for access in before.accesses if access.name in renamed):
+        for scope in flow.collected(access.graph):
+            stem = scope.rstrip("/") + "/"
+            if access.name.startswith(stem) and not renamed[access.name].startswith(stem):
+                outer, slash, part = stem[:-1].rpartition("/")
+                if vacant := vacant_beside(flow, access, part):
+                    yield from (scope, outer + slash + vacant)
 
 
 def _starts(text: str, name: str) -> bool:

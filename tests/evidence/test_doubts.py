@@ -2,8 +2,9 @@
 
 import pytest
 
+from rewrite import api
 from tests.evidence.test_intent import HEAD
-from tests.support import assert_marked, assert_repairs
+from tests.support import assert_marked, assert_repairs, write
 
 MISSING = """
 def model(x, training):
@@ -81,7 +82,45 @@ class Model:
         return tf.layers.dense(x, 4, name="fc")  # RF101 choice
 model = Model()
 train(model.prediction * model.prediction)"""
+FROZEN = """
+def q(state, scope, trainable):
+    with tf.variable_scope(scope):
+        return tf.layers.dense(state, 4, trainable=trainable)
+with tf.variable_scope("critic"):
+    value = q(x, "eval", True)
+    following = q(u, "eval", {1})  # RF101 {0}
+train(value * following, var_list=tf.trainable_variables("critic/eval"))
+copies = tf.global_variables("critic/target")"""
+SERVED = """
+session = tf.Session()
+def answer(path):
+    out = net(tf.placeholder(tf.float32, [1, 4]))
+    tf.train.Saver().restore(session, path)
+    return {1}
+first = answer("a")
+second = answer("b")  # RF101 {0}"""
+FORECAST = """
+{1}
+def model():
+    {2}
+    return net(tf.placeholder(tf.float32, [1, 4]) * gain)
+def fit():
+    train(model())
+    tf.Session().run(tf.global_variables_initializer())
+def predict():
+    out = model()
+    session = tf.Session()
+    tf.train.Saver().restore(session, "model")
+fit()
+predict()  # {0}"""
+GAIN = "gain = tf.Variable(1.0)"
 PROGRAMS = {
+    "a frozen copy beside an empty scope": FROZEN.format("separate", False),
+    "a trainable copy beside an empty scope": FROZEN.format("choice", True),
+    "copies that are restored and run in turn": SERVED.format("share", "session.run(out)"),
+    "copies that are restored and kept": SERVED.format("choice", "out"),
+    "a model on weights from outside": FORECAST.format("RF101 share", GAIN, ""),
+    "a model that makes all its weights": FORECAST.format("RF108 rebuild", "", GAIN),
     "a collected scope that nothing fills": MISSING.format("choice", "teacher"),
     "a collected scope that is filled": MISSING.format("share", "net"),
     "a pasted scope beside another that is collected": DOUBLE_Q.format("choice", '"online"'),
@@ -126,3 +165,22 @@ with tf.variable_scope("penalty"):
 train(real + mixed, var_list=tf.trainable_variables("critic"))
 """)  # fmt: skip
     assert 'variable_scope("penalty")' not in repaired
+
+
+def test_a_frozen_copy_takes_the_scope_that_is_empty(tmp_path, warm):
+    repaired = assert_repairs(tmp_path, main=HEAD + FROZEN.format("", False))
+    assert 'q(u, "target", False)' in repaired
+
+
+@pytest.mark.parametrize(
+    ("program", "intent", "reason"),
+    [
+        (FROZEN.format("", True), "separate", "`critic/target`, and would still find none"),
+        (SERVED.format("", "out"), "rebuild", "would stay on the old graph"),
+    ],
+    ids=["an empty scope", "an old session"],
+)
+def test_an_answer_is_not_carried_out_where_it_would_do_harm(program, intent, reason, tmp_path):
+    write(tmp_path, main=HEAD + program)
+    (finding,) = api.fix([tmp_path], api.Options(verify=False, intent=intent)).findings
+    assert reason in finding.declined

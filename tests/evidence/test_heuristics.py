@@ -189,6 +189,8 @@ CASES = {
     "views_of_one_input_are_averaged": ("mirror images that are added up", "mirror images side by side"),
     "named_after_the_first_input": ("a reader that is named after the first input", "a reader that is named after neither input"),
     "words_against_sharing": ("compared inputs whose weights are said to be independent", "compared inputs and a remark on something else"),
+    "frozen_beside_an_empty_scope": ("a frozen copy beside an empty scope", "a trainable copy beside an empty scope"),
+    "restored_for_each_run": ("copies that are restored and run in turn", "copies that are restored and kept"),
     "a_collected_scope_is_empty": ("a collected scope that nothing fills", "a collected scope that is filled"),
     "may_mean_another_network": ("a pasted scope beside another that is collected", "a pasted scope beside one that is not"),
     "may_be_a_teacher": ("two modes in one loss", "two modes side by side"),

@@ -36,6 +36,8 @@ _GRAPH_MODE = (
     *("placeholder", "Session", "InteractiveSession", "reset_default_graph"),
     *("disable_eager_execution", "disable_v2_behavior"),
 )
+_AVERAGE = "ExponentialMovingAverage"
+_COMPUTED = (NodeKind.OP, NodeKind.ADD, NodeKind.SUBTRACT, NodeKind.DISTANCE)
 _KERAS_ALIASES = ("tensorflow.optimizers.", "tensorflow.metrics.")
 _MAKE_NONE = ("initializer", "regularizer", "flatten", "dropout", "pool", "loss", "Helper")
 
@@ -92,9 +94,15 @@ class _Optimizer(Value):
     def _apply(self, m: Interpreter, args: Args) -> Unknown:
         scope, graph = tf_store.scope(m), tf_store.graph(m)
         first = next((r.name for r, _ in graph.variables if r.trainable), None)
-        if self.slot and first and not self.state and not m.unknown_scope:
+        is_new = not self.state
+        if scope.reuse is Reuse.ON and self._averages_a_tensor(m, args):
+            first, is_new = fresh_token(), True  # its slot is named after the operation
+        if self.slot and first and is_new and not m.unknown_scope:
             m.put(self.state, "applied", True)
-            name = scope.below(f"{first}/{self.slot}")
+            with tf_store.variable_scope(m, None, f"{first}/{self.slot}") as counted:
+                name = (
+                    counted.name if is_exact(counted.name) else scope.below(f"{first}/{self.slot}")
+                )
             refused = scope.reuse is Reuse.ON and name not in graph.store
             refused = refused and (m.is_script or scope.switch is not None)
             if refused and m.catching:
@@ -102,6 +110,12 @@ class _Optimizer(Value):
             outcome = Outcome.MISSING if refused else Outcome.UNKNOWN
             tf_store.record(m, name, Origin.SLOT, outcome, trainable=False)
         return m.tensor(NodeKind.UPDATE, args.values())
+
+    def _averages_a_tensor(self, m: Interpreter, args: Args) -> bool:
+        given = args.get("var_list", 0)
+        if self.slot != _AVERAGE or type(given) is not Seq:
+            return False
+        return any(m.record.nodes[node].kind in _COMPUTED for node in m.flow(given.items, 0))
 
 
 @handles(HANDLERS, "Session InteractiveSession")
@@ -120,7 +134,7 @@ def _monitored_session(m: Interpreter, api: str, args: Args) -> Value:
     return session
 
 
-@handles(HANDLERS, [*table.OPTIMIZER_SLOTS, "ExponentialMovingAverage"])
+@handles(HANDLERS, [*table.OPTIMIZER_SLOTS, _AVERAGE])
 def _optimizer(m: Interpreter, api: str, args: Args) -> Value:
     m.effects += 1
     return _Optimizer(table.OPTIMIZER_SLOTS.get(api, api))
