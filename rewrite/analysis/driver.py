@@ -6,8 +6,9 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from rewrite.analysis.callbacks import runs_repeatedly
 from rewrite.analysis.classes import Class, Instance
-from rewrite.analysis.entry_points import serves, trace_of
+from rewrite.analysis.entry_points import trace_of
 from rewrite.analysis.external import External
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter
@@ -98,7 +99,11 @@ class _Writer:
         header = _HEADER.format(
             name=f"{function.name}()", framework=framework, paths=sorted(self.folders)
         )
-        times = 2 if serves(function.node) else 1
+        times = (
+            2
+            if runs_repeatedly(function.node, self.m.project.workspace.file(function.env.file))
+            else 1
+        )
         return call and header + self.setup + f"result = {call}\n" * times
 
     def _call(self, function: Function, given: dict[str, Any]) -> str | None:

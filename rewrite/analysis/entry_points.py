@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from rewrite.analysis import expressions, external, standard, statements  # noqa: F401 - syntax
+from rewrite.analysis.callbacks import is_a_loss, runs_repeatedly
 from rewrite.analysis.classes import Class, Instance
 from rewrite.analysis.clean_cache import Clean, Outline
 from rewrite.analysis.functions import Function
@@ -25,7 +26,7 @@ from rewrite.analysis.overlays.tf_keras import Layer, traced_by_fit
 from rewrite.analysis.values import Args, Raised, Unknown
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Assumption, Trace, readable
-from rewrite.source.syntax import last_name, parameters_of
+from rewrite.source.syntax import last_name
 
 # A leak shows only far into the callees, and their layers' names meet only in a `Model`.
 _SHOWS_DEEP_FAULTS = re.compile(r"reuse_variables|\bModel\(")
@@ -35,7 +36,6 @@ FUNCTION_STEPS = 50_000
 SHALLOW_STEPS = 80
 MAX_OTHER_SETTINGS = 8
 OTHER_SETTINGS_STEPS, SKIMMED_SETTINGS_STEPS = 8_000, 5_000
-_ROUTES = ("route", "get", "post", "api_view")
 OVERLAYS = (standard, tensorflow, mxnet, fold, sonnet, tensorpack)
 external.LIBRARIES.update(item for overlay in OVERLAYS for item in overlay.LIBRARIES.items())
 
@@ -173,7 +173,7 @@ class FileAnalysis:
         for node in self.project.workspace.file(self.path).tree.body:
             if not isinstance(node, ast.FunctionDef | ast.ClassDef):
                 continue
-            if not reaches(node.name) and not _is_a_loss(node):
+            if not reaches(node.name) and not is_a_loss(node):
                 continue
             members = node.body if isinstance(node, ast.ClassDef) else [node]
             for member in sorted(members, key=lambda n: getattr(n, "name", "") != "__init__"):
@@ -206,7 +206,7 @@ class FileAnalysis:
                     _call_with_unknowns(m, target.find(method), [instance], is_layer)
             else:
                 _forget_graph(m)
-                if isinstance(target, Function) and _is_a_loss(target.node):
+                if isinstance(target, Function) and is_a_loss(target.node):
                     traced_by_fit(m, target, 2)
                 else:
                     _call_with_unknowns(m, target, [])
@@ -219,7 +219,7 @@ class FileAnalysis:
 
     def _may_hold_a_fault(self, function: ast.FunctionDef) -> bool:
         is_traced = "function" in map(last_name, function.decorator_list)
-        if _is_a_loss(function) or serves(function):
+        if is_a_loss(function) or runs_repeatedly(function, self.project.workspace.file(self.path)):
             return True
         is_rerun = is_traced or function.name in ("call", "__call__")
         return may_hold_a_fault(self._text(function), self.project.reaches_variables, is_rerun)
@@ -262,21 +262,6 @@ class FileAnalysis:
         return m
 
 
-def _is_a_loss(node: ast.AST) -> bool:
-    """By the names that Keras gives to the parameters of a loss or metric."""
-    return isinstance(node, ast.FunctionDef) and parameters_of(node) == ["y_true", "y_pred"]
-
-
-def serves(node: ast.AST) -> bool:
-    """A view of a web framework, which runs for each request."""
-    if not isinstance(node, ast.FunctionDef):
-        return False
-    is_routed = any(
-        last_name(d) in _ROUTES and isinstance(d, ast.Call) for d in node.decorator_list
-    )
-    return is_routed or parameters_of(node)[:1] == ["request"]
-
-
 def _only_defines(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.If):
         return "__main__" in ast.dump(statement.test)
@@ -313,8 +298,8 @@ def _call_with_unknowns(
             keywords[name] = m.overrides[name]
     if is_layer:
         given[0].call(m, Args((), keywords))
-    elif serves(plain.node):
-        plain.in_unknown_scope = False  # a view's decorators know nothing of TensorFlow
+    elif runs_repeatedly(plain.node, m.project.workspace.file(plain.env.file)):
+        plain.in_unknown_scope = False  # its decorators know nothing of TensorFlow
         for _ in range(2):
             function.call(m, Args(given, keywords))
     else:

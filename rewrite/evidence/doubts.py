@@ -65,7 +65,7 @@ def may_mean_another_network(pair: Pair) -> Doubt | None:
     scopes = pair.flow.collected(own.graph) if pair.names_given and not pair.loop else set()
     if not any(own.name.startswith(s) and s.rstrip("/") in pair.names_given for s in scopes):
         return None
-    for other in (r for r in pair.in_its_graph if r.path[-1].site == own.path[-1].site):
+    for other in (r for r in pair.flow.by_site[own.path[-1].site] if r.graph == own.graph):
         is_single = sum(r.creates for r in pair.flow.by_name[other.name]) == 1
         theirs = [s for s in scopes if other.name.startswith(s) and not own.name.startswith(s)]
         if is_single and theirs:

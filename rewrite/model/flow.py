@@ -251,6 +251,10 @@ class Flow:
         return self._grouped(lambda access: access.name)
 
     @cached_property
+    def by_site(self) -> dict[Site, list[VariableAccess]]:
+        return self._grouped(lambda access: access.path[-1].site)
+
+    @cached_property
     def by_graph(self) -> dict[int, list[VariableAccess]]:
         return self._grouped(lambda access: access.graph)
 

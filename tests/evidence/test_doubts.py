@@ -113,8 +113,17 @@ def predict():
     tf.train.Saver().restore(session, "model")
 fit()
 predict()  # {0}"""
+PAIRS = """
+def layer(x, scope, reuse=False):
+    with tf.variable_scope(scope, reuse=reuse):
+        return net(x)
+layer(x, "attend") * layer(u, {1})
+one = layer(x, "compare")
+other = layer(u, "compare")  # RF101 {0}"""
 GAIN = "gain = tf.Variable(1.0)"
 PROGRAMS = {
+    "a pair beside one that is reused": PAIRS.format("share", '"attend", True'),
+    "a pair beside one that is named apart": PAIRS.format("choice", '"align"'),
     "a frozen copy beside an empty scope": FROZEN.format("separate", False),
     "a trainable copy beside an empty scope": FROZEN.format("choice", True),
     "copies that are restored and run in turn": SERVED.format("share", "session.run(out)"),

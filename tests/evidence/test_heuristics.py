@@ -191,6 +191,7 @@ CASES = {
     "words_against_sharing": ("compared inputs whose weights are said to be independent", "compared inputs and a remark on something else"),
     "frozen_beside_an_empty_scope": ("a frozen copy beside an empty scope", "a trainable copy beside an empty scope"),
     "restored_for_each_run": ("copies that are restored and run in turn", "copies that are restored and kept"),
+    "other_names_are_reused": ("a pair beside one that is reused", "a pair beside one that is named apart"),
     "a_collected_scope_is_empty": ("a collected scope that nothing fills", "a collected scope that is filled"),
     "may_mean_another_network": ("a pasted scope beside another that is collected", "a pasted scope beside one that is not"),
     "may_be_a_teacher": ("two modes in one loss", "two modes side by side"),

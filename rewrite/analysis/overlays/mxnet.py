@@ -30,6 +30,8 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
         return Block(lambda body: body(Unknown()))
     if _is_cell(dotted):
         return mx_symbols.Cell(m, name, args)
+    if name == "BucketingModule":  # each bucket is a graph of its own, so one stands for all
+        m.call(args.get("sym_gen", 0), Args([args.get("default_bucket_key", 1, Unknown())]))
     if "sym" not in modules and "symbol" not in modules:
         return Unknown()
     if name in ("Variable", "var"):
