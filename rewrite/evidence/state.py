@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from rewrite.evidence import running_state
+from rewrite.evidence import fixed_values, running_state
 from rewrite.evidence.resolve import decided, settled
 from rewrite.evidence.running_state import said
 from rewrite.frameworks import tensorflow
-from rewrite.model.fault import Decision, Intent
+from rewrite.model.fault import HINT, Decision, Evidence, Intent
 from rewrite.model.kinds import Repeat
 from rewrite.model.trace import Origin
 from rewrite.model.violations import Recreation
@@ -30,7 +30,11 @@ def lasting(recreation: Recreation, workspace: Workspace, reason: str) -> Decisi
     if recreation.inner:
         found = [decided(inner, workspace) for inner in recreation.inner]
         return _within_a_round(recreation, workspace, found)
-    return running_state.decided(recreation, workspace) or settled(Intent.SHARE, reason)
+    if decision := running_state.decided(recreation, workspace):
+        return decision
+    if doubt := fixed_values.doubt(recreation, workspace):
+        return Decision(None, (Evidence(Intent.SEPARATE, HINT, doubt),), options=(Intent.SHARE,))
+    return settled(Intent.SHARE, reason)
 
 
 def is_a_constant(recreation: Recreation, workspace: Workspace) -> bool:

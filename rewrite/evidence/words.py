@@ -11,6 +11,7 @@ REUSE = {"reuse"}
 MODE = {"train", "training"}
 LOADING = {"saver", "restore", "load", "checkpoint", "pretrained"}
 SETTINGS = {"args", "flags", "config", "cfg", "hparams", "hps", "params", "options", "opts"}
+NOISE = {"noise", "eps", "epsilon"}
 TRAINABLE = "trainable"
 TARGET = {"target", "targ", "slow"}  # of the network that trails the trained one
 SIZE_ARGUMENTS = {"input_dim", "output_dim", "num_hidden", "num_filter", "units", "filters"}

@@ -54,6 +54,8 @@ BACKEND_VARIABLES = {
     "keras.zeros": "zeros",
     "keras.ones": "ones",
     "keras.variable": "",
+    "keras.random_normal_variable": "",
+    "keras.random_uniform_variable": "",
 }
 BACKEND_OF_KERAS_3 = (
     "backend clear_session epsilon floatx get_uid image_data_format is_float_dtype is_int_dtype "

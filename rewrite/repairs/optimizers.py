@@ -10,6 +10,7 @@ import libcst as cst
 
 from codemods.calls import Argument, thread
 from codemods.core import build
+from codemods.core.code import Code
 from codemods.core.editor import Editor
 from codemods.core.names import free_names, fresh, identifiers
 from codemods.core.nodes import (
@@ -40,35 +41,61 @@ _ATTRIBUTE = "optimizer"  # of a model, and the keyword of its `compile`
 
 
 def construct_another(context: Context, editor: Editor) -> None:
-    first, use = context.violation.uses[0][:2]
+    code, (first, use) = context.code, context.violation.uses[0][:2]
     call, origin = context.call(use.path[-1]), context.call(use.made[-1])
-    making, receiver = context.code.statement(origin), _optimizer_in(call)
+    making, receiver = code.statement(origin), _optimizer_in(call)
     names = list(map(dotted, targets_of(making)))
     if first.path[-1].site == use.path[-1].site:
         raise Declined("one line updates several models; construct an optimizer with each")
     if value_of(making) is not origin or len(names) != 1 or not dotted(receiver):
         raise Declined("the optimizer is not kept under one name")
-    _require_only_applied(context, {last_name(receiver), names[0].rpartition(".")[2]})
-    of_models = (*tensorflow.TRAINED, tensorflow.COMPILE)
-    models = (last_name(a.value) for a in walk(call, cst.Attribute) if a.attr.value in of_models)
-    taken = {
-        name for node in (call, origin) for name in identifiers(context.code.file(node).module)
-    }
-    taken |= {a.attr.value for a in context.code.file(origin).every(cst.Attribute)}
-    hint, module = f"{next(models, 'other')}_optimizer", context.code.file(origin).module
-    own = fresh(editor, module, hint, str(use.path[-1].site), taken)
-    holder = names[0].rpartition(".")[0]
+    holder, _, kept = names[0].rpartition(".")
+    _require_only_applied(context, {last_name(receiver), kept, *_through_the_model(call)})
+    owner = code.owner(code.function(making)) if holder else None
+    if other := owner and context.usage.setter(kept, owner.name.value, False):
+        raise Declined(f"{other} replaces `{names[0]}`, and would leave a second optimizer")
+    taken = {name for node in (call, origin) for name in identifiers(code.file(node).module)}
+    taken |= {a.attr.value for a in code.file(origin).every(cst.Attribute)}
+    model = _model_in(call)
+    hint = f"{model.rpartition('.')[2] or 'other'}_optimizer"
+    own = fresh(editor, code.file(origin).module, hint, model or str(use.path[-1].site), taken)
     for statement, value in _choices(context, making, names[0]):
         editor.insert_after(statement, [build.assign(f"{holder}.{own}" if holder else own, value)])
-    if isinstance(receiver, cst.Attribute) and holder:
-        editor.replace(receiver, receiver.with_changes(attr=cst.Name(own)))
-        return
     edges = context.edges(use.path, common_prefix(use.made, use.path), len(use.path))
-    if not edges or last_name(receiver) not in edges[-1].parameters:
-        editor.replace(receiver, cst.Name(own))
-        return
-    thread(editor, edges, own, "None", f"{holder}.{own}" if holder else own)
-    editor.replace(receiver, build.expression("({own} or {old})", own=own, old=receiver))
+    new: Expression = cst.Name(own)
+    if isinstance(receiver, cst.Attribute) and holder:
+        new = receiver.with_changes(attr=new)
+    elif edges and last_name(receiver) in edges[-1].parameters:
+        thread(editor, edges, own, "None", f"{holder}.{own}" if holder else own)
+        new = build.expression("({own} or {old})", own=own, old=receiver)
+    for alike in _for_the_same_model(code, call, context.call(first.path[-1])):
+        editor.replace(_optimizer_in(alike), new)
+
+
+def _through_the_model(call: cst.Call) -> list[str]:
+    """After `compile`, one model's `optimizer` has stood for the other's too."""
+    return [_ATTRIBUTE] if last_name(call) == tensorflow.COMPILE else []
+
+
+def _model_in(call: cst.Call) -> str:
+    of_models = (*tensorflow.TRAINED, tensorflow.COMPILE)
+    models = (dotted(a.value) for a in walk(call, cst.Attribute) if a.attr.value in of_models)
+    return next(models, "")
+
+
+def _for_the_same_model(code: Code, call: cst.Call, first: cst.Call) -> Iterator[cst.Call]:
+    """A model keeps one optimizer: in its other steps, and in a branch that was not built."""
+    model, name, scope = _model_in(call), dotted(_optimizer_in(call)), code.scope(call)
+    is_held = model.startswith("self.") and name.startswith("self.")
+    home = (code.owner(code.function(call)) if is_held else None) or scope
+    yield call
+    for other in walk(home, cst.Call) if model else ():
+        if last_name(other) != last_name(call) or _model_in(other) != model or other is call:
+            continue
+        is_later = model != _model_in(first) or code.start(other) > code.start(call)
+        if is_later and other is not first and (is_held or code.scope(other) is scope):
+            if dotted(_optimizer_in(other)) == name:
+                yield other
 
 
 def construct_in_compile(context: Context, editor: Editor) -> None:
@@ -82,7 +109,9 @@ def construct_in_compile(context: Context, editor: Editor) -> None:
     is_only_there = [read for read in reads(scope) if read.value == name] == [given]
     is_exported = scope is file.module and context.usage.is_used_elsewhere(name, file.path)
     if list(map(dotted, targets_of(making))) != [name] or not is_only_there or is_exported:
-        raise Declined("other code has a use for the optimizer")
+        raise Declined("the optimizer is not kept in a name that only this `compile` reads")
+    if len(code.block(making)) == 1:
+        raise Declined(f"{code.place(making)} constructs it in a block of its own")
     _require_only_applied(context, {name})
     bound = Counter(dotted(store) for store in stores(scope))
     bound.update(parameter.name.value for parameter in walk(scope, cst.Param))
@@ -122,7 +151,6 @@ def _require_only_applied(context: Context, names: set[str]) -> None:
     workspace, uses = context.workspace, [use for tied in context.violation.uses for use in tied]
     sites = {step.site for use in uses for step in (*use.path, *use.made)}
     appliers = {last_name_of(node) for site in sites if (node := workspace.node(site))} - {""}
-    names = names | ({_ATTRIBUTE} if tensorflow.COMPILE in appliers else set())
     files = sorted({site.file for site in sites})
     importers = context.usage.parsed(context.usage.importers(uses[0].made[-1].site.file))
     for syntax in dict.fromkeys([*map(workspace.syntax, files), *importers]):

@@ -64,7 +64,8 @@ def test_layers_that_are_unfrozen_get_a_new_one(tmp_path, keras):
 
 @BOTH
 def test_one_compile_for_many_models_constructs_it(tmp_path, keras):
-    text = repaired(tmp_path, keras, FOLDS)
+    callbacks = 'callbacks=[keras.callbacks.ReduceLROnPlateau("loss")], verbose'
+    text = repaired(tmp_path, keras, FOLDS.replace("verbose", callbacks))
     assert "optimizer=keras.optimizers.Adam(rate)" in text
     assert "adam" not in text
 
@@ -73,8 +74,7 @@ def test_one_compile_for_many_models_constructs_it(tmp_path, keras):
     ("more", "reason"),
     [
         ("    rate /= 2", "`rate` may have another value"),
-        ("    print(adam.learning_rate)", "other code has a use for the optimizer"),
-        ("    model.optimizer.learning_rate = 0.001", "would not reach a second optimizer"),
+        ("    print(adam.learning_rate)", "a name that only this `compile` reads"),
     ],
 )
 def test_it_is_left_where_that_would_change_its_settings(tmp_path, more, reason):
@@ -96,3 +96,69 @@ def test_a_part_of_the_first_model_may_share_it(tmp_path, keras):
     options = api.Options(python=sys.executable, run=[str(tmp_path / "main.py")])
     report = api.check([tmp_path], options)
     assert (report.findings, report.errors) == ((), ())
+
+
+@BOTH
+def test_a_model_keeps_one_optimizer_through_its_compiles(tmp_path, keras):
+    text = repaired(tmp_path, keras, """
+        first, second = dense(), dense()
+        first.compile(adam, "mse")
+        first.fit(x, x, verbose=0)
+        if len(x) > 9:
+            second.compile(adam, "huber")
+        else:
+            second.compile(adam, "mse")
+        second.fit(x, x, verbose=0)
+        second.compile(adam, "mae")
+        second.fit(x, x, verbose=0)
+    """)  # fmt: skip
+    assert (text.count("Adam(rate)"), text.count("second.compile(second_optimizer")) == (2, 3)
+
+
+STEPS = """
+import tensorflow as tf
+class Agent:
+    def __init__(self):
+        self.actor, self.critic = dense(), dense()
+        self.optimizer = keras.optimizers.Adam()
+    def slopes(self, model):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(model(x))
+        return tape.gradient(loss, model.trainable_weights)
+    def learn(self):
+        self.optimizer.apply_gradients(zip(self.slopes(self.actor), self.actor.trainable_weights))
+        self.optimizer.apply_gradients(zip(self.slopes(self.critic), self.critic.trainable_weights))
+    def refine(self):
+        self.optimizer.apply_gradients(zip(self.slopes(self.critic), self.critic.trainable_weights))
+agent = Agent()
+agent.learn()
+agent.refine()
+"""
+
+
+def test_a_model_keeps_one_optimizer_through_its_steps(tmp_path):
+    text = repaired(tmp_path, "import keras", STEPS)
+    assert text.count("self.critic_optimizer.apply_gradients") == 2
+
+
+@pytest.mark.parametrize(
+    ("program", "reason"),
+    [
+        (
+            STEPS + "class Slow(Agent):\n    def slow(self):\n        self.optimizer = None",
+            "replaces `self.optimizer`",
+        ),
+        (
+            "models = dense(), dense()\n"
+            + "".join(f"models[{n}].compile(adam, 'mse')\nmodels[{n}].fit(x, x)\n" for n in (0, 1))
+            + "models[0].optimizer.learning_rate = 0.1",
+            "would not reach a second optimizer",
+        ),
+    ],
+    ids=["a subclass", "a learning rate"],
+)
+def test_none_is_added_that_other_code_would_miss(tmp_path, program, reason):
+    write(tmp_path, main="import keras" + HEAD + program)
+    options = api.Options(python=sys.executable, run=[str(tmp_path / "main.py")])
+    findings = api.fix([tmp_path], options).findings
+    assert {reason in finding.declined for finding in findings} == {True}

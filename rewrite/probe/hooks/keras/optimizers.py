@@ -17,7 +17,8 @@ class Optimizers(object):
         self.objects, self.recorder = objects, objects.recorder
         self.is_watched, self.quietly = is_watched, quietly
         self._updating = False
-        self._twins = {}  # type: dict[Any, Any]
+        self._twins = {}  # type: dict[int, list[Any]]
+        self._noted = set()  # type: set[Any]
         self._compiled = {}  # type: dict[int, tuple[Any, int]]  # a model, and its call's path
         self._stepping = None  # type: tuple[Any, int] | None
         for optimizer in loaded("tf_keras.src.optimizers.optimizer.Optimizer", *OPTIMIZERS):
@@ -63,17 +64,27 @@ class Optimizers(object):
         optimizer, recorder = made.value, self.recorder
         is_paired = bool(args[0]) and isinstance(args[0][0], (tuple, list))
         weights = [pair[1] for pair in args[0]] if is_paired else flatten(args[1:2])
-        known = getattr(optimizer, "_trainable_variables_indices", None) or getattr(
-            optimizer, "_index_dict", {}
-        )
-        is_new = bool(known) and any(optimizer._var_key(weight) not in known for weight in weights)
+        twins = self._twins.setdefault(id(optimizer), [optimizer])
+        twin = next((one for one in twins if _takes(one, weights)), None)
+        if twin is None:
+            twin = self.quietly(lambda: made.again(lambda value: value))
+            twins.append(twin)
+        if compiled and twin is not optimizer:
+            compiled[0].optimizer = twin  # for the callbacks that set its learning rate
         path = compiled[1] if compiled else recorder.path()
-        model = frozenset(map(id, weights)) if compiled else None
-        key = (id(optimizer), recorder.steps[path][-1][:2], model) if is_new else id(optimizer)
-        if key not in self._twins:
-            twin = self.quietly(lambda: made.again(lambda value: value)) if is_new else optimizer
-            self._twins[key] = twin
+        is_new = twin is not optimizer
+        key = (id(twin), recorder.steps[path][-1][:2] if is_new else None)
+        if key not in self._noted:
+            self._noted.add(key)
             use = {"time": recorder.node("refusal" if is_new else "use", path), "path": path}
             use.update(cell=id(optimizer), made=made.access["path"], container=id(twin))
             recorder.uses.append(dict(use, role="update", key=recorder.key(path, "cell")))
-        return self._twins[key]
+        return twin
+
+
+def _takes(optimizer, weights):
+    # type: (Any, list[Any]) -> bool
+    known = getattr(optimizer, "_trainable_variables_indices", None) or getattr(
+        optimizer, "_index_dict", {}
+    )
+    return not known or all(optimizer._var_key(weight) in known for weight in weights)

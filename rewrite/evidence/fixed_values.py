@@ -1,0 +1,62 @@
+"""A variable that each call makes may be no weight. Made once, it would be trained as one."""
+
+from __future__ import annotations
+
+import ast
+
+from rewrite.evidence import words
+from rewrite.evidence.words import words_in
+from rewrite.model.trace import Origin
+from rewrite.model.violations import Recreation
+from rewrite.source.syntax import Syntax, argument_of, last_name, names_in
+from rewrite.source.workspace import Workspace
+
+_SEQUENCES = ("arange", "range", "linspace")
+_CONVERSIONS = "array asarray constant convert_to_tensor cast reshape float32 sin cos exp".split()
+
+
+def doubt(recreation: Recreation, workspace: Workspace) -> str | None:
+    """What else it may be, unless its author has said whether to train it."""
+    sample = recreation.sample
+    syntax, call = workspace.syntax(sample.path[-1].site.file), workspace.node(sample.path[-1].site)
+    if sample.origin is not Origin.PLAIN or not sample.trainable or not isinstance(call, ast.Call):
+        return None
+    if argument_of(call, "trainable") or sample.api == "add_weight":
+        return None
+    statement, first = syntax.statement(call), argument_of(call, "initial_value", 0)
+    targets = statement.targets if isinstance(statement, ast.Assign) else []
+    names = {last_name(target) for target in targets}
+    if "random" in ast.unparse(call):
+        is_noise = words_in(" ".join(names)) & words.NOISE
+        return "it is named as noise is, which each call should draw anew" if is_noise else None
+    if first and _is_a_table(syntax, first):
+        return "it starts from a table of numbers; if they are to stay, pass `trainable=False`"
+    if _is_rebound_in_a_loop(syntax, statement, names):
+        return "a loop starts from it, as from a first state; `trainable=False` keeps that fixed"
+    return None
+
+
+def _is_a_table(syntax: Syntax, value: ast.expr) -> bool:
+    """Written out or counted: in the call, or where the name that it is given is assigned."""
+    holders = map(syntax.parents.get, syntax.bindings.get(ast.unparse(value), []))
+    assigned = (holder.value for holder in holders if isinstance(holder, ast.Assign))
+    return any(map(_holds_a_table, (value, *assigned)))
+
+
+def _holds_a_table(value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        if last_name(value) in _SEQUENCES:
+            return True
+        given = value.args[:1] if last_name(value) in _CONVERSIONS else []  # others take a shape
+        return any(map(_holds_a_table, [getattr(value.func, "value", value.func), *given]))
+    if isinstance(value, ast.BinOp):
+        return _holds_a_table(value.left) or _holds_a_table(value.right)
+    if isinstance(value, ast.List | ast.Tuple):
+        return len({n.value for n in ast.walk(value) if isinstance(n, ast.Constant)}) > 1
+    return False
+
+
+def _is_rebound_in_a_loop(syntax: Syntax, making: ast.stmt, names: set[str]) -> bool:
+    later = (s for s in syntax.block(making) if s.lineno > making.lineno)
+    loops = (statement for statement in later if isinstance(statement, ast.For | ast.While))
+    return any(names & names_in(loop, ast.Store) for loop in loops)
