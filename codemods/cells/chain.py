@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import libcst as cst
 
 from codemods.core import build
-from codemods.core.code import Code
+from codemods.core.code import Code, File
 from codemods.core.editor import Editor, printed
 from codemods.core.lists import broken_before_for, fits
 from codemods.core.names import substituted
@@ -82,6 +84,36 @@ def backward_mention(user: Node, names: set[str]) -> Expression:
     return backward
 
 
+class _Names:
+    """Where a scope has each name, such as `cell` or `self.cell`."""
+
+    def __init__(self, file: File, scope: Node) -> None:
+        stored, self._file = set(stores(scope)), file
+        self._places: dict[tuple[str, bool], list[Expression]] = defaultdict(list)
+        for node in walk(scope, cst.Name | cst.Attribute):
+            self._places[dotted(node), node in stored].append(node)
+        lines = (line for line in walk(scope, cst.SimpleStatementLine) if targets_of(line))
+        self._assignments: list[Statement] = sorted(lines, key=file.extent)
+
+    def reads(self, names: Iterable[str]) -> list[Expression]:
+        return sorted(
+            (n for name in names for n in self._places[name, False]), key=self._file.extent
+        )
+
+    def stores(self, names: Iterable[str]) -> list[Expression]:
+        return sorted(
+            (n for name in names for n in self._places[name, True]), key=self._file.extent
+        )
+
+    def assignments_between(self, first: Node, last: Node) -> list[Statement]:
+        extent, lines = self._file.extent, self._assignments
+        start = bisect_right(lines, extent(first)[0], key=lambda line: extent(line)[0])
+        return lines[start : bisect_left(lines, extent(last)[1], key=lambda line: extent(line)[1])]
+
+
+_names_in = lru_cache(maxsize=1)(_Names)  # each repair in a scope asks
+
+
 class Chain:
     """The statements that construct a cell, wrap it and give it other names."""
 
@@ -91,9 +123,8 @@ class Chain:
             raise Declined("the cell is not assigned to a name")
         self.assignments, self.names = [first], set(assigned_names(first))
         self.block = code.block(code.run_between([first, last_use])[0])
-        lines = sorted(walk(self.scope, cst.SimpleStatementLine), key=code.start)
-        self.later = [s for s in lines if code.start(s) > code.start(first) and targets_of(s)]
-        for statement in (s for s in self.later if code.end(s) < code.end(last_use)):
+        self._known = _names_in(code.file(origin), self.scope)
+        for statement in self._known.assignments_between(first, last_use):
             is_a_new_name = self.names.isdisjoint(assigned_names(statement))
             if is_a_new_name and code.are_alternatives(statement, last_use):
                 continue  # another branch uses the cell, and this one never sees that name
@@ -105,11 +136,19 @@ class Chain:
     def _require_whole(self, last_use: Node) -> None:
         """A name may also be set by unpacking, or in a magic."""
         code, start = self.code, self.code.end(self.assignments[0])
-        for target in (t for t in stores(self.scope) if dotted(t) in self.names):
+        for target in self._known.stores(self.names):
             statement = code.statements(target)[0]
             if start < code.start(target) and code.end(statement) < code.end(last_use):
                 if target not in targets_of(statement):
                     raise Declined(f"{code.place(target)} may wrap the cell, or replace it")
+
+    def _later_setters(self) -> list[Statement]:
+        """Those after its beginning that give one of its names another value."""
+        code, start = self.code, self.code.start(self.assignments[0])
+        holders = dict.fromkeys(
+            code.statements(target)[0] for target in self._known.stores(self.names)
+        )
+        return [s for s in holders if code.start(s) > start and s not in self.assignments]
 
     def _continues(self, statement: Statement) -> bool:
         value, first = value_of(statement), self.assignments[0]
@@ -133,10 +172,8 @@ class Chain:
 
     def still_read(self) -> set[str]:
         """The names that later code may find unchanged, since only a branch sets them again."""
-        code, stored = self.code, set(stores(self.scope))
-        setters = [statement for statement in self.later if statement not in self.assignments]
-        found = set()
-        for node in (n for n in walk(self.scope) if dotted(n) in self.names and n not in stored):
+        code, setters, found = self.code, self._later_setters(), set()
+        for node in self._known.reads(self.names):
             since = [
                 s
                 for s in setters
@@ -148,17 +185,13 @@ class Chain:
 
     def loads(self) -> list[Expression]:
         """Where the names are read, outside the chain and before they mean something else."""
-        code, stored = self.code, set(stores(self.scope))
-        others = (
-            statement for statement in reversed(self.later) if statement not in self.assignments
-        )
+        code, others = self.code, reversed(self._later_setters())
         rebound = {
             name: code.end(statement) for statement in others for name in assigned_names(statement)
         }
-        named = (n for n in walk(self.scope) if dotted(n) in self.names and n not in stored)
         return [
             node
-            for node in sorted(named, key=code.start)
+            for node in self._known.reads(self.names)
             if code.start(self.assignments[0])
             < code.start(node)
             < rebound.get(dotted(node), code.end(node))
@@ -194,7 +227,7 @@ class Chain:
     def is_read_only_at(self, uses: Sequence[Expression]) -> bool:
         """Whether these go by one local name, which nothing else wants."""
         (name, *others), inside = set(map(dotted, uses)), self.assignments
-        mentions = (node for node in walk(self.scope) if dotted(node) in self.names)
+        mentions = (*self._known.reads(self.names), *self._known.stores(self.names))
         return (
             isinstance(self.scope, cst.FunctionDef)
             and not (others or self.read_unseen() or name in parameters(self.scope))
@@ -218,7 +251,9 @@ class Chain:
             [name for statement in self.assignments for name in reads(statement)],
         )
         end = code.start(code.statements(use)[0])
-        stored = [target for target in stores(self.scope) if code.start(target) < end]
+        stored = [
+            t for t in self._known.stores({name.value for name in read}) if code.start(t) < end
+        ]
         changed = (
             n for n in read for s in stored if dotted(s) == n.value and code.row(n) < code.row(s)
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from functools import lru_cache
 from itertools import takewhile
 
 import libcst as cst
@@ -55,12 +55,13 @@ def import_beside(editor: Editor, alias: cst.ImportAlias, name: str) -> None:
     editor.rewrite([statement], [replaced(statement, {holder: holder.with_changes(names=names)})])
 
 
-def modules_of(file: File, members: Container[str]) -> list[str]:
+@lru_cache(maxsize=4)  # each repair of a file asks
+def modules_of(file: File, members: tuple[str, ...]) -> list[str]:
     """What the file takes any of `members` from, as it spells that, in the order of the text."""
     taken = sorted(
         (a for a in file.every(cst.Attribute) if a.attr.value in members), key=file.extent
     )
-    return [module for attribute in taken if (module := dotted(attribute.value))]
+    return list(dict.fromkeys(filter(None, (dotted(attribute.value) for attribute in taken))))
 
 
 def tensorflow_name(editor: Editor, near: Node) -> str:

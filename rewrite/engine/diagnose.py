@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from rewrite.evidence import answers
@@ -25,6 +25,7 @@ class Diagnostic:
     finder: AnyChecker
     violation: Violation
     decision: Decision
+    _expected: dict[Workspace, Expectation] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def checker(self) -> AnyChecker:
@@ -64,9 +65,16 @@ class Diagnostic:
         return replace(self, decision=decision)
 
     def expectation(self, workspace: Workspace, renames_first: bool = False) -> Expectation:
-        expected = self.checker.expect(self.violation, self.decision, workspace)
-        more = expected.may_rename_first if renames_first else frozenset()
-        return replace(expected, may_rename=expected.may_rename | more)
+        """Each check of a repair asks, so the latest is kept."""
+        if workspace not in self._expected:
+            self._expected.clear()
+            self._expected[workspace] = self.checker.expect(
+                self.violation, self.decision, workspace
+            )
+        expected = self._expected[workspace]
+        if not renames_first:
+            return expected
+        return replace(expected, may_rename=expected.may_rename | expected.may_rename_first)
 
     def finding(self, workspace: Workspace) -> Finding:
         violation = self.violation

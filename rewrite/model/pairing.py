@@ -9,7 +9,7 @@ from dataclasses import replace
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Collected
 from rewrite.model.fault import Decision, Intent
-from rewrite.model.flow import Flow, Instance
+from rewrite.model.flow import LOADS, Flow, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import (
     REFUSED,
@@ -306,7 +306,7 @@ def from_outside(flow: Flow, copy: Instance, nodes: Iterable[int]) -> list[int]:
 
 def beginning(flow: Flow, earlier: Instance, copy: Instance) -> int | None:
     """The first node of a model that is built again; None if it reads from the old graph."""
-    used = flow.of_kind(NodeKind.RUN, NodeKind.INITIALIZE, NodeKind.RESTORE)
+    used = flow.between(earlier.time, copy.time, NodeKind.RUN, *LOADS)
     old = [n for n in (*used, *flow.below(flow.body(earlier))) if earlier.time < n < copy.time]
     end = max(old, default=earlier.time)
     needed = flow.above(flow.body(copy))
@@ -317,8 +317,8 @@ def beginning(flow: Flow, earlier: Instance, copy: Instance) -> int | None:
     # Initialisers and collections gather the old model too, but only because it is still there.
     fed = flow.above(n for access in copy.accesses for n in flow.consumers[access.variable][:1])
     # In a build, merged summaries and summed losses also reach its inputs, through its results.
-    results = flow.below(r.variable for r in flow.trace.accesses if r.time <= end)
-    gathered = frozenset(n for n in results if n <= end and flow.trace.recorded)
+    made = (r.variable for r in flow.trace.accesses if r.time <= end) if flow.trace.recorded else ()
+    gathered = frozenset(node for node in flow.below(made) if node <= end)
     read = flow.above(flow.body(copy), skipping=gathered)
     inputs = from_outside(flow, copy, read)
     # A name that the second model would create finds the first model's variable only for now.
@@ -329,5 +329,8 @@ def beginning(flow: Flow, earlier: Instance, copy: Instance) -> int | None:
     }
     if older - remade:
         return None
-    own = (*needed, *flow.of_kind(NodeKind.SESSION, NodeKind.INPUT, NodeKind.VARIABLE))
+    own = (
+        *needed,
+        *flow.between(end, copy.time + 1, NodeKind.SESSION, NodeKind.INPUT, NodeKind.VARIABLE),
+    )
     return min(node for node in own if node > end)

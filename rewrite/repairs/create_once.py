@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from functools import partial
 
 import libcst as cst
@@ -207,7 +208,20 @@ def template(context: Context, editor: Editor, inward: int) -> None:
     number = min(scoped, default=len(edges) - 1) + inward
     if not 0 <= number < len(edges):
         raise Declined("the variables are not made in a function")
+    _require_the_same_variables(context, edges[number].callee)
     functions.make_template(editor, edges[number].callee)
+
+
+def _require_the_same_variables(context: Context, function: cst.FunctionDef) -> None:
+    """A template refuses one that its first call has not made."""
+    sample, by_call = context.violation.sample, defaultdict(set)
+    inside = next(s for s in sample.path if context.code.function(context.node(s)) is function)
+    for access in context.flow.by_site[sample.path[-1].site]:
+        if inside in access.path:
+            by_call[access.path[: access.path.index(inside)]].add(access.name)
+    first, *later = by_call.values()
+    if not all(names <= first for names in later):
+        raise Declined(f"`{function.name.value}` makes other variables from one call to the next")
 
 
 def move_out_of_block(context: Context, editor: Editor) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 import libcst as cst
 
@@ -16,6 +17,7 @@ from codemods.core.names import free_names, fresh, identifiers
 from codemods.core.nodes import (
     Declined,
     Expression,
+    Node,
     Statement,
     dotted,
     last_name,
@@ -45,8 +47,6 @@ def construct_another(context: Context, editor: Editor) -> None:
     call, origin = context.call(use.path[-1]), context.call(use.made[-1])
     making, receiver = code.statement(origin), _optimizer_in(call)
     names = list(map(dotted, targets_of(making)))
-    if first.path[-1].site == use.path[-1].site:
-        raise Declined("one line updates several models; construct an optimizer with each")
     if value_of(making) is not origin or len(names) != 1 or not dotted(receiver):
         raise Declined("the optimizer is not kept under one name")
     holder, _, kept = names[0].rpartition(".")
@@ -54,8 +54,8 @@ def construct_another(context: Context, editor: Editor) -> None:
     owner = code.owner(code.function(making)) if holder else None
     if other := owner and context.usage.setter(kept, owner.name.value, False):
         raise Declined(f"{other} replaces `{names[0]}`, and would leave a second optimizer")
-    taken = {name for node in (call, origin) for name in identifiers(code.file(node).module)}
-    taken |= {a.attr.value for a in code.file(origin).every(cst.Attribute)}
+    syntax = context.workspace.syntax(use.made[-1].site.file)
+    taken = {*identifiers(code.file(call).module), *syntax.reads, *code.file(origin).stores}
     model = _model_in(call)
     hint = f"{model.rpartition('.')[2] or 'other'}_optimizer"
     own = fresh(editor, code.file(origin).module, hint, model or str(use.path[-1].site), taken)
@@ -89,13 +89,22 @@ def _for_the_same_model(code: Code, call: cst.Call, first: cst.Call) -> Iterator
     is_held = model.startswith("self.") and name.startswith("self.")
     home = (code.owner(code.function(call)) if is_held else None) or scope
     yield call
-    for other in walk(home, cst.Call) if model else ():
-        if last_name(other) != last_name(call) or _model_in(other) != model or other is call:
-            continue
+    for other in (
+        one for one in _by_model(home)[last_name(call), model] if model and one is not call
+    ):
         is_later = model != _model_in(first) or code.start(other) > code.start(call)
         if is_later and other is not first and (is_held or code.scope(other) is scope):
             if dotted(_optimizer_in(other)) == name:
                 yield other
+
+
+@lru_cache(maxsize=1)  # each repair in a scope asks
+def _by_model(home: Node) -> dict[tuple[str, str], list[cst.Call]]:
+    found = defaultdict(list)
+    for call in walk(home, cst.Call):
+        if last_name(call) in (*_HARMLESS, tensorflow.COMPILE):
+            found[last_name(call), _model_in(call)].append(call)
+    return found
 
 
 def construct_in_compile(context: Context, editor: Editor) -> None:
@@ -104,7 +113,7 @@ def construct_in_compile(context: Context, editor: Editor) -> None:
     call, origin = context.call(use.path[-1]), context.call(use.made[-1])
     making, given, file = code.statement(origin), _optimizer_in(call), code.file(call)
     if last_name(call) != tensorflow.COMPILE or value_of(making) is not origin:
-        raise Declined("it is not constructed by one line and given to `compile` by another")
+        raise Declined("one line updates several models; construct an optimizer with each")
     name, scope = dotted(given), code.scope(making)
     is_only_there = [read for read in reads(scope) if read.value == name] == [given]
     is_exported = scope is file.module and context.usage.is_used_elsewhere(name, file.path)
@@ -154,15 +163,14 @@ def _require_only_applied(context: Context, names: set[str]) -> None:
     files = sorted({site.file for site in sites})
     importers = context.usage.parsed(context.usage.importers(uses[0].made[-1].site.file))
     for syntax in dict.fromkeys([*map(workspace.syntax, files), *importers]):
-        for node in (n for n in syntax.parents if isinstance(n, ast.Name | ast.Attribute)):
+        for node in (read for name in sorted(names) for read in syntax.reads.get(name, ())):
             is_in_reach = (
                 not words_in(last_name_of(node.value)) & words.SETTINGS
                 if isinstance(node, ast.Attribute)
                 else syntax.file.path in files
             )
-            if is_in_reach and isinstance(node.ctx, ast.Load) and last_name_of(node) in names:
-                if not _is_applied(syntax, node, appliers, names):
-                    raise Declined(f"{place(syntax, node)} would not reach a second optimizer")
+            if is_in_reach and not _is_applied(syntax, node, appliers, names):
+                raise Declined(f"{place(syntax, node)} would not reach a second optimizer")
 
 
 def _is_applied(syntax: Syntax, read: ast.AST, appliers: set[str], names: set[str]) -> bool:
@@ -179,5 +187,7 @@ def _is_applied(syntax: Syntax, read: ast.AST, appliers: set[str], names: set[st
     return isinstance(holder, ast.Compare | ast.If | ast.UnaryOp | ast.Assert)
 
 
-_TITLE = "Give each its own weights: an optimizer for each model"
-STRATEGIES = [Strategy(_TITLE, construct_another), Strategy(_TITLE, construct_in_compile)]
+def strategies(context: Context) -> list[Strategy[Tie]]:
+    first, later = (use.path[-1].site for use in context.violation.uses[0][:2])
+    way = construct_in_compile if first == later else construct_another
+    return [Strategy("Give each its own weights: an optimizer for each model", way)]

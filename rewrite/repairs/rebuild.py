@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -29,7 +28,6 @@ from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import common_prefix
 from rewrite.repairs import earlier_model
 from rewrite.repairs.context import RepairContext, Strategy
-from rewrite.source.syntax import last_name as ast_name
 
 Context = RepairContext[Duplicate]
 
@@ -90,16 +88,17 @@ def _written_seed(context: Context, call: cst.Call, statement: Statement) -> Exp
 def _may_be_seeded_elsewhere(context: Context, statement: Statement) -> bool:
     """By a call that this run did not make: under an option, or in another script."""
     usage, nodes = context.usage, context.trace.nodes
+    if not (seeding := list(usage.matching(tensorflow.SET_SEED))):
+        return False
     ran = {step.site.file for node in nodes for step in node.path}
     seen = {nodes[node].path[-1].site for node in context.flow.of_kind(NodeKind.SEED)}
     users = {file.path for file in usage.importers(context.code.file(statement).path)}
     return any(
-        ast_name(call) == tensorflow.SET_SEED and syntax.site(call) not in seen
-        for syntax in usage.matching(tensorflow.SET_SEED)
+        syntax.site(call) not in seen
+        for syntax in seeding
         if syntax.file.path in ran | users
         or any(file.path in ran | users for file in usage.importers(syntax.file.path))
-        for call in syntax.parents
-        if isinstance(call, ast.Call)
+        for call in syntax.calls.get(tensorflow.SET_SEED, ())
     )
 
 

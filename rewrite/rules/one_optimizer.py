@@ -58,7 +58,7 @@ class OneOptimizer(Checker[Tie]):
         return Expectation(violation, unsaved=())
 
     def strategies(self, context: repairs.RepairContext[Tie]) -> Sequence[repairs.Strategy[Tie]]:
-        return repairs.optimizers.STRATEGIES
+        return repairs.optimizers.strategies(context)
 
 
 def _model(use: CellUse, workspace: Workspace) -> str:

@@ -114,6 +114,15 @@ class Syntax:
         return found
 
     @cached_property
+    def reads(self) -> dict[str, list[ast.Name | ast.Attribute]]:
+        """Of names and attributes, by their last name."""
+        found: dict[str, list[ast.Name | ast.Attribute]] = {}
+        for node in self.parents:
+            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+                found.setdefault(last_name(node), []).append(node)
+        return found
+
+    @cached_property
     def _by_site(self) -> dict[Site, ast.AST]:
         steps = (
             n

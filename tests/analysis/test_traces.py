@@ -15,8 +15,6 @@ from tests.support import ALL, MX, TF1, each
 
 UNNAMED = (Origin.PLAIN, Origin.KERAS, Origin.OBJECT, Origin.UNSTORED)
 NOTHING_IS_SURE = {  # every variable is made under a condition, or by a callback
-    "mx-bucketing-graph-per-length",
-    "mx-paraphrase-buckets-common-params",
     "tf-estimator-ctr-model-fn",
     "tf-estimator-dropout-sweep",
     "tf-estimator-repeated-model-fn",

@@ -587,3 +587,18 @@ def test_noise_and_backups_are_not_frozen_at_their_first_value(tmp_path, argumen
         for _ in range(3):
             print(step(tf.ones([3])))
     """)  # fmt: skip
+
+
+def test_a_helper_that_is_given_two_names_becomes_no_template(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        v1 = tf.compat.v1
+        def scaled(x, name):
+            with v1.variable_scope(name, reuse=v1.AUTO_REUSE):
+                return x * v1.get_variable("gain", [])
+        for _ in range(3):
+            with tf.GradientTape() as tape:
+                loss = scaled(scaled(2.0, "first"), "second")
+    """)  # fmt: skip
+    findings = api.plan([tmp_path]).findings
+    assert {"makes other variables" in finding.declined for finding in findings} == {True}
