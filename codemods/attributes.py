@@ -86,10 +86,13 @@ def _attribute(editor: Editor, owner: cst.ClassDef, hint: str, purpose: str) -> 
     if place := project and project.counter_of_layers(owner.name.value):
         raise Declined(f"{place} picks layers by their position, which a new one would shift")
     of_heirs = project.attributes(owner.name.value) if project else set()
-    has_relatives = of_heirs or any(last_name(b.value) not in LIBRARY_BASES for b in owner.bases)
+    own = {kind.name.value for kind in file.every(cst.ClassDef)}
+    bases = [base.value for base in owner.bases]
+    has_relatives = of_heirs or any(
+        last_name(b) not in LIBRARY_BASES or dotted(b) in own for b in bases
+    )
     home = file.module if has_relatives or not project else owner
-    known = {*LIBRARY_BASES, *(kind.name.value for kind in file.every(cst.ClassDef))}
-    if any(last_name(base.value) not in known for base in owner.bases):
+    if any(last_name(base) not in {*LIBRARY_BASES, *own} for base in bases):
         hint = f"{owner.name.value.lower()}_{hint}"
     return fresh(editor, home, hint, purpose, {*_TAKEN.split(), *_members(home), *of_heirs})
 

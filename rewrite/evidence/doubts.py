@@ -34,7 +34,7 @@ def a_collected_scope_is_empty(pair: Pair) -> Doubt | None:
     frames = (pair.trace.arguments.get(path[:n], {}) for path in paths for n in range(len(path)))
     texts = {value for frame in frames for value in frame.values()}
     for scope in (scope for scope in scopes if scope.rstrip("/") not in texts):
-        sentence = f"the program collects the variables of `{scope}`, which has none"
+        sentence = f"the program collects the variables of `{scope}`, and none is seen there"
         return Doubt(Intent.SEPARATE, Weight.FIRM, sentence)
     return None
 

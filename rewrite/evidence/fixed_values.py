@@ -24,11 +24,12 @@ def doubt(recreation: Recreation, workspace: Workspace) -> str | None:
     if argument_of(call, "trainable") or sample.api == "add_weight":
         return None
     statement, first = syntax.statement(call), argument_of(call, "initial_value", 0)
-    targets = statement.targets if isinstance(statement, ast.Assign) else []
+    targets = getattr(syntax.parents[call], "targets", [])
     names = {last_name(target) for target in targets}
     if "random" in ast.unparse(call):
-        is_noise = words_in(" ".join(names)) & words.NOISE
-        return "it is named as noise is, which each call should draw anew" if is_noise else None
+        is_drawn = "random" in last_name(call) or isinstance(syntax.parents[call], ast.BinOp)
+        is_noise = is_drawn or words_in(" ".join(names)) & words.NOISE
+        return "it may be noise, which each call should draw anew" if is_noise else None
     if first and _is_a_table(syntax, first):
         return "it starts from a table of numbers; if they are to stay, pass `trainable=False`"
     if _is_rebound_in_a_loop(syntax, statement, names):

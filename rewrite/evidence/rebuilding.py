@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ast
+
 from rewrite.evidence.pair import Heuristic, Pair, share
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.flow import LOADS
 from rewrite.model.kinds import NodeKind
 from rewrite.model.pairing import from_outside
-from rewrite.model.trace import TENSORFLOW
+from rewrite.model.trace import TENSORFLOW, Step
+from rewrite.source.syntax import argument_of, names_in, parameters_of
 
 
 def starts_afresh(pair: Pair) -> Evidence | None:
@@ -37,20 +40,29 @@ def _used_together(pair: Pair) -> bool:
     return bool(kinds & {NodeKind.SUBTRACT, NodeKind.DISTANCE, NodeKind.CONCAT})
 
 
-def restored_for_each_run(pair: Pair) -> Evidence | None:
+def restored_alike(pair: Pair) -> Evidence | None:
     """In one session that was there before, so a new graph cannot help."""
     flow = pair.flow
     if not pair.same_code or pair.chained or flow.of_kind(NodeKind.OPTIMIZE):
         return None
     if flow.follows(pair.a.time, NodeKind.SESSION) or not flow.of_kind(NodeKind.SESSION):
         return None
-    if flow.between(pair.a.time, pair.b.time, NodeKind.RESTORE) and flow.follows(
-        pair.b.time, NodeKind.RESTORE
-    ):
-        runs = [n for n in flow.below(flow.body(pair.a)) if flow.nodes[n].kind == NodeKind.RUN]
-        if runs and max(runs) < pair.b.time:
-            return share(Weight.FIRM, "each use is restored and run in turn, in one session")
-    return None
+    restores = flow.of_kind(NodeKind.RESTORE)
+    if not flow.loads_between(pair.a, pair.b) or not flow.follows(pair.b.time, NodeKind.RESTORE):
+        return None
+    step, *others = {flow.nodes[node].path[-1] for node in restores}
+    if others or not _reads_one_checkpoint(pair, step):
+        return None
+    return share(Weight.FIRM, "each use is restored from the same checkpoint, in one session")
+
+
+def _reads_one_checkpoint(pair: Pair, restore: Step) -> bool:
+    """Nothing that its function is given or sets goes into the path."""
+    call, function = pair.node(restore), pair.function_at(restore.site)
+    path = argument_of(call, "save_path", 1) if isinstance(call, ast.Call) else None
+    if not (path and function):
+        return False
+    return names_in(path).isdisjoint({*parameters_of(function), *names_in(function, ast.Store)})
 
 
 def supersedes_an_earlier_cell(pair: Pair) -> Evidence | None:
@@ -71,6 +83,6 @@ def supersedes_an_earlier_cell(pair: Pair) -> Evidence | None:
 
 HEURISTICS: tuple[Heuristic, ...] = (
     starts_afresh,
-    restored_for_each_run,
+    restored_alike,
     supersedes_an_earlier_cell,
 )

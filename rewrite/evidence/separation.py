@@ -240,10 +240,13 @@ def collected_under_each_name(pair: Pair) -> Evidence | None:
 
 
 def frozen_beside_an_empty_scope(pair: Pair) -> Evidence | None:
-    """A target network was pasted from the trained one, and its scope was left as it was."""
+    """A target network was pasted from the trained one, and its scope was left as it was.
+
+    A copy for testing is frozen too, and another scope may be filled out of sight.
+    """
     own, flags = pair.b.accesses[0], pair.settings.get(words.TRAINABLE)
     for given in sorted(pair.names_given) if flags == (True, False) and not pair.loop else ():
-        if meant := vacant_beside(pair.flow, own, given):
+        if words_in(meant := vacant_beside(pair.flow, own, given) or "") & words.TARGET:
             sentence = f"one is frozen, and the collected scope `{meant}` has no variables"
             return separate(Weight.STATED, sentence)
     return None

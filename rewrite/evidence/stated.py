@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
 
 from rewrite.evidence import words
 from rewrite.evidence.pair import Heuristic, Pair, share
@@ -66,26 +65,6 @@ def given_one_name_for_two_inputs(pair: Pair) -> Evidence | None:
     is_twice = None not in calls and pair.names_given.intersection(*texts) and not pair.loop
     if is_twice and not pair.chained and pair.flow.inputs(pair.a) != pair.flow.inputs(pair.b):
         return share(HINT, "both uses spell out one name, for two inputs")
-    return None
-
-
-def other_names_are_reused(pair: Pair) -> Evidence | None:
-    """The caller gives the helper each of its other names twice, the second time with reuse."""
-    if pair.loop or pair.chained or not pair.names_given or not pair.same_code:
-        return None
-    own, depth = pair.b.accesses[0], len(pair.a.prefix)
-    outcomes = defaultdict(list)
-    for access in pair.flow.by_site[own.path[-1].site] if pair.flow.reusing else ():
-        if (
-            access.path[: depth - 1] == own.path[: depth - 1]
-            and access.name not in pair.violation.names
-        ):
-            outcomes[access.name].append((access.outcome, access.reuse))
-    wanted = [(Outcome.CREATED, Reuse.OFF), (Outcome.REUSED, Reuse.ON)]
-    if outcomes and all(found == wanted for found in outcomes.values()):
-        return share(
-            HINT, "each other name that the helper is given here is used twice, with reuse"
-        )
     return None
 
 
@@ -191,7 +170,6 @@ HEURISTICS: tuple[Heuristic, ...] = (
     reuse_is_passed,
     written_to_be_reused,
     given_one_name_for_two_inputs,
-    other_names_are_reused,
     another_use_reuses_it,
     first_use_asks_for_reuse,
     asked_for_without_a_shape,

@@ -154,7 +154,8 @@ def _vacant(context: Context, old: str, label: Label) -> str | None:
     first, second, *others = context.violation.copies
     word = vacant_beside(context.flow, second.accesses[0], old)
     trains = [any(access.trainable for access in copy.accesses) for copy in (first, second)]
-    is_meant = trains == [True, False] or word in words.words_in(label.text)
+    is_a_target = trains == [True, False] and words.words_in(word or "") & words.TARGET
+    is_meant = is_a_target or word in words.words_in(label.text)
     return word if is_meant and not others else None
 
 

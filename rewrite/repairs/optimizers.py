@@ -38,8 +38,8 @@ from rewrite.source.syntax import last_name as last_name_of
 from rewrite.source.usage import place
 
 Context = RepairContext[Tie]
-_HARMLESS = ("apply_gradients", "apply", "minimize")
-_ATTRIBUTE = "optimizer"  # of a model, and the keyword of its `compile`
+_UPDATES = ("apply_gradients", "apply", "minimize")
+_OPTIMIZER = "optimizer"  # a model's attribute, and the keyword of its `compile`
 
 
 def construct_another(context: Context, editor: Editor) -> None:
@@ -74,7 +74,7 @@ def construct_another(context: Context, editor: Editor) -> None:
 
 def _through_the_model(call: cst.Call) -> list[str]:
     """After `compile`, one model's `optimizer` has stood for the other's too."""
-    return [_ATTRIBUTE] if last_name(call) == tensorflow.COMPILE else []
+    return [_OPTIMIZER] if last_name(call) == tensorflow.COMPILE else []
 
 
 def _model_in(call: cst.Call) -> str:
@@ -102,7 +102,7 @@ def _for_the_same_model(code: Code, call: cst.Call, first: cst.Call) -> Iterator
 def _by_model(home: Node) -> dict[tuple[str, str], list[cst.Call]]:
     found = defaultdict(list)
     for call in walk(home, cst.Call):
-        if last_name(call) in (*_HARMLESS, tensorflow.COMPILE):
+        if last_name(call) in (*_UPDATES, tensorflow.COMPILE):
             found[last_name(call), _model_in(call)].append(call)
     return found
 
@@ -122,7 +122,8 @@ def construct_in_compile(context: Context, editor: Editor) -> None:
     if len(code.block(making)) == 1:
         raise Declined(f"{code.place(making)} constructs it in a block of its own")
     _require_only_applied(context, {name})
-    bound = Counter(dotted(store) for store in stores(scope))
+    written = (s.value if isinstance(s, cst.Subscript) else s for s in stores(scope))
+    bound = Counter(map(dotted, written))
     bound.update(parameter.name.value for parameter in walk(scope, cst.Param))
     settings = {part for part in map(dotted, walk(origin, cst.Attribute)) if part and bound[part]}
     if changing := settings | {part for part in free_names(origin) | {name} if bound[part] > 1}:
@@ -134,7 +135,7 @@ def construct_in_compile(context: Context, editor: Editor) -> None:
 def _optimizer_in(call: cst.Call) -> Expression:
     if last_name(call) != tensorflow.COMPILE:
         return getattr(call.func, "value", call.func)
-    if given := Argument(call, _ATTRIBUTE, 0).given:
+    if given := Argument(call, _OPTIMIZER, 0).given:
         return given
     raise Declined("the optimizer is not written in the call of `compile`")
 
@@ -177,7 +178,7 @@ def _is_applied(syntax: Syntax, read: ast.AST, appliers: set[str], names: set[st
     """Or on its way there. Any other function, list or name that gets it may change it."""
     holder = syntax.parents[read]
     if isinstance(holder, ast.Attribute):
-        return holder.attr in _HARMLESS
+        return holder.attr in _UPDATES
     if isinstance(holder, ast.keyword | ast.BoolOp | ast.Tuple | ast.List):
         return _is_applied(syntax, holder, appliers, names)
     if isinstance(holder, ast.Call):

@@ -26,7 +26,7 @@ FOUND = "# RF108 rebuild"
         ("space", FOUND, "hyperopt.fmin(fn=objective, space=space, max_evals=9)"),
         ("point", FOUND, "gp_minimize(objective, bounds)"),
         ("trial", FOUND, "study.optimize(objective, n_trials=9)"),
-        ("space", "", "report(objective, space)"),
+        ("trial", "", "report(objective, space)"),
     ],
 )
 def test_the_objective_of_a_search_runs_again(parameter, mark, search, tmp_path):

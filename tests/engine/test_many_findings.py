@@ -186,6 +186,23 @@ def test_many_layers_of_one_class_need_one_analysis(tmp_path, monkeypatch):
     assert len(set(re.findall(r"self\.dense\w*", (tmp_path / "main.py").read_text()))) == COUNT
 
 
+def test_a_base_that_is_called_like_the_librarys_keeps_its_layer(tmp_path):
+    main = f"""class Model(tf.keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.dense = {DENSE}(3)
+    def encode(self, x):
+        return self.dense(x)
+class Net(Model):
+    def call(self, x):
+        return {DENSE}(3)(self.encode(x))
+net = Net()
+{FIT}"""
+    write(tmp_path, main=HEADER + main)
+    api.fix([tmp_path], api.Options(verify=False))
+    assert "self.dense_2 = " in (tmp_path / "main.py").read_text()
+
+
 def test_an_unrelated_class_does_not_use_up_a_name(tmp_path):
     write(tmp_path, main=HEADER + "".join(map(FAULTS["a layer made in call"].format, range(2))))
     api.fix([tmp_path], api.Options(verify=False))

@@ -95,8 +95,8 @@ SERVED = """
 session = tf.Session()
 def answer(path):
     out = net(tf.placeholder(tf.float32, [1, 4]))
-    tf.train.Saver().restore(session, path)
-    return {1}
+    tf.train.Saver().restore(session, {1})
+    return session.run(out)
 first = answer("a")
 second = answer("b")  # RF101 {0}"""
 FORECAST = """
@@ -113,21 +113,13 @@ def predict():
     tf.train.Saver().restore(session, "model")
 fit()
 predict()  # {0}"""
-PAIRS = """
-def layer(x, scope, reuse=False):
-    with tf.variable_scope(scope, reuse=reuse):
-        return net(x)
-layer(x, "attend") * layer(u, {1})
-one = layer(x, "compare")
-other = layer(u, "compare")  # RF101 {0}"""
 GAIN = "gain = tf.Variable(1.0)"
 PROGRAMS = {
-    "a pair beside one that is reused": PAIRS.format("share", '"attend", True'),
-    "a pair beside one that is named apart": PAIRS.format("choice", '"align"'),
     "a frozen copy beside an empty scope": FROZEN.format("separate", False),
+    "a copy for testing": FROZEN.format("choice", False).replace("target", "vgg"),
     "a trainable copy beside an empty scope": FROZEN.format("choice", True),
-    "copies that are restored and run in turn": SERVED.format("share", "session.run(out)"),
-    "copies that are restored and kept": SERVED.format("choice", "out"),
+    "copies that are restored from one checkpoint": SERVED.format("share", "'model'"),
+    "copies that are restored from two": SERVED.format("choice", "path"),
     "a model on weights from outside": FORECAST.format("RF101 share", GAIN, ""),
     "a model that makes all its weights": FORECAST.format("RF108 rebuild", "", GAIN),
     "a collected scope that nothing fills": MISSING.format("choice", "teacher"),
@@ -185,7 +177,7 @@ def test_a_frozen_copy_takes_the_scope_that_is_empty(tmp_path, warm):
     ("program", "intent", "reason"),
     [
         (FROZEN.format("", True), "separate", "`critic/target`, and would still find none"),
-        (SERVED.format("", "out"), "rebuild", "would stay on the old graph"),
+        (SERVED.format("", "path"), "rebuild", "would stay on the old graph"),
     ],
     ids=["an empty scope", "an old session"],
 )

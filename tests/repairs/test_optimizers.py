@@ -74,6 +74,7 @@ def test_one_compile_for_many_models_constructs_it(tmp_path, keras):
     ("more", "reason"),
     [
         ("    rate /= 2", "`rate` may have another value"),
+        ("if len(x) > 9:\n    rate[0] = 2", "`rate` may have another value"),
         ("    print(adam.learning_rate)", "a name that only this `compile` reads"),
     ],
 )
