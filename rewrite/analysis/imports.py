@@ -71,6 +71,7 @@ class ModuleCache:
         self.held: dict[int, dict[Any, Any]] = {}  # by id, the state that they keep in their names
         self._folders: dict[tuple[str, str, str], str | None] = {}
         self.located: dict[str, str | None] = {}  # each answer of `file_of`
+        self.unreadable: dict[str, str] = {}  # imported files, each with the reason
         self.folders: set[str] = set()  # where modules have been looked for
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._used: dict[str, set[str]] = defaultdict(set)  # by a module, or by an entry's runs
@@ -90,6 +91,9 @@ class ModuleCache:
         """Drop the modules of these files, and all that took something from them."""
         for path in [path for path in self.clean_cache if changed - {path}]:
             del self.clean_cache[path]
+        self.unreadable = {
+            path: why for path, why in self.unreadable.items() if path not in changed
+        }
         pending = [location for location, file in self.located.items() if file in changed]
         while pending:
             self.modules.pop(location := pending.pop(), None)
@@ -153,9 +157,11 @@ class ModuleCache:
         m.complete, m.was_complete = True, complete and was_complete
         self._loading.append(module.location)
         try:
-            with contextlib.suppress(Raised, UnreadableError):
+            with contextlib.suppress(Raised):
                 if module.env.file:
                     m.execute(self.workspace.file(module.env.file).tree.body, module.env)
+        except UnreadableError as error:
+            self.unreadable[module.env.file] = str(error)
         finally:
             self._loading.pop()
             written = m.journal
@@ -193,6 +199,7 @@ class ModuleCache:
         here, root = os.path.dirname(importer), self.workspace.root
         above = [f for f in upwards(here) if len(f) >= len(os.path.dirname(root))]
         outside = [f for f in above if self.file_of(f) != os.path.join(f, "__init__.py")]
+        sources = (os.path.join(folder, "src") for folder in (*outside, root))
         # Beside the importer comes last: only Python 2 looks there from inside a package.
         first, last = self._added(entry, importer)
         for folder in (
@@ -201,7 +208,7 @@ class ModuleCache:
             *last,
             *outside[1:],
             os.path.dirname(entry),
-            os.path.join(root, "src"),
+            *(source for source in sources if self.file_of(source) is not None),
             here,
             root,  # many a project has an `__init__.py` there, and is still run from there
         ):

@@ -5,8 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import re
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,11 +20,11 @@ from rewrite.model.trace import Trace
 from rewrite.rules import CHECKERS
 from rewrite.source.discovery import SAVED_SYMBOL
 from rewrite.source.file import UnreadableError
+from rewrite.source.recursion import deep_recursion
 from rewrite.source.workspace import Workspace
 
 _FILES_FOR_A_PROCESS = 100
 _FILES_IN_A_BATCH = 300  # a batch's trees are dropped when it ends, which bounds the memory
-_RECURSION_LIMIT = 6000
 _RUNS_A_FILE = re.compile(r"""\s*(%|get_ipython\(\)\.\w*magic\(u?['"])run\b""")
 
 
@@ -85,7 +84,7 @@ class Scanner:
 
     def __init__(self, modules: ModuleCache, files: Sequence[str], are_all: bool = False) -> None:
         self.files, self._modules, self._are_all = files, modules, are_all
-        self.file_of = modules.file_of
+        self.file_of, self._asked = modules.file_of, set(files)
 
     @cached_property
     def imported(self) -> list[str]:
@@ -131,7 +130,7 @@ class Scanner:
         with tuned_for_analysis():
             for path in files:
                 try:
-                    _analyse(project, path, result)
+                    _analyse(project, path, result, self._asked)
                 except UnreadableError as error:
                     result.skipped.append(Skipped(path, str(error)))
                 except Exception as error:  # one odd file must not cost the others their report
@@ -147,7 +146,7 @@ class Scanner:
     _batch.__code__ = _batch.__code__.replace(co_stacksize=2**16)
 
 
-def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
+def _analyse(project: ModuleCache, path: str, result: Scan, asked: Container[str]) -> None:
     file = project.workspace.file(path)
     if path.endswith(SAVED_SYMBOL):
         result.saved += (found for checker in CHECKERS for found in checker.detect_saved(file))
@@ -178,23 +177,25 @@ def _analyse(project: ModuleCache, path: str, result: Scan) -> None:
         if trace.cut_short:
             limits[trace.function or "the script"] = trace.cut_short
     result.called_under_reuse |= analysis.called_under_reuse
+    read = project.read_for(path)
+    for module in (m for m in read if m in project.unreadable and m not in asked):
+        limits[f"its import {os.path.relpath(module, workspace.root)}"] = project.unreadable[module]
     reasons = [f"{name}: {why}" for name, why in limits.items()]
     result.skipped += [Skipped(path, reason, True) for reason in reasons]
     if workspace.searches == searches:  # or else it rests on the whole project
-        read, reused = project.read_for(path), list(analysis.called_under_reuse)
+        reused = list(analysis.called_under_reuse)
         result.bases[path] = Basis(read, reused, reasons, len(result.roots) == known)
 
 
 @contextmanager
 def tuned_for_analysis() -> Iterator[None]:
     """Trees make the collector slow and hold no garbage; the interpreter recurses deeply."""
-    collecting, limit = gc.isenabled(), sys.getrecursionlimit()
+    collecting = gc.isenabled()
     gc.disable()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
-        yield
+        with deep_recursion():
+            yield
     finally:
-        sys.setrecursionlimit(limit)
         if collecting:
             gc.enable()
 

@@ -20,6 +20,7 @@ from rewrite.model.fault import Decision, Violation
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, Site, Step, VariableAccess
 from rewrite.source.file import UnreadableError
+from rewrite.source.recursion import deep_recursion
 from rewrite.source.unfolding import Unfolded
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
@@ -123,7 +124,8 @@ class RepairContext(Generic[V]):
         source = self.workspace.file(path)
         if "libcst" not in source.derived:
             unfolded = Unfolded(source)
-            file = File(path, unfolded.text, unfolded.code, unfolded.added_lines, source.place)
+            with deep_recursion():
+                file = File(path, unfolded.text, unfolded.code, unfolded.added_lines, source.place)
             source.derived["libcst"] = _Parsed(unfolded, file, {})
         parsed: _Parsed = source.derived["libcst"]
         return parsed

@@ -72,6 +72,7 @@ class SourceFile:
 
     def magics(self) -> Iterator[tuple[int, str]]:
         """The lines, by number, that IPython may run code for and that `tree` has no code of."""
+        yield from () if self.is_notebook else ipython.commented_out(self.text)
         if self.text != self.code or "get_ipython()" in self.text:
             prose = (cell.number for cell in self.cells if ipython.is_no_python(cell.source))
             passed_over = {*self.broken_cells, *prose}

@@ -12,7 +12,7 @@ from rewrite.source import python2
 from rewrite.source.notebook import SEPARATOR
 
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
-_RUN_THEIR_CELL = ("time", "timeit", "capture", "prun")
+_RUN_THEIR_CELL = ("time", "timeit", "capture", "prun", "pyspark")
 _TIMED = re.compile(r"(\s*)([\w.,() ]+=\s*)?(%(?:time|prun) +)(?=[^-\s])")
 _CAPTURED = re.compile(r"""\s*(?:[\w.,()\[\] ]|(?<=\[)['"]\w*['"])+=\s*(?=[%!])""")
 _ESCAPED = re.compile(
@@ -20,6 +20,14 @@ _ESCAPED = re.compile(
     r"""|(?:pip|conda|cd|ls|pwd|mkdir|cat|cp|mv|rm) +(?!-=|/=|/ |- )[\w/.~"'-])"""  # with no `%`
 )
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.{3,}:)(?: |$)", re.MULTILINE)
+# Patterns that most runs do not need. In a script, a cell ends where `# %%` begins the next.
+_FOREIGN_CELL = rf"(?m)^(# %%.*\n)(%%(?!{'|'.join(_RUN_THEIR_CELL)})\w+.*\n(?:(?!# %%).*\n)*)"
+# As Colab, jupytext and Databricks export a magic that runs code.
+_COMMENTED_OUT = (
+    r"(?m)^[ \t]*# %(?:time|prun|run) .*"
+    rf"|^# %%(?:{'|'.join(_RUN_THEIR_CELL)}).*(?:\n#.*)*"
+    r"|^# MAGIC %(?:python|run).*(?:\n# MAGIC.*)*"
+)
 _CONTINUED = re.compile(r"(?:.*\\\n)*.*")
 _COMMAND = re.compile(r"\s*(?:#.*\n\s*)*[a-z_]+ +[^\s=(].*\s*")  # a magic typed with no `%`
 
@@ -52,9 +60,19 @@ def is_no_python(source: str) -> bool:
     return bool(magic and magic[1] not in _RUN_THEIR_CELL and not is_python)
 
 
+def commented_out(script: str) -> Iterator[tuple[int, str]]:
+    """The lines, by number, that an export has made comments of."""
+    for block in (
+        re.finditer(_COMMENTED_OUT, script) if "# %" in script or "# MAGIC" in script else ()
+    ):
+        lines = (line.lstrip("# \t").removeprefix("MAGIC") for line in block[0].split("\n"))
+        yield from enumerate(lines, script.count("\n", 0, block.start()) + 1)
+
+
 def readings(source: str) -> Iterator[str]:
     """As it stands, and then with ever more taken for magics."""
     yield source
+    source = re.sub(_FOREIGN_CELL, lambda cell: cell[1] + re.sub(r".", " ", cell[2]), source)
     yield from (_without_magics(source, keeps_timed) for keeps_timed in (True, False))
 
 

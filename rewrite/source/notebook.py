@@ -93,7 +93,8 @@ def _encode(source: str, old: str, ascii_only: bool) -> str:
         return json.dumps(source, ensure_ascii=ascii_only)
     inside = old[1:-1]
     lead, trail = inside[: -len(inside.lstrip()) or None], inside[len(inside.rstrip()) :]
-    lines = re.findall(r"[^\n]*\n|[^\n]+", source)
+    is_one_text = len(parts := json.loads(old)) == 1 and "\n" in parts[0][:-1]
+    lines = [source] if is_one_text else re.findall(r"[^\n]*\n|[^\n]+", source)
     written = {json.loads(old[start:end]): old[start:end] for start, end in _values(old, 0)}
     items = [written.get(line) or json.dumps(line, ensure_ascii=ascii_only) for line in lines]
     return "[" + lead + ("," + (lead or " ")).join(items) + trail + "]"
