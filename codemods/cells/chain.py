@@ -34,6 +34,7 @@ from codemods.core.nodes import (
 
 _STACKS = ("MultiRNNCell", "SequentialRNNCell", "BidirectionalCell")
 _BACKWARD = ("cell_bw", "r_cell")
+_OWN_WEIGHTS = ("trainable_weights", "trainable_variables", "collect_params", "initialize")
 _LONGEST_INLINED = 72
 _BRANCHES = cst.If | cst.For | cst.While | cst.Try
 _MAY_NOT_RUN = _BRANCHES | cst.IfExp | cst.FunctionDef | cst.Lambda
@@ -244,20 +245,23 @@ class Chain:
         text = printed([values[name]])
         return values[name] if len(text) <= _LONGEST_INLINED and "\n" not in text else None
 
-    def changed_before(self, use: Node) -> set[str]:
-        """The names that the construction reads, and that have another value at `use`."""
-        code, read = (
-            self.code,
-            [name for statement in self.assignments for name in reads(statement)],
-        )
-        end = code.start(code.statements(use)[0])
+    def changed_before(self, use: Node | None = None) -> set[str]:
+        """What the construction reads that has another value at `use`, or when its scope ends."""
+        code = self.code
+        parts = (n for statement in self.assignments for n in walk(statement, cst.Attribute))
+        read = [*(name for statement in self.assignments for name in reads(statement)), *parts]
+        end = code.start(code.statements(use)[0]) if use else code.end(self.scope)
         stored = [
-            t for t in self._known.stores({name.value for name in read}) if code.start(t) < end
+            t for t in self._known.stores(set(map(dotted, read)) - {""}) if code.start(t) < end
         ]
         changed = (
-            n for n in read for s in stored if dotted(s) == n.value and code.row(n) < code.row(s)
+            n for n in read for s in stored if dotted(s) == dotted(n) and code.row(n) < code.row(s)
         )
-        return {name.value for name in changed} - self.names
+        return set(map(dotted, changed)) - self.names
+
+    def listed_for_training(self) -> list[Expression]:
+        """Where its weights are picked, which would leave out those of another cell."""
+        return [n for n in self.loads() if last_name(self.code.parent(n)) in _OWN_WEIGHTS]
 
     def members(self) -> list[Statement]:
         found = (self.code.member(self.block, statement) for statement in self.assignments)

@@ -67,6 +67,8 @@ def construct_in_user(
         or not isinstance(maker, cst.FunctionDef)
     ):
         raise Declined("the cell is not constructed by one expression")
+    if rebound := chain.changed_before():
+        raise Declined(f"`{min(rebound)}` changes between constructing the cell and using it")
     kept = {
         dotted(value_of(s)): targets_of(s)[0]
         for s in body_of(maker)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from codemods.core.editor import Edit
+from rewrite.engine import readers
 from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Intent, Violation, Weight
 from rewrite.model.flow import Flow
-from rewrite.model.trace import REFUSED, Site, Trace, is_exact, readable
+from rewrite.model.trace import REFUSED, Site, Trace, VariableAccess, is_exact, readable
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 from rewrite.verify import copies, selections
@@ -58,14 +59,17 @@ class Bystanders:
             if problem := self._relying_out_of_sight(own):
                 return problem
         edited = {_function_at(before, edit) for edit in edits if "import " not in edit.text[:40]}
-        for program in self._around({file for file, _ in edited}):
+        parted = {access for expected in expectations for access in expected.separate}
+        copies = _functions_around({s.site for access in parted for s in access.path}, before)
+        for program in self._around({file for file, _ in edited | copies}):
             trace = program.trace
             is_own = (trace.entry, trace.function, trace.assumption) == (
                 own.entry,
                 own.function,
                 own.assumption,
             )
-            if program.functions & edited and not is_own:
+            is_a_reader = program.functions & copies and readers.only_restores(trace, before)
+            if (program.functions & edited or is_a_reader) and not is_own:
                 if harm := self._harm(trace, before, after, faults):
                     return f"{program_name(trace, before)} runs the same code, and {harm}"
         return None
@@ -125,12 +129,8 @@ class Bystanders:
                 yield trace
 
     def _program(self, trace: Trace) -> Program:
-        workspace, functions = self.project.workspace, set()
-        for site in {step.site for node in trace.nodes for step in node.path}:
-            node = workspace.node(site)
-            function = workspace.syntax(site.file).function(node) if node else None
-            functions.add((site.file, function.name if function else ""))
-        return Program(trace, frozenset(functions))
+        sites = {step.site for node in trace.nodes for step in node.path}
+        return Program(trace, _functions_around(sites, self.project.workspace))
 
     def _traced(self, workspace: Workspace, like: Trace) -> Trace | None:
         return (
@@ -178,7 +178,26 @@ class Bystanders:
         has_cells = any(fault.violation.cells for fault in faults)
         if not has_cells and (refusal := _new_refusal(old, new, is_paired=bool(twins))):
             return refusal
-        return None if faults else _other_model(old, new)  # a faulty one may rightly change
+        if faults:
+            return None  # it may rightly change
+        followed = self._restored_copies((old, new), before, after, repaired)
+        for _, name, due in (entry for entry in followed if entry[1] != entry[2]):
+            return f"would restore `{readable(name)}` where `{readable(due)}` is saved for it"
+        return _other_model(old, new, [access for access, _, _ in followed])
+
+    def _restored_copies(
+        self,
+        reader: readers.Change,
+        before: Workspace,
+        after: Workspace,
+        repaired: Sequence[Diagnostic],
+    ) -> list[tuple[VariableAccess, str, str]]:
+        parted = {r.name for fault in repaired for r in fault.expectation(before).separate}
+        if not parted or not readers.only_restores(reader[0], before):
+            return []
+        own = repaired[0].violation.trace
+        old, new = (self.project.retraced(state, own) for state in (before, after))
+        return readers.due_names(parted, (old, new), reader) if old and new else []
 
 
 def program_name(trace: Trace, workspace: Workspace) -> str:
@@ -213,10 +232,10 @@ def _new_refusal(old: Trace, new: Trace, is_paired: bool) -> str | None:
     return f"TensorFlow would refuse `{readable(added[0].name)}` there" if added else None
 
 
-def _other_model(old: Trace, new: Trace) -> str | None:
+def _other_model(old: Trace, new: Trace, renamed: Sequence[VariableAccess]) -> str | None:
     if _graphs(old) != _graphs(new):
         return "its model would be built in another graph"
-    changed = _made(old) - _made(new)
+    changed = _made(old.accesses) - _made(new.accesses) - _made(renamed)
     return f"`{min(changed)}` would be lost there" if changed else None
 
 
@@ -233,6 +252,15 @@ def _users_of_cells(violation: Violation) -> tuple[set[Site], set[Site]]:
         {use.path[-1].site for use in uses if use.path and use.cell in cells},
         {use.path[-1].site for use in uses if use.path and use.cell not in cells},
     )
+
+
+def _functions_around(sites: Iterable[Site], workspace: Workspace) -> frozenset[tuple[str, str]]:
+    found = set()
+    for site in sites:
+        node = workspace.node(site)
+        function = workspace.syntax(site.file).function(node) if node else None
+        found.add((site.file, function.name if function else ""))
+    return frozenset(found)
 
 
 def _function_at(workspace: Workspace, edit: Edit) -> tuple[str, str]:
@@ -256,9 +284,9 @@ def _graphs(trace: Trace) -> list[int]:
     return sorted({access.graph for access in trace.accesses if access.is_parameter})
 
 
-def _made(trace: Trace) -> Counter[str]:
+def _made(accesses: Iterable[VariableAccess]) -> Counter[str]:
     """The number that the framework counts is no part of what a program relies on."""
-    made = (access for access in trace.accesses if access.is_parameter and access.creates)
+    made = (access for access in accesses if access.is_parameter and access.creates)
     return Counter(
         readable(r.uncounted or r.name.rpartition("/")[2] if r.numbered else r.name) for r in made
     )

@@ -13,6 +13,7 @@ REUSE_ERRORS = (
 )
 ENDINGS = ("_weight", "_bias", "_gamma", "_beta")
 LISTING = ("list_arguments", "collect_params", "get_params", "arg_params", "arg_dict")
+LOADING, TRAINING = ("load_checkpoint(", "Module.load("), (".fit(", ".update()", "Trainer(")
 SELECTING = ("Mixed", "collect_params")  # by regular expressions
 NAMED_BY_POSITION = ("Variable", "var", "Prefix", "params.get")
 PREFIX_SCOPE = "Prefix"

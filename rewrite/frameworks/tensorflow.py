@@ -62,6 +62,7 @@ BACKEND_OF_KERAS_3 = (
     "is_keras_tensor result_type set_epsilon set_floatx set_image_data_format standardize_dtype"
 ).split()
 WRITING = ("assign", "update", "set_value", "scatter", "append", "watch", "gradient")
+ENTERING_A_GRAPH = ("as_default", "Session", VARIABLE_SCOPE, NAME_SCOPE)
 ADD_WEIGHT = "add_weight"
 TRAINED = ("trainable_variables", "trainable_weights")
 COMPILE = "compile"

@@ -49,6 +49,17 @@ def require_a_new_session(context: Context) -> None:
         raise Declined(f"the session from {place} would stay on the old graph")
 
 
+def require_nothing_else_in_its_graph(context: Context) -> None:
+    """Operations that have nothing to do with the model may be run after it."""
+    flow, first = context.flow, context.violation.divergences[0][0]
+    model = flow.below(flow.body(first))
+    for node in flow.between(-1, flow.span(first.prefix, first.time).start, NodeKind.INPUT):
+        path = flow.nodes[node].path
+        if len(path) == 1 and flow.consumers[node] and model.isdisjoint(flow.below([node])):
+            place = context.workspace.place(path[-1].site)
+            raise Declined(f"a reset would also drop the placeholder of {place}")
+
+
 def _runs_after(context: Context, first: Instance, second: Instance) -> bool:
     flow = context.flow
     runs = flow.below(flow.body(first)).intersection(flow.of_kind(NodeKind.RUN))

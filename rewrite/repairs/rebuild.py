@@ -102,9 +102,24 @@ def _may_be_seeded_elsewhere(context: Context, statement: Statement) -> bool:
     )
 
 
+def _require_no_open_block(context: Context, statement: Statement) -> None:
+    """TensorFlow refuses a reset while a graph, a session or a scope is entered."""
+    code = context.code
+    for step in context.violation.divergences[0][1].accesses[0].path:
+        node = context.node(step)
+        if code.scope(node) is code.scope(statement) and (
+            node is statement or not code.contains(node, statement)
+        ):
+            return
+        if context.opened(step, *tensorflow.ENTERING_A_GRAPH):
+            raise Declined(f"a reset cannot run inside the block of {code.place(node)}")
+
+
 def reset(context: Context, editor: Editor, outward: int) -> None:
     earlier_model.require_its_session_done(context)
+    earlier_model.require_nothing_else_in_its_graph(context)
     for statement in _beginnings(context, outward):
+        _require_no_open_block(context, statement)
         reset_graph(editor, statement, _seeding(context, editor, statement))
 
 

@@ -266,6 +266,13 @@ def use_store(context: Context, editor: Editor) -> None:
     """Make every `tf.Variable` among the shared ones obey reuse, under the name that it has."""
     for access in {r for r in context.expectation.share.values() if r.origin is Origin.PLAIN}:
         file, call = context.file(access.path[-1]), context.call(access.path[-1])
+        for scope in (
+            c for step in access.path for c in context.opened(step, tensorflow.VARIABLE_SCOPE)
+        ):
+            if Argument(scope, "regularizer").given:
+                raise Declined(
+                    f"`get_variable` would take the regularizer of {context.code.place(scope)}"
+                )
         name = Argument(call, "name", 5).given or quoted(file, _only_name(context, access, -1))
         reuse.use_store(editor, call, name)
 

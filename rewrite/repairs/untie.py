@@ -47,6 +47,26 @@ def _takes_it_unbuilt(context: Context) -> bool:
     return False
 
 
+def _require_no_list_of_its_weights(context: Context) -> None:
+    listed: list[Expression] = []
+    with suppress(Declined):
+        for origin, users in _in_one_function(context):
+            last = max(users, key=context.code.start)
+            listed += Chain(context.code, origin, last).listed_for_training()
+    if listed:
+        place = context.code.place(listed[0])
+        raise Declined(f"{place} takes this cell's weights, and would leave out a new cell's")
+
+
+def _require_one_stack_for_each_cell(context: Context) -> None:
+    """Two stacks of one cell share their weights, which only `reuse` could keep up."""
+    seen = set()
+    for first, *_ in context.violation.uses:
+        if first.role == "layer" and first.cell in seen and not first.reuses:
+            raise Declined("two stacks hold this cell, and would no longer share their weights")
+        seen.add(first.cell)
+
+
 def construct_each(context: Context, editor: Editor) -> None:
     for origin, users in _in_one_function(context):
         local.cell_for_each_use(editor, origin, users)
@@ -98,6 +118,7 @@ def _kept_on_the_object(context: Context) -> Iterator[tuple[cst.Call, list[cst.C
 
 
 def construct_where_it_is_used(context: Context, editor: Editor, is_each_new: bool = False) -> None:
+    _require_one_stack_for_each_cell(context)
     for origin, users in _kept_on_the_object(context):
         for user in users:
             kept.construct_in_user(editor, origin, user, is_each_new)
@@ -111,6 +132,7 @@ def keep_a_second(context: Context, editor: Editor) -> None:
 def copy_each(context: Context, editor: Editor) -> None:
     if context.violation.framework == MXNET:
         raise Declined("a copy of an MXNet cell would keep the names of its weights")
+    _require_one_stack_for_each_cell(context)
     for uses in context.violation.uses:
         step = uses[1].path[-1]
         kept.copy_for_each_use(editor, context.call(step))
@@ -143,6 +165,7 @@ def strategies(context: Context) -> list[Strategy[Tie]]:
         return _SHARING_BY_SCOPE[1:]
     if tie.uses[0][0].role == "misfit":
         return _FOR_A_MISFIT
+    _require_no_list_of_its_weights(context)
     if twins := _unused_twins(context):  # that cell was meant, and no other will do
         return [Strategy(_TITLE + "use the cell that is left over", partial(_use_twins, twins))]
     cells = [[forward for forward, _ in calls] for calls in tie.two_way_calls if calls[1:]]

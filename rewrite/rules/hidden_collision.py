@@ -95,11 +95,25 @@ def _evidence(pair: Pair) -> Iterator[Evidence | None]:
         return
     passed = separation.names_are_passed_and_ignored(pair)
     yield passed
-    is_unnamed = _nobody_chose_the_name(pair)
+    is_unnamed = _nobody_chose_the_name(pair) and not _may_be_a_cycle(pair)
     if is_unnamed:
         yield from (heuristic(pair) for heuristic in _OF_UNNAMED_LAYERS)
     if passed or is_unnamed or (not pair.loop and _meet_as_twins(pair)):
         yield separation.reads_the_same_input(pair)
+
+
+def _may_be_a_cycle(pair: Pair) -> bool:
+    """A network is run again on what another made of its result, as for a perceptual loss."""
+    if not pair.same_code or pair.loop or not pair.chained:
+        return False
+    if words_in(getattr(pair.callee, "name", "")) & words.KINDS_OF_LAYER or not pair.callee:
+        return False
+    flow, first = pair.flow, pair.flow.body(pair.a)
+    between = flow.below(first, before=pair.b.time) & flow.above(flow.inputs(pair.b))
+    return any(
+        not flow.weights.isdisjoint(flow.nodes[n].inputs) or flow.nodes[n].kind == NodeKind.LAYER
+        for n in between - first
+    )
 
 
 def _applies_a_trained_network(pair: Pair) -> bool:

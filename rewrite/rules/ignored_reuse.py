@@ -27,7 +27,7 @@ from rewrite.model.trace import (
     within,
 )
 from rewrite.rules.core.duplicates import DuplicateChecker
-from rewrite.source.syntax import argument_of, names_in
+from rewrite.source.syntax import argument_of, names_in, parameters_of
 from rewrite.source.workspace import Workspace
 
 _CAUSES = {
@@ -68,7 +68,9 @@ class IgnoredReuse(DuplicateChecker):
                 return None
             if any(map(_each_has_a_target, pairs)):
                 return None
-        elif is_told or all(map(_is_the_networks_input, pairs)):
+        elif (
+            is_told or all(map(_is_the_networks_input, pairs)) or any(map(_holds_other_data, pairs))
+        ):
             return None
         elif any(access.reuse is Reuse.AUTO for access in violation.accesses):
             is_apart = (
@@ -135,6 +137,24 @@ def _is_the_networks_input(pair: Pair) -> bool:
     read = flow.above(layers)
     has_data = read & flow.inputs(pair.b) or flow.kinds(read) & _OF_DATA
     return own <= read and not has_data and pair.is_trained(pair.b)
+
+
+def _holds_other_data(pair: Pair) -> bool:
+    """Each use passes the values that it starts from, as the word vectors of two languages."""
+    making, callee = pair.node(pair.b.accesses[0].path[-1]), pair.callee
+    first = argument_of(making, "initial_value", 0) if isinstance(making, ast.Call) else None
+    if pair.b.accesses[0].origin is not Origin.PLAIN:
+        return False
+    if not callee or callee is not pair.function_at(pair.b.accesses[0].path[-1].site):
+        return False
+    is_method = pair.workspace.syntax(pair.b.accesses[0].path[-1].site.file).is_method(callee)
+    names, calls = parameters_of(callee)[is_method:], map(pair.entry, (pair.a, pair.b))
+    if not isinstance(first, ast.Name) or first.id not in names:
+        return False
+    given = (
+        argument_of(c, first.id, names.index(first.id)) for c in calls if isinstance(c, ast.Call)
+    )
+    return len({ast.dump(value) for value in given if value}) > 1
 
 
 def _is_labelled_apart(pair: Pair) -> bool:
