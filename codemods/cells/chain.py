@@ -34,7 +34,7 @@ from codemods.core.nodes import (
 
 _STACKS = ("MultiRNNCell", "SequentialRNNCell", "BidirectionalCell")
 _BACKWARD = ("cell_bw", "r_cell")
-_OWN_WEIGHTS = ("trainable_weights", "trainable_variables", "collect_params", "initialize")
+OWN_WEIGHTS = ("trainable_weights", "trainable_variables", "collect_params", "initialize")
 _LONGEST_INLINED = 72
 _BRANCHES = cst.If | cst.For | cst.While | cst.Try
 _MAY_NOT_RUN = _BRANCHES | cst.IfExp | cst.FunctionDef | cst.Lambda
@@ -261,7 +261,7 @@ class Chain:
 
     def listed_for_training(self) -> list[Expression]:
         """Where its weights are picked, which would leave out those of another cell."""
-        return [n for n in self.loads() if last_name(self.code.parent(n)) in _OWN_WEIGHTS]
+        return [n for n in self.loads() if last_name(self.code.parent(n)) in OWN_WEIGHTS]
 
     def members(self) -> list[Statement]:
         found = (self.code.member(self.block, statement) for statement in self.assignments)

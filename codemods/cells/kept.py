@@ -8,6 +8,7 @@ import libcst as cst
 
 from codemods.attributes import drop_unread, only_for
 from codemods.cells.chain import (
+    OWN_WEIGHTS,
     Chain,
     assigned_names,
     backward_mention,
@@ -45,6 +46,14 @@ _PLAIN_CELLS = ("LSTMCell", "BasicLSTMCell", "GRUCell", "BasicRNNCell")
 def is_kept_on_the_object(code: Code, origin: cst.Call) -> bool:
     names = assigned_names(code.statements(origin)[0])
     return len(names) == 1 and names[0].startswith("self.")
+
+
+def listed_for_training(code: Code, origin: cst.Call) -> list[Expression]:
+    """Where any method picks the weights of an attribute that holds nothing but this cell."""
+    file, names = code.file(origin), assigned_names(code.statement(origin))
+    own = [name for name in names if len(file.assignments.get(name, ())) == 1]
+    picks = (a for a in file.every(cst.Attribute) if a.attr.value in OWN_WEIGHTS)
+    return [pick for pick in picks if dotted(pick.value) in own]
 
 
 def construct_in_user(

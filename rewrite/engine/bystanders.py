@@ -60,15 +60,15 @@ class Bystanders:
                 return problem
         edited = {_function_at(before, edit) for edit in edits if "import " not in edit.text[:40]}
         parted = {access for expected in expectations for access in expected.separate}
-        copies = _functions_around({s.site for access in parted for s in access.path}, before)
-        for program in self._around({file for file, _ in edited | copies}):
+        making = _functions_around({s.site for access in parted for s in access.path}, before)
+        for program in self._around({file for file, _ in edited | making}):
             trace = program.trace
             is_own = (trace.entry, trace.function, trace.assumption) == (
                 own.entry,
                 own.function,
                 own.assumption,
             )
-            is_a_reader = program.functions & copies and readers.only_restores(trace, before)
+            is_a_reader = program.functions & making and readers.restores_from(trace, own, before)
             if (program.functions & edited or is_a_reader) and not is_own:
                 if harm := self._harm(trace, before, after, faults):
                     return f"{program_name(trace, before)} runs the same code, and {harm}"
@@ -180,24 +180,28 @@ class Bystanders:
             return refusal
         if faults:
             return None  # it may rightly change
-        followed = self._restored_copies((old, new), before, after, repaired)
-        for _, name, due in (entry for entry in followed if entry[1] != entry[2]):
-            return f"would restore `{readable(name)}` where `{readable(due)}` is saved for it"
-        return _other_model(old, new, [access for access, _, _ in followed])
+        restored = self._restored((old, new), before, after, repaired)
+        if stale := next((one for one in restored if one.asked != one.saved), None):
+            asked, saved = readable(stale.asked), readable(stale.saved)
+            return f"would restore `{asked}` where `{saved}` is saved for it"
+        names = [(readable(one.access.name), readable(one.asked)) for one in restored]
+        if problem := selections.objection(names, old, before):
+            return problem
+        return _other_model(old, new, [one.access for one in restored])
 
-    def _restored_copies(
+    def _restored(
         self,
         reader: readers.Change,
         before: Workspace,
         after: Workspace,
         repaired: Sequence[Diagnostic],
-    ) -> list[tuple[VariableAccess, str, str]]:
+    ) -> list[readers.Restored]:
         parted = {r.name for fault in repaired for r in fault.expectation(before).separate}
-        if not parted or not readers.only_restores(reader[0], before):
-            return []
         own = repaired[0].violation.trace
+        if not parted or not readers.restores_from(reader[0], own, before):
+            return []
         old, new = (self.project.retraced(state, own) for state in (before, after))
-        return readers.due_names(parted, (old, new), reader) if old and new else []
+        return list(readers.restored(parted, (old, new), reader)) if old and new else []
 
 
 def program_name(trace: Trace, workspace: Workspace) -> str:

@@ -2,41 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import ast
+import os
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from rewrite.frameworks import mxnet
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Trace, VariableAccess, common_suffix
+from rewrite.model.trace import MXNET, Trace, VariableAccess, common_suffix
 from rewrite.source.workspace import Workspace
 from rewrite.verify.intervention import weights_of
 
 Change = tuple[Trace, Trace]  # a program before a repair, and after it
 
 
-def only_restores(trace: Trace, workspace: Workspace) -> bool:
-    flow, text = Flow(trace), workspace.file(trace.entry).text
-    if flow.of_kind(NodeKind.OPTIMIZE) or any(word in text for word in mxnet.TRAINING):
+class Restored(NamedTuple):
+    """A reader's variable, with the names that it is asked for and saved under after a repair."""
+
+    access: VariableAccess
+    asked: str
+    saved: str
+
+
+def restores_from(reader: Trace, writer: Trace, workspace: Workspace) -> bool:
+    """It trains nothing, though its model may come with an optimizer."""
+    flow, text = Flow(reader), workspace.file(reader.entry).text
+    if any(access.framework == MXNET for access in reader.accesses[:1]):
+        return any(w in text for w in mxnet.LOADING) and not any(w in text for w in mxnet.TRAINING)
+    if NodeKind.RUN in flow.kinds(flow.below(flow.of_kind(NodeKind.OPTIMIZE))):
         return False
-    return bool(flow.of_kind(NodeKind.RESTORE)) or any(word in text for word in mxnet.LOADING)
+    read, written = _folders(reader, "restore", workspace), _folders(writer, "save", workspace)
+    is_elsewhere = read and written and read.isdisjoint(written)
+    return bool(flow.of_kind(NodeKind.RESTORE)) and not is_elsewhere
 
 
-def due_names(
-    parted: Collection[str], repaired: Change, reader: Change
-) -> list[tuple[VariableAccess, str, str]]:
-    """Those of the reader that are plainly one copy's, with their new name and the copy's."""
-    copies, found = _new_names(repaired, parted), []
-    for access, name in _new_names(reader, parted).items():
-        alike = [
-            (common_suffix(access.path, c.path), new)
-            for c, new in copies.items()
-            if c.name == access.name
-        ]
-        most = max((length for length, _ in alike), default=0)
-        due, *others = {new for length, new in alike if length == most} or {name}
-        if most and not others:
-            found.append((access, name, due))
-    return found
+def _folders(script: Trace, method: str, workspace: Workspace) -> set[str]:
+    """Those of the checkpoints whose paths the script writes out."""
+    calls = workspace.syntax(script.entry).calls.get(method, ())
+    paths = (path.value for call in calls for path in call.args if isinstance(path, ast.Constant))
+    return {os.path.dirname(os.path.normpath(path)) for path in paths if isinstance(path, str)}
+
+
+def restored(parted: Collection[str], writer: Change, reader: Change) -> Iterator[Restored]:
+    """Those variables of the reader that are plainly one copy's, by the code that makes them."""
+    copies = _new_names(writer, parted)
+    for access, asked in _new_names(reader, parted).items():
+        alike = {c: common_suffix(access.path, c.path) for c in copies if c.name == access.name}
+        most = max(alike.values(), default=0)
+        names = {copies[copy] for copy, length in alike.items() if length == most}
+        if most and len(names) == 1:
+            yield Restored(access, asked, names.pop())
 
 
 def _new_names(change: Change, names: Collection[str]) -> dict[VariableAccess, str]:

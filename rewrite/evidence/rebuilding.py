@@ -10,7 +10,7 @@ from rewrite.model.flow import LOADS
 from rewrite.model.kinds import NodeKind
 from rewrite.model.pairing import from_outside
 from rewrite.model.trace import TENSORFLOW, Step
-from rewrite.source.syntax import argument_of, names_in, parameters_of
+from rewrite.source.syntax import argument_of
 
 
 def starts_afresh(pair: Pair) -> Evidence | None:
@@ -53,16 +53,22 @@ def restored_alike(pair: Pair) -> Evidence | None:
     step, *others = {flow.nodes[node].path[-1] for node in restores}
     if others or not _reads_one_checkpoint(pair, step):
         return None
+    runs = [n for n in flow.below(flow.body(pair.a)) if flow.nodes[n].kind == NodeKind.RUN]
+    if not runs or max(runs) > pair.b.time:
+        return None
     return share(Weight.FIRM, "each use is restored from the same checkpoint, in one session")
 
 
 def _reads_one_checkpoint(pair: Pair, restore: Step) -> bool:
-    """Nothing that its function is given or sets goes into the path."""
-    call, function = pair.node(restore), pair.function_at(restore.site)
+    """Whatever goes into the path is set once at most, at the top of its file."""
+    call, syntax = pair.node(restore), pair.workspace.syntax(restore.site.file)
     path = argument_of(call, "save_path", 1) if isinstance(call, ast.Call) else None
-    if not (path and function):
-        return False
-    return names_in(path).isdisjoint({*parameters_of(function), *names_in(function, ast.Store)})
+    named = (n for n in ast.walk(path or ast.Pass()) if isinstance(n, ast.Name | ast.Attribute))
+    for bound in (syntax.bindings.get(ast.unparse(node), []) for node in named):
+        holders = (holder for node in bound for holder in syntax.ancestors(node))
+        if bound[1:] or any(isinstance(h, ast.For | ast.While | ast.FunctionDef) for h in holders):
+            return False
+    return path is not None
 
 
 def supersedes_an_earlier_cell(pair: Pair) -> Evidence | None:

@@ -14,29 +14,11 @@ SETTINGS = {"args", "flags", "config", "cfg", "hparams", "hps", "params", "optio
 NOISE = {"noise", "eps", "epsilon"}
 TRAINABLE = "trainable"
 TARGET = {"target", "targ", "slow"}  # of the network that trails the trained one
-KINDS_OF_LAYER = {
-    "layer",
-    "block",
-    "unit",
-    "dense",
-    "fc",
-    "fully",
-    "linear",
-    "affine",
-    "projection",
-}
-KINDS_OF_LAYER |= {
-    "conv",
-    "deconv",
-    "convolution",
-    "norm",
-    "normalize",
-    "bn",
-    "ln",
-    "prelu",
-    "highway",
-}
-KINDS_OF_LAYER |= {"attention", "ff", "ffn", "feedforward", "mlp", "res", "residual", "resblock"}
+KINDS_OF_LAYER = set(
+    "layer block unit dense fc fully linear affine projection conv deconv convolution downsample "
+    "upsample norm normalize batchnorm layernorm bn ln prelu highway attention attn ff ffn "
+    "feedforward mlp res residual resblock bottleneck gru lstm rnn".split()
+)
 SIZE_ARGUMENTS = {"input_dim", "output_dim", "num_hidden", "num_filter", "units", "filters"}
 
 # What a loop counts.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -24,6 +24,7 @@ from codemods.scope import own_graph, reset_graph
 from rewrite.frameworks import tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
+from rewrite.model.flow import LOADS
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import common_prefix
 from rewrite.repairs import earlier_model
@@ -102,31 +103,41 @@ def _may_be_seeded_elsewhere(context: Context, statement: Statement) -> bool:
     )
 
 
-def _require_no_open_block(context: Context, statement: Statement) -> None:
-    """TensorFlow refuses a reset while a graph, a session or a scope is entered."""
+def _require_no_open_block(context: Context, statement: Statement, *openers: str) -> None:
+    """TensorFlow refuses a reset while its graph is entered, and a new graph has no open scope."""
     code = context.code
     for step in context.violation.divergences[0][1].accesses[0].path:
         node = context.node(step)
-        if code.scope(node) is code.scope(statement) and (
-            node is statement or not code.contains(node, statement)
-        ):
+        is_around = node is not statement and code.contains(node, statement)
+        if code.scope(node) is code.scope(statement) and not is_around:
             return
-        if context.opened(step, *tensorflow.ENTERING_A_GRAPH):
-            raise Declined(f"a reset cannot run inside the block of {code.place(node)}")
+        if context.opened(step, *openers):
+            raise Declined(f"the block of {code.place(node)} is open on the old graph")
+
+
+def _require_loaded_within(context: Context, run: Sequence[Statement]) -> None:
+    """After the block, an initializer or a saver would be made in the old graph."""
+    flow, second = context.flow, context.violation.divergences[0][1]
+    for load in flow.between(second.time, len(flow.nodes), *LOADS)[:1]:
+        if not any(context.code.member(run, context.node(s)) for s in flow.nodes[load].path):
+            raise Declined("the model is given its values outside the code that builds it")
 
 
 def reset(context: Context, editor: Editor, outward: int) -> None:
     earlier_model.require_its_session_done(context)
     earlier_model.require_nothing_else_in_its_graph(context)
     for statement in _beginnings(context, outward):
-        _require_no_open_block(context, statement)
+        _require_no_open_block(context, statement, *tensorflow.ENTERING_A_GRAPH)
         reset_graph(editor, statement, _seeding(context, editor, statement))
 
 
 def enter_new_graph(context: Context, editor: Editor) -> None:
     for statement in _beginnings(context, 0):
         block = context.code.block(statement)
-        own_graph(editor, block[block.index(statement) :], _seeding(context, editor, statement))
+        run = block[block.index(statement) :]
+        _require_no_open_block(context, statement, tensorflow.VARIABLE_SCOPE, tensorflow.ARG_SCOPE)
+        _require_loaded_within(context, run)
+        own_graph(editor, run, _seeding(context, editor, statement))
 
 
 _TITLE = "Build in a fresh graph"

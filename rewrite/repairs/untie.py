@@ -53,6 +53,9 @@ def _require_no_list_of_its_weights(context: Context) -> None:
         for origin, users in _in_one_function(context):
             last = max(users, key=context.code.start)
             listed += Chain(context.code, origin, last).listed_for_training()
+    with suppress(Declined):
+        for origin, _ in _kept_on_the_object(context):
+            listed += kept.listed_for_training(context.code, origin)
     if listed:
         place = context.code.place(listed[0])
         raise Declined(f"{place} takes this cell's weights, and would leave out a new cell's")

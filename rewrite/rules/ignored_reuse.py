@@ -154,7 +154,7 @@ def _holds_other_data(pair: Pair) -> bool:
     given = (
         argument_of(c, first.id, names.index(first.id)) for c in calls if isinstance(c, ast.Call)
     )
-    return len({ast.dump(value) for value in given if value}) > 1
+    return len({ast.unparse(value).removeprefix("self.") for value in given if value}) > 1
 
 
 def _is_labelled_apart(pair: Pair) -> bool:

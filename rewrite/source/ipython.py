@@ -21,12 +21,12 @@ _ESCAPED = re.compile(
 )
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.{3,}:)(?: |$)", re.MULTILINE)
 # Patterns that most runs do not need. In a script, a cell ends where `# %%` begins the next.
-_FOREIGN_CELL = rf"(?m)^(# %%.*\n)(%%(?!{'|'.join(_RUN_THEIR_CELL)})\w+.*\n(?:(?!# %%).*\n)*)"
+_FOREIGN_CELL = rf"(?m)^(# ?%%.*\n)(%%(?!{'|'.join(_RUN_THEIR_CELL)})\w+.*\n(?:(?!# ?%%).*\n)*)"
 # As Colab, jupytext and Databricks export a magic that runs code.
 _COMMENTED_OUT = (
     r"(?m)^[ \t]*# %(?:time|prun|run) .*"
-    rf"|^# %%(?:{'|'.join(_RUN_THEIR_CELL)}).*(?:\n#.*)*"
-    r"|^# MAGIC %(?:python|run).*(?:\n# MAGIC.*)*"
+    rf"|^# %%(?:{'|'.join(_RUN_THEIR_CELL)})\b.*(?:\n#.*)*"
+    r"|^# MAGIC %(?:python|run)\b.*(?:\n# MAGIC.*)*"
 )
 _CONTINUED = re.compile(r"(?:.*\\\n)*.*")
 _COMMAND = re.compile(r"\s*(?:#.*\n\s*)*[a-z_]+ +[^\s=(].*\s*")  # a magic typed with no `%`

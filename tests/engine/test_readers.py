@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from rewrite import api
 from tests.support import MX, TF1, write
 
@@ -28,16 +30,25 @@ with tf.Session() as session:
     tf.train.Saver().restore(session, "./saved")
     print(session.run(out)[0, 0])
 """
+IDLE = "tf.train.GradientDescentOptimizer(0.1).minimize(out)\nwith"
 
 
-def test_each_restores_the_weights_that_were_saved_for_it(tmp_path, warm):
-    readers = {"encode": READER.format("encoder"), "decode": READER.format("decoder")}
+@pytest.mark.parametrize("reader", [READER, READER.replace("with", IDLE)], ids=["plain", "idle"])
+def test_each_restores_the_weights_that_were_saved_for_it(reader, tmp_path, warm):
+    readers = {"encode": reader.format("encoder"), "decode": reader.format("decoder")}
     write(tmp_path, model=MODEL, train=TRAIN, **readers)
     options = api.Options(python=TF1, run=[str(tmp_path / "train.py")])
     assert [finding.repaired for finding in api.fix([tmp_path], options).findings] == [True]
     scripts = ("train.py", "encode.py", "decode.py")
     runs = (subprocess.run([TF1, s], cwd=tmp_path, capture_output=True, text=True) for s in scripts)
     assert [run.stdout.strip() for run in runs] == ["", "2.0", "10.0"]
+
+
+def test_a_script_that_restores_another_checkpoint_keeps_its_names(tmp_path):
+    reader = READER.format("decoder").replace("./saved", "pretrained/decoder")
+    write(tmp_path, model=MODEL, train=TRAIN, decode=reader)
+    report = api.fix([tmp_path], api.Options(verify=False))
+    assert str(tmp_path / "train.py") in report.changes
 
 
 def test_an_mxnet_script_that_loads_one_cell(tmp_path):

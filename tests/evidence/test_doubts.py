@@ -120,6 +120,7 @@ PROGRAMS = {
     "a trainable copy beside an empty scope": FROZEN.format("choice", True),
     "copies that are restored from one checkpoint": SERVED.format("share", "'model'"),
     "copies that are restored from two": SERVED.format("choice", "path"),
+    "a path from a loop": SERVED.format("choice", "chosen") + "\nfor chosen in 'ab': pass",
     "a model on weights from outside": FORECAST.format("RF101 share", GAIN, ""),
     "a model that makes all its weights": FORECAST.format("RF108 rebuild", "", GAIN),
     "a collected scope that nothing fills": MISSING.format("choice", "teacher"),

@@ -68,6 +68,36 @@ def test_a_graph_that_is_still_needed_is_not_reset(around, is_reset, tmp_path):
     assert ("reset_default_graph" in text, declined) == (is_reset, "")
 
 
+def test_a_new_graph_would_lose_the_scope_around_the_folds(tmp_path):
+    text, declined = repaired(tmp_path, FOLDS.format('with tf.variable_scope("net"):'))
+    assert "is open on the old graph" in declined, text
+
+
+def test_a_new_graph_has_to_hold_the_initializer(tmp_path):
+    text, declined = repaired(tmp_path, """
+def build():
+    return tf.layers.dense(tf.placeholder(tf.float32, [None, 4]), 2, name="fc")
+with tf.Graph().as_default():
+    for fold in range(3):
+        out = build()
+        tf.Session().run(tf.global_variables_initializer())
+""")  # fmt: skip
+    assert "def build():\n    return" in text, declined
+
+
+def test_a_cell_on_the_object_whose_weights_are_listed_is_left(tmp_path):
+    _, declined = repaired(tmp_path, """
+class Tagger:
+    def __init__(self):
+        self.cell = GRU(4)
+    def build(self):
+        out, _ = tf.nn.bidirectional_dynamic_rnn(self.cell, self.cell, xs, dtype=tf.float32)
+        tf.train.AdamOptimizer().minimize(tf.concat(out, 2), var_list=self.cell.trainable_weights)
+Tagger().build()
+""")  # fmt: skip
+    assert "would leave out a new cell's" in declined
+
+
 def test_a_cell_whose_weights_are_listed_for_training_is_left(tmp_path):
     _, declined = repaired(tmp_path, """
 cell = GRU(4)

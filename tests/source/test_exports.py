@@ -28,12 +28,12 @@ def test_code_that_an_export_comments_out_draws_a_warning(tmp_path, cell):
 
 
 def test_a_comment_that_runs_no_model_draws_none(tmp_path):
-    write(tmp_path, main=LIBRARY + "# %matplotlib inline\n# %%time\n# print(1)\n\n# " + USE)
+    write(tmp_path, main=LIBRARY + "# %matplotlib\n# %%time\n# print(1)\n\n# %%times\n# " + USE)
     assert api.check([tmp_path]).skipped == ()
 
 
 def test_a_script_may_have_a_cell_of_shell(tmp_path):
-    shell = '# %% set up\n%%bash\necho "a b"\n\n# %%\n'
+    shell = '# %% set up\n%%bash\necho "a b"\n\n#%%\n'
     write(tmp_path, main=shell + LIBRARY + USE)
     assert repaired(tmp_path) == [True]
     assert (tmp_path / "main.py").read_text().startswith(shell)
