@@ -30,10 +30,8 @@ def a_collected_scope_is_empty(pair: Pair) -> Doubt | None:
     own = pair.b.accesses[0]
     if not pair.same_code or pair.loop or not (scopes := pair.flow.empty_scopes(own.graph)):
         return None
-    paths = (access.path for access in pair.flow.by_name[own.name])
-    frames = (pair.trace.arguments.get(path[:n], {}) for path in paths for n in range(len(path)))
-    texts = {value for frame in frames for value in frame.values()}
-    for scope in (scope for scope in scopes if scope.rstrip("/") not in texts):
+    texts = pair.trace.passed_along(access.path for access in pair.flow.by_name[own.name])
+    if scope := next((scope for scope in scopes if scope.rstrip("/") not in texts), None):
         sentence = f"the program collects the variables of `{scope}`, and none is seen there"
         return Doubt(Intent.SEPARATE, Weight.FIRM, sentence)
     return None
@@ -62,7 +60,7 @@ def a_target_with_nothing_to_update(pair: Pair) -> Doubt | None:
 def may_mean_another_network(pair: Pair) -> Doubt | None:
     """`q(state, "target")` was pasted where `"online"` was meant, and not a third."""
     own = pair.b.accesses[0]
-    scopes = pair.flow.collected(own.graph) if pair.names_given and not pair.loop else set()
+    scopes = pair.flow.collected[own.graph] if pair.names_given and not pair.loop else set()
     if not any(own.name.startswith(s) and s.rstrip("/") in pair.names_given for s in scopes):
         return None
     for other in (r for r in pair.flow.by_site[own.path[-1].site] if r.graph == own.graph):

@@ -61,12 +61,11 @@ def is_computed_again(pair: Pair) -> bool:
         later = flow.below(layers & flow.body(copy)) & flow.body(copy)
         return any(not within(flow.nodes[node].path, trunk) for node in later)
 
-    holders = filter(None, (pair.function_at(step.site) for step in pair.b.accesses[0].path))
-    is_property = any(
-        "property" in map(last_name, getattr(f, "decorator_list", ())) for f in holders
-    )
-    if is_property and pair.a.step.site == pair.b.step.site and not pair.loop:
-        return True
+    if pair.a.step.site == pair.b.step.site and not pair.loop:
+        holders = (pair.function_at(step.site) for step in pair.b.accesses[0].path)
+        decorators = (d for holder in holders for d in getattr(holder, "decorator_list", ()))
+        if "property" in map(last_name, decorators):
+            return True
     calls = (pair.entry(copy) for copy in (pair.a, pair.b))
     functions = {ast.dump(call.func) for call in calls if isinstance(call, ast.Call)}
     return pair.same_code and len(functions) > 1 and goes_on(pair.a) and goes_on(pair.b)

@@ -16,7 +16,7 @@ from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.pairing import paired
 from rewrite.model.trace import Plain, Site, Step, VariableAccess
-from rewrite.source.syntax import Function, last_name
+from rewrite.source.syntax import Function, argument_of, last_name, parameters_of
 from rewrite.source.workspace import Workspace
 
 Loop = ast.For | ast.While | ast.comprehension
@@ -152,6 +152,16 @@ class Pair:
         """The function that both uses call."""
         ours, theirs = ([f for f, _ in self._frames(access)[:1]] for access in self.twins[0])
         return ours[0] if ours and ours == theirs else None
+
+    def written_for_its_maker(self) -> Iterator[tuple[str, list[ast.expr]]]:
+        """If both uses call the function that makes it: each parameter, and what they pass."""
+        site = self.b.accesses[0].path[-1].site
+        if not self.callee or self.callee is not self.function_at(site):
+            return
+        calls = [call for call in map(self.entry, (self.a, self.b)) if isinstance(call, ast.Call)]
+        is_method = self.workspace.syntax(site.file).is_method(self.callee)
+        for position, name in enumerate(parameters_of(self.callee)[is_method:]):
+            yield name, [value for call in calls if (value := argument_of(call, name, position))]
 
     @cached_property
     def names_given(self) -> set[str]:

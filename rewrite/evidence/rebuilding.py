@@ -53,7 +53,7 @@ def restored_alike(pair: Pair) -> Evidence | None:
     step, *others = {flow.nodes[node].path[-1] for node in restores}
     if others or not _reads_one_checkpoint(pair, step):
         return None
-    runs = [n for n in flow.below(flow.body(pair.a)) if flow.nodes[n].kind == NodeKind.RUN]
+    runs = flow.runs_of(pair.a)
     if not runs or max(runs) > pair.b.time:
         return None
     return share(Weight.FIRM, "each use is restored from the same checkpoint, in one session")

@@ -18,11 +18,11 @@ from rewrite.evidence.stepping import may_be_steps
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
-from rewrite.model.flow import Instance
+from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.pairing import vacant_beside
 from rewrite.model.trace import Origin, Outcome, VariableAccess, is_exact, shapes_differ, within
-from rewrite.source.syntax import argument_of, last_name, names_in, parameters_of
+from rewrite.source.syntax import argument_of, last_name, names_in
 
 
 def _misfitting(pair: Pair) -> list[VariableAccess]:
@@ -59,15 +59,8 @@ def misfits(pairs: list[Pair]) -> frozenset[str]:
 
 def sized_by_different_settings(pair: Pair) -> Evidence | None:
     """They may happen to be equal."""
-    callee, calls = pair.callee, [pair.entry(copy) for copy in (pair.a, pair.b)]
     sizes = _sizes(pair, pair.b.accesses[0])
-    if not (callee and sizes) or pair.function_at(pair.b.accesses[0].path[-1].site) is not callee:
-        return None
-    names = parameters_of(callee)[
-        pair.workspace.syntax(pair.b.accesses[0].path[-1].site.file).is_method(callee) :
-    ]
-    for position, name in enumerate(names):
-        given = [argument_of(call, name, position) for call in calls if isinstance(call, ast.Call)]
+    for name, given in pair.written_for_its_maker() if sizes else ():
         texts = {ast.unparse(g) for g in given if isinstance(g, ast.Name | ast.Attribute)}
         if len(texts) == 2 and name in sizes:
             return separate(
@@ -156,7 +149,7 @@ def reads_the_same_input(pair: Pair) -> Evidence | None:
         or pair.is_trained(pair.a) != pair.is_trained(pair.b)
     ):
         return None
-    if any(pair.a.time < run < pair.b.time for run in flow.of_kind(NodeKind.RUN)):
+    if flow.between(pair.a.time, pair.b.time, NodeKind.RUN):
         return None
     if may_be_partly_shared(pair) or is_computed_again(pair):
         return None
@@ -359,10 +352,9 @@ def whole_models_built_alike(pair: Pair) -> Evidence | None:
     is_whole = {NodeKind.INPUT, NodeKind.OPTIMIZE} <= flow.kinds(
         flow.span(pair.b.prefix, pair.b.time)
     )
-    runs = flow.of_kind(NodeKind.SESSION, NodeKind.INITIALIZE, NodeKind.RESTORE, NodeKind.RUN)
     end = flow.span(pair.b.prefix, pair.b.time).stop
     if is_whole and not read & names_in(loop.target, ast.Store):
-        if not any(pair.a.time < node < end for node in runs):
+        if not flow.between(pair.a.time, end, NodeKind.SESSION, NodeKind.RUN, *LOADS):
             sentence = "each is a whole model with its own optimizer: shared, one would be idle"
             return separate(Weight.FIRM, sentence)
     return None

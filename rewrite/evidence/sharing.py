@@ -150,7 +150,7 @@ def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
     flow = pair.flow
     if not flow.loads_between(pair.a, pair.b):
         return None
-    runs = [n for n in flow.below(flow.body(pair.b)) if flow.nodes[n].kind == NodeKind.RUN]
+    runs = flow.runs_of(pair.b)
     if runs and not flow.between(pair.b.time, min(runs), *LOADS):
         return share(Weight.FIRM, "the second copy is run without being initialised")
     return None

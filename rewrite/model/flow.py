@@ -141,6 +141,10 @@ class Flow:
         """Whether a node of these kinds comes later."""
         return any(last > time for last in self.of_kind(*kinds)[-1:])
 
+    def runs_of(self, copy: Instance) -> list[int]:
+        """Where a session computes something that depends on the copy."""
+        return [n for n in self.below(self.body(copy)) if self.nodes[n].kind == NodeKind.RUN]
+
     def accesses_under(self, copy: Instance) -> list[VariableAccess]:
         span = self.span(copy.prefix, copy.time)
         made = (self.access_at.get(time) for time in span)
@@ -263,10 +267,14 @@ class Flow:
         accesses = self.trace.accesses
         return accesses[max(bisect_left(accesses, node, key=lambda r: r.time) - 1, 0)].graph
 
-    def collected(self, graph: int) -> set[str]:
-        """The scopes whose variables the program asks for."""
-        filters = (node for node in self.of_kind(NodeKind.FILTER) if self.graph_at(node) == graph)
-        return set(filter(_PLAIN_SCOPE.fullmatch, (self.nodes[node].label for node in filters)))
+    @cached_property
+    def collected(self) -> dict[int, set[str]]:
+        """The scopes whose variables the program asks for, by graph."""
+        found = defaultdict(set)
+        for node in self.of_kind(NodeKind.FILTER):
+            if _PLAIN_SCOPE.fullmatch(scope := self.nodes[node].label):
+                found[self.graph_at(node)].add(scope)
+        return found
 
     def empty_scopes(self, graph: int) -> list[str]:
         """Those of them in which no variable can be."""
@@ -274,7 +282,7 @@ class Flow:
             stems = [access.name.partition(TOKEN_START) for access in self.by_graph[graph]]
             self._empty_scopes[graph] = sorted(
                 scope
-                for scope in self.collected(graph)
+                for scope in self.collected[graph]
                 if not any(
                     s.startswith(scope) or (rest and scope.startswith(s)) for s, rest, _ in stems
                 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -262,3 +262,8 @@ class Trace:
     def first_refusal(self) -> int:
         """The time at which the program stops, without our help."""
         return min((r.time for r in self.accesses if r.outcome in REFUSED), default=len(self.nodes))
+
+    def passed_along(self, paths: Iterable[CallPath]) -> set[Plain]:
+        """The plain arguments of the calls on these paths."""
+        frames = (self.arguments.get(path[:n], {}) for path in paths for n in range(len(path)))
+        return {value for frame in frames for value in frame.values()}

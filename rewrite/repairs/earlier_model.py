@@ -61,9 +61,7 @@ def require_nothing_else_in_its_graph(context: Context) -> None:
 
 
 def _runs_after(context: Context, first: Instance, second: Instance) -> bool:
-    flow = context.flow
-    runs = flow.below(flow.body(first)).intersection(flow.of_kind(NodeKind.RUN))
-    return any(node > second.time for node in runs)
+    return any(node > second.time for node in context.flow.runs_of(first))
 
 
 def require_its_session_done(context: Context) -> None:

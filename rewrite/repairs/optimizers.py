@@ -89,13 +89,11 @@ def _for_the_same_model(code: Code, call: cst.Call, first: cst.Call) -> Iterator
     is_held = model.startswith("self.") and name.startswith("self.")
     home = (code.owner(code.function(call)) if is_held else None) or scope
     yield call
-    for other in (
-        one for one in _by_model(home)[last_name(call), model] if model and one is not call
-    ):
+    for other in _by_model(home)[last_name(call), model] if model else ():
         is_later = model != _model_in(first) or code.start(other) > code.start(call)
-        if is_later and other is not first and (is_held or code.scope(other) is scope):
-            if dotted(_optimizer_in(other)) == name:
-                yield other
+        is_another = other not in (call, first) and (is_held or code.scope(other) is scope)
+        if is_later and is_another and dotted(_optimizer_in(other)) == name:
+            yield other
 
 
 @lru_cache(maxsize=1)  # each repair in a scope asks

@@ -27,7 +27,7 @@ from rewrite.model.trace import (
     within,
 )
 from rewrite.rules.core.duplicates import DuplicateChecker
-from rewrite.source.syntax import argument_of, names_in, parameters_of
+from rewrite.source.syntax import argument_of, names_in
 from rewrite.source.workspace import Workspace
 
 _CAUSES = {
@@ -141,20 +141,13 @@ def _is_the_networks_input(pair: Pair) -> bool:
 
 def _holds_other_data(pair: Pair) -> bool:
     """Each use passes the values that it starts from, as the word vectors of two languages."""
-    making, callee = pair.node(pair.b.accesses[0].path[-1]), pair.callee
-    first = argument_of(making, "initial_value", 0) if isinstance(making, ast.Call) else None
-    if pair.b.accesses[0].origin is not Origin.PLAIN:
+    own = pair.b.accesses[0]
+    if own.origin is not Origin.PLAIN or not isinstance(call := pair.node(own.path[-1]), ast.Call):
         return False
-    if not callee or callee is not pair.function_at(pair.b.accesses[0].path[-1].site):
+    if not isinstance(first := argument_of(call, "initial_value", 0), ast.Name):
         return False
-    is_method = pair.workspace.syntax(pair.b.accesses[0].path[-1].site.file).is_method(callee)
-    names, calls = parameters_of(callee)[is_method:], map(pair.entry, (pair.a, pair.b))
-    if not isinstance(first, ast.Name) or first.id not in names:
-        return False
-    given = (
-        argument_of(c, first.id, names.index(first.id)) for c in calls if isinstance(c, ast.Call)
-    )
-    return len({ast.unparse(value).removeprefix("self.") for value in given if value}) > 1
+    given = dict(pair.written_for_its_maker()).get(first.id, [])
+    return len({ast.unparse(value).removeprefix("self.") for value in given}) > 1
 
 
 def _is_labelled_apart(pair: Pair) -> bool:

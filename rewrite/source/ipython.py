@@ -62,9 +62,9 @@ def is_no_python(source: str) -> bool:
 
 def commented_out(script: str) -> Iterator[tuple[int, str]]:
     """The lines, by number, that an export has made comments of."""
-    for block in (
-        re.finditer(_COMMENTED_OUT, script) if "# %" in script or "# MAGIC" in script else ()
-    ):
+    if "# %" not in script and "# MAGIC" not in script:
+        return
+    for block in re.finditer(_COMMENTED_OUT, script):
         lines = (line.lstrip("# \t").removeprefix("MAGIC") for line in block[0].split("\n"))
         yield from enumerate(lines, script.count("\n", 0, block.start()) + 1)
 

@@ -83,9 +83,7 @@ def fixed_in_each_copy(
 def _collected_and_given(changed: Renamed, before: Trace) -> list[str]:
     """The scopes that the program collects, and passes to the calls that make these variables."""
     old = {name for name, _ in changed}
-    paths = {r.path for r in before.accesses if r.name in old}
-    frames = (before.arguments.get(path[:n], {}) for path in paths for n in range(len(path)))
-    given = {value for frame in frames for value in frame.values()}
+    given = before.passed_along({r.path for r in before.accesses if r.name in old})
     return [n.label for n in before.nodes if n.kind == NodeKind.FILTER and n.label in given]
 
 
@@ -93,7 +91,7 @@ def _left_and_vacant(changed: Renamed, before: Trace) -> Iterator[str]:
     """A collected scope that variables leave, and then the one beside it that has none."""
     flow, renamed = Flow(before), dict(changed)
     for access in (access for access in before.accesses if access.name in renamed):
-        for scope in flow.collected(access.graph):
+        for scope in flow.collected[access.graph]:
             stem = scope.rstrip("/") + "/"
             if access.name.startswith(stem) and not renamed[access.name].startswith(stem):
                 outer, slash, part = stem[:-1].rpartition("/")
