@@ -8,7 +8,7 @@ import re
 import warnings
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, count
 from typing import Any
@@ -19,6 +19,12 @@ from rewrite.source import ipython, newer_syntax, notebook, python2
 
 _CODING = re.compile(rb"^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _NEWLINE = re.compile(r"\r\n|\r|\n")
+# What both parsers are given, and what `ast` needs besides.
+_DIALECTS: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
+    (str, str),
+    (python2.mask, str),
+    (newer_syntax.respelt, newer_syntax.mask),
+)
 
 Splice = tuple[int, int, str]
 
@@ -228,10 +234,10 @@ def _in_any_version(code: str) -> tuple[str, ast.Module]:
     errors = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for mask in (str, python2.mask, newer_syntax.mask):
+        for respell, mask in _DIALECTS:
             try:
-                masked = mask(code)
-                return masked if mask is python2.mask else code, _parse(masked)
+                respelt = respell(code)
+                return respelt, _parse(mask(respelt))
             except SyntaxError as error:
                 errors.append(error)
     raise max(errors, key=lambda error: error.lineno or 0)

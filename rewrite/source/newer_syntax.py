@@ -8,7 +8,18 @@ from itertools import accumulate
 
 from rewrite.source import python2
 
-_SIGNS = re.compile(r"""\btype +\w+.*=|\b(?:def|class) +\w+\[|\b[rR]?[fFtT][rR]?["']""")
+_SIGNS = re.compile(
+    r"""\btype +\w+.*=|\b(?:def|class) +\w+\[|\b[rR]?[fF][rR]?["']|[\[({]\s*\*.*\sfor\b"""
+)
+_LAZY = re.compile(r"(?m)^([ \t]*)(lazy +)(import|from)\b")
+_UNKNOWN = "0j"  # the shortest expression whose value the analysis does not know
+
+
+def respelt(text: str) -> str:
+    """With what an older spelling says as well: t-strings, and lazy imports."""
+    return _LAZY.sub(
+        lambda line: line[1] + line[3] + " " * len(line[2]), python2.TOKEN.sub(_as_f_string, text)
+    )
 
 
 def mask(text: str) -> str:
@@ -19,7 +30,6 @@ def mask(text: str) -> str:
     from libcst.matchers import MatchIfTrue, findall
     from libcst.metadata import MetadataWrapper, PositionProvider
 
-    text = python2.TOKEN.sub(_as_f_string, text)
     try:
         module = cst.parse_module(text)
     except (cst.ParserSyntaxError, cst.CSTValidationError):
@@ -46,25 +56,32 @@ def mask(text: str) -> str:
                 masked[span.start + len(node.prefix)] = masked[span.stop - 1] = quote = free
             requote(node, taken + (quote if len(quote) == 1 else " "))
 
-    def outermost_f_strings(node: cst.CSTNode) -> list[cst.CSTNode]:
-        if isinstance(node, cst.FormattedString):
+    def outermost_strings(node: cst.CSTNode) -> list[cst.CSTNode]:
+        if isinstance(node, cst.FormattedString | cst.ConcatenatedString):
             return [node]
-        return [string for child in node.children for string in outermost_f_strings(child)]
+        return [string for child in node.children for string in outermost_strings(child)]
 
-    for node in findall(module, MatchIfTrue(lambda node: "Type" in type(node).__name__)):
-        span = extent(node)
+    for node in findall(module, MatchIfTrue(lambda node: True)):
         if isinstance(node, cst.TypeAlias):
-            name = extent(node.name).start
-            masked[span.start : name] = "_" * (name - span.start)
+            start, name = extent(node).start, extent(node.name).start
+            masked[start:name] = "_" * (name - start)
         elif isinstance(node, cst.TypeParameters):
-            masked[span] = _blank(text[span])
+            masked[extent(node)] = _continued(_blank(text[extent(node)]))
+        elif isinstance(node, cst.ExceptHandler | cst.ExceptStarHandler):
+            if isinstance(node.type, cst.Tuple) and not node.type.lpar:
+                masked[extent(node.type)] = text[extent(node.type)].replace(",", "|")
+        elif isinstance(node, cst.BaseComp):
+            is_mapping = type(node).__name__ == "StarredDictComp"  # which an older libcst lacks
+            if is_mapping or isinstance(getattr(node, "elt", None), cst.StarredElement):
+                star = text.index("*", extent(node).start)
+                masked[star : star + 1 + is_mapping] = "~" * (1 + is_mapping)
     requote(module, "")
-    for span in map(extent, outermost_f_strings(module)):
-        if not _parses("".join(masked[span])):  # what it says is then unknown
-            masked[span] = "f'{_}'" + _blank(text[span][6:])
-    for handler in findall(module, MatchIfTrue(lambda node: isinstance(node, cst.ExceptHandler))):
-        if isinstance(caught := getattr(handler, "type", None), cst.Tuple) and not caught.lpar:
-            masked[extent(caught)] = text[extent(caught)].replace(",", "|")
+    for span in map(extent, outermost_strings(module)):
+        if not _parses("".join(masked[span])):
+            inside = _blank(text[span][1:-1])
+            first = next(n for n in range(len(inside)) if inside[n : n + 2] == [" ", " "])
+            inside[first : first + 2] = _UNKNOWN
+            masked[span] = ["(", *inside, ")"]
     return "".join(masked)
 
 
@@ -73,9 +90,14 @@ def _as_f_string(token: re.Match[str]) -> str:
     return re.sub("[tT]", "f", token[0], count=1) if is_template else token[0]
 
 
-def _blank(text: str) -> str:
-    """Each line of it continues on the next."""
-    return re.sub(r".\n", "\\\\\n", re.sub(r".", " ", text))
+def _blank(text: str) -> list[str]:
+    """For each character as many spaces as it has bytes, which `ast` counts."""
+    return [c if c == "\n" else " " * len(c.encode()) for c in text]
+
+
+def _continued(blanks: list[str]) -> list[str]:
+    """Each line goes on in the next. Nothing stands behind the added character."""
+    return [blank.replace("\n", "\\\n") for blank in blanks]
 
 
 def _parses(string: str) -> bool:

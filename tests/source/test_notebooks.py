@@ -4,6 +4,7 @@ import ast
 import json
 import subprocess
 
+import libcst
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -183,6 +184,12 @@ def test_a_build_runs_what_jupyter_would(tmp_path, env, cell):
         ('text = f"{f"{f"{1}"}"}" + str(size)', 1),
         ('text = f"{size  # in pixels\n }" + str(size)', 1),
         ('query = rt"{size(1)}"', 1),
+        ('print(f"{\n    1\n} rows")', 1),
+        ('print("a" f"{1 +  # é\n  2}é" "b", len(""))', 2),
+        ('page = t"a{len([])}" t"b"', 1),
+        ("lazy import json\nlazy from os import path", 0),
+        ("type Größe[Ü] = int; print()", 1),
+        ("class Box[\n    T,\n\n](dict): pass", 0),
         ("type Size = int\ntry:\n    load()\nexcept OSError, KeyError:\n    pass", 1),
     ],
 )
@@ -192,6 +199,20 @@ def test_newer_syntax_keeps_its_calls_and_its_text(tmp_path, code, calls):
     (path := tmp_path / "model.py").write_text(f"{HEAD}\n{code}\n{FAULT}\n")
     assert [f.repaired for f in api.fix([path], api.Options(verify=False)).findings] == [True]
     assert code in path.read_text()
+
+
+@pytest.mark.skipif(not hasattr(libcst, "StarredDictComp"), reason="this libcst is too old")
+@pytest.mark.parametrize("code", ["[*a for a in b()]", "{**a for a in b()}", "(*a for a in b())"])
+def test_unpacking_in_a_comprehension(tmp_path, code):
+    test_newer_syntax_keeps_its_calls_and_its_text(tmp_path, code, 1)
+
+
+def test_a_fault_behind_masked_text_on_its_line_is_edited_in_its_place(tmp_path):
+    line = 'print(f"{\n1}éé"); y = tf.layers.dense(h, 6, name="fc")\n'
+    first = 'lazy import tensorflow as tf\nh = tf.layers.dense(tf.ones([1, 3]), 5, name="fc")\n'
+    (path := tmp_path / "model.py").write_text(first + line)
+    api.fix([path], api.Options(verify=False))
+    assert path.read_text() == first + line.replace('"fc"', '"fc_2"')
 
 
 STACK = "stack = tf.nn.rnn_cell.MultiRNNCell([cell] * 3)"
