@@ -113,10 +113,16 @@ def _builders(
     defined = (statement for statement in body if isinstance(statement, cst.FunctionDef))
     functions = [f for f in defined if not any(code.contains(f, model) for model in models)]
     reads = {f: read_names(f) - parameters(f).keys() for f in functions}
-    for _ in functions:
-        for function, read in reads.items():
-            reads[function] = read.union(*(reads[f] for f in functions if f.name.value in read))
-    return {f: wanted for f in functions if (wanted := [n for n in names if n in reads[f]])}
+    reached: dict[cst.FunctionDef, list[str]] = {function: [] for function in functions}
+    for name in names:
+        carriers = [name]
+        for carrier in carriers:
+            for function in (
+                f for f in functions if carrier in reads[f] and name not in reached[f]
+            ):
+                reached[function].append(name)
+                carriers.append(function.name.value)
+    return {function: wanted for function, wanted in reached.items() if wanted}
 
 
 def _passing(statement: Statement, passed: Mapping[str, list[str]], limit: int) -> Statement:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from codemods.core.editor import Edit
 from rewrite.engine import readers
-from rewrite.engine.diagnose import Diagnostic, diagnose
+from rewrite.engine.diagnose import Diagnostic, by_trace, diagnose
 from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Intent, Violation, Weight
 from rewrite.model.flow import Flow
 from rewrite.model.trace import REFUSED, Site, Trace, VariableAccess, is_exact, readable
+from rewrite.repairs.context import Fix
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 from rewrite.verify import copies, selections
@@ -37,42 +38,54 @@ class Bystanders:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._programs: dict[str, list[Program]] = {}
+        self._importers = cache(Usage(project.workspace).importers)
         self._latest: dict[Trace, tuple[Workspace, Trace | None, list[Diagnostic]]] = {}
 
     def objection(
-        self,
-        before: Workspace,
-        after: Workspace,
-        faults: Sequence[Diagnostic],
-        edits: Sequence[Edit],
+        self, before: Workspace, after: Workspace, fixes: Mapping[Diagnostic, Fix]
     ) -> str | None:
-        """The `faults` that the edits repair are of one trace."""
-        own = faults[0].violation.trace
-        expectations = [fault.expectation(before) for fault in faults]
+        """A program is run once, however many of the repairs concern it."""
+        concerned: dict[Trace, list[Diagnostic]] = defaultdict(list)
+        for faults in by_trace(fixes).values():
+            expectations = [fault.expectation(before) for fault in faults]
+            if problem := self._harm_at_home(expectations, before, after):
+                return problem
+            edits = [edit for fault in faults for edit in fixes[fault].edits]
+            for trace in self._concerned(expectations, edits, before):
+                concerned[trace] += faults
+        for trace, faults in concerned.items():
+            if harm := self._harm(trace, before, after, faults):
+                return f"{program_name(trace, before)} runs the same code, and {harm}"
+        return None
+
+    def _harm_at_home(
+        self, expectations: Sequence[Expectation], before: Workspace, after: Workspace
+    ) -> str | None:
+        """To the program that has the faults."""
+        own = expectations[0].violation.trace
         if not own.recorded:
             if problem := self._renamed_under_a_filter(expectations, before, after):
                 return problem
         for expected in (expected for expected in expectations if expected.separate):
             if problem := selections.fixed_in_each_copy(expected.separate, before, after):
                 return problem
-        if any(expected.create for expected in expectations):
-            if problem := self._relying_out_of_sight(own):
-                return problem
+        confines = any(expected.create for expected in expectations)
+        return self._relying_out_of_sight(own) if confines else None
+
+    def _concerned(
+        self, expectations: Sequence[Expectation], edits: Sequence[Edit], before: Workspace
+    ) -> Iterator[Trace]:
+        """The other programs that run the edited code, or restore what it renames."""
+        own = expectations[0].violation.trace
         edited = {_function_at(before, edit) for edit in edits if "import " not in edit.text[:40]}
         parted = {access for expected in expectations for access in expected.separate}
         making = _functions_around({s.site for access in parted for s in access.path}, before)
-        for program in self._around({file for file, _ in edited | making}):
-            trace = program.trace
-            is_own = (trace.entry, trace.function, trace.assumption) == (
-                own.entry,
-                own.function,
-                own.assumption,
-            )
-            is_a_reader = program.functions & making and readers.restores_from(trace, own, before)
-            if (program.functions & edited or is_a_reader) and not is_own:
-                if harm := self._harm(trace, before, after, faults):
-                    return f"{program_name(trace, before)} runs the same code, and {harm}"
-        return None
+        for trace, functions in self._around({file for file, _ in edited | making}):
+            if _setting(trace) != _setting(own) and (
+                functions & edited
+                or (functions & making and readers.restores_from(trace, own, before))
+            ):
+                yield trace
 
     def _renamed_under_a_filter(
         self, expectations: Sequence[Expectation], before: Workspace, after: Workspace
@@ -105,14 +118,15 @@ class Bystanders:
 
     def _around(self, edited: set[str]) -> Iterator[Program]:
         """Of the files that are edited, and those that import them, the nearest first."""
-        files, usage = sorted(edited), Usage(self.project.workspace)
+        files = sorted(edited)
         for path in islice(files, _MOST_FILES):
             if path not in self._programs:
                 traces = (*self.project.programs(path), *self._with_their_defaults(path))
                 self._programs[path] = list(map(self._program, traces))
             yield from self._programs[path]
             if len(files) < _MOST_FILES:
-                files += [file.path for file in usage.importers(path) if file.path not in files]
+                nearest = self._importers(path)[:_MOST_FILES]
+                files += [file.path for file in nearest if file.path not in files]
 
     @cached_property
     def _faulty_with_another_argument(self) -> dict[str, set[str]]:
@@ -180,7 +194,8 @@ class Bystanders:
             return refusal
         if faults:
             return None  # it may rightly change
-        restored = self._restored((old, new), before, after, repaired)
+        writers = by_trace(repaired).values()
+        restored = [r for own in writers for r in self._restored((old, new), before, after, own)]
         if stale := next((one for one in restored if one.asked != one.saved), None):
             asked, saved = readable(stale.asked), readable(stale.saved)
             return f"would restore `{asked}` where `{saved}` is saved for it"
@@ -202,6 +217,10 @@ class Bystanders:
             return []
         old, new = (self.project.retraced(state, own) for state in (before, after))
         return list(readers.restored(parted, (old, new), reader)) if old and new else []
+
+
+def _setting(trace: Trace) -> object:
+    return trace.entry, trace.function, trace.assumption
 
 
 def program_name(trace: Trace, workspace: Workspace) -> str:

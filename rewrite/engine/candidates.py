@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from codemods.attributes import LIBRARY_BASES
 from codemods.core.code import NewNames
 from codemods.core.editor import Edit
 from rewrite.engine.bystanders import Bystanders
-from rewrite.engine.diagnose import Diagnostic, is_mended
+from rewrite.engine.diagnose import Diagnostic, by_trace, is_mended
 from rewrite.engine.namesakes import Namesakes
 from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
@@ -73,7 +73,7 @@ def candidates(
     for fix in fixes(workspace, diagnostic, reasons, reserved):
         try:
             repaired = workspace.edited(fix.edits)
-            if is_harmless(project, workspace, repaired, [diagnostic], fix.edits, reasons):
+            if is_harmless(project, workspace, repaired, {diagnostic: fix}, reasons):
                 yield fix, repaired
         except UnreadableError as error:
             reasons.append(f"the edit cannot be made: {error}")
@@ -117,19 +117,19 @@ def is_harmless(
     project: Project,
     workspace: Workspace,
     repaired: Workspace,
-    faults: Sequence[Diagnostic],
-    edits: Sequence[Edit],
+    chosen: Mapping[Diagnostic, Fix],
     reasons: list[str],
 ) -> bool:
     """Whether the rest of the project has no objection."""
-    if not all(project.may_edit(edit.path) for edit in edits):
+    if not all(project.may_edit(edit.path) for edit in edits_of(chosen.values())):
         reasons.append("the repair would edit a file that is excluded or ignored")
         return False
     if "bystanders" not in project.derived:
         project.derived["bystanders"] = Bystanders(project), Namesakes(project, fixes)
     bystanders, namesakes = project.derived["bystanders"]
-    objection = bystanders.objection(workspace, repaired, faults, edits)
-    if objection := objection or namesakes.objection(workspace, repaired, faults):
+    renamings = (namesakes.objection(workspace, repaired, own) for own in by_trace(chosen).values())
+    objection = bystanders.objection(workspace, repaired, chosen)
+    if objection := objection or next(filter(None, renamings), None):
         reasons.append(_Objection(objection))
     return not objection
 

@@ -160,6 +160,13 @@ def _size(trace: Trace, workspace: Workspace, family: str) -> int:
     return sum(d.violation.size for d in _decided(trace, workspace, checkers))
 
 
+def by_trace(diagnostics: Iterable[Diagnostic]) -> dict[Trace, list[Diagnostic]]:
+    groups: dict[Trace, list[Diagnostic]] = {}
+    for diagnostic in diagnostics:
+        groups.setdefault(diagnostic.violation.trace, []).append(diagnostic)
+    return groups
+
+
 def distinct(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """One for each place. A recorded one is preferred, then one from a script as it stands."""
 

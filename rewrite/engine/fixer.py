@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from rewrite.engine import candidates, cases, planning
@@ -91,8 +91,11 @@ class Fixer:
                 c for c in found if c.diagnostic.decision.intent and self._key(c) not in self.failed
             ]
             if pending and len(self.done) < _MOST_REPAIRS:
-                for group in self._independent(sorted(pending, key=_urgency)):
-                    self._advance(group)
+                pending.sort(key=_urgency)
+                if self.options.verify:
+                    self._advance(pending)
+                else:
+                    self._advance_unbuilt(pending)
             elif blocked:
                 if not self._reconsider():
                     self._withdraw(blocked)
@@ -207,34 +210,36 @@ class Fixer:
         seen = {access.outcome for access in accesses if access.name in names}
         return seen == {Outcome.CREATED, Outcome.REUSED}
 
-    def _independent(self, pending: list[Case]) -> Iterator[list[Case]]:
-        """With no builds, each script has its turn unless an earlier one has edited its code."""
-        if self.options.verify:
-            yield pending
-            return
+    def _advance_unbuilt(self, pending: list[Case]) -> None:
+        """Each script has its turn, unless an earlier one has edited its code."""
         by_script, start = defaultdict(list), self.workspace
         for case in pending:
             by_script[case.diagnostic.violation.trace.entry].append(case)
+        if len(by_script) > 1:
+            kind = planning.kind_of(pending[0].diagnostic)
+            leading = (_next_due(own, start) for own in by_script.values())
+            due = [fault for own in leading for fault in own if planning.kind_of(fault) == kind]
+            if batch := next(planning.in_batches(self.project, start, due, {}), None):
+                self._record(pending, _applied(*batch))
         for script, group in by_script.items():
             read = self.project.read_for(start, script)
             is_current = self.workspace is start or (
                 read and not self.workspace.differs_in(start, read)
             )
             if is_current and len(self.done) < _MOST_REPAIRS:
-                yield group
+                self._record(group, self._unbuilt(group))
 
     def _advance(self, pending: list[Case]) -> None:
         first = pending[0]
-        key = self._key(first)
-        if not self.options.verify:
-            result = self._unbuilt(pending)
-        elif first.command:
-            result = Attempts(self.builds, self.workspace, self.runs + self.derived).make(pending)
-        elif isinstance(reached := self._reach(first), Case):
-            first = reached
-            result = Attempts(self.builds, self.workspace, self.runs + self.derived).make([first])
+        reached = first if first.command else self._reach(first)
+        if isinstance(reached, Case):
+            attempts = Attempts(self.builds, self.workspace, self.runs + self.derived)
+            self._record(pending, attempts.make(pending if first.command else [reached]), reached)
         else:
-            result = Result(failed=reached)
+            self._record(pending, Result(failed=reached))
+
+    def _record(self, pending: list[Case], result: Result, built: Case | None = None) -> None:
+        first, key = built or pending[0], self._key(pending[0])
         if result.failed:
             self.failed[key] = result.failed
             self.failed_early.setdefault(key, len(self.done))
@@ -275,17 +280,11 @@ class Fixer:
 
     def _unbuilt(self, pending: list[Case]) -> Result:
         first, workspace = pending[0].diagnostic, self.workspace
-        beside = (case.diagnostic for case in pending)
-        group = list(takewhile(lambda d: can_be_batched(d, first, workspace), beside))
+        group = _next_due(pending, workspace)
         if batch := next(planning.in_batches(self.project, workspace, group, {}), None):
-            findings, repaired = list(batch[0].values()), batch[1]
-        else:
-            finding, edited = planning.alone(self.project, workspace, first)
-            if not edited:
-                return Result(failed=finding)
-            findings, repaired = [finding], edited
-        done = [replace(f, repairs=(replace(f.repairs[0], applied=True),)) for f in findings]
-        return Result(repaired, done)
+            return _applied(*batch)
+        finding, edited = planning.alone(self.project, workspace, first)
+        return _applied({first: finding}, edited) if edited else Result(failed=finding)
 
     def _blocked(self) -> dict[Command, str]:
         """Why the recent repairs do not yet give programs that build with no help from us."""
@@ -331,6 +330,26 @@ class Fixer:
             current = case.diagnostic.finding(self.workspace)
             return replace(failed, location=current.location, related=current.related)
         return planning.alone(self.project, self.workspace, case.diagnostic, reason)[0]
+
+
+def _next_due(pending: list[Case], workspace: Workspace) -> list[Diagnostic]:
+    """The first faults of a script, which can be repaired in any order."""
+    faults = [case.diagnostic for case in pending]
+    if local := list(takewhile(lambda fault: can_be_batched(fault, faults[0], workspace), faults)):
+        return local
+    return [faults[0], *(later for _, later in takewhile(_are_in_turn, pairwise(faults)))]
+
+
+def _are_in_turn(pair: tuple[Diagnostic, Diagnostic]) -> bool:
+    """A fresh graph, or the end of a reuse, is nothing to a fault that only begins after it."""
+    earlier, later = ([access.time for access in fault.violation.accesses] for fault in pair)
+    is_alike = planning.kind_of(pair[0]) == planning.kind_of(pair[1])
+    return is_alike and bool(earlier and later) and max(earlier) < min(later)
+
+
+def _applied(findings: dict[Diagnostic, Finding], repaired: Workspace) -> Result:
+    done = [replace(f, repairs=(replace(f.repairs[0], applied=True),)) for f in findings.values()]
+    return Result(repaired, done)
 
 
 def _awaits_answers(build: Build, found: list[Diagnostic]) -> bool:

@@ -9,12 +9,11 @@ from functools import cache, partial
 
 from codemods.core.code import NewNames
 from rewrite.engine import candidates
-from rewrite.engine.diagnose import Diagnostic
+from rewrite.engine.diagnose import Diagnostic, by_trace
 from rewrite.engine.effects import predicted
 from rewrite.engine.project import Project
 from rewrite.model.fault import Intent
 from rewrite.model.finding import Finding, Repair, Status, Verdict
-from rewrite.model.trace import Trace
 from rewrite.model.weights import Effect
 from rewrite.repairs.context import Fix
 from rewrite.source.relocation import starts_after
@@ -23,7 +22,7 @@ from rewrite.verify.counting import count, expected_count
 
 Batch = tuple[dict[Diagnostic, Finding], Workspace]  # and the source with all their repairs
 NOT_BUILT = "no graph was built"
-_FEW = 8  # findings of one file, which can each have an analysis of their own
+_FEW = 8  # findings, which can each have an analysis of their own
 
 
 def planned(
@@ -33,9 +32,7 @@ def planned(
     groups: dict[object, list[Diagnostic]] = defaultdict(list)
     for diagnostic in (d for d in diagnostics if not d.violation.trace.recorded):
         for answer in answers[diagnostic]:
-            # Kinds of repair that add or drop requests would blur the effects of the others.
-            kind = answer.finder, answer.decision.intent, answer is diagnostic
-            groups[diagnostic.violation.trace.entry, kind].append(answer)
+            groups[kind_of(answer), answer is diagnostic].append(answer)
     found: dict[Diagnostic, Finding] = {}
     reserved: NewNames = {}
     by_itself = partial(alone, project, workspace, reserved=reserved)
@@ -52,6 +49,11 @@ def planned(
         return replace(diagnostic.finding(workspace), repairs=_noting(repairs, lacking))
 
     return {diagnostic: finding(diagnostic) for diagnostic in diagnostics}
+
+
+def kind_of(fault: Diagnostic) -> object:
+    """Kinds of repair that add or drop requests would blur the effects of the others."""
+    return fault.finder.rule, fault.decision.intent
 
 
 def _noting(repairs: list[Repair], lacking: dict[Intent | None, str]) -> tuple[Repair, ...]:
@@ -71,7 +73,7 @@ def _answers(diagnostic: Diagnostic) -> list[Diagnostic]:
 def in_batches(
     project: Project, workspace: Workspace, group: list[Diagnostic], reserved: NewNames
 ) -> Iterator[Batch]:
-    """Many findings of one file are checked in one analysis, and halved if that objects."""
+    """Many repairs are checked in one state of the source, and halved if that objects."""
     first_fix = cache(lambda fault: next(candidates.fixes(workspace, fault, [], reserved), None))
     pending = [group]
     while pending:
@@ -89,14 +91,10 @@ def in_batches(
 def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fix]) -> Batch | None:
     if not (repaired := candidates.joined(workspace, fixes.values())):
         return None
-    by_trace: dict[Trace, list[Diagnostic]] = defaultdict(list)
-    for diagnostic in fixes:
-        by_trace[diagnostic.violation.trace].append(diagnostic)
+    if not candidates.is_harmless(project, workspace, repaired, fixes, []):
+        return None
     found, starts = {}, starts_after(candidates.edits_of(fixes.values()))
-    for faults in by_trace.values():
-        edits = [edit for fault in faults for edit in fixes[fault].edits]
-        if not candidates.is_harmless(project, workspace, repaired, faults, edits, []):
-            return None
+    for faults in by_trace(fixes).values():
         if not candidates.passes_static_check(project, workspace, faults, repaired):
             return None
         expected = [(d.expectation(workspace), fixes[d]) for d in faults]

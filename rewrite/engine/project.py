@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from rewrite.analysis.entry_points import FileAnalysis, trace_of
@@ -66,6 +66,7 @@ class Project:
         self._disk = DiskCache(self._scanner, self.workspace) if is_stored else None
         self._last_scan: tuple[Workspace, Scan] | None = None
         self._reruns: dict[Hashable, Interpreter | None] = {}
+        self._modules = lru_cache(maxsize=2)(self._scanner.modules)  # before a repair, and after
         if cache:
             cache._note_imports(self.files, self._scanner.imported)
 
@@ -158,11 +159,11 @@ class Project:
 
     def rerun(self, workspace: Workspace, trace: Trace) -> Interpreter | None:
         """The checks of one repair ask for the same few runs, so the latest are kept."""
-        key = frozenset((path, file.data) for path, file in workspace.overlay.items()), trace
+        key = workspace.state, trace
         if key not in self._reruns:
             self._reruns = dict(list(self._reruns.items())[1 - _KEPT_RERUNS :])
             with tuned_for_analysis():
-                analysis = FileAnalysis(self._scanner.modules(workspace), trace.entry)
+                analysis = FileAnalysis(self._modules(workspace), trace.entry)
                 self._reruns[key] = analysis.again(trace)
         return self._reruns[key]
 

@@ -54,8 +54,8 @@ def construct_another(context: Context, editor: Editor) -> None:
     owner = code.owner(code.function(making)) if holder else None
     if other := owner and context.usage.setter(kept, owner.name.value, False):
         raise Declined(f"{other} replaces `{names[0]}`, and would leave a second optimizer")
-    syntax = context.workspace.syntax(use.made[-1].site.file)
-    taken = {*identifiers(code.file(call).module), *syntax.reads, *code.file(origin).stores}
+    taken = identifiers(code.file(call).module) | identifiers(code.file(origin).module)
+    taken |= {*context.workspace.syntax(use.made[-1].site.file).reads, *code.file(origin).stores}
     model = _model_in(call)
     hint = f"{model.rpartition('.')[2] or 'other'}_optimizer"
     own = fresh(editor, code.file(origin).module, hint, model or str(use.path[-1].site), taken)

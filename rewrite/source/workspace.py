@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -36,6 +36,11 @@ class Workspace:
     @property
     def opened(self) -> Iterable[str]:
         return self._read.keys()
+
+    @cached_property
+    def state(self) -> Hashable:
+        """Equal for workspaces of one project that have the same text."""
+        return frozenset((path, file.data) for path, file in self.overlay.items())
 
     def mentioning(self, text: str) -> list[SourceFile]:
         """The project's files that have it."""

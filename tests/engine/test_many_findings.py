@@ -1,6 +1,7 @@
-"""A file's findings are planned together. Each has to come out as it would by itself."""
+"""Many findings are planned together. Each has to come out as it would by itself."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -226,3 +227,76 @@ net = Net()
         ["layer_normalization/gamma", "layer_normalization/beta"],
         ["p_re_lu/alpha"],
     ]
+
+
+STACK = """
+def net{0}(x):
+    return tf.layers.dense(tf.layers.dense(x, 5, name="fc{0}x"), 6, name="fc{0}x")
+"""
+EACH = range(COUNT)
+PROJECTS = {
+    "one script imports them all": {
+        **{f"part{n}": FAULTS["a name in a loop"].format(n) for n in EACH},
+        "main": "".join(f"import part{n}\n" for n in EACH),
+    },
+    "a library has a function for each script": {
+        "library": "".join(map(STACK.format, EACH)),
+        **{f"run{n}": f"import library\nlibrary.net{n}(tf.ones([1, 3]))\n" for n in EACH},
+    },
+    "each script uses one function twice": {
+        "library": 'def embed(x):\n    return tf.layers.dense(x, 2, name="embed")\n',
+        **{
+            f"run{n}": "from library import embed\n"
+            "gap = embed(tf.random_normal([1, 3])) - embed(tf.random_normal([1, 3]))\n"
+            for n in EACH
+        },
+    },
+}
+IN_TURN = {
+    "leaks": """
+with tf.variable_scope("towers{0}x"):
+    loss{0} = 0
+    for tower in range(2):
+        loss{0} += tf.reduce_sum(tf.get_variable("w", [3]) * tf.random_normal([3]))
+        tf.get_variable_scope().reuse_variables()
+    step{0} = tf.train.AdamOptimizer().minimize(loss{0})
+""",
+    "rebuilt models": """
+for fold in range(3):
+    y{0} = tf.layers.dense(tf.placeholder(tf.float32, [None, 4]), 1, name="out{0}x")
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+""",
+}
+PROJECTS |= {name: {"main": "".join(map(text.format, EACH))} for name, text in IN_TURN.items()}
+
+
+@pytest.mark.parametrize("project", PROJECTS)
+def test_a_projects_repairs_are_checked_together_and_come_out_the_same(
+    project, tmp_path, monkeypatch
+):
+    write(tmp_path, **{name: HEADER + text for name, text in PROJECTS[project].items()})
+    options = api.Options(verify=False, disk_cache=False)
+
+    def outcome():
+        return api.plan([tmp_path], options).findings, api.verify([tmp_path], options).changes
+
+    with monkeypatch.context() as patch:
+        patch.setattr(planning, "alone", not_alone)
+        findings, changes = outcome()
+    monkeypatch.setattr(planning, "_FEW", COUNT)
+    assert len(findings) == COUNT
+    assert changes
+    assert (findings, changes) == outcome()
+
+
+def test_one_repair_that_would_harm_another_script_is_left_out_of_the_many(tmp_path):
+    files = PROJECTS["each script uses one function twice"] | {
+        "other": "from library import embed\n"
+        "a = embed(tf.ones([1, 3]))\nb = embed(tf.ones([1, 3]))  # reusefix: separate\n"
+    }
+    write(tmp_path, **{name: HEADER + text for name, text in files.items()})
+    api.fix([tmp_path], api.Options(verify=False))
+    assert not api.check([tmp_path]).findings
+    counts = {Path(m.entry).name: len(m.variables) for m in api.variables([tmp_path])}
+    assert (counts["run0.py"], counts["other.py"]) == (2, 4)
