@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rewrite.analysis import operators
+from rewrite.analysis import flags, operators
 from rewrite.analysis.interpreter import Interpreter, method
 from rewrite.analysis.loops import elements
 from rewrite.analysis.values import (
@@ -159,6 +159,8 @@ def _string_method(name: str) -> Handler:
     def apply(m: Interpreter, args: Args) -> Any:
         if not all(map(is_constant, args.positional)) or args.keywords:
             return Unknown()
+        if name in ("startswith", "endswith") and len(args.positional) == 2:
+            flags.note_comparison(m, *args.positional)
         try:
             result = getattr(str, name)(*args.positional)
         except (TypeError, ValueError):

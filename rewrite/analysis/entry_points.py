@@ -338,4 +338,5 @@ def trace_of(
         assumption=assumption,
         cut_short=m.record.cut_short,
         fresh_graphs=m.record.fresh_graphs,
+        on_wrong_graph=tuple(m.record.on_wrong_graph),
     )

@@ -29,6 +29,7 @@ from rewrite.model.trace import (
     Node,
     PathCondition,
     Plain,
+    Site,
     Step,
     VariableAccess,
     is_exact,
@@ -100,6 +101,7 @@ class Record:
     reuse_at_calls: set[tuple[tuple[str, int], bool]] = field(default_factory=set)  # by function
     graphs: int = 0
     fresh_graphs: dict[int, int] = field(default_factory=dict)
+    on_wrong_graph: list[Site] = field(default_factory=list)
     cut_short: str | None = None
 
     @property
@@ -132,6 +134,7 @@ class Interpreter:
         self.stack: list[ast.AST] = []
         self.journal: Journal = []
         self.speculating = 0
+        self.training: Env | None = None  # whose loop runs a session, and has done so before
         self.catching = 0  # inside a try block that expects a refusal
         self.unknown_scope = ""  # a token while something unknown may have changed scope or reuse
         self.context: dict[str, Any] = {}  # the frameworks' current graph, scope and prefix
@@ -264,6 +267,9 @@ class Interpreter:
         if (glance := self.budget.glance) is not None:
             if access.numbered or (glance == self.guard and is_exact(access.name)):
                 self.budget.floor = self.budget.granted
+
+    def note_wrong_graph(self) -> None:
+        self.record.on_wrong_graph += (step.site for step in self.path[-1:])
 
     def node(self, kind: NodeKind, inputs: tuple[int, ...] = (), label: str = "") -> int:
         self.record.nodes.append(Node(kind, self.path, inputs, label))

@@ -21,7 +21,6 @@ from rewrite.repairs.context import Fix
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
 from rewrite.verify import copies, selections
-from rewrite.verify.intervention import weights_of
 
 _MOST_FILES = 40
 _BY_NAME = re.compile(r"\b(?:globals|locals|vars|getattr|eval|import_module)\(|__dict__")
@@ -64,7 +63,9 @@ class Bystanders:
         """To the program that has the faults."""
         own = expectations[0].violation.trace
         if not own.recorded:
-            if problem := self._renamed_under_a_filter(expectations, before, after):
+            later = self.project.retraced(after, own) or own
+            problem = _on_wrong_graph(own, later, before, after)
+            if problem := problem or _renamed_under_a_filter(expectations, later, before):
                 return problem
         for expected in (expected for expected in expectations if expected.separate):
             if problem := selections.fixed_in_each_copy(expected.separate, before, after):
@@ -86,17 +87,6 @@ class Bystanders:
                 or (functions & making and readers.restores_from(trace, own, before))
             ):
                 yield trace
-
-    def _renamed_under_a_filter(
-        self, expectations: Sequence[Expectation], before: Workspace, after: Workspace
-    ) -> str | None:
-        own = expectations[0].violation.trace
-        later = self.project.retraced(after, own) or own
-        if problem := copies.wrongly_collected(expectations, later, before):
-            return problem
-        old, new = weights_of(own), weights_of(later)
-        names = [(readable(a.name), readable(b.name)) for a, b in zip(old, new, strict=False)]
-        return selections.objection(names, own, before) if len(old) == len(new) else None
 
     def _relying_out_of_sight(self, own: Trace) -> str | None:
         """Where functions are looked up by name, one that nothing calls may yet run under reuse."""
@@ -189,6 +179,11 @@ class Bystanders:
         if Intent.REBUILD in intents and (stray := self._left_in_the_old_graph(new, after)):
             made = after.file(stray.file).lines[stray.line - 1].strip()
             return f"the tensor of `{made}` would stay in the old graph"
+        if problem := _on_wrong_graph(old, new, before, after):
+            return problem
+        is_renamed = intents == {Intent.SEPARATE} and len(old.accesses) == len(new.accesses)
+        if is_renamed and (tie := _newly_tied(old, new)):
+            return tie
         has_cells = any(fault.violation.cells for fault in faults)
         if not has_cells and (refusal := _new_refusal(old, new, is_paired=bool(twins))):
             return refusal
@@ -196,8 +191,10 @@ class Bystanders:
             return None  # it may rightly change
         writers = by_trace(repaired).values()
         restored = [r for own in writers for r in self._restored((old, new), before, after, own)]
-        if stale := next((one for one in restored if one.asked != one.saved), None):
-            asked, saved = readable(stale.asked), readable(stale.saved)
+        if stale := next((one for one in restored if one.saved != {one.asked}), None):
+            asked, saved = readable(stale.asked), readable(min(stale.saved - {stale.asked}))
+            if len(stale.saved) > 1:
+                return f"restores `{asked}`, by which it may mean the copy that becomes `{saved}`"
             return f"would restore `{asked}` where `{saved}` is saved for it"
         names = [(readable(one.access.name), readable(one.asked)) for one in restored]
         if problem := selections.objection(names, old, before):
@@ -216,7 +213,7 @@ class Bystanders:
         if not parted or not readers.restores_from(reader[0], own, before):
             return []
         old, new = (self.project.retraced(state, own) for state in (before, after))
-        return list(readers.restored(parted, (old, new), reader)) if old and new else []
+        return list(readers.restored(parted, (old, new), reader, before)) if old and new else []
 
 
 def _setting(trace: Trace) -> object:
@@ -228,6 +225,33 @@ def program_name(trace: Trace, workspace: Workspace) -> str:
         return f"`{trace.function}` with its default arguments"
     setting = f" with {trace.assumption}" if trace.assumption else ""
     return f"`{trace.entry.removeprefix(f'{workspace.root}/')}`{setting}"
+
+
+def _renamed_under_a_filter(
+    expectations: Sequence[Expectation], later: Trace, before: Workspace
+) -> str | None:
+    own = expectations[0].violation.trace
+    if problem := copies.wrongly_collected(expectations, later, before):
+        return problem
+    names = [(readable(a.name), readable(b)) for a, b in readers.new_names((own, later)).items()]
+    return selections.objection(names, own, before)
+
+
+def _on_wrong_graph(old: Trace, new: Trace, before: Workspace, after: Workspace) -> str | None:
+    def lines(trace: Trace, workspace: Workspace) -> set[str]:
+        return {workspace.file(s.file).lines[s.line - 1].strip() for s in trace.on_wrong_graph}
+
+    added = lines(new, after) - lines(old, before)
+    return f"`{min(added)}` would fail, for the graph that is then in use" if added else None
+
+
+def _newly_tied(old: Trace, new: Trace) -> str | None:
+    """Under `AUTO_REUSE`, a new name may be that of a layer which only this program has."""
+    sources: dict[int, int] = {}
+    for was, now in zip(old.accesses, new.accesses, strict=False):
+        if sources.setdefault(now.variable, was.variable) != was.variable:
+            return f"two layers would share `{readable(now.name)}` there"
+    return None
 
 
 def _conflict(repaired: Diagnostic, twin: Diagnostic, workspace: Workspace) -> str | None:

@@ -199,5 +199,5 @@ def repair_of(
 
 def why_not(reasons: list[str]) -> str:
     objections = [reason for reason in reasons if isinstance(reason, _Objection)]
-    why = "; ".join(dict.fromkeys(objections or reasons))
+    why = "; ".join(dict.fromkeys(objections[:1] or reasons))
     return "no repair fits this code" + (why and f": {why}")

@@ -10,8 +10,9 @@ from contextlib import suppress
 from rewrite.engine.bystanders import program_name
 from rewrite.engine.diagnose import Diagnostic, diagnose
 from rewrite.engine.project import Project
+from rewrite.engine.readers import statement_at
 from rewrite.model.fault import Intent
-from rewrite.model.trace import Trace, readable
+from rewrite.model.trace import Trace, common_prefix, readable
 from rewrite.repairs.context import Fix
 from rewrite.source.file import UnreadableError
 from rewrite.source.workspace import Workspace
@@ -43,10 +44,20 @@ class Namesakes:
             if doubled and len(alike) > 1:
                 new = _names(self._run(after, own)) - _names(self._run(before, own))
                 for other in (trace for trace in alike[:_COMPARED] if trace is not own and new):
+                    name = program_name(other, before)
+                    if self._has_them_swapped(faults, before, other):
+                        return f"{name} builds the same copies in another order"
                     if not self._can_have(new, doubled, after, other):
-                        name = program_name(other, before)
                         return f"{name} builds the same model, and would lack `{min(new)}`"
         return None
+
+    def _has_them_swapped(
+        self, faults: Sequence[Diagnostic], workspace: Workspace, like: Trace
+    ) -> bool:
+        """With the same new names, each would then restore the other's weights."""
+        ours = [_makers(fault, workspace) for fault in faults]
+        theirs = (_makers(f, workspace) for f in diagnose(self._run(workspace, like), workspace))
+        return any(a != b and sorted(a) == sorted(b) for b in theirs for a in ours)
 
     def _can_have(
         self, new: frozenset[str], doubled: set[str], workspace: Workspace, like: Trace
@@ -65,6 +76,14 @@ class Namesakes:
 
     def _run(self, workspace: Workspace, like: Trace) -> Trace:
         return self._project.retraced(workspace, like) or like
+
+
+def _makers(fault: Diagnostic, workspace: Workspace) -> list[str]:
+    """For each copy of its first variable, the statement at which their ways part."""
+    accesses = fault.violation.accesses
+    paths = [access.path for access in accesses if access.name == accesses[0].name]
+    depth = min((common_prefix(paths[0], path) for path in paths), default=0)
+    return [statement_at(step.site, workspace) for path in paths for step in path[depth:][:1]]
 
 
 def _names(trace: Trace) -> frozenset[str]:

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import ast
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from rewrite.frameworks import mxnet
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import MXNET, Trace, VariableAccess, common_suffix
+from rewrite.model.trace import (
+    MXNET,
+    CallPath,
+    Shape,
+    Site,
+    Trace,
+    VariableAccess,
+    common_suffix,
+    shapes_differ,
+)
 from rewrite.source.workspace import Workspace
 from rewrite.verify.intervention import weights_of
 
@@ -22,7 +32,7 @@ class Restored(NamedTuple):
 
     access: VariableAccess
     asked: str
-    saved: str
+    saved: set[str]  # several, if it may be any of several copies
 
 
 def restores_from(reader: Trace, writer: Trace, workspace: Workspace) -> bool:
@@ -44,18 +54,46 @@ def _folders(script: Trace, method: str, workspace: Workspace) -> set[str]:
     return {os.path.dirname(os.path.normpath(path)) for path in paths if isinstance(path, str)}
 
 
-def restored(parted: Collection[str], writer: Change, reader: Change) -> Iterator[Restored]:
-    """Those variables of the reader that are plainly one copy's, by the code that makes them."""
-    copies = _new_names(writer, parted)
-    for access, asked in _new_names(reader, parted).items():
-        alike = {c: common_suffix(access.path, c.path) for c in copies if c.name == access.name}
-        most = max(alike.values(), default=0)
-        names = {copies[copy] for copy, length in alike.items() if length == most}
-        if most and len(names) == 1:
-            yield Restored(access, asked, names.pop())
+def restored(
+    parted: Collection[str], writer: Change, reader: Change, workspace: Workspace
+) -> Iterator[Restored]:
+    """Each of the reader's variables is taken for the copies that are made most like it."""
+    copies: dict[str, dict[VariableAccess, str]] = defaultdict(dict)
+    for copy, name in new_names(writer).items():
+        copies[copy.name][copy] = name
+    ours, theirs = _layer_shapes(reader[0]), _layer_shapes(writer[0])
+
+    def likeness(one: VariableAccess, copy: VariableAccess) -> tuple[bool, int, bool]:
+        """By the layer's shapes, the code that both run, and the statement that leads into that."""
+        shared = common_suffix(one.path, copy.path)
+        callers = (access.path[-shared - 1 :][0].site for access in (one, copy))
+        first, second = (statement_at(site, workspace) for site in callers)
+        fits = not any(map(shapes_differ, ours[one.path], theirs[copy.path]))
+        return fits, shared, first == second
+
+    for access, asked in new_names(reader).items():
+        if access.name in parted and (rivals := copies[access.name]):
+            scores = {copy: likeness(access, copy) for copy in rivals}
+            most = max(scores.values())
+            yield Restored(access, asked, {rivals[c] for c in rivals if scores[c] == most})
 
 
-def _new_names(change: Change, names: Collection[str]) -> dict[VariableAccess, str]:
+def _layer_shapes(trace: Trace) -> dict[CallPath, list[Shape | None]]:
+    shapes = defaultdict(list)
+    for access in trace.accesses:
+        shapes[access.path].append(access.shape)
+    return shapes
+
+
+def statement_at(site: Site, workspace: Workspace) -> str:
+    """Its first line, whatever its layout and comments."""
+    node = workspace.node(site)
+    around = (node, *workspace.syntax(site.file).ancestors(node)) if node else ()
+    return next((ast.unparse(n).partition("\n")[0] for n in around if isinstance(n, ast.stmt)), "")
+
+
+def new_names(change: Change) -> dict[VariableAccess, str]:
+    """Empty if a repair has added or dropped a request."""
     old, new = map(weights_of, change)
     pairs = zip(old, new, strict=True) if len(old) == len(new) else ()
-    return {before: after.name for before, after in pairs if before.name in names}
+    return {before: after.name for before, after in pairs}

@@ -216,6 +216,13 @@ def pretrained(flow: Flow, copies: list[Instance]) -> list[Instance]:
     return frozen if is_loaded and len(frozen) == 1 else []
 
 
+def is_an_ensemble(flow: Flow) -> bool:
+    """Whether the program trains nothing, and restores in several places."""
+    paths = (flow.nodes[node].path for node in flow.of_kind(NodeKind.RESTORE))
+    places = {tuple(step.site for step in path) for path in paths}
+    return len(places) > 1 and not flow.of_kind(NodeKind.OPTIMIZE)
+
+
 def separation(
     violation: Duplicate, decision: Decision
 ) -> dict[VariableAccess, VariableAccess | None]:

@@ -257,6 +257,7 @@ class Trace:
     cut_short: str | None = None
     error: tuple[str, Site] | None = None  # the framework's own, about reuse, that ended a build
     fresh_graphs: Mapping[int, int] = field(default_factory=dict)  # by graph, its first node
+    on_wrong_graph: tuple[Site, ...] = ()  # calls that fail, for the graph that they work on
 
     @cached_property
     def first_refusal(self) -> int:

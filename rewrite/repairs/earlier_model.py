@@ -30,7 +30,7 @@ from rewrite.repairs.context import RepairContext
 
 Context = RepairContext[Duplicate]
 _GROUPS = cst.Arg | cst.Element | cst.List | cst.Tuple
-_CONTAINERS = cst.Call | cst.AugAssign | cst.BaseComp
+_CONTAINERS = cst.Call | cst.Assign | cst.AugAssign | cst.BaseComp
 
 
 def require_complete(context: Context) -> None:
@@ -114,6 +114,19 @@ def require_no_later_operations(context: Context) -> None:
             )
 
 
+def require_no_use_after_the_block(context: Context, function: cst.FunctionDef | None) -> None:
+    """Its caller would give the session that it returns the operations of the default graph."""
+    code, path = context.code, context.violation.divergences[0][1].accesses[0].path
+    if not function or not _returns_a_session(context, function):
+        return
+    for edge in context.edges(path, 0, len(path)):
+        around = code.statements(edge.call) if edge.callee is function else ()
+        for statement in (s for s in around if code.scope(s) is code.scope(edge.call)):
+            for later in code.block(statement)[code.block(statement).index(statement) + 1 :]:
+                if call := next(_on_the_default_graph(code, later), None):
+                    raise Declined(f"{code.place(call)} would not work on the model's own graph")
+
+
 def _is_kept(context: Context, calls: list[Node]) -> bool:
     """Whether what the last of these nested calls returns is there when the next copy is made."""
     code, copies = context.code, context.violation.divergences[0][:2]
@@ -134,7 +147,8 @@ def _is_passed(code: Code, call: Node, receivers: type | UnionType) -> bool:
         return True
     for use in (call, *(n for n in walk(code.scope(statement)) if dotted(n) in names)):
         holder = next(a for a in code.ancestors(use) if not isinstance(a, _GROUPS))
-        if isinstance(holder, receivers):
+        is_its_binding = isinstance(holder, cst.Assign) and use is call
+        if isinstance(holder, receivers) and not is_its_binding:
             if not isinstance(holder, cst.Call) or last_name(holder) == "append":
                 return True
     return False

@@ -137,6 +137,7 @@ def enter_new_graph(context: Context, editor: Editor) -> None:
         run = block[block.index(statement) :]
         _require_no_open_block(context, statement, tensorflow.VARIABLE_SCOPE, tensorflow.ARG_SCOPE)
         _require_loaded_within(context, run)
+        earlier_model.require_no_use_after_the_block(context, context.code.function(statement))
         own_graph(editor, run, _seeding(context, editor, statement))
 
 

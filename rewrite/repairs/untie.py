@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 
 import libcst as cst
 
@@ -61,13 +62,33 @@ def _require_no_list_of_its_weights(context: Context) -> None:
         raise Declined(f"{place} takes this cell's weights, and would leave out a new cell's")
 
 
-def _require_one_stack_for_each_cell(context: Context) -> None:
-    """Two stacks of one cell share their weights, which only `reuse` could keep up."""
-    seen = set()
-    for first, *_ in context.violation.uses:
-        if first.role == "layer" and first.cell in seen and not first.reuses:
-            raise Declined("two stacks hold this cell, and would no longer share their weights")
+def _is_in_two_stacks(context: Context) -> bool:
+    """They share their weights, which only `reuse` could keep up."""
+    tie, seen = context.violation, set()
+    cells, stacks = {use.cell for use in tie.cells}, {use.container for use in tie.cells}
+    elsewhere = {
+        (use.cell, use.container): use
+        for use in context.trace.uses
+        if use.cell in cells and use.container not in stacks
+    }
+    firsts = sorted([*(uses[0] for uses in tie.uses), *elsewhere.values()], key=attrgetter("time"))
+    for first in (first for first in firsts if first.role == "layer"):
+        if first.cell in seen and not first.reuses:
+            return True
         seen.add(first.cell)
+    return False
+
+
+def _require_one_stack_for_each_cell(context: Context) -> None:
+    if _is_in_two_stacks(context):
+        raise Declined("two stacks hold this cell, and would no longer share their weights")
+
+
+def _is_run_twice_in_one_scope(context: Context) -> bool:
+    cell = context.violation.cells[0].cell
+    runs = (u for u in context.trace.uses if (u.cell, u.role, u.reuses) == (cell, "rnn", False))
+    scopes = [run.scope for run in runs]
+    return len(set(scopes)) < len(scopes)
 
 
 def construct_each(context: Context, editor: Editor) -> None:
@@ -169,6 +190,8 @@ def strategies(context: Context) -> list[Strategy[Tie]]:
     if tie.uses[0][0].role == "misfit":
         return _FOR_A_MISFIT
     _require_no_list_of_its_weights(context)
+    if _is_run_twice_in_one_scope(context):
+        _require_one_stack_for_each_cell(context)
     if twins := _unused_twins(context):  # that cell was meant, and no other will do
         return [Strategy(_TITLE + "use the cell that is left over", partial(_use_twins, twins))]
     cells = [[forward for forward, _ in calls] for calls in tie.two_way_calls if calls[1:]]

@@ -57,3 +57,15 @@ def test_an_option_that_is_0_is_tried_with_1(tmp_path):
     script = SCRIPT.replace('action="store_true"', "type=int, default=0")
     write(tmp_path, main=script + "if args.extra:\n    head(y)")
     assert [f.assumption for f in api.check([tmp_path]).findings] == ["--extra 1"]
+
+
+def test_a_word_that_an_option_may_start_with_is_tried(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        tf.flags.DEFINE_string("mode", "train", "")
+        x = tf.layers.dense(tf.ones([1, 2]), 2, name="fc")
+        if tf.flags.FLAGS.mode.startswith("sample"):
+            tf.layers.dense(x, 3, name="fc")
+    """)  # fmt: skip
+    (finding,) = api.check([tmp_path]).findings
+    assert "sample" in finding.assumption

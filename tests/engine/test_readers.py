@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from rewrite import api
-from tests.support import MX, TF1, write
+from tests.support import MX, TF1, observe, write
 
 MODEL = """
 import tensorflow as tf
@@ -64,3 +64,62 @@ def test_an_mxnet_script_that_loads_one_cell(tmp_path):
     write(tmp_path, model=model, train=head + "out = decode(y, encode(x))", infer=infer)
     report = api.fix([tmp_path], api.Options(python=MX, verify=False))
     assert list(report.changes) == [str(tmp_path / "model.py")]
+
+
+HEAD = """
+import tensorflow as tf
+x = tf.ones([1, 4])
+def head(x, width=4):
+    return tf.layers.dense(x, width, name="fc")
+"""
+IMPORTS = "import tensorflow as tf\nfrom model import head, x\n"
+RESTORE = "\ntf.train.Saver().restore(tf.Session(), './saved')\n"
+HEADS = """
+kind = head(x)
+box = head(x{})  # reusefix: separate
+tf.train.AdamOptimizer().minimize(tf.reduce_sum(kind) + tf.reduce_sum(box))
+"""
+
+
+@pytest.mark.parametrize(
+    ("width", "reader", "objection"),
+    [
+        ("", "kind = head(x)", None),
+        ("", "box = head( x )  # alone", "where `fc_box/kernel` is saved"),
+        ("", "out = head(x)", "by which it may mean the copy"),
+        (", 7", "out = head(x, 4)", None),
+        (", 7", "out = head(x, 7)", "is saved for it"),
+        ("", "box = head(x)\nkind = head(x)", "in another order"),
+    ],
+)
+def test_a_reader_of_one_helper_means_the_copy_that_is_made_like_its_own(
+    width, reader, objection, tmp_path
+):
+    write(tmp_path, model=HEAD, train=IMPORTS + HEADS.format(width), use=IMPORTS + reader + RESTORE)
+    finding = api.fix([tmp_path], api.Options(verify=False)).findings[0]
+    assert (objection in finding.declined) if objection else finding.repaired
+
+
+def test_the_members_of_an_ensemble_keep_the_names_of_their_checkpoints(tmp_path):
+    members = "one = head(x)" + RESTORE + "other = head(x)  # reusefix: separate" + RESTORE
+    write(tmp_path, model=HEAD, both=IMPORTS + members)
+    (finding,) = api.plan([tmp_path]).findings
+    assert "a checkpoint of its own" in finding.declined
+
+
+def test_a_new_name_is_not_that_of_a_layer_which_another_script_adds(tmp_path):
+    write(tmp_path, model="""
+        import tensorflow as tf
+        def net(x):
+            x = tf.layers.dense(x, 4, name="fc1")
+            return tf.layers.dense(x, 4, name="fc1")
+    """, train="""
+        from model import net, tf
+        net(tf.ones([1, 4]))
+    """, tune="""
+        from model import net, tf
+        with tf.variable_scope("", reuse=tf.AUTO_REUSE):
+            tf.layers.dense(tf.layers.dense(net(tf.ones([1, 4])), 4, name="adapt"), 4, name="fc2")
+    """)  # fmt: skip
+    assert api.fix([tmp_path], api.Options(verify=False)).changes
+    assert len(observe(TF1, tmp_path, "tune.py")["parameters"]) == 8

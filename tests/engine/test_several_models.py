@@ -143,3 +143,22 @@ wide_again = tf.layers.dense(tf.square(u + 1), 1, name="wide", reuse=True)
     assert code == "RF101" and intent is not api.Intent.SHARE
     api.fix([tmp_path], api.Options(verify=False))
     assert 'tf.square(u), 1, name="deep", reuse' not in (tmp_path / "main.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_repaired"), [("tf.train.Saver().save(session, 'm')", False), ("", True)]
+)
+def test_a_session_that_outlives_the_loop_keeps_the_default_graph(tmp_path, ending, is_repaired):
+    write(tmp_path, main=f"""
+        import tensorflow as tf
+        def fit():
+            out = tf.layers.dense(tf.placeholder(tf.float32, [None, 4]), 2, name="fc")
+            session = tf.Session()
+            session.run(tf.global_variables_initializer())
+            return session
+        best = tf.argmax(tf.placeholder(tf.float32, [2]))
+        for fold in range(3):
+            session = fit()
+        {ending}
+    """)  # fmt: skip
+    assert bool(api.fix([tmp_path], api.Options(verify=False)).changes) == is_repaired

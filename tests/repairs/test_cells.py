@@ -313,3 +313,16 @@ def test_a_tie_whose_other_branch_makes_a_cell_for_each_layer_may_be_meant(tmp_p
                 cells = [tf.nn.rnn_cell.GRUCell(4) for _ in range(depth)]
             return tf.nn.rnn_cell.MultiRNNCell(cells)  # RF103 choice
     """)  # fmt: skip
+
+
+def test_two_stacks_that_share_a_cell_do_not_each_get_copies(tmp_path):
+    write(tmp_path, main=program("""
+        cell = rnn.GRUCell(4)
+        dropped = rnn.DropoutWrapper(cell, output_keep_prob=0.5)
+        training = rnn.MultiRNNCell([dropped] * 2)
+        testing = rnn.MultiRNNCell([cell] * 2)
+        run(training, q, dtype=tf.float32), run(testing, p, dtype=tf.float32)
+    """))  # fmt: skip
+    report = api.fix([tmp_path], api.Options(verify=False))
+    assert not report.changes
+    assert ["two stacks hold this cell" in f.declined for f in report.findings] == [True, True]

@@ -163,3 +163,23 @@ def test_none_is_added_that_other_code_would_miss(tmp_path, program, reason):
     options = api.Options(python=sys.executable, run=[str(tmp_path / "main.py")])
     findings = api.fix([tmp_path], options).findings
     assert {reason in finding.declined for finding in findings} == {True}
+
+
+def test_the_new_optimizer_does_not_take_the_name_of_a_function(tmp_path):
+    write(tmp_path, tools="""
+        import keras
+        adam = keras.optimizers.Adam()
+        def critic_optimizer():
+            pass
+    """, main="""
+        import tools
+        def train(actor, critic, up, down):
+            tools.adam.apply_gradients(zip(up, actor.trainable_weights))
+            tools.adam.apply_gradients(zip(down, critic.trainable_weights))
+        import keras
+        one, other = keras.layers.Dense(2), keras.layers.Dense(3)
+        x = keras.ops.ones((1, 2))
+        train(one, other, one(x), other(x))
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert "+critic_optimizer_2 = " in finding.repairs[0].diff

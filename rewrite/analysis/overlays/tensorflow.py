@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 from rewrite.analysis import flags
-from rewrite.analysis.classes import Base, Instance
+from rewrite.analysis.classes import Instance
 from rewrite.analysis.external import Library
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter, handles
-from rewrite.analysis.overlays import tf_cells, tf_eager, tf_keras, tf_store
-from rewrite.analysis.overlays.tf_store import HANDLERS, Graph
+from rewrite.analysis.overlays import tf_cells, tf_eager, tf_keras, tf_sessions, tf_store
+from rewrite.analysis.overlays.tf_store import HANDLERS
 from rewrite.analysis.standard import identity, namespace
 from rewrite.analysis.values import (
     Args,
@@ -40,37 +39,6 @@ _AVERAGE = "ExponentialMovingAverage"
 _COMPUTED = (NodeKind.OP, NodeKind.ADD, NodeKind.SUBTRACT, NodeKind.DISTANCE)
 _KERAS_ALIASES = ("tensorflow.optimizers.", "tensorflow.metrics.")
 _MAKE_NONE = ("initializer", "regularizer", "flatten", "dropout", "pool", "loss", "Helper")
-
-
-class _Session(Value):
-    def __init__(self, m: Interpreter, args: Args) -> None:
-        given = args.get("graph", 1)
-        self.graph = given if isinstance(given, Graph) else None if given else tf_store.graph(m)
-        self.block = tf_store.AsDefault(self.graph, self) if self.graph else Unknown()
-        self.outer: Graph | None = None
-        m.effects += 1
-        m.event(NodeKind.SESSION)
-
-    def get(self, m: Interpreter, name: str) -> Any:
-        if name == "close" and self.outer and self.outer is not self.graph:
-            return Native(lambda m, args: m.put(m.context, "graph", self.outer))
-        if name in ("__enter__", "__exit__"):
-            return self.block.get(m, name)
-        if name == "as_default":
-            return Native(lambda m, args: Block(lambda body: body(self)))
-        return (self.graph or Unknown()) if name == "graph" else Unknown().get(m, name)
-
-    def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
-        self.block.enter(m, body)
-
-
-class _TestCase(Base):
-    """The base of a `tf.test.TestCase`, whose sessions open no variable scope."""
-
-    def get(self, m: Interpreter, name: str) -> Any:
-        if name in ("test_session", "cached_session", "session"):
-            return Native(lambda m, args: _Session(m, Args([None, args.get("graph", 0)])))
-        return Unknown()
 
 
 class _Optimizer(Value):
@@ -118,22 +86,6 @@ class _Optimizer(Value):
         return any(m.record.nodes[node].kind in _COMPUTED for node in m.flow(given.items, 0))
 
 
-@handles(HANDLERS, "Session InteractiveSession")
-def _session(m: Interpreter, api: str, args: Args) -> Value:
-    session = _Session(m, args)
-    if api == "InteractiveSession":  # its graph is the default one until it is closed
-        session.outer = tf_store.graph(m)
-        m.put(m.context, "graph", session.graph or Graph(m))
-    return session
-
-
-@handles(HANDLERS, "MonitoredTrainingSession MonitoredSession SingularMonitoredSession")
-def _monitored_session(m: Interpreter, api: str, args: Args) -> Value:
-    session = _Session(m, Args())
-    m.event(NodeKind.INITIALIZE)
-    return session
-
-
 @handles(HANDLERS, [*table.OPTIMIZER_SLOTS, _AVERAGE])
 def _optimizer(m: Interpreter, api: str, args: Args) -> Value:
     m.effects += 1
@@ -173,11 +125,6 @@ def _load(m: Interpreter, args: Args) -> Unknown:
 )
 def _assign(m: Interpreter, args: Args) -> Unknown:
     return m.tensor(NodeKind.ASSIGN, args.values())
-
-
-@handles(HANDLERS, "Saver")
-def _saver(m: Interpreter, api: str, args: Args) -> Unknown:
-    return Unknown()
 
 
 @handles(
@@ -293,7 +240,7 @@ def _constant(m: Interpreter, dotted: str) -> Any:
 def _base_for(m: Interpreter, dotted: str, instance: Instance) -> Value | None:
     api = table.row_name(dotted)
     if dotted.endswith(".test.TestCase"):
-        return _TestCase()
+        return tf_sessions.TestCase()
     return tf_keras.base_for(m, dotted, instance) or tf_cells.base_for(m, api, instance)
 
 

@@ -135,7 +135,7 @@ class AsDefault(Value):
         self.entered, self.target, self.outer = entered, target, entered
 
     def enter(self, m: Interpreter, body: Callable[[Any], None]) -> None:
-        with m.setting(m.context, "graph", self.entered):
+        with m.setting(m.context, "graph", self.entered), m.setting(m.context, "entered", True):
             body(self.target)
 
     def get(self, m: Interpreter, name: str) -> Any:
@@ -424,6 +424,8 @@ def _default_graph(m: Interpreter, api: str, args: Args) -> Graph:
 
 @handles(HANDLERS, "reset_default_graph keras.clear_session")
 def _reset(m: Interpreter, api: str, args: Args) -> None:
+    if m.context.get("entered") is True:  # TensorFlow refuses it in the block of a graph or session
+        m.note_wrong_graph()
     m.put(m.context, "graph", _fresh_graph(m))
 
 
