@@ -7,7 +7,7 @@ import re
 
 from rewrite.evidence import words
 from rewrite.evidence.devices import loop_over_devices
-from rewrite.evidence.pair import Doubt, Heuristic, Pair
+from rewrite.evidence.pair import Doubt, Heuristic, Pair, loop_words
 from rewrite.evidence.sharing import differs_only_in_mode, results_are_compared
 from rewrite.evidence.stated import another_use_reuses_it, written_to_be_reused
 from rewrite.evidence.words import words_in
@@ -144,6 +144,22 @@ def devices_split_the_features(pair: Pair) -> Doubt | None:
     return None
 
 
+def a_head_on_each_level(pair: Pair) -> Doubt | None:
+    """RetinaNet has one head for all levels of its pyramid, and SSD one for each."""
+    if not pair.loop:
+        return None
+    said = loop_words(pair.loop).union(*(words_in(access.name) for access in pair.b.accesses))
+    flow = pair.flow
+    earlier = flow.below(access.variable for access in pair.a.accesses)
+    readers = flow.body(pair.b).intersection(
+        node for access in pair.b.accesses for node in flow.readers(access.variable)
+    )
+    if said & words.PYRAMID and readers and earlier.isdisjoint(readers):
+        sentence = "it branches off at each level, as the shared head of a feature pyramid does"
+        return Doubt(Intent.SHARE, Weight.FIRM, sentence)
+    return None
+
+
 HEURISTICS: tuple[Heuristic, ...] = (
     a_collected_scope_is_empty,
     a_target_with_nothing_to_update,
@@ -153,4 +169,5 @@ HEURISTICS: tuple[Heuristic, ...] = (
     each_has_a_reuse_of_its_own,
     difference_is_only_reported,
     devices_split_the_features,
+    a_head_on_each_level,
 )

@@ -29,6 +29,7 @@ TIME |= {"frame", "frames", "word", "words", "token", "tokens"}
 LAYER = {"layer", "layers", "nlayers", "nlayer"}
 LEVEL = {"depth", "level", "levels"}
 DEPTH = {"block", "blocks", "stage", "stages", "stack", "stacks"} | LAYER | LEVEL
+PYRAMID = {"level", "levels", "stride", "strides", "scale", "scales", "pyramid", "fpn", "rpn"}
 NETWORK = {"net", "network", "model", "encoder", "decoder", "enc", "dec", "hidden", "conv", "mlp"}
 NETWORK |= {"cnn", "rnn", "dense", "res", "resnet", "unet", "highway", "transformer", "pyramid"}
 COUNT = {"n", "num", "nb", "number", "of", "count", "max", "total"}

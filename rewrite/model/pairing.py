@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product, starmap
 
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Collected
@@ -171,7 +172,22 @@ def paired(
         if choices:
             pairs.append((access, choices[0]))
             free.pop(choices[0].time, None)
-    return pairs
+    return pairs + _in_the_same_scopes(pairs, later, free.values()) if by_route else pairs
+
+
+def _in_the_same_scopes(
+    pairs: list[Twins], later: list[VariableAccess], free: Iterable[VariableAccess]
+) -> list[Twins]:
+    """Once `Valid/rnn/kernel` is `Train/rnn/kernel`, `Valid/embedding` is `Train/embedding`."""
+
+    def stems(one: VariableAccess, other: VariableAccess) -> tuple[str, ...]:
+        names = [access.name.split("/") for access in (one, other)]
+        shared = common_suffix(*names)
+        return tuple("/".join(parts[: len(parts) - shared]) for parts in names)
+
+    known, done = set(starmap(stems, pairs)), dict(pairs)
+    left = product((access for access in later if access not in done), free)
+    return [(a, b) for a, b in left if a.path[-1] == b.path[-1] and stems(a, b) in known]
 
 
 def _under_other_scopes(

@@ -222,6 +222,7 @@ class CellUse(NamedTuple):
     key: str = ""
     site_key: str = ""  # the probe's handle for every use by this call
     reuses: bool = False  # its scope does
+    is_one_direction: bool = False  # an `rnn` that is half of a bidirectional one
 
 
 class Assumption(NamedTuple):

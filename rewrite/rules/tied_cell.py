@@ -62,6 +62,9 @@ class TiedCell(Checker[Tie]):
         grouped: dict[tuple[int, int], list[CellUse]] = defaultdict(list)
         for use in (u for u in flow.trace.uses if u.role in _PROBLEMS and u.cell not in taken):
             grouped[use.cell, -1 if use.role == "rnn" else use.container].append(use)
+        for (cell, _), own in list(grouped.items()):
+            if [use.role for use in own] == ["direction"]:
+                grouped[cell, -2].append(own[0]._replace(role="rnn", is_one_direction=True))
         by_site: dict[Site, list[tuple[CellUse, ...]]] = defaultdict(list)
         for uses in _with_later_layers(flow, _with_the_backward_stack(list(grouped.values()))):
             tied = [
@@ -156,7 +159,10 @@ class TiedCell(Checker[Tie]):
 
 def _carries_state(use: CellUse, workspace: Workspace) -> bool:
     call = workspace.node(use.path[-1].site)
-    return isinstance(call, ast.Call) and bool(argument_of(call, *tensorflow.INITIAL_STATE))
+    if not isinstance(call, ast.Call):
+        return False
+    slot = tensorflow.INITIAL_FORWARD_STATE if use.is_one_direction else tensorflow.INITIAL_STATE
+    return bool(argument_of(call, *slot))
 
 
 def _with_new_cells(tie: Tie) -> dict[CellUse, str | None]:
@@ -172,6 +178,9 @@ def _with_new_cells(tie: Tie) -> dict[CellUse, str | None]:
         found[later[0]._replace(key=f"{later[0].site_key} repeated")] = None
         second_stack = (use for use in later if use.site_key != later[0].site_key)
         found |= {use._replace(key=use.site_key): None for use in second_stack}
+    is_a_loop = later[0].role == "rnn" and later[0].site_key == tie.uses[0][0].site_key
+    if is_a_loop and not tie.trace.complete:  # and in the passes not yet reached
+        found[later[0]._replace(key=later[0].site_key)] = None
     for calls in tie.two_way_calls:
         for forward, backward in calls:
             found[backward] = f"{backward.scope}/bw"

@@ -113,8 +113,16 @@ def predict():
     tf.train.Saver().restore(session, "model")
 fit()
 predict()  # {0}"""
+PYRAMID = """
+heads = []
+for level in range(3):  # RF101 {0}
+    x = net(x, name="P%d" % level)
+    {1}
+train(tf.concat([x, *heads], 1))"""
 GAIN = "gain = tf.Variable(1.0)"
 PROGRAMS = {
+    "a head on each level": PYRAMID.format("choice", "heads.append(net(x))"),
+    "a layer in each level": PYRAMID.format("separate", "x = net(x)"),
     "a frozen copy beside an empty scope": FROZEN.format("separate", False),
     "a copy for testing": FROZEN.format("choice", False).replace("target", "vgg"),
     "a trainable copy beside an empty scope": FROZEN.format("choice", True),

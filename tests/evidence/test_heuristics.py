@@ -198,6 +198,7 @@ CASES = {
     "each_has_a_reuse_of_its_own": ("two creations, each with its reuse", "two creations, and two further uses"),
     "difference_is_only_reported": ("a difference that is only reported", "a difference that is trained"),
     "devices_split_the_features": ("devices that split the features", "devices that split the batch"),
+    "a_head_on_each_level": ("a head on each level", "a layer in each level"),
     "words_against_the_loop": ("a stack whose text ties its layers", "a stack whose text denies tying"),
 }  # fmt: skip
 

@@ -326,3 +326,28 @@ def test_two_stacks_that_share_a_cell_do_not_each_get_copies(tmp_path):
     report = api.fix([tmp_path], api.Options(verify=False))
     assert not report.changes
     assert ["two stacks hold this cell" in f.declined for f in report.findings] == [True, True]
+
+
+PAIR = "fw, bw = rnn.GRUCell(4), rnn.GRUCell(4)\n"
+
+
+def test_a_pair_of_cells_that_serves_every_layer(tmp_path):
+    assert_repairs(tmp_path, main=program("""
+        fw = rnn.GRUCell(4)
+        bw = rnn.GRUCell(4)
+        for layer in range(3):
+            q = tf.concat(both(fw, bw, q, dtype=tf.float32)[0], 2)
+    """))  # fmt: skip
+    assert len(cells_in(tmp_path)) == 6
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "both(fw, bw, p, dtype=tf.float32, scope='p')",
+        "both(fw, bw, out[0], initial_state_fw=state[0], initial_state_bw=state[1], scope='p')",
+    ],
+    ids=["on another input", "from its own state"],
+)
+def test_a_pair_of_cells_that_is_shared(tmp_path, second):
+    assert_marked(tmp_path, main=HEAD + f"{PAIR}out, state = both(fw, bw, q, dtype='f')\n{second}")

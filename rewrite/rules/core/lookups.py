@@ -6,6 +6,7 @@ another name than the first made.
 
 from __future__ import annotations
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,9 +18,17 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import Origin, Outcome, VariableAccess, common_suffix, readable
+from rewrite.model.trace import (
+    Origin,
+    Outcome,
+    VariableAccess,
+    common_suffix,
+    readable,
+    shapes_differ,
+)
 from rewrite.model.violations import Refusal
 from rewrite.rules.core.checker import Checker, once_per_flow
+from rewrite.source.syntax import argument_of, last_name
 from rewrite.source.workspace import Workspace
 
 
@@ -45,12 +54,53 @@ class RefusalChecker(Checker[Refusal]):
                 f"nothing would train a new `{readable(access.name)}`; "
                 "the code may mean a variable that is created under another name"
             )
+        meant = [_meant_by(violation, access, workspace) for access in violation.refused]
+        if first := all(meant) and meant[0]:
+            return (
+                f"the code may mean `{readable(first.name)}` of "
+                f"{workspace.place(first.path[-1].site)}, and not a new variable"
+                + (
+                    "; `get_variable` finds no `tf.Variable`"
+                    if first.origin is Origin.PLAIN
+                    else ""
+                )
+            )
+        for access in (r for r in violation.refused if _is_only_named(r, workspace)):
+            return f"`{readable(access.name)}` is given no shape, and so can only be looked up"
         if pasted := _doubled_beside(violation):
             return (
                 f"{workspace.place(pasted.path[-1].site)} repeats another layer's name, "
                 "and may be meant to create this one"
             )
         return None
+
+
+def _meant_by(
+    violation: Refusal, lookup: VariableAccess, workspace: Workspace
+) -> VariableAccess | None:
+    """One of its name in another scope, or a layer's in its scope, if only one line asks for it."""
+    flow, (scope, _, name) = violation.flow, lookup.name.rpartition("/")
+    is_fetched = last_name(workspace.node(lookup.path[-1].site) or ast.Pass()) == "get_variable"
+    askers = {r.path[-1].site for r in flow.by_name[lookup.name] if r.origin is Origin.STORE}
+    if not is_fetched or len(askers) > 1:
+        return None
+    if isinstance(violation, Leak) and not _is_only_named(lookup, workspace):
+        return None
+    for other in flow.by_graph[lookup.graph]:
+        if other.outcome is Outcome.CREATED and other.is_parameter and other.time < lookup.time:
+            its_scope, _, its_name = other.name.rpartition("/")
+            is_near = its_name == name or (its_scope == scope and other.api in tensorflow.LAYERS)
+            if is_near and not shapes_differ(other.shape, lookup.shape):
+                return other
+    return None
+
+
+def _is_only_named(access: VariableAccess, workspace: Workspace) -> bool:
+    call = workspace.node(access.path[-1].site)
+    if not isinstance(call, ast.Call) or last_name(call) != "get_variable":
+        return False
+    given = [*call.args, *call.keywords]
+    return len(given) == 1 and argument_of(call, "name", 0) is not None
 
 
 def _doubled_beside(violation: Refusal) -> VariableAccess | None:
