@@ -10,12 +10,6 @@ from rewrite.source.syntax import last_name, parameters_of
 
 _ROUTES = ("route", "get", "post", "api_view")
 _SEARCHES = "fmin gp_minimize forest_minimize gbrt_minimize BayesianOptimization study.optimize"
-# By a text that the file then has, what stands before a function that is handed to a library.
-_TAKERS = {
-    **{f"{search}(": rf"{search}\(\s*(?:\w+ *=)?" for search in _SEARCHES.split()},
-    "Button(": r"Button\(.*\bcommand *=",
-    "clicked.connect(": r"clicked\.connect\(",
-}
 
 
 def is_a_loss(node: ast.AST) -> bool:
@@ -24,18 +18,18 @@ def is_a_loss(node: ast.AST) -> bool:
 
 
 def runs_repeatedly(node: ast.AST, file: SourceFile) -> bool:
-    """As a web view does, the objective of a search, and the handler of a button."""
+    """A web view does for each request, and the objective of a search for each trial."""
     if not isinstance(node, ast.FunctionDef):
         return False
     is_routed = any(
         last_name(d) in _ROUTES and isinstance(d, ast.Call) for d in node.decorator_list
     )
-    return is_routed or parameters_of(node)[:1] == ["request"] or node.name in _handed_over(file)
+    return is_routed or parameters_of(node)[:1] == ["request"] or node.name in _objectives(file)
 
 
-def _handed_over(file: SourceFile) -> list[str]:
-    if "handed_over" not in file.derived:
-        takers = (taker for sign, taker in _TAKERS.items() if sign in file.text)
-        patterns = (rf"\b{taker}\s*(?:self\.)?(\w+)\s*[,)]" for taker in takers)
-        file.derived["handed_over"] = [name for p in patterns for name in re.findall(p, file.text)]
-    return file.derived["handed_over"]  # type: ignore[no-any-return]
+def _objectives(file: SourceFile) -> list[str]:
+    if "objectives" not in file.derived:
+        searches = (search for search in _SEARCHES.split() if f"{search}(" in file.text)
+        patterns = (rf"\b{search}\(\s*(?:\w+ *= *)?(?:self\.)?(\w+)\s*[,)]" for search in searches)
+        file.derived["objectives"] = [name for p in patterns for name in re.findall(p, file.text)]
+    return file.derived["objectives"]  # type: ignore[no-any-return]

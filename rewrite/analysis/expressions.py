@@ -117,8 +117,8 @@ def _dict(m: Interpreter, node: ast.Dict, env: Env) -> Table:
 def _binary(m: Interpreter, node: ast.BinOp, env: Env) -> Any:
     left = m.evaluate(node.left, env)
     right = m.evaluate(node.right, env)
-    if env is m.training and type(left) is int and type(node.op) in (ast.Mod, ast.FloorDiv):
-        return Unknown()  # this pass stands for all later ones, and so for every hundredth
+    if node in m.open_remainders:
+        return Unknown()
     if type(node.op) is not ast.Mult or not is_repetition(node):
         return operators.binary(m, type(node.op), left, right)
     path = m.path

@@ -134,7 +134,7 @@ class Interpreter:
         self.stack: list[ast.AST] = []
         self.journal: Journal = []
         self.speculating = 0
-        self.training: Env | None = None  # whose loop runs a session, and has done so before
+        self.open_remainders: frozenset[ast.AST] = frozenset()  # `step % 100`, at any later step
         self.catching = 0  # inside a try block that expects a refusal
         self.unknown_scope = ""  # a token while something unknown may have changed scope or reuse
         self.context: dict[str, Any] = {}  # the frameworks' current graph, scope and prefix

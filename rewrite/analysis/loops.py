@@ -11,6 +11,7 @@ from typing import Any
 from rewrite.analysis.branches import either_block, forget_progress
 from rewrite.analysis.interpreter import Env, Interpreter, expression, statement
 from rewrite.analysis.operators import UNKNOWN_REPEATS, subscript
+from rewrite.analysis.periodic import as_any_later_step
 from rewrite.analysis.targets import assign
 from rewrite.analysis.values import (
     MAX_ITEMS,
@@ -58,7 +59,7 @@ def run_passes(
     """Returns the signal that ended the loop, or `cut` if passes were left out."""
     path, guard, idle, mark = m.path, m.guard, 0.0, len(m.journal)
     made, enough = False, len(m.record.accesses) + HEAVY_ACCESSES
-    training, ran = m.training, False
+    ran = False
     moves_on, last_found = False, None  # to other variables, as a stack does that is reused
     for iteration, item in enumerate(items):
         is_counting, is_skimming = type(item) in (int, Unknown, NoneType), m.budget.is_skimming
@@ -78,12 +79,11 @@ def run_passes(
         steps = m.budget.steps
         m.path = (*path, m.step(StepKind.LOOP, node, env, iteration))
         m.speculating += 1
-        m.training = env if ran and is_counting and not made else training
         try:
-            signal = body(item)
+            signal = as_any_later_step(m, node, body, item) if ran and not made else body(item)
         finally:
             m.speculating -= 1
-            m.path, inner, m.guard, m.training = path, m.guard, guard, training
+            m.path, inner, m.guard = path, m.guard, guard
         if signal in ("break", "return"):
             return signal
         if inner is not guard and _may_stop(node):

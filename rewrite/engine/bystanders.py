@@ -52,7 +52,10 @@ class Bystanders:
             edits = [edit for fault in faults for edit in fixes[fault].edits]
             for trace in self._concerned(expectations, edits, before):
                 concerned[trace] += faults
+        mended = {_setting(trace) for trace in by_trace(fixes)}
         for trace, faults in concerned.items():
+            if _setting(trace) in mended and readers.restores_from(trace, trace, before):
+                return f"{program_name(trace, before)} restores, and has to be repaired by itself"
             if harm := self._harm(trace, before, after, faults):
                 return f"{program_name(trace, before)} runs the same code, and {harm}"
         return None
@@ -187,15 +190,17 @@ class Bystanders:
         has_cells = any(fault.violation.cells for fault in faults)
         if not has_cells and (refusal := _new_refusal(old, new, is_paired=bool(twins))):
             return refusal
-        if faults:
-            return None  # it may rightly change
         writers = by_trace(repaired).values()
         restored = [r for own in writers for r in self._restored((old, new), before, after, own)]
+        doubled = {name for fault in faults for name in fault.violation.names}
+        restored = [one for one in restored if one.access.name not in doubled]
         if stale := next((one for one in restored if one.saved != {one.asked}), None):
             asked, saved = readable(stale.asked), readable(min(stale.saved - {stale.asked}))
             if len(stale.saved) > 1:
                 return f"restores `{asked}`, by which it may mean the copy that becomes `{saved}`"
             return f"would restore `{asked}` where `{saved}` is saved for it"
+        if faults:
+            return None  # it may rightly change
         names = [(readable(one.access.name), readable(one.asked)) for one in restored]
         if problem := selections.objection(names, old, before):
             return problem
@@ -242,7 +247,7 @@ def _on_wrong_graph(old: Trace, new: Trace, before: Workspace, after: Workspace)
         return {workspace.file(s.file).lines[s.line - 1].strip() for s in trace.on_wrong_graph}
 
     added = lines(new, after) - lines(old, before)
-    return f"`{min(added)}` would fail, for the graph that is then in use" if added else None
+    return f"`{min(added)}` would fail: another graph is in use there" if added else None
 
 
 def _newly_tied(old: Trace, new: Trace) -> str | None:

@@ -148,13 +148,14 @@ def a_head_on_each_level(pair: Pair) -> Doubt | None:
     """RetinaNet has one head for all levels of its pyramid, and SSD one for each."""
     if not pair.loop:
         return None
-    said = loop_words(pair.loop).union(*(words_in(access.name) for access in pair.b.accesses))
+    named = words_in(pair.b.accesses[0].name) & words.PYRAMID
+    said = named or loop_words(pair.loop) & (words.PYRAMID | words.RESOLUTION)
     flow = pair.flow
     earlier = flow.below(access.variable for access in pair.a.accesses)
     readers = flow.body(pair.b).intersection(
         node for access in pair.b.accesses for node in flow.readers(access.variable)
     )
-    if said & words.PYRAMID and readers and earlier.isdisjoint(readers):
+    if said and readers and earlier.isdisjoint(readers):
         sentence = "it branches off at each level, as the shared head of a feature pyramid does"
         return Doubt(Intent.SHARE, Weight.FIRM, sentence)
     return None

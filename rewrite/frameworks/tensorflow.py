@@ -70,7 +70,6 @@ REPEATERS = ("slim.repeat", "slim.stack")
 KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Functional", "keras.Sequential")
 REUSE = ("reuse", 8)  # the argument of variable_scope, by keyword and position
 INITIAL_STATE = ("initial_state", 3)  # of dynamic_rnn
-INITIAL_FORWARD_STATE = ("initial_state_fw", 4)  # of bidirectional_dynamic_rnn
 
 EXISTS, MISSING = "already exists, disallowed", "does not exist, or was not created"
 MISFIT, SECOND_CELL = "Trying to share variable", "Attempt to (reuse|have a second) RNNCell"

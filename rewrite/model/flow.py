@@ -268,6 +268,11 @@ class Flow:
         return accesses[max(bisect_left(accesses, node, key=lambda r: r.time) - 1, 0)].graph
 
     @cached_property
+    def all_names(self) -> str:
+        """Each between slashes, so that one search finds a scope or a name."""
+        return "".join(f"/{name}/" for name in self.by_name)
+
+    @cached_property
     def collected(self) -> dict[int, set[str]]:
         """The scopes whose variables the program asks for, by graph."""
         found = defaultdict(set)

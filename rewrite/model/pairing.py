@@ -232,8 +232,12 @@ def pretrained(flow: Flow, copies: list[Instance]) -> list[Instance]:
     return frozen if is_loaded and len(frozen) == 1 else []
 
 
-def is_an_ensemble(flow: Flow) -> bool:
-    """Whether the program trains nothing, and restores in several places."""
+def is_an_ensemble(violation: Duplicate) -> bool:
+    """One code builds them side by side, in a program that only restores, and in several places."""
+    flow, (first, second) = violation.flow, violation.pair
+    is_fed = not flow.below([first.variable]).isdisjoint(flow.readers(second.variable))
+    if is_fed or first.path[-1].site != second.path[-1].site:
+        return False
     paths = (flow.nodes[node].path for node in flow.of_kind(NodeKind.RESTORE))
     places = {tuple(step.site for step in path) for path in paths}
     return len(places) > 1 and not flow.of_kind(NodeKind.OPTIMIZE)

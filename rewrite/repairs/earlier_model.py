@@ -30,7 +30,7 @@ from rewrite.repairs.context import RepairContext
 
 Context = RepairContext[Duplicate]
 _GROUPS = cst.Arg | cst.Element | cst.List | cst.Tuple
-_CONTAINERS = cst.Call | cst.Assign | cst.AugAssign | cst.BaseComp
+_CONTAINERS = cst.Call | cst.AugAssign | cst.BaseComp
 
 
 def require_complete(context: Context) -> None:
@@ -147,8 +147,11 @@ def _is_passed(code: Code, call: Node, receivers: type | UnionType) -> bool:
         return True
     for use in (call, *(n for n in walk(code.scope(statement)) if dotted(n) in names)):
         holder = next(a for a in code.ancestors(use) if not isinstance(a, _GROUPS))
-        is_its_binding = isinstance(holder, cst.Assign) and use is call
-        if isinstance(holder, receivers) and not is_its_binding:
+        if receivers is not cst.Return and isinstance(holder, cst.Assign):
+            tests = (a for a in code.ancestors(use) if isinstance(a, cst.If))
+            if not all(code.contains(test, call) for test in tests):
+                return True  # as the best so far is
+        if isinstance(holder, receivers):
             if not isinstance(holder, cst.Call) or last_name(holder) == "append":
                 return True
     return False

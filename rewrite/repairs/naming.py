@@ -109,13 +109,13 @@ class Labeller:
 
 
 def _unused(context: Context, stem: str, label: str, ending: str) -> str:
-    names = [access.name for access in context.trace.accesses]
+    taken = context.flow.all_names
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
     # The 16 of `vgg_16` counts nothing.
     if (
         counted
         and label.isdigit()
-        and (len(counted[2]) == 1 or any(f"{counted[1]}{int(counted[2]) - 1}" in n for n in names))
+        and (len(counted[2]) == 1 or f"{counted[1]}{int(counted[2]) - 1}" in taken)
     ):
         options = (f"{counted[1]}{n}" for n in itertools.count(int(counted[2]) + int(label) - 1))
     elif stem and label.isdigit():
@@ -125,7 +125,6 @@ def _unused(context: Context, stem: str, label: str, ending: str) -> str:
             stem = stem.rstrip(digits).removesuffix(label.rstrip(digits)).rstrip("_")
         first = f"{stem}_{label}" if stem else label
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
-    taken = "".join(f"/{name}/" for name in names)
     return next(o for o in options if f"/{o}/" not in taken and f"/{o}_" not in taken) + ending
 
 
@@ -166,7 +165,7 @@ def _after_its_result(context: Context, file: File, old: str, first: str, own: s
     if len(own) == 1 < len(first):  # a passing `h` or `x` names nothing
         return ""
     new = old.removesuffix(first) + own
-    taken = "".join(f"/{name}/" for name in context.flow.by_name)
+    taken = context.flow.all_names
     is_written = new in map(text_of, file.every(cst.SimpleString))  # in a branch that did not run
     return "" if is_written or f"/{new}/" in taken or f"/{new}_" in taken else new
 

@@ -63,7 +63,7 @@ def _require_no_list_of_its_weights(context: Context) -> None:
 
 
 def _is_in_two_stacks(context: Context) -> bool:
-    """They share their weights, which only `reuse` could keep up."""
+    """Two stacks of one cell share their weights, which only `reuse` could keep up."""
     tie, seen = context.violation, set()
     cells, stacks = {use.cell for use in tie.cells}, {use.container for use in tie.cells}
     elsewhere = {

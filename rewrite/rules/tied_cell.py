@@ -25,6 +25,7 @@ from rewrite.source.comments import is_silenced
 from rewrite.source.syntax import argument_of
 from rewrite.source.workspace import Workspace
 
+_ANY_RNN, _ANY_TWO_WAY_RNN = -1, -2  # for a container, where uses in several calls are compared
 _PROBLEMS = {
     "layer": "one cell object is used for several layers, which ties their weights",
     "item": "one layer object fills the whole list, which ties the weights",
@@ -61,10 +62,12 @@ class TiedCell(Checker[Tie]):
         taken = {tie.uses[0][0].cell for tie in scattered}
         grouped: dict[tuple[int, int], list[CellUse]] = defaultdict(list)
         for use in (u for u in flow.trace.uses if u.role in _PROBLEMS and u.cell not in taken):
-            grouped[use.cell, -1 if use.role == "rnn" else use.container].append(use)
+            grouped[use.cell, _ANY_RNN if use.role == "rnn" else use.container].append(use)
         for (cell, _), own in list(grouped.items()):
             if [use.role for use in own] == ["direction"]:
-                grouped[cell, -2].append(own[0]._replace(role="rnn", is_one_direction=True))
+                grouped[cell, _ANY_TWO_WAY_RNN].append(
+                    own[0]._replace(role="rnn", is_one_direction=True)
+                )
         by_site: dict[Site, list[tuple[CellUse, ...]]] = defaultdict(list)
         for uses in _with_later_layers(flow, _with_the_backward_stack(list(grouped.values()))):
             tied = [
@@ -96,7 +99,10 @@ class TiedCell(Checker[Tie]):
             ]
             carries_state = _carries_state(second, workspace)
             over_layers = any(loop_words(loop) & words.DEPTH for loop in loops)
-            if not over_layers and (first.scope == second.scope or carries_state):
+            is_one_scope = first.scope == second.scope
+            if is_one_scope and second.reuses:
+                return None
+            if not over_layers and (is_one_scope or carries_state or first.is_one_direction):
                 return None
         if first.role == "item" and comment_hints.say_it_is_shared(workspace, second.path[-1].site):
             return None
@@ -159,10 +165,7 @@ class TiedCell(Checker[Tie]):
 
 def _carries_state(use: CellUse, workspace: Workspace) -> bool:
     call = workspace.node(use.path[-1].site)
-    if not isinstance(call, ast.Call):
-        return False
-    slot = tensorflow.INITIAL_FORWARD_STATE if use.is_one_direction else tensorflow.INITIAL_STATE
-    return bool(argument_of(call, *slot))
+    return isinstance(call, ast.Call) and bool(argument_of(call, *tensorflow.INITIAL_STATE))
 
 
 def _with_new_cells(tie: Tie) -> dict[CellUse, str | None]:
@@ -262,7 +265,7 @@ def _ties(flow: Flow, first: CellUse, second: CellUse) -> bool:
         return True
     if first.input is None or second.input is None:
         return False
-    if flow.is_reversal([first.input], [second.input]):
+    if not first.is_one_direction and flow.is_reversal([first.input], [second.input]):
         return True
     in_a_loop = [step.site for step in first.path] == [step.site for step in second.path]
     is_stacked = in_a_loop and first.scope != second.scope  # other layers may lie between

@@ -10,6 +10,7 @@ from rewrite.source import python2
 
 _SIGNS = re.compile(
     r"""\btype +\w+.*=|\b(?:def|class) +\w+\[|\b[rR]?[fF][rR]?["']|[\[({]\s*\*.*\sfor\b"""
+    r"|\bexcept\b.*,"
 )
 _LAZY = re.compile(r"(?m)^([ \t]*)(lazy +)(import|from)\b")
 _UNKNOWN = "0j"  # the shortest expression whose value the analysis does not know

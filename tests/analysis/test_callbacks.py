@@ -26,15 +26,10 @@ FOUND = "# RF108 rebuild"
         ("space", FOUND, "hyperopt.fmin(fn=objective, space=space, max_evals=9)"),
         ("point", FOUND, "gp_minimize(objective, bounds)"),
         ("trial", FOUND, "study.optimize(objective, n_trials=9)"),
-        ("", FOUND, "tk.Button(root, text='Go', command=objective).pack()"),
-        ("checked", FOUND, "button.clicked.connect(objective)"),
-        ("", "", "run(command=objective)"),
         ("trial", "", "report(objective, space)"),
     ],
 )
-def test_the_objective_of_a_search_and_the_handler_of_a_button_run_again(
-    parameter, mark, search, tmp_path
-):
+def test_the_objective_of_a_search_runs_again(parameter, mark, search, tmp_path):
     assert_marked(tmp_path, main=OBJECTIVE.format(parameter, mark, search))
 
 

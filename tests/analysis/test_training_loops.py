@@ -30,6 +30,8 @@ SAMPLE = "generator(tf.random_normal([1, 2]))"
         ("step % 50 == 0", SAMPLE, True),
         ("not (step + 1) % 50", SAMPLE, True),
         ("step == 0", SAMPLE, False),
+        ("60 % 7 == 0", SAMPLE, False),
+        ("step == 200 // 2", SAMPLE, False),
         ("False and step % 50 == 0", SAMPLE, False),
         ("step % 50 == 0", "fake", False),
     ],
@@ -63,3 +65,15 @@ def test_a_loop_that_builds_still_counts(tmp_path):
     """)  # fmt: skip
     (model,) = api.variables([tmp_path])
     assert {weights.name.split("/")[0] for weights in model.variables} == {"stage0", "stage1"}
+
+
+def test_a_step_that_is_left_out_may_make_what_a_later_one_reuses(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        session, one = tf.Session(), tf.ones([1, 2])
+        for step in range(40):
+            session.run(one)
+            if step % 10 == 9:
+                tf.layers.dense(one, 2, name="probe", reuse=step != 9)
+    """)  # fmt: skip
+    assert not api.check([tmp_path]).findings

@@ -54,3 +54,8 @@ def test_the_best_model_of_a_loop_outlives_its_turn(tmp_path, keeping, is_repair
     loop = f"for seed in range(3):\n    agent = Agent()\n    if input():\n        {keeping}\n"
     (finding,) = fixed(tmp_path, main=loop + "best and best.save()\n")
     assert finding.repaired == is_repaired
+
+
+def test_the_latest_model_of_a_loop_may_have_a_second_name(tmp_path):
+    loop = "for seed in range(3):\n    agent = Agent()\n    latest = agent\nlatest.save()\n"
+    assert fixed(tmp_path, main=loop)[0].repaired

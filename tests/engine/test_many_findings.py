@@ -290,13 +290,18 @@ def test_a_projects_repairs_are_checked_together_and_come_out_the_same(
     assert (findings, changes) == outcome()
 
 
-def test_one_repair_that_would_harm_another_script_is_left_out_of_the_many(tmp_path):
-    files = PROJECTS["each script uses one function twice"] | {
-        "other": "from library import embed\n"
-        "a = embed(tf.ones([1, 3]))\nb = embed(tf.ones([1, 3]))  # reusefix: separate\n"
+@pytest.mark.parametrize("others", [0, COUNT])
+def test_a_script_that_restores_is_heard_though_it_has_a_fault_of_its_own(tmp_path, others):
+    layer = 'def {}(x):\n    return tf.layers.dense(x, 2, name="fc")\n'
+    files = {
+        "model": layer.format("encode") + layer.format("decode"),
+        "train": "from model import decode, encode\n"
+        "tf.train.AdamOptimizer().minimize(decode(encode(tf.ones([1, 2]))))\n",
+        "use": STACK.format("") + "from model import decode\nnet(decode(tf.ones([1, 2])))\n"
+        "tf.train.Saver().restore(tf.Session(), 'saved')\n",
+        **{f"toy{n}": STACK.format(n) + f"net{n}(tf.ones([1, 3]))\n" for n in range(others)},
     }
     write(tmp_path, **{name: HEADER + text for name, text in files.items()})
-    api.fix([tmp_path], api.Options(verify=False))
-    assert not api.check([tmp_path]).findings
-    counts = {Path(m.entry).name: len(m.variables) for m in api.variables([tmp_path])}
-    assert (counts["run0.py"], counts["other.py"]) == (2, 4)
+    assert all(f.repaired for f in api.fix([tmp_path], api.Options(verify=False)).findings)
+    names = {Path(m.entry).stem: [v.name for v in m.variables] for m in api.variables([tmp_path])}
+    assert names["use"][:2] == names["train"][2:4] != names["train"][:2]

@@ -123,3 +123,8 @@ def test_a_new_name_is_not_that_of_a_layer_which_another_script_adds(tmp_path):
     """)  # fmt: skip
     assert api.fix([tmp_path], api.Options(verify=False)).changes
     assert len(observe(TF1, tmp_path, "tune.py")["parameters"]) == 8
+
+
+def test_layers_in_a_row_are_no_ensemble(tmp_path):
+    write(tmp_path, model=HEAD, use=IMPORTS + "head(head(x))  # reusefix: separate" + RESTORE * 2)
+    assert api.plan([tmp_path]).findings[0].repairs

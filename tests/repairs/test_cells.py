@@ -346,8 +346,11 @@ def test_a_pair_of_cells_that_serves_every_layer(tmp_path):
     [
         "both(fw, bw, p, dtype=tf.float32, scope='p')",
         "both(fw, bw, out[0], initial_state_fw=state[0], initial_state_bw=state[1], scope='p')",
+        "both(fw, bw, q[:, ::-1], dtype=tf.float32, scope='p')",
+        "both(fw, bw, out[0] + p, dtype=tf.float32, scope='p')",
+        "with tf.variable_scope('', reuse=True):\n for layer in 1, 2: q = both(fw, bw, q)[0][0]",
     ],
-    ids=["on another input", "from its own state"],
+    ids=["on another input", "from its own state", "reversed", "with attention", "under reuse"],
 )
 def test_a_pair_of_cells_that_is_shared(tmp_path, second):
     assert_marked(tmp_path, main=HEAD + f"{PAIR}out, state = both(fw, bw, q, dtype='f')\n{second}")

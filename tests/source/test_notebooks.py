@@ -190,6 +190,7 @@ def test_a_build_runs_what_jupyter_would(tmp_path, env, cell):
         ("lazy import json\nlazy from os import path", 0),
         ("type Größe[Ü] = int; print()", 1),
         ("class Box[\n    T,\n\n](dict): pass", 0),
+        ("try:\n    load()\nexcept OSError, KeyError, TypeError:\n    pass", 1),
         ("type Size = int\ntry:\n    load()\nexcept OSError, KeyError:\n    pass", 1),
     ],
 )

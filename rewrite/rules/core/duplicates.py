@@ -113,7 +113,7 @@ class DuplicateChecker(Checker[Duplicate]):
                     f"the frozen copy on {workspace.place(copy.step.site)} may be restored by the "
                     "names that it has; give a scope to the one that is not in the checkpoint"
                 )
-        if is_apart and pairing.is_an_ensemble(violation.flow):
+        if is_apart and pairing.is_an_ensemble(violation):
             return (
                 "each copy may be restored from a checkpoint of its own, by the names that it has; "
                 "give each a `tf.Graph()`, or its `Saver` a dictionary of the saved names"

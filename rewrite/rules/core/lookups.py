@@ -54,25 +54,24 @@ class RefusalChecker(Checker[Refusal]):
                 f"nothing would train a new `{readable(access.name)}`; "
                 "the code may mean a variable that is created under another name"
             )
-        meant = [_meant_by(violation, access, workspace) for access in violation.refused]
-        if first := all(meant) and meant[0]:
-            return (
-                f"the code may mean `{readable(first.name)}` of "
-                f"{workspace.place(first.path[-1].site)}, and not a new variable"
-                + (
-                    "; `get_variable` finds no `tf.Variable`"
-                    if first.origin is Origin.PLAIN
-                    else ""
-                )
-            )
-        for access in (r for r in violation.refused if _is_only_named(r, workspace)):
-            return f"`{readable(access.name)}` is given no shape, and so can only be looked up"
+        if problem := _why_only_a_lookup(violation, workspace):
+            return problem
         if pasted := _doubled_beside(violation):
             return (
                 f"{workspace.place(pasted.path[-1].site)} repeats another layer's name, "
                 "and may be meant to create this one"
             )
         return None
+
+
+def _why_only_a_lookup(violation: Refusal, workspace: Workspace) -> str | None:
+    first, *others = (_meant_by(violation, access, workspace) for access in violation.refused)
+    if first and all(others):
+        name, place = readable(first.name), workspace.place(first.path[-1].site)
+        why = "; `get_variable` finds no `tf.Variable`" if first.origin is Origin.PLAIN else ""
+        return f"the code may mean `{name}` of {place}, and not a new variable{why}"
+    bare = next((r for r in violation.refused if _is_only_named(r, workspace)), None)
+    return bare and f"`{readable(bare.name)}` is given no shape, and so can only be looked up"
 
 
 def _meant_by(
