@@ -248,14 +248,15 @@ def append_to(
 ) -> None:
     receiver, home = next(iter(parameters(user))), _method(owner, name)
     if home is None and name == "build":
-        editor.insert_before(user, [build.function(name, [receiver, _SHAPE], [line])], gap=1)
+        editor.append_to_new_method(user, build.function(name, [receiver, _SHAPE], []), line)
     elif home is None:
         inherit = [cst.parse_statement("super().__init__(*args, **kwargs)")] if owner.bases else []
         header = cst.parse_statement(f"def __init__({receiver}, *args, **kwargs): pass")
         first = next(member for member in body_of(owner) if isinstance(member, cst.FunctionDef))
-        editor.insert_before(
-            first, [header.with_changes(body=cst.IndentedBlock([*inherit, line]))], gap=1
+        empty = cst.ensure_type(header, cst.FunctionDef).with_changes(
+            body=cst.IndentedBlock(inherit)
         )
+        editor.append_to_new_method(first, empty, line)
     elif walk(home, cst.Return) or not body_of(home):
         raise Declined(f"`{name}` may return before its end")
     elif next(iter(parameters(home))) != receiver:

@@ -17,6 +17,7 @@ from codemods.core.nodes import (
     N,
     Node,
     Statement,
+    body_of,
     children,
     fitted,
     replaced,
@@ -76,6 +77,7 @@ class Editor:
         self._edits: dict[tuple[Edit, object], None] = {}
         self._dropped: dict[cst.Comment, Statement] = {}
         self._written: Counter[str] = Counter()
+        self._methods: dict[tuple[Statement, str], cst.FunctionDef] = {}
 
     def replace(self, old: Expression, new: Expression) -> None:
         new = fitted(new, self.code.parent(old))
@@ -116,6 +118,15 @@ class Editor:
             self.code.file(statement), start, start, self._print(new, statement) + "\n" * gap
         )
 
+    def append_to_new_method(
+        self, before: Statement, method: cst.FunctionDef, line: Statement
+    ) -> None:
+        """The method is written once, with all the lines that it is given."""
+        known = self._methods.get((before, method.name.value), method)
+        if not any(line.deep_equals(other) for other in body_of(known)):
+            known = known.with_changes(body=cst.IndentedBlock([*body_of(known), line]))
+        self._methods[before, method.name.value] = known
+
     def insert_after(self, statement: Statement, new: Sequence[Statement], gap: int = 0) -> None:
         _, end = self._span(statement, [bare(statement)])
         self._splice(self.code.file(statement), end, end, "\n" * gap + self._print(new, statement))
@@ -141,7 +152,10 @@ class Editor:
         )
 
     def edits(self) -> tuple[Edit, ...]:
-        """A comment whose place has gone is put above the statement that held it."""
+        """Writes the new methods. A comment whose place has gone is put above its statement."""
+        for (before, _), method in self._methods.items():
+            self.insert_before(before, [method], gap=1)
+        self._methods.clear()
         changed: dict[Any, Any] = self._changed
         for old, new in changed.items():
             if isinstance(old, Statement):

@@ -31,6 +31,9 @@ def _remainders_in(loop: ast.AST) -> frozenset[ast.AST]:
         body = list(with_blocks([loop])) if isinstance(loop, ast.stmt) else []
         counters = _names(loop.target) if isinstance(loop, ast.For) else set()
         counters.update(last_name(s.target) for s in body if isinstance(s, ast.AugAssign))
+        for step in (s for s in body if isinstance(s, ast.Assign) and type(s.value) is ast.BinOp):
+            if _names(step.value) & {*counters, last_name(step.targets[0])}:  # `step = i + 1`
+                counters.add(last_name(step.targets[0]))
         tested = (n for s in body if isinstance(s, ast.If) for n in ast.walk(s.test))
         vars(loop)["remainders"] = frozenset(
             node

@@ -6,6 +6,7 @@ import ast
 
 from rewrite.evidence import words
 from rewrite.evidence.words import words_in
+from rewrite.frameworks import tensorflow
 from rewrite.model.trace import Origin
 from rewrite.model.violations import Recreation
 from rewrite.source.syntax import Syntax, argument_of, last_name, names_in
@@ -19,9 +20,11 @@ def doubt(recreation: Recreation, workspace: Workspace) -> str | None:
     """What else it may be, unless its author has said whether to train it."""
     sample = recreation.sample
     syntax, call = workspace.syntax(sample.path[-1].site.file), workspace.node(sample.path[-1].site)
-    if sample.origin is not Origin.PLAIN or not sample.trainable or not isinstance(call, ast.Call):
+    if not isinstance(call, ast.Call) or argument_of(call, "trainable"):
         return None
-    if argument_of(call, "trainable") or sample.api == "add_weight":
+    if sample.origin is Origin.OBJECT and any(map(_fixes_a_kernel, call.keywords)):
+        return "its kernel is given; if that is to stay, pass `trainable=False`"
+    if sample.origin is not Origin.PLAIN or not sample.trainable or sample.api == "add_weight":
         return None
     statement, first = syntax.statement(call), argument_of(call, "initial_value", 0)
     targets = getattr(syntax.parents[call], "targets", [])
@@ -35,6 +38,14 @@ def doubt(recreation: Recreation, workspace: Workspace) -> str | None:
     if _is_rebound_in_a_loop(syntax, statement, names):
         return "a loop starts from it, as from a first state; `trainable=False` keeps that fixed"
     return None
+
+
+def _fixes_a_kernel(keyword: ast.keyword) -> bool:
+    """As for an edge filter, or for word vectors."""
+    values = getattr(keyword.value, "args", ())
+    is_filled = any(isinstance(value, ast.Constant) for value in values)  # as with zeros
+    is_of_a_kernel = keyword.arg in tensorflow.KERNEL_INITIALIZERS and not is_filled
+    return is_of_a_kernel and last_name(keyword.value) in tensorflow.CONSTANT_INITIALIZERS
 
 
 def _is_a_table(syntax: Syntax, value: ast.expr) -> bool:

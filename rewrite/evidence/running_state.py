@@ -184,7 +184,11 @@ def _kept_or_reset(recreation: Recreation, workspace: Workspace) -> Decision:
         last_name(write) != tensorflow.ASSIGN and any(map(names_in, write.args)) for write in writes
     )
     is_a_total = nesting == 1 and _only_the_last_is_read(recreation, workspace, scope, name)
-    may_be_scratch = adds_data and not is_a_total
+    tests = (a for write in writes for a in syntax.ancestors(write) if isinstance(a, ast.If))
+    is_overridden = all(last_name(write) == tensorflow.ASSIGN for write in writes) and any(
+        not syntax.contains(test, statement) for test in tests
+    )
+    may_be_scratch = is_overridden or (adds_data and not is_a_total)
     if (is_partial or may_be_scratch) and "." not in name:
         return Decision(None)
     return said(Intent.SHARE, "each call adds to it once, so it is meant to run on")

@@ -147,14 +147,23 @@ def _is_passed(code: Code, call: Node, receivers: type | UnionType) -> bool:
         return True
     for use in (call, *(n for n in walk(code.scope(statement)) if dotted(n) in names)):
         holder = next(a for a in code.ancestors(use) if not isinstance(a, _GROUPS))
-        if receivers is not cst.Return and isinstance(holder, cst.Assign):
-            tests = (a for a in code.ancestors(use) if isinstance(a, cst.If))
-            if not all(code.contains(test, call) for test in tests):
-                return True  # as the best so far is
+        if receivers is not cst.Return and use is not call and _is_picked(code, holder, call):
+            return True
         if isinstance(holder, receivers):
             if not isinstance(holder, cst.Call) or last_name(holder) == "append":
                 return True
     return False
+
+
+def _is_picked(code: Code, holder: Node, call: Node) -> bool:
+    """Whether only some passes of the loop give the result a second name, as the best so far."""
+    if not isinstance(holder, cst.Assign):
+        return isinstance(holder, cst.IfExp)
+    around = list(code.ancestors(holder))
+    is_tested = any(isinstance(a, cst.If) and not code.contains(a, call) for a in around)
+    loop = next((a for a in around if isinstance(a, cst.For | cst.While)), holder)
+    jumps = walk(loop, cst.Continue | cst.Break)
+    return is_tested or any(code.start(call) < code.start(j) < code.start(holder) for j in jumps)
 
 
 def _is_a_field(code: Code, use: Node) -> bool:

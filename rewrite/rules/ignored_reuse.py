@@ -9,6 +9,7 @@ import ast
 from collections.abc import Iterator
 
 from rewrite.evidence import comment_hints, devices, resolve, sharing, stated
+from rewrite.evidence.feeding import reads_one_input
 from rewrite.evidence.pair import Pair, pairs_of, separate
 from rewrite.evidence.resolve import settled
 from rewrite.evidence.separation import opens_name_scope
@@ -78,8 +79,11 @@ class IgnoredReuse(DuplicateChecker):
             )
             if is_apart or not all(map(_opens_the_scope_itself, pairs)):
                 return None
-        if doubt := next(filter(None, map(_meant_for_each_use, pairs)), None):
-            return Decision(None, (doubt, *evidence), options=(Intent.SHARE,))
+            if all(p.meetings and p.flow.inputs(p.b) and reads_one_input(p) for p in pairs):
+                doubt = separate(Weight.FIRM, "they read one input, as the heads of attention do")
+                return Decision(None, (doubt, *evidence), options=(Intent.SHARE,))
+        if purpose := next(filter(None, map(_meant_for_each_use, pairs)), None):
+            return Decision(None, (purpose, *evidence), options=(Intent.SHARE,))
         return settled(Intent.SHARE, "the same code runs again with reuse on", evidence)
 
     def answered(

@@ -77,3 +77,9 @@ def test_a_step_that_is_left_out_may_make_what_a_later_one_reuses(tmp_path):
                 tf.layers.dense(one, 2, name="probe", reuse=step != 9)
     """)  # fmt: skip
     assert not api.check([tmp_path]).findings
+
+
+def test_a_step_that_is_counted_from_the_loops_variable(tmp_path):
+    script = SCRIPT.format(sharing="", judged="fake", test="done % 50 == 0", run=SAMPLE)
+    write(tmp_path, main=script.replace("(step_op)", "(step_op); done = step + 1"))
+    assert [finding.rule.code for finding in api.check([tmp_path]).findings] == ["RF101"]

@@ -59,3 +59,12 @@ def test_the_best_model_of_a_loop_outlives_its_turn(tmp_path, keeping, is_repair
 def test_the_latest_model_of_a_loop_may_have_a_second_name(tmp_path):
     loop = "for seed in range(3):\n    agent = Agent()\n    latest = agent\nlatest.save()\n"
     assert fixed(tmp_path, main=loop)[0].repaired
+
+
+@pytest.mark.parametrize(
+    "keeping",
+    ["if input():\n        continue\n    best = agent", "best = agent if input() else best"],
+)
+def test_other_ways_to_keep_the_best_model(tmp_path, keeping):
+    loop = f"for seed in range(3):\n    agent = Agent()\n    {keeping}\nbest.save()\n"
+    assert "both models stay in use" in fixed(tmp_path, main=loop)[0].declined

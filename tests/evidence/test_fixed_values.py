@@ -39,3 +39,31 @@ STEPS = "for step in range(3): value = tf.tanh(x + value)"
 )
 def test_the_intent(making, then, intent, tmp_path):
     assert_marked(tmp_path, main=LAYER.format(making, intent, then, making.split()[0]))
+
+
+@pytest.mark.parametrize(
+    ("given", "intent"),
+    [
+        ("kernel_initializer=tf.constant_initializer(MEANS)", "choice"),
+        ("kernel_initializer=tf.constant_initializer(MEANS), trainable=True", "share"),
+        ("kernel_initializer=tf.constant_initializer(0.0)", "share"),
+        ("bias_initializer=tf.constant_initializer(0.1)", "share"),
+    ],
+)
+def test_a_layer_whose_kernel_is_given(given, intent, tmp_path):
+    making = f"edge = tf.keras.layers.Dense(1, {given})"
+    assert_marked(tmp_path, main=LAYER.format(making, intent, "", "edge(x)"))
+
+
+@pytest.mark.parametrize(("write", "intent"), [("assign", "choice"), ("assign_add", "share")])
+def test_a_default_that_a_test_overrides(write, intent, tmp_path):
+    assert_marked(tmp_path, main=f"""
+        import tensorflow as tf
+        @tf.function
+        def reward(x):
+            r = tf.Variable(0.0)  # RF110 {intent}
+            if x > 0:
+                r.{write}(1.0)
+            return r
+        reward(tf.constant(1.0))
+    """)  # fmt: skip

@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import TF1, assert_repairs, observe, write
+from tests.support import TF1, assert_marked, assert_repairs, observe, write
 
 FETCHED = """
 import tensorflow as tf
@@ -48,3 +48,66 @@ def test_models_in_scopes_of_their_own_find_all_of_the_first(tmp_path, warm):
             test = model()
     """)  # fmt: skip
     assert len(observe(TF1, tmp_path, "main.py")["parameters"]) == 3
+
+
+TOWERS = """
+import tensorflow as tf
+a, b = (tf.placeholder(tf.float32, [None, 4]) for _ in range(2))
+with tf.variable_scope("left"):
+    left = tf.layers.dense(a, 4, name="fc")
+with tf.variable_scope("right", reuse=True):
+    right = tf.layers.dense({}, name="fc")
+"""
+PENALTY = """
+import tensorflow as tf
+def critic(x, name="critic"):
+    with tf.variable_scope(name):
+        return tf.layers.dense(x, 1, name="out")
+x = tf.placeholder(tf.float32, [None, 4])
+real = critic(x)
+tf.get_variable_scope().reuse_variables()
+fake = critic(-x)
+with tf.variable_scope("loss"):
+    mixed = critic(x * 0.5{})
+"""
+ELSEWHERE = """
+import tensorflow as tf
+def net(reuse):
+    return tf.layers.dense(tf.ones([1, 4]), 2, name="fc", reuse=reuse)
+net(False)
+with tf.Graph().as_default():
+    net(True)
+    {}
+"""
+PROGRAMS = {
+    "a second tower": (TOWERS.format("b, 4"), "may mean `left/fc/kernel`"),
+    "a tower of another width": (TOWERS.format("b, 5"), None),
+    "a tower of a width that is not known": (TOWERS.format("b, settings.width"), None),
+    "the next layer": (TOWERS.format("left, 4"), None),
+    "a shared network in a further scope": (PENALTY.format(""), "may mean `critic/out/kernel`"),
+    "another network after a leak": (PENALTY.format(", 'judge'"), None),
+    "a new graph": (ELSEWHERE.format(""), "that is in another graph"),
+    "a new graph that is restored": (ELSEWHERE.format("tf.train.Saver().restore(s, 'm')"), None),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_layer_that_may_mean_an_earlier_one_is_not_created(name, tmp_path):
+    program, reason = PROGRAMS[name]
+    write(tmp_path, main=program)
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert reason in finding.declined if reason else finding.repaired
+
+
+@pytest.mark.parametrize(
+    ("given", "intent"), [("x", "choice"), ("tf.placeholder(tf.float32, [None, 4])", "share")]
+)
+def test_heads_on_one_input_may_each_want_their_own_variable(given, intent, tmp_path):
+    assert_marked(tmp_path, main=f"""
+        import tensorflow as tf
+        def head(x):
+            with tf.variable_scope("attention", reuse=tf.AUTO_REUSE):
+                return x * tf.Variable(tf.random_normal([4]))
+        x = tf.placeholder(tf.float32, [None, 4])
+        tf.concat([head({given}) for n in range(4)], 1)  # RF106 {intent}
+    """)  # fmt: skip

@@ -6,7 +6,6 @@ another name than the first made.
 
 from __future__ import annotations
 
-import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,18 +16,11 @@ from rewrite.model.duplicate import Duplicate, duplicates
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.flow import Flow
-from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import (
-    Origin,
-    Outcome,
-    VariableAccess,
-    common_suffix,
-    readable,
-    shapes_differ,
-)
+from rewrite.model.kinds import StepKind
+from rewrite.model.trace import Origin, Outcome, VariableAccess, common_suffix, readable
 from rewrite.model.violations import Refusal
 from rewrite.rules.core.checker import Checker, once_per_flow
-from rewrite.source.syntax import argument_of, last_name
+from rewrite.rules.core.meant import why_not_new
 from rewrite.source.workspace import Workspace
 
 
@@ -49,78 +41,7 @@ class RefusalChecker(Checker[Refusal]):
         return Expectation(violation, create=violation.refused, may_rename=counted)
 
     def obstacle(self, violation: Refusal, decision: Decision, workspace: Workspace) -> str | None:
-        for access in (r for r in violation.refused if _is_a_failed_lookup(violation.flow, r)):
-            return (
-                f"nothing would train a new `{readable(access.name)}`; "
-                "the code may mean a variable that is created under another name"
-            )
-        if problem := _why_only_a_lookup(violation, workspace):
-            return problem
-        if pasted := _doubled_beside(violation):
-            return (
-                f"{workspace.place(pasted.path[-1].site)} repeats another layer's name, "
-                "and may be meant to create this one"
-            )
-        return None
-
-
-def _why_only_a_lookup(violation: Refusal, workspace: Workspace) -> str | None:
-    first, *others = (_meant_by(violation, access, workspace) for access in violation.refused)
-    if first and all(others):
-        name, place = readable(first.name), workspace.place(first.path[-1].site)
-        why = "; `get_variable` finds no `tf.Variable`" if first.origin is Origin.PLAIN else ""
-        return f"the code may mean `{name}` of {place}, and not a new variable{why}"
-    bare = next((r for r in violation.refused if _is_only_named(r, workspace)), None)
-    return bare and f"`{readable(bare.name)}` is given no shape, and so can only be looked up"
-
-
-def _meant_by(
-    violation: Refusal, lookup: VariableAccess, workspace: Workspace
-) -> VariableAccess | None:
-    """One of its name in another scope, or a layer's in its scope, if only one line asks for it."""
-    flow, (scope, _, name) = violation.flow, lookup.name.rpartition("/")
-    is_fetched = last_name(workspace.node(lookup.path[-1].site) or ast.Pass()) == "get_variable"
-    askers = {r.path[-1].site for r in flow.by_name[lookup.name] if r.origin is Origin.STORE}
-    if not is_fetched or len(askers) > 1:
-        return None
-    if isinstance(violation, Leak) and not _is_only_named(lookup, workspace):
-        return None
-    for other in flow.by_graph[lookup.graph]:
-        if other.outcome is Outcome.CREATED and other.is_parameter and other.time < lookup.time:
-            its_scope, _, its_name = other.name.rpartition("/")
-            is_near = its_name == name or (its_scope == scope and other.api in tensorflow.LAYERS)
-            if is_near and not shapes_differ(other.shape, lookup.shape):
-                return other
-    return None
-
-
-def _is_only_named(access: VariableAccess, workspace: Workspace) -> bool:
-    call = workspace.node(access.path[-1].site)
-    if not isinstance(call, ast.Call) or last_name(call) != "get_variable":
-        return False
-    given = [*call.args, *call.keywords]
-    return len(given) == 1 and argument_of(call, "name", 0) is not None
-
-
-def _doubled_beside(violation: Refusal) -> VariableAccess | None:
-    own = violation.refused[0]
-    for access in violation.flow.by_graph[own.graph]:
-        if access.outcome is Outcome.COLLIDED and access.time < own.time and access.is_beside(own):
-            return None if access.name in violation.names else access
-    return None
-
-
-def _is_a_failed_lookup(flow: Flow, access: VariableAccess) -> bool:
-    """As in a sampler, after layers that are reused, or where values are loaded by name."""
-    if access.origin is not Origin.STORE or not access.trainable or access.shape == ():
-        return False
-    if not flow.of_kind(NodeKind.OPTIMIZE) or flow.is_trained([access.variable]):
-        return False
-    readers = set(flow.readers(access.variable))
-    if NodeKind.ASSIGN in (kinds := flow.kinds(readers)):
-        return kinds == {NodeKind.ASSIGN}  # or else it is a target network's, or a counter
-    # If those are not seen to be trained either, the loss comes from a collection.
-    return flow.is_trained(flow.above(readers).intersection(r.variable for r in flow.reused))
+        return why_not_new(violation, isinstance(violation, Leak), workspace)
 
 
 @once_per_flow

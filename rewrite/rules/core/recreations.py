@@ -15,6 +15,7 @@ from rewrite.model.kinds import Repeat
 from rewrite.model.trace import Origin, VariableAccess
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import Checker
+from rewrite.rules.core.twins import why_not_alone
 from rewrite.source.workspace import Workspace
 
 
@@ -52,28 +53,11 @@ class RecreationChecker(Checker[Recreation]):
     def obstacle(
         self, violation: Recreation, decision: Decision, workspace: Workspace
     ) -> str | None:
-        if twin := _trained_twin(violation):
-            return (
-                f"nothing trains this layer, but {workspace.place(twin.path[-1].site)} makes one "
-                "like it that is trained; if they are one layer, make it once for both"
-            )
-        return None
+        return why_not_alone(violation, workspace)
 
     def reconciled(self, violation: Recreation, recorded: Decision, analysed: Decision) -> Decision:
         is_open = not recorded.intent and not recorded.evidence
         return analysed if is_open and violation.inner else recorded
-
-
-def _trained_twin(violation: Recreation) -> VariableAccess | None:
-    """A test step that repeats the training step's constructor means the trained layer."""
-    flow, sample = violation.flow, violation.sample
-    if violation.kind != Repeat.TRACED or sample.origin is not Origin.OBJECT:
-        return None
-    if sample.role != "layer" or flow.is_trained(r.variable for r in violation.accesses):
-        return None
-    alike = (r for r in flow.trace.accesses if (r.api, r.shape) == (sample.api, sample.shape))
-    alike = (r for r in alike if r.name == sample.name or (r.numbered and sample.numbered))
-    return next((r for r in alike if flow.is_trained([r.variable])), None)
 
 
 def _builds_a_model(violation: Recreation) -> bool:
