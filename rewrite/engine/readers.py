@@ -87,9 +87,9 @@ def _layer_shapes(trace: Trace) -> dict[CallPath, list[Shape | None]]:
 
 def statement_at(site: Site, workspace: Workspace) -> str:
     """Its first line, whatever its layout and comments."""
-    node = workspace.node(site)
-    around = (node, *workspace.syntax(site.file).ancestors(node)) if node else ()
-    return next((ast.unparse(n).partition("\n")[0] for n in around if isinstance(n, ast.stmt)), "")
+    if not (node := workspace.node(site)):
+        return ""
+    return ast.unparse(workspace.syntax(site.file).statement(node)).partition("\n")[0]
 
 
 def new_names(change: Change) -> dict[VariableAccess, str]:

@@ -149,13 +149,14 @@ def a_head_on_each_level(pair: Pair) -> Doubt | None:
     if not pair.loop:
         return None
     named = words_in(pair.b.accesses[0].name) & words.PYRAMID
-    said = named or loop_words(pair.loop) & (words.PYRAMID | words.RESOLUTION)
+    if not (named or loop_words(pair.loop) & (words.PYRAMID | words.RESOLUTION)):
+        return None
     flow = pair.flow
     earlier = flow.below(access.variable for access in pair.a.accesses)
     readers = flow.body(pair.b).intersection(
         node for access in pair.b.accesses for node in flow.readers(access.variable)
     )
-    if said and readers and earlier.isdisjoint(readers):
+    if readers and earlier.isdisjoint(readers):
         sentence = "it branches off at each level, as the shared head of a feature pyramid does"
         return Doubt(Intent.SHARE, Weight.FIRM, sentence)
     return None

@@ -235,12 +235,12 @@ def pretrained(flow: Flow, copies: list[Instance]) -> list[Instance]:
 def is_an_ensemble(violation: Duplicate) -> bool:
     """One code builds them side by side, in a program that only restores, and in several places."""
     flow, (first, second) = violation.flow, violation.pair
-    is_fed = not flow.below([first.variable]).isdisjoint(flow.readers(second.variable))
-    if is_fed or first.path[-1].site != second.path[-1].site:
+    if flow.of_kind(NodeKind.OPTIMIZE) or first.path[-1].site != second.path[-1].site:
         return False
     paths = (flow.nodes[node].path for node in flow.of_kind(NodeKind.RESTORE))
     places = {tuple(step.site for step in path) for path in paths}
-    return len(places) > 1 and not flow.of_kind(NodeKind.OPTIMIZE)
+    readers = flow.readers(second.variable)
+    return len(places) > 1 and flow.below([first.variable]).isdisjoint(readers)
 
 
 def separation(

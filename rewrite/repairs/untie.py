@@ -62,7 +62,7 @@ def _require_no_list_of_its_weights(context: Context) -> None:
         raise Declined(f"{place} takes this cell's weights, and would leave out a new cell's")
 
 
-def _is_in_two_stacks(context: Context) -> bool:
+def _require_one_stack_for_each_cell(context: Context) -> None:
     """Two stacks of one cell share their weights, which only `reuse` could keep up."""
     tie, seen = context.violation, set()
     cells, stacks = {use.cell for use in tie.cells}, {use.container for use in tie.cells}
@@ -74,14 +74,8 @@ def _is_in_two_stacks(context: Context) -> bool:
     firsts = sorted([*(uses[0] for uses in tie.uses), *elsewhere.values()], key=attrgetter("time"))
     for first in (first for first in firsts if first.role == "layer"):
         if first.cell in seen and not first.reuses:
-            return True
+            raise Declined("two stacks hold this cell, and would no longer share their weights")
         seen.add(first.cell)
-    return False
-
-
-def _require_one_stack_for_each_cell(context: Context) -> None:
-    if _is_in_two_stacks(context):
-        raise Declined("two stacks hold this cell, and would no longer share their weights")
 
 
 def _is_run_twice_in_one_scope(context: Context) -> bool:

@@ -305,3 +305,15 @@ def test_a_script_that_restores_is_heard_though_it_has_a_fault_of_its_own(tmp_pa
     assert all(f.repaired for f in api.fix([tmp_path], api.Options(verify=False)).findings)
     names = {Path(m.entry).stem: [v.name for v in m.variables] for m in api.variables([tmp_path])}
     assert names["use"][:2] == names["train"][2:4] != names["train"][:2]
+
+
+def test_one_script_among_many_keeps_the_copies_that_it_marks_as_separate(tmp_path):
+    files = PROJECTS["each script uses one function twice"] | {
+        "other": "from library import embed\n"
+        "a = embed(tf.ones([1, 3]))\nb = embed(tf.ones([1, 3]))  # reusefix: separate\n"
+    }
+    write(tmp_path, **{name: HEADER + text for name, text in files.items()})
+    api.fix([tmp_path], api.Options(verify=False))
+    assert not api.check([tmp_path]).findings
+    counts = {Path(m.entry).name: len(m.variables) for m in api.variables([tmp_path])}
+    assert (counts["run0.py"], counts["other.py"]) == (2, 4)

@@ -68,9 +68,10 @@ def _why_one(violation: Recreation, syntax: Syntax, call: ast.Call, twin: ast.Ca
     if (other := syntax.function(twin)) is not syntax.function(call):
         is_called = other and any(map(syntax.function, syntax.calls.get(other.name, ())))
         is_run_by_a_layer = any(access.callbacks for access in made or ())
-        is_apart = other and not (other.name in _RUN_BY_KERAS or is_called or is_run_by_a_layer)
-        is_a_part = other and _constructors([other]) <= _constructors([syntax.function(call)])
-        return "in a method that is only called from outside" if is_apart and is_a_part else None
+        if not other or other.name in _RUN_BY_KERAS or is_called or is_run_by_a_layer:
+            return None
+        makes_no_other = _constructors([other]) <= _constructors([syntax.function(call)])
+        return "in a method that is only called from outside" if makes_no_other else None
     if _are_modes(syntax, call, twin):
         return "for another value of an argument"
     if not made or not _are_side_by_side(violation.flow, violation.sample, made[0]):
