@@ -13,7 +13,7 @@ from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor, printed
 from codemods.core.imports import import_beside, imported, mxnet_variable
-from codemods.core.names import free_names, fresh, identifiers, substituted
+from codemods.core.names import binder, free_names, fresh, identifiers, substituted
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -28,7 +28,6 @@ from codemods.core.nodes import (
     targets_of,
     text_of,
     value_of,
-    walk,
 )
 from codemods.slicing import HoistTarget, IsPure, around, lift, owns_comments, satisfy
 from codemods.standalone import require_settled
@@ -55,11 +54,22 @@ def _in_caller(editor: Editor, edge: CallEdge, expression: Expression) -> Expres
     uses_mxnet = any(full.startswith("mxnet") for full in imported(callee).values())
     if caller is not callee and uses_mxnet and last_name(expression) in ("Variable", "var"):
         expression = expression.with_changes(func=build.name(mxnet_variable(editor, edge.call)))
-    names, known = free_names(expression), identifiers(caller.module) | {*edge.parameters, "mx"}
-    if unknown := names.intersection(stored_names(edge.callee)) or names - known:
-        raise Declined(f"making it depends on `{min(unknown)}`")
+    _require_same_meaning(editor.code, edge, expression)
     read = read_names(expression)
     return substituted(expression, {p: _argument(edge, p) for p in edge.parameters if p in read})
+
+
+def _require_same_meaning(code: Code, edge: CallEdge, expression: Expression) -> None:
+    """The caller may have a `self`, a `size` or a `PREFIX` of its own."""
+    caller, callee = code.file(edge.call), code.file(edge.callee)
+    for name in sorted(free_names(expression).difference(edge.parameters)):
+        is_same = binder(code, name, edge.callee.body) is binder(code, name, edge.call)
+        if caller is not callee:
+            sources = {imported(file).get(name) for file in (caller, callee)} - {None}
+            is_known = name in identifiers(caller.module) or name == "mx"
+            is_same = is_same and is_known and len(sources) < 2 and name not in caller.assignments
+        if not is_same:
+            raise Declined(f"making it depends on `{name}`")
 
 
 def _assigned_name(code: Code, target: HoistTarget) -> str | None:
@@ -175,6 +185,11 @@ def pass_bundle(
 def _reference(editor: Editor, edge: CallEdge, factory: str) -> Expression:
     """How the caller names a new function that stands beside the callee."""
     called, caller, new = edge.call.func, editor.code.file(edge.call), cst.Name(factory)
+    outer = editor.code.function(edge.callee)
+    if outer and not editor.code.contains(outer, edge.call):
+        raise Declined(
+            f"`{edge.name}` is defined inside `{outer.name.value}`, out of the caller's reach"
+        )
     if caller is editor.code.file(edge.callee):
         return new
     if isinstance(called, cst.Attribute):
@@ -220,21 +235,28 @@ def before_first_use(editor: Editor, targets: list[HoistTarget]) -> None:
             satisfy(editor, target, name)
 
 
-def to_module(editor: Editor, targets: list[HoistTarget], is_pure: IsPure) -> None:
-    """For a function that is called from where no argument can be added."""
+def beside_function(editor: Editor, targets: list[HoistTarget], is_pure: IsPure) -> None:
+    """For a function that is called from where no argument can be added.
+
+    They go to the top level, or as far as the names that a closure reads allow.
+    """
     code, call = editor.code, targets[0].call
-    function, top = code.function(call), code.statements(call)[-1]
-    if not function:
+    if not (function := code.function(call)):
         raise Declined("it is made at the top level already")
     lifted = lift(editor, _code_of(function), targets, is_pure)
-    local = {parameter.name.value for parameter in walk(top, cst.Param)}
-    others = {name for other in code.block(top) if other is not top for name in identifiers(other)}
-    if (
-        free_names(*lifted.statements) & local
-        or others.intersection(lifted.names)
-        or lifted.mutated
-    ):
+    binders = {binder(code, name, call) for name in free_names(*lifted.statements)}
+    if function in binders or lifted.mutated:
         raise Declined("making it depends on the function's arguments")
+    home = next((a for a in code.ancestors(function) if a in binders), code.file(call).module)
+    if not (place := code.member(body_of(home), function)):
+        raise Declined("the function stands on one line")
+    others = {name for other in body_of(home) if other is not place for name in identifiers(other)}
+    if taken := [n for n in lifted.names if n in others or binder(code, n, function)]:
+        raise Declined(f"`{taken[0]}` means something else beside the function")
+    if any(isinstance(a, cst.For | cst.While) for a in code.ancestors(function)) and binders - {
+        None
+    }:
+        raise Declined("the function is defined in a loop")
     for value in filter(None, map(value_of, lifted.statements)):
-        require_settled(code, value, top)
-    editor.insert_before(top, lifted.statements, gap=2)
+        require_settled(code, value, place)
+    editor.insert_before(place, lifted.statements, gap=2 if isinstance(home, cst.Module) else 1)

@@ -13,6 +13,7 @@ import libcst as cst
 from libcst.metadata import BuiltinAssignment, MetadataWrapper, ScopeProvider
 
 from codemods.core import build
+from codemods.core.code import Code
 from codemods.core.editor import Editor
 from codemods.core.nodes import (
     Declined,
@@ -25,9 +26,11 @@ from codemods.core.nodes import (
     enclosed,
     fitted,
     last_name,
+    parameters,
     reads,
     replaced,
     stored_names,
+    stores,
     term,
     walk,
 )
@@ -52,6 +55,28 @@ def mentions(node: Node) -> Counter[str]:
         elif isinstance(named, cst.Name):
             found[named.value] += 1
     return found
+
+
+def binder(code: Code, name: str, at: Node) -> cst.FunctionDef | None:
+    """The function around `at` whose local variable the name is there; None for a global."""
+    around = (node for node in code.ancestors(at) if isinstance(node, cst.FunctionDef))
+    return next((function for function in around if name in _local_names(function)), None)
+
+
+@lru_cache(maxsize=8)
+def _local_names(function: cst.FunctionDef) -> set[str]:
+    found, pending = set(parameters(function)), list[Node]([function.body])
+    for node in pending:
+        if isinstance(node, cst.FunctionDef | cst.ClassDef):
+            found.add(node.name.value)
+        elif isinstance(node, cst.ImportAlias):
+            found.add(node.evaluated_alias or node.evaluated_name.partition(".")[0])
+        elif not isinstance(node, cst.Lambda):
+            pending += children(node)
+    own = set(pending)
+    found.update(dotted(target) for target in stores(function) if target in own)
+    declared = (node for node in pending if isinstance(node, cst.Global | cst.Nonlocal))
+    return found - {item.name.value for node in declared for item in node.names}
 
 
 def unused(hint: str, taken: Container[str]) -> str:

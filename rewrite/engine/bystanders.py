@@ -202,7 +202,7 @@ class Bystanders:
         if faults:
             return None  # it may rightly change
         names = [(readable(one.access.name), readable(one.asked)) for one in restored]
-        if problem := selections.objection(names, old, before):
+        if problem := selections.objection(names, old, new, before):
             return problem
         return _other_model(old, new, [one.access for one in restored])
 
@@ -239,7 +239,7 @@ def _renamed_under_a_filter(
     if problem := copies.wrongly_collected(expectations, later, before):
         return problem
     names = [(readable(a.name), readable(b)) for a, b in readers.new_names((own, later)).items()]
-    return selections.objection(names, own, before)
+    return selections.objection(names, own, later, before)
 
 
 def _on_wrong_graph(old: Trace, new: Trace, before: Workspace, after: Workspace) -> str | None:

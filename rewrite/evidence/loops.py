@@ -26,15 +26,19 @@ def counts_another_depth(loop: Loop) -> bool:
 
 
 def indexes(pair: Pair, loop: Loop) -> list[ast.expr]:
-    """The subscripts that hold the loop's variable."""
+    """The subscripts that hold the loop's variable, and may pick data: no layer, and no size."""
     if isinstance(loop, ast.While):
         return []
-    whole = pair.workspace.syntax(pair.b.step.site.file).parents[loop]
+    parents = pair.workspace.syntax(pair.b.step.site.file).parents
+    nodes = list(ast.walk(parents[loop] if isinstance(loop, ast.comprehension) else loop))
+    called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
     return [
         node.slice
-        for node in ast.walk(whole if isinstance(loop, ast.comprehension) else loop)
+        for node in nodes
         if isinstance(node, ast.Subscript)
         and names_in(node.slice) & names_in(loop.target, ast.Store)
+        and called.isdisjoint(map(ast.unparse, (node, *getattr(parents[node], "targets", ()))))
+        and not (loop_words(loop) & words.DEPTH and words_in(last_name(node.value)) & words.SIZE)
     ]
 
 

@@ -9,9 +9,11 @@ import libcst as cst
 
 from codemods.calls import Argument
 from codemods.core.nodes import (
+    dotted,
     last_name,
     read_names,
     text_of,
+    value_of,
     walk,
 )
 from rewrite.evidence import words
@@ -49,6 +51,9 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
         for call in context.opened(path[depth], *scopes):
             keyword = "name_or_scope" if access.framework == TENSORFLOW else "prefix"
             found.append(Carrier(depth, Argument(call, keyword, 0), "scope"))
+        for call in () if shared else context.opened(path[depth], tensorflow.NAME_SCOPE):
+            if access.origin is Origin.GLUON and (block := _block_of(context, call)):
+                found.append(Carrier(depth, Argument(block, "prefix"), "block_"))
         if edge := context.edge(path, depth):
             values = context.trace.arguments.get(path[: depth + 1], {})
             used = read_names(edge.callee.body)
@@ -83,6 +88,17 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
         )
         found.append(Carrier(len(path) - 1, slot, default, access.origin is Origin.EXPLICIT))
     return found
+
+
+def _block_of(context: Context, scope: cst.Call) -> cst.Call | None:
+    """What constructs the Gluon block of `block.name_scope()`, if that gives it a prefix."""
+    code, name = context.code, dotted(getattr(scope.func, "value", None))
+    assigning = code.file(scope).assignments.get(name, ())
+    made = [value_of(line) for line in assigning if code.scope(line) is code.scope(scope)]
+    if len(made) == 1 and isinstance(block := made[0], cst.Call):
+        prefix = Argument(block, "prefix").given
+        return block if prefix and text_of(prefix) != "" else None
+    return None
 
 
 def _names_taken_from_keywords(function: cst.FunctionDef) -> Iterator[str]:

@@ -159,11 +159,10 @@ def hoist_to_divergence(
         raise Declined("the function is called by `map` or by the framework")
 
 
-def hoist_to_module(context: Context, editor: Editor) -> None:
+def hoist_beside_function(context: Context, editor: Editor, innermost: bool = False) -> None:
     routes, depth = _routes(context)
-    entries = [
-        next((n for n in range(depth, len(p)) if context.edge(p, n)), None) for p, _ in routes
-    ]
+    calls = ([n for n in range(depth, len(path)) if context.edge(path, n)] for path, _ in routes)
+    entries = [found[-1 if innermost else 0] if found else None for found in calls]
     callees = {
         (edge := context.edge(p, n or 0)) and edge.callee
         for n, (p, _) in zip(entries, routes, strict=True)
@@ -171,7 +170,7 @@ def hoist_to_module(context: Context, editor: Editor) -> None:
     if entries[0] is None or len(set(entries)) > 1 or len(callees) > 1:
         raise Declined("the variables are not made in one function")
     targets = _targets(context, editor, routes, entries[0] + 1, singly=False)
-    hoist.to_module(editor, targets, context.is_pure)
+    hoist.beside_function(editor, targets, context.is_pure)
 
 
 def build_once(context: Context, editor: Editor) -> None:
@@ -213,11 +212,13 @@ def take_from_loaded(context: Context, editor: Editor) -> None:
 
 FROM_A_LOADED_SYMBOL = [Strategy("Share this variable: take the loaded one", take_from_loaded)]
 _TITLE = "Share these weights: make them once and pass them in"
+_BESIDE = "Share these weights: make them once, beside the function"
 STRATEGIES = [
     Strategy(_TITLE, partial(hoist_to_divergence, singly=True, most=_MOST_PASSED_SINGLY)),
     Strategy(_TITLE, partial(hoist_to_divergence, singly=False)),
     Strategy(_TITLE, partial(hoist_to_divergence, singly=True)),
-    Strategy("Share these weights: make them once, beside the function", hoist_to_module),
+    Strategy(_BESIDE, hoist_beside_function),
+    Strategy(_BESIDE, partial(hoist_beside_function, innermost=True)),
 ]
 # Layers beside the function would be shared by every model that it builds.
 FOR_ONE_MODEL = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Iterator
 
 from rewrite.evidence import words
@@ -14,7 +15,7 @@ from rewrite.source.usage import place
 from rewrite.source.workspace import Workspace
 
 _TEXT = ast.BinOp | ast.JoinedStr | ast.FormattedValue | ast.BoolOp | ast.Tuple
-_SHOWING = ("print", "info", "debug", "warning", "log", "isinstance", "ValueError")
+_SHOWING = ("print", "info", "debug", "warning", "log", "isinstance", "repr", "type", "ValueError")
 _NAMING = (*tensorflow.NAMED_BY_POSITION, *mxnet.NAMED_BY_POSITION)
 
 
@@ -91,9 +92,4 @@ def _names_in_a_helper(syntax: Syntax, call: ast.Call, text: ast.expr) -> bool:
             names = parameters_of(function)[syntax.is_method(function) :]
             given = (name for name, value in zip(names, call.args, strict=False) if value is text)
             return bool(words_in(next(given, "")) & words.NAME)
-    return isinstance(call.func, ast.Name) and call.func.id not in (
-        "open",
-        "getattr",
-        "hash",
-        "len",
-    )
+    return isinstance(call.func, ast.Name) and not hasattr(builtins, call.func.id)

@@ -211,7 +211,8 @@ def pass_a_name(context: Context, editor: Editor, as_prefix: bool) -> None:
         for slot, (path, carrier) in chosen.items():
             edges, given = context.edges(path, start, carrier.depth), slot.given
             taken = {name for edge in edges for name in identifiers(edge.callee)}
-            stem = "prefix" if as_prefix else "scope" if "scope" in slot.keyword else "name"
+            usual = (word for word in ("prefix", "scope") if word in slot.keyword)
+            stem = "prefix" if as_prefix else next(usual, "name")
             name = next(
                 n
                 for n in (stem, f"{edges[-1].name.strip('_')}_{stem}")

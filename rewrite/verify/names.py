@@ -37,7 +37,11 @@ def lost_eager_variable(reference: Trace, after: Trace, allowed: set[str]) -> st
 
 
 def objection(
-    renamings: Sequence[Renaming], allowed: set[str], before: Trace, workspace: Workspace
+    renamings: Sequence[Renaming],
+    allowed: set[str],
+    before: Trace,
+    after: Trace,
+    workspace: Workspace,
 ) -> str | None:
     known = {access.key for access in before.accesses}
     for access, new in renamings:
@@ -45,4 +49,4 @@ def objection(
             if access.key not in allowed and access.key in known:
                 return f"`{access.name}` is renamed to `{new}`, and is no part of the fault"
     names = [(r.name, new) for r, new in renamings if r.origin is not Origin.SLOT]
-    return selections.objection(names, before, workspace)
+    return selections.objection(names, before, after, workspace)

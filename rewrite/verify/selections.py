@@ -12,7 +12,7 @@ from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
 from rewrite.model.pairing import vacant_beside
-from rewrite.model.trace import Trace, VariableAccess, common_prefix
+from rewrite.model.trace import MXNET, Trace, VariableAccess, common_prefix
 from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.texts import texts_of
 from rewrite.source.usage import Usage, place
@@ -24,7 +24,7 @@ Test = Callable[[str, str], bool]  # of a text and a variable's name
 _NUMBER = re.compile(r"\d+")
 
 
-def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None:
+def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace) -> str | None:
     changed = [(old, new) for old, new in names if old != new]
     if not changed:
         return None
@@ -34,7 +34,8 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
         if not any(new.startswith(scope) for _, new in names):
             return f"the program collects the variables of `{scope}`, and would still find none"
     usage, heirs = Usage(workspace), Counter(new for _, new in set(names))
-    for where, text, test in _filters(before, usage):
+    collected = (("the program", scope, _starts) for scope in _left_behind(names, before, after))
+    for where, text, test in (*collected, *_filters(before, usage)):
         was_empty = not any(test(text, old) for old, _ in names)
         for old, new in () if was_empty else changed:
             goes_home = text in given and new.startswith(wanted) and test(text, old)
@@ -45,6 +46,19 @@ def objection(names: Renamed, before: Trace, workspace: Workspace) -> str | None
         if strayed := _among_others(names, text, test):
             return f"{where} selects by `{text}`, which may be part of the slip in `{strayed}`"
     return lookups.objection(names, before, usage)
+
+
+def _left_behind(names: Renamed, before: Trace, after: Trace) -> Iterator[str]:
+    """The collected scopes, but for those that follow their variables, as `scope.name` does."""
+    old_scopes, new_scopes = (
+        [node.label for node in trace.nodes if node.kind == NodeKind.FILTER]
+        for trace in (before, after)
+    )
+    heirs = new_scopes if len(new_scopes) == len(old_scopes) else old_scopes
+    for was, now in dict.fromkeys(zip(old_scopes, heirs, strict=True)):
+        caught = {old for old, _ in names if old.startswith(was)}
+        if was == now or caught != {old for old, new in names if new.startswith(now)}:
+            yield was
 
 
 def _among_others(names: Renamed, text: str, test: Test) -> str | None:
@@ -122,17 +136,16 @@ def _matches(how: str, pattern: str, name: str) -> bool:
 
 
 def _filters(trace: Trace, usage: Usage) -> Iterator[tuple[str, str, Test]]:
-    for node in trace.nodes:
-        if node.kind == NodeKind.FILTER:
-            yield "the program", node.label, _starts
+    is_mxnet = any(access.framework == MXNET for access in trace.accesses)
+    key = "filters of MXNet" if is_mxnet else "filters"
     for syntax in lookups.related(trace, usage):
-        if "filters" not in syntax.file.derived:
-            syntax.file.derived["filters"] = list(_filters_in(syntax))
-        yield from syntax.file.derived["filters"]
+        if key not in syntax.file.derived:
+            syntax.file.derived[key] = list(_filters_in(syntax, is_mxnet))
+        yield from syntax.file.derived[key]
 
 
-def _filters_in(syntax: Syntax) -> Iterator[tuple[str, str, Test]]:
-    has_names = any(word in syntax.file.text for word in mxnet.LISTING)
+def _filters_in(syntax: Syntax, is_mxnet: bool) -> Iterator[tuple[str, str, Test]]:
+    has_names = is_mxnet and any(word in syntax.file.text for word in mxnet.LISTING)
     for tested in syntax.parents:
         if isinstance(tested, ast.Compare | ast.Call):
             for given, test in _tests(tested, has_names):

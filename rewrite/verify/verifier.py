@@ -203,7 +203,7 @@ def _compare(
         and not _is_named_by_counting(creations[old.node], after)
     ]
     allowed = {access.key for expected in expectations for access in expected.may_rename}
-    problem = names.objection(renamings, allowed, baseline.trace, verification.before)
+    problem = names.objection(renamings, allowed, baseline.trace, after.trace, verification.before)
     problem = problem or names.lost_object(reference.trace, after.trace, allowed)
     if after.execution:
         problem = problem or names.lost_eager_variable(reference.trace, after.trace, allowed)

@@ -537,7 +537,7 @@ CASES = {
         - net(a, 3)
         + net_weights = net_variables(3)
         + net(a, 3, variables=net_weights)"""),
-    "a variable moves beside its function": case(lambda p, e: hoist.to_module(e, [p.target("var")], anything), """
+    "a variable moves beside its function": case(lambda p, e: hoist.beside_function(e, [p.target("var")], anything), """
         + w = var(3)
         +
         +

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from rewrite import api
-from tests.support import MX, TF1, assert_repairs, observe, write
+from tests.support import MX, TF1, assert_marked, assert_repairs, observe, python_for, write
 
 pytestmark = pytest.mark.usefixtures("warm")
 
@@ -729,3 +729,77 @@ def test_the_units_of_each_stage_count_on_from_its_first(tmp_path):
         net.simple_bind(mx.cpu(), data=(2, 4)).forward()
     """)  # fmt: skip  # noqa: E501
     assert "(i + 1, j + 2)" in text
+
+
+def test_a_gluon_container_gets_a_prefix_for_each_stage(tmp_path):
+    text = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+        from mxnet.gluon import nn
+        def stage(width):
+            out = nn.HybridSequential(prefix="stage_")
+            with out.name_scope():
+                out.add(nn.Dense(width), nn.Dense(width))
+            return out
+        net = nn.HybridSequential()
+        with net.name_scope():
+            for i, width in enumerate([4, 8]):
+                net.add(stage(width))
+        net.initialize()
+        net(mx.nd.ones((1, 3)))
+    """)  # fmt: skip
+    assert "HybridSequential(prefix=prefix)" in text and text.count("nn.Dense(width)") == 2
+
+
+def test_an_argument_that_is_evaluated_is_no_name(tmp_path):
+    text = assert_repairs(tmp_path, python_for("tf2"), main="""
+        import keras
+        from keras.layers import Dense, add
+        def gate(x, merge, name):
+            y = Dense(4, name=name + "_in")(x)
+            return eval(merge)([x, y], name="{}_add".format(name))
+        def block(x, merge, name):
+            x = Dense(4, name=name + "_fc")(x)
+            return gate(x, merge=merge, name="gate")
+        x = inputs = keras.Input((4,))
+        for layer in range(2):
+            x = block(x, "add", "block%d" % layer)
+        keras.Model(inputs, x)
+    """)  # fmt: skip
+    assert 'gate(x, merge=merge, name=name + "_gate")' in text
+
+
+def test_a_scope_that_is_collected_by_its_own_name_follows_it(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        x, weights = tf.ones([1, 4]), []
+        for layer in range(2):
+            with tf.variable_scope("block"), tf.variable_scope("ffn") as scope:
+                x = tf.layers.dense(x, 4, name="fc")
+                weights.append(tf.trainable_variables(scope.name + "/"))
+        assert [len(own) for own in weights][0] == 2
+    """)  # fmt: skip
+    assert '"block_%d" % layer' in text or "block_{" in text
+
+
+def test_a_test_of_a_text_in_tensorflow_code_selects_no_variables(tmp_path):
+    text = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def get_params(mode):
+            return mode.split("_") if "_" in mode else [mode]
+        h = tf.layers.dense(tf.ones([1, 4]), 3, name="fc")
+        tf.layers.dense(h, 2, name="fc")
+        get_params("auto_1")
+    """)  # fmt: skip
+    assert 'name="fc_2"' in text
+
+
+@pytest.mark.parametrize("picked", ["norms[i](x)", "x * scale(widths[i])"])
+def test_a_mask_that_each_layer_reads_is_no_time_step(picked, tmp_path):
+    assert_marked(tmp_path, main=f"""
+        import tensorflow as tf
+        from outside import norms, scale, widths
+        x, ids, num_layers = tf.ones([2, 3, 4]), tf.ones([2, 3]), 3
+        mask = ids[:, :, None]
+        for i in range(num_layers):  # RF101 separate
+            x = tf.layers.dense({picked} * mask + x, 4, name="fc")
+    """)  # fmt: skip
