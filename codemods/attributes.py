@@ -80,10 +80,11 @@ def _holder(code: Code, target: HoistTarget) -> tuple[cst.FunctionDef, cst.Class
     return method, owner
 
 
-def _attribute(editor: Editor, owner: cst.ClassDef, hint: str, purpose: str) -> str:
+def _attribute(editor: Editor, owner: cst.ClassDef, hint: str, target: HoistTarget) -> str:
     """A class with relatives keeps clear of all in its file. A base from elsewhere may use any."""
     file, project = editor.code.file(owner), editor.code.project
-    if place := project and project.counter_of_layers(owner.name.value):
+    may_be_a_layer = last_name(target.call) not in ("Variable", "add_weight")
+    if place := may_be_a_layer and project and project.counter_of_layers(owner.name.value):
         raise Declined(f"{place} picks layers by their position, which a new one would shift")
     of_heirs = project.attributes(owner.name.value) if project else set()
     own = {kind.name.value for kind in file.every(cst.ClassDef)}
@@ -94,7 +95,7 @@ def _attribute(editor: Editor, owner: cst.ClassDef, hint: str, purpose: str) -> 
     home = file.module if has_relatives or not project else owner
     if any(last_name(base) not in {*LIBRARY_BASES, *own} for base in bases):
         hint = f"{owner.name.value.lower()}_{hint}"
-    return fresh(editor, home, hint, purpose, {*_TAKEN.split(), *_members(home), *of_heirs})
+    return fresh(editor, home, hint, target.key, {*_TAKEN.split(), *_members(home), *of_heirs})
 
 
 @lru_cache(maxsize=1)  # each repair of a file asks
@@ -202,7 +203,7 @@ def to_owner(
         home = "build"
     name = own_name(code, target) or (f"{target.hint}_layers" if index else target.hint)
     if index or not name.startswith(f"{receiver}."):
-        name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"
+        name = f"{receiver}.{_attribute(editor, owner, name, target)}"
     making = _making(code, target, name, made, method, 1 + bool(condition))
     if not target.keyword:
         drop_unread(editor, method, target.call)
@@ -326,7 +327,7 @@ def at_first_use(editor: Editor, target: HoistTarget, loop: Node | None = None) 
     name, index = own_name(code, target) or target.hint, _each(editor, loop, target.expression)[1]
     if index and loop:
         require_every_pass(code, target.call, loop)
-        name = f"{receiver}.{_attribute(editor, owner, f'{name}_list', target.key)}"
+        name = f"{receiver}.{_attribute(editor, owner, f'{name}_list', target)}"
         is_new = build.expression("len({name}) == {index}", name=name, index=index)
         adding = build.line(build.call(f"{name}.append", target.expression))
         editor.insert_before(statement, [build.when(is_new, laid_out(code, adding, statement, 1))])
@@ -334,7 +335,7 @@ def at_first_use(editor: Editor, target: HoistTarget, loop: Node | None = None) 
     elif name.startswith(f"{receiver}."):
         editor.wrap([statement], build.if_none(name))
     else:
-        name = f"{receiver}.{_attribute(editor, owner, name, target.key)}"
+        name = f"{receiver}.{_attribute(editor, owner, name, target)}"
         making = _making(code, target, name, target.expression, statement, 1)
         editor.insert_before(statement, [build.if_none(name, making)])
         satisfy(editor, target, name)

@@ -86,6 +86,15 @@ def function_switched_by(code: Code, switch: cst.Call, flag: str) -> cst.Functio
     return function if is_plain and flag in parameters(function) else None
 
 
+def is_switched_by(code: Code, scope: cst.Call, flag: str) -> bool:
+    """Whether the scope's block begins with `if flag: reuse_variables()`."""
+    block = code.statements(scope)[0]
+    guard = next(iter(body_of(block)), None) if isinstance(block, cst.With) else None
+    if not isinstance(guard, cst.If) or dotted(guard.test) != flag:
+        return False
+    return "reuse_variables" in (last_name(value_of(statement)) for statement in body_of(guard))
+
+
 def _is_plain(test: Expression) -> bool:
     is_one_line = not walk(test, cst.Newline, True)
     return is_one_line and isinstance(test, cst.Name | cst.Attribute | cst.Comparison)

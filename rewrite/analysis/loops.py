@@ -50,7 +50,10 @@ def elements(m: Interpreter, value: Any) -> Seq:
     if type(value) is str and is_constant(value):
         return Seq(value)
     source = value if isinstance(value, Unknown) else Unknown()
-    return Seq((subscript(m, source, n) for n in range(UNKNOWN_REPEATS)), open=True)
+    items = [subscript(m, source, n) for n in range(UNKNOWN_REPEATS)]
+    for n, item in enumerate(items if source.is_argument else ()):
+        item.token = source.part((n,)).text()  # a second loop over it makes the same names
+    return Seq(items, open=True)
 
 
 def run_passes(

@@ -159,13 +159,7 @@ class Bystanders:
         _, old, faults = self._latest[like]
         if not old or old.cut_short:
             return None
-        places = {diagnostic.place: diagnostic for diagnostic in repaired}
-        twins = [
-            (places[site, fault.family], fault)
-            for fault in faults
-            for site in (fault.violation.place, *fault.violation.other_places)
-            if (site, fault.family) in places
-        ]
+        twins = _twins(repaired, faults)
         conflicts = (_conflict(*pair, before) for pair in twins)
         if conflict := next(filter(None, conflicts), None):
             return conflict
@@ -219,6 +213,22 @@ class Bystanders:
             return []
         old, new = (self.project.retraced(state, own) for state in (before, after))
         return list(readers.restored(parted, (old, new), reader, before)) if old and new else []
+
+
+def _twins(
+    repaired: Sequence[Diagnostic], faults: Sequence[Diagnostic]
+) -> list[tuple[Diagnostic, Diagnostic]]:
+    """Each repaired fault with the same one in another program.
+
+    A loop may both repeat a name and take an earlier layer's, which makes two at one place.
+    """
+    places = {(*fault.place, fault.violation.in_loop): fault for fault in repaired}
+    return [
+        (places[key], fault)
+        for fault in faults
+        for site in (fault.violation.place, *fault.violation.other_places)
+        if (key := (site, fault.family, fault.violation.in_loop)) in places
+    ]
 
 
 def _setting(trace: Trace) -> object:

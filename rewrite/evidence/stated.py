@@ -12,7 +12,7 @@ from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import Origin, Outcome, Reuse, VariableAccess
-from rewrite.source.syntax import last_name, names_in, parameters_of
+from rewrite.source.syntax import argument_of, last_name, names_in, parameters_of
 
 
 def reuse_is_passed(pair: Pair) -> Evidence | None:
@@ -45,9 +45,23 @@ def written_to_be_reused(pair: Pair) -> Evidence | None:
         return None  # the passes may be layers, or the members of an ensemble
     takes_it = words.REUSE.intersection(parameters_of(callee))
     is_forwarded = any(map(names_in, _flags(pair, pair.b)))
+    if _is_meant_as_another(pair):
+        return None
     if takes_it and not (is_forwarded or pair.names_given or _begins_another_group(pair)):
         return share(Weight.FIRM, f"`{callee.name}` takes `reuse`, and always uses one scope")
     return None
+
+
+def _is_meant_as_another(pair: Pair) -> bool:
+    """The second use gives another name, and writes out that it reuses nothing."""
+    call, callee = pair.entry(pair.b), pair.callee
+    if not (callee and isinstance(call, ast.Call)):
+        return False
+    names = parameters_of(callee)
+    slots = enumerate(names[names[:1] == ["self"] :])
+    flags = (argument_of(call, name, n) for n, name in slots if name in words.REUSE)
+    is_refused = any(getattr(flag, "value", None) is False for flag in flags)
+    return is_refused and any(words_in(name) & words.NAME for name in pair.settings)
 
 
 def _is_first_built_before_the_loop(pair: Pair) -> bool:

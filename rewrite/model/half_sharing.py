@@ -46,8 +46,9 @@ def left_apart(
                         "the two are numbered apart; if they are one layer, give them one name"
                     )
             if idle := idle_one(flow, first, copy):
-                asked = {r.name for r in flow.accesses_under(copy if idle is first else first)}
-                for weight in (r for r in own(idle) if r.name not in asked):
+                trained = flow.accesses_under(copy if idle is first else first)
+                asked = {readable(access.name) for access in trained}
+                for weight in (r for r in own(idle) if readable(r.name) not in asked):
                     if not flow.is_trained([weight.variable]):
                         yield (
                             f"{cited(weight)} would stay apart, and never be trained; give it "
@@ -79,6 +80,7 @@ def _is_counted(
         given = next((flow.trace.arguments[c] for c in calls if c in flow.trace.arguments), None)
         return None if given is None else {k: v for k, v in given.items() if type(v) in (int, str)}
 
-    asked, stems = settings(copy, later), {_NUMBER.sub("", r.name) for r in (later, earlier)}
-    is_renumbered = later.name != earlier.name and len(stems) == 1 and not later.numbered
+    asked, names = settings(copy, later), {readable(r.name) for r in (later, earlier)}
+    stems = {_NUMBER.sub("", name) for name in names}
+    is_renumbered = len(names) > len(stems) and not later.numbered
     return is_renumbered and asked is not None and asked == settings(first, earlier)

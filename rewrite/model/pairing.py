@@ -314,10 +314,23 @@ def _labelled_like(violation: Duplicate, lookup: VariableAccess) -> Instance | N
 
 
 def stray_lookups(violation: Duplicate, decision: Decision) -> list[VariableAccess]:
-    """Lookups of a doubled name from elsewhere, which might mean either copy."""
+    """Lookups of a doubled name from elsewhere, which might mean either copy.
+
+    One that comes by the route of a third creation means that, and is another finding's concern.
+    """
     placed, names = separation(violation, decision), set(violation.names)
+
+    def means_a_third(lookup: VariableAccess) -> bool:
+        made = [r for r in violation.flow.by_name[lookup.name] if r.creates]
+        own, others = (
+            max((common_suffix(r.path, lookup.path) for r in made if (r in placed) is s), default=0)
+            for s in (True, False)
+        )
+        return others > own
+
     later = (r for r in violation.trace.accesses if r.name in names and r.time > violation.time)
-    return [r for r in later if r.outcome is Outcome.REUSED and r not in placed]
+    found = (r for r in later if r.outcome is Outcome.REUSED and r not in placed)
+    return [lookup for lookup in found if not means_a_third(lookup)]
 
 
 def from_outside(flow: Flow, copy: Instance, nodes: Iterable[int]) -> list[int]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from codemods.calls import set_argument
 from codemods.core import build
@@ -18,21 +18,33 @@ from codemods.scope import add_scope
 from rewrite.evidence import words
 from rewrite.evidence.words import words_in
 from rewrite.model.duplicate import Duplicate
-from rewrite.model.trace import VariableAccess
+from rewrite.model.trace import Plain, VariableAccess
 from rewrite.repairs.carriers import carriers
 from rewrite.repairs.context import RepairContext
 
 Context = RepairContext[Duplicate]
 
 
+def _given_to_the_first(
+    context: Context, access: VariableAccess, depth: int
+) -> Mapping[str, Plain]:
+    """What the first copy passes to the same function. Its way there may be longer or shorter."""
+    inside, first = access.path[depth].site, context.violation.divergences[0][0]
+    twins = (r.path for r in first.accesses if r.path[-1].site == access.path[-1].site)
+    path = next(twins, ())
+    depths = [n for n, step in enumerate(path) if step.site == inside]
+    return context.trace.arguments.get(
+        path[: depth if depth in depths or not depths else depths[0]], {}
+    )
+
+
 def _differing_names(context: Context, access: VariableAccess) -> Iterator[tuple[int, str]]:
     """Where a string argument differs between the first two copies: depth and parameter."""
     first = context.violation.divergences[0][0]
-    twin = next((r for r in first.accesses if r.path[-1].site == access.path[-1].site), None)
-    for depth in reversed(range(len(first.prefix), len(access.path) if twin else 0)):
-        ours, theirs = (
-            context.trace.arguments.get(r.path[:depth], {}) for r in (access, twin or access)
-        )
+    has_twin = any(r.path[-1].site == access.path[-1].site for r in first.accesses)
+    for depth in reversed(range(len(first.prefix), len(access.path) if has_twin else 0)):
+        ours = context.trace.arguments.get(access.path[:depth], {})
+        theirs = _given_to_the_first(context, access, depth)
         named = [
             n
             for n, value in ours.items()
@@ -57,7 +69,7 @@ def open_ignored_argument(context: Context, editor: Editor) -> None:
 
 def use_the_passed_name(context: Context, editor: Editor) -> None:
     """The function spells out the name that its first call passes."""
-    first, copy = context.violation.divergences[0][:2]
+    copy = context.violation.divergences[0][1]
     for access in copy.accesses:
         slots = (
             (carrier.slot, name)
@@ -65,7 +77,7 @@ def use_the_passed_name(context: Context, editor: Editor) -> None:
             for carrier in carriers(context, access, copy)
             if carrier.depth >= depth and not context.edges(access.path, depth, carrier.depth)
             if (text := text_of(carrier.slot.given))
-            if text == context.trace.arguments.get(first.accesses[0].path[:depth], {}).get(name)
+            if text == _given_to_the_first(context, access, depth).get(name)
         )
         if not (found := next(slots, None)):
             raise Declined("the name that is written is not the first one passed")

@@ -16,8 +16,19 @@ from codemods.core.build import Part, quoted
 from codemods.core.editor import Editor, spans_cells
 from codemods.core.imports import tensorflow_name
 from codemods.core.names import is_later_pass
-from codemods.core.nodes import Declined, Expression, Node, Statement, dotted, positional, text_of
+from codemods.core.nodes import (
+    Declined,
+    Expression,
+    Node,
+    Statement,
+    dotted,
+    positional,
+    read_names,
+    text_of,
+)
 from codemods.scope import swap_scope_kind
+from rewrite.evidence import words
+from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
@@ -93,6 +104,11 @@ def pass_flag(context: Context, editor: Editor) -> None:
         start = len(copy.prefix) - 1
         for access in accesses:
             depth, slot = flag_slot(context, access, start)
+            if arrived := _unheeded_flag(context, access, start, depth):
+                edges = context.edges(access.path, arrived[0], depth)
+                thread(editor, edges, FLAG, "None", arrived[1])
+                reuse.set_flag(editor, slot, FLAG if edges else arrived[1])
+                continue
             edges, flag = context.edges(access.path, start, depth), flag_for(context, editor, copy)
             is_own = access.path[depth].site not in first_sites
             if (
@@ -108,12 +124,28 @@ def pass_flag(context: Context, editor: Editor) -> None:
             ):
                 reuse.set_flag(editor, edges[0].slot(FLAG), flag)
             thread(editor, edges, FLAG, "None", flag)
-            reuse.set_flag(editor, slot, FLAG if edges else flag)
+            if not (edges and reuse.is_switched_by(context.code, slot.call, FLAG)):
+                reuse.set_flag(editor, slot, FLAG if edges else flag)
     first = context.violation.divergences[0][0]
     edge = context.edge(first.accesses[0].path, len(first.prefix) - 1)
     is_unheeded = first.accesses[0].reuse is Reuse.OFF
     if edge and is_unheeded and dotted(edge.slot(FLAG).given) == "True":
         remove_keyword(editor, edge.slot(FLAG))
+
+
+def _unheeded_flag(
+    context: Context, access: VariableAccess, start: int, end: int
+) -> tuple[int, str] | None:
+    """A parameter that says `reuse` to this copy alone, and is never read: its depth and name."""
+    first = context.expectation.share[access].path
+    earlier = [context.trace.arguments.get(first[:n], {}) for n in range(start + 1, len(first))]
+    for depth in reversed(range(start, end)):
+        edge = context.edge(access.path, depth)
+        for name, value in context.trace.arguments.get(access.path[: depth + 1], {}).items():
+            if edge and value is True and words_in(name) & words.REUSE:
+                if name not in read_names(edge.callee.body):
+                    return None if any(given.get(name) for given in earlier) else (depth + 1, name)
+    return None
 
 
 def _asks_for_reuse(context: Context, access: VariableAccess, start: int) -> bool:

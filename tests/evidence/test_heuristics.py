@@ -74,6 +74,13 @@ for n in range(2):
         own = tf.trainable_variables()[-2:]
 """
 CELL = "import tensorflow as tf\nx = tf.placeholder(tf.float32, [1, 4])\ntf.layers.dense(x, 4, name='net')"
+FILTERS = """
+import sys
+for width in map(int, sys.argv[1:]):
+    shape = [{}, 4, 8]
+    tf.nn.conv1d(tf.nn.dropout(xs, 0.5), tf.get_variable("w", shape), 1, "SAME")
+"""
+LISTED = "{0} = 2\nstates = [tf.get_variable('state', [4]) for _ in range({0})]"
 PROGRAMS = {
     **test_intent.PROGRAMS,
     **test_doubts.PROGRAMS,
@@ -128,6 +135,10 @@ for rate in (0.1, 0.01):
     "built: workers that follow nothing": WORKERS,
     "a restored network that is left out of training": PERCEPTUAL.format("net"),
     "a restored network that is trained on": PERCEPTUAL.format("features"),
+    "filters of given widths": FILTERS.format("width"),
+    "filters of one width": FILTERS.format("3"),
+    "weights listed for each layer": LISTED.format("num_layers"),
+    "weights listed for each example": LISTED.format("batch_size"),
     "a cell that starts again": [CELL, CELL],
     "a cell that goes on": [CELL, "tf.layers.dense(x, 4, name='net')"],
 }  # fmt: skip
@@ -198,6 +209,8 @@ CASES = {
     "each_has_a_reuse_of_its_own": ("two creations, each with its reuse", "two creations, and two further uses"),
     "difference_is_only_reported": ("a difference that is only reported", "a difference that is trained"),
     "devices_split_the_features": ("devices that split the features", "devices that split the batch"),
+    "sized_by_the_item": ("filters of given widths", "filters of one width"),
+    "listed_for_each_layer": ("weights listed for each layer", "weights listed for each example"),
     "a_head_on_each_level": ("a head on each level", "a layer in each level"),
     "words_against_the_loop": ("a stack whose text ties its layers", "a stack whose text denies tying"),
 }  # fmt: skip

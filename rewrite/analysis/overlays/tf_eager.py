@@ -23,7 +23,8 @@ def callback(
     iterations, outer, path = _iterations(m), tf_store.callbacks(m), m.path
     args = Args([traceable(m, a) for a in args.positional], args.keywords, args.open)
     iteration, made = iterations.get(holder, 0), len(m.record.accesses)
-    iteration = iteration if type(iteration) is int else 1
+    if type(iteration) is not int:  # after a branch or a loop: any number that no round has had
+        iteration = made + len(m.record.nodes) + 1
     m.put(iterations, holder, iteration + 1)
     with m.setting(
         m.context, "callbacks", (*outer, Callback(kind, id(holder), iteration, len(path)))

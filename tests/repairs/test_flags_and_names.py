@@ -1,0 +1,128 @@
+"""A repair uses the `reuse` and the names that the code already passes, and adds no second one."""
+
+import pytest
+
+from rewrite import api
+from tests.support import MX, assert_marked, assert_repairs, write
+
+pytestmark = pytest.mark.usefixtures("warm")
+HEAD = "import tensorflow as tf\nx, y = (tf.placeholder(tf.float32, [None, 4]) for _ in range(2))\n"
+
+
+def added(before, after):
+    return [line.strip() for line in after.splitlines() if line not in before.splitlines()]
+
+
+@pytest.mark.parametrize("flag", ["reuse", "reuse_flag", "is_reuse"])
+def test_a_flag_that_arrives_unread_is_passed_on(flag, tmp_path):
+    program = HEAD + f"""
+def value(x, {flag}=False):
+    with tf.variable_scope("value"):
+        return tf.layers.dense(x, 1, name="fc")
+def replay():
+    return value(y, {flag}=True)
+value(x) + replay()
+"""  # fmt: skip
+    repaired = assert_repairs(tmp_path, main=program)
+    assert added(program, repaired) == [f'with tf.variable_scope("value", reuse={flag}):']
+
+
+def test_a_scope_that_switches_reuse_on_gets_no_argument_for_it(tmp_path):
+    program = HEAD + """
+def critic(x, reuse=False):
+    with tf.variable_scope("critic"):
+        if reuse:
+            tf.get_variable_scope().reuse_variables()
+        return tf.layers.dense(x, 1, name="fc")
+real = critic(x)
+fake = critic(y)
+"""  # fmt: skip
+    repaired = assert_repairs(tmp_path, main=program)
+    assert added(program, repaired) == ["fake = critic(y, reuse=True)"]
+
+
+def test_a_function_that_is_given_two_names_does_not_always_use_one_scope(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+def generator(x, reuse=False, name="generator"):
+    def block(x, name):
+        return tf.layers.dense(x, 4, name=name)
+    return block(x, "fc")
+a = generator(x, False, name="a_to_b")
+b = generator(y, False, name="b_to_a")  # RF101 choice
+""")  # fmt: skip
+
+
+def test_a_flag_is_passed_where_the_names_come_from_an_argument(tmp_path):
+    program = HEAD + """
+def cnn(x, widths, reuse=False):
+    with tf.variable_scope("cnn", reuse=reuse):
+        pooled = [tf.layers.dense(x, width, name="conv%s" % width) for width in widths]
+        return tf.layers.dense(tf.concat(pooled, 1), 1, name="out")
+def critic(real, fake, widths):
+    first = cnn(real, widths)
+    second = cnn(fake, widths)
+    return first - second
+"""  # fmt: skip
+    write(tmp_path, main=program)
+    api.fix([tmp_path], api.Options(verify=False))
+    repaired = (tmp_path / "main.py").read_text()
+    assert added(program, repaired) == ["second = cnn(fake, widths, reuse=True)"]
+
+
+def test_the_passed_name_is_found_where_one_copy_is_made_in_a_loop(tmp_path):
+    repaired = assert_repairs(tmp_path, MX, main="""
+        import mxnet as mx
+        def dense(data, name):
+            return mx.sym.FullyConnected(data, num_hidden=4, name="%s_fc" % name)
+        def unit(data, name):
+            data = dense(data, name="%s_a" % name)
+            return dense(data, name="b")
+        net = unit(mx.sym.Variable("data"), name="unit1")
+        for layer in range(2, 4):
+            net = unit(net, name="unit%d" % layer)
+        net.simple_bind(mx.cpu(), data=(2, 4))
+    """)  # fmt: skip
+    assert 'return dense(data, name=name + "_b")' in repaired
+
+
+def test_a_loop_that_also_takes_an_earlier_name_is_repaired_in_a_reused_network(tmp_path):
+    assert_repairs(tmp_path, main=HEAD + """
+def critic(x, reuse, num_layers=2):
+    with tf.variable_scope("critic", reuse=reuse):
+        x = tf.layers.dense(x, 5, name="fc")
+        for layer in range(num_layers):
+            x = tf.layers.dense(x, 6 + layer, name="fc")
+        return x
+critic(x, False) - critic(y, True)
+""")  # fmt: skip
+    (model,) = api.variables([tmp_path])
+    assert len({weights.name for weights in model.variables}) == 6
+
+
+KERAS = """
+import tensorflow as tf
+from outside import batches, is_due
+class Net(tf.keras.Model):
+    def __init__(self):
+        super().__init__()
+    def call(self, x):
+        {}  # RF111 share
+        return {}
+net = Net()
+for batch in batches:
+    if is_due():
+        net(batch)
+    net(batch)
+net(batches[0])
+last = net.layers[-1]
+"""
+
+
+def test_calls_after_an_unknown_branch_are_rounds_of_their_own(tmp_path):
+    assert_marked(tmp_path, main=KERAS.format("fc = tf.keras.layers.Dense(2)", "fc(x)"))
+
+
+def test_a_variable_shifts_no_layer(tmp_path):
+    write(tmp_path, main=KERAS.format("gain = tf.Variable(tf.ones([4]))", "x * gain"))
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert finding.repaired
