@@ -75,7 +75,7 @@ class ModuleCache:
         self.folders: set[str] = set()  # where modules have been looked for
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._used: dict[str, set[str]] = defaultdict(set)  # by a module, or by an entry's runs
-        self._loading: list[str] = []
+        self.loading: list[str] = []  # the modules whose top level is running
         self.imports: WeakKeyDictionary[SourceFile, dict[str, list[str]]] = WeakKeyDictionary()
         self.is_kept = False  # for a later run, which makes `clean_cache` worth filling
         self.clean_cache: dict[str, dict[object, Clean]] = defaultdict(dict)
@@ -115,7 +115,7 @@ class ModuleCache:
         return path in self.workspace.buffers or os.path.isfile(path)
 
     def note_use(self, m: Interpreter, location: str) -> None:
-        self._used[self._loading[-1] if self._loading else m.entry].add(location)
+        self._used[self.loading[-1] if self.loading else m.entry].add(location)
 
     def read_for(self, entry: str) -> list[str]:
         """The files that the runs from `entry` have rested on."""
@@ -126,7 +126,7 @@ class ModuleCache:
         return [entry, *filter(None, map(self.file_of, found - {entry}))]
 
     def load(self, m: Interpreter, location: str) -> Module | None:
-        self._importers[location].update(self._loading[-1:])
+        self._importers[location].update(self.loading[-1:])
         self.note_use(m, location)
         if location in m.modules:
             m.effects += m.modules[location].env.names.get("__done__", 0)
@@ -155,7 +155,7 @@ class ModuleCache:
         )
         complete, was_complete = m.complete, m.was_complete
         m.complete, m.was_complete = True, complete and was_complete
-        self._loading.append(module.location)
+        self.loading.append(module.location)
         try:
             with contextlib.suppress(Raised):
                 if module.env.file:
@@ -163,7 +163,7 @@ class ModuleCache:
         except UnreadableError as error:
             self.unreadable[module.env.file] = str(error)
         finally:
-            self._loading.pop()
+            self.loading.pop()
             written = m.journal
             m.journal, m.speculating, m.stack, m.budget = saved
             module.is_complete = m.complete

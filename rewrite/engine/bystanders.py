@@ -16,7 +16,7 @@ from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Intent, Violation, Weight
 from rewrite.model.flow import Flow
-from rewrite.model.trace import REFUSED, Site, Trace, VariableAccess, is_exact, readable
+from rewrite.model.trace import REFUSED, Origin, Site, Trace, VariableAccess, is_exact, readable
 from rewrite.repairs.context import Fix
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
@@ -347,8 +347,15 @@ def _graphs(trace: Trace) -> list[int]:
 
 
 def _made(accesses: Iterable[VariableAccess]) -> Counter[str]:
-    """The number that the framework counts is no part of what a program relies on."""
-    made = (access for access in accesses if access.is_parameter and access.creates)
+    """The number that the framework counts is no part of what a program relies on.
+
+    A graph has one variable of a stored name, though each of two branches may create it.
+    """
+    made = {
+        (r.graph, r.name) if r.origin is Origin.STORE and not r.numbered else r: r
+        for r in accesses
+        if r.is_parameter and r.creates
+    }.values()
     return Counter(
         readable(r.uncounted or r.name.rpartition("/")[2] if r.numbered else r.name) for r in made
     )

@@ -92,3 +92,39 @@ def test_the_session_of_a_test_case_opens_no_scope(tmp_path):
                     with self.session(graph=tf.Graph()):
                         tf.layers.dense(tf.ones([1, 2]), units, name="fc")
     """)  # fmt: skip
+
+
+def test_one_layer_of_the_projects_own_in_a_call_is_found(tmp_path):
+    assert_marked(tmp_path, layers="""
+        import tensorflow as tf
+        class Gain(tf.keras.layers.Layer):
+            def build(self, shape):
+                self.gain = self.add_weight(shape=[4])
+            def call(self, x):
+                return x * self.gain
+        class Block(tf.keras.layers.Layer):
+            def call(self, x):
+                return Gain()(x)  # RF111 share
+    """)  # fmt: skip
+
+
+def test_a_cycle_of_imports_is_entered_where_each_script_enters_it(tmp_path):
+    assert_marked(tmp_path, a_base="""
+        import tensorflow as tf
+        import heads
+        class Base:
+            def twice(self, x):
+                return self.layer(self.layer(x))  # RF101 separate
+            def both(self, x):
+                return tf.layers.dense(tf.layers.dense(x, 2), 3)
+    """, heads="""
+        import tensorflow as tf
+        from a_base import Base
+        class Head(Base):
+            def layer(self, x):
+                return tf.layers.dense(x, 4, name="fc")
+    """, main="""
+        import tensorflow as tf
+        from heads import Head
+        Head().twice(tf.ones([1, 4]))
+    """)  # fmt: skip

@@ -391,3 +391,17 @@ def test_a_doubled_layer_that_is_fetched_by_name_is_not_renamed(lookup, is_repai
     (finding,) = api.plan([tmp_path]).findings
     assert bool(finding.repairs) == is_repaired
     assert is_repaired or "might mean either layer" in finding.declined
+
+
+def test_a_script_that_may_not_build_both_copies_loses_nothing_by_sharing(tmp_path):
+    write(tmp_path, net=TF + """
+def embed(x, reuse=False):
+    with tf.variable_scope("embed"):
+        return tf.layers.dense(x, 4, name="fc")
+def model(settings):
+    first = embed(x) if settings["left"] else x
+    second = embed(y, reuse=True) if settings["right"] else y
+    return first - second
+""", train="import net\nnet.model({'left': 1, 'right': 1})", plot="import net, outside\nnet.model(outside.load())")  # fmt: skip  # noqa: E501
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert finding.repaired

@@ -126,3 +126,15 @@ def test_a_variable_shifts_no_layer(tmp_path):
     write(tmp_path, main=KERAS.format("gain = tf.Variable(tf.ones([4]))", "x * gain"))
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert finding.repaired
+
+
+def test_a_filter_may_catch_the_names_that_its_author_passes(tmp_path):
+    repaired = assert_repairs(tmp_path, main=HEAD + """
+def linear(x, width, scope):
+    return x @ tf.get_variable("w", [x.shape[1], width])
+linear(linear(x, 3, "d_h1"), 1, "d_h2")
+with tf.variable_scope("d_first"):
+    tf.get_variable("scale", [])
+assert len([v for v in tf.trainable_variables() if "d_" in v.name]) > 0
+""")  # fmt: skip
+    assert "with tf.variable_scope(scope):" in repaired
