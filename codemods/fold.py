@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import libcst as cst
@@ -83,7 +84,7 @@ def layers_for_each_model(
     builders = _builders(code, body, names, models)
     passed = {builder.name.value: wanted for builder, wanted in builders.items()}
     homes = [*models, *makers, *resolvers, *builders]
-    for node in (n for n in walk(code.scope(makers[0]), cst.Name) if n.value in (*names, *passed)):
+    for node in _mentions(code, body, [*names, *passed]):
         is_local = (function := code.function(node)) and node.value in parameters(function)
         if not is_local and not any(code.contains(home, node) for home in homes):
             raise Declined(f"`{node.value}` is also used outside the models, on {code.place(node)}")
@@ -110,19 +111,24 @@ def _builders(
     code: Code, body: list[Statement], names: list[str], models: Sequence[cst.With]
 ) -> dict[cst.FunctionDef, list[str]]:
     """The functions that reach the names, directly or through one another, with those names."""
-    defined = (statement for statement in body if isinstance(statement, cst.FunctionDef))
-    functions = [f for f in defined if not any(code.contains(f, model) for model in models)]
-    reads = {f: read_names(f) - parameters(f).keys() for f in functions}
-    reached: dict[cst.FunctionDef, list[str]] = {function: [] for function in functions}
+    reached: dict[cst.FunctionDef, list[str]] = defaultdict(list)
     for name in names:
         carriers = [name]
         for carrier in carriers:
-            for function in (
-                f for f in functions if carrier in reads[f] and name not in reached[f]
-            ):
-                reached[function].append(name)
-                carriers.append(function.name.value)
-    return {function: wanted for function, wanted in reached.items() if wanted}
+            for node in _mentions(code, body, [carrier]):
+                function = code.member(body, node)
+                if not isinstance(function, cst.FunctionDef) or name in reached.get(function, ()):
+                    continue
+                is_read = carrier in read_names(function) - parameters(function).keys()
+                if is_read and not any(code.contains(function, model) for model in models):
+                    reached[function].append(name)
+                    carriers.append(function.name.value)
+    return {function: reached[function] for function in sorted(reached, key=code.start)}
+
+
+def _mentions(code: Code, body: list[Statement], names: list[str]) -> list[cst.Name]:
+    file, scope = code.file(body[0]), code.scope(body[0])
+    return [n for name in names for n in file.names.get(name, ()) if code.contains(scope, n)]
 
 
 def _passing(statement: Statement, passed: Mapping[str, list[str]], limit: int) -> Statement:

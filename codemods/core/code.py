@@ -151,6 +151,14 @@ class File:
         return found
 
     @cached_property
+    def names(self) -> dict[str, list[cst.Name]]:
+        """Each place at which a variable is read or assigned to."""
+        found: dict[str, list[cst.Name]] = {}
+        for name in self.every(cst.Name):
+            found.setdefault(name.value, []).append(name)
+        return found
+
+    @cached_property
     def stores(self) -> dict[str, list[Expression]]:
         """What is assigned to, by its last name."""
         found: dict[str, list[Expression]] = {}

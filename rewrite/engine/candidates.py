@@ -23,7 +23,7 @@ from rewrite.source.file import UnreadableError
 from rewrite.source.relocation import starts_after
 from rewrite.source.syntax import last_name
 from rewrite.source.usage import Usage
-from rewrite.source.workspace import Workspace
+from rewrite.source.workspace import PendingChanges, Workspace
 from rewrite.verify.counting import count, expected_count
 from rewrite.verify.variable_mapping import paired
 
@@ -191,8 +191,8 @@ def repair_of(
     edits = tuple(
         TextEdit(workspace.file(e.path).location(e.start, e.end), e.text) for e in fix.edits
     )
-    changes = workspace.changes_by(fix.edits)
-    patch = diff.unified(changes, os.getcwd()).decode(errors="replace")
+    changes = PendingChanges(workspace, fix.edits)
+    patch = diff.unified(workspace.changes_by(fix.edits), os.getcwd()).decode(errors="replace")
     assert diagnostic.decision.intent
     return Repair(fix.title, diagnostic.decision.intent, edits, patch, verdict, changes=changes)
 

@@ -79,13 +79,20 @@ def in_batches(
     while pending:
         if len(group := pending.pop()) <= _FEW:
             continue
-        touched = [(d.violation.trace, one) for d in group for one in d.violation.variables]
+        touched = [(d.violation.trace, one) for d in group for one in _changed_by(d, workspace)]
         apart = group if len(set(touched)) == len(touched) else []
         fixes = {fault: fix for fault in apart if (fix := first_fix(fault))}
         if len(fixes) == len(group) and (batch := _together(project, workspace, fixes)):
             yield batch
         else:
             pending += [group[len(group) // 2 :], group[: len(group) // 2]]
+
+
+def _changed_by(fault: Diagnostic, workspace: Workspace) -> frozenset[int]:
+    """A further optimizer leaves the variables of the first as they are."""
+    expected = fault.expectation(workspace)
+    is_idle = expected.unsaved == () and not expected.may_rename
+    return frozenset() if is_idle else fault.violation.variables
 
 
 def _together(project: Project, workspace: Workspace, fixes: dict[Diagnostic, Fix]) -> Batch | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -127,10 +127,7 @@ class Workspace:
         return other
 
     def changes_by(self, edits: Iterable[FileSplice]) -> dict[str, Change]:
-        by_path: dict[str, list[Splice]] = {}
-        for path, start, end, text in edits:
-            by_path.setdefault(path, []).append((start, end, text))
-        files = ((self.file(path), splices) for path, splices in by_path.items())
+        files = ((self.file(path), splices) for path, splices in _by_path(edits).items())
         return {file.path: Change(file.data, file.saved_with(splices)) for file, splices in files}
 
     def differs_in(self, other: Workspace, paths: Iterable[str]) -> bool:
@@ -139,6 +136,31 @@ class Workspace:
     def changes(self) -> dict[str, Change]:
         pairs = {p: Change(self.original(p).data, file.data) for p, file in self.overlay.items()}
         return {path: change for path, change in pairs.items() if change.before != change.after}
+
+
+class PendingChanges(Mapping[str, Change]):
+    """Made when asked for, or else each repair of a file would hold a copy of it."""
+
+    def __init__(self, workspace: Workspace, edits: Iterable[FileSplice]) -> None:
+        self._splices = _by_path(edits)
+        self._before = {path: workspace.file(path).data for path in self._splices}
+
+    def __getitem__(self, path: str) -> Change:
+        before = self._before[path]
+        return Change(before, SourceFile(path, before).saved_with(self._splices[path]))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._before)
+
+    def __len__(self) -> int:
+        return len(self._before)
+
+
+def _by_path(edits: Iterable[FileSplice]) -> dict[str, list[Splice]]:
+    found: dict[str, list[Splice]] = {}
+    for path, start, end, text in edits:
+        found.setdefault(path, []).append((start, end, text))
+    return found
 
 
 def _read(path: str) -> bytes:

@@ -187,6 +187,29 @@ def test_many_layers_of_one_class_need_one_analysis(tmp_path, monkeypatch):
     assert len(set(re.findall(r"self\.dense\w*", (tmp_path / "main.py").read_text()))) == COUNT
 
 
+def test_one_optimizer_for_many_models_needs_one_analysis(tmp_path, monkeypatch):
+    step = """
+net{0} = tf.keras.layers.Dense(2)
+with tf.GradientTape() as tape:
+    loss = net{0}(tf.ones([4, 3]))
+adam.apply_gradients(zip(tape.gradient(loss, net{0}.trainable_weights), net{0}.trainable_weights))
+"""
+    steps = "".join(map(step.format, range(COUNT)))
+    write(tmp_path, main=f"{HEADER}adam = tf.keras.optimizers.Adam()\n{steps}")
+    monkeypatch.setattr(planning, "alone", not_alone)
+    api.fix([tmp_path], api.Options(verify=False))
+    assert len(set(re.findall(r"(\w+)\.apply_", (tmp_path / "main.py").read_text()))) == COUNT
+
+
+def test_each_repair_gives_the_file_with_its_own_edits_alone(tmp_path):
+    findings = planned(tmp_path, "one name in each MXNet symbol")
+    changes = [dict(finding.repairs[0].changes) for finding in findings]
+    (path,) = {path for change in changes for path in change}
+    assert {change[path].before for change in changes} == {Path(path).read_bytes()}
+    assert len({change[path].after for change in changes}) == COUNT
+    assert {change[path].after.count(b'name="fc"') for change in changes} == {2 * COUNT - 1}
+
+
 def test_a_base_that_is_called_like_the_librarys_keeps_its_layer(tmp_path):
     main = f"""class Model(tf.keras.Model):
     def __init__(self):
