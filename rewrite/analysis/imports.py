@@ -106,7 +106,8 @@ class ModuleCache:
             for folder in {os.path.dirname(location), location} - self.folders:
                 self.folders.add(folder)
                 self.workspace.watch(folder)
-            candidates = (os.path.join(location, "__init__.py"), location + ".py")
+            candidates = [os.path.join(location, "__init__.py"), location + ".py"]
+            candidates += [location] if location.lower().endswith((".py", ".ipynb")) else []
             found = next((os.path.realpath(c) for c in candidates if self._exists(c)), None)
             self.located[location] = found or ("" if os.path.isdir(location) else None)
         return self.located[location]
@@ -300,12 +301,13 @@ def imports_of(project: ModuleCache, path: str, entry: str) -> list[str]:
     file = project.workspace.file(path)
     known = project.imports.setdefault(file, {})
     if entry not in known:
-        modules = []
+        modules: list[str | None] = []
         for dots, source, names in _IMPORT.findall(file.text):
             above = list(upwards(path))[len(dots) :][:1] if dots else []
             members = (f"{source}.{n}".strip(".") for n in re.findall(r"[\w.]+", names))
             for name in (source, *members):
                 folder = above[0] if above else name and project.locate(entry, path, name)
                 modules.append(folder and project.file_of(os.path.join(folder, *name.split("."))))
+        modules += (run.path for run in file.runs.values())
         known[entry] = list(dict.fromkeys(filter(None, modules)))
     return known[entry]

@@ -12,6 +12,7 @@ from rewrite.analysis.classes import Class
 from rewrite.analysis.containers import extend
 from rewrite.analysis.functions import Function, decorate
 from rewrite.analysis.interpreter import Env, Interpreter, statement
+from rewrite.analysis.magics import run_file
 from rewrite.analysis.targets import assign, bind, store
 from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value, truth
 from rewrite.model.kinds import StepKind
@@ -23,7 +24,12 @@ MAX_NESTED_BRANCHES = 40
 
 @statement(ast.Expr)
 def _expression(m: Interpreter, node: ast.Expr, env: Env) -> None:
-    m.evaluate(node.value, env)
+    if type(node.value) is not ast.Constant:
+        m.evaluate(node.value, env)
+    elif node.value.value == 0 and (
+        run := m.project.workspace.file(env.file).runs.get(node.lineno)
+    ):
+        run_file(m, env, run)
 
 
 @statement(ast.Assign)

@@ -153,7 +153,7 @@ def _analyse(project: ModuleCache, path: str, result: Scan, asked: Container[str
         return
     analysis, workspace, known = FileAnalysis(project, path), project.workspace, len(result.roots)
     limits = {f"cell {number}": "it is not valid Python" for number in file.broken_cells}
-    for number, line in file.magics():
+    for number, line in (magic for magic in file.magics() if magic[0] not in file.runs):
         if _RUNS_A_FILE.match(line) or any(map(project.reaches_variables, called_in(line))):
             limits[file.place(number)] = "the code that a magic runs is not analysed"
             break

@@ -110,6 +110,29 @@ class Loader(object):
         SourceFileLoader.get_code = get_code  # type: ignore[assignment]
 
 
+class RunMagic(object):
+    """`%run`. Like the analysis, it follows each file once."""
+
+    def __init__(self, loader, viewed):
+        # type: (Loader, Callable[[str], str]) -> None
+        self.loader, self.viewed = loader, viewed
+        self.done = set()  # type: set[str]
+
+    def __getitem__(self, run):
+        # type: (tuple[str, bool]) -> None
+        path, names = self.viewed(run[0]), sys._getframe(1).f_globals
+        if path in self.done or path == names.get("__file__"):
+            return
+        self.done.add(path)
+        own = names if run[1] else {"__name__": "__main__", "__file__": path}
+        try:
+            eval(self.loader.code(path), own)
+        except SystemExit as ending:  # it ends the file, and not the notebook
+            if ending.code:
+                raise
+        names.update([item for item in own.items() if not item[0].startswith("__")])
+
+
 class _Python2Importer(object):
     def __init__(self, loader):
         # type: (Loader) -> None

@@ -14,10 +14,11 @@ import types
 
 from . import compat, failures
 from .children import Children
-from .loading import Loader
+from .loading import Loader, RunMagic
 from .patching import around
 from .stand_ins.options import Options
 from .stand_ins.runtime import StandIns
+from .syntax import RUN
 
 MYPY = False
 if MYPY:
@@ -57,6 +58,7 @@ class Program(object):
         self.loader.install()
         builtins = vars(sys.modules["builtins" if sys.version_info[0] > 2 else "__builtin__"])
         builtins.update(recorder.position.builtins(), **self.stand_ins.builtins())
+        builtins[RUN] = RunMagic(self.loader, self._viewed)
         recorder.position.loop_builds = self.stand_ins.loop_builds
         recorder.position.rescue = self.stand_ins.items_instead
         compat.note_poses(self.stand_ins)

@@ -2,6 +2,7 @@
 
 import ast
 
+RUN = "__rf_run__"  # stands for IPython's `%run`
 # Fields whose order or presence changed between versions.
 _FIELDS = {
     "Call": ("func", "args", "starargs", "keywords", "kwargs"),

@@ -24,6 +24,7 @@ from rewrite import probe
 from rewrite.model.build import Choices, Failure, FailureKind, Intervention
 from rewrite.model.errors import ReusefixError
 from rewrite.model.trace import Trace
+from rewrite.probe.syntax import RUN
 from rewrite.runner import decoding, encoding, interpreters
 from rewrite.runner.budget import Budget
 from rewrite.runner.build import Build
@@ -31,7 +32,7 @@ from rewrite.runner.channel import Channel
 from rewrite.runner.command import Command
 from rewrite.runner.needs import KERAS_2, PYTHON_2, Needs
 from rewrite.source import python2
-from rewrite.source.file import UnreadableError
+from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -256,12 +257,13 @@ class Builder:
             if target.lower().endswith((".py", ".ipynb")) and workspace.data(target):
                 script = workspace.file(target)
                 if script.is_notebook or script.runnable != script.text:
-                    virtual.add(script.path)
+                    virtual |= _with_those_run(script.path, workspace)
             texts = {path: workspace.file(path).runnable for path in virtual}
             texts |= {
                 path: python2.with_spaces(workspace.file(path).code)
                 for path in tuple(self.python2_files)
             }
+            texts = {path: _running(workspace.file(path), text) for path, text in texts.items()}
         except UnreadableError as error:
             raise ReusefixError(f"cannot run {command}: {error}") from None
         return {
@@ -286,6 +288,21 @@ class Builder:
         self._door.close()
         self._servers_door.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def _with_those_run(path: str, workspace: Workspace) -> set[str]:
+    found = [path]
+    for file in workspace.readable(found):
+        found += [run.path for run in file.runs.values() if run.path not in found]
+    return {file.path for file in workspace.readable(found)}
+
+
+def _running(file: SourceFile, text: str) -> str:
+    """With each `%run` handed to the probe. A call would shift the numbers of the others."""
+    lines = text.split("\n")
+    for number, run in file.runs.items():
+        lines[number - 1] = f"{RUN}[{tuple(run)!r}]"
+    return "\n".join(lines)
 
 
 def environment() -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import codecs
+import os
 import re
 import warnings
 from bisect import bisect_right
@@ -88,6 +89,18 @@ class SourceFile:
                 if is_hidden or code.lstrip().startswith("get_ipython()"):
                     if self.cell_line(number)[0] not in passed_over:
                         yield number, line
+
+    @cached_property
+    def runs(self) -> dict[int, ipython.Run]:
+        """By line, the first `%run` of each file that exists. `tree` has a statement `0` there."""
+        found: dict[int, ipython.Run] = {}
+        for number, line in self.magics() if "%run" in self.text else ():
+            if run := ipython.run_by(line):
+                path = os.path.realpath(os.path.join(os.path.dirname(self.path), run.path))
+                is_new = path not in (self.path, *(earlier.path for earlier in found.values()))
+                if is_new and os.path.isfile(path) and self.code[self.starts[number - 1]] == "0":
+                    found[number] = run._replace(path=path)
+        return found
 
     @cached_property
     def runnable(self) -> str:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from rewrite.source import python2
 from rewrite.source.notebook import SEPARATOR
@@ -28,8 +29,16 @@ _COMMENTED_OUT = (
     rf"|^# %%(?:{'|'.join(_RUN_THEIR_CELL)})\b.*(?:\n#.*)*"
     r"|^# MAGIC %(?:python|run)\b.*(?:\n# MAGIC.*)*"
 )
+_RUN = r"""%run +(-i +)?(?:(['"])([^'"]+)\2|(\w[^\s$]*|\.[^\s$]+))\s*(#.*)?"""
 _CONTINUED = re.compile(r"(?:.*\\\n)*.*")
 _COMMAND = re.compile(r"\s*(?:#.*\n\s*)*[a-z_]+ +[^\s=(].*\s*")  # a magic typed with no `%`
+
+
+class Run(NamedTuple):
+    """A file that `%run` names. Unless it `shares_names`, they are copied when it has ended."""
+
+    path: str
+    shares_names: bool
 
 
 def mask(source: str, parses: Callable[[str], object]) -> tuple[str, bool]:
@@ -46,6 +55,16 @@ def mask(source: str, parses: Callable[[str], object]) -> tuple[str, bool]:
                     return text, True
     blank = re.sub(r"[^\n]", " ", source)
     return f"{SEPARATOR}\n{blank}\n", bool(magic or _COMMAND.fullmatch(source))
+
+
+def run_by(line: str) -> Run | None:
+    """For a `%run` that is in no block, and gives its file no arguments."""
+    if not (found := re.fullmatch(_RUN, line)):
+        return None
+    path = found[3] or found[4]
+    is_notebook = path.lower().endswith(".ipynb")
+    path += "" if is_notebook or path.endswith(".py") else ".py"
+    return Run(path, bool(found[1]) or is_notebook)
 
 
 def has_prompts(source: str) -> bool:

@@ -15,7 +15,7 @@ from rewrite.source.syntax import Function, Syntax, last_name, parameters_of
 from rewrite.source.workspace import Workspace
 
 N = TypeVar("N", bound=ast.AST)
-_IMPORT = re.compile(r"\n[ \t]*+(?:from|import)\s(.*)")
+_IMPORT = re.compile(r"\n[ \t]*+(?:from|import|%run)\s(.*)")
 
 
 class Usage:
