@@ -167,25 +167,31 @@ class Bystanders:
         if not (new := self._traced(after, like)) or new.cut_short:
             return None
         if faults and intents == {Intent.SHARE}:
-            shareable = (fault for fault in faults if Intent.SHARE in fault.decision.options)
-            merged = {name for fault in shareable for name in _merged(fault, before)}
-            if lost := _named(old) - _named(new) - merged:
-                return f"`{min(lost)}` would be lost there"
-            if twins:
-                return None  # what is left over is found and repaired
+            if (lost := _lost_by_sharing(old, new, faults, before)) or twins:
+                return lost  # what is left over is found and repaired
         if Intent.REBUILD in intents and (stray := self._left_in_the_old_graph(new, after)):
             made = after.file(stray.file).lines[stray.line - 1].strip()
             return f"the tensor of `{made}` would stay in the old graph"
-        if problem := _on_wrong_graph(old, new, before, after):
-            return problem
         is_renamed = intents == {Intent.SEPARATE} and len(old.accesses) == len(new.accesses)
-        if is_renamed and (tie := _newly_tied(old, new)):
-            return tie
         has_cells = any(fault.violation.cells for fault in faults)
-        if not has_cells and (refusal := _new_refusal(old, new, is_paired=bool(twins))):
-            return refusal
+        return (
+            _on_wrong_graph(old, new, before, after)
+            or (_newly_tied(old, new) if is_renamed else None)
+            or (None if has_cells else _new_refusal(old, new, is_paired=bool(twins)))
+            or self._harm_by_names((old, new), before, after, repaired, faults)
+        )
+
+    def _harm_by_names(
+        self,
+        reader: readers.Change,
+        before: Workspace,
+        after: Workspace,
+        repaired: Sequence[Diagnostic],
+        faults: Sequence[Diagnostic],
+    ) -> str | None:
+        """To what the program restores, selects or saves. `faults` are those that it has itself."""
         writers = by_trace(repaired).values()
-        restored = [r for own in writers for r in self._restored((old, new), before, after, own)]
+        restored = [r for own in writers for r in self._restored(reader, before, after, own)]
         doubled = {name for fault in faults for name in fault.violation.names}
         restored = [one for one in restored if one.access.name not in doubled]
         if stale := next((one for one in restored if one.saved != {one.asked}), None):
@@ -196,9 +202,8 @@ class Bystanders:
         if faults:
             return None  # it may rightly change
         names = [(readable(one.access.name), readable(one.asked)) for one in restored]
-        if problem := selections.objection(names, old, new, before):
-            return problem
-        return _other_model(old, new, [one.access for one in restored])
+        problem = selections.objection(names, *reader, before)
+        return problem or _other_model(*reader, [one.access for one in restored])
 
     def _restored(
         self,
@@ -333,6 +338,15 @@ def _function_at(workspace: Workspace, edit: Edit) -> tuple[str, str]:
 def _named(trace: Trace) -> set[str]:
     made = (r for r in trace.accesses if r.is_parameter and not (r.numbered or r.uncounted))
     return {access.name for access in made if is_exact(access.name)}
+
+
+def _lost_by_sharing(
+    old: Trace, new: Trace, faults: Sequence[Diagnostic], before: Workspace
+) -> str | None:
+    shareable = (fault for fault in faults if Intent.SHARE in fault.decision.options)
+    merged = {name for fault in shareable for name in _merged(fault, before)}
+    lost = _named(old) - _named(new) - merged
+    return f"`{min(lost)}` would be lost there" if lost else None
 
 
 def _merged(fault: Diagnostic, workspace: Workspace) -> Iterator[str]:

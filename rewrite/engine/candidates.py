@@ -24,7 +24,7 @@ from rewrite.source.relocation import starts_after
 from rewrite.source.syntax import last_name
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import PendingChanges, Workspace
-from rewrite.verify.counting import count, expected_count
+from rewrite.verify.counting import comparable_counts, count, expected_count
 from rewrite.verify.variable_mapping import paired
 
 Candidate = tuple[Fix, Workspace]
@@ -148,7 +148,7 @@ def passes_static_check(
     return (
         is_mended(faults, workspace, after, repaired)
         and all(_lookups_follow(expected, after) for expected in expectations)
-        and (not all(wanted) or count(after).variables == had + added)
+        and (not all(wanted) or had + added in comparable_counts(faults[0].violation, after))
         and (all(f.violation.cells for f in faults) or not _refusals(after) - _refusals(before))
     )
 

@@ -49,7 +49,7 @@ def reads_a_slice(pair: Pair) -> str | None:
         return None
     outside = flow.inputs(pair.b) - flow.below(flow.body(pair.a))
     subscripts = indexes(pair, loop)
-    counts = last_name(loop.iter) in ("range", "xrange")
+    counts = last_name(loop.iter) in ("range", "xrange") or counted_words(loop) & words.SIZE
     if flow.kinds(outside) & {NodeKind.SLICE, NodeKind.RNN} and (subscripts or not counts):
         return "axis"
     if NodeKind.SLICE in flow.kinds(flow.span(pair.b.prefix, pair.b.time)) and subscripts:

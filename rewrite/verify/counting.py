@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from math import prod
 
 from rewrite.model.expectation import Expectation
+from rewrite.model.fault import Violation
 from rewrite.model.finding import Count
-from rewrite.model.trace import MXNET, Origin, Shape, Trace
+from rewrite.model.trace import MXNET, Origin, Outcome, Shape, Trace
 
 
 def count(trace: Trace, without: frozenset[int] = frozenset()) -> Count:
@@ -51,3 +53,29 @@ def expected_count(expected: Expectation) -> Count | None:
         sum(not r.creates for r in expected.separate),
     )
     return Count(left.variables + new) if new else left
+
+
+def comparable_counts(fault: Violation, after: Trace) -> Iterator[int]:
+    """The variables after a repair, as the analysis from before it might have counted them.
+
+    It leaves a loop early whose passes make nothing new, and sees no collision between two
+    creations under unknown conditions, which `reuse` then makes one.
+    """
+    before, total = fault.trace, count(after).variables
+    yield total
+    yield total + _made_again(before) - _made_again(after)
+    if fault.in_loop:
+        last = max(access.path[fault.depth - 1].iteration for access in fault.accesses)
+        old, new = (count(trace, _made_after_pass(last, trace)) for trace in (before, after))
+        yield new.variables + count(before).variables - old.variables
+
+
+def _made_again(trace: Trace) -> int:
+    made = (r for r in trace.accesses if r.outcome is Outcome.CREATED and r.origin is Origin.STORE)
+    names = [(access.graph, access.name) for access in made]
+    return len(names) - len(set(names))
+
+
+def _made_after_pass(last: int, trace: Trace) -> frozenset[int]:
+    made = (access for access in trace.accesses if access.creates)
+    return frozenset(r.variable for r in made if any(step.iteration > last for step in r.path))

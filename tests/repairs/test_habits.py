@@ -1,4 +1,4 @@
-"""A repair uses the `reuse` and the names that the code already passes, and adds no second one."""
+"""Habits of real repositories: flags and names that are passed already, deep stacks, settings."""
 
 import pytest
 
@@ -138,3 +138,42 @@ with tf.variable_scope("d_first"):
 assert len([v for v in tf.trainable_variables() if "d_" in v.name]) > 0
 """)  # fmt: skip
     assert "with tf.variable_scope(scope):" in repaired
+
+
+@pytest.mark.parametrize("reuse", ["None", "tf.AUTO_REUSE"])
+@pytest.mark.parametrize("depth", [3, 12, 24])
+def test_a_deep_stack_is_repaired_without_a_build(depth, reuse, tmp_path):
+    write(tmp_path, main=HEAD + f"""
+def dense_layer(x, scope="block"):
+    with tf.variable_scope(scope, reuse={reuse}):
+        return tf.layers.dense(x, 4, name="fc")
+for layer in range({depth}):
+    x = x + dense_layer(x)
+""")  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    (model,) = api.variables([tmp_path])
+    assert len({weights.name for weights in model.variables}) == 2 * depth
+
+
+def test_the_sizes_that_a_loop_runs_over_are_no_time_steps(tmp_path):
+    assert_marked(tmp_path, main="""
+        import mxnet as mx
+        def expand(net, num_filters):
+            for i, size in enumerate(num_filters):  # RF101 separate
+                net = mx.sym.Convolution(net, num_filter=size, kernel=(3, 3), name="conv%d" % i)
+                net = mx.sym.BatchNorm(net, name="bn")
+            return net
+    """)  # fmt: skip
+
+
+def test_a_layer_under_an_unknown_condition_is_shared_with_the_rest(tmp_path):
+    write(tmp_path, main=HEAD + """
+import settings
+def embed(x):
+    with tf.variable_scope("embed"):
+        x = tf.layers.dense(x, 4, name="fc")
+        return tf.layers.dense(x, 2, name="projection") if settings.projects() else x
+distance = embed(x) - embed(y)
+""")  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert finding.repaired
