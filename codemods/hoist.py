@@ -29,8 +29,8 @@ from codemods.core.nodes import (
     text_of,
     value_of,
 )
-from codemods.slicing import HoistTarget, IsPure, around, lift, owns_comments, satisfy
-from codemods.standalone import require_settled
+from codemods.slicing import HoistTarget, IsPure, around, lift, mutated, owns_comments, satisfy
+from codemods.standalone import is_conditional, require_settled
 
 
 def _argument(edge: CallEdge, parameter: str) -> Expression:
@@ -253,10 +253,22 @@ def beside_function(editor: Editor, targets: list[HoistTarget], is_pure: IsPure)
     others = {name for other in body_of(home) if other is not place for name in identifiers(other)}
     if taken := [n for n in lifted.names if n in others or binder(code, n, function)]:
         raise Declined(f"`{taken[0]}` means something else beside the function")
-    if any(isinstance(a, cst.For | cst.While) for a in code.ancestors(function)) and binders - {
-        None
-    }:
-        raise Declined("the function is defined in a loop")
+    if isinstance(home, cst.FunctionDef):
+        _require_ready_at_its_definition(code, home, place, targets, free_names(*lifted.statements))
     for value in filter(None, map(value_of, lifted.statements)):
         require_settled(code, value, place)
     editor.insert_before(place, lifted.statements, gap=2 if isinstance(home, cst.Module) else 1)
+
+
+def _require_ready_at_its_definition(
+    code: Code, home: cst.FunctionDef, place: Statement, targets: list[HoistTarget], read: set[str]
+) -> None:
+    """A closure reads its names when it is called, and only in the branches that it takes."""
+    if not isinstance(place, cst.FunctionDef):
+        raise Declined("the function is defined inside a block")
+    if any(is_conditional(code, target.call, place) for target in targets):
+        raise Declined("it is made only under a condition")
+    later = [statement for statement in body_of(home) if code.start(statement) > code.start(place)]
+    defined = (s.name.value for s in later if isinstance(s, cst.FunctionDef | cst.ClassDef))
+    if changed := read.intersection([*defined, *(n for s in later for n in mutated(s))]) - {"self"}:
+        raise Declined(f"making it reads `{min(changed)}`, which is set after the function")

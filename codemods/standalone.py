@@ -143,6 +143,10 @@ def require_every_pass(code: Code, node: Node, loop: Node) -> None:
             raise Declined(f"it is made only for some values of `{min(varying)}`")
 
 
+def is_conditional(code: Code, node: Node, scope: Node) -> bool:
+    return any(_tests(code, node, scope))
+
+
 def condition_of(code: Code, node: Node, scope: Node, made: Expression) -> Expression | None:
     """What has to hold for `node` to be reached in `scope`, as far as it is known ahead.
 

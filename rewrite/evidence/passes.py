@@ -7,7 +7,6 @@ import ast
 from rewrite.evidence import words
 from rewrite.evidence.pair import Heuristic, Pair, loop_words, separate
 from rewrite.model.fault import Evidence, Weight
-from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import shapes_differ
 from rewrite.source.syntax import argument_of, last_name
 
@@ -24,8 +23,10 @@ def sized_by_the_item(pair: Pair) -> Evidence | None:
     is_one_layer = all(access.path[:-1] == first.path[:-1] for access in pair.b.accesses)
     if not is_one_layer or loop_words(loop) & (words.TIME | words.BUCKET | words.DEVICE):
         return None
-    parts = getattr(loop.target, "elts", [loop.target])
-    items = set(map(ast.unparse, parts[last_name(loop.iter) == "enumerate" :]))
+    parts = getattr(loop.target, "elts", [loop.target])[last_name(loop.iter) == "enumerate" :]
+    items = set(
+        map(ast.unparse, parts if len(parts) == 1 else ())
+    )  # beside an input, a size may be equal
     if pair.function_at(first.path[-1].site) is not pair.function_at(pair.b.step.site):
         passed = pair.written_for_its_maker()
         items = {name for name, given in passed if items & set(map(ast.unparse, given))}
@@ -58,9 +59,14 @@ def listed_for_each_layer(pair: Pair) -> Evidence | None:
     loop, flow = pair.loop, pair.flow
     if loop is None or not loop_words(loop) & words.LAYER or loop_words(loop) & words.TIME:
         return None
-    kinds = flow.kinds(flow.span(pair.b.prefix, pair.b.time))
-    if flow.inputs(pair.b) or kinds & {NodeKind.LAYER, NodeKind.RNN, NodeKind.INPUT}:
-        return None
+    own, span = pair.b.accesses[0], flow.span(pair.b.prefix, pair.b.time)
+    is_used = any(reader in span for reader in flow.consumers[own.variable])
+    if (
+        is_used
+        or flow.inputs(pair.b)
+        or flow.by_name[own.name][0].path[-1].site != own.path[-1].site
+    ):
+        return None  # or it may be a lookup of what another statement has made
     is_listed = isinstance(loop, ast.comprehension) or "append" in map(last_name, ast.walk(loop))
     if is_listed and not pair.is_input:
         return separate(Weight.FIRM, "the loop counts layers, and lists the weights of each")

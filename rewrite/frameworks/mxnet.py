@@ -12,6 +12,7 @@ REUSE_ERRORS = (
     r"different Parameters with the same name",
 )
 ENDINGS = ("_weight", "_bias", "_gamma", "_beta")
+ATTRIBUTE_SCOPE = "AttrScope"
 LISTING = ("list_arguments", "collect_params", "get_params", "arg_params", "arg_dict")
 LOADING, TRAINING = ("load_checkpoint(", "Module.load("), (".fit(", ".update()", "Trainer(")
 SELECTING = ("Mixed", "collect_params")  # by regular expressions

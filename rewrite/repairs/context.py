@@ -18,7 +18,7 @@ from codemods.core.nodes import Declined, Node, Statement, last_name
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Violation
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import CallPath, Site, Step, VariableAccess
+from rewrite.model.trace import CallPath, Site, Step, VariableAccess, is_exact
 from rewrite.source.file import UnreadableError
 from rewrite.source.recursion import deep_recursion
 from rewrite.source.unfolding import Unfolded
@@ -105,7 +105,9 @@ class RepairContext(Generic[V]):
             except Declined as declined:
                 reasons.append(str(declined))
                 continue
-            if edits and edits not in seen:
+            if not all(is_exact(edit.text) for edit in edits):
+                reasons.append("the new name would hold a part that the source does not tell")
+            elif edits and edits not in seen:
                 seen.add(edits)
                 editor.reserve_names()
                 yield Fix(strategy.title, edits, strategy.renames_first or self.violation.in_loop)

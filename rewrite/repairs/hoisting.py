@@ -169,6 +169,9 @@ def hoist_beside_function(context: Context, editor: Editor, innermost: bool = Fa
     }
     if entries[0] is None or len(set(entries)) > 1 or len(callees) > 1:
         raise Declined("the variables are not made in one function")
+    for step in (step for path, _ in routes for step in path[: entries[0]]):
+        for block in context.opened(step, mxnet.ATTRIBUTE_SCOPE):
+            raise Declined(f"it would lose the attributes of {context.code.place(block)}")
     targets = _targets(context, editor, routes, entries[0] + 1, singly=False)
     hoist.beside_function(editor, targets, context.is_pure)
 

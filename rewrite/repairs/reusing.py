@@ -143,7 +143,8 @@ def _unheeded_flag(
         edge = context.edge(access.path, depth)
         for name, value in context.trace.arguments.get(access.path[: depth + 1], {}).items():
             if edge and value is True and words_in(name) & words.REUSE:
-                if name not in read_names(edge.callee.body):
+                is_opt_in = dotted(edge.default(name)) != "True"  # or else all callers would reuse
+                if is_opt_in and name not in read_names(edge.callee.body):
                     return None if any(given.get(name) for given in earlier) else (depth + 1, name)
     return None
 

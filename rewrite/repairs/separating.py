@@ -38,7 +38,7 @@ from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import TENSORFLOW, CallPath, Origin, Step
+from rewrite.model.trace import TENSORFLOW, CallPath, Origin, Step, is_exact, readable
 from rewrite.repairs import naming, objects, passed_names, passes
 from rewrite.repairs.carriers import carriers, naming_path
 from rewrite.repairs.context import RepairContext, Strategy
@@ -266,6 +266,7 @@ def wrap_in_scope(context: Context, editor: Editor, plain: bool = False) -> None
             depth += 1  # the block may hold other layers, which need no new name
         run = context.run_between([access.path[depth + is_for] for access in copy.accesses])
         top = copy.accesses[0].name.split("/")[0] if label.text.isdigit() else ""
+        top = top if is_exact(top) else readable(top).replace("…", "").strip("_") or "part"
         add_scope(
             editor, run, naming.literal(context, run[0], "layer" if label.is_index else top, label)
         )

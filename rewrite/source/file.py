@@ -95,7 +95,8 @@ class SourceFile:
         """By line, the first `%run` of each file that exists. `tree` has a statement `0` there."""
         found: dict[int, ipython.Run] = {}
         for number, line in self.magics() if "%run" in self.text else ():
-            if run := ipython.run_by(line):
+            has_moved = ipython.changes_folder(self.text[: self.starts[number - 1]])
+            if not has_moved and (run := ipython.run_by(line)):
                 path = os.path.realpath(os.path.join(os.path.dirname(self.path), run.path))
                 is_new = path not in (self.path, *(earlier.path for earlier in found.values()))
                 if is_new and os.path.isfile(path) and self.code[self.starts[number - 1]] == "0":

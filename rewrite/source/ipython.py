@@ -67,6 +67,10 @@ def run_by(line: str) -> Run | None:
     return Run(path, bool(found[1]) or is_notebook)
 
 
+def changes_folder(source: str) -> bool:
+    return bool(re.search(r"(?m)^\s*(%?cd|%pushd) |\bchdir\(", source))
+
+
 def has_prompts(source: str) -> bool:
     """As code has that was pasted from a console. IPython takes them off."""
     return bool(re.match(r"\n*(?:>>>|In \[\d+\]:) ", source))

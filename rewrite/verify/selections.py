@@ -28,20 +28,21 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
     changed = [(old, new) for old, new in names if old != new]
     if not changed:
         return None
-    given = [*_collected_and_given(changed, before), *_left_and_vacant(changed, before)]
+    passed = _passed_to(changed, before)
+    labels = (node.label for node in before.nodes if node.kind == NodeKind.FILTER)
+    given = [*(label for label in labels if label in passed), *_left_and_vacant(changed, before)]
     wanted = tuple(s for s in given if not any(old.startswith(s) for old, _ in names))
     for scope in wanted:
         if not any(new.startswith(scope) for _, new in names):
             return f"the program collects the variables of `{scope}`, and would still find none"
     usage, heirs = Usage(workspace), Counter(new for _, new in set(names))
-    passed = _passed_to(changed, before)
     collected = (("the program", scope, _starts) for scope in _left_behind(names, before, after))
     for where, text, test in (*collected, *_filters(before, usage)):
         was_empty = not any(test(text, old) for old, _ in names)
         for old, new in () if was_empty else changed:
             goes_home = text in given and new.startswith(wanted) and test(text, old)
             is_merged = heirs[new] > 1 and test(text, new)  # with one that it catches already
-            is_named_so = any(text in word for word in passed if word in new and word not in old)
+            is_named_so = any(f"_{text}" in f"_{w}" for w in passed if w in new and w not in old)
             is_meant = goes_home or is_merged or (is_named_so and test(text, new))
             if test(text, old) != test(text, new) and not is_meant:
                 verb = "catch" if test(text, new) else "lose"
@@ -102,12 +103,6 @@ def _passed_to(changed: Renamed, before: Trace) -> set[str]:
     old = {name for name, _ in changed}
     given = before.passed_along({r.path for r in before.accesses if r.name in old})
     return {text for text in given if isinstance(text, str) and text}
-
-
-def _collected_and_given(changed: Renamed, before: Trace) -> list[str]:
-    """The scopes that the program collects, and passes to the calls that make these variables."""
-    given = _passed_to(changed, before)
-    return [n.label for n in before.nodes if n.kind == NodeKind.FILTER and n.label in given]
 
 
 def _left_and_vacant(changed: Renamed, before: Trace) -> Iterator[str]:

@@ -62,3 +62,35 @@ def test_a_name_that_is_set_again_after_the_closure_keeps_the_variable_in_it(tmp
     write(tmp_path, main=program.replace("        return attend\n", "        stem = 'new_'\n        return attend\n"))  # fmt: skip  # noqa: E501
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert "making it reads `stem`, which line 9 sets" in finding.declined
+
+
+TOWERS = """
+import mxnet as mx
+def build(settings):
+    def encode(x):
+        {}
+        return x * mx.sym.Variable("gain", lr_mult={})
+    {}
+        left, right = map(encode, [mx.sym.Variable("left"), mx.sym.Variable("right")])
+    return mx.sym.square(left - right)
+build({{"rate": 1.0, "is_on": True}})
+"""
+RATE, PLAINLY = 'settings["rate"]', "if True:"
+
+
+@pytest.mark.parametrize(
+    ("parts", "reason"),
+    [
+        (('if not settings["is_on"]:\n            return x', RATE, PLAINLY), "under a condition"),
+        (("pass", RATE, f"{RATE} = 0.0\n    {PLAINLY}"), "`settings`, which is set after"),
+        (
+            ("pass", "rate()", f"def rate():\n        return 0\n    {PLAINLY}"),
+            "`rate`, which is set",
+        ),
+        (("pass", RATE, 'with mx.AttrScope(wd_mult="0"):'), "would lose the attributes"),
+    ],
+)
+def test_nothing_is_made_ahead_of_what_it_depends_on(parts, reason, tmp_path):
+    write(tmp_path, main=TOWERS.format(*parts))
+    (finding,) = api.fix([tmp_path], api.Options(verify=False, intent="share")).findings
+    assert reason in finding.declined

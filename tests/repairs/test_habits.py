@@ -177,3 +177,60 @@ distance = embed(x) - embed(y)
 """)  # fmt: skip
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert finding.repaired
+
+
+def test_a_passed_name_does_not_join_a_filter_by_the_end_of_a_word(tmp_path):
+    repaired = assert_repairs(tmp_path, main=HEAD + """
+def block(x, name):
+    with tf.variable_scope("g_block"):
+        return tf.layers.dense(x, 4, name="fc")
+tf.layers.dense(block(block(x, "g_block"), "g_second_block"), 1, name="d_out")
+d_vars = [v for v in tf.trainable_variables() if "d_" in v.name]
+""")  # fmt: skip
+    assert "variable_scope(name)" not in repaired
+
+
+def test_an_unread_flag_that_is_on_by_default_stays_unread(tmp_path):
+    repaired = assert_repairs(tmp_path, main=HEAD + """
+def encoder(x, reuse_weights=True):
+    with tf.variable_scope("encoder"):
+        return tf.layers.dense(x, 4, name="fc")
+encoder(x, reuse_weights=False) - encoder(y)
+""")  # fmt: skip
+    assert "reuse=reuse_weights" not in repaired
+
+
+def test_no_unknown_part_of_a_name_is_written(tmp_path):
+    write(tmp_path, main=HEAD + """
+def block(x, name):
+    with tf.variable_scope("layer_%s" % name):
+        return tf.layers.dense(x, 2, name="fc")
+def net(x, names):
+    for name in names:
+        x = block(x, name)
+    for name in names:
+        x = block(x, name)
+    return x
+""")  # fmt: skip
+    assert api.fix([tmp_path], api.Options(verify=False)).changes
+    assert (tmp_path / "main.py").read_text().isascii()
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        """
+outs = []
+for given, size in zip([x, y], [16, 16]):  # RF101 share
+    outs.append(given @ tf.get_variable("w", [4, size]))
+loss = tf.square(outs[0] - outs[1])""",
+        """
+tf.get_variable("w", [4, 2])
+probes = []
+for layer in range(3):  # RF101 choice
+    probes.append(tf.get_variable("w", [4, 2]))""",
+    ],
+    ids=["a size beside each input", "a list of lookups"],
+)
+def test_a_loop_that_only_looks_like_one_over_layers(program, tmp_path):
+    assert_marked(tmp_path, main=HEAD + program)

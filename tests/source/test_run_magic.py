@@ -61,7 +61,13 @@ def test_notebooks_that_run_each_other_come_to_an_end(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "cell", ["%run model.py --width 3", "%run model.py\n%run model.py", "if x:\n    %run model.py"]
+    "cell",
+    [
+        "%cd old\n%run model.py",
+        "%run model.py --width 3",
+        "%run model.py\n%run model.py",
+        "if x:\n    %run model.py",
+    ],
 )
 def test_any_other_use_draws_a_warning(cell, tmp_path):
     project(tmp_path, cell, "model.py", MODEL)
