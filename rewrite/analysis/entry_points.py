@@ -337,6 +337,7 @@ def trace_of(
         function=function,
         assumption=assumption,
         cut_short=m.record.cut_short,
+        has_all_passes=m.record.has_all_passes,
         fresh_graphs=m.record.fresh_graphs,
         on_wrong_graph=tuple(m.record.on_wrong_graph),
     )

@@ -103,6 +103,7 @@ class Record:
     fresh_graphs: dict[int, int] = field(default_factory=dict)
     on_wrong_graph: list[Site] = field(default_factory=list)
     cut_short: str | None = None
+    has_all_passes: bool = True
 
     @property
     def called_under_reuse(self) -> set[tuple[str, int]]:
@@ -135,6 +136,7 @@ class Interpreter:
         self.journal: Journal = []
         self.speculating = 0
         self.open_remainders: frozenset[ast.AST] = frozenset()  # `step % 100`, at any later step
+        self.not_yet: frozenset[ast.AST] = frozenset()  # `t == steps - 1`, in a loop's first pass
         self.catching = 0  # inside a try block that expects a refusal
         self.unknown_scope = ""  # a token while something unknown may have changed scope or reuse
         self.context: dict[str, Any] = {}  # the frameworks' current graph, scope and prefix

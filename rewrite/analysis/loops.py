@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from types import NoneType
 from typing import Any
 
 from rewrite.analysis.branches import either_block, forget_progress
 from rewrite.analysis.interpreter import Env, Interpreter, expression, statement
+from rewrite.analysis.later_passes import as_any_later_step, late_tests
 from rewrite.analysis.operators import UNKNOWN_REPEATS, subscript
-from rewrite.analysis.periodic import as_any_later_step
 from rewrite.analysis.targets import assign
 from rewrite.analysis.values import (
     MAX_ITEMS,
+    Raised,
     Range,
     Seq,
     Table,
@@ -57,9 +59,17 @@ def elements(m: Interpreter, value: Any) -> Seq:
 
 
 def run_passes(
-    m: Interpreter, node: ast.AST, env: Env, items: Iterable[Any], body: Callable[[Any], str | None]
+    m: Interpreter,
+    node: ast.AST,
+    env: Env,
+    items: Iterable[Any],
+    body: Callable[[Any], str | None],
+    last: int = 0,
 ) -> str | None:
-    """Returns the signal that ended the loop, or `cut` if passes were left out."""
+    """Returns the signal that ended the loop, or `cut` if passes were left out.
+
+    Even then the `last` ones are run: one if the loop is building, and two for a late branch.
+    """
     path, guard, idle, mark = m.path, m.guard, 0.0, len(m.journal)
     made, enough = False, len(m.record.accesses) + HEAVY_ACCESSES
     ran = False
@@ -77,6 +87,9 @@ def run_passes(
             else:
                 forget_progress(m, mark)
                 m.complete = m.complete and not made
+                m.record.has_all_passes &= not made
+            if last > 1 or (last and made and not is_skimming):
+                _run_last(m, node, env, [*enumerate(items)][iteration:][-last:], body)
             return "cut"
         mark, accesses, nodes = len(m.journal), len(m.record.accesses), len(m.record.nodes)
         steps = m.budget.steps
@@ -102,6 +115,28 @@ def run_passes(
     return None
 
 
+def _run_last(
+    m: Interpreter,
+    node: ast.AST,
+    env: Env,
+    passes: Iterable[tuple[int, Any]],
+    body: Callable[[Any], str | None],
+) -> None:
+    """The passes before them may have made any variable, or ended the loop."""
+    path, guard, complete = m.path, m.guard, m.complete
+    m.complete = False
+    m.speculating += 1
+    try:
+        for iteration, item in () if _may_stop(node) else passes:
+            m.path = (*path, m.step(StepKind.LOOP, node, env, iteration))
+            with contextlib.suppress(Raised):
+                body(item)
+            m.guard = guard
+    finally:
+        m.speculating -= 1
+        m.path, m.guard, m.complete = path, guard, complete
+
+
 def _may_stop(loop: ast.AST) -> bool:
     if "may_stop" not in vars(loop):
         vars(loop)["may_stop"] = any(isinstance(n, ast.Break | ast.Return) for n in ast.walk(loop))
@@ -114,8 +149,27 @@ def _for(m: Interpreter, node: ast.For, env: Env) -> str | None:
         assign(m, node.target, item, env)
         return m.execute(node.body, env)
 
-    items = elements(m, m.evaluate(node.iter, env)).items
-    return _finish(m, node, env, run_passes(m, node, env, items, body))
+    source, tests = elements(m, m.evaluate(node.iter, env)), late_tests(m, node, env)
+    if source.open and tests:
+        return _finish(m, node, env, _of_unknown_length(m, node, env, source.items, body))
+    last = 0 if source.open else 2 if tests else 1  # a late branch needs two to collide
+    return _finish(m, node, env, run_passes(m, node, env, source.items, body, last))
+
+
+def _of_unknown_length(
+    m: Interpreter, node: ast.For, env: Env, items: Sequence[Any], body: Callable[[Any], str | None]
+) -> str | None:
+    """Its first pass is not its last, and comes before any step that a setting names."""
+
+    def in_turn(item: Any) -> str | None:
+        outer = m.not_yet
+        m.not_yet |= late_tests(m, node, env) if item is items[0] and type(item) is int else outer
+        try:
+            return body(item)
+        finally:
+            m.not_yet = outer
+
+    return run_passes(m, node, env, items, in_turn)
 
 
 @statement(ast.While)

@@ -88,6 +88,8 @@ def _assert(m: Interpreter, node: ast.Assert, env: Env) -> None:
 def _condition(m: Interpreter, test: ast.expr, env: Env) -> Any:
     """A setting that is passed to a function twice is true both times, or neither."""
     value = m.evaluate(test, env)
+    if test in m.not_yet and truth(value) is None:
+        return False
     if type(value) is int and value == 1 and m.options:
         flags.note_switch(m, last_name(test))
     is_setting = type(test) is ast.Name and type(value) is Unknown and value.node is None

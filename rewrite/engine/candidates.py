@@ -148,7 +148,7 @@ def passes_static_check(
     return (
         is_mended(faults, workspace, after, repaired)
         and all(_lookups_follow(expected, after) for expected in expectations)
-        and (not all(wanted) or had + added in comparable_counts(faults[0].violation, after))
+        and (not all(wanted) or had + added in comparable_counts(before, after))
         and (all(f.violation.cells for f in faults) or not _refusals(after) - _refusals(before))
     )
 

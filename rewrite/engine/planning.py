@@ -139,7 +139,8 @@ def alone(
 def _repair(
     workspace: Workspace, diagnostic: Diagnostic, fix: Fix, reason: str, effect: Effect | None
 ) -> Repair:
-    wanted = expected_count(diagnostic.expectation(workspace))
+    is_counted = diagnostic.violation.trace.has_all_passes
+    wanted = expected_count(diagnostic.expectation(workspace)) if is_counted else None
     verdict = Verdict(
         Status.UNVERIFIED, reason, wanted and count(diagnostic.violation.trace), wanted
     )

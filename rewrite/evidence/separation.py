@@ -256,6 +256,9 @@ def loop_over_layers(pair: Pair) -> Evidence | None:
     if used & words.DEPTH and not (used & words.TIME and reads_a_slice(pair)):
         weight = HINT if counts_another_depth(pair.loop) else Weight.FIRM
         return separate(weight, "the loop counts layers, and each feeds the next")
+    is_counting = not isinstance(pair.loop, ast.While) and last_name(pair.loop.iter) == "range"
+    if is_counting and used & words.UNIT and not (used & words.TIME or reads_a_slice(pair)):
+        return separate(Weight.WEAK, "the loop counts residual units, and each feeds the next")
     if reads_a_slice(pair) or counted_words(pair.loop) & words.TIME:
         return None
     if not isinstance(pair.loop, ast.While) and _iterates_over_sizes(pair, pair.loop.iter):

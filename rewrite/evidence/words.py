@@ -27,6 +27,7 @@ EXTENT = {"length", "len", "horizon"}
 TIME = {"t", "time", "timestep", "timesteps", "seq", "sequence", "unroll"} | STEP | EXTENT
 TIME |= {"frame", "frames", "word", "words", "token", "tokens"}
 LAYER = {"layer", "layers", "nlayers", "nlayer"}
+UNIT = {"unit", "units"}  # as ResNet calls its blocks
 LEVEL = {"depth", "level", "levels"}
 DEPTH = {"block", "blocks", "stage", "stages", "stack", "stacks"} | LAYER | LEVEL
 RESOLUTION = {"level", "levels", "stride", "strides", "scale", "scales"}

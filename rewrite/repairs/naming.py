@@ -6,6 +6,7 @@ import ast
 import itertools
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from string import digits
 from typing import NamedTuple
@@ -43,6 +44,7 @@ from rewrite.repairs.context import RepairContext
 Context = RepairContext[Duplicate]
 # MXNet picks initialiser and weight decay by a name's ending, so only the stem may change.
 _ENDING = re.compile(r"(_?(weight|bias|gamma|beta|moving_mean|moving_var|label|parameters)|_|/)$")
+_MOST_SKIPPED = 3  # further on, a loop may take the number in a pass that was not followed
 
 
 class Label(NamedTuple):
@@ -109,6 +111,7 @@ class Labeller:
 
 
 def _unused(context: Context, stem: str, label: str, ending: str) -> str:
+    options: Iterator[str]
     taken = context.flow.all_names
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
     # The 16 of `vgg_16` counts nothing.
@@ -117,7 +120,9 @@ def _unused(context: Context, stem: str, label: str, ending: str) -> str:
         and label.isdigit()
         and (len(counted[2]) == 1 or f"{counted[1]}{int(counted[2]) - 1}" in taken)
     ):
-        options = (f"{counted[1]}{n}" for n in itertools.count(int(counted[2]) + int(label) - 1))
+        start = int(counted[2]) + int(label) - 1
+        near = (f"{counted[1]}{n}" for n in range(start, start + _MOST_SKIPPED))
+        options = itertools.chain(near, (f"{stem}_{n}" for n in itertools.count(int(label))))
     elif stem and label.isdigit():
         options = (f"{stem}_{n}" for n in itertools.count(int(label)))
     else:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from math import prod
 
 from rewrite.model.expectation import Expectation
-from rewrite.model.fault import Violation
 from rewrite.model.finding import Count
-from rewrite.model.trace import MXNET, Origin, Outcome, Shape, Trace
+from rewrite.model.kinds import StepKind
+from rewrite.model.trace import MXNET, Origin, Outcome, Shape, Trace, VariableAccess
 
 
 def count(trace: Trace, without: frozenset[int] = frozenset()) -> Count:
@@ -55,19 +55,19 @@ def expected_count(expected: Expectation) -> Count | None:
     return Count(left.variables + new) if new else left
 
 
-def comparable_counts(fault: Violation, after: Trace) -> Iterator[int]:
+def comparable_counts(before: Trace, after: Trace) -> Iterator[int]:
     """The variables after a repair, as the analysis from before it might have counted them.
 
     It leaves a loop early whose passes make nothing new, and sees no collision between two
     creations under unknown conditions, which `reuse` then makes one.
     """
-    before, total = fault.trace, count(after).variables
+    total = count(after).variables
     yield total
     yield total + _made_again(before) - _made_again(after)
-    if fault.in_loop:
-        last = max(access.path[fault.depth - 1].iteration for access in fault.accesses)
-        old, new = (count(trace, _made_after_pass(last, trace)) for trace in (before, after))
-        yield new.variables + count(before).variables - old.variables
+    unseen, dropped = _in_passes_of_its_own(after, before), _in_passes_of_its_own(before, after)
+    yield (
+        count(after, unseen).variables + count(before).variables - count(before, dropped).variables
+    )
 
 
 def _made_again(trace: Trace) -> int:
@@ -76,6 +76,15 @@ def _made_again(trace: Trace) -> int:
     return len(names) - len(set(names))
 
 
-def _made_after_pass(last: int, trace: Trace) -> frozenset[int]:
-    made = (access for access in trace.accesses if access.creates)
-    return frozenset(r.variable for r in made if any(step.iteration > last for step in r.path))
+def _in_passes_of_its_own(trace: Trace, other: Trace) -> frozenset[int]:
+    """The variables of the passes that `other` has left out. It has the first two of any loop."""
+    left, own = Counter(map(_passes, other.accesses)), set()
+    for access in trace.accesses:
+        left[passes := _passes(access)] -= 1
+        if left[passes] < 0 and access.creates and max(passes, default=0) > 1:
+            own.add(access.variable)
+    return frozenset(own)
+
+
+def _passes(access: VariableAccess) -> tuple[int, ...]:
+    return tuple(step.iteration for step in access.path if step.kind == StepKind.LOOP)

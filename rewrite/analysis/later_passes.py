@@ -1,4 +1,4 @@
-"""What a training loop does every so many steps, which its first passes do not come to."""
+"""What a loop does only in later passes: every so many steps, from some step on, or in its last."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from rewrite.analysis.interpreter import Interpreter
+from rewrite.analysis.index import called_in
+from rewrite.analysis.interpreter import Env, Interpreter
 from rewrite.analysis.option_reach import with_blocks
 from rewrite.source.syntax import last_name
 
@@ -23,6 +24,35 @@ def as_any_later_step(
         return body(item)
     finally:
         m.open_remainders, m.complete = before
+
+
+def late_tests(m: Interpreter, loop: ast.AST, env: Env) -> frozenset[ast.AST]:
+    """Each `t == last` and `t >= start` on the loop's variable that leads to a variable."""
+    if "late_branches" not in vars(loop):
+        own = _names(loop.target) if isinstance(loop, ast.For) else set()
+        lines = m.project.workspace.file(env.file).lines
+        branches = (s for s in with_blocks([loop] if own else []) if isinstance(s, ast.If))
+        vars(loop)["late_branches"] = [
+            (
+                branch.test,
+                called_in("\n".join(lines[branch.lineno - 1 : branch.body[-1].end_lineno])),
+            )
+            for branch in branches
+            if _is_late(branch.test, own)
+        ]
+    reaches = m.project.reaches_variables
+    return frozenset(
+        test for test, called in vars(loop)["late_branches"] if any(map(reaches, called))
+    )
+
+
+def _is_late(test: ast.expr, counters: set[str]) -> bool:
+    match test:
+        case ast.Compare(left, [ast.Eq() | ast.GtE() | ast.Gt()], [bound]):
+            is_early = isinstance(bound, ast.Constant) and bound.value in (0, 1)
+            is_periodic = any(isinstance(node, ast.Mod) for node in ast.walk(left))
+            return bool(_names(left) & counters) and not (is_early or is_periodic)
+    return False
 
 
 def _remainders_in(loop: ast.AST) -> frozenset[ast.AST]:
