@@ -11,6 +11,8 @@ from rewrite.analysis.interpreter import Env, Interpreter
 from rewrite.analysis.option_reach import with_blocks
 from rewrite.source.syntax import last_name
 
+_SWITCHES = {"reuse_variables", "reset_default_graph", "clear_session", "Graph"}
+
 
 def as_any_later_step(
     m: Interpreter, loop: ast.AST, body: Callable[[Any], str | None], item: Any
@@ -44,6 +46,27 @@ def late_tests(m: Interpreter, loop: ast.AST, env: Env) -> frozenset[ast.AST]:
     return frozenset(
         test for test, called in vars(loop)["late_branches"] if any(map(reaches, called))
     )
+
+
+def tests_for_the_last_pass(loop: ast.For) -> frozenset[ast.AST]:
+    """Each `if t == steps - 1` with no `else`. A bare setting may well be 0."""
+    found = set()
+    for statement in with_blocks([loop]):
+        match statement:
+            case ast.If(ast.Compare(left, [ast.Eq()], [ast.BinOp(op=ast.Sub())]), orelse=[]):
+                found |= {statement.test} if _names(left) & _names(loop.target) else set()
+    return frozenset(found)
+
+
+def set_in_branches(loop: ast.AST) -> set[str] | None:
+    """The names that a pass which is left out may have set. None if it may have set more."""
+    branches = (node for node in ast.walk(loop) if isinstance(node, ast.If))
+    nodes = [inner for branch in branches for inner in ast.walk(branch)]
+    stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+    if _SWITCHES.intersection(map(last_name, nodes)):
+        return None
+    is_plain = all(isinstance(node, ast.Name | ast.Tuple) for node in stored)
+    return {node.id for node in stored if isinstance(node, ast.Name)} if is_plain else None
 
 
 def _is_late(test: ast.expr, counters: set[str]) -> bool:

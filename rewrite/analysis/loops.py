@@ -11,9 +11,14 @@ from typing import Any
 
 from rewrite.analysis.branches import either_block, forget_progress
 from rewrite.analysis.interpreter import Env, Interpreter, expression, statement
-from rewrite.analysis.later_passes import as_any_later_step, late_tests
+from rewrite.analysis.later_passes import (
+    as_any_later_step,
+    late_tests,
+    set_in_branches,
+    tests_for_the_last_pass,
+)
 from rewrite.analysis.operators import UNKNOWN_REPEATS, subscript
-from rewrite.analysis.targets import assign
+from rewrite.analysis.targets import assign, bind
 from rewrite.analysis.values import (
     MAX_ITEMS,
     Raised,
@@ -123,11 +128,15 @@ def _run_last(
     body: Callable[[Any], str | None],
 ) -> None:
     """The passes before them may have made any variable, or ended the loop."""
-    path, guard, complete = m.path, m.guard, m.complete
+    if _may_stop(node) or (unsure := set_in_branches(node)) is None:
+        return
+    for name in unsure:
+        bind(m, env, name, m.derived([env.names.get(name)]))
+    path, guard, complete, asked = m.path, m.guard, m.complete, len(m.record.accesses)
     m.complete = False
     m.speculating += 1
     try:
-        for iteration, item in () if _may_stop(node) else passes:
+        for iteration, item in passes:
             m.path = (*path, m.step(StepKind.LOOP, node, env, iteration))
             with contextlib.suppress(Raised):
                 body(item)
@@ -135,6 +144,7 @@ def _run_last(
     finally:
         m.speculating -= 1
         m.path, m.guard, m.complete = path, guard, complete
+    m.record.has_all_passes &= not any(r.outcome == "created" for r in m.record.accesses[asked:])
 
 
 def _may_stop(loop: ast.AST) -> bool:
@@ -159,11 +169,13 @@ def _for(m: Interpreter, node: ast.For, env: Env) -> str | None:
 def _of_unknown_length(
     m: Interpreter, node: ast.For, env: Env, items: Sequence[Any], body: Callable[[Any], str | None]
 ) -> str | None:
-    """Its first pass is not its last, and comes before any step that a setting names."""
+    """Its first pass is not its last."""
 
     def in_turn(item: Any) -> str | None:
         outer = m.not_yet
-        m.not_yet |= late_tests(m, node, env) if item is items[0] and type(item) is int else outer
+        m.not_yet |= (
+            tests_for_the_last_pass(node) if item is items[0] and type(item) is int else outer
+        )
         try:
             return body(item)
         finally:

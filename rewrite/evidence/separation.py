@@ -256,8 +256,7 @@ def loop_over_layers(pair: Pair) -> Evidence | None:
     if used & words.DEPTH and not (used & words.TIME and reads_a_slice(pair)):
         weight = HINT if counts_another_depth(pair.loop) else Weight.FIRM
         return separate(weight, "the loop counts layers, and each feeds the next")
-    is_counting = not isinstance(pair.loop, ast.While) and last_name(pair.loop.iter) == "range"
-    if is_counting and used & words.UNIT and not (used & words.TIME or reads_a_slice(pair)):
+    if _counts_residual_units(pair, pair.loop) and not reads_a_slice(pair):
         return separate(Weight.WEAK, "the loop counts residual units, and each feeds the next")
     if reads_a_slice(pair) or counted_words(pair.loop) & words.TIME:
         return None
@@ -271,6 +270,15 @@ def loop_over_layers(pair: Pair) -> Evidence | None:
     if new_cell and NodeKind.RNN in pair.flow.kinds(pair.flow.body(pair.b)):
         return separate(Weight.FIRM, "each pass runs a new cell over the last one's output")
     return None
+
+
+def _counts_residual_units(pair: Pair, loop: Loop) -> bool:
+    """An RNN has units too, so what a pass makes has to be called a residual one."""
+    if isinstance(loop, ast.While) or last_name(loop.iter) != "range":
+        return False
+    made = words_in(f"{pair.callee.name if pair.callee else ''} {pair.b.accesses[0].name}")
+    is_recurrent = made & words.RECURRENT or loop_words(loop) & words.TIME
+    return bool(loop_words(loop) & words.UNIT and made & words.RESIDUAL and not is_recurrent)
 
 
 def _climbs_a_tree(pair: Pair, used: set[str]) -> bool:

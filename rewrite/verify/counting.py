@@ -77,13 +77,19 @@ def _made_again(trace: Trace) -> int:
 
 
 def _in_passes_of_its_own(trace: Trace, other: Trace) -> frozenset[int]:
-    """The variables of the passes that `other` has left out. It has the first two of any loop."""
-    left, own = Counter(map(_passes, other.accesses)), set()
+    """The variables of passes that `other` has left out, by calls that the other passes make too.
+
+    Nothing is known of a call that only such a pass reaches. The first two are never left out.
+    """
+    left, own, routes = Counter(map(_passes, other.accesses)), {}, set()
     for access in trace.accesses:
         left[passes := _passes(access)] -= 1
-        if left[passes] < 0 and access.creates and max(passes, default=0) > 1:
-            own.add(access.variable)
-    return frozenset(own)
+        route = tuple(step.site for step in access.path)
+        if left[passes] >= 0 or max(passes, default=0) < 2:
+            routes.add(route)
+        elif access.creates:
+            own[access.variable] = route
+    return frozenset(variable for variable, route in own.items() if route in routes)
 
 
 def _passes(access: VariableAccess) -> tuple[int, ...]:

@@ -77,9 +77,61 @@ def test_a_new_name_is_none_that_a_later_pass_takes(tmp_path):
     assert repaired_without_a_build(tmp_path, program)[1] == 2 * 60
 
 
-def test_a_loop_over_residual_units(tmp_path):
-    assert_marked(tmp_path, main=HEAD + """
+@pytest.mark.parametrize(
+    ("name", "intent"), [("unit", "separate"), ("gru_unit", "choice"), ("fc", "choice")]
+)
+def test_a_loop_over_units(name, intent, tmp_path):
+    assert_marked(tmp_path, main=HEAD + f"""
 num_units = 3
-for i in range(num_units):  # RF101 separate
-    x = x + tf.layers.dense(x, 4, name="fc")
+for i in range(num_units):  # RF101 {intent}
+    x = x + tf.layers.dense(x, 4, name="{name}")
 """)  # fmt: skip
+
+
+CORRECT = {
+    "a switch": """
+with tf.variable_scope("net") as scope:
+    for layer in range(24):
+        if layer == 13:
+            scope.reuse_variables()
+        if layer >= 12:
+            x = tf.layers.dense(x, 4, name="top")""",
+    "a flag": """
+reuse = False
+for layer in range(24):
+    if layer >= 12:
+        x = tf.layers.dense(x, 4, name="top", reuse=reuse)
+        reuse = True""",
+    "a prefix": """
+part = "encoder"
+for layer in range(84):
+    if layer == 42:
+        part = "decoder"
+    x = tf.layers.dense(x, 4, name="%s%d" % (part, layer % 42))""",
+    "a first pass that a setting names": """
+first = os.getpid() // 10**9
+for t in range(os.getpid() % 5 + 2):
+    if t == first:
+        x = tf.layers.dense(x, 4, name="cell")
+    else:
+        x = tf.layers.dense(x, 4, name="cell", reuse=True)""",
+}
+
+
+@pytest.mark.parametrize("state", CORRECT)
+def test_what_another_pass_may_have_set_is_not_known(state, tmp_path):
+    assert_marked(tmp_path, main=HEAD + CORRECT[state])
+    assert not observe(TF1, tmp_path, "main.py")["error"]
+
+
+def test_weights_that_only_late_passes_share_are_not_untied(tmp_path):
+    write(tmp_path, main=HEAD + """
+def block(x, layer):
+    with tf.variable_scope("block"):
+        x = x @ tf.get_variable("w", [4, 4])
+        return tf.layers.dense(x, 4, name="tied", reuse=tf.AUTO_REUSE) if layer >= 12 else x
+for layer in range(20):
+    x = block(x, layer)
+""")  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert 'tf.variable_scope("block"):' in (tmp_path / "main.py").read_text()
