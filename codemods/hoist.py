@@ -244,7 +244,8 @@ def beside_function(editor: Editor, targets: list[HoistTarget], is_pure: IsPure)
     if not (function := code.function(call)):
         raise Declined("it is made at the top level already")
     lifted = lift(editor, _code_of(function), targets, is_pure)
-    binders = {binder(code, name, call) for name in free_names(*lifted.statements)}
+    read = free_names(*lifted.statements)
+    binders = {binder(code, name, call) for name in read}
     if function in binders or lifted.mutated:
         raise Declined("making it depends on the function's arguments")
     home = next((a for a in code.ancestors(function) if a in binders), code.file(call).module)
@@ -254,7 +255,7 @@ def beside_function(editor: Editor, targets: list[HoistTarget], is_pure: IsPure)
     if taken := [n for n in lifted.names if n in others or binder(code, n, function)]:
         raise Declined(f"`{taken[0]}` means something else beside the function")
     if isinstance(home, cst.FunctionDef):
-        _require_ready_at_its_definition(code, home, place, targets, free_names(*lifted.statements))
+        _require_ready_at_its_definition(code, home, place, targets, read)
     for value in filter(None, map(value_of, lifted.statements)):
         require_settled(code, value, place)
     editor.insert_before(place, lifted.statements, gap=2 if isinstance(home, cst.Module) else 1)

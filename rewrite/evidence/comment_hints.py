@@ -7,8 +7,8 @@ import re
 
 from rewrite.evidence import words
 from rewrite.evidence.pair import Heuristic, Pair
-from rewrite.evidence.separation import loop_over_layers
 from rewrite.evidence.sharing import loop_over_time, results_are_compared
+from rewrite.evidence.stacking import loop_over_layers
 from rewrite.evidence.stated import written_to_be_reused
 from rewrite.evidence.words import words_in
 from rewrite.model.fault import HINT, Evidence, Intent

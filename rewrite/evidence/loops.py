@@ -32,13 +32,14 @@ def indexes(pair: Pair, loop: Loop) -> list[ast.expr]:
     parents = pair.workspace.syntax(pair.b.step.site.file).parents
     nodes = list(ast.walk(parents[loop] if isinstance(loop, ast.comprehension) else loop))
     called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
+    own, counts_depth = names_in(loop.target, ast.Store), loop_words(loop) & words.DEPTH
     return [
         node.slice
         for node in nodes
         if isinstance(node, ast.Subscript)
-        and names_in(node.slice) & names_in(loop.target, ast.Store)
+        and names_in(node.slice) & own
         and called.isdisjoint(map(ast.unparse, (node, *getattr(parents[node], "targets", ()))))
-        and not (loop_words(loop) & words.DEPTH and words_in(last_name(node.value)) & words.SIZE)
+        and not (counts_depth and words_in(last_name(node.value)) & words.SIZE)
     ]
 
 

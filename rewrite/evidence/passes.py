@@ -24,9 +24,9 @@ def sized_by_the_item(pair: Pair) -> Evidence | None:
     if not is_one_layer or loop_words(loop) & (words.TIME | words.BUCKET | words.DEVICE):
         return None
     parts = getattr(loop.target, "elts", [loop.target])[last_name(loop.iter) == "enumerate" :]
-    items = set(
-        map(ast.unparse, parts if len(parts) == 1 else ())
-    )  # beside an input, a size may be equal
+    if len(parts) != 1:
+        return None  # beside an input, a size may be equal
+    items = {ast.unparse(parts[0])}
     if pair.function_at(first.path[-1].site) is not pair.function_at(pair.b.step.site):
         passed = pair.written_for_its_maker()
         items = {name for name, given in passed if items & set(map(ast.unparse, given))}

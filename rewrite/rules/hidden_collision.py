@@ -9,7 +9,16 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from rewrite.evidence import answers, comment_hints, resolve, separation, sharing, stated, words
+from rewrite.evidence import (
+    answers,
+    comment_hints,
+    resolve,
+    separation,
+    sharing,
+    stacking,
+    stated,
+    words,
+)
 from rewrite.evidence.pair import Pair, pairs_of
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
@@ -25,7 +34,7 @@ from rewrite.source.workspace import Workspace
 
 _OF_UNNAMED_LAYERS = (
     separation.one_feeds_the_other,
-    separation.loop_over_layers,
+    stacking.loop_over_layers,
     sharing.copy_is_never_trained,
     sharing.read_back_transposed,
     sharing.loop_over_recursions,
