@@ -20,6 +20,7 @@ _LEAST_BUDGET = 300
 def repaired(project: Project, as_written: bool) -> Report:
     """With `as_written`, the findings that remain are placed in the repaired files."""
     options = project.options
+    project.workspace.will_be_written = as_written
     budget = Budget(options.budget or max(_LEAST_BUDGET, 2.5 * options.timeout))
     with closing(Builds(project, budget)) as builds:
         fixer = Fixer(project, builds)

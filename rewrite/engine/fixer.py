@@ -104,7 +104,7 @@ class Fixer:
             else:
                 untried = [case.diagnostic for case in found if self._key(case) not in self.failed]
                 planned = planning.planned(self.project, self.workspace, untried)
-                return [planned.get(case.diagnostic) or self._remaining(case) for case in found]
+                return [planned.get(case.diagnostic) or self._as_it_stands(case) for case in found]
 
     def give_up(self, reason: str) -> list[Finding]:
         """Goes back to the last state that builds with no help. Returns the findings in it.
@@ -324,6 +324,15 @@ class Fixer:
                 repair = replace(done.finding.repairs[0], verdict=verdict, applied=False)
                 self.failed[done.key] = replace(done.finding, repairs=(repair,))
         self.workspace, self.done = self.sound.workspace, self.done[: self.sound.repairs]
+
+    def _as_it_stands(self, case: Case) -> Finding:
+        """Repairs since it was declined may have moved the lines that the reason cites."""
+        finding = self._remaining(case)
+        is_stale = self.failed_early.get(self._key(case)) != len(self.done)
+        if finding.declined and is_stale and self.workspace.will_be_written:
+            again = planning.alone(self.project, self.workspace, case.diagnostic)[0]
+            return replace(finding, declined=again.declined or finding.declined)
+        return finding
 
     def _remaining(self, case: Case, reason: str = planning.NOT_BUILT) -> Finding:
         if failed := self.failed.get(self._key(case)):

@@ -17,6 +17,7 @@ from typing import Any
 from rewrite.model.location import Location
 from rewrite.model.trace import Site
 from rewrite.source import ipython, newer_syntax, notebook, python2
+from rewrite.source.alignment import earlier_line
 
 _CODING = re.compile(rb"^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _NEWLINE = re.compile(r"\r\n|\r|\n")
@@ -37,9 +38,11 @@ class UnreadableError(Exception):
 class SourceFile:
     """`text` has `\\n` line ends whatever the file has, and offsets count its characters."""
 
-    def __init__(self, path: str, data: bytes) -> None:
+    def __init__(self, path: str, data: bytes, shown: SourceFile | None = None) -> None:
+        """`shown` is the file as the user has it, if this is an edit that will not be written."""
         self.path = path
         self.data = data
+        self._shown = shown
         self.is_notebook = path.lower().endswith(".ipynb")
         self.encoding = _encoding_of(data)
         try:
@@ -167,8 +170,14 @@ class SourceFile:
         """The line above each cell."""
         return list(accumulate((c.source.count("\n") + 2 for c in self.cells[:-1]), initial=1))
 
+    def cited(self, line: int) -> tuple[int | None, int]:
+        """The cell and line under which the user finds a line."""
+        if not self._shown:
+            return self.cell_line(line)
+        return self._shown.cell_line(earlier_line(self._shown.text, self.text, line))
+
     def place(self, line: int) -> str:
-        cell, line = self.cell_line(line)
+        cell, line = self.cited(line)
         return f"line {line}" if cell is None else f"cell {cell}, line {line}"
 
     def location(self, start: int, end: int, label: str = "") -> Location:

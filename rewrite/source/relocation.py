@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
 from rewrite.model.finding import Finding
 from rewrite.model.location import Location
+from rewrite.source.alignment import earlier_line
 from rewrite.source.workspace import FileSplice, Workspace
 
 
@@ -31,25 +31,14 @@ def _moved(location: Location, workspace: Workspace) -> Location:
     if location.path not in workspace.overlay:
         return location
     old, new = (
-        next(
-            (cell.source.split("\n") for cell in file.cells if cell.number == location.cell),
-            file.lines,
-        )
+        next((cell.source for cell in file.cells if cell.number == location.cell), file.text)
         for file in (workspace.original(location.path), workspace.file(location.path))
     )
-    matcher = difflib.SequenceMatcher(
-        None, [s.strip() for s in new], [s.strip() for s in old], False
+    line = earlier_line(old, new, location.line)
+    text = old.split("\n")[line - 1]
+    shift = len(text) - len(text.lstrip()) - len(location.text) + len(location.text.lstrip())
+    column, end_column = (max(n + shift, 1) for n in (location.column, location.end_column))
+    last = location.end_line - location.line + line
+    return replace(
+        location, line=line, column=column, end_line=last, end_column=end_column, text=text
     )
-    for _, start, end, old_start, old_end in matcher.get_opcodes():
-        if start < location.line <= end:
-            line = max(min(old_start + location.line - start, old_end), 1)
-            text = old[line - 1]
-            shift = (
-                len(text) - len(text.lstrip()) - len(location.text) + len(location.text.lstrip())
-            )
-            column, end_column = (max(n + shift, 1) for n in (location.column, location.end_column))
-            last = location.end_line - location.line + line
-            return replace(
-                location, line=line, column=column, end_line=last, end_column=end_column, text=text
-            )
-    return location

@@ -177,7 +177,7 @@ def _uses(syntax: Syntax, made: ast.Call) -> list[ast.AST]:
 
 
 def place(syntax: Syntax, node: ast.expr | ast.stmt | ast.keyword) -> str:
-    return cited(syntax.file.path, *syntax.file.cell_line(node.lineno))
+    return cited(syntax.file.path, *syntax.file.cited(node.lineno))
 
 
 def _is_fixed(syntax: Syntax, value: ast.expr, at: ast.AST, is_object: bool = False) -> bool:

@@ -32,6 +32,7 @@ class Workspace:
         self.watch: Callable[[str], None] = lambda path: None  # told before a path is read
         self.sources: Callable[[], Iterable[str]] = lambda: list(self._read)  # all of the project
         self.searches = 0  # how often all of those have been gone through
+        self.will_be_written = False  # if not, messages cite the lines of the files as read
 
     @property
     def opened(self) -> Iterable[str]:
@@ -121,8 +122,10 @@ class Workspace:
         other = Workspace(self.root, self.buffers)
         other._read, other.watch = self._read, self.watch
         other.overlay, other.sources = dict(self.overlay), self.sources
+        other.will_be_written = self.will_be_written
         for path, change in self.changes_by(edits).items():
-            other.overlay[path] = SourceFile(path, change.after)
+            shown = None if self.will_be_written else self.original(path)
+            other.overlay[path] = SourceFile(path, change.after, shown)
             other.overlay[path].tree  # noqa: B018 - parsing is the check
         return other
 

@@ -340,3 +340,31 @@ def test_one_script_among_many_keeps_the_copies_that_it_marks_as_separate(tmp_pa
     assert not api.check([tmp_path]).findings
     counts = {Path(m.entry).name: len(m.variables) for m in api.variables([tmp_path])}
     assert (counts["run0.py"], counts["other.py"]) == (2, 4)
+
+
+@pytest.mark.parametrize("run", [api.verify, api.fix])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_reason_cites_the_lines_that_the_user_has(run, order, tmp_path):
+    repairable = """
+def encode(x):
+    for step in range(3):
+        x = tf.nn.tanh(tf.matmul(x, tf.get_variable("recurrent", [4, 4])))  # reusefix: share
+    return x
+"""
+    declined = """
+def decode(x):
+    session = tf.Session()  # cited
+    for trial in range(2):
+        tf.get_variable("out", [4])  # reusefix: rebuild
+        session.run(tf.global_variables_initializer())
+"""
+    head = "import tensorflow as tf\nx = tf.zeros([1, 4])\n"
+    calls = "".join(["encode(x)\n", "decode(x)\n"][::order])
+    write(tmp_path, main=head + repairable + declined + calls)
+    report = run([tmp_path], api.Options(verify=False))
+    (left,) = (finding for finding in report.findings if not finding.repaired)
+    (change,) = report.changes.values()
+    assert change.after.count(b"\n") > change.before.count(b"\n")
+    lines = (tmp_path / "main.py").read_text().splitlines()
+    (cited,) = (number for number, line in enumerate(lines, 1) if "# cited" in line)
+    assert f"line {cited} " in left.declined
