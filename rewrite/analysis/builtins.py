@@ -16,6 +16,7 @@ from rewrite.analysis.interpreter import Env, Interpreter, handles
 from rewrite.analysis.loops import MAX_BUILDING_PASSES, elements
 from rewrite.analysis.modules import Module
 from rewrite.analysis.values import (
+    ABSENT,
     CONSTANTS,
     Args,
     Block,
@@ -61,7 +62,8 @@ def _len(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
     if type(value) in (Seq, Table, Range) or (type(value) is str and is_constant(value)):
         items = elements(m, value)
-        return Unknown() if items.open else len(items.items)
+        may_coincide = items.kind == "set" and not all(map(is_constant, items.items))
+        return Unknown() if items.open or may_coincide else len(items.items)
     return Unknown()
 
 
@@ -83,7 +85,7 @@ def _tuple(m: Interpreter, args: Args) -> Any:
 @handles(_HANDLERS, "set frozenset")
 def _set(m: Interpreter, args: Args) -> Any:
     items = elements(m, args.get("", 0, Seq()))
-    return Seq(dict.fromkeys(items.items), "set", items.open)
+    return Seq(items.items, "set", items.open)
 
 
 @handles(_HANDLERS, "reversed")
@@ -96,8 +98,9 @@ def _reversed(m: Interpreter, args: Args) -> Any:
 def _sorted(m: Interpreter, args: Args) -> Any:
     items = elements(m, args.get("", 0))
     kinds = {type(item) for item in items.items}
-    if not args.keywords and kinds in ({str}, {int}) and all(map(is_constant, items.items)):
-        return Seq(sorted(items.items), open=items.open)
+    is_plain = args.keywords.keys() <= {"reverse"} and truth(args.get("reverse")) is not None
+    if is_plain and kinds in ({str}, {int}) and all(map(is_constant, items.items)):
+        return Seq(sorted(items.items, reverse=bool(args.get("reverse"))), open=items.open)
     return Seq(items.items, open=True)
 
 
@@ -210,9 +213,10 @@ def _hasattr(m: Interpreter, args: Args) -> Any:
         held = value.attributes.get(name)
         if name in value.attributes and (type(held) is not Unknown or held.is_tensor):
             return True
-        is_own = not value.of.foreign or (value.base and name in value.of.assigned)
-        if name not in value.attributes and is_own:
-            return value.defines(name)
+        if value.lacks(name):
+            return False
+        if name not in value.attributes and value.defines(name) and value.is_own(name):
+            return True
     return Unknown()
 
 
@@ -236,6 +240,12 @@ def _setattr(m: Interpreter, args: Args) -> None:
         args.positional[0].set(m, text_of(args.get("", 1)), args.get("", 2))
 
 
+@handles(_HANDLERS, "delattr")
+def _delattr(m: Interpreter, args: Args) -> None:
+    if isinstance(owner := args.get("", 0), Instance):
+        m.put(owner.attributes, args.get("", 1), ABSENT)
+
+
 @handles(_HANDLERS, "type")
 def _type(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
@@ -245,7 +255,7 @@ def _type(m: Interpreter, args: Args) -> Any:
 @handles(_HANDLERS, "vars")
 def _vars(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
-    return value.as_table(m) if isinstance(value, Record) else Unknown()
+    return value.get(m, "__dict__") if isinstance(value, Record | Instance) else Unknown()
 
 
 @handles(_HANDLERS, "exit quit")
@@ -268,7 +278,7 @@ def _binding(kind: str) -> Handler:
         function = args.get("", 0)
         if not isinstance(function, Function):
             return Unknown()
-        function.binding = kind
+        function.binding, function.setter = kind, args.get("fset", 1)
         return function
 
     return mark

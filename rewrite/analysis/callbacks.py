@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from rewrite.analysis.option_reach import with_blocks
 from rewrite.source.file import SourceFile
 from rewrite.source.syntax import last_name, parameters_of
 
@@ -25,6 +26,25 @@ def runs_repeatedly(node: ast.AST, file: SourceFile) -> bool:
         last_name(d) in _ROUTES and isinstance(d, ast.Call) for d in node.decorator_list
     )
     return is_routed or parameters_of(node)[:1] == ["request"] or node.name in _objectives(file)
+
+
+def tests_of_the_request(view: ast.AST, modules: set[str]) -> list[ast.expr]:
+    """Those that read nothing else. Any other may ask whether the model is there already."""
+    assert isinstance(view, ast.FunctionDef)
+    given, tests = {"request", *parameters_of(view)} - {"self"}, []
+
+    def reads_only_it(value: ast.expr) -> bool:
+        called = {node.func for node in ast.walk(value) if isinstance(node, ast.Call)}
+        read = {n.id for n in ast.walk(value) if isinstance(n, ast.Name) and n not in called}
+        return bool(read & given) and read <= given | modules
+
+    for statement in with_blocks(view.body):
+        if isinstance(statement, ast.If) and reads_only_it(statement.test):
+            tests.append(statement.test)
+        elif isinstance(statement, ast.Assign):
+            names = {target.id for target in statement.targets if isinstance(target, ast.Name)}
+            given = given | names if reads_only_it(statement.value) else given - names
+    return tests
 
 
 def _objectives(file: SourceFile) -> list[str]:

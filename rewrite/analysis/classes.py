@@ -20,6 +20,7 @@ class Class(Value):
         lineage = [c for base in bases if isinstance(base, Class) for c in base.lineage]
         self.lineage: list[Class] = [self, *reversed(dict.fromkeys(reversed(lineage)))]
         named = zip(bases, node.bases, strict=True)
+        self.metaclass: Any = None
         self.foreign: list[Any] = [
             outside
             for base, written in named
@@ -61,6 +62,13 @@ class Class(Value):
         m.put(self.attributes, name, value)
 
     def call(self, m: Interpreter, args: Args) -> Instance:
+        metaclasses = (c.metaclass or c.attributes.get("__metaclass__") for c in self.lineage)
+        if not any(type(c) is Class and c.find("__call__") is not ABSENT for c in metaclasses):
+            return self._constructed(m, args)
+        with m.in_unknown_scope():  # it may hand out one instance, and construct no second
+            return self._constructed(m, args)
+
+    def _constructed(self, m: Interpreter, args: Args) -> Instance:
         instance = Instance(m, self)
         if self.find("__init__") is ABSENT and self._has_fields():
             fields = [
@@ -70,6 +78,8 @@ class Class(Value):
                 if isinstance(s, ast.AnnAssign)
             ]
             instance.attributes.update(zip(fields, args.positional, strict=False), **args.keywords)
+            if instance.defines("__post_init__"):
+                m.call(instance.member(m, "__post_init__"), Args())
         else:
             m.call(instance.member(m, "__init__"), args)
         return instance
@@ -104,20 +114,27 @@ class Dictionary(Base):
     def get(self, m: Interpreter, name: str) -> Any:
         if name == "__getitem__":
             return Native(self._item)
+        if name == "__setitem__":
+            return Native(self._store)
         return m.method(self.table, "update" if name == "__init__" else name)
 
     def _item(self, m: Interpreter, args: Args) -> Any:
         key = key_of(args.get("key", 0))
         return self.table.entries[key] if key in self.table.entries else Unknown()
 
+    def _store(self, m: Interpreter, args: Args) -> None:
+        self.table.store(m, key_of(args.get("key", 0)), args.get("value", 1))
+
 
 class Instance(Value):
     def __init__(self, m: Interpreter, of: Class) -> None:
         self.of = of
         self.attributes: dict[str, Any] = {}
+        self.namespace = Table(self.attributes)  # its `__dict__`
         self.unknown = Unknown()
         derived = (base.subclass(m, self) for base in of.foreign if hasattr(base, "subclass"))
         self.base: Base | None = next(filter(None, derived), None)
+        self.has_own_equality = self.defines("__eq__") or type(self.base) is Dictionary
         self.interchangeable = bool(self.base and self.base.interchangeable)
 
     def member(self, m: Interpreter, name: str, after: Class | None = None) -> Any:
@@ -134,21 +151,48 @@ class Instance(Value):
     def defines(self, name: str) -> bool:
         return self.of.find(name) is not ABSENT
 
+    def is_own(self, name: str) -> bool:
+        """Whether no base class from outside the project is relied on for it."""
+        return not self.of.foreign or bool(self.base and name in self.of.assigned)
+
+    def lacks(self, name: str) -> bool:
+        """Whether it surely has no such attribute."""
+        is_hidden = self.namespace.open or self.defines("__getattr__")
+        return not (name in self.attributes or self.defines(name) or is_hidden) and self.is_own(
+            name
+        )
+
     def get(self, m: Interpreter, name: str) -> Any:
         if name in self.attributes:
             return self.attributes[name]
         if name == "__dict__":
-            return Unknown()
+            return Table(self.attributes, open=True) if self.of.foreign else self.namespace
         if isinstance(self.base, Dictionary) and self.base.forwards("__getattr__", name):
             return m.call(self.member(m, "__getattr__"), Args([name]))
         return self.of if name == "__class__" else self.member(m, name)
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:
+        if name == "__dict__":
+            self._take_attributes(m, value)
+        elif setter := getattr(self.of.find(name), "setter", None):
+            m.call(setter, Args([self, value]))
+        else:
+            self._store(m, name, value)
+
+    def _store(self, m: Interpreter, name: str, value: Any) -> None:
         if isinstance(self.base, Dictionary) and self.base.forwards("__setattr__", name):
             m.put(self.base.table.entries, name, value)
         m.put(self.attributes, name, value)
         if self.base:
             self.base.adopt(m, value, name)
+
+    def _take_attributes(self, m: Interpreter, source: Any) -> None:
+        """By `self.__dict__ = self`, a dictionary offers its entries by a dot."""
+        if source is self and type(self.base) is Dictionary:
+            self.namespace, self.attributes = self.base.table, self.base.table.entries
+        else:  # others may share it, and add to it
+            for entries in (Unknown(), source):
+                m.call(m.get(self.namespace, "update"), Args([entries]))
 
     def call(self, m: Interpreter, args: Args) -> Any:
         function = self.member(m, "__call__")

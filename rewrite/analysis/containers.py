@@ -24,6 +24,7 @@ from rewrite.analysis.values import (
 
 
 def _replace(m: Interpreter, sequence: Seq, items: tuple[Any, ...], unsure: bool = False) -> None:
+    items = tuple(dict.fromkeys(items)) if sequence.kind == "set" else items
     m.put(sequence.state, "items", items[:MAX_ITEMS])
     if unsure or len(items) > MAX_ITEMS:
         m.put(sequence.state, "open", True)
@@ -88,6 +89,18 @@ def _pop_entry(m: Interpreter, args: Args) -> Any:
     value = _get(m, args)
     m.put(args.positional[0].entries, key_of(args.get("key", 1)), ABSENT)
     return value
+
+
+@method(Table, "clear")
+def _clear(m: Interpreter, args: Args) -> None:
+    for key in list(args.positional[0].entries):
+        m.put(args.positional[0].entries, key, ABSENT)
+
+
+@method(Table, "popitem")
+def _pop_any_entry(m: Interpreter, args: Args) -> Unknown:
+    update(m, Args([args.positional[0], Unknown()]))
+    return m.derived(args.positional)
 
 
 @method(Table, "setdefault")

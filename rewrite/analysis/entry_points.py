@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from rewrite.analysis import expressions, external, standard, statements  # noqa: F401 - syntax
-from rewrite.analysis.callbacks import is_a_loss, runs_repeatedly
+from rewrite.analysis.callbacks import is_a_loss, runs_repeatedly, tests_of_the_request
 from rewrite.analysis.classes import Class, Instance
 from rewrite.analysis.clean_cache import Clean, Outline
 from rewrite.analysis.functions import Function
@@ -300,6 +300,8 @@ def _call_with_unknowns(
         given[0].call(m, Args((), keywords))
     elif runs_repeatedly(plain.node, m.project.workspace.file(plain.env.file)):
         plain.in_unknown_scope = False  # its decorators know nothing of TensorFlow
+        outside = {n for n, value in plain.env.names.items() if type(value) is external.External}
+        m.same_answers = {test: Unknown() for test in tests_of_the_request(plain.node, outside)}
         for _ in range(2):
             function.call(m, Args(given, keywords))
     else:

@@ -8,6 +8,8 @@ from typing import Any
 from rewrite.analysis import flags, operators
 from rewrite.analysis.branches import Question, either_value
 from rewrite.analysis.builtins import BUILTINS, super_of
+from rewrite.analysis.classes import Instance
+from rewrite.analysis.containers import update
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Env, Interpreter, expression
 from rewrite.analysis.loops import elements
@@ -15,6 +17,7 @@ from rewrite.analysis.targets import assign
 from rewrite.analysis.values import (
     MAX_ITEMS,
     Args,
+    Raised,
     Seq,
     Table,
     Unknown,
@@ -27,6 +30,7 @@ from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.probe.syntax import is_repetition
 
 _SUPER, _LOCALS = BUILTINS["super"], BUILTINS["locals"]
+_SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 
 
 @expression(ast.Name)
@@ -41,6 +45,8 @@ def _unbound_name(m: Interpreter, node: ast.Name, env: Env) -> Any:
 @expression(ast.Attribute)
 def _attribute(m: Interpreter, node: ast.Attribute, env: Env) -> Any:
     owner = m.evaluate(node.value, env)
+    if node in m.tried_lookups and isinstance(owner, Instance) and owner.lacks(node.attr):
+        raise Raised("AttributeError")
     return owner.get(m, node.attr) if isinstance(owner, Value) else m.method(owner, node.attr)
 
 
@@ -96,7 +102,7 @@ def _sequence(m: Interpreter, node: ast.List | ast.Tuple | ast.Set, env: Env) ->
             unsure = unsure or spread.open
         else:
             items.append(m.evaluate(element, env))
-    return Seq(items, "tuple" if type(node) is ast.Tuple else "list", unsure)
+    return Seq(items, _SEQUENCES[type(node)], unsure)
 
 
 @expression(ast.Dict)
@@ -107,9 +113,7 @@ def _dict(m: Interpreter, node: ast.Dict, env: Env) -> Table:
             index = key_of(m.evaluate(key, env))
             table.entries[index] = m.evaluate(value, env)
             continue
-        spread = m.evaluate(value, env)
-        table.entries.update(spread.entries if type(spread) is Table else {})
-        table.state["open"] = table.open or type(spread) is not Table or spread.open
+        update(m, Args([table, m.evaluate(value, env)]))
     return table
 
 
@@ -189,7 +193,11 @@ def _conditional(m: Interpreter, node: ast.IfExp, env: Env) -> Any:
 def _subscript(m: Interpreter, node: ast.Subscript, env: Env) -> Any:
     value = m.evaluate(node.value, env)
     if type(node.slice) is not ast.Slice:
-        return operators.subscript(m, value, m.evaluate(node.slice, env))
+        key = m.evaluate(node.slice, env)
+        if node in m.tried_lookups and type(value) is Table:
+            if operators.contains(value, key) is False:
+                raise Raised("KeyError")
+        return operators.subscript(m, value, key)
     bounds = (node.slice.lower, node.slice.upper, node.slice.step)
     index = slice(*(bound and m.evaluate(bound, env) for bound in bounds))
     if type(value) is Table:

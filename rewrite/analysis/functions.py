@@ -38,6 +38,7 @@ class Function(Value):
         self.name: str = getattr(node, "name", "<lambda>")
         self.owner: Any = None
         self.binding = ""
+        self.setter: Any = None  # of a property
         self.in_unknown_scope = False
         self.around: Around | None = None  # what a library's decorator does with each call
         self.attributes: dict[str, Any] = {"__name__": self.name}
@@ -229,7 +230,10 @@ def decorate(m: Interpreter, function: Function, decorators: list[ast.expr], env
     result: Any = function
     for expression in reversed(decorators):
         if isinstance(expression, ast.Attribute) and expression.attr in ("setter", "deleter"):
-            return m.evaluate(expression.value, env)
+            getter = m.evaluate(expression.value, env)
+            if isinstance(getter, Function) and expression.attr == "setter":
+                getter.setter = result
+            return getter
         complete = m.complete
         decorated = m.call(m.evaluate(expression, env), Args([result]))
         m.complete = complete

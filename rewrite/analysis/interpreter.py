@@ -137,6 +137,8 @@ class Interpreter:
         self.speculating = 0
         self.open_remainders: frozenset[ast.AST] = frozenset()  # `step % 100`, at any later step
         self.not_yet: frozenset[ast.AST] = frozenset()  # `t == steps - 1`, in a loop's first pass
+        self.same_answers: dict[ast.AST, Unknown] = {}  # a view's tests, for two equal requests
+        self.tried_lookups: frozenset[ast.AST] = frozenset()  # whose failure a handler expects
         self.catching = 0  # inside a try block that expects a refusal
         self.unknown_scope = ""  # a token while something unknown may have changed scope or reuse
         self.context: dict[str, Any] = {}  # the frameworks' current graph, scope and prefix

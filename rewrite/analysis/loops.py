@@ -28,6 +28,7 @@ from rewrite.analysis.values import (
     Unknown,
     is_constant,
     key_of,
+    text_of,
     truth,
     value_of,
 )
@@ -59,7 +60,7 @@ def elements(m: Interpreter, value: Any) -> Seq:
     source = value if isinstance(value, Unknown) else Unknown()
     items = [subscript(m, source, n) for n in range(UNKNOWN_REPEATS)]
     for n, item in enumerate(items if source.is_argument else ()):
-        item.token = source.part((n,)).text()  # a second loop over it makes the same names
+        item.token = text_of(source.part((n,)))  # a second loop over it makes the same names
     return Seq(items, open=True)
 
 

@@ -137,6 +137,11 @@ def equal(left: Any, right: Any) -> bool | None:
         return bool(left == right)
     if type(left) is str and type(right) is str and left == right:
         return True
+    if type(left) is Table and type(right) is Table:
+        sizes = {left.truth(), right.truth()}
+        return True if sizes == {False} else False if sizes == {False, True} else None
+    if any(isinstance(side, Value) and side.has_own_equality for side in (left, right)):
+        return None
     first, second = key_of(left), key_of(right)
     if is_settled(first) and is_settled(second) and type(first) is type(second):
         is_external = getattr(first, "dotted", None)  # two spellings may name one constant
@@ -164,6 +169,9 @@ def compare(op: type, left: Any, right: Any) -> bool | None:
     if op in _ORDER:
         numbers = type(left) in _NUMBERS and type(right) in _NUMBERS
         return bool(_ORDER[op](left, right)) if numbers else None
+    if op in (ast.Is, ast.IsNot) and type(left) is not type(right) and is_constant(left):
+        if is_constant(right):  # `1 is True`
+            return op is ast.IsNot
     result = contains(right, left) if op in (ast.In, ast.NotIn) else equal(left, right)
     return result if result is None or op in (ast.Eq, ast.Is, ast.In) else not result
 
@@ -195,8 +203,9 @@ def _item(m: Interpreter, sequence: Seq, index: Any) -> Any:
         if all(type(n) in (int, type(None)) for n in (index.start, index.stop, index.step)):
             return Seq(items[index] if index.step != 0 else (), sequence.kind, sequence.open)
     elif type(index) is int and -len(items) <= index < len(items):
-        item = items[index]
-        return Unknown() if index < 0 and sequence.open and is_constant(item) else item
+        item = items[index]  # in an open list it may have moved, and a wrong name does harm
+        is_unsure = type(item) is str or (index < 0 and is_constant(item))
+        return Unknown() if sequence.open and is_unsure else item
     return m.derived(items)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from rewrite.analysis import flags
 from rewrite.analysis.builtins import BUILTINS
-from rewrite.analysis.classes import Base, Instance
-from rewrite.analysis.external import Library
+from rewrite.analysis.classes import Base, Class, Instance
+from rewrite.analysis.external import External, Library
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.loops import elements
@@ -29,6 +29,7 @@ from rewrite.analysis.values import (
     text_of,
 )
 
+_COPIED_LEVELS = 4
 _HANDLERS: dict[str, Handler] = {
     "ArgumentParser": lambda m, args: flags.Parser(),
     **{name: BUILTINS[name].handler for name in ("range", "xrange", "zip", "map", "reduce")},
@@ -161,18 +162,31 @@ def _defaultdict(m: Interpreter, args: Args) -> Table:
     return Table(open=True)
 
 
-@handles(_HANDLERS, "copy deepcopy")
+@handles(_HANDLERS, "copy")
 def _copy(m: Interpreter, args: Args) -> Any:
-    value = args.get("", 0)
+    return _copied(m, args.get("", 0), 1)
+
+
+@handles(_HANDLERS, "deepcopy")
+def _deep_copy(m: Interpreter, args: Args) -> Any:
+    return _copied(m, args.get("", 0), _COPIED_LEVELS)
+
+
+def _copied(m: Interpreter, value: Any, levels: int) -> Any:
+    if not levels or type(value) in CONSTANTS or isinstance(value, Function | Class | External):
+        return value
     if type(value) is Seq:
-        return Seq(value.items, value.kind, value.open)
+        items = Seq((_copied(m, item, levels - 1) for item in value.items), value.kind, value.open)
+        items.fields = value.fields
+        return items
     if type(value) is Table:
-        return Table(dict(value.entries), value.open)
+        return Table({k: _copied(m, v, levels - 1) for k, v in value.entries.items()}, value.open)
     if isinstance(value, Instance) and not value.of.foreign:
         twin = Instance(m, value.of)
-        twin.attributes = {k: _copy(m, Args([v])) for k, v in value.attributes.items()}
+        twin.namespace = _copied(m, value.namespace, levels)
+        twin.attributes = twin.namespace.entries
         return twin
-    return value if type(value) in CONSTANTS else Unknown()
+    return Unknown()
 
 
 @handles(_HANDLERS, "iteritems")

@@ -8,18 +8,20 @@ from typing import Any
 
 from rewrite.analysis import flags, operators
 from rewrite.analysis.branches import Question, about_shapes, decided, either_block
+from rewrite.analysis.builtins import BUILTINS
 from rewrite.analysis.classes import Class
-from rewrite.analysis.containers import extend
+from rewrite.analysis.containers import extend, update
 from rewrite.analysis.functions import Function, decorate
 from rewrite.analysis.interpreter import Env, Interpreter, statement
 from rewrite.analysis.magics import run_file
 from rewrite.analysis.targets import assign, bind, store
-from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Unknown, Value, truth
+from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Table, Unknown, Value, truth
 from rewrite.model.kinds import StepKind
 from rewrite.probe.syntax import expects_refusal
 from rewrite.source.syntax import last_name
 
 MAX_NESTED_BRANCHES = 40
+_LOOKUPS = {"KeyError": ast.Subscript, "AttributeError": ast.Attribute}
 
 
 @statement(ast.Expr)
@@ -48,8 +50,10 @@ def _annotated(m: Interpreter, node: ast.AnnAssign, env: Env) -> None:
 @statement(ast.AugAssign)
 def _augmented(m: Interpreter, node: ast.AugAssign, env: Env) -> None:
     left, right = m.evaluate(node.target, env), m.evaluate(node.value, env)
-    if type(left) is Seq and left.kind == "list" and type(node.op) is ast.Add:
+    if type(left) is Seq and (left.kind, type(node.op)) in (("list", ast.Add), ("set", ast.BitOr)):
         extend(m, Args([left, right]))
+    elif type(left) is Table and type(node.op) is ast.BitOr:
+        update(m, Args([left, right]))
     else:
         assign(m, node.target, operators.binary(m, type(node.op), left, right), env)
 
@@ -59,6 +63,8 @@ def _delete(m: Interpreter, node: ast.Delete, env: Env) -> None:
     for target in node.targets:
         if isinstance(target, ast.Subscript):
             store(m, m.evaluate(target.value, env), m.evaluate(target.slice, env), ABSENT)
+        elif isinstance(target, ast.Attribute):
+            m.call(BUILTINS["delattr"], Args([m.evaluate(target.value, env), target.attr]))
 
 
 @statement(ast.Return)
@@ -74,7 +80,7 @@ def _jump(m: Interpreter, node: ast.Break | ast.Continue, env: Env) -> str:
 
 @statement(ast.Raise)
 def _raise(m: Interpreter, node: ast.Raise, env: Env) -> None:
-    raise Raised
+    raise Raised(last_name(node.exc) if node.exc else "")
 
 
 @statement(ast.Assert)
@@ -90,6 +96,8 @@ def _condition(m: Interpreter, test: ast.expr, env: Env) -> Any:
     value = m.evaluate(test, env)
     if test in m.not_yet and truth(value) is None:
         return False
+    if test in m.same_answers and truth(value) is None:
+        return Question(m.same_answers[test], None, True)
     if type(value) is int and value == 1 and m.options:
         flags.note_switch(m, last_name(test))
     is_setting = type(test) is ast.Name and type(value) is Unknown and value.node is None
@@ -161,19 +169,36 @@ def _with(m: Interpreter, node: ast.With, env: Env) -> str | None:
 @statement(ast.Try)
 def _try(m: Interpreter, node: ast.Try, env: Env) -> str | None:
     if "catches" not in vars(node):
-        vars(node)["catches"] = expects_refusal(node)
-    catches = vars(node)["catches"]
-    m.catching += catches
+        vars(node)["catches"] = expects_refusal(node), _lookups_tried(node)
+    (catches, lookups), outer = vars(node)["catches"], m.tried_lookups
+    m.catching, m.tried_lookups = m.catching + catches, lookups
     try:
         signal, rest = m.execute(node.body, env), node.orelse
-    except Raised:
+    except Raised as raised:
         if not node.handlers:
             raise
-        signal, rest = None, node.handlers[0].body
+        named = (handler for handler in node.handlers if _caught_by(handler) & {*raised.args})
+        signal, rest = None, next(named, node.handlers[0]).body
     finally:
-        m.catching -= catches
+        m.catching, m.tried_lookups = m.catching - catches, outer
     signal = signal or m.execute(rest, env)
     return m.execute(node.finalbody, env) or signal
+
+
+def _caught_by(handler: ast.ExceptHandler) -> set[str]:
+    return (
+        set(map(last_name, getattr(handler.type, "elts", [handler.type])))
+        if handler.type
+        else set()
+    )
+
+
+def _lookups_tried(node: ast.Try) -> frozenset[ast.AST]:
+    """Those whose failure is expected, as where a layer is built on its first use."""
+    caught = {name for handler in node.handlers for name in _caught_by(handler)}
+    kinds = tuple(kind for error, kind in _LOOKUPS.items() if error in caught)
+    nodes = (inner for statement in node.body if kinds for inner in ast.walk(statement))
+    return frozenset(inner for inner in nodes if isinstance(inner, kinds))
 
 
 @statement(ast.Match)
@@ -206,11 +231,15 @@ def _function(m: Interpreter, node: ast.FunctionDef, env: Env) -> None:
 @statement(ast.ClassDef)
 def _class(m: Interpreter, node: ast.ClassDef, env: Env) -> None:
     made = Class(node, [m.evaluate(base, env) for base in node.bases])
+    for keyword in (keyword for keyword in node.keywords if keyword.arg == "metaclass"):
+        made.metaclass = m.evaluate(keyword.value, env)
     m.execute(node.body, Env(env.file, made.attributes, env))
     made.adopt_methods(env)
     complete = m.complete
+    bound: Value = made
     for decorator in reversed(node.decorator_list):  # most only put the class in a registry
         with contextlib.suppress(Raised):
-            m.call(m.evaluate(decorator, env), Args([made]))
+            result = m.call(m.evaluate(decorator, env), Args([bound]))
+            bound = result if isinstance(result, Function) else bound  # as for a singleton
     m.complete = complete
-    bind(m, env, node.name, made)
+    bind(m, env, node.name, bound)

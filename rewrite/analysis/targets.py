@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from rewrite.analysis.interpreter import Env, Interpreter
-from rewrite.analysis.values import ABSENT, Seq, Table, Unknown, Value, key_of
+from rewrite.analysis.values import ABSENT, Args, Seq, Table, Unknown, Value, key_of
 
 
 def bind(m: Interpreter, env: Env, name: str, value: Any) -> None:
@@ -55,5 +55,11 @@ def store(m: Interpreter, container: Any, index: Any, value: Any) -> None:
             items = [m.derived([item, value]) for item in items]
             m.put(container.state, "open", True)
         m.put(container.state, "items", tuple(items))
+    elif hasattr(container, "of"):  # an instance
+        special = "__delitem__" if value is ABSENT else "__setitem__"
+        m.call(container.get(m, special), Args([index] if value is ABSENT else [index, value]))
     elif isinstance(container, Unknown) and container.attributes:
-        m.put(container.attributes, (index if type(index) in (str, int) else None,), value)
+        if type(index) in (str, int) and value is not ABSENT:
+            m.put(container.attributes, (index,), value)
+        else:
+            container.forget_items(m)

@@ -20,12 +20,13 @@ ABSENT: Any = type("Absent", (), {})()
 CONSTANTS = frozenset({str, int, float, bool, type(None), bytes})
 MAX_ITEMS = 512
 _serials = itertools.count()
+_REMOVALS = {"clear", "pop", "remove"}
 _RUNS = ("run", "eval")
 _NO_DATA = ("shape", "get_shape", "dtype", "op", "graph", "name", "device", "infer_shape")
 
 
 class Raised(Exception):
-    """The analysed program raises an exception here."""
+    """The analysed program raises an exception here. Its argument is the type's name, if known."""
 
 
 def fresh_token() -> str:
@@ -63,6 +64,7 @@ class Args:
 
 class Value:
     is_inert = False  # true if calling it can make no variable
+    has_own_equality = False  # true if it may be equal to another object
 
     __slots__ = ()
 
@@ -127,7 +129,14 @@ class Unknown(Value):
             return Native(lambda m, args: m.event(NodeKind.RUN, [self, args.get("fetches", 0)]))
         if name in m.unknown_methods:
             return Bound(self, Native(m.unknown_methods[name]))
+        if name in _REMOVALS:
+            self.forget_items(m)
         return self.part(name)
+
+    def forget_items(self, m: Interpreter) -> None:
+        """As a list, it may now hold others."""
+        for key in [k for k in self.attributes or () if type(k) is tuple and type(k[0]) is int]:
+            m.put(self.known(), key, ABSENT)
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.known(), name, value)
@@ -150,6 +159,7 @@ class Seq(Value):
 
     def __init__(self, items: Iterable[Any] = (), kind: str = "list", open: bool = False) -> None:
         held = tuple(itertools.islice(items, MAX_ITEMS + 1))
+        held = tuple(dict.fromkeys(held)) if kind == "set" else held
         self.kind = kind
         self.fields: tuple[str, ...] = ()
         self.state: dict[str, Any] = {"items": held, "open": open or len(held) > MAX_ITEMS}
@@ -178,7 +188,7 @@ class Table(Value):
     __slots__ = ("entries", "owner", "state")
 
     def __init__(self, entries: dict[Any, Any] | None = None, open: bool = False) -> None:
-        self.entries = entries or {}
+        self.entries = {} if entries is None else entries
         self.state = {"open": open}
         self.owner: Record | None = None  # whose attributes these are
 
@@ -202,6 +212,7 @@ class Range(Value):
     """`stop` is None where the count is unknown."""
 
     __slots__ = ("start", "step", "stop")
+    has_own_equality = True
 
     def __init__(self, start: Any, stop: int | None, step: int) -> None:
         self.start, self.stop, self.step = start, stop, step
@@ -219,7 +230,9 @@ class Record(Value):
         self.attributes, self.rest = attributes, Unknown()
 
     def get(self, m: Interpreter, name: str) -> Any:
-        return self.attributes[name] if name in self.attributes else self.rest.part(name)
+        if name in self.attributes:
+            return self.attributes[name]
+        return self.as_table(m) if name == "__dict__" else self.rest.part(name)
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.attributes, name, value)
@@ -245,6 +258,7 @@ class Native(Value):
 
 class Bound(Value):
     __slots__ = ("function", "receiver")
+    has_own_equality = True
 
     def __init__(self, receiver: Any, function: Any) -> None:
         self.receiver, self.function = receiver, function

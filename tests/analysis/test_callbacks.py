@@ -52,3 +52,27 @@ def test_a_bucketing_module_builds_its_symbol(tmp_path):
             return mx.sym.SoftmaxOutput(outputs, name="softmax"), ("data",), ("softmax_label",)
         mx.mod.BucketingModule(symbol_for, default_bucket_key=3)
     """)  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("guard", "count"),
+    [
+        ("if not request.args.get('text'): return 'no text'", 1),
+        ("text = json.loads(request.data)\n    if not allowed(text): return 'refused'", 1),
+        ("if request.args['model'] in app.config: return 'built already'", 0),
+        ("model = app.config.get(request.args['model'])\n    if model: return 'built already'", 0),
+        ("if is_built(): return 'built already'", 0),
+    ],
+)
+def test_two_equal_requests_pass_a_test_of_the_request_alike(guard, count, tmp_path):
+    write(tmp_path, main=f"""
+import json
+import tensorflow as tf
+from flask import Flask, request
+app = Flask(__name__)
+@app.route("/")
+def answer():
+    {guard}
+    return tf.get_variable("table", [3])
+""")  # fmt: skip
+    assert len(api.check([tmp_path]).findings) == count

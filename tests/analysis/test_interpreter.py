@@ -15,6 +15,29 @@ def layer(x, name="layer"):
     return tf.layers.dense(x, 4, name=name)
 """
 PROGRAMS = {
+    "a metaclass may hand out one instance": """
+class Once(type):
+    def __call__(cls, *given):
+        if not hasattr(cls, "made"):
+            cls.made = super().__call__(*given)
+        return cls.made
+class Sole(metaclass=Once):
+    def __init__(self):
+        self.y = layer(x)
+Sole(), Sole()""",
+    "a layer that is built when its lookup fails": """
+class Lazy:
+    def output(self, name):
+        try:
+            return self.y
+        except AttributeError:
+            self.y = layer(x, name)
+            return self.y
+once = Lazy()
+y = once.output("a"), once.output("a")
+with tf.variable_scope("a", reuse=True):
+    tf.get_variable("kernel")
+layer(y[0], "a")  # RF101 separate""",
     "a dictionary that offers its entries by a dot": """
 class Parts(dict):
     def __getattr__(self, name):
@@ -482,3 +505,22 @@ def test_a_tie_that_only_a_flag_turns_on_is_not_reported(tmp_path):
                 cells = [tf.nn.rnn_cell.GRUCell(4)] * 2
             return tf.nn.rnn_cell.MultiRNNCell(cells)
     """)  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("change", "count"),
+    [
+        ("pass", 1),
+        ("names[:] = more", 0),
+        ("names[0], names[1] = 'other', 'more'", 0),
+        ("for n, name in enumerate(names): names[n] = name + '_b'", 0),
+        ("del names[:]; names.extend(more)", 0),
+        ("names.clear(); names.extend(more)", 0),
+    ],
+)
+def test_two_loops_over_an_argument_make_the_same_names_unless_it_changes(change, count, tmp_path):
+    loop = "    for name in names:\n        x = tf.layers.dense(x, 4, name='fc_' + name)\n"
+    head = "import tensorflow as tf\ndef build(x, names, more):\n"
+    write(tmp_path, main=f"{head}{loop}    {change}\n{loop}")
+    report = api.check([tmp_path])
+    assert (len(report.findings), report.skipped) == (count, ())
