@@ -64,6 +64,18 @@ def verdict(report):
             "tf.app.run(lambda _: model(tf.flags.FLAGS.words) is None)",
             "--words",
         ),
+        (
+            "class Params:\n    def __init__(self, path):\n"
+            "        self.__dict__.update(json.load(open(path)))\n"
+            "params = Params('params.json')\n"
+            "model(params.words, getattr(params, 'width', 4))",
+            "params.json",
+        ),
+        (
+            "args = argparse.Namespace()\nfor key, value in json.load(open('args.json')).items():\n"
+            "    setattr(args, key, value)\nmodel(args.words)",
+            "args.json",
+        ),
         ("model(int(sys.argv[1]))", "argument 1"),
         ("from no_such.text import Tokens\nmodel(Tokens('a.txt').size)", "no_such"),
         ("from numpy.no_such import count\nmodel(count())", "numpy.no_such"),
@@ -341,3 +353,11 @@ def test_an_mxnet_function_on_its_own_with_a_slip_beside_the_fault(tmp_path, war
     found = verdict(api.verify([tmp_path], api.Options(python=MX)))
     assert found.status == "verified"
     assert "rejects mxnet.symbol.leakyReLU (blocks.py:" in " ".join(found.notes)
+
+
+def test_a_prompt_is_answered_twice_and_no_more(clone):
+    result = verdict(
+        clone("while True:\n    with tf.Graph().as_default():\n        model(len(input()))")
+    )
+    assert result.status == "verified"
+    assert any("misses its data: EOFError" in note for note in result.notes)

@@ -10,6 +10,7 @@ import sys
 import types
 
 from .. import failures, old_apis, protocol
+from . import filling
 from .arguments import as_plain, parameters
 from .graph_work import DATA, GRAPH, OWN
 from .outline import dotted
@@ -22,7 +23,9 @@ if MYPY:
 
     from .runtime import StandIns
 
-_READS = re.compile(r"(?i)open|load|read|glob|list_?dir|import|fetch|retrieve|exists|isfile|isdir")
+_READS = re.compile(
+    r"(?i)open|load|read|glob|list_?dir|import|fetch|retrieve|exists|isfile|isdir|input$"
+)
 _SEARCHES = re.compile(r"(?i)glob$|list_?dir")
 _BATCHES = re.compile(r"(?i)batch|_per_epoch")
 _TAKES_A_SHAPE = re.compile(r"^(zeros|ones|empty|full|eye|arange|randn?|uniform|normal|randint)$")
@@ -54,6 +57,8 @@ class Calls(object):
             and getattr(function, "__code__", _NO_CODE).co_filename in owner.sources
         ):
             return function
+        if owner.are_about and (function is setattr or _updates_a_dictionary(function)):
+            return filling.watched(function)
         if kind is types.BuiltinMethodType and isinstance(
             getattr(function, "__self__", ""), _CONTAINERS
         ):
@@ -199,6 +204,12 @@ class Calls(object):
         node, outline = node or self._node(frame), self.owner.work.outline(frame)
         targets = getattr(outline.parents[node], "targets", [None])
         return self.owner.new(outline.key(node), dotted(targets[0])[-1])
+
+
+def _updates_a_dictionary(function):
+    # type: (Any) -> bool
+    is_built_in = type(function) is types.BuiltinMethodType
+    return is_built_in and function.__name__ == "update" and type(function.__self__) is dict
 
 
 def _save_as(callback, model):

@@ -142,6 +142,11 @@ class StandIns(object):
         if is_own or kind in ("limit", "denied") or self._reuse_error.search(message):
             return False
         outline, is_absent = self.work.outline(frame), kind in ("data", "import")
+        if isinstance(error, EOFError):  # or else a `while True` around `input()` would not end
+            self._asked[node] = self._asked.get(node, 0) + 1
+            if self._asked[node] > _PASSES_OF_A_WHILE:
+                failures.mark(error, failures.FATAL)
+                return False
         if isinstance(error, SystemExit) or isinstance(node, ast.Raise):
             is_check = any(
                 isinstance(n, (ast.If, ast.ExceptHandler)) for n, _ in outline.around(node)
@@ -157,7 +162,7 @@ class StandIns(object):
         path = getattr(error, "filename", None) or "".join(
             re.findall(r"(\S*[./]\S+?)[\"';:]* (?:not found|No such)", message)[:1]
         )
-        what = self._shown(str(path)) if is_absent and path and "made_up" not in str(path) else ""
+        what = self._shown(str(path)) if is_absent and _is_a_real_path(str(path)) else ""
         what = "download (--allow-network)" if "may not use the network" in message else what
         if os.environ.get("REUSEFIX_SHOW_BUILDS"):
             traceback.print_exc()
@@ -440,3 +445,8 @@ class StandIns(object):
         if type(result) is StandIn and any(map(self.work.is_framework_value, given)):
             made_of(result).is_from_tensors = True
         return result
+
+
+def _is_a_real_path(path):
+    # type: (str) -> bool
+    return path not in ("", "None") and "made_up" not in path
