@@ -164,7 +164,9 @@ def _vacant(context: Context, old: str, label: Label) -> str | None:
 
 
 def _after_its_result(context: Context, file: File, old: str, first: str, own: str) -> str:
-    """Where `mu` is named "mu", `sigma` is named "sigma"."""
+    """Where `mu` is named "mu", `sigma` is named "sigma". Where `c4` is stage "4", `c5` is "5"."""
+    if old.isdigit() and first.removesuffix(old) == own.rstrip(digits):
+        first, own = old, own.removeprefix(own.rstrip(digits))
     if not (first and own) or first == own or not f"_{old}".endswith(f"_{first}"):
         return ""
     if len(own) == 1 < len(first):  # a passing `h` or `x` names nothing

@@ -216,3 +216,14 @@ def test_a_method_that_the_constructor_runs_is_built_once_and_named_as_its_neigh
     (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
     assert "Policy() on its own" in finding.repairs[0].verdict.reason
     assert 'dense(x, 2, name="policy_sigma")' in (tmp_path / "policy.py").read_text()
+
+
+def test_a_pasted_stage_number_follows_the_number_of_its_result(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def block(x, width, stage):
+            return tf.layers.dense(x, width, name="conv" + stage)
+        c4 = block(tf.zeros([1, 3]), 8, "4")
+        c5 = block(c4, 6, "4")
+    """)  # fmt: skip
+    assert 'c5 = block(c4, 6, "5")' in api.plan([tmp_path]).findings[0].repairs[0].diff
