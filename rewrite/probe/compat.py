@@ -121,8 +121,11 @@ def _import_tensorflow(features):
         # The cells are loaded lazily, and can be watched only afterwards.
         tf.compat.v1.nn.rnn_cell.MultiRNNCell  # noqa: B018
     for name in ("keras", "tf_keras"):  # their layers can be watched only once they are imported
-        if name in features and not tf.__version__.startswith("1.") and _is_installed(name):
-            importlib.import_module(name)
+        if name in features and _is_installed(name):
+            try:
+                importlib.import_module(name)
+            except Exception:  # it does not fit this TensorFlow, and the program may do without
+                continue
 
 
 def _finish_tensorflow(features):

@@ -34,3 +34,15 @@ def around(owner, name, hook, packages=(), renamed=False):
             for alias in [k for k, v in names.items() if v is original] if renamed else [name]:
                 if names.get(alias) is original:
                     names[alias] = wrapper
+
+
+def around_once(cls, name, hook):
+    # type: (Any, str, Callable[..., Any]) -> None
+    own, original = vars(cls).get(name), getattr(cls, name)
+
+    def once(*args, **kwargs):
+        # type: (*Any, **Any) -> Any
+        setattr(cls, name, own) if own else delattr(cls, name)
+        return hook(original, *args, **kwargs)
+
+    setattr(cls, name, once)

@@ -11,6 +11,7 @@ import sys
 from ...patching import around
 from ...recorder import Recorder
 from ..sampling import numpy
+from .modules import loaded
 
 MYPY = False
 if MYPY:
@@ -18,9 +19,9 @@ if MYPY:
     from typing import Any
 
 TRAINERS = (
-    ("keras.src.backend.tensorflow.trainer", "TensorFlowTrainer"),
-    ("keras.src.backend.tensorflow.trainer", "Trainer"),
-    ("tf_keras.src.engine.training", "Model"),
+    "keras.src.backend.tensorflow.trainer.TensorFlowTrainer",
+    "keras.src.backend.tensorflow.trainer.Trainer",
+    "tf_keras.src.engine.training.Model",
 )
 _MOST_EPOCHS = 2  # of one step each
 
@@ -44,11 +45,10 @@ class Callbacks(object):
             self._lift,
             ("tensorflow",),
         )
-        for module, name in TRAINERS:
-            for method in ("fit", "evaluate") if module in sys.modules else ():
-                around(getattr(sys.modules[module], name, None), method, self._briefly)
-            if module in sys.modules:
-                around(getattr(sys.modules[module], name, None), "train_on_batch", self._one_batch)
+        for trainer in loaded(*TRAINERS):
+            around(trainer, "fit", self._briefly)
+            around(trainer, "evaluate", self._briefly)
+            around(trainer, "train_on_batch", self._one_batch)
 
     def _call(self, original, function, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any

@@ -10,7 +10,8 @@ from ..tensorflow.export import flatten
 from .callbacks import Callbacks
 from .idle import Idle
 from .layers import Layers
-from .objects import LAYERS, Made, Objects, loaded
+from .modules import loaded
+from .objects import LAYERS, Objects
 from .optimizers import Optimizers
 from .stream import MOST_KEPT_VALUES, MOST_OPERATIONS, Stream
 
@@ -160,7 +161,7 @@ class EagerHooks(object):
             return []
         plain = set()
         for made in self.objects.objects.values():
-            _settle(made)
+            made.settle()
             if made.row >= 0 and (made.access["shape"] is not None or not made.access["numbered"]):
                 listed.append([made.name, None, False, made.row, made.access["variable"]])
             else:
@@ -189,20 +190,6 @@ class EagerHooks(object):
         return [
             {"id": 0, "operations": rows, "variables": listed, "seed": None, "execution": execution}
         ]
-
-
-def _settle(made):
-    # type: (Made) -> None
-    """What an object owns is known only once it has been built."""
-    try:
-        value = made.value
-        weights = value.weights if made.access["role"] == "layer" else []
-        owns = made.access["role"] != "layer" or weights or value.variables
-        sizes = [int(size) for weight in weights for size in weight.shape]
-        trainable = bool(weights and value.trainable_weights)
-    except Exception:  # its constructor failed, or it was never built
-        owns, sizes, trainable = False, [], False
-    made.access.update(shape=sizes if owns else None, trainable=trainable, name=made.name)
 
 
 def _above(rows, targets):

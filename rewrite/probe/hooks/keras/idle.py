@@ -9,7 +9,7 @@ from ...patching import around
 from .. import sampling
 from ..tensorflow.export import flatten
 from .layers import Layers
-from .objects import loaded
+from .modules import loaded
 
 MYPY = False
 if MYPY:

@@ -1,12 +1,13 @@
 """Watches Keras layers being called and joined into models, and gets past duplicate names."""
 
 import inspect
-import sys
 
 from ...patching import around
 from ...recorder import Recorder
+from ..layer_names import join
 from ..tensorflow.export import digest, flatten
-from .objects import LAYERS, Made, Objects, loaded
+from .modules import is_of_keras, loaded, modules
+from .objects import LAYERS, Objects
 
 MYPY = False
 if MYPY:
@@ -55,13 +56,14 @@ class Layers(object):
             around(node, "__init__", self._connect)
         for sequence in loaded(*_SEQUENCES):
             around(sequence, "add", self._add)
-        for module, name in _MAPPERS:
-            around(sys.modules.get(module), name, self._map)
+        for path, name in _MAPPERS:
+            for module in modules(path):
+                around(module, name, self._map)
 
     def _detail(self, layer):
         # type: (Any) -> str
         if id(layer) not in self._details:
-            is_own = not type(layer).__module__.startswith(("keras", "tf_keras"))
+            is_own = not is_of_keras(type(layer))
             is_own = is_own or type(layer).__name__ == "Lambda" or hasattr(layer, "fit")
             try:
                 settings = None if is_own else _settings(layer.get_config())
@@ -78,7 +80,7 @@ class Layers(object):
         sources += [(made.row, 0)] if made else []
         # A Lambda may become a class. Only the operations of either say what it does.
         kind = type(layer).__name__
-        is_custom = kind == "Lambda" or not type(layer).__module__.startswith(("keras", "tf_keras"))
+        is_custom = kind == "Lambda" or not is_of_keras(type(layer))
         self.stream.add("Layer" if is_custom else kind, self._detail(layer), sources, outputs)
 
     def _node(self, layer, inputs, outputs):
@@ -174,19 +176,5 @@ class Layers(object):
     def _join(self, layers, kind="Model"):
         # type: (list[Any], str) -> None
         known = {id(layer): self.objects.objects.get(id(layer)) for layer in layers}
-        members = sorted((m for m in known.values() if m), key=lambda made: made.access["time"])
-        if not members or not self.callbacks.is_watched():
-            return
-        self.recorder.node(
-            "model", inputs=[made.access["variable"] for made in members], label=kind
-        )
-        names = set()  # type: set[str]
-        for made in members:
-            if made.name in names and made.value.name == made.name:
-                made.access["outcome"] = "refused"
-                attribute = "name" if "name" in vars(made.value) else "_name"
-                name = self.recorder.plan["create"].get(made.access["key"], made.name)
-                if any(name == member.value.name for member in members):
-                    name = "{}_copy{}".format(made.name, made.access["time"])
-                setattr(made.value, attribute, name)
-            names.add(made.name)
+        if self.callbacks.is_watched():
+            join(self.recorder, [made for made in known.values() if made], kind)

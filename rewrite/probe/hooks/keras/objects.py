@@ -9,10 +9,12 @@ import inspect
 import re
 import sys
 
-from ...patching import around
+from ...patching import around, around_once
 from ...recorder import Recorder
+from ..layer_names import Made
 from ..tensorflow.variables import reuse_mode, shape_of
 from .callbacks import Callbacks
+from .modules import is_of_keras, loaded, modules
 from .stream import Stream
 
 MYPY = False
@@ -25,20 +27,16 @@ OPTIMIZERS = (
     "keras.src.optimizers.base_optimizer.BaseOptimizer",
     "tf_keras.src.optimizers.optimizer._BaseOptimizer",
     "tf_keras.src.optimizers.legacy.optimizer_v2.OptimizerV2",
+    "tf_keras.src.optimizers.optimizer_v2.optimizer_v2.OptimizerV2",
+    "tf_keras.src.optimizer_v2.optimizer_v2.OptimizerV2",
 )
 _BACKENDS = ("tf_keras.src.backend", "keras.src.legacy.backend")
-_APPLICATIONS = r"(tf_)?keras\.src\.applications\.\w+$"
-_MERGES = "keras.src.layers.merging."
-_PACKAGES = ("keras", "tf_keras")
+_APPLICATIONS = r"[\w.]*keras\.(src\.)?applications\.\w+$"
+_MERGES = ".layers.merg"
+_PACKAGES = ("keras", "tf_keras", "tensorflow.keras", "tensorflow.python.keras")
+_LAMBDAS = ("tf_keras.src.layers.core.lambda_layer.Lambda", "tf_keras.src.layers.core.Lambda")
 _METRIC = "keras.src.metrics.metric.Metric"
 _KERAS_VARIABLE = "keras.src.backend.common.variables.Variable"
-
-
-def loaded(*names):
-    # type: (*str) -> list[Any]
-    parts = (name.rpartition(".") for name in names)
-    found = (getattr(sys.modules.get(module), name, None) for module, _, name in parts)
-    return [value for value in found if value is not None]
 
 
 def role_of(value):
@@ -46,27 +44,6 @@ def role_of(value):
     if hasattr(type(value), "update_state"):
         return "metric"
     return "optimizer" if hasattr(type(value), "apply_gradients") else "layer"
-
-
-class Made(object):
-    """An object or variable, with its access. `again` constructs another like it."""
-
-    def __init__(self, value, access, again=None):
-        # type: (Any, dict[str, Any], Any) -> None
-        self.value, self.access, self.again = value, access, again
-        self.row = -1
-
-    @property
-    def name(self):
-        # type: () -> str
-        """As first given. An object has it only once its constructor has run."""
-        access = self.access
-        if not access["name"] and getattr(self.value, "name", None):
-            access["name"] = self.value.name
-            stem = re.sub(r"_|\d+$", "", access["name"])
-            is_counted = stem in (type(self.value).__name__.lower(), "model")
-            access["numbered"] = access["numbered"] and is_counted
-        return str(access["name"])
 
 
 class Objects(object):
@@ -87,7 +64,7 @@ class Objects(object):
             type(sys.modules["tensorflow"].Variable), "__call__", self._by_hand("plain", "Variable")
         )
         around(self.scopes.VariableScope, "get_variable", self._by_hand("unstored", "get_variable"))
-        for backend in filter(None, map(sys.modules.get, _BACKENDS)):
+        for backend in modules(*_BACKENDS):
             for name in ("eye", "zeros", "ones", "variable"):
                 around(backend, name, self._by_hand("plain", "keras." + name), _PACKAGES)
         for module in [m for name, m in sys.modules.items() if re.match(_APPLICATIONS, name)]:
@@ -101,7 +78,7 @@ class Objects(object):
         resource = importlib.import_module("tensorflow.python.ops.resource_variable_ops")
         for variable in [resource.ResourceVariable] + loaded(_KERAS_VARIABLE):
             around(variable, "__init__", self._owned)
-        for wrapper in loaded("tf_keras.src.layers.core.lambda_layer.Lambda"):
+        for wrapper in loaded(*_LAMBDAS):
             around(wrapper, "_check_variables", self._unless_watched)
         for tracker in loaded("keras.src.utils.tracking.Tracker"):
             around(tracker, "add_to_store", self._track)
@@ -192,7 +169,7 @@ class Objects(object):
 
     def _construct(self, cls, make, own, args, kwargs):
         # type: (Any, Callable[[], Any], list[Any], Any, Any) -> Any
-        library = next(c for c in cls.__mro__ if c.__module__.startswith(("keras", "tf_keras")))
+        library = next(c for c in cls.__mro__ if is_of_keras(c))
         access, steps = self._describe("object", "keras." + library.__name__, own)
         identity, home, restarts = self._identity(access, steps)
         earlier = self._earlier.get(identity)
@@ -208,7 +185,7 @@ class Objects(object):
         def initialise(original, *args, **kwargs):
             # type: (Callable[..., Any], *Any, **Any) -> None
             if kwargs.get("skip_init"):  # Keras 2 calls it twice for a functional model
-                _around_once(type(value), "__init__", initialise)
+                around_once(type(value), "__init__", initialise)
             elif not earlier:
                 original(*args, **kwargs)
                 _adopt(home, value)
@@ -218,7 +195,7 @@ class Objects(object):
                 value.reset_state()
 
         if earlier or home is not None or restarts:
-            _around_once(type(value), "__init__", initialise)
+            around_once(type(value), "__init__", initialise)
         return value
 
     def _application(self, original, *args, **kwargs):
@@ -369,15 +346,3 @@ def _as_keras_variable(cls, *args, **kwargs):
     # type: (Any, *Any, **Any) -> Any
     """Keras 3 tracks only variables of its own."""
     return sys.modules["keras"].Variable(*args, **kwargs)
-
-
-def _around_once(cls, name, hook):
-    # type: (Any, str, Callable[..., Any]) -> None
-    own, original = vars(cls).get(name), getattr(cls, name)
-
-    def once(*args, **kwargs):
-        # type: (*Any, **Any) -> Any
-        setattr(cls, name, own) if own else delattr(cls, name)
-        return hook(original, *args, **kwargs)
-
-    setattr(cls, name, once)

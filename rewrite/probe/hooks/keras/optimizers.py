@@ -1,9 +1,11 @@
 """Since Keras 2.11 an optimizer refuses new weights. Another like it steps in."""
 
 from ...patching import around
+from ..layer_names import Made
 from ..tensorflow.export import flatten
 from .callbacks import TRAINERS
-from .objects import OPTIMIZERS, Made, Objects, loaded
+from .modules import loaded
+from .objects import OPTIMIZERS, Objects
 
 MYPY = False
 if MYPY:
@@ -24,7 +26,7 @@ class Optimizers(object):
         for optimizer in loaded("tf_keras.src.optimizers.optimizer.Optimizer", *OPTIMIZERS):
             around(optimizer, "apply_gradients", self._update)
             around(optimizer, "apply", self._update)
-        for trainer in loaded(*map(".".join, TRAINERS)):
+        for trainer in loaded(*TRAINERS):
             around(trainer, "compile", self._compile)
             around(trainer, "train_step", self._train_step)
 

@@ -9,6 +9,7 @@ from ...recorder import Recorder, api_of
 from .. import sampling
 from ..sampling import RESULTS, numpy
 from ..tensorflow.export import digest, flatten
+from .modules import is_of_keras
 
 MYPY = False
 if MYPY:
@@ -88,7 +89,7 @@ class Stream(object):
             self._alive.append(value)
             return ("symbolic", id(value))
         attributes = getattr(value, "__dict__", {})
-        if type(value).__module__.startswith(("keras", "tf_keras")):
+        if is_of_keras(type(value)):
             value = attributes.get("_value", attributes.get("_variable"))
             attributes = getattr(value, "__dict__", {})
         value = attributes.get("_handle", value)

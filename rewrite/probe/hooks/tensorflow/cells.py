@@ -21,6 +21,7 @@ _LAYER_MODULES = (
     "tensorflow.python.keras.engine.base_layer",
     "tf_keras.src.engine.base_layer",
     "keras.src.layers.layer",
+    "keras.engine.base_layer",
     "tensorflow.python.layers.base",
 )
 _LATEST = 200  # uses, among which are all those of the stack that is being made

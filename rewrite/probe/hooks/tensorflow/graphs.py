@@ -10,6 +10,7 @@ from ...patching import around
 from ...recorder import Recorder, api_of
 from . import export, measure, shortcuts
 from .cells import Cells
+from .keras_layers import KerasLayers
 from .sessions import Sessions
 from .variables import Variables, part_of
 
@@ -46,6 +47,10 @@ class TensorflowHooks(object):
         self.cells = Cells(recorder, self.node_of)
         self.variables = Variables(recorder, self.cells, self.graph_id)
         self.sessions = Sessions(recorder, self.node_of)
+        default_graph = _module("framework.ops").get_default_graph
+        self.keras = KerasLayers(
+            recorder, self.variables.is_watched, lambda: self.graph_id(default_graph())
+        )
         graph = _module("framework.ops").Graph
         around(graph, "_add_op", self._add_op)
         around(graph, "get_collection", self._get_collection)
@@ -143,6 +148,7 @@ class TensorflowHooks(object):
     def export(self):
         # type: () -> list[Graph]
         """Inputs are read only now, because a while loop's are rewired as it is built."""
+        self.keras.settle()
         nodes = self.recorder.nodes
         behind = dict(self.variables.nodes)
         for graph in self.graphs:

@@ -72,7 +72,7 @@ class Variables(object):
         around(reference, "__init__", self._construct)
         around(resource.ResourceVariable, "__init__", self._construct)
 
-    def _is_watched(self):
+    def is_watched(self):
         # type: () -> bool
         return self.recorder.active and not self.depth and not self.is_eager()
 
@@ -101,12 +101,15 @@ class Variables(object):
         own, library = self.recorder.position.split()
         path, scope = self.recorder.path(own, with_arguments=True), self.scopes.get_variable_scope()
         owner = self.recorder.owners[-1] if self.recorder.owners else self.cells.owner(library)
-        in_keras = any("keras" in frame.f_globals.get("__name__", "") for frame in library)
-        origin = "store" if name else "keras" if in_keras else "plain"
+        keras = [
+            f.f_globals["__name__"] for f in library if "keras" in f.f_globals.get("__name__", "")
+        ]
+        origin = "store" if name else "keras" if keras else "plain"
+        is_slot = part_of(library) == "optimizer" or any(".optimizer" in module for module in keras)
         return {
             "key": self.recorder.key(path, name),
             "path": path,
-            "origin": "slot" if part_of(library) == "optimizer" else origin,
+            "origin": "slot" if is_slot else origin,
             "api": api_of(library),
             "owner": None if owner == path else owner,
             "scope": scope.name,
@@ -139,7 +142,7 @@ class Variables(object):
 
     def _from_store(self, original, store, name, **options):
         # type: (Callable[..., Any], Any, str, **Any) -> Any
-        if not self._is_watched():
+        if not self.is_watched():
             return original(store, name, **options)
         access = self._describe(name)
         access["reuse"] = "auto" if options.get("reuse") is None else reuse_mode(options["reuse"])
@@ -200,7 +203,7 @@ class Variables(object):
 
     def _construct(self, original, variable, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> None
-        if not self._is_watched() or kwargs.get("variable_def") is not None:
+        if not self.is_watched() or kwargs.get("variable_def") is not None:
             original(variable, *args, **kwargs)
             return
         access = self._describe("")

@@ -1,0 +1,66 @@
+"""Keras objects under their names, and the models that refuse a name twice."""
+
+from __future__ import absolute_import
+
+import re
+
+from ..recorder import Recorder
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+
+class Made(object):
+    """An object or variable, with its access. `again` constructs another like it."""
+
+    def __init__(self, value, access, again=None):
+        # type: (Any, dict[str, Any], Any) -> None
+        self.value, self.access, self.again = value, access, again
+        self.row = -1
+
+    @property
+    def name(self):
+        # type: () -> str
+        """As first given. An object has it only once its constructor has run."""
+        access = self.access
+        if not access["name"] and getattr(self.value, "name", None):
+            access["name"] = self.value.name
+            stem = re.sub(r"_|\d+$", "", access["name"])
+            is_counted = stem in (type(self.value).__name__.lower(), "model")
+            access["numbered"] = access["numbered"] and is_counted
+        return str(access["name"])
+
+    def rename(self, name):
+        # type: (str) -> None
+        setattr(self.value, "name" if "name" in vars(self.value) else "_name", name)
+
+    def settle(self):
+        # type: () -> None
+        """What an object owns is known only once it has been built."""
+        value, is_layer = self.value, self.access["role"] == "layer"
+        try:
+            weights = value.weights if is_layer else []
+            owns = not is_layer or weights or value.variables
+            sizes = [int(size) for weight in weights for size in weight.shape]
+            trainable = bool(weights and value.trainable_weights)
+        except Exception:  # its constructor failed, or it was never built
+            owns, sizes, trainable = False, [], False
+        self.access.update(shape=sizes if owns else None, trainable=trainable, name=self.name)
+
+
+def join(recorder, members, kind):
+    # type: (Recorder, list[Made], str) -> None
+    """Records a model of these layers, and renames those for which Keras would refuse it."""
+    members = sorted(members, key=lambda made: made.access["time"])
+    if members:
+        recorder.node("model", inputs=[made.access["variable"] for made in members], label=kind)
+    names = set()  # type: set[str]
+    for made in members:
+        if made.name in names and made.value.name == made.name:
+            made.access["outcome"] = "refused"
+            name = recorder.plan["create"].get(made.access["key"], made.name)
+            if any(name == member.value.name for member in members):
+                name = "{}_copy{}".format(made.name, made.access["time"])
+            made.rename(name)
+        names.add(made.name)

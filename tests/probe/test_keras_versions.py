@@ -1,0 +1,93 @@
+"""Keras as it came before TensorFlow 2.16: in graph mode, on its own, and under other names."""
+
+import os
+
+import pytest
+
+from rewrite import api
+from rewrite.repairs import separating
+from rewrite.rules.duplicate_layer_name import DuplicateLayerName
+from tests.support import TF1, assert_repairs, write
+
+pytestmark = pytest.mark.usefixtures("warm")
+OLDER_TF2 = [
+    pytest.param(python, "from tensorflow import keras", id=python)
+    for python in os.environ.get("REUSEFIX_TEST_OLDER_TF2", "").split(os.pathsep)
+    if python
+]
+EACH_KERAS = pytest.mark.parametrize(
+    ("python", "keras"),
+    [
+        pytest.param(TF1, "from tensorflow import keras", id="tf.keras 1.15"),
+        pytest.param(TF1, "import keras", id="Keras 2.2"),
+        *OLDER_TF2,
+    ],
+)
+TOWERS = """
+{}
+def tower(x):
+    return keras.layers.Dense(3, name="encoder")(x)
+left, right = keras.Input((4,)), keras.Input((4,))
+model = keras.Model([left, right], keras.layers.subtract([tower(left), tower(right)]))
+model.compile("adam", "mse")
+"""
+
+
+@pytest.fixture(autouse=True)
+def keras_on_its_own(monkeypatch, request):
+    if "Keras 2.2" in request.node.name:
+        folder = os.path.join(os.environ["REUSEFIX_CACHE"], "libraries", "site-packages")
+        monkeypatch.setenv("PYTHONPATH", folder)
+
+
+def repair(folder, python, source):
+    write(folder, main=source)
+    options = api.Options(python=python, run=[str(folder / "main.py")])
+    (finding,) = api.verify([folder], options).findings
+    assert (finding.rule.code, finding.repairs[0].verdict.status) == ("RF112", "verified")
+    assert finding.repairs[0].verdict.notes[0].startswith("under equal weights")
+    return finding.repairs[0]
+
+
+@EACH_KERAS
+def test_twin_towers_get_one_layer(python, keras, tmp_path):
+    shared = repair(tmp_path, python, TOWERS.format(keras))
+    assert (shared.intent, shared.verdict.after.values) == ("share", 15)
+
+
+@EACH_KERAS
+@pytest.mark.parametrize(
+    "model",
+    [
+        "x = keras.Input((4,))\nh = Dense(8, name='fc')(x)\nkeras.Model(x, Dense(2, name='fc')(h))",
+        "model = keras.Sequential()\nmodel.add(Dense(8, name='fc', input_shape=(4,)))\n"
+        "model.add(Dense(2, name='fc'))",
+    ],
+    ids=["functional", "sequential"],
+)
+def test_successive_layers_are_named_apart(python, keras, model, tmp_path):
+    apart = repair(tmp_path, python, f"{keras}\nDense = keras.layers.Dense\n{model}\n")
+    assert (apart.intent, apart.verdict.after.values) == ("separate", 58)
+
+
+@EACH_KERAS
+def test_a_name_that_only_a_build_knows(python, keras, tmp_path):
+    text = assert_repairs(tmp_path, python, main=f"""
+        {keras}
+        first, second = "fc fc".encode().decode().split()
+        x = keras.Input((4,))
+        h = keras.layers.Dense(8, name=first)(x)
+        keras.Model(x, keras.layers.Dense(2, name=second)(h))
+    """)  # fmt: skip
+    assert "name=second +" in text
+
+
+@EACH_KERAS
+def test_a_build_refutes_names_apart_where_sharing_is_meant(python, keras, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        DuplicateLayerName, "strategies", lambda _, context: separating.strategies(context)
+    )
+    write(tmp_path, main=TOWERS.format(keras))
+    options = api.Options(python=python, run=[str(tmp_path / "main.py")])
+    (finding,) = api.verify([tmp_path], options).findings
+    assert (finding.intent, finding.repairs[0].verdict.status) == ("share", "refuted")
