@@ -15,6 +15,7 @@ from rewrite.model.trace import MXNET, TENSORFLOW
 from rewrite.runner import environments
 from rewrite.runner.needs import KERAS_2, PYTHON_2, Needs
 
+_GRAPH_MODE = ("0.", "1.")  # the versions of TensorFlow that start in it
 _DISTRIBUTION = re.compile(
     r"(tensorflow|mxnet)(?:_(?:cpu|gpu|macos|mkl|cu\d+\w*))?-(\d[\w.]*?)(?:-py.*)?\.(?:dist|egg)-info"
 )
@@ -72,7 +73,7 @@ def choose(given: str | None, root: str, needs: Needs, active: str | None = None
         """The user's own environment is right by definition; ours should suit the source."""
         if interpreter.found_as in ("active", "project"):
             return False, False, False
-        is_version_1 = interpreter.frameworks.get(TENSORFLOW, "").startswith("1.")
+        is_version_1 = interpreter.frameworks.get(TENSORFLOW, "").startswith(_GRAPH_MODE)
         is_python_2, wants_it = _is_python_2(interpreter.path), PYTHON_2 in needs.features
         return is_python_2 and not wants_it, is_version_1 != is_old, is_python_2 != wants_it
 
@@ -85,7 +86,7 @@ def _is_python_2(python: str) -> bool:
 
 def narrowed(needs: Needs, python: str) -> Needs:
     """Without what makes no difference to this interpreter, so that programs can share it."""
-    if not _inspect(python, "").frameworks.get(TENSORFLOW, "").startswith("1."):
+    if not _inspect(python, "").frameworks.get(TENSORFLOW, "").startswith(_GRAPH_MODE):
         return needs
     kept = (
         feature

@@ -8,7 +8,7 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.trace import VariableAccess
 from rewrite.runner.build import Build
 from rewrite.verify.isomorphism import Different
-from rewrite.verify.numerics import UNCHECKED, agreeing
+from rewrite.verify.numerics import UNCHECKED, agreeing, counted
 
 
 def agreement(reference: Build, after: Build) -> str:
@@ -25,7 +25,8 @@ def agreement(reference: Build, after: Build) -> str:
         return f"{UNCHECKED}: no layer or tf.function gave a finite result"
     is_whole = after.execution and after.execution.is_whole
     partly = "" if is_whole else ", as far as the run was recorded"
-    return f"under equal weights, {outputs} outputs and {gradients} gradients agree{partly}"
+    compared = f"{counted(outputs, 'output')} and {counted(gradients, 'gradient')}"
+    return f"under equal weights, {compared} agree{partly}"
 
 
 def untrained(

@@ -118,10 +118,16 @@ def compare(
     outputs_equal, slopes = agreeing(builds, before["results"], after["results"])
     if not outputs_equal:
         return f"{UNCHECKED}: made-up inputs give no finite output{exercised}"
-    gradients = f"and {slopes} gradients agree" if slopes else "agreed; gradients were not checked"
-    counted = f"{outputs_equal} output{'s' if outputs_equal > 1 else ''}"
+    gradients = f"and {counted(slopes, 'gradient')} agree"
+    gradients = gradients if slopes else "agreed; gradients were not checked"
     partial = "; only the layers after the largest ones were run" * after.get("is_partial", False)
-    return f"under equal weights, {counted} {gradients}{partial}{exercised}"
+    return (
+        f"under equal weights, {counted(outputs_equal, 'output')} {gradients}{partial}{exercised}"
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def agreeing(

@@ -10,8 +10,8 @@ import sys
 
 from ...patching import around
 from ...recorder import Recorder
+from ..modules import loaded
 from ..sampling import numpy
-from .modules import loaded
 
 MYPY = False
 if MYPY:

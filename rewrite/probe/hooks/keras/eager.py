@@ -5,12 +5,12 @@ import sys
 
 from ...patching import around
 from ...recorder import Recorder
+from ..modules import loaded
 from ..sampling import RESULTS
 from ..tensorflow.export import flatten
 from .callbacks import Callbacks
 from .idle import Idle
 from .layers import Layers
-from .modules import loaded
 from .objects import LAYERS, Objects
 from .optimizers import Optimizers
 from .stream import MOST_KEPT_VALUES, MOST_OPERATIONS, Stream

@@ -7,9 +7,9 @@ import traceback
 
 from ...patching import around
 from .. import sampling
+from ..modules import loaded
 from ..tensorflow.export import flatten
 from .layers import Layers
-from .modules import loaded
 
 MYPY = False
 if MYPY:

@@ -5,8 +5,8 @@ import inspect
 from ...patching import around
 from ...recorder import Recorder
 from ..layer_names import join
+from ..modules import is_of_keras, loaded, modules
 from ..tensorflow.export import digest, flatten
-from .modules import is_of_keras, loaded, modules
 from .objects import LAYERS, Objects
 
 MYPY = False

@@ -12,9 +12,9 @@ import sys
 from ...patching import around, around_once
 from ...recorder import Recorder
 from ..layer_names import Made
+from ..modules import is_of_keras, loaded, modules
 from ..tensorflow.variables import reuse_mode, shape_of
 from .callbacks import Callbacks
-from .modules import is_of_keras, loaded, modules
 from .stream import Stream
 
 MYPY = False

@@ -2,9 +2,9 @@
 
 from ...patching import around
 from ..layer_names import Made
+from ..modules import loaded
 from ..tensorflow.export import flatten
 from .callbacks import TRAINERS
-from .modules import loaded
 from .objects import OPTIMIZERS, Objects
 
 MYPY = False

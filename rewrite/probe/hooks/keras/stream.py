@@ -7,9 +7,9 @@ import zlib
 from ...patching import around
 from ...recorder import Recorder, api_of
 from .. import sampling
+from ..modules import is_of_keras
 from ..sampling import RESULTS, numpy
 from ..tensorflow.export import digest, flatten
-from .modules import is_of_keras
 
 MYPY = False
 if MYPY:

@@ -8,6 +8,7 @@ import sys
 from ...patching import around
 from ...recorder import Recorder
 from ..constructions import Constructions
+from ..modules import loaded, modules
 from .misfits import Misfits
 
 MYPY = False
@@ -16,16 +17,24 @@ if MYPY:
     from types import FrameType
     from typing import Any
 
-_LIBRARIES = ("tensorflow", "tf_keras")
-_LAYER_MODULES = (
-    "tensorflow.python.keras.engine.base_layer",
-    "tf_keras.src.engine.base_layer",
-    "keras.src.layers.layer",
-    "keras.engine.base_layer",
-    "tensorflow.python.layers.base",
-)
+_LIBRARIES = ("tensorflow", "tf_keras", "keras")
 _LATEST = 200  # uses, among which are all those of the stack that is being made
-_CELL_MODULES = ("tensorflow.python.ops.rnn_cell_impl", "tf_keras.src.layers.rnn.legacy_cells")
+_IN_CONTRIB = "tensorflow.contrib.rnn.python.ops."  # in TensorFlow 1.1; before, no cell has weights
+_LAYERS = (
+    "tensorflow.python.keras.engine.base_layer.Layer",
+    "tf_keras.src.engine.base_layer.Layer",
+    "keras.src.layers.layer.Layer",
+    "keras.engine.base_layer.Layer",
+    "tensorflow.python.layers.base.Layer",
+    _IN_CONTRIB + "core_rnn_cell_impl.RNNCell",
+)
+_RNN_MODULES = ("tensorflow.python.ops.rnn", _IN_CONTRIB + "core_rnn")
+_CELL_MODULES = (
+    "tensorflow.python.ops.rnn_cell_impl",
+    "tf_keras.src.layers.rnn.legacy_cells",
+    "tf_keras.src.layers.legacy_rnn.rnn_cell_impl",
+    _IN_CONTRIB + "core_rnn_cell_impl",
+)
 
 
 def _is_cell(value):
@@ -61,15 +70,15 @@ class Cells(Constructions):
         Constructions.__init__(self, recorder, _is_cell)
         self.node_of = node_of
         self._inside = False
-        functions = importlib.import_module("tensorflow.python.ops.rnn")
-        for name, parameters in recorder.rnns.items():
-            if hasattr(functions, name):
+        importlib.import_module(_RNN_MODULES[0])
+        for functions in modules(*_RNN_MODULES):
+            for name, parameters in recorder.rnns.items():
                 around(functions, name, self._rnn(parameters), _LIBRARIES)
-        modules = [sys.modules[name] for name in _CELL_MODULES if name in sys.modules]
-        Misfits(self, modules, _owners)
-        for stack in {module.MultiRNNCell for module in modules}:
+        homes = modules(*_CELL_MODULES)
+        Misfits(self, homes, _owners)
+        for stack in {home.MultiRNNCell for home in homes if hasattr(home, "MultiRNNCell")}:
             around(stack, "__init__", self._stack)
-        for layer in {sys.modules[name].Layer for name in _LAYER_MODULES if name in sys.modules}:
+        for layer in set(loaded(*_LAYERS)):
             if not any(base.__name__ == "Layer" for base in layer.__mro__[1:]):
                 self.watch(layer)
 

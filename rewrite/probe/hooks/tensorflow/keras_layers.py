@@ -5,11 +5,10 @@ Their variables and operations are in the graph, and are recorded with all other
 
 from __future__ import absolute_import
 
-import sys
-
 from ...patching import around, around_once
 from ...recorder import Recorder
 from ..layer_names import Made, join
+from ..modules import loaded, modules
 from .export import flatten
 
 MYPY = False
@@ -17,13 +16,12 @@ if MYPY:
     from collections.abc import Callable
     from typing import Any
 
-_ENGINES = ("tensorflow.python.keras.engine", "keras.engine")  # TensorFlow's own, and Keras 2.2
+_ENGINES = ("tensorflow.python.keras.engine.", "keras.engine.")  # Keras 2.2 on its own
 
 
-def _found(module, name):
-    # type: (str, str) -> list[Any]
-    modules = (sys.modules.get("{}.{}".format(engine, module)) for engine in _ENGINES)
-    return [getattr(one, name) if name else one for one in modules if one]
+def _in_each_engine(name):
+    # type: (str) -> list[str]
+    return [engine + name for engine in _ENGINES]
 
 
 class KerasLayers(object):
@@ -32,12 +30,12 @@ class KerasLayers(object):
         self.recorder, self.is_watched, self.graph_id = recorder, is_watched, graph_id
         self.named = {}  # type: dict[int, Made]
         self._by_key = {}  # type: dict[str, Made]
-        for layer in _found("base_layer", "Layer"):
+        for layer in loaded(*_in_each_engine("base_layer.Layer")):
             self._watch(layer)
             around(layer, "__call__", self._call)
-        for sequence in _found("sequential", "Sequential"):
+        for sequence in loaded(*_in_each_engine("sequential.Sequential")):
             around(sequence, "add", self._add)
-        for network in _found("network", ""):
+        for network in modules(*_in_each_engine("network")):
             around(network, "_map_graph_network", self._map)
 
     def _watch(self, base):

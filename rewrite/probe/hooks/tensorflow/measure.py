@@ -65,8 +65,9 @@ def measure(graph, variables, request):
     graph._unsafe_unfinalize()
     config = tf.ConfigProto(allow_soft_placement=True, operation_timeout_in_ms=_MILLISECONDS)
     config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = 1
-    if hasattr(config.graph_options.rewrite_options, "disable_meta_optimizer"):
-        config.graph_options.rewrite_options.disable_meta_optimizer = True
+    rewriting = getattr(config.graph_options, "rewrite_options", None)  # type: Any
+    if hasattr(rewriting, "disable_meta_optimizer"):
+        rewriting.disable_meta_optimizer = True
 
     def run(fetches):
         # type: (list[Any]) -> Any

@@ -1,4 +1,6 @@
-"""Finds the parts of Keras that are loaded. Keras 2 has had several homes."""
+"""Finds the parts of TensorFlow and Keras that are loaded. Keras 2 has had several homes."""
+
+from __future__ import absolute_import
 
 import sys
 
