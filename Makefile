@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo quick test test-all test-lowest lint corpus bench mutation ports injection intents vsix
+.PHONY: demo quick test test-all test-lowest lint corpus bench mutation ports injection intents seeded vsix
 
 # A diff gives exit status 1.
 demo: .venv/ready
@@ -46,6 +46,9 @@ injection: environments
 
 intents: .venv/ready
 	$(BIN)/python -m benchmarks.intents $(FOLDERS)
+
+seeded: .venv/ready
+	$(BIN)/python -m benchmarks.seeded $(FOLDERS)
 
 mutation: environments
 	$(BIN)/python -m benchmarks.mutation

@@ -32,6 +32,7 @@ class Argument(NamedTuple):
     keyword: str
     position: int | None = None
     may_add: bool = True
+    is_off_by_default: bool = True
 
     @property
     def given(self) -> Expression | None:
@@ -78,7 +79,9 @@ class CallEdge(NamedTuple):
         leading = self.parameters[self.is_bound : len(spec.posonly_params) + len(spec.params)]
         position = leading.index(parameter) if parameter in leading else None
         may_add = self.accepted is None or parameter in self.accepted
-        return Argument(self.call, parameter, position, may_add)
+        is_off = dotted(self.default(parameter)) in ("None", "False")
+        is_off = is_off or parameter not in self.parameters
+        return Argument(self.call, parameter, position, may_add, is_off)
 
 
 def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
@@ -120,6 +123,13 @@ def remove_keyword(editor: Editor, slot: Argument) -> None:
         editor.update(slot.call, lambda call: without_keyword(call, slot.keyword))
     else:
         set_argument(editor, slot, "None")
+
+
+def switch_flag_off(editor: Editor, slot: Argument) -> None:
+    if slot.is_off_by_default and slot.given:
+        remove_keyword(editor, slot)
+    else:
+        set_argument(editor, slot, "False")
 
 
 def add_parameter(

@@ -1,14 +1,25 @@
 """The benchmarks reach into the engine, and have to keep up with it."""
 
-from benchmarks import intents
+from benchmarks import intents, seeded
 from tests.support import write
+
+TWINS = """
+    import tensorflow as tf
+    def net(x, reuse=False):
+        return tf.layers.dense(x, 2, name="net", reuse=reuse)
+    gap = net(tf.ones([1, 3])) - net(tf.zeros([1, 3]), reuse=True)
+"""
 
 
 def test_a_reuse_that_is_taken_out_is_judged(tmp_path):
-    write(tmp_path, main="""
-        import tensorflow as tf
-        def net(x, reuse=False):
-            return tf.layers.dense(x, 2, name="net", reuse=reuse)
-        gap = net(tf.ones([1, 3])) - net(tf.zeros([1, 3]), reuse=True)
-    """)  # fmt: skip
+    write(tmp_path, main=TWINS)
     assert ("decision, share meant", "right") in {vote[:2] for vote in intents.votes(tmp_path)}
+
+
+def test_a_fault_that_is_put_in_is_shown_with_its_repair(tmp_path):
+    write(tmp_path, main=TWINS)
+    repaired = [result.text for result in seeded.results(tmp_path) if result.outcome == "repaired"]
+    assert any(
+        "+gap = net(tf.ones([1, 3])) - net(tf.zeros([1, 3]), reuse=True)" in text
+        for text in repaired
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 
 from rewrite.engine.builds import Builds
@@ -46,8 +47,12 @@ def cases(
                     diagnostic.reconciled(twin) if twin else diagnostic, recorded[diagnostic], twin
                 )
             )
-        elif not any(_refutes(c, builds, workspace, diagnostic) for c in runs):
+        elif not (sound := [c for c in runs if _refutes(c, builds, workspace, diagnostic)]):
             merged.append(Case(diagnostic, None, diagnostic))
+        elif project.wants(diagnostic, workspace):
+            file = os.path.relpath(diagnostic.violation.site.file, workspace.root)
+            note = f"`{sound[0]}` runs that code without the fault, in this interpreter"
+            builds.notes[f"{diagnostic.rule.code} in {file} is dropped: {note}"] = None
     return [case for case in merged if project.wants(case.diagnostic, workspace)]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import libcst as cst
 
 from codemods import reuse
-from codemods.calls import Argument, remove_keyword, set_argument, thread
+from codemods.calls import Argument, switch_flag_off, thread
 from codemods.core import build
 from codemods.core.editor import Editor
 from codemods.core.nodes import Declined, dotted, is_constant
@@ -54,10 +54,8 @@ def switch_off(context: Context, editor: Editor) -> None:
     for access in context.violation.refused:
         if access.switch is not None:
             reuse.remove_switch(editor, context.call(context.trace.nodes[access.switch].path[-1]))
-        elif (slot := _asking(context, access.path)).given is None:
-            set_argument(editor, slot, "False")
         else:
-            remove_keyword(editor, slot)
+            switch_flag_off(editor, _asking(context, access.path))
 
 
 def guard_switch(context: Context, editor: Editor) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import libcst as cst
 
 from codemods import reuse
-from codemods.calls import Argument, remove_keyword, set_argument, thread
+from codemods.calls import Argument, set_argument, switch_flag_off, thread
 from codemods.core.build import Part, quoted
 from codemods.core.editor import Editor, spans_cells
 from codemods.core.imports import tensorflow_name
@@ -130,7 +130,7 @@ def pass_flag(context: Context, editor: Editor) -> None:
     edge = context.edge(first.accesses[0].path, len(first.prefix) - 1)
     is_unheeded = first.accesses[0].reuse is Reuse.OFF
     if edge and is_unheeded and dotted(edge.slot(FLAG).given) == "True":
-        remove_keyword(editor, edge.slot(FLAG))
+        switch_flag_off(editor, edge.slot(FLAG))
 
 
 def _unheeded_flag(

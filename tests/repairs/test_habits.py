@@ -234,3 +234,25 @@ for layer in range(3):  # RF101 choice
 )
 def test_a_loop_that_only_looks_like_one_over_layers(program, tmp_path):
     assert_marked(tmp_path, main=HEAD + program)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "first"),
+    [
+        ("reuse", "embed(a, reuse=False)"),
+        ("reuse=True", "embed(a, reuse=False)"),
+        ("reuse=None", "embed(a)"),
+    ],
+)
+def test_a_flag_is_left_out_only_where_its_default_is_off(parameter, first, tmp_path):
+    write(tmp_path, main=f"""
+        import tensorflow as tf
+        def embed(x, {parameter}):
+            with tf.variable_scope("embedding", reuse=reuse):
+                return tf.layers.dense(x, 2, name="out")
+        a, b = tf.zeros([1, 3]), tf.ones([1, 3])
+        gap = embed(a, reuse=True) - embed(b, reuse=True)
+    """)  # fmt: skip
+    assert (
+        f"+gap = {first} - embed(b, reuse=True)" in api.plan([tmp_path]).findings[0].repairs[0].diff
+    )

@@ -76,11 +76,19 @@ class Cells(Constructions):
                 around(functions, name, self._rnn(parameters), _LIBRARIES)
         homes = modules(*_CELL_MODULES)
         Misfits(self, homes, _owners)
+        for home in homes:
+            around(home, "_checked_scope", self._unless_it_collides)
         for stack in {home.MultiRNNCell for home in homes if hasattr(home, "MultiRNNCell")}:
             around(stack, "__init__", self._stack)
         for layer in set(loaded(*_LAYERS)):
             if not any(base.__name__ == "Layer" for base in layer.__mro__[1:]):
                 self.watch(layer)
+
+    def _unless_it_collides(self, original, cell, scope, reuse=None, **options):
+        # type: (Callable[..., Any], Any, Any, Any, **Any) -> Any
+        """TensorFlow 1.1 refuses a second cell before its variables are asked for."""
+        is_left_to_the_store = self.recorder.active and reuse is None and not _scope_of(scope)[1]
+        return original(cell, scope, False if is_left_to_the_store else reuse, **options)
 
     def owner(self, library):
         # type: (list[FrameType]) -> int | None
