@@ -342,4 +342,5 @@ def trace_of(
         has_all_passes=m.record.has_all_passes,
         fresh_graphs=m.record.fresh_graphs,
         on_wrong_graph=tuple(m.record.on_wrong_graph),
+        errors=frozenset(m.record.errors),
     )

@@ -182,9 +182,12 @@ class Function(Value):
         for name in self.names[len(names) :]:
             if name in given:
                 names[name] = given[name]
+            elif name in self.defaults and not args.open:
+                names[name] = self.defaults[name]
             else:
-                missing = args.open or name not in self.defaults
-                names[name] = Unknown() if missing else self.defaults[name]
+                names[name] = Unknown()
+                if not args.open:
+                    m.note_error(f"`{self.name}` would be called without `{name}`")
         if spec.vararg:
             extra = args.positional[len(self.positional) :]
             names[spec.vararg.arg] = Seq(extra, "tuple", args.open)

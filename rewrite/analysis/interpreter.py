@@ -102,6 +102,7 @@ class Record:
     graphs: int = 0
     fresh_graphs: dict[int, int] = field(default_factory=dict)
     on_wrong_graph: list[Site] = field(default_factory=list)
+    errors: set[str] = field(default_factory=set)  # that Python seems bound to raise
     cut_short: str | None = None
     has_all_passes: bool = True
 
@@ -274,6 +275,10 @@ class Interpreter:
 
     def note_wrong_graph(self) -> None:
         self.record.on_wrong_graph += (step.site for step in self.path[-1:])
+
+    def note_error(self, what: str) -> None:
+        if not self.project.loading:  # a module's top level is not run again for each program
+            self.record.errors.add(what)
 
     def node(self, kind: NodeKind, inputs: tuple[int, ...] = (), label: str = "") -> int:
         self.record.nodes.append(Node(kind, self.path, inputs, label))

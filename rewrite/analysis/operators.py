@@ -63,6 +63,8 @@ def binary(m: Interpreter, op: type, left: Any, right: Any) -> Any:
     if type(left) is str and op is ast.Mod:
         return _bounded(percent_format(left, right))
     if op is ast.Add and str in (type(left), type(right)):
+        if any(isinstance(side, Value) and side.is_no_text for side in (left, right)):
+            m.note_error("a scope object would be added to a string")
         return _bounded(text_of(left) + text_of(right))
     if op is ast.Add and Seq in (type(left), type(right)):
         parts = [s if type(s) is Seq else Seq([m.derived([s])], open=True) for s in (left, right)]

@@ -67,7 +67,7 @@ class Bystanders:
         own = expectations[0].violation.trace
         if not own.recorded:
             later = self.project.retraced(after, own) or own
-            problem = _on_wrong_graph(own, later, before, after)
+            problem = _new_failure(own, later, before, after)
             if problem := problem or _renamed_under_a_filter(expectations, later, before):
                 return problem
         for expected in (expected for expected in expectations if expected.separate):
@@ -175,7 +175,7 @@ class Bystanders:
         is_renamed = intents == {Intent.SEPARATE} and len(old.accesses) == len(new.accesses)
         has_cells = any(fault.violation.cells for fault in faults)
         return (
-            _on_wrong_graph(old, new, before, after)
+            _new_failure(old, new, before, after)
             or (_newly_tied(old, new) if is_renamed else None)
             or (None if has_cells else _new_refusal(old, new, is_paired=bool(twins)))
             or self._harm_by_names((old, new), before, after, repaired, faults)
@@ -257,10 +257,12 @@ def _renamed_under_a_filter(
     return selections.objection(names, own, later, before)
 
 
-def _on_wrong_graph(old: Trace, new: Trace, before: Workspace, after: Workspace) -> str | None:
+def _new_failure(old: Trace, new: Trace, before: Workspace, after: Workspace) -> str | None:
     def lines(trace: Trace, workspace: Workspace) -> set[str]:
         return {workspace.file(s.file).lines[s.line - 1].strip() for s in trace.on_wrong_graph}
 
+    if errors := new.errors - old.errors:
+        return min(errors)
     added = lines(new, after) - lines(old, before)
     return f"`{min(added)}` would fail: another graph is in use there" if added else None
 

@@ -8,7 +8,8 @@ _READING = (
     "file_utils np_utils numerical_utils image_utils vis_utils model_visualization get_file "
     "to_categorical pad_sequences plot_model Progbar recordio test_utils gluon.data mxnet.io "
     "mxnet.image mxnet.metric mxnet.callback mxnet.visualization mxnet.ndarray mxnet.nd "
-    "mxnet.context mxnet.cpu mxnet.gpu mxnet.random mxnet.kvstore mxnet.kv"
+    "mxnet.context mxnet.cpu mxnet.gpu mxnet.random mxnet.kvstore mxnet.kv "
+    "image_dataset_from_directory text_dataset_from_directory audio_dataset_from_directory"
 )
 _SAVING = (
     "restore save load load_weights save_weights set_weights load_model latest_checkpoint "

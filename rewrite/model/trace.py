@@ -259,6 +259,7 @@ class Trace:
     error: tuple[str, Site] | None = None  # the framework's own, about reuse, that ended a build
     fresh_graphs: Mapping[int, int] = field(default_factory=dict)  # by graph, its first node
     on_wrong_graph: tuple[Site, ...] = ()  # calls that fail, for the graph that they work on
+    errors: frozenset[str] = frozenset()  # that Python seems bound to raise
     has_all_passes: bool = True  # of the loops that make variables
 
     @cached_property

@@ -89,9 +89,7 @@ def narrowed(needs: Needs, python: str) -> Needs:
     if not _inspect(python, "").frameworks.get(TENSORFLOW, "").startswith(_GRAPH_MODE):
         return needs
     kept = (
-        feature
-        for feature in needs.features
-        if feature not in ("keras", "tf_keras", "v1-layers", KERAS_2)
+        feature for feature in needs.features if feature not in ("tf_keras", "v1-layers", KERAS_2)
     )
     return Needs(needs.frameworks, tuple(kept))
 

@@ -1,6 +1,7 @@
 """Keras as it came before TensorFlow 2.16: in graph mode, on its own, and under other names."""
 
 import os
+import sys
 
 import pytest
 
@@ -9,7 +10,6 @@ from rewrite.repairs import separating
 from rewrite.rules.duplicate_layer_name import DuplicateLayerName
 from tests.support import TF1, assert_repairs, write
 
-pytestmark = pytest.mark.usefixtures("warm")
 OLDER_TF2 = [
     pytest.param(python, "from tensorflow import keras", id=python)
     for python in os.environ.get("REUSEFIX_TEST_OLDER_TF2", "").split(os.pathsep)
@@ -26,7 +26,7 @@ EACH_KERAS = pytest.mark.parametrize(
 TOWERS = """
 {}
 def tower(x):
-    return keras.layers.Dense(3, name="encoder")(x)
+    return keras.layers.Dense(3, name="encoder")(keras.layers.Dense(5)(x))
 left, right = keras.Input((4,)), keras.Input((4,))
 model = keras.Model([left, right], keras.layers.subtract([tower(left), tower(right)]))
 model.compile("adam", "mse")
@@ -52,7 +52,7 @@ def repair(folder, python, source):
 @EACH_KERAS
 def test_twin_towers_get_one_layer(python, keras, tmp_path):
     shared = repair(tmp_path, python, TOWERS.format(keras))
-    assert (shared.intent, shared.verdict.after.values) == ("share", 15)
+    assert (shared.intent, shared.verdict.after.values) == ("share", 43)
 
 
 @EACH_KERAS
@@ -91,3 +91,36 @@ def test_a_build_refutes_names_apart_where_sharing_is_meant(python, keras, tmp_p
     options = api.Options(python=python, run=[str(tmp_path / "main.py")])
     (finding,) = api.verify([tmp_path], options).findings
     assert (finding.intent, finding.repairs[0].verdict.status) == ("share", "refuted")
+
+
+@pytest.mark.parametrize(
+    ("python", "keras", "attribute"),
+    [
+        (TF1, "from tensorflow import keras", "_name"),
+        (sys.executable, "import tf_keras as keras", "_name"),
+        (sys.executable, "import keras", "name"),
+    ],
+)
+def test_layers_that_are_renamed_by_hand_do_not_collide(python, keras, attribute, tmp_path):
+    write(tmp_path, main=f"""
+        {keras}
+        x = keras.Input((4,))
+        members = [keras.Model(x, keras.layers.Dense(2, name="out")(x)) for _ in range(2)]
+        for number, member in enumerate(members):
+            member.layers[-1].{attribute} = "out_%d" % number
+        keras.Model(x, keras.layers.add([member.output for member in members]))
+    """)  # fmt: skip
+    report = api.verify([tmp_path], api.Options(python=python, run=[str(tmp_path / "main.py")]))
+    assert (report.findings, report.errors) == ((), ())
+
+
+@pytest.mark.parametrize(
+    ("python", "reading", "absent"),
+    [
+        (TF1, "keras.applications.VGG16(include_top=False)", "pretrained weights"),
+        (sys.executable, "keras.utils.image_dataset_from_directory('pictures')", "passed over"),
+    ],
+)
+def test_what_keras_would_read_is_stood_in_for(python, reading, absent, tmp_path):
+    shared = repair(tmp_path, python, TOWERS.format(f"from tensorflow import keras\n{reading}"))
+    assert absent in shared.verdict.notes[-1]

@@ -2,7 +2,10 @@
 
 import pytest
 
+from codemods.core.editor import Edit
 from rewrite import api
+from rewrite.engine import candidates
+from rewrite.repairs.context import Fix
 from tests.support import assert_marked, write
 
 HEAD = """
@@ -156,3 +159,26 @@ with tf.variable_scope("twin", regularizer=tf.nn.l2_loss) as scope:
     gap = left - net(-x)
 """)  # fmt: skip
     assert 'get_variable("b"' not in text, declined
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ('"head"', 'prefix + "head"', "`prefix` would not be defined"),
+        ("y, 2)", "y)", "`layer` would be called without `width`"),
+        ('"head"', 'tf.get_variable_scope() + "_2"', "a scope object would be added to a string"),
+    ],
+)
+def test_an_edit_that_python_would_stop_at_is_not_offered(old, new, reason, tmp_path, monkeypatch):
+    source = """import tensorflow as tf
+def layer(name, x, width):
+    return tf.layers.dense(x, width, name=name)
+y = layer("head", tf.zeros([1, 3]), 4)
+layer("head", y, 2)
+"""
+    write(tmp_path, main=source)
+    start = source.rindex(old)
+    edit = Edit(str(tmp_path / "main.py"), start, start + len(old), new)
+    monkeypatch.setattr(candidates, "fixes", lambda *_: iter([Fix("an edit", (edit,))]))
+    (finding,) = api.plan([tmp_path]).findings
+    assert (finding.repairs, finding.declined) == ((), f"no repair fits this code: {reason}")

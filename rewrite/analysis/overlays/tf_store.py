@@ -54,6 +54,8 @@ class _Switch(NamedTuple):
 
 
 class Scope(Value):
+    is_no_text = True
+
     def __init__(self, name: str, reuse: Reuse, switch: Any = None) -> None:
         self.name = name
         self.uncounted = ""  # in or below a counted scope: its name with the default names

@@ -18,11 +18,12 @@ class Made(object):
         # type: (Any, dict[str, Any], Any) -> None
         self.value, self.access, self.again = value, access, again
         self.row = -1
+        self._our_name = None  # type: str | None
 
     @property
     def name(self):
         # type: () -> str
-        """As first given. An object has it only once its constructor has run."""
+        """As the program gave it. An object has it only once its constructor has run."""
         access = self.access
         if not access["name"] and getattr(self.value, "name", None):
             access["name"] = self.value.name
@@ -33,7 +34,14 @@ class Made(object):
 
     def rename(self, name):
         # type: (str) -> None
+        self._our_name = name
         setattr(self.value, "name" if "name" in vars(self.value) else "_name", name)
+
+    def follow_renaming(self):
+        # type: () -> None
+        """A program may name its layers apart by hand, before it joins them."""
+        if self.value.name not in (self.name, self._our_name):
+            self.access.update(name=self.value.name, numbered=False)
 
     def settle(self):
         # type: () -> None
@@ -57,6 +65,7 @@ def join(recorder, members, kind):
         recorder.node("model", inputs=[made.access["variable"] for made in members], label=kind)
     names = set()  # type: set[str]
     for made in members:
+        made.follow_renaming()
         if made.name in names and made.value.name == made.name:
             made.access["outcome"] = "refused"
             name = recorder.plan["create"].get(made.access["key"], made.name)

@@ -118,7 +118,10 @@ class Calls(object):
 
     def _without_download(self, function, args, kwargs, frame):
         # type: (Any, Any, dict[str, Any], FrameType) -> None
-        if "weights" in parameters(function)[len(args) :] and kwargs.get("weights", True):
+        names = parameters(function)
+        if not names and function.__name__[:1].isupper():  # before Keras 2.4, behind a wrapper
+            names = ["include_top", "weights"]
+        if "weights" in names[len(args) :] and kwargs.get("weights", True):
             kwargs["weights"], node = None, self._node(frame)
             what = "pretrained weights of " + function.__name__
             self.owner.note(self.owner.work.outline(frame).key(node), frame, node, what, "package")

@@ -1,4 +1,4 @@
-"""Keras in graph mode: records each layer that is given a name, and each model of such layers.
+"""Keras in graph mode: records each layer that the program makes, and each model.
 
 Their variables and operations are in the graph, and are recorded with all others.
 """
@@ -28,7 +28,7 @@ class KerasLayers(object):
     def __init__(self, recorder, is_watched, graph_id):
         # type: (Recorder, Callable[[], bool], Callable[[], int]) -> None
         self.recorder, self.is_watched, self.graph_id = recorder, is_watched, graph_id
-        self.named = {}  # type: dict[int, Made]
+        self.made = {}  # type: dict[int, Made]
         self._by_key = {}  # type: dict[str, Made]
         for layer in loaded(*_in_each_engine("base_layer.Layer")):
             self._watch(layer)
@@ -69,14 +69,15 @@ class KerasLayers(object):
             fields = dict(access, api="keras." + library.__name__, graph=self.graph_id())
             if earlier:
                 variable = earlier.access["variable"]
+                fields["numbered"] = earlier.access["numbered"]
                 recorder.access(name=earlier.name, outcome="reused", variable=variable, **fields)
                 return
             original(*args, **kwargs)
             made = Made(layer, dict(fields, name="", numbered=kwargs.get("name") is None))
-            if made.name and not made.access["numbered"]:
-                made.access = recorder.access(**made.access)
-                self.named[id(layer)] = self._by_key[key] = made
-                made.rename(recorder.plan["create"].get(key, made.name))
+            name = made.name
+            made.access = recorder.access(**made.access)
+            self.made[id(layer)] = self._by_key[key] = made
+            made.rename(recorder.plan["create"].get(key, name))
 
         result = earlier.value if earlier else layer
         around_once(type(result), "__init__", initialise)
@@ -86,9 +87,9 @@ class KerasLayers(object):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any
         start = len(self.recorder.nodes)
         result = original(layer, *args, **kwargs)
-        for node in self.recorder.nodes[start:] if id(layer) in self.named else ():
+        for node in self.recorder.nodes[start:] if id(layer) in self.made else ():
             if not node["kind"]:  # its operations
-                node["inputs"].append(self.named[id(layer)].access["variable"])
+                node["inputs"].append(self.made[id(layer)].access["variable"])
         return result
 
     def _map(self, original, inputs, outputs):
@@ -111,10 +112,10 @@ class KerasLayers(object):
 
     def _join(self, layers, kind):
         # type: (list[Any], str) -> None
-        members = {id(layer): self.named[id(layer)] for layer in layers if id(layer) in self.named}
+        members = {id(layer): self.made[id(layer)] for layer in layers if id(layer) in self.made}
         join(self.recorder, list(members.values()), kind)
 
     def settle(self):
         # type: () -> None
-        for made in self.named.values():
+        for made in self.made.values():
             made.settle()
