@@ -10,7 +10,13 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
-from rewrite.analysis import expressions, external, standard, statements  # noqa: F401 - syntax
+from rewrite.analysis import (  # noqa: F401 - they give meaning to syntax
+    exceptions,
+    expressions,
+    external,
+    standard,
+    statements,
+)
 from rewrite.analysis.callbacks import is_a_loss, runs_repeatedly, tests_of_the_request
 from rewrite.analysis.classes import Class, Instance
 from rewrite.analysis.clean_cache import Clean, Outline

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rewrite.analysis.index import called_in
 from rewrite.analysis.interpreter import Env, Interpreter
 from rewrite.analysis.option_reach import with_blocks
+from rewrite.analysis.targets import bind
+from rewrite.analysis.values import Raised
+from rewrite.model.kinds import StepKind
 from rewrite.source.syntax import last_name
 
 _SWITCHES = {"reuse_variables", "reset_default_graph", "clear_session", "Graph"}
@@ -26,6 +30,56 @@ def as_any_later_step(
         return body(item)
     finally:
         m.open_remainders, m.complete = before
+
+
+def run_last(
+    m: Interpreter,
+    node: ast.AST,
+    env: Env,
+    passes: Iterable[tuple[int, Any]],
+    body: Callable[[Any], str | None],
+) -> None:
+    """The passes before them may have made any variable, or ended the loop."""
+    if may_stop(node) or (unsure := _set_in_branches(node)) is None:
+        return
+    for name in unsure:
+        bind(m, env, name, m.derived([env.names.get(name)]))
+    path, guard, complete, asked = m.path, m.guard, m.complete, len(m.record.accesses)
+    m.complete = False
+    m.speculating += 1
+    try:
+        for iteration, item in passes:
+            m.path = (*path, m.step(StepKind.LOOP, node, env, iteration))
+            with contextlib.suppress(Raised):
+                body(item)
+            m.guard = guard
+    finally:
+        m.speculating -= 1
+        m.path, m.guard, m.complete = path, guard, complete
+    m.record.has_all_passes &= not any(r.outcome == "created" for r in m.record.accesses[asked:])
+
+
+def may_stop(loop: ast.AST) -> bool:
+    if "may_stop" not in vars(loop):
+        vars(loop)["may_stop"] = any(isinstance(n, ast.Break | ast.Return) for n in ast.walk(loop))
+    return bool(vars(loop)["may_stop"])
+
+
+def with_first_not_last(
+    m: Interpreter, node: ast.For, items: Sequence[Any], body: Callable[[Any], str | None]
+) -> Callable[[Any], str | None]:
+    """The body of a loop of unknown length."""
+
+    def in_turn(item: Any) -> str | None:
+        outer = m.not_yet
+        if item is items[0] and type(item) is int:
+            m.not_yet |= _tests_for_the_last_pass(node)
+        try:
+            return body(item)
+        finally:
+            m.not_yet = outer
+
+    return in_turn
 
 
 def late_tests(m: Interpreter, loop: ast.AST, env: Env) -> frozenset[ast.AST]:
@@ -48,7 +102,7 @@ def late_tests(m: Interpreter, loop: ast.AST, env: Env) -> frozenset[ast.AST]:
     )
 
 
-def tests_for_the_last_pass(loop: ast.For) -> frozenset[ast.AST]:
+def _tests_for_the_last_pass(loop: ast.For) -> frozenset[ast.AST]:
     """Each `if t == steps - 1` with no `else`. A bare setting may well be 0."""
     found = set()
     for statement in with_blocks([loop]):
@@ -58,7 +112,7 @@ def tests_for_the_last_pass(loop: ast.For) -> frozenset[ast.AST]:
     return frozenset(found)
 
 
-def set_in_branches(loop: ast.AST) -> set[str] | None:
+def _set_in_branches(loop: ast.AST) -> set[str] | None:
     """The names that a pass which is left out may have set. None if it may have set more."""
     branches = (node for node in ast.walk(loop) if isinstance(node, ast.If))
     nodes = [inner for branch in branches for inner in ast.walk(branch)]

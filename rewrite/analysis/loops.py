@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from types import NoneType
 from typing import Any
 
@@ -14,14 +13,14 @@ from rewrite.analysis.interpreter import Env, Interpreter, expression, statement
 from rewrite.analysis.later_passes import (
     as_any_later_step,
     late_tests,
-    set_in_branches,
-    tests_for_the_last_pass,
+    may_stop,
+    run_last,
+    with_first_not_last,
 )
 from rewrite.analysis.operators import UNKNOWN_REPEATS, subscript
-from rewrite.analysis.targets import assign, bind
+from rewrite.analysis.targets import assign
 from rewrite.analysis.values import (
     MAX_ITEMS,
-    Raised,
     Range,
     Seq,
     Table,
@@ -95,7 +94,7 @@ def run_passes(
                 m.complete = m.complete and not made
                 m.record.has_all_passes &= not made
             if last > 1 or (last and made and not is_skimming):
-                _run_last(m, node, env, [*enumerate(items)][iteration:][-last:], body)
+                run_last(m, node, env, [*enumerate(items)][iteration:][-last:], body)
             return "cut"
         mark, accesses, nodes = len(m.journal), len(m.record.accesses), len(m.record.nodes)
         steps = m.budget.steps
@@ -108,7 +107,7 @@ def run_passes(
             m.path, inner, m.guard = path, m.guard, guard
         if signal in ("break", "return"):
             return signal
-        if inner is not guard and _may_stop(node):
+        if inner is not guard and may_stop(node):
             m.guard = guard = inner
         asked = m.record.accesses[accesses:]
         made = any(access.outcome == "created" for access in asked)
@@ -121,39 +120,6 @@ def run_passes(
     return None
 
 
-def _run_last(
-    m: Interpreter,
-    node: ast.AST,
-    env: Env,
-    passes: Iterable[tuple[int, Any]],
-    body: Callable[[Any], str | None],
-) -> None:
-    """The passes before them may have made any variable, or ended the loop."""
-    if _may_stop(node) or (unsure := set_in_branches(node)) is None:
-        return
-    for name in unsure:
-        bind(m, env, name, m.derived([env.names.get(name)]))
-    path, guard, complete, asked = m.path, m.guard, m.complete, len(m.record.accesses)
-    m.complete = False
-    m.speculating += 1
-    try:
-        for iteration, item in passes:
-            m.path = (*path, m.step(StepKind.LOOP, node, env, iteration))
-            with contextlib.suppress(Raised):
-                body(item)
-            m.guard = guard
-    finally:
-        m.speculating -= 1
-        m.path, m.guard, m.complete = path, guard, complete
-    m.record.has_all_passes &= not any(r.outcome == "created" for r in m.record.accesses[asked:])
-
-
-def _may_stop(loop: ast.AST) -> bool:
-    if "may_stop" not in vars(loop):
-        vars(loop)["may_stop"] = any(isinstance(n, ast.Break | ast.Return) for n in ast.walk(loop))
-    return bool(vars(loop)["may_stop"])
-
-
 @statement(ast.For)
 def _for(m: Interpreter, node: ast.For, env: Env) -> str | None:
     def body(item: Any) -> str | None:
@@ -161,28 +127,9 @@ def _for(m: Interpreter, node: ast.For, env: Env) -> str | None:
         return m.execute(node.body, env)
 
     source, tests = elements(m, m.evaluate(node.iter, env)), late_tests(m, node, env)
-    if source.open and tests:
-        return _finish(m, node, env, _of_unknown_length(m, node, env, source.items, body))
+    step = with_first_not_last(m, node, source.items, body) if source.open and tests else body
     last = 0 if source.open else 2 if tests else 1  # a late branch needs two to collide
-    return _finish(m, node, env, run_passes(m, node, env, source.items, body, last))
-
-
-def _of_unknown_length(
-    m: Interpreter, node: ast.For, env: Env, items: Sequence[Any], body: Callable[[Any], str | None]
-) -> str | None:
-    """Its first pass is not its last."""
-
-    def in_turn(item: Any) -> str | None:
-        outer = m.not_yet
-        m.not_yet |= (
-            tests_for_the_last_pass(node) if item is items[0] and type(item) is int else outer
-        )
-        try:
-            return body(item)
-        finally:
-            m.not_yet = outer
-
-    return run_passes(m, node, env, items, in_turn)
+    return _finish(m, node, env, run_passes(m, node, env, source.items, step, last))
 
 
 @statement(ast.While)

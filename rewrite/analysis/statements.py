@@ -1,4 +1,4 @@
-"""The meaning of statements, other than loops and imports."""
+"""The meaning of statements, other than loops, imports and exceptions."""
 
 from __future__ import annotations
 
@@ -17,11 +17,9 @@ from rewrite.analysis.magics import run_file
 from rewrite.analysis.targets import assign, bind, store
 from rewrite.analysis.values import ABSENT, Args, Raised, Seq, Table, Unknown, Value, truth
 from rewrite.model.kinds import StepKind
-from rewrite.probe.syntax import expects_refusal
 from rewrite.source.syntax import last_name
 
 MAX_NESTED_BRANCHES = 40
-_LOOKUPS = {"KeyError": ast.Subscript, "AttributeError": ast.Attribute}
 
 
 @statement(ast.Expr)
@@ -76,19 +74,6 @@ def _return(m: Interpreter, node: ast.Return, env: Env) -> str:
 @statement(ast.Break, ast.Continue)
 def _jump(m: Interpreter, node: ast.Break | ast.Continue, env: Env) -> str:
     return "break" if type(node) is ast.Break else "continue"
-
-
-@statement(ast.Raise)
-def _raise(m: Interpreter, node: ast.Raise, env: Env) -> None:
-    raise Raised(last_name(node.exc) if node.exc else "")
-
-
-@statement(ast.Assert)
-def _assert(m: Interpreter, node: ast.Assert, env: Env) -> None:
-    """An option that we changed may be one that the program refuses."""
-    is_tested = m.overrides or isinstance(node.test, ast.Constant)
-    if is_tested and truth(m.evaluate(node.test, env)) is False:
-        raise Raised
 
 
 def _condition(m: Interpreter, test: ast.expr, env: Env) -> Any:
@@ -164,41 +149,6 @@ def _with(m: Interpreter, node: ast.With, env: Env) -> str | None:
 
     enter(0)
     return signals[0] if signals else None
-
-
-@statement(ast.Try)
-def _try(m: Interpreter, node: ast.Try, env: Env) -> str | None:
-    if "catches" not in vars(node):
-        vars(node)["catches"] = expects_refusal(node), _lookups_tried(node)
-    (catches, lookups), outer = vars(node)["catches"], m.tried_lookups
-    m.catching, m.tried_lookups = m.catching + catches, lookups
-    try:
-        signal, rest = m.execute(node.body, env), node.orelse
-    except Raised as raised:
-        if not node.handlers:
-            raise
-        named = (handler for handler in node.handlers if _caught_by(handler) & {*raised.args})
-        signal, rest = None, next(named, node.handlers[0]).body
-    finally:
-        m.catching, m.tried_lookups = m.catching - catches, outer
-    signal = signal or m.execute(rest, env)
-    return m.execute(node.finalbody, env) or signal
-
-
-def _caught_by(handler: ast.ExceptHandler) -> set[str]:
-    return (
-        set(map(last_name, getattr(handler.type, "elts", [handler.type])))
-        if handler.type
-        else set()
-    )
-
-
-def _lookups_tried(node: ast.Try) -> frozenset[ast.AST]:
-    """Those whose failure is expected, as where a layer is built on its first use."""
-    caught = {name for handler in node.handlers for name in _caught_by(handler)}
-    kinds = tuple(kind for error, kind in _LOOKUPS.items() if error in caught)
-    nodes = (inner for statement in node.body if kinds for inner in ast.walk(statement))
-    return frozenset(inner for inner in nodes if isinstance(inner, kinds))
 
 
 @statement(ast.Match)

@@ -126,7 +126,13 @@ def _targets(
         )
         met = [firsts.get(access, access) for (_, access), _ in below]
         found.update({(target.call, target.keyword): _narrowed(target, met) for target in raised})
-    return list(found.values())
+    return _outermost(context, list(found.values()))
+
+
+def _outermost(context: Context, targets: list[HoistTarget]) -> list[HoistTarget]:
+    """The `LSTM` in `Bidirectional(LSTM(8))` is moved with it."""
+    whole = {target.call for target in targets if target.keyword is None}
+    return [t for t in targets if whole.isdisjoint(context.code.ancestors(t.call))]
 
 
 def _routes(context: Context) -> tuple[list[Route], int]:

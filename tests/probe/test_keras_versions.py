@@ -118,9 +118,21 @@ def test_layers_that_are_renamed_by_hand_do_not_collide(python, keras, attribute
     ("python", "reading", "absent"),
     [
         (TF1, "keras.applications.VGG16(include_top=False)", "pretrained weights"),
-        (sys.executable, "keras.utils.image_dataset_from_directory('pictures')", "passed over"),
+        (sys.executable, "keras.utils.image_dataset_from_directory('pictures')", "absent pictures"),
     ],
 )
 def test_what_keras_would_read_is_stood_in_for(python, reading, absent, tmp_path):
     shared = repair(tmp_path, python, TOWERS.format(f"from tensorflow import keras\n{reading}"))
     assert absent in shared.verdict.notes[-1]
+
+
+@pytest.mark.parametrize("python", [TF1, sys.executable])
+def test_a_layer_inside_another_is_shared_with_it(python, tmp_path):
+    shared = repair(tmp_path, python, """
+        from tensorflow import keras
+        def base():
+            return keras.Sequential([keras.layers.Dense(8), keras.layers.Dense(4)], name="base")
+        left, right = keras.Input((5,)), keras.Input((5,))
+        keras.Model([left, right], keras.layers.subtract([base()(left), base()(right)]))
+    """)  # fmt: skip
+    assert (shared.intent, shared.verdict.after.values) == ("share", 84)

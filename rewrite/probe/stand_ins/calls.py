@@ -118,12 +118,12 @@ class Calls(object):
 
     def _without_download(self, function, args, kwargs, frame):
         # type: (Any, Any, dict[str, Any], FrameType) -> None
-        names = parameters(function)
-        if not names and function.__name__[:1].isupper():  # before Keras 2.4, behind a wrapper
+        names, node = parameters(function), self._node(frame)
+        network = dotted(node.func)[-1]
+        if not names and network[:1].isupper():  # before Keras 2.4, behind a wrapper
             names = ["include_top", "weights"]
         if "weights" in names[len(args) :] and kwargs.get("weights", True):
-            kwargs["weights"], node = None, self._node(frame)
-            what = "pretrained weights of " + function.__name__
+            kwargs["weights"], what = None, "pretrained weights of " + network
             self.owner.note(self.owner.work.outline(frame).key(node), frame, node, what, "package")
 
     def _to_data(self, function, args, kwargs, frame, home):
