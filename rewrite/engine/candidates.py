@@ -14,9 +14,10 @@ from rewrite.engine.bystanders import Bystanders
 from rewrite.engine.diagnose import Diagnostic, by_trace, is_mended
 from rewrite.engine.namesakes import Namesakes
 from rewrite.engine.project import Project
+from rewrite.engine.readers import new_names
 from rewrite.model.expectation import Expectation
 from rewrite.model.finding import Repair, TextEdit, Verdict
-from rewrite.model.trace import REFUSED, Outcome, Trace
+from rewrite.model.trace import REFUSED, Origin, Outcome, Trace, is_exact
 from rewrite.repairs.context import Fix, RepairContext
 from rewrite.source import diff
 from rewrite.source.file import UnreadableError
@@ -28,6 +29,7 @@ from rewrite.verify.counting import comparable_counts, count, expected_count
 from rewrite.verify.variable_mapping import paired
 
 Candidate = tuple[Fix, Workspace]
+_SAVED_BY_OBJECT = (Origin.OBJECT, Origin.KERAS)
 # A name that an edit defines or assigns to.
 _BOUND = re.compile(
     r"\b(?:(?P<keyword>def|class) |(?P<owner>(?:\w+\.)*))(?P<name>\w+)(?(keyword)|(?= = ))"
@@ -148,6 +150,7 @@ def passes_static_check(
     return (
         is_mended(faults, workspace, after, repaired)
         and all(_lookups_follow(expected, after) for expected in expectations)
+        and not _renames_another(expectations, after)
         and (not all(wanted) or had + added in comparable_counts(before, after))
         and (all(f.violation.cells for f in faults) or not _refusals(after) - _refusals(before))
     )
@@ -160,6 +163,19 @@ def _lookups_follow(expected: Expectation, after: Trace) -> bool:
         return True
     found = {old: new.variable for old, new in paired(expected.violation.trace, after)}
     return all(found.get(lookup) == found.get(made) for lookup, made in lookups)
+
+
+def _renames_another(expectations: Sequence[Expectation], after: Trace) -> bool:
+    """A variable that is no part of the fault has to keep its name, for checkpoints."""
+    if not all(expected.separate for expected in expectations):
+        return False
+    free = {r for e in expectations for r in (*e.may_rename, *e.may_rename_first, *e.separate)}
+    variables = {access.variable for access in free}
+    return any(
+        access.name != name and is_exact(access.name + name) and not access.numbered
+        for access, name in new_names((expectations[0].violation.trace, after)).items()
+        if access.variable not in variables and access.origin not in _SAVED_BY_OBJECT
+    )
 
 
 def _refusals(trace: Trace) -> Counter[Outcome]:
