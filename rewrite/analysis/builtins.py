@@ -278,7 +278,8 @@ def _binding(kind: str) -> Handler:
         function = args.get("", 0)
         if not isinstance(function, Function):
             return Unknown()
-        function.binding, function.setter = kind, args.get("fset", 1)
+        function.binding = kind
+        function.setter = args.get("fset", 1) if kind == "property" else None
         return function
 
     return mark

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 
+from rewrite.analysis.index import is_foreign
 from rewrite.analysis.option_reach import with_blocks
 from rewrite.source.file import SourceFile
 from rewrite.source.syntax import last_name, parameters_of
 
 _ROUTES = ("route", "get", "post", "api_view")
+_LASTING = {"app", "session", "state", "globals"}  # beyond the request that leads to them
 _SEARCHES = "fmin gp_minimize forest_minimize gbrt_minimize BayesianOptimization study.optimize"
 
 
@@ -28,15 +31,19 @@ def runs_repeatedly(node: ast.AST, file: SourceFile) -> bool:
     return is_routed or parameters_of(node)[:1] == ["request"] or node.name in _objectives(file)
 
 
-def tests_of_the_request(view: ast.AST, modules: set[str]) -> list[ast.expr]:
+def tests_of_the_request(view: ast.AST) -> list[ast.expr]:
     """Those that read nothing else. Any other may ask whether the model is there already."""
     assert isinstance(view, ast.FunctionDef)
     given, tests = {"request", *parameters_of(view)} - {"self"}, []
 
     def reads_only_it(value: ast.expr) -> bool:
-        called = {node.func for node in ast.walk(value) if isinstance(node, ast.Call)}
-        read = {n.id for n in ast.walk(value) if isinstance(n, ast.Name) and n not in called}
-        return bool(read & given) and read <= given | modules
+        read = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+        is_stateless = all(hasattr(builtins, n) or is_foreign(f"{n}.") for n in read - given)
+        return (
+            bool(read & given)
+            and is_stateless
+            and _LASTING.isdisjoint(map(last_name, ast.walk(value)))
+        )
 
     for statement in with_blocks(view.body):
         if isinstance(statement, ast.If) and reads_only_it(statement.test):

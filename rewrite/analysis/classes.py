@@ -12,6 +12,8 @@ from rewrite.analysis.interpreter import Env, Interpreter
 from rewrite.analysis.values import ABSENT, Args, Bound, Native, Table, Unknown, Value, key_of
 from rewrite.source.syntax import last_name
 
+_HAS_AN_INSTANCE = "has an instance"
+
 
 class Class(Value):
     def __init__(self, node: ast.ClassDef, bases: list[Any]) -> None:
@@ -34,6 +36,13 @@ class Class(Value):
         nodes = (node for owner in self.lineage for node in ast.walk(owner.node))
         stored = (n for n in nodes if isinstance(n, ast.Attribute) and type(n.ctx) is ast.Store)
         return frozenset(node.attr for node in stored)
+
+    @cached_property
+    def hides_attributes(self) -> bool:
+        """Whether an instance may have some that the analysis has not seen it get."""
+        nodes = (node for owner in self.lineage for node in ast.walk(owner.node))
+        stores_by_name = any(getattr(node, "attr", "") == "__setattr__" for node in nodes)
+        return stores_by_name or self.find("__getattr__") is not ABSENT
 
     def adopt_methods(self, outer: Env) -> None:
         """Methods do not see the names of the class body."""
@@ -63,10 +72,12 @@ class Class(Value):
 
     def call(self, m: Interpreter, args: Args) -> Instance:
         metaclasses = (c.metaclass or c.attributes.get("__metaclass__") for c in self.lineage)
-        if not any(type(c) is Class and c.find("__call__") is not ABSENT for c in metaclasses):
-            return self._constructed(m, args)
-        with m.in_unknown_scope():  # it may hand out one instance, and construct no second
-            return self._constructed(m, args)
+        if any(type(c) is Class and c.find("__call__") is not ABSENT for c in metaclasses):
+            if _HAS_AN_INSTANCE in self.attributes:
+                with m.in_unknown_scope():  # it may hand out the first, and construct no second
+                    return self._constructed(m, args)
+            m.put(self.attributes, _HAS_AN_INSTANCE, True)
+        return self._constructed(m, args)
 
     def _constructed(self, m: Interpreter, args: Args) -> Instance:
         instance = Instance(m, self)
@@ -157,10 +168,9 @@ class Instance(Value):
 
     def lacks(self, name: str) -> bool:
         """Whether it surely has no such attribute."""
-        is_hidden = self.namespace.open or self.defines("__getattr__")
-        return not (name in self.attributes or self.defines(name) or is_hidden) and self.is_own(
-            name
-        )
+        if name in self.attributes or self.defines(name) or not self.is_own(name):
+            return False
+        return not (self.namespace.open or self.of.hides_attributes)
 
     def get(self, m: Interpreter, name: str) -> Any:
         if name in self.attributes:
@@ -191,8 +201,7 @@ class Instance(Value):
         if source is self and type(self.base) is Dictionary:
             self.namespace, self.attributes = self.base.table, self.base.table.entries
         else:  # others may share it, and add to it
-            for entries in (Unknown(), source):
-                m.call(m.get(self.namespace, "update"), Args([entries]))
+            m.call(m.get(self.namespace, "update"), Args([source], open=True))
 
     def call(self, m: Interpreter, args: Args) -> Any:
         function = self.member(m, "__call__")

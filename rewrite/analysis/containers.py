@@ -15,6 +15,7 @@ from rewrite.analysis.values import (
     Seq,
     Table,
     Unknown,
+    Value,
     fresh_token,
     is_constant,
     key_of,
@@ -150,10 +151,16 @@ def update(m: Interpreter, args: Args) -> None:
         entries = {key_of(key): value for key, value in pairs}
         unsure = listed.open or len(pairs) < len(listed.items)
     if unsure or args.open:
-        entries = {key: m.derived([value]) for key, value in table.entries.items()} | entries
+        settings = (item for item in table.entries.items() if not _is_an_object(item[1]))
+        entries = {key: m.derived([value]) for key, value in settings} | entries
         m.put(table.state, "open", True)
     for key, value in (entries | args.keywords).items():
         table.store(m, key, value)
+
+
+def _is_an_object(value: Any) -> bool:
+    """What is read from outside replaces settings, and seldom a layer or a function."""
+    return isinstance(value, Value) and not isinstance(value, Unknown | Seq | Table)
 
 
 @method(str, "format")

@@ -306,8 +306,7 @@ def _call_with_unknowns(
         given[0].call(m, Args((), keywords))
     elif runs_repeatedly(plain.node, m.project.workspace.file(plain.env.file)):
         plain.in_unknown_scope = False  # its decorators know nothing of TensorFlow
-        outside = {n for n, value in plain.env.names.items() if type(value) is external.External}
-        m.same_answers = {test: Unknown() for test in tests_of_the_request(plain.node, outside)}
+        m.same_answers = {test: Unknown() for test in tests_of_the_request(plain.node)}
         for _ in range(2):
             function.call(m, Args(given, keywords))
     else:

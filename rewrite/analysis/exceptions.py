@@ -54,7 +54,8 @@ def _caught_by(handler: ast.ExceptHandler) -> set[str]:
 
 def _lookups_tried(node: ast.Try) -> frozenset[ast.AST]:
     """Those whose failure is expected, as where a layer is built on its first use."""
-    caught = {name for handler in node.handlers for name in _caught_by(handler)}
+    going_on = (handler for handler in node.handlers if type(handler.body[-1]) is not ast.Raise)
+    caught = {name for handler in going_on for name in _caught_by(handler)}
     kinds = tuple(kind for error, kind in _LOOKUPS.items() if error in caught)
     nodes = (inner for statement in node.body if kinds for inner in ast.walk(statement))
     return frozenset(inner for inner in nodes if isinstance(inner, kinds))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import builtins
 from typing import Any
 
 from rewrite.analysis import flags, operators
@@ -38,8 +37,6 @@ _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 def _unbound_name(m: Interpreter, node: ast.Name, env: Env) -> Any:
     if node.id in BUILTINS:
         return BUILTINS[node.id]
-    if not hasattr(builtins, node.id):
-        m.note_error(f"`{node.id}` would not be defined")
     while env.outer:
         env = env.outer
     return m.project.from_star_import(m, env, node.id)

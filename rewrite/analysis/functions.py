@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import Any
@@ -235,6 +236,7 @@ def decorate(m: Interpreter, function: Function, decorators: list[ast.expr], env
         if isinstance(expression, ast.Attribute) and expression.attr in ("setter", "deleter"):
             getter = m.evaluate(expression.value, env)
             if isinstance(getter, Function) and expression.attr == "setter":
+                getter = copy.copy(getter)  # a base class keeps its own
                 getter.setter = result
             return getter
         complete = m.complete

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import contextlib
 import os
 import re
@@ -243,6 +244,8 @@ class ModuleCache:
     def from_star_import(self, m: Interpreter, env: Env, name: str) -> Any:
         """A name that nothing defines may come from `from outside import *`."""
         sources = env.names.get(_STARS, ())
+        if not sources and not hasattr(builtins, name):
+            m.note_error(f"`{name}` would not be defined")
         for source in reversed(sources):
             if name in tensorflow.KERAS_EXPORTS.get(source.dotted.rpartition("keras")[2], ()):
                 return source.get(m, name)

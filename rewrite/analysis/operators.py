@@ -63,7 +63,7 @@ def binary(m: Interpreter, op: type, left: Any, right: Any) -> Any:
     if type(left) is str and op is ast.Mod:
         return _bounded(percent_format(left, right))
     if op is ast.Add and str in (type(left), type(right)):
-        if any(isinstance(side, Value) and side.is_no_text for side in (left, right)):
+        if any(isinstance(side, Value) and side.is_a_scope for side in (left, right)):
             m.note_error("a scope object would be added to a string")
         return _bounded(text_of(left) + text_of(right))
     if op is ast.Add and Seq in (type(left), type(right)):
@@ -171,8 +171,9 @@ def compare(op: type, left: Any, right: Any) -> bool | None:
     if op in _ORDER:
         numbers = type(left) in _NUMBERS and type(right) in _NUMBERS
         return bool(_ORDER[op](left, right)) if numbers else None
-    if op in (ast.Is, ast.IsNot) and type(left) is not type(right) and is_constant(left):
-        if is_constant(right):  # `1 is True`
+    if op in (ast.Is, ast.IsNot) and left is not right:
+        are_unlike = type(left) is not type(right) and is_constant(left) and is_constant(right)
+        if are_unlike or Table is type(left) is type(right):  # `1 is True`, `{} is {}`
             return op is ast.IsNot
     result = contains(right, left) if op in (ast.In, ast.NotIn) else equal(left, right)
     return result if result is None or op in (ast.Eq, ast.Is, ast.In) else not result
@@ -205,9 +206,8 @@ def _item(m: Interpreter, sequence: Seq, index: Any) -> Any:
         if all(type(n) in (int, type(None)) for n in (index.start, index.stop, index.step)):
             return Seq(items[index] if index.step != 0 else (), sequence.kind, sequence.open)
     elif type(index) is int and -len(items) <= index < len(items):
-        item = items[index]  # in an open list it may have moved, and a wrong name does harm
-        is_unsure = type(item) is str or (index < 0 and is_constant(item))
-        return Unknown() if sequence.open and is_unsure else item
+        item = items[index]
+        return Unknown() if index < 0 and sequence.open and is_constant(item) else item
     return m.derived(items)
 
 

@@ -29,7 +29,6 @@ from rewrite.analysis.values import (
     text_of,
 )
 
-_COPIED_LEVELS = 4
 _HANDLERS: dict[str, Handler] = {
     "ArgumentParser": lambda m, args: flags.Parser(),
     **{name: BUILTINS[name].handler for name in ("range", "xrange", "zip", "map", "reduce")},
@@ -164,29 +163,39 @@ def _defaultdict(m: Interpreter, args: Args) -> Table:
 
 @handles(_HANDLERS, "copy")
 def _copy(m: Interpreter, args: Args) -> Any:
-    return _copied(m, args.get("", 0), 1)
+    return _copied(m, args.get("", 0), lambda part: part)
 
 
 @handles(_HANDLERS, "deepcopy")
 def _deep_copy(m: Interpreter, args: Args) -> Any:
-    return _copied(m, args.get("", 0), _COPIED_LEVELS)
+    copies: dict[Value, Any] = {}
+
+    def deeply(value: Any) -> Any:
+        if not isinstance(value, Value):
+            return value
+        if value not in copies:
+            copies[value] = Unknown()  # for a part that holds its holder
+            m.budget.steps -= 1
+            copies[value] = _copied(m, value, deeply)
+        return copies[value]
+
+    return deeply(args.get("", 0))
 
 
-def _copied(m: Interpreter, value: Any, levels: int) -> Any:
-    if not levels or type(value) in CONSTANTS or isinstance(value, Function | Class | External):
-        return value
+def _copied(m: Interpreter, value: Any, part: Callable[[Any], Any]) -> Any:
     if type(value) is Seq:
-        items = Seq((_copied(m, item, levels - 1) for item in value.items), value.kind, value.open)
+        items = Seq(map(part, value.items), value.kind, value.open)
         items.fields = value.fields
         return items
     if type(value) is Table:
-        return Table({k: _copied(m, v, levels - 1) for k, v in value.entries.items()}, value.open)
+        return Table({key: part(item) for key, item in value.entries.items()}, value.open)
     if isinstance(value, Instance) and not value.of.foreign:
         twin = Instance(m, value.of)
-        twin.namespace = _copied(m, value.namespace, levels)
+        twin.namespace = _copied(m, value.namespace, part)
         twin.attributes = twin.namespace.entries
         return twin
-    return Unknown()
+    is_kept = type(value) in CONSTANTS or isinstance(value, Function | Class | External | Native)
+    return value if is_kept else Unknown()
 
 
 @handles(_HANDLERS, "iteritems")

@@ -190,6 +190,7 @@ def _class(m: Interpreter, node: ast.ClassDef, env: Env) -> None:
     for decorator in reversed(node.decorator_list):  # most only put the class in a registry
         with contextlib.suppress(Raised):
             result = m.call(m.evaluate(decorator, env), Args([bound]))
-            bound = result if isinstance(result, Function) else bound  # as for a singleton
+            if isinstance(result, Function):  # as for a singleton; `wraps` copies the members
+                bound, result.attributes = result, made.attributes | result.attributes
     m.complete = complete
     bind(m, env, node.name, bound)

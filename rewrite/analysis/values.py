@@ -64,7 +64,7 @@ class Args:
 
 class Value:
     is_inert = False  # true if calling it can make no variable
-    is_no_text = False  # true if it is taken where a name is, and is no string
+    is_a_scope = False  # which stands in for a name in many places, but is no string
     has_own_equality = False  # true if it may be equal to another object
 
     __slots__ = ()

@@ -4,6 +4,7 @@ The runner sends `Settings`, and the server answers `Hello`. Each build is then 
 answers with a `Report`, and stays to answer each `Measure` with a `Measurement`, and each `Chunk`.
 """
 
+LAYER_COPY = "_reusefix_copy"  # and a number, after a name that Keras would refuse
 OLD_ARGUMENTS = "the old arguments of "  # begins an entry of a `Report`'s "adapted"
 
 MYPY = False

@@ -63,7 +63,8 @@ def construct_another(context: Context, editor: Editor) -> None:
         editor.insert_after(statement, [build.assign(f"{holder}.{own}" if holder else own, value)])
     edges = context.edges(use.path, common_prefix(use.made, use.path), len(use.path))
     new: Expression = cst.Name(own)
-    if isinstance(receiver, cst.Attribute) and holder:
+    is_imported = code.file(call) is not code.file(origin) and last_name(receiver) == names[0]
+    if isinstance(receiver, cst.Attribute) and (holder or is_imported):
         new = receiver.with_changes(attr=new)
     elif edges and last_name(receiver) in edges[-1].parameters:
         thread(editor, edges, own, "None", f"{holder}.{own}" if holder else own)

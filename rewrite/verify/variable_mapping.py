@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 
@@ -21,6 +22,7 @@ from rewrite.model.trace import (
     shapes_differ,
 )
 from rewrite.model.weights import Effect, Saved
+from rewrite.probe.protocol import LAYER_COPY
 
 VariableMapping = Mapping[int, tuple[int, ...]]  # by the variables' ids in their traces
 
@@ -114,7 +116,8 @@ def saved_names(trace: Trace, graphs: Sequence[Graph] = ()) -> dict[int, tuple[s
     for variable, access in _creations(trace).items():
         name = actual.get(variable, access.name)
         is_ours = access.outcome in REFUSED or "/part_" in name
-        found[variable] = (readable(access.name if is_ours else name), access.shape)
+        name = re.sub(rf"{LAYER_COPY}\d+", "", access.name if is_ours else name)
+        found[variable] = (readable(name), access.shape)
     return found
 
 

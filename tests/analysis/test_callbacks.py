@@ -58,7 +58,9 @@ def test_a_bucketing_module_builds_its_symbol(tmp_path):
     ("guard", "count"),
     [
         ("if not request.args.get('text'): return 'no text'", 1),
-        ("text = json.loads(request.data)\n    if not allowed(text): return 'refused'", 1),
+        ("text = json.loads(request.data)\n    if len(text) > 9: return 'refused'", 1),
+        ("if not is_built(request.args['model']): return 'built already'", 0),
+        ("if 'model' in request.app: return 'built already'", 0),
         ("if request.args['model'] in app.config: return 'built already'", 0),
         ("model = app.config.get(request.args['model'])\n    if model: return 'built already'", 0),
         ("if is_built(): return 'built already'", 0),

@@ -15,6 +15,19 @@ def layer(x, name="layer"):
     return tf.layers.dense(x, 4, name=name)
 """
 PROGRAMS = {
+    "a lookup whose failure only raises is taken to succeed": """
+table = {}
+try:
+    table["filled out of sight"]
+except KeyError:
+    raise ValueError
+y = layer(x)
+layer(y)  # RF101 separate""",
+    "a deep copy keeps the functions in it": """
+import copy
+settings = copy.deepcopy({"layer": functools.partial(layer, name="fc")})
+y = settings["layer"](x)
+settings["layer"](y)  # RF101 separate""",
     "a metaclass may hand out one instance": """
 class Once(type):
     def __call__(cls, *given):

@@ -1,7 +1,8 @@
 """What the analysis claims to know of a value is what Python computes.
 
 A stale or wrong value makes two names look equal, and so gives a false alarm. Left out is what the
-analysis assumes: the passes of a loop of unknown length, and that an iterator is a list.
+analysis assumes: the passes of a loop and the order of a list of unknown length, and that an
+iterator is a list.
 """
 
 import contextlib
@@ -34,6 +35,13 @@ class Plain:
     @label.setter
     def label(self, value):
         self.name = value
+
+class Marked(Plain):
+    @Plain.label.setter
+    def label(self, value):
+        self.name = value + "_marked"
+    def keep(self):
+        object.__setattr__(self, "extra", "kept")
 
 class Store:
     def __init__(self):
@@ -105,8 +113,6 @@ s = "%r" % s
 s = "_".join(l)
 s = s.upper()[::-1]
 s = hidden(s)
-s = l[0]
-s = l[1]
 s = l[-1]
 s = d["a"]
 s = d.get("c", "none")
@@ -134,6 +140,7 @@ n = max(n, 2)
 b = l == other
 b = l is other
 b = d == {}
+b = {} is dict()
 b = d != dict(d)
 b = store == o
 b = range(2) == range(2)
@@ -154,7 +161,7 @@ l.insert(n, s)
 l.extend(other)
 l.extend(hidden(["h", "i", "j"])); l.append("end")
 l += [s]
-l *= 2
+l = l * 2
 l = l + other
 l = hidden(["h", "i", "j"]) + l
 l = l[1:] + l[:1]
@@ -206,6 +213,7 @@ d = nested["inner"]
 del d["a"]; d.setdefault("a", "again")
 if yes: d["c"] = "maybe"
 twin = copy.deepcopy(nested); twin["inner"]["a"] = "copied"; twin["list"][0] = "copied"
+twin = copy.deepcopy([[[[0] * 500] * 500] * 100, l, l]); twin[1][0] = "twice"; s = twin[2][0]
 twin = copy.copy(nested); twin["inner"]["a"] = "shallow"
 twin = copy.copy(o); twin.parts[0] = "shallow"; twin.name = "twin"
 twin = copy.deepcopy(o); twin.parts[0] = "deep"
@@ -222,6 +230,7 @@ o.extra = "gone"; del o.extra
 o.extra = "gone"; delattr(o, "extra")
 o = Plain(s, extra="given")
 o = Plain(kind="given")
+o = Marked(); o.keep()
 o.__dict__["name"] = "through"
 o.__dict__.update(name="through")
 vars(o)["name"] = "vars"
@@ -250,9 +259,10 @@ LOOKUPS = [
     "try:\n    raise KeyError\nexcept ValueError:\n    n = 7\nexcept KeyError:\n    n = 8",
 ]
 WATCHED = """
-s n b l[0] l[1] l[-1] len(l) other[0] d["a"] d.get("c") len(d) len(seen) nested["inner"]["a"]
-nested["list"][0] o.name o.kind o.parts[0] len(o.parts) getattr(o,"extra",0) store["a"]
-forwarding.name dotted.a dotted["a"] aliased.a aliased["a"] options.name
+s n b l[0] l[1] l[-1] len(l) other[0] len(other) d["a"] d.get("c") len(d) len(seen)
+nested["inner"]["a"] nested["list"][0] o.name o.kind o.parts[0] len(o.parts)
+getattr(o,"extra",0) store["a"] forwarding.name dotted.a dotted["a"] aliased.a aliased["a"]
+options.name
 """.split()
 
 
@@ -273,8 +283,13 @@ def mistakes(folder, statements):
         exec(compile(source, "main.py", "exec", dont_inherit=True), names)
     except (LookupError, ValueError, StopIteration):
         return {}
-    found = {}
-    for watched, text in known(folder, source).items():
+    found, claimed = {}, known(folder, source)
+    for items in ("l", "other"):
+        if f"len({items})" not in claimed:
+            claimed = {
+                key: text for key, text in claimed.items() if not key.startswith(f"{items}[")
+            }
+    for watched, text in claimed.items():
         with contextlib.suppress(LookupError):
             if text != (real := str(eval(watched, names))):
                 found[watched] = text, real

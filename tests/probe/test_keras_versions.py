@@ -68,6 +68,7 @@ def test_twin_towers_get_one_layer(python, keras, tmp_path):
 def test_successive_layers_are_named_apart(python, keras, model, tmp_path):
     apart = repair(tmp_path, python, f"{keras}\nDense = keras.layers.Dense\n{model}\n")
     assert (apart.intent, apart.verdict.after.values) == ("separate", 58)
+    assert "copy" not in str(apart.effect.renamed + apart.effect.added)
 
 
 @EACH_KERAS

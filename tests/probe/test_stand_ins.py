@@ -361,3 +361,10 @@ def test_a_prompt_is_answered_twice_and_no_more(clone):
     )
     assert result.status == "verified"
     assert any("misses its data: EOFError" in note for note in result.notes)
+
+
+def test_a_helper_may_ask_for_any_number_of_settings(clone):
+    asking = (
+        "def ask():\n    return int(input())\nsizes = ask(), ask(), ask(), ask()\nmodel(sizes[3])"
+    )
+    assert verdict(clone(asking)).status == "verified"

@@ -183,3 +183,4 @@ def test_the_new_optimizer_does_not_take_the_name_of_a_function(tmp_path):
     """)  # fmt: skip
     (finding,) = api.plan([tmp_path]).findings
     assert "+critic_optimizer_2 = " in finding.repairs[0].diff
+    assert "+    tools.critic_optimizer_2.apply_gradients(" in finding.repairs[0].diff

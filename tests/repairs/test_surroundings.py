@@ -182,3 +182,20 @@ layer("head", y, 2)
     monkeypatch.setattr(candidates, "fixes", lambda *_: iter([Fix("an edit", (edit,))]))
     (finding,) = api.plan([tmp_path]).findings
     assert (finding.repairs, finding.declined) == ((), f"no repair fits this code: {reason}")
+
+
+def test_a_name_from_a_star_import_counts_as_defined(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        from tensorflow import *
+        def critic(x, reuse=False):
+            with tf.variable_scope("critic"):
+                if reuse:
+                    tf.get_variable_scope().reuse_variables()
+                    x = stop_gradient(x)
+                return tf.layers.dense(x, 1, name="out")
+        gap = critic(tf.ones([1, 3])) - critic(tf.zeros([1, 3]))
+    """)  # fmt: skip
+    assert (
+        "critic(tf.zeros([1, 3]), reuse=True)" in api.plan([tmp_path]).findings[0].repairs[0].diff
+    )

@@ -54,7 +54,7 @@ class _Switch(NamedTuple):
 
 
 class Scope(Value):
-    is_no_text = True
+    is_a_scope = True
 
     def __init__(self, name: str, reuse: Reuse, switch: Any = None) -> None:
         self.name = name

@@ -4,6 +4,7 @@ from __future__ import absolute_import
 
 import re
 
+from ..protocol import LAYER_COPY
 from ..recorder import Recorder
 
 MYPY = False
@@ -70,6 +71,6 @@ def join(recorder, members, kind):
             made.access["outcome"] = "refused"
             name = recorder.plan["create"].get(made.access["key"], made.name)
             if any(name == member.value.name for member in members):
-                name = "{}_copy{}".format(made.name, made.access["time"])
+                name = "{}{}{}".format(made.name, LAYER_COPY, made.access["time"])
             made.rename(name)
         names.add(made.name)

@@ -63,6 +63,7 @@ class StandIns(object):
         self._reuse_error = re.compile(tables["reuse_errors"])
         self._options = {}  # type: dict[str, StandIn]
         self._asked = {}  # type: dict[Any, int]
+        self._answers = {}  # type: dict[Any, int]
 
     def rewriting(self, source):
         # type: (Instrumented) -> ast.NodeTransformer
@@ -142,11 +143,9 @@ class StandIns(object):
         if is_own or kind in ("limit", "denied") or self._reuse_error.search(message):
             return False
         outline, is_absent = self.work.outline(frame), kind in ("data", "import")
-        if isinstance(error, EOFError):  # or else a `while True` around `input()` would not end
-            self._asked[node] = self._asked.get(node, 0) + 1
-            if self._asked[node] > _PASSES_OF_A_WHILE:
-                failures.mark(error, failures.FATAL)
-                return False
+        if isinstance(error, EOFError) and self._has_answered_enough(frame):
+            failures.mark(error, failures.FATAL)
+            return False
         if isinstance(error, SystemExit) or isinstance(node, ast.Raise):
             is_check = any(
                 isinstance(n, (ast.If, ast.ExceptHandler)) for n, _ in outline.around(node)
@@ -168,6 +167,17 @@ class StandIns(object):
             traceback.print_exc()
         self.note(outline.key(node), frame, node, what, type(error).__name__)
         return True
+
+    def _has_answered_enough(self, frame):
+        # type: (FrameType) -> bool
+        """A `while` around `input()` may have no other end."""
+        places = self._places(frame)
+        blocks = (b for f, s in places for b, _ in self.work.outline(f).around(s))
+        if not any(isinstance(block, ast.While) for block in blocks):
+            return False
+        prompt = tuple(statement for _, statement in places)
+        self._answers[prompt] = self._answers.get(prompt, 0) + 1
+        return self._answers[prompt] > _PASSES_OF_A_WHILE
 
     def note(self, key, frame, node, what, cause):
         # type: (str, FrameType | None, Any, str, str) -> None

@@ -8,7 +8,7 @@ from __future__ import absolute_import
 from ...patching import around, around_once
 from ...recorder import Recorder
 from ..layer_names import Made, join
-from ..modules import loaded, modules
+from ..modules import is_of_keras, loaded, modules
 from .export import flatten
 
 MYPY = False
@@ -60,7 +60,7 @@ class KerasLayers(object):
         recorder = self.recorder
         path = recorder.path(own, with_arguments=True)
         key = recorder.key(path, "object")
-        library = next(c for c in type(layer).__mro__ if "keras." in c.__module__)
+        library = next(c for c in type(layer).__mro__ if is_of_keras(c))
         access = {"key": key, "path": path, "origin": "object", "role": "layer", "reuse": "off"}
         earlier = self._by_key.get(recorder.plan["share"].get(key, ""))
 
