@@ -7,6 +7,7 @@ import contextlib
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rewrite.analysis.values import (
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 Journal = list[tuple[dict[Any, Any], Any, Any]]
 Replay = Callable[["Interpreter"], None]
 PATIENT_STEPS = 600
+_KIND = attrgetter("kind")
 _epochs = itertools.count(1)
 _EXPRESSIONS: dict[type, Callable[[Interpreter, Any, Env], Any]] = {}
 _STATEMENTS: dict[type, Callable[[Interpreter, Any, Env], str | None]] = {}
@@ -105,6 +107,9 @@ class Record:
     errors: set[str] = field(default_factory=set)  # that Python seems bound to raise
     cut_short: str | None = None
     has_all_passes: bool = True
+
+    def kinds_since(self, start: int) -> set[NodeKind]:
+        return set(map(_KIND, self.nodes[start:]))
 
     @property
     def called_under_reuse(self) -> set[tuple[str, int]]:

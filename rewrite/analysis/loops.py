@@ -113,7 +113,7 @@ def run_passes(
         made = any(access.outcome == "created" for access in asked)
         found = asked[0].variable if asked and asked[0].outcome == "reused" else None
         moves_on, last_found = None not in (found, last_found) and found != last_found, found
-        ran = any(added.kind == NodeKind.RUN for added in m.record.nodes[nodes:])
+        ran = NodeKind.RUN in m.record.kinds_since(nodes)
         patience = MAX_HURRIED_PASSES if m.is_hurried else MAX_IDLE_PASSES
         is_costly = steps - m.budget.steps > COSTLY_STEPS and is_counting
         idle = 0 if made else idle + 1 / (MAX_RUNNING_PASSES if ran or is_costly else patience)

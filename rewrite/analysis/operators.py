@@ -63,7 +63,7 @@ def binary(m: Interpreter, op: type, left: Any, right: Any) -> Any:
     if type(left) is str and op is ast.Mod:
         return _bounded(percent_format(left, right))
     if op is ast.Add and str in (type(left), type(right)):
-        if any(isinstance(side, Value) and side.is_a_scope for side in (left, right)):
+        if getattr(right if type(left) is str else left, "is_a_scope", False):
             m.note_error("a scope object would be added to a string")
         return _bounded(text_of(left) + text_of(right))
     if op is ast.Add and Seq in (type(left), type(right)):
@@ -142,7 +142,7 @@ def equal(left: Any, right: Any) -> bool | None:
     if type(left) is Table and type(right) is Table:
         sizes = {left.truth(), right.truth()}
         return True if sizes == {False} else False if sizes == {False, True} else None
-    if any(isinstance(side, Value) and side.has_own_equality for side in (left, right)):
+    if getattr(left, "has_own_equality", False) or getattr(right, "has_own_equality", False):
         return None
     first, second = key_of(left), key_of(right)
     if is_settled(first) and is_settled(second) and type(first) is type(second):

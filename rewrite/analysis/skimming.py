@@ -76,8 +76,8 @@ def _visited(m: Interpreter, visits: Visits, given: list[Any], run: Callable[[],
     visits.is_needed_whole = (
         not (result is None or _is_unknown(result))
         or record.graphs > max(graphs, 1)
-        or any(id(state) in held for state, _, _ in m.journal[mark:])
-        or any(node.kind in _LASTING for node in record.nodes[start:])
+        or not record.kinds_since(start).isdisjoint(_LASTING)
+        or (bool(held) and any(id(state) in held for state, _, _ in m.journal[mark:]))
     )
     return result
 

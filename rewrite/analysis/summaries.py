@@ -51,7 +51,7 @@ def _summary(
     m: Interpreter, result: Any, given: list[Any], start: int, mark: int, earlier: Summary | None
 ) -> Summary | None:
     nodes = m.record.nodes[start:]
-    kinds, writes = {node.kind for node in nodes}, writes_since(m, mark)
+    kinds, writes = m.record.kinds_since(start), writes_since(m, mark)
     lists = {id(seq.state) for seq in lists_in(given, _DEPTH)}
     if kinds & EVENTS or any(state in lists for state, _ in writes):
         return None
