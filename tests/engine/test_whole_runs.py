@@ -128,3 +128,16 @@ def test_ctrl_c_reports_what_is_known_and_writes_nothing(tmp_path):
 def test_the_demo(tmp_path):
     done = reusefix(shutil.copytree(ROOT / "demo", tmp_path / "demo"), "fix", "--python", TF1)
     assert (done.returncode, "stood in for the absent data/reviews.tsv" in done.out) == (0, True)
+
+
+def test_a_finding_that_a_build_disproves_is_dropped_with_a_note(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        x = tf.layers.dense(tf.ones([1, 3]), 3, name="fc")
+        exec("tf.get_variable_scope().reuse_variables()")
+        tf.layers.dense(x, 3, name="fc")
+    """)  # fmt: skip
+    assert api.check([tmp_path]).findings
+    report = api.verify([tmp_path], api.Options(python=TF1))
+    assert not report.findings
+    assert any(note.startswith("RF101 in main.py is dropped") for note in report.notes)

@@ -20,6 +20,7 @@ EACH_KERAS = pytest.mark.parametrize(
     [
         pytest.param(TF1, "from tensorflow import keras", id="tf.keras 1.15"),
         pytest.param(TF1, "import keras", id="Keras 2.2"),
+        pytest.param(sys.executable, "import tf_keras as keras", id="tf-keras"),
         *OLDER_TF2,
     ],
 )
@@ -80,7 +81,7 @@ def test_a_name_that_only_a_build_knows(python, keras, tmp_path):
         h = keras.layers.Dense(8, name=first)(x)
         keras.Model(x, keras.layers.Dense(2, name=second)(h))
     """)  # fmt: skip
-    assert "name=second +" in text
+    assert text.count(' + "_') == 1
 
 
 @EACH_KERAS

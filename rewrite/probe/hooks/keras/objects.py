@@ -313,7 +313,8 @@ class Objects(object):
         owners = [self.objects[id(holder)] for holder in holders if id(holder) in self.objects]
         # Keras 3 marks the weights of a frozen layer only after it has made them.
         is_frozen = not all(getattr(one, "trainable", True) for one in [variable] + holders[-2:])
-        is_state = is_frozen or any(role_of(h) != "layer" for h in holders)
+        is_counter = "int" in str(variable.dtype)  # as a model of Keras 2 has for its steps
+        is_state = is_frozen or is_counter or any(role_of(h) != "layer" for h in holders)
         is_state = is_state and not any("Normalization" in type(h).__name__ for h in holders[-2:])
         access = self._describe("slot" if is_state else "keras", "", own)[0]
         if owners:
