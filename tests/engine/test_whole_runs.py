@@ -138,6 +138,6 @@ def test_a_finding_that_a_build_disproves_is_dropped_with_a_note(tmp_path):
         tf.layers.dense(x, 3, name="fc")
     """)  # fmt: skip
     assert api.check([tmp_path]).findings
-    report = api.verify([tmp_path], api.Options(python=TF1))
+    report = api.verify([tmp_path], api.Options(python=TF1, run=[str(tmp_path / "main.py")]))
     assert not report.findings
     assert any(note.startswith("RF101 in main.py is dropped") for note in report.notes)
