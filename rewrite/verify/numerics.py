@@ -25,6 +25,7 @@ _STATEFUL = ("Assign", "Scatter", "Apply", "ResourceApply", "Print", "Save")
 def _is_unfit(op: Operation) -> bool:
     # Passes of a loop may draw their random numbers in any order.
     is_unsteady = op.type == "While" or (op.type.startswith("Random") and not op.measurable)
+    is_unsteady = is_unsteady or "ctc" in op.type.lower()  # made-up labels are not valid for it
     return is_unsteady or op.type.startswith(_STATEFUL) or op.part not in ("model", "variable")
 
 
