@@ -16,7 +16,6 @@ from rewrite.analysis.interpreter import Env, Interpreter, handles
 from rewrite.analysis.loops import MAX_BUILDING_PASSES, elements
 from rewrite.analysis.modules import Module
 from rewrite.analysis.values import (
-    ABSENT,
     CONSTANTS,
     Args,
     Block,
@@ -242,8 +241,8 @@ def _setattr(m: Interpreter, args: Args) -> None:
 
 @handles(_HANDLERS, "delattr")
 def _delattr(m: Interpreter, args: Args) -> None:
-    if isinstance(owner := args.get("", 0), Instance):
-        m.put(owner.attributes, args.get("", 1), ABSENT)
+    if isinstance(owner := args.get("", 0), Value):
+        owner.delete(m, text_of(args.get("", 1)))
 
 
 @handles(_HANDLERS, "type")

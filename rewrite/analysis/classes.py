@@ -31,18 +31,34 @@ class Class(Value):
         ]
 
     @cached_property
+    def _attribute_nodes(self) -> list[ast.Attribute]:
+        nodes = (node for owner in self.lineage for node in ast.walk(owner.node))
+        return [node for node in nodes if type(node) is ast.Attribute]
+
+    @cached_property
     def assigned(self) -> frozenset[str]:
         """The attributes that its methods set, and so no base class is relied on for."""
-        nodes = (node for owner in self.lineage for node in ast.walk(owner.node))
-        stored = (n for n in nodes if isinstance(n, ast.Attribute) and type(n.ctx) is ast.Store)
-        return frozenset(node.attr for node in stored)
+        return frozenset(n.attr for n in self._attribute_nodes if type(n.ctx) is ast.Store)
 
     @cached_property
     def hides_attributes(self) -> bool:
         """Whether an instance may have some that the analysis has not seen it get."""
-        nodes = (node for owner in self.lineage for node in ast.walk(owner.node))
-        stores_by_name = any(getattr(node, "attr", "") == "__setattr__" for node in nodes)
+        stores_by_name = any(node.attr == "__setattr__" for node in self._attribute_nodes)
         return stores_by_name or self.find("__getattr__") is not ABSENT
+
+    @cached_property
+    def has_equality(self) -> bool:
+        return self.find("__eq__") is not ABSENT
+
+    @cached_property
+    def setters(self) -> dict[str, Any]:
+        members = {n: v for owner in reversed(self.lineage) for n, v in owner.attributes.items()}
+        return {n: v.setter for n, v in members.items() if getattr(v, "setter", None)}
+
+    @cached_property
+    def _is_called_by_a_metaclass(self) -> bool:
+        metaclasses = (c.metaclass or c.attributes.get("__metaclass__") for c in self.lineage)
+        return any(type(c) is Class and c.find("__call__") is not ABSENT for c in metaclasses)
 
     def adopt_methods(self, outer: Env) -> None:
         """Methods do not see the names of the class body."""
@@ -71,8 +87,7 @@ class Class(Value):
         m.put(self.attributes, name, value)
 
     def call(self, m: Interpreter, args: Args) -> Instance:
-        metaclasses = (c.metaclass or c.attributes.get("__metaclass__") for c in self.lineage)
-        if any(type(c) is Class and c.find("__call__") is not ABSENT for c in metaclasses):
+        if self._is_called_by_a_metaclass:
             if _HAS_AN_INSTANCE in self.attributes:
                 with m.in_unknown_scope():  # it may hand out the first, and construct no second
                     return self._constructed(m, args)
@@ -145,7 +160,7 @@ class Instance(Value):
         self.unknown = Unknown()
         derived = (base.subclass(m, self) for base in of.foreign if hasattr(base, "subclass"))
         self.base: Base | None = next(filter(None, derived), None)
-        self.has_own_equality = self.defines("__eq__") or type(self.base) is Dictionary
+        self.has_own_equality = of.has_equality or type(self.base) is Dictionary
         self.interchangeable = bool(self.base and self.base.interchangeable)
 
     def member(self, m: Interpreter, name: str, after: Class | None = None) -> Any:
@@ -184,10 +199,19 @@ class Instance(Value):
     def set(self, m: Interpreter, name: str, value: Any) -> None:
         if name == "__dict__":
             self._take_attributes(m, value)
-        elif setter := getattr(self.of.find(name), "setter", None):
+        elif setter := self.of.setters.get(name):
             m.call(setter, Args([self, value]))
         else:
             self._store(m, name, value)
+
+    def delete(self, m: Interpreter, name: str) -> None:
+        m.put(self.attributes, name, ABSENT)
+
+    def set_item(self, m: Interpreter, index: Any, value: Any) -> None:
+        if value is ABSENT:
+            m.call(self.get(m, "__delitem__"), Args([index]))
+        else:
+            m.call(self.get(m, "__setitem__"), Args([index, value]))
 
     def _store(self, m: Interpreter, name: str, value: Any) -> None:
         if isinstance(self.base, Dictionary) and self.base.forwards("__setattr__", name):

@@ -9,7 +9,6 @@ from rewrite.analysis.interpreter import Interpreter, method
 from rewrite.analysis.loops import elements
 from rewrite.analysis.values import (
     ABSENT,
-    MAX_ITEMS,
     Args,
     Handler,
     Seq,
@@ -24,29 +23,22 @@ from rewrite.analysis.values import (
 )
 
 
-def _replace(m: Interpreter, sequence: Seq, items: tuple[Any, ...], unsure: bool = False) -> None:
-    items = tuple(dict.fromkeys(items)) if sequence.kind == "set" else items
-    m.put(sequence.state, "items", items[:MAX_ITEMS])
-    if unsure or len(items) > MAX_ITEMS:
-        m.put(sequence.state, "open", True)
-
-
 @method(Seq, "append add")
 def _append(m: Interpreter, args: Args) -> None:
-    _replace(m, args.positional[0], (*args.positional[0].items, args.get("item", 1)))
+    args.positional[0].replace(m, (*args.positional[0].items, args.get("item", 1)))
 
 
 @method(Seq, "extend update")
 def extend(m: Interpreter, args: Args) -> None:
     more = elements(m, args.get("items", 1))
-    _replace(m, args.positional[0], args.positional[0].items + more.items, more.open)
+    args.positional[0].replace(m, args.positional[0].items + more.items, more.open)
 
 
 @method(Seq, "insert")
 def _insert(m: Interpreter, args: Args) -> None:
     items, index = list(args.positional[0].items), args.get("index", 1)
     items.insert(index if type(index) is int else 0, args.get("item", 2))
-    _replace(m, args.positional[0], tuple(items), type(index) is not int)
+    args.positional[0].replace(m, items, type(index) is not int)
 
 
 @method(Seq, "pop")
@@ -56,19 +48,19 @@ def _pop(m: Interpreter, args: Args) -> Any:
     if type(index) is not int or not -len(items) <= index < len(items) or sequence.open:
         return _scramble(m, args)
     item = items.pop(index)
-    _replace(m, sequence, tuple(items))
+    sequence.replace(m, items)
     return item
 
 
 @method(Seq, "reverse")
 def _reverse(m: Interpreter, args: Args) -> None:
-    _replace(m, args.positional[0], args.positional[0].items[::-1])
+    args.positional[0].replace(m, args.positional[0].items[::-1])
 
 
 @method(Seq, "sort remove discard clear")
 def _scramble(m: Interpreter, args: Args) -> Unknown:
     any_item = m.derived(args.positional[0].items)
-    _replace(m, args.positional[0], (any_item,), unsure=True)
+    args.positional[0].replace(m, (any_item,), unsure=True)
     return Unknown(any_item.node, any_item.epoch)
 
 

@@ -346,6 +346,5 @@ def trace_of(
         cut_short=m.record.cut_short,
         has_all_passes=m.record.has_all_passes,
         fresh_graphs=m.record.fresh_graphs,
-        on_wrong_graph=tuple(m.record.on_wrong_graph),
-        errors=frozenset(m.record.errors),
+        failures=frozenset(m.record.failures),
     )

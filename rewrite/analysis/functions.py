@@ -188,7 +188,8 @@ class Function(Value):
             else:
                 names[name] = Unknown()
                 if not args.open:
-                    m.note_error(f"`{self.name}` would be called without `{name}`")
+                    call = m.path[-1].site if m.path else None
+                    m.note_error(f"`{self.name}` would be called without `{name}`", call)
         if spec.vararg:
             extra = args.positional[len(self.positional) :]
             names[spec.vararg.arg] = Seq(extra, "tuple", args.open)

@@ -103,8 +103,7 @@ class Record:
     reuse_at_calls: set[tuple[tuple[str, int], bool]] = field(default_factory=set)  # by function
     graphs: int = 0
     fresh_graphs: dict[int, int] = field(default_factory=dict)
-    on_wrong_graph: list[Site] = field(default_factory=list)
-    errors: set[str] = field(default_factory=set)  # that Python seems bound to raise
+    failures: set[tuple[str, Site | None]] = field(default_factory=set)
     cut_short: str | None = None
     has_all_passes: bool = True
 
@@ -279,11 +278,12 @@ class Interpreter:
                 self.budget.floor = self.budget.granted
 
     def note_wrong_graph(self) -> None:
-        self.record.on_wrong_graph += (step.site for step in self.path[-1:])
+        what = "`{line}` would fail: another graph is in use there"
+        self.record.failures.update((what, step.site) for step in self.path[-1:])
 
-    def note_error(self, what: str) -> None:
+    def note_error(self, what: str, site: Site | None = None) -> None:
         if not self.project.loading:  # a module's top level is not run again for each program
-            self.record.errors.add(what)
+            self.record.failures.add((what, site))
 
     def node(self, kind: NodeKind, inputs: tuple[int, ...] = (), label: str = "") -> int:
         self.record.nodes.append(Node(kind, self.path, inputs, label))

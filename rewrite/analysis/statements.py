@@ -8,7 +8,6 @@ from typing import Any
 
 from rewrite.analysis import flags, operators
 from rewrite.analysis.branches import Question, about_shapes, decided, either_block
-from rewrite.analysis.builtins import BUILTINS
 from rewrite.analysis.classes import Class
 from rewrite.analysis.containers import extend, update
 from rewrite.analysis.functions import Function, decorate
@@ -62,7 +61,8 @@ def _delete(m: Interpreter, node: ast.Delete, env: Env) -> None:
         if isinstance(target, ast.Subscript):
             store(m, m.evaluate(target.value, env), m.evaluate(target.slice, env), ABSENT)
         elif isinstance(target, ast.Attribute):
-            m.call(BUILTINS["delattr"], Args([m.evaluate(target.value, env), target.attr]))
+            if isinstance(owner := m.evaluate(target.value, env), Value):
+                owner.delete(m, target.attr)
 
 
 @statement(ast.Return)

@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from rewrite.analysis.interpreter import Env, Interpreter
-from rewrite.analysis.values import ABSENT, Args, Seq, Table, Unknown, Value, key_of
+from rewrite.analysis.values import Seq, Unknown, Value
 
 
 def bind(m: Interpreter, env: Env, name: str, value: Any) -> None:
@@ -45,21 +45,5 @@ def _unpack(m: Interpreter, targets: list[ast.expr], value: Any, env: Env) -> No
 
 
 def store(m: Interpreter, container: Any, index: Any, value: Any) -> None:
-    if type(container) is Table and type(index) is not slice:
-        container.store(m, key_of(index), value)
-    elif type(container) is Seq:
-        items = list(container.items)
-        if type(index) is int and -len(items) <= index < len(items) and value is not ABSENT:
-            items[index] = value
-        else:
-            items = [m.derived([item, value]) for item in items]
-            m.put(container.state, "open", True)
-        m.put(container.state, "items", tuple(items))
-    elif hasattr(container, "of"):  # an instance
-        special = "__delitem__" if value is ABSENT else "__setitem__"
-        m.call(container.get(m, special), Args([index] if value is ABSENT else [index, value]))
-    elif isinstance(container, Unknown) and container.attributes:
-        if type(index) in (str, int) and value is not ABSENT:
-            m.put(container.attributes, (index,), value)
-        else:
-            container.forget_items(m)
+    if isinstance(container, Value):
+        container.set_item(m, index, value)

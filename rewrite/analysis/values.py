@@ -75,6 +75,12 @@ class Value:
     def set(self, m: Interpreter, name: str, value: Any) -> None:
         """Most values keep no attributes."""
 
+    def delete(self, m: Interpreter, name: str) -> None:
+        """`del self.name`."""
+
+    def set_item(self, m: Interpreter, index: Any, value: Any) -> None:
+        """`self[index] = value`, or `del self[index]` for ABSENT."""
+
     def call(self, m: Interpreter, args: Args) -> Any:
         return m.opaque_call(args)
 
@@ -142,6 +148,12 @@ class Unknown(Value):
     def set(self, m: Interpreter, name: str, value: Any) -> None:
         m.put(self.known(), name, value)
 
+    def set_item(self, m: Interpreter, index: Any, value: Any) -> None:
+        if self.attributes and type(index) in (str, int) and value is not ABSENT:
+            m.put(self.attributes, (index,), value)
+        else:
+            self.forget_items(m)
+
     def call(self, m: Interpreter, args: Args) -> Any:
         return m.opaque_call(args.prepend(self), is_method=self.node is not None)
 
@@ -179,6 +191,20 @@ class Seq(Value):
             return self.items[self.fields.index(name)]
         return m.method(self, name)
 
+    def replace(self, m: Interpreter, items: Iterable[Any], unsure: bool = False) -> None:
+        new = Seq(items, self.kind, unsure)
+        m.put(self.state, "items", new.items[:MAX_ITEMS])
+        if new.open:
+            m.put(self.state, "open", True)
+
+    def set_item(self, m: Interpreter, index: Any, value: Any) -> None:
+        items = list(self.items)
+        if type(index) is int and -len(items) <= index < len(items) and value is not ABSENT:
+            items[index] = value
+            self.replace(m, items)
+        else:
+            self.replace(m, [m.derived([item, value]) for item in items], unsure=True)
+
     def truth(self) -> bool | None:
         return None if self.open else bool(self.items)
 
@@ -197,6 +223,10 @@ class Table(Value):
         m.put(self.entries, key, value)
         if self.owner:
             self.owner.set(m, key, value)
+
+    def set_item(self, m: Interpreter, index: Any, value: Any) -> None:
+        if type(index) is not slice:
+            self.store(m, key_of(index), value)
 
     @property
     def open(self) -> bool:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rewrite.api import Count, Finding, Location, Repair, Report, Rule, Status, explain
+from rewrite.model.wording import counted
 
 Line = tuple[str, str]  # text, and the style to show it in
 _CONTROL = re.compile(
@@ -152,7 +153,7 @@ def summary(report: Report, verb: str | None) -> Line:
             if unread
             else (f"No findings{basis}.", "green")
         )
-    found = f"{total} finding{'s' if total > 1 else ''}"
+    found = counted(total, "finding")
     if verb is None and all(finding.declined for finding in report.findings):
         return f"{found}.", "bold"
     if verb is None:

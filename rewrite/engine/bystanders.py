@@ -258,13 +258,13 @@ def _renamed_under_a_filter(
 
 
 def _new_failure(old: Trace, new: Trace, before: Workspace, after: Workspace) -> str | None:
-    def lines(trace: Trace, workspace: Workspace) -> set[str]:
-        return {workspace.file(s.file).lines[s.line - 1].strip() for s in trace.on_wrong_graph}
+    def failures(trace: Trace, workspace: Workspace) -> Counter[str]:
+        return Counter(
+            what.format(line=workspace.file(at.file).lines[at.line - 1].strip()) if at else what
+            for what, at in trace.failures
+        )
 
-    if errors := new.errors - old.errors:
-        return min(errors)
-    added = lines(new, after) - lines(old, before)
-    return f"`{min(added)}` would fail: another graph is in use there" if added else None
+    return min(failures(new, after) - failures(old, before), default=None)
 
 
 def _newly_tied(old: Trace, new: Trace) -> str | None:

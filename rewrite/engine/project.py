@@ -18,6 +18,7 @@ from rewrite.engine.scan import Scan, Scanner, tuned_for_analysis
 from rewrite.model.finding import Report, Skipped
 from rewrite.model.location import Location
 from rewrite.model.trace import Trace
+from rewrite.model.wording import counted
 from rewrite.rules import RULES
 from rewrite.source import discovery, settings
 from rewrite.source.file import UnreadableError, as_saved
@@ -59,7 +60,7 @@ class Project:
         self.workspace = modules.workspace
         self.workspace.sources = lambda: self.sources
         self.derived: dict[str, Any] = {}  # what other stages keep for the run
-        options.progress(f"Analysing {len(self.files)} file{'s' if len(self.files) != 1 else ''}")
+        options.progress(f"Analysing {counted(len(self.files), 'file')}")
         self._is_whole = self.paths == [root] and not self.settings.exclude
         self._scanner = Scanner(modules, self.files, self._is_whole)
         is_stored = options.disk_cache and not buffers

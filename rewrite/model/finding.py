@@ -9,6 +9,7 @@ from enum import StrEnum
 from rewrite.model.fault import Evidence, Intent, Part, Rule
 from rewrite.model.location import Location
 from rewrite.model.weights import Effect, NameMap, Weights
+from rewrite.model.wording import counted
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Count:
 
     def __str__(self) -> str:
         values = "" if self.values is None else f" ({self.values:,} parameters)"
-        return f"{self.variables} variable{'s' if self.variables != 1 else ''}{values}"
+        return f"{counted(self.variables, 'variable')}{values}"
 
 
 @dataclass(frozen=True)

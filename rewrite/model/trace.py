@@ -258,8 +258,8 @@ class Trace:
     cut_short: str | None = None
     error: tuple[str, Site] | None = None  # the framework's own, about reuse, that ended a build
     fresh_graphs: Mapping[int, int] = field(default_factory=dict)  # by graph, its first node
-    on_wrong_graph: tuple[Site, ...] = ()  # calls that fail, for the graph that they work on
-    errors: frozenset[str] = frozenset()  # that Python seems bound to raise
+    # What seems bound to raise, with its call if it has one. `{line}` stands for the call's text.
+    failures: frozenset[tuple[str, Site | None]] = frozenset()
     has_all_passes: bool = True  # of the loops that make variables
 
     @cached_property

@@ -8,6 +8,7 @@ import pkgutil
 import sys
 import types
 
+from .hooks.modules import tensorflow_version
 from .recorder import Recorder
 
 MYPY = False
@@ -47,7 +48,7 @@ def load(settings, recorder):
             from .hooks.fold import Fold
 
             Fold(recorder, frameworks[0].cells)
-        if _is_version_2() and "v1-source" not in settings["features"]:
+        if tensorflow_version() >= (2, 0) and "v1-source" not in settings["features"]:
             from .hooks.keras.eager import EagerHooks
 
             frameworks.append(EagerHooks(recorder))
@@ -107,22 +108,17 @@ def _is_installed(name):
     return importlib.import_module("importlib.util").find_spec(name) is not None
 
 
-def _is_version_2():
-    # type: () -> bool
-    return int(sys.modules["tensorflow"].__version__.partition(".")[0]) >= 2
-
-
 def _import_tensorflow(features):
     # type: (list[str]) -> None
     if {"v1-layers", "keras-2"} & set(features) and _is_installed("tf_keras"):
         os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     tf = importlib.import_module("tensorflow")
-    if os.environ.get("TF_USE_LEGACY_KERAS") == "1" and _is_version_2():
+    if os.environ.get("TF_USE_LEGACY_KERAS") == "1" and tensorflow_version() >= (2, 0):
         importlib.import_module("tf_keras")
         # The cells are loaded lazily, and can be watched only afterwards.
         tf.compat.v1.nn.rnn_cell.MultiRNNCell  # noqa: B018
-    if tf.__version__.startswith("1.1."):  # its cells are there, and keep their scope
+    if tensorflow_version() == (1, 1):  # its cells are there, and keep their scope
         importlib.import_module("tensorflow.contrib.rnn")
     for name in ("keras", "tf_keras"):  # their layers can be watched only once they are imported
         if name in features and _is_installed(name):
@@ -135,7 +131,7 @@ def _import_tensorflow(features):
 def _finish_tensorflow(features):
     # type: (list[str]) -> None
     tf = sys.modules["tensorflow"]
-    if _is_version_2():
+    if tensorflow_version() >= (2, 0):
         if "v1-source" in features:
             _pose_as_version_1(tf)
     elif "contrib" in features:

@@ -36,6 +36,19 @@ def around(owner, name, hook, packages=(), renamed=False):
                     names[alias] = wrapper
 
 
+def around_new(base, hook):
+    # type: (Any, Callable[..., Any]) -> None
+    """Call `hook(make, cls, args, kwargs)` for each new instance. `make()` allocates it."""
+    original = base.__new__
+
+    def new(cls, *args, **kwargs):
+        # type: (Any, *Any, **Any) -> Any
+        given = ((), {}) if original is object.__new__ else (args, kwargs)  # type: Any
+        return hook(functools.partial(original, cls, *given[0], **given[1]), cls, args, kwargs)
+
+    base.__new__ = staticmethod(new)
+
+
 def around_once(cls, name, hook):
     # type: (Any, str, Callable[..., Any]) -> None
     own, original = vars(cls).get(name), getattr(cls, name)

@@ -151,7 +151,7 @@ class Program(object):
         def ring(number, frame):
             # type: (int, Any) -> None
             now = time.time()
-            if self.stand_ins.is_unrepeatable():
+            if self.stand_ins.passing.is_unrepeatable():
                 raise failures.OutOfTime("it took long to prepare its data")
             if now - started >= seconds:
                 raise failures.OutOfTime(
@@ -162,7 +162,7 @@ class Program(object):
                 last.update(progress=progress, time=now)
             elif patience and now - last["time"] >= last["patience"]:
                 last.update(time=now, patience=_TICK)  # the next is likely to be as slow
-                self.stand_ins.break_off(frame)
+                self.stand_ins.passing.break_off(frame)
 
         if hasattr(signal, "setitimer"):
             signal.signal(signal.SIGALRM, ring)
@@ -179,7 +179,7 @@ class Program(object):
         if isinstance(error, SyntaxError):
             path, line = self.loader.as_real(str(error.filename)), error.lineno or 0
         kind, (name, message) = failures.kind_of(error), failures.described(error)
-        if kind == "error" and self.stand_ins.is_to_blame(error):
+        if kind == "error" and self.stand_ins.passing.is_to_blame(error):
             kind = "made-up"
         return {
             "kind": kind,

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from rewrite.model.expectation import Expectation
 from rewrite.model.trace import VariableAccess
+from rewrite.model.wording import counted
 from rewrite.runner.build import Build
 from rewrite.verify.isomorphism import Different
-from rewrite.verify.numerics import UNCHECKED, agreeing, counted
+from rewrite.verify.numerics import UNCHECKED, agreeing
 
 
 def agreement(reference: Build, after: Build) -> str:

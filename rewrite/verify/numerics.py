@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from rewrite.model.build import Graph, Operation, Variable
+from rewrite.model.wording import counted
 from rewrite.runner.build import Build
 from rewrite.verify.isomorphism import Colouring, Different, downstream
 
@@ -125,10 +126,6 @@ def compare(
     return (
         f"under equal weights, {counted(outputs_equal, 'output')} {gradients}{partial}{exercised}"
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def agreeing(

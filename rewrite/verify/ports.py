@@ -16,6 +16,7 @@ from rewrite.model.comparison import Comparison, Difference, Likeness
 from rewrite.model.comparison import DifferenceKind as Kind
 from rewrite.model.trace import TENSORFLOW
 from rewrite.model.weights import NameMap, Saved, dimensions
+from rewrite.model.wording import counted
 from rewrite.verify import port_pairing
 from rewrite.verify.numerics import first_to_differ
 from rewrite.verify.port_pairing import Group, Pairing
@@ -296,7 +297,7 @@ class _Ports:
                 Likeness.DIFFERENT, "they were given equal weights", tuple(found), tuple(notes)
             )
         outputs, gradients = self.counts
-        agreeing = f"{outputs} output{'s' * (outputs > 1)} and {gradients} gradients"
+        agreeing = f"{counted(outputs, 'output')} and {counted(gradients, 'gradient')}"
         reason = f"under equal weights, {agreeing} agree"
         if restarted:
             reason += "; trained anew it starts otherwise, which --strict-initializers counts"

@@ -2,6 +2,7 @@
 
 from __future__ import absolute_import
 
+from ..patching import around_new
 from ..recorder import Recorder
 
 MYPY = False
@@ -19,16 +20,14 @@ class Constructions(object):
 
     def watch(self, base):
         # type: (Any) -> None
-        original = base.__new__
+        around_new(base, self._new)
 
-        def new(cls, *args, **kwargs):
-            # type: (Any, *Any, **Any) -> Any
-            made = original(cls) if original is object.__new__ else original(cls, *args, **kwargs)
-            if self.recorder.active:
-                self.made[id(made)] = (made, self.recorder.path(), args, kwargs)
-            return made
-
-        base.__new__ = staticmethod(new)
+    def _new(self, make, cls, args, kwargs):
+        # type: (Callable[[], Any], Any, Any, Any) -> Any
+        made = make()
+        if self.recorder.active:
+            self.made[id(made)] = (made, self.recorder.path(), args, kwargs)
+        return made
 
     def as_planned(self, cell, key):
         # type: (Any, str) -> Any

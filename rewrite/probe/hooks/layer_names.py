@@ -58,10 +58,11 @@ class Made(object):
         self.access.update(shape=sizes if owns else None, trainable=trainable, name=self.name)
 
 
-def join(recorder, members, kind):
-    # type: (Recorder, list[Made], str) -> None
+def join(recorder, known, layers, kind):
+    # type: (Recorder, dict[int, Made], list[Any], str) -> None
     """Records a model of these layers, and renames those for which Keras would refuse it."""
-    members = sorted(members, key=lambda made: made.access["time"])
+    members = [known[key] for key in set(map(id, layers)) if key in known]
+    members.sort(key=lambda made: made.access["time"])
     if members:
         recorder.node("model", inputs=[made.access["variable"] for made in members], label=kind)
     names = set()  # type: set[str]

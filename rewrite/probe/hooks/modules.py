@@ -11,10 +11,15 @@ if MYPY:
 _KERAS_2 = "tf_keras.src."
 
 
+def tensorflow_version():
+    # type: () -> tuple[int, ...]
+    return tuple(map(int, sys.modules["tensorflow"].__version__.split(".")[:2]))
+
+
 def _homes_of_keras_2():
     # type: () -> list[str]
     """By the version of TensorFlow: from 2.16 on, 2.13, 2.6, and before."""
-    version = tuple(map(int, sys.modules["tensorflow"].__version__.split(".")[:2]))
+    version = tensorflow_version()
     if version >= (2, 16):
         return [_KERAS_2]
     own = "keras.src." if version >= (2, 13) else "keras." if version >= (2, 6) else None

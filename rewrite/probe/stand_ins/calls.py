@@ -150,11 +150,11 @@ class Calls(object):
             result = function(*args, **kwargs)
         except Exception as error:
             node = self._node(frame, site)
-            if owner.is_expected(error, frame, node):
+            if owner.passing.is_expected(error, frame, node):
                 raise
             if self._tells_of_the_model(error, name, home, list(args) + list(kwargs.values())):
                 failures.mark(error, failures.FATAL)
-            if not owner.excuses(error, frame, node, True):
+            if not owner.passing.excuses(error, frame, node, True):
                 raise
             return self._result(frame, node)
         if name in ("range", "xrange") and not result and self._counts_batches(frame, site):

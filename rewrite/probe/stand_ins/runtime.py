@@ -1,4 +1,4 @@
-"""What the rewritten source calls: decides what may be passed over, and lists what was."""
+"""What the rewritten source calls: hands out the stand-ins, and lists what they stand for."""
 
 from __future__ import absolute_import
 
@@ -18,6 +18,7 @@ from .calls import Calls
 from .graph_work import GRAPH, GraphWork
 from .imports import Imports
 from .outline import header
+from .passing_over import PASSES_OF_A_WHILE, PassingOver
 from .values import Made, Sizes, StandIn, holds_stand_in, made_of
 
 MYPY = False
@@ -28,8 +29,6 @@ if MYPY:
     from ..instrument import Instrumented
     from ..protocol import Job, MadeUp, PassedOver, Tables
     from ..recorder import Recorder
-
-_PASSES_OF_A_WHILE = 2
 
 
 class StandIns(object):
@@ -51,19 +50,17 @@ class StandIns(object):
         self.has_missed = self.is_python2
         self.are_about = False  # whether any value in the program can be a stand-in
         self.is_a_driver = False  # the program is one that we wrote around a function
-        self._broken_off = sys.maxsize
         self.passed = {}  # type: dict[str, PassedOver]
         self.adapted = {}  # type: dict[str, str]
         self.first_use = None  # type: int | None
         self.sizes = Sizes(self.choices, self._note_use)
         self.work = GraphWork(self.sources, tables)
+        self.passing = PassingOver(self, tables)
         self.old = OldApis(tables, redirects)
         self.imports, self.calls = Imports(self, view), Calls(self, tables["run_calls"])
         self._roles = [(role, re.compile(pattern)) for role, pattern in tables["roles"]]
-        self._reuse_error = re.compile(tables["reuse_errors"])
         self._options = {}  # type: dict[str, StandIn]
         self._asked = {}  # type: dict[Any, int]
-        self._answers = {}  # type: dict[Any, int]
 
     def rewriting(self, source):
         # type: (Instrumented) -> ast.NodeTransformer
@@ -84,7 +81,7 @@ class StandIns(object):
         return {
             rewriting.CALLEE: self.calls.callee,
             rewriting.FAILURES: (Exception, SystemExit, failures.TooSlow),
-            rewriting.PASSED_OVER: self._passed_over,
+            rewriting.PASSED_OVER: self.passing.is_passed_over,
             rewriting.STAND_IN: self._stand_in,
             rewriting.IMPORTED: self._imported,
             rewriting.ATTRIBUTE: self._attribute,
@@ -106,78 +103,10 @@ class StandIns(object):
             "arrays": self.sizes.arrays,
             "alternatives": self.sizes.alternatives,
             "has_missed": self.has_missed,
-            "is_unrepeatable": self.is_unrepeatable(),
+            "is_unrepeatable": self.passing.is_unrepeatable(),
             "shapes_model": self.first_use is not None
             and (not accesses or self.first_use <= accesses[-1]["time"] + 1),
         }
-
-    def _passed_over(self, number):
-        # type: (int) -> bool
-        frame, (_, error, trace) = sys._getframe(1), sys.exc_info()
-        statement = self.work.outline(frame).statements[number]
-        assert error
-        if failures.FATAL in vars(error):
-            return False
-        if isinstance(error, failures.TooSlow):
-            return bool(self.work.outline(frame).key(statement) == error.args[0])
-        if isinstance(statement, (ast.Import, ast.ImportFrom)):
-            is_own = isinstance(error, SyntaxError) and str(error.filename).startswith(self.root)
-            return not is_own and not self.is_expected(error, frame, statement)
-        if self.is_expected(error, frame, statement):
-            return False
-        if self.work.by(statement, frame):
-            failures.mark(error, failures.FATAL)
-            if self._follows_from_stand_in(error, statement, frame):
-                failures.mark(error, failures.MADE_UP)
-            return False
-        while trace and trace.tb_next:
-            trace = trace.tb_next
-        is_foreign = trace is not None and trace.tb_frame is not frame
-        return self.excuses(error, frame, statement, is_foreign)
-
-    def excuses(self, error, frame, node, is_foreign):
-        # type: (BaseException, FrameType, Any, bool) -> bool
-        """Whether a failure outside graph work is passed over. It is listed if so."""
-        kind, message = failures.kind_of(error), failures.first_line(error)
-        is_own = failures.FATAL in vars(error) or isinstance(error, NeedsTheRealThing)
-        if is_own or kind in ("limit", "denied") or self._reuse_error.search(message):
-            return False
-        outline, is_absent = self.work.outline(frame), kind in ("data", "import")
-        if isinstance(error, EOFError) and self._has_answered_enough(frame):
-            failures.mark(error, failures.FATAL)
-            return False
-        if isinstance(error, SystemExit) or isinstance(node, ast.Raise):
-            is_check = any(
-                isinstance(n, (ast.If, ast.ExceptHandler)) for n, _ in outline.around(node)
-            )
-            is_done = isinstance(error, SystemExit) and not error.code and self.recorder.nodes
-            if not is_check or is_done:
-                return False
-        is_old = isinstance(error, AttributeError) and "module" in message
-        if not (is_absent or self.has_missed or is_old or is_foreign):
-            return False
-        if self.choices["broad"] and self.outermost_aside(frame.f_back):
-            return False
-        path = getattr(error, "filename", None) or "".join(
-            re.findall(r"(\S*[./]\S+?)[\"';:]* (?:not found|No such)", message)[:1]
-        )
-        what = self._shown(str(path)) if is_absent and _is_a_real_path(str(path)) else ""
-        what = "download (--allow-network)" if "may not use the network" in message else what
-        if os.environ.get("REUSEFIX_SHOW_BUILDS"):
-            traceback.print_exc()
-        self.note(outline.key(node), frame, node, what, type(error).__name__)
-        return True
-
-    def _has_answered_enough(self, frame):
-        # type: (FrameType) -> bool
-        """A `while` around `input()` may have no other end."""
-        places = self._places(frame)
-        blocks = (b for f, s in places for b, _ in self.work.outline(f).around(s))
-        if not any(isinstance(block, ast.While) for block in blocks):
-            return False
-        prompt = tuple(statement for _, statement in places)
-        self._answers[prompt] = self._answers.get(prompt, 0) + 1
-        return self._answers[prompt] > _PASSES_OF_A_WHILE
 
     def note(self, key, frame, node, what, cause):
         # type: (str, FrameType | None, Any, str, str) -> None
@@ -195,76 +124,19 @@ class StandIns(object):
         self.recorder.pace.is_dry = self.recorder.pace.is_dry or cause != "package"
         self.touch()
 
-    def is_expected(self, error, frame, node):
-        # type: (BaseException, FrameType, Any) -> bool
-        places = [(frame, node)] + self._places(frame.f_back)
-        return handlers.is_expected(error, places, self.work)
-
-    def _places(self, frame):
-        # type: (FrameType | None) -> list[tuple[FrameType, Any]]
-        """The project's frames from this one outwards, each with the statement that it runs."""
-        found = []
-        while frame:
-            if frame.f_code.co_filename in self.sources:
-                found.append((frame, self.work.outline(frame).by_line.get(frame.f_lineno)))
-            frame = frame.f_back
-        return [place for place in found if place[1]]
-
-    def break_off(self, frame):
-        # type: (FrameType) -> None
-        """Gives up the work that is under way, unless it is graph work."""
-        key = self.outermost_aside(frame)
-        if key:
-            caller, statement = next(
-                (f, s) for f, s in self._places(frame) if self.work.outline(f).key(s) == key
-            )
-            self.note(key, caller, statement, "", "slow")
-            self._broken_off = min(self._broken_off, len(self.recorder.accesses))
-            raise failures.TooSlow(key)
-
-    def is_unrepeatable(self):
-        # type: () -> bool
-        """Whether the model has grown on what work that was broken off happened to leave."""
-        return len(self.recorder.accesses) > self._broken_off
-
-    def outermost_aside(self, frame):
-        # type: (FrameType | None) -> str
-        """The key of the outermost statement around here that does no graph work."""
-        key = ""
-        for caller, statement in self._places(frame):
-            if isinstance(statement, (ast.Import, ast.ImportFrom)) or self.work.by(
-                statement, caller
-            ):
-                break
-            key = self.work.outline(caller).key(statement)
-        return key
-
     def loop_builds(self, frame, number):
         # type: (FrameType, int) -> bool
         return self.work.by(self.work.outline(frame).calls[number], frame)
-
-    def _follows_from_stand_in(self, error, statement, frame):
-        # type: (BaseException, Any, FrameType) -> bool
-        message = failures.first_line(error)
-        sizes = set(map(int, re.findall(r"\b\d+\b", message))) & set(self.sizes.given.values())
-        names = (node.id for node in header(statement) if isinstance(node, ast.Name))
-        reads = any(holds_stand_in(frame.f_locals.get(n, frame.f_globals.get(n))) for n in names)
-        return bool(sizes) or reads or "StandIn" in message
-
-    def is_to_blame(self, error):
-        # type: (BaseException) -> bool
-        is_reuse = self._reuse_error.search(failures.first_line(error))
-        return failures.MADE_UP in vars(error) and not is_reuse
 
     def items_instead(self, error, frame, number):
         # type: (Exception, FrameType, int) -> Any
         """What a loop goes on with when a library's iterator fails; None if it cannot."""
         loop = self.work.outline(frame).calls[number]  # type: Any
-        if not hasattr(loop, "lineno") or self.is_expected(error, frame, loop):
+        if not hasattr(loop, "lineno") or self.passing.is_expected(error, frame, loop):
             return None
         return (
             self.new(self.work.outline(frame).key(loop.iter), "")
-            if self.excuses(error, frame, loop.iter, False)
+            if self.passing.excuses(error, frame, loop.iter, False)
             else None
         )
 
@@ -301,8 +173,8 @@ class StandIns(object):
 
     def for_argument(self, index, frame):
         # type: (int, FrameType) -> Any
-        error, statement = IndexError("list index out of range"), self._places(frame)[0][1]
-        if self.is_expected(error, frame, statement):
+        error, statement = IndexError("list index out of range"), self.passing.places(frame)[0][1]
+        if self.passing.is_expected(error, frame, statement):
             raise error
         return self.for_option("argument {}".format(index), "")
 
@@ -338,7 +210,7 @@ class StandIns(object):
             old, found = self.old.attribute(owner, name)
             if found is MISSING and self.has_missed:
                 old, found = old_apis.respelt(owner, name)
-            if found is MISSING or self.is_expected(error, *self._places(frame)[0]):
+            if found is MISSING or self.passing.is_expected(error, *self.passing.places(frame)[0]):
                 raise error
         self.note_adapted(old.replace("builtins.", ""), frame)
         return found
@@ -354,12 +226,14 @@ class StandIns(object):
             return frame.f_locals[name]
         error = NameError("name {!r} is not defined".format(name))
         is_old = "builtins." + name in self.old.names
-        if not (is_old or self.has_missed) or self.is_expected(error, *self._places(frame)[0]):
+        if not (is_old or self.has_missed) or self.passing.is_expected(
+            error, *self.passing.places(frame)[0]
+        ):
             raise error
         if is_old:
             self.note_adapted(name, frame)
             return self.old.find("builtins." + name)
-        key, statement = "name " + name, self._places(frame)[0][1]
+        key, statement = "name " + name, self.passing.places(frame)[0][1]
         self.note(key, frame, statement, "definition of `{}`".format(name), "NameError")
         return self._options.setdefault(key, self.new(key, name))
 
@@ -372,11 +246,6 @@ class StandIns(object):
         # type: (FrameType, int) -> str
         path = self.sources[frame.f_code.co_filename].real_path
         return "{}:{}".format(os.path.relpath(path, self.root), line)
-
-    def _shown(self, path):
-        # type: (str) -> str
-        full = os.path.abspath(path)
-        return os.path.relpath(full, self.view) if full.startswith(self.view + os.sep) else path
 
     def _note_use(self):
         # type: () -> None
@@ -405,11 +274,11 @@ class StandIns(object):
         """A stand-in is true, except that a loop on it ends, and a variant may choose otherwise."""
         if not self.is_own(frame):
             return True
-        statement = self._places(frame)[0][1]
+        statement = self.passing.places(frame)[0][1]
         if isinstance(statement, ast.While):
             asked = self._asked[statement] = self._asked.get(statement, 0) + 1
             is_negated = isinstance(statement.test, ast.UnaryOp)
-            return bool(asked % (_PASSES_OF_A_WHILE + 1)) != is_negated
+            return bool(asked % (PASSES_OF_A_WHILE + 1)) != is_negated
         if made.truth is None:
             in_model = frame.f_code.co_name in self.work.names() or self.work.by(statement, frame)
             made.truth = self.sizes.truth() if in_model else self.sizes.unless_shifted(True)
@@ -455,8 +324,3 @@ class StandIns(object):
         if type(result) is StandIn and any(map(self.work.is_framework_value, given)):
             made_of(result).is_from_tensors = True
         return result
-
-
-def _is_a_real_path(path):
-    # type: (str) -> bool
-    return path not in ("", "None") and "made_up" not in path

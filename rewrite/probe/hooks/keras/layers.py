@@ -164,17 +164,12 @@ class Layers(object):
                 seen.add(id(tensor))
                 members.append(self.applied[id(tensor)][0])
                 pending += self.applied[id(tensor)][1]
-        self._join(members)
+        if self.callbacks.is_watched():
+            join(self.recorder, self.objects.objects, members, "Model")
         return original(inputs, outputs)
 
     def _add(self, original, sequence, layer, *args, **kwargs):
         # type: (Callable[..., Any], Any, Any, *Any, **Any) -> Any
         if self.callbacks.is_watched():
-            self._join(list(sequence.layers) + [layer], "Sequential")
+            join(self.recorder, self.objects.objects, list(sequence.layers) + [layer], "Sequential")
         return original(sequence, layer, *args, **kwargs)
-
-    def _join(self, layers, kind="Model"):
-        # type: (list[Any], str) -> None
-        known = {id(layer): self.objects.objects.get(id(layer)) for layer in layers}
-        if self.callbacks.is_watched():
-            join(self.recorder, [made for made in known.values() if made], kind)

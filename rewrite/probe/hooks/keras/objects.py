@@ -9,7 +9,7 @@ import inspect
 import re
 import sys
 
-from ...patching import around, around_once
+from ...patching import around, around_new, around_once
 from ...recorder import Recorder
 from ..layer_names import Made
 from ..modules import is_of_keras, loaded, modules
@@ -57,7 +57,7 @@ class Objects(object):
         recorder.position.adopt = _adopt
         self.scopes = importlib.import_module("tensorflow.python.ops.variable_scope")
         for base in loaded(_METRIC, *(LAYERS + OPTIMIZERS)):
-            self._watch(base)
+            around_new(base, self._new)
         for layer in loaded(*LAYERS):
             around(layer, "add_weight", self._by_hand("plain", "add_weight"))
         around(
@@ -139,33 +139,15 @@ class Objects(object):
             self.stream.mark(value, made.access["variable"])
         return made
 
-    def _watch(self, base):
-        # type: (Any) -> None
-        original = base.__new__
-
-        def new(cls, *args, **kwargs):
-            # type: (Any, *Any, **Any) -> Any
-            def make():
-                # type: () -> Any
-                return (
-                    original(cls) if original is object.__new__ else original(cls, *args, **kwargs)
-                )
-
-            own, library = (
-                self.recorder.position.split() if self.callbacks.is_watched() else ([], [])
-            )
-            if (
-                library
-                and kwargs.get("name")
-                and _MERGES in library[0].f_globals.get("__name__", "")
-            ):
-                library = library[1:]  # `concatenate(…, name=…)` stands for a constructor
-            if not own or any(frame.f_code.co_name != "__new__" for frame in library):
-                return make()
-            given = library[0].f_locals if library else {"args": args, "kwargs": kwargs}
-            return self._construct(cls, make, own, given.get("args", ()), given.get("kwargs", {}))
-
-        base.__new__ = staticmethod(new)
+    def _new(self, make, cls, args, kwargs):
+        # type: (Callable[[], Any], Any, Any, Any) -> Any
+        own, library = self.recorder.position.split() if self.callbacks.is_watched() else ([], [])
+        if library and kwargs.get("name") and _MERGES in library[0].f_globals.get("__name__", ""):
+            library = library[1:]  # `concatenate(…, name=…)` stands for a constructor
+        if not own or any(frame.f_code.co_name != "__new__" for frame in library):
+            return make()
+        given = library[0].f_locals if library else {"args": args, "kwargs": kwargs}
+        return self._construct(cls, make, own, given.get("args", ()), given.get("kwargs", {}))
 
     def _construct(self, cls, make, own, args, kwargs):
         # type: (Any, Callable[[], Any], list[Any], Any, Any) -> Any

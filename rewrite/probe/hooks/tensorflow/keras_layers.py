@@ -5,7 +5,7 @@ Their variables and operations are in the graph, and are recorded with all other
 
 from __future__ import absolute_import
 
-from ...patching import around, around_once
+from ...patching import around, around_new, around_once
 from ...recorder import Recorder
 from ..layer_names import Made, join
 from ..modules import is_of_keras, loaded, modules
@@ -31,28 +31,22 @@ class KerasLayers(object):
         self.made = {}  # type: dict[int, Made]
         self._by_key = {}  # type: dict[str, Made]
         for layer in loaded(*_in_each_engine("base_layer.Layer")):
-            self._watch(layer)
+            around_new(layer, self._new)
             around(layer, "__call__", self._call)
         for sequence in loaded(*_in_each_engine("sequential.Sequential")):
             around(sequence, "add", self._add)
         for network in modules(*_in_each_engine("network")):
             around(network, "_map_graph_network", self._map)
 
-    def _watch(self, base):
-        # type: (Any) -> None
-        original = base.__new__
-
-        def new(cls, *args, **kwargs):
-            # type: (Any, *Any, **Any) -> Any
-            made = original(cls) if original is object.__new__ else original(cls, *args, **kwargs)
-            if not self.is_watched() or hasattr(cls, "_set_scope"):  # one of `tf.layers`
-                return made
-            own, library = self.recorder.position.split()
-            # `concatenate(..., name=...)` stands for a constructor.
-            callers = [f for f in library if not f.f_globals.get("__name__", "").endswith(".merge")]
-            return self._construct(made, own) if own and not callers else made
-
-        base.__new__ = staticmethod(new)
+    def _new(self, make, cls, args, kwargs):
+        # type: (Callable[[], Any], Any, Any, Any) -> Any
+        made = make()
+        if not self.is_watched() or hasattr(cls, "_set_scope"):  # one of `tf.layers`
+            return made
+        own, library = self.recorder.position.split()
+        # `concatenate(..., name=...)` stands for a constructor.
+        callers = [f for f in library if not f.f_globals.get("__name__", "").endswith(".merge")]
+        return self._construct(made, own) if own and not callers else made
 
     def _construct(self, layer, own):
         # type: (Any, list[Any]) -> Any
@@ -102,18 +96,13 @@ class KerasLayers(object):
                 layer, call, _ = tensor._keras_history
                 layers.append(layer)
                 pending += flatten(layer._inbound_nodes[call].input_tensors)
-        self._join(layers, "Model")
+        join(self.recorder, self.made, layers, "Model")
         return original(inputs, outputs)
 
     def _add(self, original, sequence, layer):
         # type: (Callable[..., Any], Any, Any) -> Any
-        self._join(list(sequence.layers) + [layer], "Sequential")
+        join(self.recorder, self.made, list(sequence.layers) + [layer], "Sequential")
         return original(sequence, layer)
-
-    def _join(self, layers, kind):
-        # type: (list[Any], str) -> None
-        members = {id(layer): self.made[id(layer)] for layer in layers if id(layer) in self.made}
-        join(self.recorder, list(members.values()), kind)
 
     def settle(self):
         # type: () -> None
