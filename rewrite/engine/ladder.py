@@ -72,6 +72,9 @@ class Ladder:
                 builds.drop(command)
         except Unconfined as refusal:
             return str(refusal)
+        for command, (_, build, *_) in self._ends:
+            if wanted.violation.is_retraced_by(build.trace) and not build.failure:
+                return f"`{command}` runs this code without the fault, in this interpreter"
         return _why_not(self._ends, drivers.save(written[0]) if written else None)
 
     def _loaded_instead(self, wanted: Diagnostic) -> str | None:

@@ -10,6 +10,7 @@ from rewrite.evidence.words import words_in
 from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind
+from rewrite.model.pairing import unfed_beside
 from rewrite.model.trace import Origin, VariableAccess, within
 from rewrite.source.syntax import last_name, names_in, parameters_of
 
@@ -24,7 +25,7 @@ def declared_under_one_name(pair: Pair) -> Evidence | None:
     origins = [{one.origin, other.origin} for one, other in pair.twins]
     if all(origin == {Origin.EXPLICIT} for origin in origins):
         if _stand_side_by_side(pair):
-            return share(HINT, "two lines side by side declare it, and one may be pasted")
+            return share(HINT, "it is declared twice by one name, though side by side")
         readers = (pair.flow.nodes[node].path for node in pair.flow.body(pair.b))
         if pair.loop and not any(within(path, pair.b.prefix) for path in readers):
             return None  # a loop that only declares makes one for each of something
@@ -59,7 +60,7 @@ def _stand_side_by_side(pair: Pair) -> bool:
     first, second = (syntax.statement(call) for call in calls if call)
     block = syntax.block(first)
     run = block[block.index(first) : block.index(second) + 1] if second in block else []
-    if pair.is_input and len(run) == 2:
+    if pair.is_input and len(run) in (1, 2):
         return True
     values = (getattr(statement, "value", statement) for statement in run)
     return len(run) > 1 and all(calls[0] and last_name(v) == last_name(calls[0]) for v in values)
@@ -92,8 +93,13 @@ def declared_as_part_of_a_layer(pair: Pair) -> Evidence | None:
         return None
     if _is_named_by_its_caller(pair):
         return separate(Weight.FIRM, "each pass feeds the next, and its helper takes a name")
-    if _goes_with_own_weights(pair):
+    if _goes_with_own(pair, "weight"):
         return separate(Weight.FIRM, "the layers that read it each have weights of their own")
+    if pair.chained and not sharing.read_back_transposed(pair):
+        if _goes_with_own(pair, "bias"):
+            return separate(Weight.FIRM, "one layer feeds the other, and each has its own bias")
+        if not pair.same_code:
+            return separate(Weight.FIRM, "one layer feeds the other, and may be pasted from it")
     return None
 
 
@@ -108,20 +114,27 @@ def _is_named_by_its_caller(pair: Pair) -> bool:
     return any(words_in(name) & words.NAME for name in names_in(call) & {*parameters_of(function)})
 
 
-def _goes_with_own_weights(pair: Pair) -> bool:
+def _goes_with_own(pair: Pair, role: str) -> bool:
     """As a bias does that is declared only to be given an initialiser."""
     flow = pair.flow
 
     def weights_beside(access: VariableAccess) -> set[str]:
         beside = (n for user in flow.consumers[access.variable] for n in flow.nodes[user].inputs)
-        return {r.name for n in beside for r in flow.by_variable[n] if r.role == "weight"}
+        return {r.name for n in beside for r in flow.by_variable[n] if r.role == role}
 
     sides = [[weights_beside(access) for access in twins] for twins in pair.twins]
     return not pair.is_input and all(one and other and not one & other for one, other in sides)
+
+
+def a_fed_input_is_missing(pair: Pair) -> Evidence | None:
+    if pair.is_input and (missing := unfed_beside(pair.flow, pair.b.accesses[0])):
+        return separate(Weight.FIRM, f"the program feeds `{missing[0]}`, and no input is named so")
+    return None
 
 
 HEURISTICS: tuple[Heuristic, ...] = (
     declared_under_one_name,
     operator_shares_its_other_weights,
     declared_as_part_of_a_layer,
+    a_fed_input_is_missing,
 )

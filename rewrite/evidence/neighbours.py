@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from rewrite.evidence import words
 from rewrite.evidence.pair import Heuristic, Pair
 from rewrite.evidence.words import words_in
-from rewrite.model.fault import Evidence, Intent, Weight
+from rewrite.model.fault import HINT, Evidence, Intent, Weight
 from rewrite.model.flow import Instance
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Origin, VariableAccess, common_suffix, readable, within
 from rewrite.source.syntax import last_name
 
@@ -91,6 +92,15 @@ def _layers(pair: Pair, accesses: Iterable[VariableAccess]) -> int:
     return len({pair.route(access) for access in accesses})
 
 
+def _is_left_out_of_their_scope(pair: Pair, apart: list[VariableAccess]) -> bool:
+    """That is also how hops get one attention for all, and an update each."""
+    if not pair.loop:
+        return False
+    theirs, own = ({pair.route(r)[0] for r in side} for side in (apart, pair.b.accesses))
+    kinds = {step.kind for step in theirs}, {step.kind for step in own}
+    return kinds[0] == {StepKind.WITH} and StepKind.WITH not in kinds[1]
+
+
 def neighbours_are_named_apart(pair: Pair) -> Evidence | None:
     apart = named_apart(pair)
     if any(access.origin is Origin.EXPLICIT for access in pair.b.accesses):
@@ -100,6 +110,8 @@ def neighbours_are_named_apart(pair: Pair) -> Evidence | None:
     is_label = any(access.role == "label" for access in pair.b.accesses)
     if not apart or is_label or pair.is_lookup_table or may_be_partly_shared(pair):
         return None
+    if _is_left_out_of_their_scope(pair, apart):
+        return Evidence(Intent.SEPARATE, HINT, "other layers of the loop have a scope in each pass")
     most = _layers(pair, apart) >= _layers(pair, pair.b.accesses)
     sentence = "the layers beside it get a name of their own in each use"
     return Evidence(Intent.SEPARATE, Weight.FIRM if most else Weight.WEAK, sentence)

@@ -24,7 +24,6 @@ class Operator(NamedTuple):
     """`inputs` follow `data` in positional order; each one left out becomes a variable."""
 
     inputs: tuple[str, ...]
-    width_argument: str | None = None
     no_bias: bool = False
 
 
@@ -37,17 +36,17 @@ _LOSSES = (
 AUXILIARY = ("moving_mean", "moving_var")
 
 OPERATORS = {
-    "FullyConnected": Operator(_AFFINE, "num_hidden"),
-    "Convolution": Operator(_AFFINE, "num_filter"),
-    "Deconvolution": Operator(_AFFINE, "num_filter", no_bias=True),
-    "Embedding": Operator(("weight",), "output_dim"),
+    "FullyConnected": Operator(_AFFINE),
+    "Convolution": Operator(_AFFINE),
+    "Deconvolution": Operator(_AFFINE, no_bias=True),
+    "Embedding": Operator(("weight",)),
     "BatchNorm": Operator((*_SCALE, *AUXILIARY)),
     "SyncBatchNorm": Operator((*_SCALE, *AUXILIARY)),
     "LayerNorm": Operator(_SCALE),
     "InstanceNorm": Operator(_SCALE),
     "GroupNorm": Operator(_SCALE),
     "LeakyReLU": Operator(("gamma",)),
-    "RNN": Operator(("parameters", "state", "state_cell"), "state_size"),
+    "RNN": Operator(("parameters", "state", "state_cell")),
     **dict.fromkeys(_LOSSES, Operator(("label",))),
 }
 

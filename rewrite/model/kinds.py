@@ -29,6 +29,7 @@ class NodeKind(StrEnum):
     REFUSAL = auto()
     REUSE = auto()
     FILTER = auto()
+    FED = auto()  # the name of an input that an MXNet module or executor is to be given
 
     INPUT = auto()
     DATA = auto()

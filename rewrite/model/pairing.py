@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -22,10 +23,13 @@ from rewrite.model.trace import (
     Site,
     VariableAccess,
     common_suffix,
+    is_exact,
+    readable,
     within,
 )
 
 Twins = tuple[VariableAccess, VariableAccess]  # the later, and the earlier
+_WORD = re.compile(r"[a-z]{2,}")
 
 
 def parts(violation: Duplicate, decision: Decision) -> list[tuple[Duplicate, Decision]]:
@@ -54,9 +58,19 @@ def sharing(violation: Duplicate, decision: Decision) -> list[Twins]:
                 r for r in copy.accesses if r.name not in known and not violation.names_differ
             ]
             extra = _loose(violation.flow, copy) if whole else []
-            pairs += [*named, *alongside(first, loose, copy, extra, named)]
+            counted = alongside(first, loose, copy, extra, named)
+            pairs += [
+                *named,
+                *(t for t in counted if violation.names_differ or not _is_scoped_apart(*t)),
+            ]
             pairs += _statistics(violation.flow, first, copy, named)
     return sorted(pairs, key=lambda pair: pair[0].time)
+
+
+def _is_scoped_apart(one: VariableAccess, other: VariableAccess) -> bool:
+    """`hop_0/dense` and `hop_1/dense` are kept apart by the author, and not by counting."""
+    scopes = (access.uncounted.rpartition("/")[0] for access in (one, other))
+    return bool(one.uncounted and other.uncounted) and len(set(map(readable, scopes))) == 2
 
 
 def alongside(
@@ -294,6 +308,22 @@ def vacant_beside(flow: Flow, access: VariableAccess, part: str) -> str | None:
     scopes = (f"/{scope}".rstrip("/").rpartition("/") for scope in flow.empty_scopes(access.graph))
     found = {own for above, _, own in scopes if is_part and above == outer}
     return found.pop() if len(found) == 1 else None
+
+
+def unfed_beside(flow: Flow, access: VariableAccess) -> list[str]:
+    """The names like its own under which MXNet is to be fed, and that no variable has."""
+    fed = {flow.nodes[node].label for node in flow.of_kind(NodeKind.FED)}
+    if not all(map(is_exact, [*fed, *flow.by_name] if fed else ())):
+        return []
+    own = set(_WORD.findall(access.name))
+    return sorted(name for name in fed - flow.by_name.keys() if own & set(_WORD.findall(name)))
+
+
+def idle_declaration(flow: Flow, access: VariableAccess) -> VariableAccess | None:
+    """An MXNet variable that was declared for this one's place, and then given to no operator."""
+    earlier = (r for r in flow.by_name[access.name] if r.time < access.time)
+    idle = [r for r in earlier if r.origin is Origin.EXPLICIT and not flow.consumers[r.variable]]
+    return idle[-1] if idle and access.origin is Origin.IMPLICIT else None
 
 
 def _labelled_like(violation: Duplicate, lookup: VariableAccess) -> Instance | None:

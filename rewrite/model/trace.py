@@ -158,7 +158,6 @@ class VariableAccess(NamedTuple):
     guard: PathCondition = frozenset()
     key: str = ""  # the probe's handle, for an intervention
     callbacks: tuple[Callback, ...] = ()  # outermost first
-    width: str = ""  # in a build, of the MXNet operator that makes it, which has no shapes yet
     seed: int | None = None  # the graph's random seed at that moment, in a build
 
     @property

@@ -54,9 +54,18 @@ class Fix:
 
 
 class Strategy(NamedTuple, Generic[V]):
+    """`is_for_one_slip`: it mends one particular slip, and why it does not fit is no news."""
+
     title: str
     apply: Callable[[RepairContext[V], Editor], None]
     renames_first: bool = False
+    is_for_one_slip: bool = False
+
+
+def for_one_slip(
+    title: str, apply: Callable[[RepairContext[V], Editor], None], renames_first: bool = True
+) -> Strategy[V]:
+    return Strategy(title, apply, renames_first, is_for_one_slip=True)
 
 
 class _Parsed(NamedTuple):
@@ -103,7 +112,7 @@ class RepairContext(Generic[V]):
                 strategy.apply(self, editor := Editor(self.code))
                 edits = self._as_saved(editor.edits())
             except Declined as declined:
-                reasons.append(str(declined))
+                reasons += [] if strategy.is_for_one_slip else [str(declined)]
                 continue
             if not all(is_exact(edit.text) for edit in edits):
                 reasons.append("the new name would hold a part that the source does not tell")

@@ -8,12 +8,12 @@ from functools import partial
 import libcst as cst
 
 from codemods import hoist
-from codemods.calls import Argument, CallEdge
+from codemods.calls import Argument, CallEdge, set_argument
 from codemods.core import build
 from codemods.core.build import quoted, suffixed
 from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
-from codemods.core.names import free_names
+from codemods.core.names import binder, free_names
 from codemods.core.nodes import (
     Declined,
     Node,
@@ -24,12 +24,14 @@ from codemods.core.nodes import (
     targets_of,
     text_of,
     unpacked,
+    value_of,
     walk,
 )
 from codemods.slicing import HoistTarget
 from rewrite.frameworks import mxnet
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import StepKind
+from rewrite.model.pairing import idle_declaration
 from rewrite.model.trace import CallPath, Origin, VariableAccess, is_exact, readable
 from rewrite.repairs.context import RepairContext, Strategy
 
@@ -219,6 +221,34 @@ def take_from_loaded(context: Context, editor: Editor) -> None:
         editor.replace(call, taken)
 
 
+def take_the_declared(context: Context, editor: Editor) -> None:
+    """A new variable of its name would lack its initialiser and its learning rate."""
+    code = context.code
+    for access, declared in context.expectation.share.items():
+        making, call = context.call(declared.path[-1]), context.call(access.path[-1])
+        statement = code.statement(making)
+        name = "".join(map(dotted, targets_of(statement)[:1]))
+        root, scope = name.partition(".")[0], code.scope(statement)
+        if root == "self":
+            owners = {code.owner(f) if (f := code.function(n)) else None for n in (making, call)}
+            is_visible = len(owners) == 1 and None not in owners
+        else:
+            is_visible = code.file(call) is code.file(making)
+            is_visible = is_visible and binder(code, root, call) is binder(code, root, making)
+        is_settled = sum(dotted(store) == name for store in stores(scope)) == 1
+        if not (
+            idle_declaration(context.flow, access)
+            and value_of(statement) is making
+            and is_visible
+            and is_settled
+        ):
+            raise Declined(
+                f"pass the `{readable(declared.name)}` of {code.place(making)} to the layers"
+            )
+        set_argument(editor, Argument(call, access.role), name)
+
+
+FROM_A_DECLARATION = [Strategy("Share this variable: pass the declared one", take_the_declared)]
 FROM_A_LOADED_SYMBOL = [Strategy("Share this variable: take the loaded one", take_from_loaded)]
 _TITLE = "Share these weights: make them once and pass them in"
 _BESIDE = "Share these weights: make them once, beside the function"

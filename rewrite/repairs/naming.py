@@ -19,6 +19,7 @@ from codemods.core.code import File
 from codemods.core.editor import Editor
 from codemods.core.names import loop_index
 from codemods.core.nodes import (
+    Declined,
     Expression,
     Node,
     body_of,
@@ -37,7 +38,7 @@ from rewrite.evidence import words
 from rewrite.evidence.pair import loop_words
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
-from rewrite.model.pairing import vacant_beside
+from rewrite.model.pairing import unfed_beside, vacant_beside
 from rewrite.model.trace import MXNET, Site
 from rewrite.repairs.context import RepairContext
 
@@ -140,6 +141,8 @@ def literal(
     match = _ENDING.search(old) if keep_ending or old.endswith(("_", "/")) else None
     stem, ending = (old[: match.start()], match[0]) if match else (old, "")
     ending = f"_{ending}" if ending[:1].isalpha() else ending
+    if fed := _fed(context, old, label):
+        return quoted(context.code.file(near), fed)
     if label.is_index:
         return numbered(
             context.code.file(near), f"{stem}_" if stem else "layer", label.text, ending
@@ -151,6 +154,17 @@ def literal(
         return quoted(file, label.text)
     usual = "" if ending else _after_its_result(context, file, old, *label.results)
     return quoted(file, usual or _unused(context, stem, label.text, ending))
+
+
+def _fed(context: Context, old: str, label: Label) -> str | None:
+    """An MXNet input has to get the name that it is fed by."""
+    access = context.violation.copies[-1].accesses[0]
+    if not (access.is_input and (missing := unfed_beside(context.flow, access))):
+        return None
+    if missing[1:] or context.violation.copies[2:] or label.is_index or old != access.name:
+        listed = ", ".join(f"`{name}`" for name in missing)
+        raise Declined(f"the inputs have to get the names that the program feeds: {listed}")
+    return missing[0]
 
 
 def _vacant(context: Context, old: str, label: Label) -> str | None:

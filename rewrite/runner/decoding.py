@@ -115,7 +115,19 @@ def trace(report: protocol.Report, workspace: Workspace, entry: str) -> Trace:
     placed = tuple(access for access in accesses if access.path)
     failure = report["failure"]
     error = _reuse_error(failure, workspace) if failure else None
-    return Trace(entry, nodes, placed, tuple(uses), arguments, True, not failure, error=error)
+    is_in_a_loop = any(s.kind == StepKind.LOOP for last in placed[-1:] for s in last.path)
+    is_broken_off = bool(failure and failure["kind"] == "error" and is_in_a_loop)
+    return Trace(
+        entry,
+        nodes,
+        placed,
+        tuple(uses),
+        arguments,
+        True,
+        not failure,
+        error=error,
+        has_all_passes=not is_broken_off,
+    )
 
 
 def _reuse_error(failure: protocol.Failure, workspace: Workspace) -> tuple[str, Site] | None:

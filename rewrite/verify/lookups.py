@@ -29,22 +29,24 @@ def objection(names: Renamed, before: Trace, usage: Usage) -> str | None:
     return (
         _layer_looked_up(layers, flow, usage)
         or _output_looked_up(layers, names, flow, usage)
-        or _variable_looked_up(names, usage)
+        or _variable_looked_up(names, flow, usage)
         or _branch_looked_up(names, flow, usage)
         or _counted_scope_looked_up(names, usage)
     )
 
 
-def _variable_looked_up(names: Renamed, usage: Usage) -> str | None:
+def _variable_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
     kept, holders = {new for _, new in names}, dict(reversed(names))
     for old in dict.fromkeys(old for old, _ in names if holders[old] != old):
         # A name belongs to the first variable that has it, unless that was a slip of the pen.
         if old in kept and _is_the_authors(holders[old], old, usage):
             continue
         stem = old.partition("/")[0]
+        declared = (r for r in flow.by_name[old] if r.origin is Origin.EXPLICIT)
+        makers = {usage.workspace.node(access.path[-1].site) for access in declared}
         for syntax in usage.matching(stem, _QUOTE, rf"(?:[/:]|{_QUOTE})"):
             for node, text in _texts(syntax, stem):
-                if _is_lost(text, old, kept):
+                if _is_lost(text, old, kept) and makers.isdisjoint(syntax.ancestors(node)):
                     return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
     return None
 

@@ -43,8 +43,7 @@ def _misfits(trace: Trace, doubled: Container[VariableAccess] = ()) -> set[int]:
     for access in (made := _creations(trace).values()):
         holder = holders.setdefault((access.graph, access.name), access)
         collides = access.outcome in REFUSED or holder.origin is Origin.LOADED or access in doubled
-        widths_differ = bool(holder.width and access.width) and holder.width != access.width
-        if collides and (widths_differ or shapes_differ(holder.shape, access.shape)):
+        if collides and shapes_differ(holder.shape, access.shape):
             found.add(access.variable)
     if trace.recorded:
         return found

@@ -22,6 +22,7 @@ def head(data, name):
 mx.sym.concat(head(a, "first"), head(b, "second"))
 """
 )
+FED = MXNET + "mx.mod.Module(mx.sym.var('init_c') * mx.sym.var('init_c'), data_names=[{}])"
 SCOPED = """
 def part(x, flag):
     with tf.variable_scope("part", reuse=flag):
@@ -139,6 +140,8 @@ for rate in (0.1, 0.01):
     "filters of one width": FILTERS.format("3"),
     "weights listed for each layer": LISTED.format("num_layers"),
     "weights listed for each example": LISTED.format("batch_size"),
+    "an input that is fed and absent": FED.format("'init_c', 'init_h'"),
+    "an input that is fed and there": FED.format("'init_c'"),
     "a cell that starts again": [CELL, CELL],
     "a cell that goes on": [CELL, "tf.layers.dense(x, 4, name='net')"],
 }  # fmt: skip
@@ -189,6 +192,7 @@ CASES = {
     "one_is_assigned_to_the_other": ("tf-dqn-target-network", "tf2-v1-critic-real-and-fake"),
     "distinct_gluon_blocks": ("mx-gluon-grasp-experts", "mx-squeezenet-fire-expand"),
     "optimizers_keep_their_own_state": ("built: two optimizers in one scope", "a tower written out twice"),
+    "a_fed_input_is_missing": ("an input that is fed and absent", "an input that is fed and there"),
     "declared_as_part_of_a_layer": ("a declared bias beside own weights", "a bias that is called shared"),
     "neighbours_are_named_apart": ("a branch with one name forgotten", "a trunk with a head for each task"),
     "starts_afresh": ("a layer that is remade for each request", "a copy that runs on the first's values"),

@@ -227,3 +227,45 @@ def test_a_pasted_stage_number_follows_the_number_of_its_result(tmp_path):
         c5 = block(c4, 6, "4")
     """)  # fmt: skip
     assert 'c5 = block(c4, 6, "5")' in api.plan([tmp_path]).findings[0].repairs[0].diff
+
+
+HOPS = """
+import tensorflow as tf
+facts, memory = tf.ones([2, 3, 4]), tf.ones([2, 4])
+def score(fact):
+    with tf.variable_scope("attention"):
+        return tf.layers.dense(fact, 4, name="fc")
+for i in range(3):
+    episode = {}
+    with tf.variable_scope("hop_%d" % i):
+        memory = tf.layers.dense(memory + episode, 4)
+tf.train.AdamOptimizer().minimize(memory)
+"""
+
+
+def test_a_call_outside_the_scope_of_its_pass_is_asked_about(tmp_path):
+    write(tmp_path, main=HOPS.format("score(memory)"))
+    assert [finding.intent for finding in api.check([tmp_path]).findings] == [None]
+
+
+@pytest.mark.parametrize(
+    "episode", ["score(memory)", "sum([score(f * memory) for f in tf.unstack(facts, axis=1)])"]
+)
+def test_sharing_it_leaves_each_pass_the_layers_of_its_own_scope(tmp_path, episode):
+    assert_repairs(tmp_path, intent="share", main=HOPS.format(episode))
+    (model,) = api.variables([tmp_path])
+    scopes = {v.name.partition("/")[0] for v in model.variables}
+    assert scopes == {"attention", "hop_0", "hop_1", "hop_2"}
+
+
+@pytest.mark.parametrize(("result", "is_repaired"), [("q1_pi", True), ("q2_pi", False)])
+def test_a_lookup_that_is_named_after_the_first_copy_stays_with_it(tmp_path, result, is_repaired):
+    write(tmp_path, main=f"""
+        import tensorflow as tf
+        x, u = tf.ones([1, 3]), tf.zeros([1, 3])
+        q1 = tf.layers.dense(x, 1, name="q")
+        q2 = tf.layers.dense(x, 1, name="q")
+        {result} = tf.layers.dense(u, 1, name="q", reuse=True)
+    """)  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(verify=False, intent="separate")).findings
+    assert finding.repaired is is_repaired

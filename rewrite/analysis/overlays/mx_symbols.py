@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
+from operator import attrgetter
 from typing import Any
 
 from rewrite.analysis.interpreter import Interpreter, handles
@@ -10,6 +13,7 @@ from rewrite.analysis.values import Args, Native, Seq, Unknown, Value, fresh_tok
 from rewrite.frameworks import mxnet as table
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import MXNET, CallPath, CellUse, Origin, Shape, VariableAccess
+from rewrite.probe.mx_shapes import declared_shapes
 
 
 class NameManager(Value):
@@ -61,17 +65,46 @@ def _is_needed(operator: str, role: str, args: Args) -> bool:
     return role != "state_cell" or bool(args.get("mode") == "lstm")
 
 
+def _shapes(operator: str, args: Args) -> Iterator[Shape | None]:
+    def setting(name: str, default: Any) -> Any:
+        value = args.get(name, None, default)
+        if type(value) is Seq and not value.open:
+            return tuple(size if type(size) is int else None for size in value.items)
+        return value if type(value) is int or name == "layout" else None
+
+    if operator == "RNN":  # its parameters are one vector, whose length goes with this
+        return repeat((setting("state_size", None), None))
+    return chain(declared_shapes(operator, setting), repeat(None))
+
+
+def _give_shape(m: Interpreter, symbol: Any, shape: Shape | None) -> None:
+    """A declared variable has the shape that its first reader asks for."""
+    accesses = m.record.accesses
+    for time in m.flow([symbol]) if shape and getattr(symbol, "is_tensor", False) else ():
+        index = bisect_left(accesses, time, key=attrgetter("time"))
+        for access in accesses[index : index + 1]:
+            if (access.time, access.origin, access.shape) == (time, Origin.EXPLICIT, None):
+                accesses[index] = access._replace(shape=shape)
+
+
+def expect_inputs(m: Interpreter, names: Iterable[Any]) -> None:
+    for name in names:
+        if type(name) is str:
+            m.event(NodeKind.FED, label=name)
+
+
 def operator(m: Interpreter, name: str, args: Args) -> Unknown:
     row, inputs = table.OPERATORS.get(name), args.values()
     if row:
         given = args.get("name")
         stem = m.unknown_scope + names(m).name(m, given, name.lower())
-        width = args.get(row.width_argument) if row.width_argument else None
-        shape: Shape | None = (width,) if type(width) is int else None
-        for position, role in enumerate(row.inputs, 1):
-            if args.get(role, position) is None and _is_needed(name, role, args):
-                details = {"api": name, "role": role, "numbered": given is None}
-                details["shape"] = shape if role == "bias" else shape and (*shape, None)
+        for position, (role, shape) in enumerate(
+            zip(row.inputs, _shapes(name, args), strict=False), 1
+        ):
+            if (passed := args.get(role, position)) is not None:
+                _give_shape(m, passed, shape)
+            elif _is_needed(name, role, args):
+                details = {"api": name, "role": role, "numbered": given is None, "shape": shape}
                 inputs.append(variable(m, f"{stem}_{role}", Origin.IMPLICIT, **details))
     return m.tensor(table.FLOW_KINDS.get(name, NodeKind.LAYER if row else NodeKind.OP), inputs)
 
@@ -82,6 +115,7 @@ def _part(m: Interpreter, args: Args) -> Any:
     symbol, *given = args.positional
     if not m.flow([symbol]):
         return Unknown().call(m, Args(given, args.keywords))
+    expect_inputs(m, (name for name, shape in args.keywords.items() if type(shape) is Seq))
     return m.tensor(NodeKind.PART, [symbol])
 
 

@@ -9,7 +9,7 @@ from rewrite.analysis.external import Library
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.overlays import mx_symbols
 from rewrite.analysis.overlays.mx_gluon import GluonBlock
-from rewrite.analysis.values import Args, Block, Unknown, text_of
+from rewrite.analysis.values import Args, Block, Seq, Unknown, text_of
 from rewrite.frameworks import mxnet as table
 
 _NEUTRAL_BLOCKS = ("AttrScope", "record", "pause", "train_mode", "predict_mode", "cpu", "gpu")
@@ -32,6 +32,9 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
         return mx_symbols.Cell(m, name, args)
     if name == "BucketingModule":  # each bucket is a graph of its own, so one stands for all
         m.call(args.get("sym_gen", 0), Args([args.get("default_bucket_key", 1, Unknown())]))
+    if name.endswith("Module"):
+        for listed in (args.get("data_names"), args.get("label_names")):
+            mx_symbols.expect_inputs(m, listed.items if type(listed) is Seq else ())
     if "sym" not in modules and "symbol" not in modules:
         return Unknown()
     if name in ("Variable", "var"):

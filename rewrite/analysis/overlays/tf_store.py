@@ -7,7 +7,7 @@ import contextlib
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from rewrite.analysis.functions import Function
@@ -35,6 +35,7 @@ from rewrite.model.trace import (
     Shape,
     VariableAccess,
     both_happen,
+    common_prefix,
     common_suffix,
     is_exact,
     shapes_differ,
@@ -236,6 +237,11 @@ def shape_of(value: Any) -> Shape | None:
     return tuple(size if type(size) is int else None for size in value.items)
 
 
+def _likeness(m: Interpreter, made: VariableAccess) -> tuple[int, int]:
+    """A lookup means the copy of the same route, or else of the same pass."""
+    return common_suffix(made.path, m.path), common_prefix(made.path, m.path)
+
+
 def _outcome(
     m: Interpreter, earlier: list[VariableAccess], reuse: Reuse, shape: Shape | None, name: str
 ) -> tuple[Outcome, VariableAccess | None]:
@@ -244,7 +250,9 @@ def _outcome(
         made = any(access.creates for access in sure)
         return (Outcome.COLLIDED if made else Outcome.CREATED), None
     fitting = [access for access in earlier if not shapes_differ(access.shape, shape)]
-    nearest = max(fitting, key=lambda r: common_suffix(r.path, m.path), default=None)
+    nearest = (
+        fitting[0] if len(fitting) == 1 else max(fitting, key=partial(_likeness, m), default=None)
+    )
     if reuse is Reuse.UNKNOWN:
         return Outcome.UNKNOWN, nearest
     if nearest:

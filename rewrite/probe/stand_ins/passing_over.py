@@ -83,7 +83,7 @@ class PassingOver(object):
         if self.owner.choices["broad"] and self.outermost_aside(frame.f_back):
             return False
         path = getattr(error, "filename", None) or "".join(
-            re.findall(r"(\S*[./]\S+?)[\"';:]* (?:not found|No such)", message)[:1]
+            re.findall(r"([^\s\"']*[./]\S+?)[\"';:]* (?:not found|No such)", message)[:1]
         )
         what = self._shown(str(path)) if is_absent and _is_a_real_path(str(path)) else ""
         what = "download (--allow-network)" if "may not use the network" in message else what

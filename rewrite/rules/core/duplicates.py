@@ -14,8 +14,9 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.half_sharing import left_apart
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import MXNET, TENSORFLOW, Origin, VariableAccess, readable, within
+from rewrite.model.trace import MXNET, TENSORFLOW, Origin, Step, VariableAccess, readable, within
 from rewrite.rules.core.checker import Checker
+from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
 
 
@@ -41,6 +42,9 @@ class DuplicateChecker(Checker[Duplicate]):
         shifting = _shifting(violation, decision)
         if decision.intent is Intent.SHARE:
             share = dict(pairing.sharing(violation, decision))
+            for first in set(share.values()):
+                if declared := pairing.idle_declaration(violation.flow, first):
+                    share |= {r: declared for r in (first, *share) if share.get(r, r) is first}
             return Expectation(violation, share, may_rename=_unless_loaded(shifting))
         placed = pairing.separation(violation, decision)
         keepers = set(pairing.groups(violation, decision)[0])
@@ -93,6 +97,8 @@ class DuplicateChecker(Checker[Duplicate]):
             return repairs.reusing.strategies(context)
         if any(access.origin is Origin.LOADED for access in context.violation.accesses):
             return repairs.hoisting.FROM_A_LOADED_SYMBOL
+        if any(pairing.idle_declaration(context.flow, r) for r in context.expectation.share):
+            return repairs.hoisting.FROM_A_DECLARATION
         return repairs.hoisting.STRATEGIES
 
     def obstacle(
@@ -105,7 +111,10 @@ class DuplicateChecker(Checker[Duplicate]):
                 "each of its arguments, and rename the keys of its parameters to match"
             )
         for stray in pairing.stray_lookups(violation, decision) if is_apart else ():
-            name, place = readable(stray.name), workspace.place(stray.path[-1].site)
+            if _is_named_after_the_keeper(violation, decision, stray, workspace):
+                continue
+            parting = stray.path[min(len(violation.copies[0].prefix), len(stray.path)) - 1]
+            name, place = readable(stray.name), workspace.place(parting.site)
             return f"{place} also looks up `{name}`, and might mean either copy"
         for copy in pairing.pretrained(violation.flow, violation.copies) if is_apart else ():
             if copy.step.site not in pairing.groups(violation, decision)[0]:
@@ -147,6 +156,27 @@ class DuplicateChecker(Checker[Duplicate]):
             if decision.intent is intent:
                 return replace(decision, evidence=evidence)
         return Decision(None, evidence, (), recorded.options)
+
+
+def _is_named_after_the_keeper(
+    violation: Duplicate, decision: Decision, lookup: VariableAccess, workspace: Workspace
+) -> bool:
+    """As `q1_pi` is after `q1`, and not after `q2`."""
+    beside = violation.copies[0].prefix[:-1]
+
+    def parts(step: Step) -> set[str]:
+        node = workspace.node(step.site)
+        statement = node and workspace.syntax(step.site.file).statement(node)
+        return {part for t in getattr(statement, "targets", ()) for part in last_name(t).split("_")}
+
+    if violation.in_loop or not (within(lookup.path, beside) and lookup.path[len(beside) :]):
+        return False
+    keepers, own = pairing.groups(violation, decision)[0], parts(lookup.path[len(beside)]) - {""}
+    kept, moved = (
+        {p for c in violation.copies if (c.step.site in keepers) is side for p in parts(c.step)}
+        for side in (True, False)
+    )
+    return bool(own & kept - moved) and not own & moved - kept
 
 
 def _shifting(violation: Duplicate, decision: Decision) -> list[VariableAccess]:

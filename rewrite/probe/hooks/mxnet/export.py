@@ -2,9 +2,12 @@
 
 from __future__ import absolute_import
 
+import functools
 import json
+import re
 import sys
 
+from ...mx_shapes import declared_shapes
 from ...recorder import Recorder
 
 MYPY = False
@@ -60,12 +63,34 @@ def _shapes(bound):
     return found, fed
 
 
+def _declared_shapes(nodes):
+    # type: (list[dict[str, Any]]) -> dict[int, list[int | None]]
+    """By the position of each variable: what its first reader asks for."""
+    found = {}  # type: dict[int, list[int | None]]
+    for node in nodes:
+        shapes = declared_shapes(node["op"], functools.partial(_setting, node.get("attrs", {})))
+        for entry, shape in zip(node["inputs"][1:], shapes):
+            found.setdefault(entry[0], list(shape))
+    return found
+
+
+def _setting(attributes, name, default):
+    # type: (dict[str, str], str, Any) -> Any
+    """MXNet keeps each as text."""
+    if name not in attributes or name == "layout":
+        return attributes.get(name, default)
+    sizes = [int(size) for size in re.findall(r"\d+", attributes[name])]
+    return sizes if name == "kernel" else next(iter(sizes), None)
+
+
 def export(recorder, symbols, bound, parameters):
     # type: (Recorder, dict[int, Any], list[Any], list[tuple[Any, dict[str, Any]]]) -> Graph
     heads = [symbols[mark] for mark in sorted(symbols)]
     nodes = json.loads(sys.modules["mxnet"].sym.Group(heads).tojson())["nodes"] if heads else []
     marks = [int(node.get("attrs", {}).get(MARK, -1)) for node in nodes]
     (shapes, fed), accesses = _shapes(bound), {r["time"]: r for r in recorder.accesses}
+    fed.update(node["label"] for node in recorder.nodes if node["kind"] == "fed")
+    declared = _declared_shapes(nodes)
     rows, listed = [], []  # type: list[Any], list[Any]
     for node, mark in zip(nodes, marks):
         inputs = [entry[:2] for entry in node["inputs"]]
@@ -74,9 +99,9 @@ def export(recorder, symbols, bound, parameters):
         is_variable = node["op"] == "null"
         if is_variable and mark in accesses:
             access = accesses[mark]
-            access["shape"] = shapes.get(mark)
+            access["shape"] = shapes.get(mark) or declared.get(len(rows))
             access["trainable"] = access.get("trainable", True) and node["name"] not in fed
-            listed.append([node["name"], access["shape"], access["trainable"], len(rows), mark])
+            listed.append([node["name"], shapes.get(mark), access["trainable"], len(rows), mark])
         part = "variable" if is_variable else "model"
         rows.append([node["name"], node["op"], _detail(node), inputs, part, mark, not is_variable])
     for parameter, access in parameters:

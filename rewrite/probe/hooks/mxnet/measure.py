@@ -34,7 +34,7 @@ def measure(symbols, request):
         if request["exercise"] and len(set(names)) == len(names):
             result["exercised"].append(_exercise(mx, symbol, arrays))
     if not sampling.RESULTS.arrays:
-        result["skipped"] = "no inputs could be made up: the program never gives their shapes"
+        result["skipped"] = "no inputs could be made up: the build was never given their shapes"
     return result
 
 

@@ -25,7 +25,6 @@ if MYPY:
 
 _PACKAGES = ("mxnet",)
 _FIT_BATCHES = 2
-_WIDTHS = ("num_hidden", "num_filter", "output_dim")
 
 
 class _FewBatches(object):
@@ -69,6 +68,7 @@ class MxnetHooks(object):
         self._hook(mx.gluon.Block, "__init__", self._construct_block)
         self._hook(mx.executor.Executor, "forward", self._step)
         self._hook(mx.gluon.Trainer, "step", self._step)
+        self._hook(mx.mod.Module, "__init__", self._construct_module)
         self._hook(mx.mod.BaseModule, "fit", self._fit)
         self._hook(mx.model.FeedForward, "fit", self._fit_briefly)
         self._hook(mx.operator, "register", _register_unmarked)
@@ -128,7 +128,6 @@ class MxnetHooks(object):
         result = original(handle, args, inputs, keys, values, name, *rest)
         library = self.recorder.position.split()[1]
         operator, replaced = library[-1].f_code.co_name, {}
-        width = next((str(v) for k, v in zip(keys, values) if k in _WIDTHS), "")
         children = (result[0] if isinstance(result, list) else result).get_children()
         for child in [children[n] for n in range(len(children))] if children is not None else ():
             if (
@@ -143,7 +142,6 @@ class MxnetHooks(object):
                     lambda n, c=child: c if n == c.name else self._variable(n, attr=c.list_attr()),  # type: ignore[misc]
                     api=operator,
                     role=role,
-                    width=width,
                     numbered=_is_counted(name, operator.lower()),
                     trainable=role not in ("label", "moving_mean", "moving_var"),
                 )
@@ -202,7 +200,19 @@ class MxnetHooks(object):
         shapes = {name: shape for name, shape in shapes.items() if isinstance(shape, tuple)}
         if shapes and len(self.bound) < 50:
             self.bound.append((symbol, shapes))
+            self._expect(sorted(set(shapes) - set(symbol.list_inputs())))
         return original(symbol, *args, **kwargs)
+
+    def _construct_module(self, original, module, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> None
+        for listed in (kwargs.get("data_names"), kwargs.get("label_names")):
+            self._expect(listed if isinstance(listed, (list, tuple)) else ())
+        original(module, *args, **kwargs)
+
+    def _expect(self, names):
+        # type: (Any) -> None
+        for name in names:
+            self.recorder.node("fed", label=str(name))
 
     def _construct_block(self, original, block, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> None

@@ -195,11 +195,17 @@ class Variables(object):
         return "reused", max(fitting, key=lambda copy: self._likeness(copy["access"], access))
 
     def _likeness(self, one, other):
-        # type: (dict[str, Any], dict[str, Any]) -> tuple[bool, int]
-        """A lookup means the copy of the same object, or else the one made by the same route."""
-        routes = [self.recorder.steps[access["path"]][::-1] for access in (one, other)]
-        same = [first == second for first, second in zip(*routes)] + [False]
-        return one["owner"] is not None and one["owner"] == other["owner"], same.index(False)
+        # type: (dict[str, Any], dict[str, Any]) -> tuple[bool, int, int]
+        """A lookup means the copy of the same object, of the same route, or of the same pass."""
+        first, second = (
+            [part for step in self.recorder.steps[access["path"]] for part in step[3] + (step[:3],)]
+            for access in (one, other)
+        )
+        ends, starts = (
+            ([a == b for a, b in zip(first[::way], second[::way])] + [False]).index(False)
+            for way in (-1, 1)
+        )
+        return one["owner"] is not None and one["owner"] == other["owner"], ends, starts
 
     def _construct(self, original, variable, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> None

@@ -1,0 +1,78 @@
+"""One `mx.sym.Variable` name twice is not always a wish to share."""
+
+import pytest
+
+from rewrite import api
+from tests.support import MX, assert_marked, assert_repairs, write
+
+pytestmark = pytest.mark.usefixtures("warm")
+
+HEAD = "import mxnet as mx\nx = mx.sym.Variable('data')\n"
+FILTERS = """
+outs = []
+for k in (3, 4):  # RF101 {}
+    w = mx.sym.Variable("conv_weight")
+    outs.append(mx.sym.Convolution(x, w, kernel={}, num_filter=8, no_bias=True, name="conv%d" % k))
+net = mx.sym.Group(outs)
+"""
+HEADS = """
+w = mx.sym.Variable("cls_weight")
+b = mx.sym.Variable("cls_bias", init=mx.init.Constant(-4.6))
+{}
+outs = []
+for level in (x, x * 2):
+    outs.append(mx.sym.FullyConnected(level, weight=w, num_hidden=4, name="cls"))
+mx.sym.Group(outs).simple_bind(mx.cpu(), data=(2, 4))
+"""
+
+
+@pytest.mark.parametrize(("kernel", "intent"), [("(k, 16)", "separate"), ("(3, 16)", "share")])
+def test_a_declared_weight_has_the_shape_that_its_operator_asks_for(tmp_path, kernel, intent):
+    assert_marked(tmp_path, main=HEAD + FILTERS.format(intent, kernel))
+
+
+def test_a_build_knows_those_shapes_too(tmp_path):
+    program = HEAD + FILTERS.format("", "(eval('k'), 16)")
+    assert "'conv_%d_weight' % i" in assert_repairs(tmp_path, MX, main=program)
+
+
+def test_an_embedding_may_be_tied_to_the_output_layer(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+h = mx.sym.Embedding(x, mx.sym.var("tied_weight"), input_dim=50, output_dim=8)
+net = mx.sym.FullyConnected(h, mx.sym.var("tied_weight"), num_hidden=50)  # RF101 share
+""")  # fmt: skip
+
+
+@pytest.mark.parametrize("bias", ["", "no_bias=True"])
+def test_a_weight_that_may_be_pasted_into_the_next_layer_is_asked_about(tmp_path, bias):
+    assert_marked(tmp_path, main=HEAD + f"""
+h = mx.sym.FullyConnected(x, mx.sym.var("a_weight"), num_hidden=8, name="a", {bias})
+h = mx.sym.FullyConnected(h, mx.sym.var("a_weight"), num_hidden=8, name="b", {bias})  # RF101 choice
+""")  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "feeding",
+    [
+        "net.simple_bind(mx.cpu(), data=(2, 4), init_c=(2, 4), init_h=(2, 4))",
+        "mx.mod.Module(net, data_names=['data', 'init_c', 'init_h'], label_names=None)",
+    ],
+)
+def test_an_input_gets_the_name_that_it_is_fed_by(tmp_path, feeding):
+    text = assert_repairs(tmp_path, MX, main=HEAD + f"""
+c, h = mx.sym.Variable("init_c"), mx.sym.Variable("init_c")
+net = mx.sym.FullyConnected(x + h, num_hidden=4, name="h2h") * c
+{feeding}
+""")  # fmt: skip
+    assert 'c, h = mx.sym.Variable("init_c"), mx.sym.Variable("init_h")' in text
+
+
+def test_the_declared_bias_is_passed_with_its_initialiser(tmp_path):
+    text = assert_repairs(tmp_path, MX, main=HEAD + HEADS.format(""))
+    assert "bias=b)" in text and text.count('"cls_bias"') == 1
+
+
+def test_it_is_not_replaced_where_its_name_has_been_given_away(tmp_path):
+    write(tmp_path, main=HEAD + HEADS.format("b = 3"))
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert "pass the `cls_bias` of line 5 to the layers" in finding.declined
