@@ -67,6 +67,7 @@ vsix:
 
 .cache/libraries/ready: tests/libraries.txt | environments
 	.cache/envs/tf1.15/bin/python -m pip install --quiet --no-deps --upgrade --target $(@D)/site-packages -r $<
+	.cache/envs/tf1.15/bin/python -m pip install --quiet --no-deps --upgrade --target $(@D)/old-mxnet mxnet==0.11.0
 	touch $@
 
 .PHONY: environments

@@ -218,6 +218,7 @@ if MYPY:
         {
             "results": "dict[str, Summary]",
             "exercised": "list[str]",
+            "can_partition": bool,
             "skipped": str,
             "failed_assertion": str,  # one of the graph's own
             "is_partial": bool,  # the results of the largest layers were made up

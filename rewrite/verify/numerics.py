@@ -114,7 +114,10 @@ def compare(
         raise Different(problem)
     if "failed_assertion" in after and original and _passes_its_assertions(original, number):
         raise Different(f"an assertion in the graph no longer holds: {after['failed_assertion']}")
-    exercised = "; it survives saving, loading and partitioning" if after.get("exercised") else ""
+    trials = (
+        "saving, loading and partitioning" if after.get("can_partition") else "saving and loading"
+    )
+    exercised = f"; it survives {trials}" if after.get("exercised") else ""
     if reason := after.get("skipped") or before.get("skipped"):
         return f"{UNCHECKED}: {reason}{exercised}"
     outputs_equal, slopes = agreeing(builds, before["results"], after["results"])

@@ -9,6 +9,7 @@ import sys
 
 from ...mx_shapes import declared_shapes
 from ...recorder import Recorder
+from .versions import described
 
 MYPY = False
 if MYPY:
@@ -23,14 +24,14 @@ _MATTER = ("lr_mult", "wd_mult", "ctx_group", "init", "shape", "dtype", "storage
 def variable_marks(symbol):
     # type: (Any) -> list[int]
     """The ids of a symbol's variables, in the order of `list_inputs`."""
-    nodes = json.loads(symbol.tojson())["nodes"]
-    return [int(n.get("attrs", {}).get(MARK, -1)) for n in nodes if n["op"] == "null"]
+    nodes = described(symbol)["nodes"]
+    return [int(n["attr"].get(MARK, -1)) for n in nodes if n["op"] == "null"]
 
 
 def _detail(node):
     # type: (dict[str, Any]) -> str
     """An implicit variable also carries its operator's settings, which mean nothing to it."""
-    attributes = {k: v for k, v in node.get("attrs", {}).items() if k != MARK}
+    attributes = {k: v for k, v in node["attr"].items() if k != MARK}
     if node["op"] == "null":
         inherited = {
             k: v for k, v in attributes.items() if k in ("lr_mult", "wd_mult", "ctx_group")
@@ -68,7 +69,7 @@ def _declared_shapes(nodes):
     """By the position of each variable: what its first reader asks for."""
     found = {}  # type: dict[int, list[int | None]]
     for node in nodes:
-        shapes = declared_shapes(node["op"], functools.partial(_setting, node.get("attrs", {})))
+        shapes = declared_shapes(node["op"], functools.partial(_setting, node["attr"]))
         for entry, shape in zip(node["inputs"][1:], shapes):
             found.setdefault(entry[0], list(shape))
     return found
@@ -86,8 +87,8 @@ def _setting(attributes, name, default):
 def export(recorder, symbols, bound, parameters):
     # type: (Recorder, dict[int, Any], list[Any], list[tuple[Any, dict[str, Any]]]) -> Graph
     heads = [symbols[mark] for mark in sorted(symbols)]
-    nodes = json.loads(sys.modules["mxnet"].sym.Group(heads).tojson())["nodes"] if heads else []
-    marks = [int(node.get("attrs", {}).get(MARK, -1)) for node in nodes]
+    nodes = described(sys.modules["mxnet"].sym.Group(heads))["nodes"] if heads else []
+    marks = [int(node["attr"].get(MARK, -1)) for node in nodes]
     (shapes, fed), accesses = _shapes(bound), {r["time"]: r for r in recorder.accesses}
     fed.update(node["label"] for node in recorder.nodes if node["kind"] == "fed")
     declared = _declared_shapes(nodes)

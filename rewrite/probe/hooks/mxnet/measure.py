@@ -8,6 +8,7 @@ import tempfile
 
 from .. import sampling
 from .export import variable_marks
+from .versions import outputs_of
 
 MYPY = False
 if MYPY:
@@ -22,9 +23,9 @@ def measure(symbols, request):
     os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"
     mx = sys.modules["mxnet"]
     given = {entry[0]: entry[1:] for entry in request["variables"]}  # seed, shape, trainable
-    result = {"exercised": []}  # type: Measurement
+    result = {"exercised": [], "can_partition": _can_partition(mx)}  # type: Measurement
     for node, seed in request["heads"]:
-        symbol = symbols[node][0] if len(symbols[node]) > 1 else symbols[node]
+        symbol = outputs_of(symbols[node])[0]
         inputs = [given.get(mark, ("", None, False)) for mark in variable_marks(symbol)]
         arrays = None
         if all(entry[1] for entry in inputs):
@@ -60,6 +61,11 @@ def _run(mx, symbol, seed, inputs, arrays):
         sampling.RESULTS.add("gradient " + name, slope)
 
 
+def _can_partition(mx):
+    # type: (Any) -> bool
+    return hasattr(mx.base._LIB, "MXSetSubgraphPropertyOpNamesV2")  # from 1.7 on
+
+
 def _exercise(mx, symbol, arrays):
     # type: (Any, Any, list[Any] | None) -> str
     """Returns what went wrong, or nothing. Partitioning reorders inputs, so names are sorted."""
@@ -70,7 +76,7 @@ def _exercise(mx, symbol, arrays):
     if sorted(loaded.list_inputs()) != sorted(names) or sorted(restored) != sorted(names):
         return "a saved checkpoint loads with other inputs"
     base, kinds = mx.base, ["FullyConnected", "Convolution", "Activation", "elemwise_mul"]
-    if hasattr(symbol, "optimize_for"):
+    if _can_partition(mx):
         chosen = (base.c_str("default"), base.mx_uint(len(kinds)), base.c_str_array(kinds))
         base.check_call(base._LIB.MXSetSubgraphPropertyOpNamesV2(*chosen))
         if sorted(loaded.optimize_for("default").list_inputs()) != sorted(names):

@@ -5,7 +5,6 @@ A Symbol is only a handle, so each node is marked with its id in the trace.
 
 from __future__ import absolute_import
 
-import importlib
 import itertools
 import json
 import sys
@@ -15,6 +14,7 @@ from ...recorder import Recorder, api_of
 from . import export, measure
 from .cells import Cells
 from .export import MARK
+from .versions import described, name_manager, outputs_of, symbol_module
 
 MYPY = False
 if MYPY:
@@ -53,12 +53,10 @@ class MxnetHooks(object):
         self.by_key = {}  # type: dict[str, tuple[Any, dict[str, Any]]]
         self.blocks = []  # type: list[Any]
         self.cells = Cells(recorder, mx)
-        symbol = importlib.import_module("mxnet.symbol.symbol")
+        symbol = symbol_module("symbol")
         self._variable = symbol.var
         self._hook(symbol, "var", self._declare, True)
-        self._hook(
-            importlib.import_module("mxnet.symbol.register"), "_symbol_creator", self._operate
-        )
+        self._hook(symbol_module("register"), "_symbol_creator", self._operate)
         self._hook(symbol, "Group", self._group)
         self._hook(symbol, "load", self._load)
         self._hook(symbol, "load_json", self._load)
@@ -129,7 +127,7 @@ class MxnetHooks(object):
         library = self.recorder.position.split()[1]
         operator, replaced = library[-1].f_code.co_name, {}
         children = (result[0] if isinstance(result, list) else result).get_children()
-        for child in [children[n] for n in range(len(children))] if children is not None else ():
+        for child in outputs_of(children) if children is not None else ():
             if (
                 child.attr(MARK) is None
                 and child.name.startswith(name + "_")
@@ -158,7 +156,7 @@ class MxnetHooks(object):
     def _group(self, original, symbols, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any
         group = original(symbols, *args, **kwargs)
-        marks = [group[n].attr(MARK) for n in range(len(group))]
+        marks = [member.attr(MARK) for member in outputs_of(group)]
         self.recorder.node("output", inputs=[int(mark) for mark in marks if mark])
         return group
 
@@ -166,7 +164,7 @@ class MxnetHooks(object):
         # type: (Callable[..., Any], *Any, **Any) -> Any
         """Loading makes new nodes, whatever marks they were saved with."""
         loaded = original(*args, **kwargs)
-        content, recorder = json.loads(loaded.tojson()), self.recorder
+        content, recorder = described(loaded), self.recorder
         path, accesses = recorder.path(with_arguments=True), []
         for node in content["nodes"]:
             if node["op"] == "null":
@@ -177,14 +175,13 @@ class MxnetHooks(object):
                 mark = accesses[-1]["time"]
             else:
                 mark = recorder.node("", path, api="mxnet." + node["op"])
-            node.setdefault("attrs", {})[MARK] = str(mark)
+            node["attr"][MARK] = str(mark)
         recorder.active = False
         try:
             loaded = self.mx.sym.load_json(json.dumps(content))
         finally:
             recorder.active = True
-        internals = loaded.get_internals()
-        for inner in (internals[n] for n in range(len(internals))):
+        for inner in outputs_of(loaded.get_internals()):
             self.symbols.setdefault(int(inner.attr(MARK)), inner)
         for access in (a for a in accesses if a["time"] in self.symbols):
             self.by_key[access["key"]] = (self.symbols[access["time"]], access)
@@ -288,12 +285,12 @@ def _on_the_cpu(original, context, device_type, device_id=0):
 
 def _is_counted(name, hint):
     # type: (str, str) -> bool
-    manager = importlib.import_module("mxnet.name").NameManager._current.value
-    return name.endswith("{}{}".format(hint, manager._counter.get(hint, 0) - 1))
+    return name.endswith("{}{}".format(hint, name_manager()._counter.get(hint, 0) - 1))
 
 
 def _parameters_in(block):
     # type: (Any) -> list[Any]
-    children = getattr(block, "_children", {}).values()
+    children = getattr(block, "_children", [])
+    children = children.values() if isinstance(children, dict) else children  # a list before 1.2
     own = list(block._params.values()) if hasattr(block, "_params") else []
     return own + [parameter for child in children for parameter in _parameters_in(child)]
