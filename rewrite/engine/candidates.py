@@ -17,7 +17,7 @@ from rewrite.engine.project import Project
 from rewrite.engine.readers import new_names
 from rewrite.model.expectation import Expectation
 from rewrite.model.finding import Repair, TextEdit, Verdict
-from rewrite.model.trace import REFUSED, Origin, Outcome, Trace, is_exact
+from rewrite.model.trace import REFUSED, Origin, Outcome, Trace, is_exact, readable
 from rewrite.repairs.context import Fix, RepairContext
 from rewrite.source import diff
 from rewrite.source.file import UnreadableError
@@ -26,7 +26,7 @@ from rewrite.source.syntax import last_name
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import PendingChanges, Workspace
 from rewrite.verify.counting import comparable_counts, count, expected_count
-from rewrite.verify.variable_mapping import paired
+from rewrite.verify.variable_mapping import in_order
 
 Candidate = tuple[Fix, Workspace]
 _SAVED_BY_OBJECT = (Origin.OBJECT, Origin.KERAS)
@@ -149,20 +149,23 @@ def passes_static_check(
     added = sum(total.variables - had for total in wanted if total)
     return (
         is_mended(faults, workspace, after, repaired)
-        and all(_lookups_follow(expected, after) for expected in expectations)
+        and _lookups_follow(expectations, after)
         and not _renames_another(expectations, after)
         and (not all(wanted) or had + added in comparable_counts(before, after))
         and (all(f.violation.cells for f in faults) or not _refusals(after) - _refusals(before))
     )
 
 
-def _lookups_follow(expected: Expectation, after: Trace) -> bool:
-    """Once copies are apart, each later use has to find its own."""
-    lookups = [twins for twins in expected.share.items() if not twins[0].creates]
-    if not (expected.separate and lookups):
-        return True
-    found = {old: new.variable for old, new in paired(expected.violation.trace, after)}
-    return all(found.get(lookup) == found.get(made) for lookup, made in lookups)
+def _lookups_follow(expectations: Sequence[Expectation], after: Trace) -> bool:
+    """Each use has to find the variable that is meant, and not another of the same shape."""
+    found = dict(in_order(expectations[0].violation.trace, after))
+    return all(
+        readable(found[later].name) == readable(found[made].name)
+        or found[later].outcome is Outcome.UNKNOWN
+        for expected in expectations
+        for later, made in expected.share.items()
+        if later in found and made in found
+    )
 
 
 def _renames_another(expectations: Sequence[Expectation], after: Trace) -> bool:

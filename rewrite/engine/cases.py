@@ -22,6 +22,8 @@ class Case:
 
 def counterpart(wanted: Diagnostic, among: list[Diagnostic]) -> Diagnostic | None:
     alike = [diagnostic for diagnostic in among if diagnostic.place == wanted.place]
+    # A loop may double a name among its passes, and with the loop before it.
+    alike = [d for d in alike if d.violation.in_loop == wanted.violation.in_loop] or alike
     named = [d for d in alike if set(d.violation.names) & set(wanted.violation.names)]
     return next(iter(named or alike), None)
 

@@ -95,12 +95,19 @@ def declared_as_part_of_a_layer(pair: Pair) -> Evidence | None:
         return separate(Weight.FIRM, "each pass feeds the next, and its helper takes a name")
     if _goes_with_own(pair, "weight"):
         return separate(Weight.FIRM, "the layers that read it each have weights of their own")
-    if pair.chained and not sharing.read_back_transposed(pair):
+    if _is_the_label_of_two_heads(pair):
+        return separate(Weight.FIRM, "two heads on one input would be fitted to one label")
+    if pair.chained and not (pair.is_lookup_table or sharing.read_back_transposed(pair)):
         if _goes_with_own(pair, "bias"):
             return separate(Weight.FIRM, "one layer feeds the other, and each has its own bias")
         if not pair.same_code:
             return separate(Weight.FIRM, "one layer feeds the other, and may be pasted from it")
     return None
+
+
+def _is_the_label_of_two_heads(pair: Pair) -> bool:
+    flow, is_label = pair.flow, pair.is_input and "label" in words_in(pair.b.accesses[0].name)
+    return is_label and pair.same_code and flow.inputs(pair.a) == flow.inputs(pair.b) != frozenset()
 
 
 def _is_named_by_its_caller(pair: Pair) -> bool:

@@ -98,7 +98,15 @@ def _is_left_out_of_their_scope(pair: Pair, apart: list[VariableAccess]) -> bool
         return False
     theirs, own = ({pair.route(r)[0] for r in side} for side in (apart, pair.b.accesses))
     kinds = {step.kind for step in theirs}, {step.kind for step in own}
-    return kinds[0] == {StepKind.WITH} and StepKind.WITH not in kinds[1]
+    if kinds[0] != {StepKind.WITH} or StepKind.WITH in kinds[1]:
+        return False
+    flow = pair.flow
+    doubled, later = (
+        frozenset(node for access in accesses for node in flow.readers(access.variable))
+        for accesses in ((*pair.a.accesses, *pair.b.accesses), apart)
+    )
+    earlier = {access.variable for access in flow.accesses_under(pair.a)}
+    return not earlier.isdisjoint(flow.above(later, skipping=doubled))  # they can bypass it
 
 
 def neighbours_are_named_apart(pair: Pair) -> Evidence | None:

@@ -288,18 +288,12 @@ def each_is_filled_from_a_third(pair: Pair) -> Evidence | None:
     sides = [{access.variable for access in copy.accesses} for copy in (pair.a, pair.b)]
     third = {r.variable for name in names for r in flow.by_name[name]} - sides[0] - sides[1]
 
-    def is_filled(own: set[int]) -> bool:
+    def sources(own: set[int]) -> set[int]:
         given = (set(flow.nodes[node].inputs) for node in flow.of_kind(NodeKind.ASSIGN))
-        return any(inputs & own and inputs & third for inputs in given)
+        return {variable for inputs in given if inputs & own for variable in inputs & third}
 
-    if third and sides[0] != sides[1] and all(map(is_filled, sides)):
+    if sides[0] != sides[1] and sources(sides[0]) & sources(sides[1]):
         return separate(Weight.STATED, "each copy is brought up to date with a third")
-    return None
-
-
-def distinct_gluon_blocks(pair: Pair) -> Evidence | None:
-    if all(access.origin is Origin.GLUON for access in pair.b.accesses):
-        return separate(Weight.WEAK, "they are two block objects, with no `params=` between them")
     return None
 
 
@@ -327,6 +321,5 @@ HEURISTICS: tuple[Heuristic, ...] = (
     members_of_one_sequential,
     one_is_assigned_to_the_other,
     each_is_filled_from_a_third,
-    distinct_gluon_blocks,
     optimizers_keep_their_own_state,
 )

@@ -54,7 +54,8 @@ def means_the_librarys_variable(pair: Pair) -> Evidence | None:
 
 def is_only_input(pair: Pair) -> bool:
     labels = any(access.role == "label" for access in pair.b.accesses)
-    return not labels and pair.same_code and not pair.flow.inputs(pair.b)
+    read = (pair.flow.access_at.get(node) for node in pair.flow.inputs(pair.b))
+    return not labels and pair.same_code and all(r and not r.is_input for r in read)
 
 
 def loop_over_time(pair: Pair) -> Evidence | None:

@@ -32,7 +32,8 @@ def may_be_steps(pair: Pair) -> bool:
 
 def _is_called_a_step(pair: Pair) -> bool:
     names = f"{pair.callee.name if pair.callee else ''} {pair.b.accesses[0].name}"
-    return bool(words_in(names) & words.STEPPING)
+    is_by_hand = pair.callee and not pair.loop and words_in(pair.callee.name) & words.STEP
+    return bool(is_by_hand or words_in(names) & words.STEPPING)  # a flow's steps are layers
 
 
 def _reads_a_trial_point(pair: Pair) -> bool:
@@ -125,7 +126,9 @@ def _each_reads_new_data(pair: Pair) -> bool:
     joined = {n for node in second & after_first for n in flow.nodes[node].inputs}
     joined = (joined | flow.inputs(pair.b)) - after_first  # the pieces of one split are one node
     ends = [n for n in first if not flow.nodes[n].inputs or flow.nodes[n].kind in _WEIGHTED]
-    is_new = flow.kinds(second - first - after_first) & {NodeKind.INPUT, NodeKind.SLICE}
+    fresh = second - first - after_first
+    is_declared = any(r.is_input for node in fresh for r in flow.by_variable.get(node, ()))
+    is_new = is_declared or flow.kinds(fresh) & {NodeKind.INPUT, NodeKind.SLICE}
     is_piece = NodeKind.SLICE in flow.kinds(joined) or reads_a_slice(pair) == "axis"
     return bool(is_new or is_piece) and len(ends) > 1
 

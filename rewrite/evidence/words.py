@@ -58,6 +58,10 @@ KINDS_OF_DATA = (
 )
 
 # What the author says of the weights.
+TWINS = tuple(
+    set(group.split("/"))
+    for group in "siamese triplet left/right pos/neg positive/negative anchor/positive".split()
+)
 COMMON = {"shared", "share", "tied", "common"}
 TIED_LAYER = {"shared", "tied", "recurrent"}
 TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "tie"}

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from rewrite.model.trace import Origin, Trace, VariableAccess
+from rewrite.model.expectation import Expectation
+from rewrite.model.trace import Origin, Outcome, Trace, VariableAccess
 from rewrite.source.workspace import Workspace
 from rewrite.verify import selections
 
@@ -14,6 +15,19 @@ Renaming = tuple[VariableAccess, str]
 
 _NAMED_BY_HAND = (Origin.PLAIN, Origin.STORE, Origin.UNSTORED)
 _DEFAULT_NAME = re.compile(r"[Vv]ariable(_\d+)?")
+
+
+def newly_doubled(
+    expectations: Sequence[Expectation], reference: Trace, after: Trace, twins: Mapping[int, int]
+) -> str | None:
+    """A scope that is entered again counts its default names anew, also for the layers after it."""
+    own = {r.key for e in expectations for r in (*e.share, *e.share.values(), *e.separate)}
+    doubled = {r.variable: r.name for r in after.accesses if r.outcome is Outcome.COLLIDED}
+    for access in reference.accesses:
+        if access.numbered and access.outcome is Outcome.CREATED and access.key not in own:
+            if name := doubled.get(twins.get(access.variable, -1)):
+                return f"`{name}` would be created twice"
+    return None
 
 
 def lost_object(reference: Trace, after: Trace, allowed: set[str]) -> str | None:

@@ -90,13 +90,17 @@ def _original(
     return best.variable if best and ending(best) else None
 
 
-def paired(before: Trace, after: Trace) -> list[tuple[VariableAccess, VariableAccess]]:
-    """Without a reference: request by request where no request has gone, and else by name."""
+def in_order(before: Trace, after: Trace) -> list[tuple[VariableAccess, VariableAccess]]:
+    """Request by request; nothing if a request has come or gone."""
     old, new = ([r for r in trace.accesses if r.is_parameter] for trace in (before, after))
-    if len(old) == len(new):
-        return list(zip(old, new, strict=True))
-    named = {access.name: access for access in reversed(new)}
-    return [(access, named[access.name]) for access in old if access.name in named]
+    return list(zip(old, new, strict=True)) if len(old) == len(new) else []
+
+
+def paired(before: Trace, after: Trace) -> list[tuple[VariableAccess, VariableAccess]]:
+    """Without a reference: in order, or else by name."""
+    named = {access.name: access for access in reversed(after.accesses) if access.is_parameter}
+    kept = (access for access in before.accesses if access.is_parameter and access.name in named)
+    return in_order(before, after) or [(access, named[access.name]) for access in kept]
 
 
 def by_order(before: Trace, after: Trace) -> VariableMapping:

@@ -204,6 +204,8 @@ def _compare(
     ]
     allowed = {access.key for expected in expectations for access in expected.may_rename}
     problem = names.objection(renamings, allowed, baseline.trace, after.trace, verification.before)
+    twins = {old.node: new.node for graph in pairs for old, new in graph}
+    problem = problem or names.newly_doubled(expectations, reference.trace, after.trace, twins)
     problem = problem or names.lost_object(reference.trace, after.trace, allowed)
     if after.execution:
         problem = problem or names.lost_eager_variable(reference.trace, after.trace, allowed)
@@ -214,7 +216,6 @@ def _compare(
         measured = _run_eagerly(verification, repaired, reference, after)
     else:
         measured = _measure(verification, intervention, reference, after, pairs)
-    twins = {old.node: new.node for graph in pairs for old, new in graph}
     return measured, through_reference(expectations, baseline.trace, reference.trace, twins)
 
 

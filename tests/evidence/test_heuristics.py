@@ -6,7 +6,7 @@ import pytest
 
 from rewrite import api
 from rewrite.evidence import resolve
-from tests.evidence import test_doubts, test_intent
+from tests.evidence import test_doubts, test_gluon, test_intent
 from tests.rules import test_lookalikes
 from tests.support import TF1, Fixture
 
@@ -82,6 +82,12 @@ for width in map(int, sys.argv[1:]):
     tf.nn.conv1d(tf.nn.dropout(xs, 0.5), tf.get_variable("w", shape), 1, "SAME")
 """
 LISTED = "{0} = 2\nstates = [tf.get_variable('state', [4]) for _ in range({0})]"
+
+
+def blocks(**changes):
+    return test_gluon.BLOCK.format(**test_gluon.PLAIN | changes, intent="")
+
+
 PROGRAMS = {
     **test_intent.PROGRAMS,
     **test_doubts.PROGRAMS,
@@ -142,6 +148,9 @@ for rate in (0.1, 0.01):
     "weights listed for each example": LISTED.format("batch_size"),
     "an input that is fed and absent": FED.format("'init_c', 'init_h'"),
     "an input that is fed and there": FED.format("'init_c'"),
+    "two blocks": blocks(),
+    "two blocks that are subtracted": blocks(sign="-"),
+    "a block that is given parameters": blocks(given="params=self.user.params"),
     "a cell that starts again": [CELL, CELL],
     "a cell that goes on": [CELL, "tf.layers.dense(x, 4, name='net')"],
 }  # fmt: skip
@@ -193,6 +202,8 @@ CASES = {
     "distinct_gluon_blocks": ("mx-gluon-grasp-experts", "mx-squeezenet-fire-expand"),
     "optimizers_keep_their_own_state": ("built: two optimizers in one scope", "a tower written out twice"),
     "a_fed_input_is_missing": ("an input that is fed and absent", "an input that is fed and there"),
+    "given_the_firsts_parameters": ("a block that is given parameters", "two blocks"),
+    "prefix_may_be_meant_to_share": ("two blocks that are subtracted", "two blocks"),
     "declared_as_part_of_a_layer": ("a declared bias beside own weights", "a bias that is called shared"),
     "neighbours_are_named_apart": ("a branch with one name forgotten", "a trunk with a head for each task"),
     "starts_afresh": ("a layer that is remade for each request", "a copy that runs on the first's values"),

@@ -269,3 +269,79 @@ def test_a_lookup_that_is_named_after_the_first_copy_stays_with_it(tmp_path, res
     """)  # fmt: skip
     (finding,) = api.fix([tmp_path], api.Options(verify=False, intent="separate")).findings
     assert finding.repaired is is_repaired
+
+
+STEPS = """
+import tensorflow as tf
+x, u = tf.ones([5, 3, 8]), tf.zeros([5, 3, 8])
+"""
+
+
+def test_the_update_of_a_target_network_says_nothing_of_the_steps_inside_it(tmp_path):
+    text = assert_repairs(tmp_path, main=STEPS + """
+def net(x):
+    h = tf.zeros([5, 8])
+    for t in range(3):
+        h = tf.layers.dense(tf.concat([x[:, t], h], 1), 8, name="rnn")
+    return h
+q = net(x)
+online = tf.trainable_variables()
+slow = net(u)
+update = [t.assign(o) for o, t in zip(online, tf.trainable_variables()[len(online):])]
+""")  # fmt: skip
+    assert "name=name, reuse=t > 0" in text
+
+
+def test_a_second_loop_does_not_take_the_intent_of_its_passes(tmp_path):
+    write(tmp_path, main=STEPS + """
+def step(x, h):
+    return tf.matmul(tf.concat([x, h], 1), tf.get_variable("w", [16, 8]))
+h = tf.zeros([5, 8])
+for t in range(3):
+    h = step(x[:, t], h)
+for t in range(3):
+    h = step(u[:, t], h)
+""")  # fmt: skip
+    report = api.verify([tmp_path], api.Options(python=TF1, run=[str(tmp_path / "main.py")]))
+    assert sorted(str(finding.intent) for finding in report.findings) == ["None", "share", "share"]
+
+
+def test_without_a_build_no_step_is_given_the_layer_of_another_call(tmp_path):
+    write(tmp_path, main=STEPS + """
+def rnn(x, name):
+    h = tf.zeros([5, 8])
+    for t in range(3):
+        e = tf.layers.dense(x[:, t], 8)
+        h = tf.layers.dense(tf.concat([e, h], 1), 8, name=name)
+    return h
+rnn(x, "a") * rnn(x, "b")
+""")  # fmt: skip
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert "dense(x[:, t], 8, reuse=t > 0)" not in (tmp_path / "main.py").read_text()
+    assert finding.intent == "share"
+
+
+def test_a_plain_variable_leaves_the_name_scope_of_its_tower(tmp_path):
+    text = assert_repairs(tmp_path, main=STEPS + """
+def net(x):
+    return x * tf.get_variable("w", [8]) + tf.Variable(tf.zeros([8]), name="b")
+for gpu in range(2):
+    with tf.device("/gpu:%d" % gpu), tf.name_scope("tower_%d" % gpu):
+        net(x[:, gpu])
+""")  # fmt: skip
+    assert 'tf.get_variable("b"' in text
+
+
+def test_sharing_the_steps_does_not_double_the_name_of_the_head(tmp_path):
+    assert_repairs(tmp_path, main=STEPS + """
+def model(x):
+    h = tf.zeros([5, 8])
+    for t in range(3):
+        e = tf.layers.dense(x[:, t], 8)
+        h = tf.layers.dense(tf.concat([e, h], 1), 8, name="rnn")
+    return tf.layers.dense(h, 1)
+tf.train.AdamOptimizer().minimize(model(x))
+validated = model(u)
+""")  # fmt: skip
+    (model,) = api.variables([tmp_path])
+    assert {v.name.partition("/")[0] for v in model.variables} == {"dense", "dense_1", "rnn"}

@@ -76,3 +76,27 @@ def test_it_is_not_replaced_where_its_name_has_been_given_away(tmp_path):
     write(tmp_path, main=HEAD + HEADS.format("b = 3"))
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert "pass the `cls_bias` of line 5 to the layers" in finding.declined
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        """
+w = mx.sym.var("fc_weight")
+def tower(name):
+    return mx.sym.FullyConnected(mx.sym.var("picture"), w, num_hidden=8, name=name)
+net = tower("left") - tower("right")  # RF101 choice""",
+        """
+def head(classes, name):
+    scores = mx.sym.FullyConnected(x * 1, num_hidden=classes, name=name + "_fc")
+    return mx.sym.SoftmaxOutput(scores, mx.sym.var("label"), name=name)
+net = mx.sym.Group([head(2, "gender"), head(100, "age")])  # RF101 choice""",
+        """
+def cell(x, h):
+    return mx.sym.FullyConnected(mx.sym.concat(x, h), num_hidden=8, name="rnn")
+net = cell(mx.sym.var("second"), cell(x, mx.sym.var("start")))  # RF101 choice""",
+    ],
+    ids=["the input of twin towers", "the label of two heads", "steps that are written out"],
+)
+def test_what_may_be_meant_either_way_is_asked_about(tmp_path, program):
+    assert_marked(tmp_path, main=HEAD + program)

@@ -92,8 +92,15 @@ judge(-b, "right", True)  # RF105 share
 def cell(x):
     weight = mx.sym.Variable("add_weight")
     other = mx.sym.Variable("erase_weight")
-    bias = mx.sym.Variable("add_weight")  # RF101 choice
-    return mx.sym.FullyConnected(x, weight=weight, bias=bias, num_hidden=3) * other
+    gate = mx.sym.Variable("add_weight")  # RF101 choice
+    return mx.sym.FullyConnected(x, weight=weight, num_hidden=3) * mx.sym.dot(other, gate)
+""",
+    "a-bias-with-the-name-of-the-weight": MX
+    + """
+def cell(x):
+    weight = mx.sym.Variable("add_weight")
+    bias = mx.sym.Variable("add_weight")  # RF101 separate
+    return mx.sym.FullyConnected(x, weight=weight, bias=bias, num_hidden=3)
 """,
     "a-trunk-under-unnamed-heads": TF
     + """

@@ -14,7 +14,16 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.half_sharing import left_apart
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import MXNET, TENSORFLOW, Origin, Step, VariableAccess, readable, within
+from rewrite.model.trace import (
+    MXNET,
+    TENSORFLOW,
+    Origin,
+    Step,
+    VariableAccess,
+    common_prefix,
+    readable,
+    within,
+)
 from rewrite.rules.core.checker import Checker
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
@@ -45,7 +54,9 @@ class DuplicateChecker(Checker[Duplicate]):
             for first in set(share.values()):
                 if declared := pairing.idle_declaration(violation.flow, first):
                     share |= {r: declared for r in (first, *share) if share.get(r, r) is first}
-            return Expectation(violation, share, may_rename=_unless_loaded(shifting))
+            # `get_variable` takes no name scope, such as a tower's, into the name.
+            plain = (r for r in share.values() if r.origin is Origin.PLAIN and violation.is_unsaved)
+            return Expectation(violation, share, may_rename=_unless_loaded(shifting, plain))
         placed = pairing.separation(violation, decision)
         keepers = set(pairing.groups(violation, decision)[0])
         moved = [r for r in placed if keepers.isdisjoint(s.site for s in (placed[r] or r).path)]
@@ -113,8 +124,9 @@ class DuplicateChecker(Checker[Duplicate]):
         for stray in pairing.stray_lookups(violation, decision) if is_apart else ():
             if _is_named_after_the_keeper(violation, decision, stray, workspace):
                 continue
-            parting = stray.path[min(len(violation.copies[0].prefix), len(stray.path)) - 1]
-            name, place = readable(stray.name), workspace.place(parting.site)
+            own = stray.path[common_prefix(stray.path, violation.copies[0].prefix) :]
+            call = next((step for step in own if step.kind == StepKind.CALL), stray.path[-1])
+            name, place = readable(stray.name), workspace.place(call.site)
             return f"{place} also looks up `{name}`, and might mean either copy"
         for copy in pairing.pretrained(violation.flow, violation.copies) if is_apart else ():
             if copy.step.site not in pairing.groups(violation, decision)[0]:

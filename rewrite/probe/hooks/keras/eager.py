@@ -102,7 +102,9 @@ class EagerHooks(object):
     def _load(self, original, layer, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any
         if self._is_watched():
-            known = (self.objects.objects.get(id(one)) for one in layer._flatten_layers())
+            # Before TensorFlow 2.3 a layer lists its parts only as any module does.
+            parts = getattr(layer, "_flatten_layers", lambda: (layer,) + layer.submodules)()
+            known = (self.objects.objects.get(id(one)) for one in parts)
             self.recorder.node("restore", inputs=[m.access["variable"] for m in known if m])
         return original(layer, *args, **kwargs)
 

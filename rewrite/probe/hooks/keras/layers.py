@@ -20,6 +20,7 @@ _MAPPERS = (
     ("keras.src.ops.function", "map_graph"),
     ("keras.src.ops.function", "_map_graph"),
     ("tf_keras.src.engine.functional", "_map_graph_network"),
+    ("tf_keras.src.engine.network", "_map_graph_network"),
 )
 _NAMING = ("name", "function", "layers", "input_layers", "output_layers", "shared_object_id")
 
@@ -33,6 +34,16 @@ def _settings(value):
     if isinstance(value, (list, tuple)):
         return [_settings(item) for item in value]
     return value if isinstance(value, (str, int, float)) else None
+
+
+def _arguments_of(node):
+    # type: (Any) -> list[Any]
+    """By the version of Keras: 3, 2.4 and later, and before."""
+    if hasattr(node, "operation"):
+        return list(node.arguments._flat_arguments)
+    if hasattr(node, "call_args"):
+        return flatten([node.call_args, node.call_kwargs])
+    return flatten([node.input_tensors, node.arguments or {}])
 
 
 class Layers(object):
@@ -142,18 +153,20 @@ class Layers(object):
         # type: (Callable[..., Any], Any, *Any, **Any) -> None
         original(node, *args, **kwargs)
         if self.callbacks.is_watched() and self.stream.is_on:
-            layer = getattr(node, "operation", None) or node.layer
-            given = (
-                node.arguments._flat_arguments
-                if hasattr(node, "arguments")
-                else flatten([node.call_args, node.call_kwargs])
-            )
-            outputs = [v for v in flatten(node.outputs) if type(v).__name__ == "KerasTensor"]
-            inputs = [v for v in given if type(v).__name__ == "KerasTensor"]
+            layer = getattr(node, "operation", None) or node.outbound_layer
+            given = _arguments_of(node)
+            outputs = list(filter(self._is_symbolic, flatten(node.output_tensors)))
+            inputs = list(filter(self._is_symbolic, given))
             if not any(id(output) in self.applied for output in outputs) or inputs:
                 self._apply(layer, [v for v in given if v is not None], outputs)
                 self._node(layer, inputs, outputs)
                 self.applied.update((id(output), (layer, inputs)) for output in outputs)
+
+    def _is_symbolic(self, value):
+        # type: (Any) -> bool
+        """Before TensorFlow 2.4, such a tensor is an ordinary one in a graph of Keras's own."""
+        kind = type(value).__name__
+        return kind == "KerasTensor" or (kind == "Tensor" and value.graph.name == "keras_graph")
 
     def _map(self, original, inputs, outputs):
         # type: (Callable[..., Any], Any, Any) -> Any

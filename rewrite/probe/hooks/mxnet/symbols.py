@@ -63,6 +63,7 @@ class MxnetHooks(object):
         for name in ("simple_bind", "infer_shape", "bind", "eval"):
             self._hook(symbol.Symbol, name, self._bind)
         self._hook(mx.gluon.ParameterDict, "get", self._parameter)
+        self._hook(mx.gluon.nn.conv_layers, "_infer_weight_shape", self._unwatched)
         self._hook(mx.gluon.Block, "__init__", self._construct_block)
         self._hook(mx.executor.Executor, "forward", self._step)
         self._hook(mx.gluon.Trainer, "step", self._step)
@@ -81,6 +82,15 @@ class MxnetHooks(object):
             return original(*args, **kwargs)
 
         around(owner, name, when_active, () if isinstance(owner, type) else _PACKAGES, renamed)
+
+    def _unwatched(self, original, *args, **kwargs):
+        # type: (Callable[..., Any], *Any, **Any) -> Any
+        """For symbols that are no part of the model, as the one that tells Gluon a shape."""
+        self.recorder.active = False
+        try:
+            return original(*args, **kwargs)
+        finally:
+            self.recorder.active = True
 
     def _access(self, name, origin, make, **fields):
         # type: (str, str, Callable[[str], Any], **Any) -> tuple[Any, bool]
@@ -176,11 +186,7 @@ class MxnetHooks(object):
             else:
                 mark = recorder.node("", path, api="mxnet." + node["op"])
             node["attr"][MARK] = str(mark)
-        recorder.active = False
-        try:
-            loaded = self.mx.sym.load_json(json.dumps(content))
-        finally:
-            recorder.active = True
+        loaded = self._unwatched(self.mx.sym.load_json, json.dumps(content))
         for inner in outputs_of(loaded.get_internals()):
             self.symbols.setdefault(int(inner.attr(MARK)), inner)
         for access in (a for a in accesses if a["time"] in self.symbols):
