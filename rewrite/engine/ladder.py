@@ -73,7 +73,8 @@ class Ladder:
         except Unconfined as refusal:
             return str(refusal)
         for command, (_, build, *_) in self._ends:
-            if wanted.violation.is_retraced_by(build.trace) and not build.failure:
+            is_whole = not (build.failure or command.made_up)
+            if is_whole and wanted.violation.is_retraced_by(build.trace):
                 return f"`{command}` runs this code without the fault, in this interpreter"
         return _why_not(self._ends, drivers.save(written[0]) if written else None)
 

@@ -138,3 +138,14 @@ def test_a_layer_inside_another_is_shared_with_it(python, tmp_path):
         keras.Model([left, right], keras.layers.subtract([base()(left), base()(right)]))
     """)  # fmt: skip
     assert (shared.intent, shared.verdict.after.values) == ("share", 84)
+
+
+def test_a_graph_that_tensorflow_takes_apart_is_no_part_of_the_model(tmp_path):
+    """As it does with that of a SavedModel in 2.10, and of each variable in 2.0."""
+    scratch = """
+from tensorflow.python.framework import ops
+with ops.Graph().as_default() as graph:
+    keras.backend.constant(1.0)
+ops.dismantle_graph(graph)
+"""
+    repair(tmp_path, TF1, TOWERS.format("from tensorflow import keras") + scratch)

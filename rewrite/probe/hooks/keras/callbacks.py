@@ -170,7 +170,9 @@ class Callbacks(object):
             self.recorder.pace.note_step(True)
             first = max(options.get("initial_epoch", 0), options.get("epochs", 1) - _MOST_EPOCHS)
             options["initial_epoch"] = first
-        for name in {"steps_per_epoch", "validation_steps", "steps"} & set(signature.parameters):
+        validates = options.get("validation_data") is not None or options.get("validation_split")
+        counts = ["steps_per_epoch", "steps"] + ["validation_steps"] * bool(validates)
+        for name in set(counts) & set(signature.parameters):
             options[name] = 1
         return original(*given.args, **given.kwargs)
 

@@ -87,7 +87,7 @@ def _products(layer):
     """About how many multiplications one example takes."""
     if hasattr(layer, "layers"):
         return sum(map(_products, layer.layers))
-    outputs = (flatten(node.outputs)[0] for node in layer._inbound_nodes[:1])
+    outputs = (flatten(node.output_tensors)[0] for node in layer._inbound_nodes[:1])
     places = sampling.numpy.prod([size or 1 for o in outputs for size in o.shape[1:-1]])
     return int(places * sum(sampling.numpy.prod(w.shape) for w in layer.weights if _is_dense(w)))
 

@@ -8,6 +8,7 @@ from ..layer_names import join
 from ..modules import is_of_keras, loaded, modules
 from ..tensorflow.export import digest, flatten
 from .objects import LAYERS, Objects
+from .stream import is_symbolic
 
 MYPY = False
 if MYPY:
@@ -155,18 +156,12 @@ class Layers(object):
         if self.callbacks.is_watched() and self.stream.is_on:
             layer = getattr(node, "operation", None) or node.outbound_layer
             given = _arguments_of(node)
-            outputs = list(filter(self._is_symbolic, flatten(node.output_tensors)))
-            inputs = list(filter(self._is_symbolic, given))
+            outputs = list(filter(is_symbolic, flatten(node.output_tensors)))
+            inputs = list(filter(is_symbolic, given))
             if not any(id(output) in self.applied for output in outputs) or inputs:
                 self._apply(layer, [v for v in given if v is not None], outputs)
                 self._node(layer, inputs, outputs)
                 self.applied.update((id(output), (layer, inputs)) for output in outputs)
-
-    def _is_symbolic(self, value):
-        # type: (Any) -> bool
-        """Before TensorFlow 2.4, such a tensor is an ordinary one in a graph of Keras's own."""
-        kind = type(value).__name__
-        return kind == "KerasTensor" or (kind == "Tensor" and value.graph.name == "keras_graph")
 
     def _map(self, original, inputs, outputs):
         # type: (Callable[..., Any], Any, Any) -> Any

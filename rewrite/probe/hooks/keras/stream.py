@@ -7,7 +7,7 @@ import zlib
 from ...patching import around
 from ...recorder import Recorder, api_of
 from .. import sampling
-from ..modules import is_of_keras
+from ..modules import is_of_keras, tensorflow_version
 from ..sampling import RESULTS, numpy
 from ..tensorflow.export import digest, flatten
 
@@ -24,6 +24,15 @@ _WRITES = ("Assign", "ResourceApply", "ResourceSparseApply", "ResourceScatter")
 _NORMAL, _LARGE_DRAW = "RandomStandardNormal", 10**5
 _DRAWS = {"RandomUniform": 0.0, _NORMAL: -0.5, "TruncatedNormal": -0.5}
 _SIZES = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike")
+
+
+def is_symbolic(value):
+    # type: (Any) -> bool
+    """Before TensorFlow 2.4, a model's tensor is an ordinary one in a graph of Keras's own."""
+    kind = type(value).__name__
+    return kind == "KerasTensor" or (
+        kind == "Tensor" and getattr(getattr(value, "graph", None), "name", "") == "keras_graph"
+    )
 
 
 class Stream(object):
@@ -46,9 +55,14 @@ class Stream(object):
     def start(self):
         # type: () -> None
         self.is_on = True
-        callbacks = importlib.import_module("tensorflow.python.framework.op_callbacks")
-        callbacks.add_op_callback(self._note)
-        fast = importlib.import_module("tensorflow.python.pywrap_tfe")
+        if tensorflow_version() >= (2, 1):
+            callbacks = importlib.import_module("tensorflow.python.framework.op_callbacks")
+            callbacks.add_op_callback(self._note)
+        else:
+            context = importlib.import_module("tensorflow.python.eager.context").context()
+            context.add_post_execution_callback(self._note)
+        home = "pywrap_tfe" if tensorflow_version() >= (2, 2) else "pywrap_tensorflow"
+        fast = importlib.import_module("tensorflow.python." + home)
         around(fast, "TFE_Py_FastPathExecute", self._execute)
 
     def _execute(self, original, context, kind, *rest):
@@ -85,7 +99,7 @@ class Stream(object):
     def key(self, value):
         # type: (Any) -> Any
         """A variable goes by its handle. What is no tensor has no key."""
-        if type(value).__name__ == "KerasTensor":
+        if is_symbolic(value):
             self._alive.append(value)
             return ("symbolic", id(value))
         attributes = getattr(value, "__dict__", {})

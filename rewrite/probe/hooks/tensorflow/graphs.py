@@ -53,6 +53,7 @@ class TensorflowHooks(object):
         )
         graph = _module("framework.ops").Graph
         around(graph, "_add_op", self._add_op)
+        around(_module("framework.ops"), "dismantle_graph", self._dismantle)
         around(graph, "get_collection", self._get_collection)
         around(_module("ops.gradients_impl"), "gradients", self._gradients, _PACKAGES)
         seeds = _module("framework.random_seed")
@@ -72,6 +73,14 @@ class TensorflowHooks(object):
         if graph not in self.graphs:
             self.graphs.append(graph)
         return self.graphs.index(graph)
+
+    def _dismantle(self, original, graph):
+        # type: (Callable[..., Any], Any) -> None
+        """TensorFlow is done with a graph of its own. The others have to keep their numbers."""
+        if graph in self.graphs[-1:]:
+            self.graphs.pop()
+        if graph not in self.graphs:
+            original(graph)
 
     def has_variables(self):
         # type: () -> bool
