@@ -7,8 +7,9 @@ import re
 
 from rewrite.evidence import words
 from rewrite.evidence.devices import loop_over_devices
+from rewrite.evidence.loops import carries_a_state
 from rewrite.evidence.pair import Doubt, Heuristic, Pair, loop_words
-from rewrite.evidence.sharing import differs_only_in_mode, results_are_compared
+from rewrite.evidence.sharing import differs_only_in_mode, loop_over_time, results_are_compared
 from rewrite.evidence.stated import another_use_reuses_it, written_to_be_reused
 from rewrite.evidence.words import words_in
 from rewrite.model.fault import Intent, Weight
@@ -162,6 +163,25 @@ def a_head_on_each_level(pair: Pair) -> Doubt | None:
     return None
 
 
+def steps_are_only_added_up(pair: Pair) -> Doubt | None:
+    """With one matrix for all lags, a forecast could not tell their order."""
+    if not pair.loop or carries_a_state(pair) or not loop_over_time(pair):
+        return None
+    flow = pair.flow
+
+    def users(copy: Instance) -> set[int]:
+        calls = {flow.nodes[n].path for r in copy.accesses for n in flow.readers(r.variable)}
+        own = {node for node in flow.body(copy) if flow.nodes[node].path in calls}
+        return {user for node in own for user in flow.consumers[node]} - own
+
+    first, second = users(pair.a), users(pair.b)
+    is_one_sum = first == second or any(first & set(flow.nodes[n].inputs) for n in second)
+    if is_one_sum and flow.kinds(first | second) == {NodeKind.ADD} and _is_one_layer(pair):
+        sentence = "the results are only added up, as the lags of a linear model are"
+        return Doubt(Intent.SEPARATE, Weight.FIRM, sentence)
+    return None
+
+
 HEURISTICS: tuple[Heuristic, ...] = (
     a_collected_scope_is_empty,
     a_target_with_nothing_to_update,
@@ -172,4 +192,5 @@ HEURISTICS: tuple[Heuristic, ...] = (
     difference_is_only_reported,
     devices_split_the_features,
     a_head_on_each_level,
+    steps_are_only_added_up,
 )

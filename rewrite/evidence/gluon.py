@@ -62,9 +62,9 @@ def _sign_of_sharing(pair: Pair) -> str | None:
     for term in syntax.every(ast.BinOp) if first != second else ():
         if isinstance(term.op, ast.Sub) and all(_mentions(term, holder) for holder in holders):
             return "their results are compared by their difference"
-    names = words_in(" ".join([*holders, *(owner.name for owner in around)]))
-    if twins := next((group for group in words.TWINS if group <= names), None):
-        return f"they are named like the sides of one network ({', '.join(sorted(twins))})"
+    kinds = words_in(" ".join(owner.name for owner in around)) & words.TWIN_NETWORKS
+    if twins := words.twins_in(first, second) or min(kinds, default=None):
+        return f"they are named like the sides of one network ({twins})"
     sites = (pair.b.step.site, pair.b.accesses[0].path[-1].site)
     is_named_so = words_in(pair.b.accesses[0].name) & (words.COMMON | words.TIED_LAYER)
     if is_named_so or any(say_it_is_shared(pair.workspace, site) for site in sites):

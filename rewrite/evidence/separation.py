@@ -79,7 +79,8 @@ def _sizes(pair: Pair, access: VariableAccess) -> set[str]:
     readers = (pair.flow.nodes[n].path for n in pair.flow.consumers[access.variable][:1])
     paths = [access.path, *(path for path in readers if path and path[:-1] == access.path[:-1])]
     calls = [call for path in paths if isinstance(call := pair.node(path[-1]), ast.Call)]
-    shape = argument_of(calls[0], "shape", 1) if calls else None
+    is_a_run = access.api in (*tensorflow.RNNS, *tensorflow.CELLS)  # its second argument is data
+    shape = argument_of(calls[0], "shape", 1) if calls and not is_a_run else None
     given = [k.value for call in calls for k in call.keywords if k.arg in words.SIZE_ARGUMENTS]
     return set(map(last_name, [*given, *filter(None, getattr(shape, "elts", [shape]))]))
 

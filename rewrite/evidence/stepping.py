@@ -22,6 +22,7 @@ def may_be_steps(pair: Pair) -> bool:
         _first_is_scaled,
         _first_has_a_loss_of_its_own,
         _each_reads_new_data,
+        _goes_on_with_one_sequence,
         _revisits_one_input,
         _undoes_itself,
         _applies_a_given_function,
@@ -131,6 +132,16 @@ def _each_reads_new_data(pair: Pair) -> bool:
     is_new = is_declared or flow.kinds(fresh) & {NodeKind.INPUT, NodeKind.SLICE}
     is_piece = NodeKind.SLICE in flow.kinds(joined) or reads_a_slice(pair) == "axis"
     return bool(is_new or is_piece) and len(ends) > 1
+
+
+def _goes_on_with_one_sequence(pair: Pair) -> bool:
+    """An RNN reads one piece of a tensor, and from the state that it ends in, another."""
+    flow = pair.flow
+    first, second = (
+        {flow.nodes[n].inputs for n in flow.inputs(copy) if flow.nodes[n].kind == NodeKind.SLICE}
+        for copy in (pair.a, pair.b)
+    )
+    return bool(first & second) and NodeKind.RNN in flow.kinds(flow.body(pair.b))
 
 
 def _applies_a_given_function(pair: Pair) -> bool:

@@ -58,10 +58,8 @@ KINDS_OF_DATA = (
 )
 
 # What the author says of the weights.
-TWINS = tuple(
-    set(group.split("/"))
-    for group in "siamese triplet left/right pos/neg positive/negative anchor/positive".split()
-)
+TWIN_NETWORKS = {"siamese", "triplet"}
+_SIDES = "left/right pos/neg positive/negative anchor/positive real/fake".split()
 COMMON = {"shared", "share", "tied", "common"}
 TIED_LAYER = {"shared", "tied", "recurrent"}
 TYING = {"shared", "share", "shares", "sharing", "tied", "tying", "tie"}
@@ -94,6 +92,7 @@ OWN_FOR_EACH_STEP = (
     r"(?=.*\b(each|every|per)\W+(\w+\W+)?(time|step|timestep|iteration)\b)"
     r".*\b(own|separate|independent|different|untied|unshared)\W+(\w+\W+)?"
     r"(weights|parameters|(sub-?)?net(work)?s?|layers?)\b"
+    r"|.*\b(one|a)\W+(sub-?)?net(work)?\W+(per|for each|for every)\W+(time|step|timestep)"
 )
 PADDING = r"""(?i)['"]same['"]"""
 DENIAL = r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\?"
@@ -101,3 +100,10 @@ DENIAL = r"\b(not|no|never|without|unlike|instead|pseudo|whether|either)\b|n't|\
 
 def words_in(text: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)}
+
+
+def twins_in(one: str, other: str) -> str | None:
+    """As `left/right`, if each text names one side of what is usually one network."""
+    ours, theirs = words_in(one) - words_in(other), words_in(other) - words_in(one)
+    fitting = (s for s in _SIDES if all(own & set(s.split("/")) for own in (ours, theirs)))
+    return next(fitting, None)

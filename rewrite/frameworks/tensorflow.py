@@ -303,6 +303,7 @@ _FLOW = {
     "multinomial categorical random_gamma random_poisson random_shuffle shuffle random_crop "
     "random_flip_left_right random_flip_up_down random_brightness random_contrast random_hue "
     "random_saturation sample_distorted_bounding_box batch shuffle_batch py_func py_function "
+    "Dropout SpatialDropout1D SpatialDropout2D AlphaDropout GaussianDropout GaussianNoise "
     f"numpy_function {DRAWS}",
     "shape": "shape size rank zeros_like ones_like zero_state",
     "session": "Session InteractiveSession",

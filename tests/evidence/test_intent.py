@@ -413,3 +413,14 @@ def test_an_mxnet_input_that_an_operator_sign_reads_first(tmp_path):
         weight = mx.sym.Variable("target")  # RF101 choice
         net = mx.sym.MakeLoss(weight * target)
     """)  # fmt: skip
+
+
+def test_an_rnn_that_goes_on_with_one_sequence_may_be_one(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+def read(piece, state=None):
+    cell = tf.nn.rnn_cell.GRUCell(4)
+    return tf.nn.dynamic_rnn(cell, piece, initial_state=state, dtype=tf.float32)[1]
+early, late = tf.split(xs, 2, axis=1)
+state = read(early)
+state = read(late, state)  # RF102 choice
+""")  # fmt: skip

@@ -26,7 +26,7 @@ from rewrite.analysis.values import (
 )
 from rewrite.frameworks import tensorflow as table
 from rewrite.model.kinds import NodeKind, Repeat
-from rewrite.model.trace import CellUse, Origin
+from rewrite.model.trace import CellUse, Origin, within
 
 _MODELS = ("Model", "Sequential")
 _INPUTS = ("Input", "InputLayer")
@@ -287,9 +287,11 @@ class Layer(_Owner):
 
     def repeat(self, m: Interpreter, times: int) -> None:
         held = self.instance.attributes.values() if self.instance else ()
-        inner = _layers_in([*self.state["members"], *held])
+        inner = [one for one in _layers_in([*self.state["members"], *held]) if one.variables]
         builds = self.instance and self.instance.defines("build")
-        if self.variables or builds or any(member.variables for member in inner):
+        if len(inner) == 1 and not (self.variables or builds or within(inner[0].made, self.made)):
+            inner[0].repeat(m, times)  # a new wrapper around the same layer would untie nothing
+        elif self.variables or builds or inner:
             container = m.node(NodeKind.STACK)
             for _ in range(min(times, 3)):
                 place = (self.made, m.path, "item", container)

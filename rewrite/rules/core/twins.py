@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
+from rewrite.evidence import words
+from rewrite.evidence.pair import loop_words
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, Repeat
 from rewrite.model.trace import Origin, VariableAccess
@@ -74,6 +76,11 @@ def _why_one(violation: Recreation, syntax: Syntax, call: ast.Call, twin: ast.Ca
         return "in a method that is only called from outside" if makes_no_other else None
     if _are_modes(syntax, call, twin):
         return "for another value of an argument"
+    if _is_a_first_step(syntax, call, twin) or _is_a_first_step(syntax, twin, call):
+        return "for the other steps of one loop"
+    if made and not _are_chained(violation.flow, violation.sample, made[0]):
+        if sides := words.twins_in(*(syntax.text(syntax.statement(one)) for one in (call, twin))):
+            return f"for the other side ({sides})"
     if not made or not _are_side_by_side(violation.flow, violation.sample, made[0]):
         return None
     if isinstance(argument_of(call, "name"), ast.Constant):
@@ -86,11 +93,23 @@ def _are_modes(syntax: Syntax, call: ast.Call, twin: ast.Call) -> bool:
     """As under `if training:` and its `else`."""
     function = syntax.function(call)
     arguments = parameters_of(function)[syntax.is_method(function) :] if function else []
-    for test in (a for a in syntax.ancestors(call) if isinstance(a, ast.If)):
-        sides = {any(syntax.contains(s, one) for s in test.body) for one in (call, twin)}
-        if syntax.contains(test, twin) and len(sides) == 2:
-            is_alike = _constructors(test.body) == _constructors(test.orelse)
-            return is_alike and not names_in(test.test).isdisjoint(arguments)
+    for one, other in ((call, twin), (twin, call)):
+        for test in (a for a in syntax.ancestors(one) if isinstance(a, ast.If)):
+            block, leaves = syntax.block(test), isinstance(test.body[-1], ast.Return)
+            otherwise = test.orelse or (block[block.index(test) + 1 :] if leaves else [])
+            if syntax.member(test.body, one) and syntax.member(otherwise, other):
+                is_alike = _constructors(test.body) == _constructors(otherwise)
+                return is_alike and not names_in(test.test).isdisjoint(arguments)
+    return False
+
+
+def _is_a_first_step(syntax: Syntax, call: ast.Call, twin: ast.Call) -> bool:
+    """It stands before a loop over time that leaves the first step out."""
+    for loop in (a for a in syntax.ancestors(twin) if isinstance(a, ast.For)):
+        bounds = loop.iter.args if isinstance(loop.iter, ast.Call) else []
+        starts_late = len(bounds) > 1 and getattr(bounds[0], "value", None) == 1
+        if starts_late and call.lineno < loop.lineno and loop_words(loop) & words.TIME:
+            return True
     return False
 
 
@@ -107,8 +126,12 @@ def _are_side_by_side(flow: Flow, *layers: VariableAccess) -> bool:
     """They read different inputs, and neither reads the other."""
     first, second = (set(flow.readers(layer.variable)) for layer in layers)
     inputs = [{n for reader in own for n in flow.nodes[reader].inputs} for own in (first, second)]
-    is_chained = flow.leads(first, second) or flow.leads(second, first)
-    return not is_chained and inputs[0].isdisjoint(inputs[1])
+    return not _are_chained(flow, *layers) and inputs[0].isdisjoint(inputs[1])
+
+
+def _are_chained(flow: Flow, *layers: VariableAccess) -> bool:
+    first, second = (set(flow.readers(layer.variable)) for layer in layers)
+    return flow.leads(first, second) or flow.leads(second, first)
 
 
 def _are_compared(flow: Flow, *layers: VariableAccess) -> bool:
