@@ -51,11 +51,6 @@ class Class(Value):
         return self.find("__eq__") is not ABSENT
 
     @cached_property
-    def setters(self) -> dict[str, Any]:
-        members = {n: v for owner in reversed(self.lineage) for n, v in owner.attributes.items()}
-        return {n: v.setter for n, v in members.items() if getattr(v, "setter", None)}
-
-    @cached_property
     def _is_called_by_a_metaclass(self) -> bool:
         metaclasses = (c.metaclass or c.attributes.get("__metaclass__") for c in self.lineage)
         return any(type(c) is Class and c.find("__call__") is not ABSENT for c in metaclasses)
@@ -199,7 +194,7 @@ class Instance(Value):
     def set(self, m: Interpreter, name: str, value: Any) -> None:
         if name == "__dict__":
             self._take_attributes(m, value)
-        elif setter := self.of.setters.get(name):
+        elif setter := getattr(self.of.find(name), "setter", None):
             m.call(setter, Args([self, value]))
         else:
             self._store(m, name, value)

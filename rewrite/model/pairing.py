@@ -311,11 +311,16 @@ def vacant_beside(flow: Flow, access: VariableAccess, part: str) -> str | None:
 
 
 def unfed_beside(flow: Flow, access: VariableAccess) -> list[str]:
-    """The names like its own under which MXNet is to be fed, and that no variable has."""
-    fed = {flow.nodes[node].label for node in flow.of_kind(NodeKind.FED)}
+    """The names like its own that MXNet is to be fed along with it, and that no variable has."""
+    calls = defaultdict(set)
+    for node in flow.of_kind(NodeKind.FED):
+        calls[flow.nodes[node].path].add(flow.nodes[node].label)
+    beside = (
+        fed for fed in calls.values() if any(f"_{n}".endswith(f"_{access.name}") for n in fed)
+    )
+    fed, own = set[str]().union(*beside), set(_WORD.findall(access.name))
     if not all(map(is_exact, [*fed, *flow.by_name] if fed else ())):
         return []
-    own = set(_WORD.findall(access.name))
     return sorted(name for name in fed - flow.by_name.keys() if own & set(_WORD.findall(name)))
 
 

@@ -10,7 +10,7 @@ if MYPY:
 
 
 def declared_shapes(operator, setting):
-    # type: (str, Callable[[str, Any], Any]) -> list[tuple[int | None, ...]]
+    # type: (str, Callable[[str, Any], Any]) -> list[tuple[int | None, ...] | None]
     """Of the inputs after `data`. `setting(name, default)` is None where it is not known."""
     if operator == "Embedding":
         return [(setting("input_dim", None), setting("output_dim", None))]
@@ -19,7 +19,9 @@ def declared_shapes(operator, setting):
     if operator not in ("Convolution", "Deconvolution"):
         return []
     filters, kernel = setting("num_filter", None), setting("kernel", None)
-    kernel = tuple(kernel) if isinstance(kernel, (tuple, list)) else (None, None)
+    if kernel is None:  # then not even the rank is known
+        return [None, (filters,)]
+    kernel = tuple(kernel) if isinstance(kernel, (tuple, list)) else (kernel,)
     if not str(setting("layout", "NC")).startswith("NC"):
         kernel = (None,) * len(kernel)
     if operator == "Convolution":

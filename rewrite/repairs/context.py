@@ -63,7 +63,7 @@ class Strategy(NamedTuple, Generic[V]):
 
 
 def for_one_slip(
-    title: str, apply: Callable[[RepairContext[V], Editor], None], renames_first: bool = True
+    title: str, apply: Callable[[RepairContext[V], Editor], None], renames_first: bool = False
 ) -> Strategy[V]:
     return Strategy(title, apply, renames_first, is_for_one_slip=True)
 

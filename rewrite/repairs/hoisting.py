@@ -11,12 +11,15 @@ from codemods import hoist
 from codemods.calls import Argument, CallEdge, set_argument
 from codemods.core import build
 from codemods.core.build import quoted, suffixed
+from codemods.core.code import Code
 from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
 from codemods.core.names import binder, free_names
 from codemods.core.nodes import (
     Declined,
     Node,
+    Statement,
+    body_of,
     dotted,
     is_constant,
     keywords,
@@ -31,7 +34,6 @@ from codemods.slicing import HoistTarget
 from rewrite.frameworks import mxnet
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import StepKind
-from rewrite.model.pairing import idle_declaration
 from rewrite.model.trace import CallPath, Origin, VariableAccess, is_exact, readable
 from rewrite.repairs.context import RepairContext, Strategy
 
@@ -221,6 +223,19 @@ def take_from_loaded(context: Context, editor: Editor) -> None:
         editor.replace(call, taken)
 
 
+def _is_set_for(code: Code, assignment: Statement, call: cst.Call) -> bool:
+    """Whether it has surely run when the call does, and its name means the same there."""
+    root, maker = dotted(targets_of(assignment)[0]).partition(".")[0], code.function(assignment)
+    if code.file(call) is not code.file(assignment):
+        return False
+    if any(code.contains(later, call) for later in code.block(assignment)):
+        return root == "self" or binder(code, root, call) is binder(code, root, assignment)
+    user = code.function(call)
+    if not (maker and user and root == "self" and maker.name.value == "__init__"):
+        return False
+    return assignment in body_of(maker) and code.owner(maker) is code.owner(user)
+
+
 def take_the_declared(context: Context, editor: Editor) -> None:
     """A new variable of its name would lack its initialiser and its learning rate."""
     code = context.code
@@ -228,20 +243,11 @@ def take_the_declared(context: Context, editor: Editor) -> None:
         making, call = context.call(declared.path[-1]), context.call(access.path[-1])
         statement = code.statement(making)
         name = "".join(map(dotted, targets_of(statement)[:1]))
-        root, scope = name.partition(".")[0], code.scope(statement)
-        if root == "self":
-            owners = {code.owner(f) if (f := code.function(n)) else None for n in (making, call)}
-            is_visible = len(owners) == 1 and None not in owners
-        else:
-            is_visible = code.file(call) is code.file(making)
-            is_visible = is_visible and binder(code, root, call) is binder(code, root, making)
-        is_settled = sum(dotted(store) == name for store in stores(scope)) == 1
-        if not (
-            idle_declaration(context.flow, access)
-            and value_of(statement) is making
-            and is_visible
-            and is_settled
-        ):
+        is_settled = sum(dotted(store) == name for store in stores(code.scope(statement))) == 1
+        is_ready = (
+            is_settled and value_of(statement) is making and _is_set_for(code, statement, call)
+        )
+        if declared in context.violation.accesses or not is_ready:
             raise Declined(
                 f"pass the `{readable(declared.name)}` of {code.place(making)} to the layers"
             )

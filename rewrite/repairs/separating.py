@@ -296,7 +296,9 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         Strategy(title + "name them apart", partial(rename_in_place, choice=n)) for n in (0, 1, 99)
     ]
     plainly = Strategy(title + "name them apart", partial(rename_in_place, choice=0, plain=True))
-    follow = for_one_slip(title + "use the name that is passed", passed_names.follow_the_neighbours)
+    follow = for_one_slip(
+        title + "use the name that is passed", passed_names.follow_the_neighbours, True
+    )
     passed = [
         Strategy(title + "pass a name", partial(pass_a_name, as_prefix=p)) for p in (False, True)
     ]
@@ -304,37 +306,33 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     if not context.violation.in_loop and context.violation.copies[-1].step.kind == StepKind.LOOP:
         renames.insert(0, Strategy(title + "count on from the one before", count_on, True))
     if context.violation.in_loop:
-        renames.insert(
-            0, for_one_slip(title + "name them apart", passes.rename_in_table, renames_first=False)
-        )
+        renames.insert(0, for_one_slip(title + "name them apart", passes.rename_in_table))
         renames.insert(
             0,
-            for_one_slip(
-                title + "do not rebind the scope", passes.drop_rebinding, renames_first=False
-            ),
+            for_one_slip(title + "do not rebind the scope", passes.drop_rebinding),
         )
         keeping = partial(rename_in_place, choice=0, keeps_first=True)
         renames.append(Strategy(title + "number the later ones", keeping))
-        renames.append(
-            for_one_slip(title + "number the later ones", number_the_repeats, renames_first=False)
-        )
+        renames.append(for_one_slip(title + "number the later ones", number_the_repeats))
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
     opened = for_one_slip(
-        title + "open the scope that is passed", passed_names.open_ignored_argument
+        title + "open the scope that is passed", passed_names.open_ignored_argument, True
     )
     unread, followed = passed_names.how_it_is_used(context)
-    twin = for_one_slip(title + "call the object that is left over", objects.call_the_twin)
-    given = for_one_slip(
-        title + "use the name that is passed", passed_names.use_the_passed_name, renames_first=False
-    )
+    twin = for_one_slip(title + "call the object that is left over", objects.call_the_twin, True)
+    given = for_one_slip(title + "use the name that is passed", passed_names.use_the_passed_name)
     early = [twin, given, follow] if unread or followed else [twin, given]
     if context.violation.accesses[0].origin is Origin.OBJECT:
-        counted = for_one_slip(title + "let Keras count the names", objects.drop_the_fixed_name)
+        counted = for_one_slip(
+            title + "let Keras count the names", objects.drop_the_fixed_name, True
+        )
         return [counted, *early, *renames, *passed, follow]
     if context.violation.framework != TENSORFLOW:
-        nest = for_one_slip(title + "open `name_scope()`", open_name_scope)
+        nest = for_one_slip(title + "open `name_scope()`", open_name_scope, True)
         return [nest, *early, *renames, *passed, follow]
-    honour = for_one_slip(title + "turn the name scope into a variable scope", honour_name_scopes)
+    honour = for_one_slip(
+        title + "turn the name scope into a variable scope", honour_name_scopes, True
+    )
     wraps = [
         Strategy(title + "open a scope for each", partial(wrap_in_scope, plain=p))
         for p in (False, True)
@@ -345,13 +343,9 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     if context.violation.in_loop:
         renames.insert(
             1,
-            for_one_slip(
-                title + "let each object count its scope",
-                passes.count_instances,
-                renames_first=False,
-            ),
+            for_one_slip(title + "let each object count its scope", passes.count_instances),
         )
-    indent = for_one_slip(title + "make it inside the scope above", indent_into_scope)
+    indent = for_one_slip(title + "make it inside the scope above", indent_into_scope, True)
     return [
         twin,
         given,

@@ -258,7 +258,9 @@ def test_sharing_it_leaves_each_pass_the_layers_of_its_own_scope(tmp_path, episo
     assert scopes == {"attention", "hop_0", "hop_1", "hop_2"}
 
 
-@pytest.mark.parametrize(("result", "is_repaired"), [("q1_pi", True), ("q2_pi", False)])
+@pytest.mark.parametrize(
+    ("result", "is_repaired"), [("q1_pi", True), ("q2_pi", False), ("next_q1", False)]
+)
 def test_a_lookup_that_is_named_after_the_first_copy_stays_with_it(tmp_path, result, is_repaired):
     write(tmp_path, main=f"""
         import tensorflow as tf

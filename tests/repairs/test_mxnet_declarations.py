@@ -100,3 +100,38 @@ net = cell(mx.sym.var("second"), cell(x, mx.sym.var("start")))  # RF101 choice""
 )
 def test_what_may_be_meant_either_way_is_asked_about(tmp_path, program):
     assert_marked(tmp_path, main=HEAD + program)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "y = conv(w, kernel=3, num_filter=8)",
+        "y = conv(w, kernel=read_kernel(), num_filter=8)",
+        "y = conv(w, kernel=(3,), num_filter=4) if unknown() else conv(w, kernel=3, num_filter=8)",
+    ],
+)
+def test_a_shape_that_is_not_surely_another_decides_nothing(tmp_path, second):
+    assert_marked(tmp_path, main=HEAD + f"""
+def conv(weight, **settings):
+    return mx.sym.Convolution(x * 1, weight, no_bias=True, **settings)
+first = conv(mx.sym.var("shared_weight"), kernel=(3,), num_filter=8)
+w = mx.sym.var("shared_weight")  # RF101 share
+{second}
+net = first - y
+""")  # fmt: skip
+
+
+def test_a_declaration_that_may_not_have_run_is_not_passed(tmp_path):
+    program = HEADS.format("").replace("\nb = ", "\nif len('finetune') > 1:\n    b = ")
+    write(tmp_path, main=HEAD + program)
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert "pass the `cls_bias`" in finding.declined
+
+
+def test_the_label_of_another_module_is_no_evidence(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+mx.mod.Module(mx.sym.load("teacher.json"), label_names=["prob_label"])
+def loss(scores):
+    return mx.sym.SoftmaxOutput(scores, mx.sym.var("softmax_label"))
+net = mx.sym.Group([loss(x * 2), loss(x * 3)])  # RF101 share
+""")  # fmt: skip

@@ -73,18 +73,18 @@ def _shapes(operator: str, args: Args) -> Iterator[Shape | None]:
         return value if type(value) is int or name == "layout" else None
 
     if operator == "RNN":  # its parameters are one vector, whose length goes with this
-        return repeat((setting("state_size", None), None))
+        return chain([(setting("state_size", None), None)], repeat(None))
     return chain(declared_shapes(operator, setting), repeat(None))
 
 
 def _give_shape(m: Interpreter, symbol: Any, shape: Shape | None) -> None:
-    """A declared variable has the shape that its first reader asks for."""
+    """A declared variable has the shape that its first reader asks for, if that surely runs."""
     accesses = m.record.accesses
     for time in m.flow([symbol]) if shape and getattr(symbol, "is_tensor", False) else ():
         index = bisect_left(accesses, time, key=attrgetter("time"))
         for access in accesses[index : index + 1]:
             if (access.time, access.origin, access.shape) == (time, Origin.EXPLICIT, None):
-                accesses[index] = access._replace(shape=shape)
+                accesses[index] = access._replace(shape=shape if access.guard == m.guard else None)
 
 
 def expect_inputs(m: Interpreter, names: Iterable[Any]) -> None:

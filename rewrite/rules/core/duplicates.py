@@ -52,7 +52,8 @@ class DuplicateChecker(Checker[Duplicate]):
         if decision.intent is Intent.SHARE:
             share = dict(pairing.sharing(violation, decision))
             for first in set(share.values()):
-                if declared := pairing.idle_declaration(violation.flow, first):
+                declared = pairing.idle_declaration(violation.flow, first)
+                if declared and getattr(workspace.node(declared.path[-1].site), "keywords", None):
                     share |= {r: declared for r in (first, *share) if share.get(r, r) is first}
             # `get_variable` takes no name scope, such as a tower's, into the name.
             plain = (r for r in share.values() if r.origin is Origin.PLAIN and violation.is_unsaved)
@@ -108,7 +109,8 @@ class DuplicateChecker(Checker[Duplicate]):
             return repairs.reusing.strategies(context)
         if any(access.origin is Origin.LOADED for access in context.violation.accesses):
             return repairs.hoisting.FROM_A_LOADED_SYMBOL
-        if any(pairing.idle_declaration(context.flow, r) for r in context.expectation.share):
+        share = context.expectation.share
+        if any(pairing.idle_declaration(context.flow, r) is first for r, first in share.items()):
             return repairs.hoisting.FROM_A_DECLARATION
         return repairs.hoisting.STRATEGIES
 
@@ -176,19 +178,17 @@ def _is_named_after_the_keeper(
     """As `q1_pi` is after `q1`, and not after `q2`."""
     beside = violation.copies[0].prefix[:-1]
 
-    def parts(step: Step) -> set[str]:
+    def result(step: Step) -> str:
         node = workspace.node(step.site)
         statement = node and workspace.syntax(step.site.file).statement(node)
-        return {part for t in getattr(statement, "targets", ()) for part in last_name(t).split("_")}
+        return "".join(map(last_name, getattr(statement, "targets", ())[:1]))
 
     if violation.in_loop or not (within(lookup.path, beside) and lookup.path[len(beside) :]):
         return False
-    keepers, own = pairing.groups(violation, decision)[0], parts(lookup.path[len(beside)]) - {""}
-    kept, moved = (
-        {p for c in violation.copies if (c.step.site in keepers) is side for p in parts(c.step)}
-        for side in (True, False)
-    )
-    return bool(own & kept - moved) and not own & moved - kept
+    own, keepers = result(lookup.path[len(beside)]), pairing.groups(violation, decision)[0]
+    names = {copy.step.site: result(copy.step) for copy in violation.copies}
+    leading = [site for site, name in names.items() if not name or own.startswith(f"{name}_")]
+    return len(leading) == 1 and leading[0] in keepers and all(names.values())
 
 
 def _shifting(violation: Duplicate, decision: Decision) -> list[VariableAccess]:

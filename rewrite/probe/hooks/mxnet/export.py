@@ -65,13 +65,13 @@ def _shapes(bound):
 
 
 def _declared_shapes(nodes):
-    # type: (list[dict[str, Any]]) -> dict[int, list[int | None]]
+    # type: (list[dict[str, Any]]) -> dict[int, Any]
     """By the position of each variable: what its first reader asks for."""
-    found = {}  # type: dict[int, list[int | None]]
+    found = {}  # type: dict[int, Any]
     for node in nodes:
         shapes = declared_shapes(node["op"], functools.partial(_setting, node["attr"]))
         for entry, shape in zip(node["inputs"][1:], shapes):
-            found.setdefault(entry[0], list(shape))
+            found.setdefault(entry[0], shape and list(shape))
     return found
 
 

@@ -203,7 +203,7 @@ class MxnetHooks(object):
         shapes = {name: shape for name, shape in shapes.items() if isinstance(shape, tuple)}
         if shapes and len(self.bound) < 50:
             self.bound.append((symbol, shapes))
-            self._expect(sorted(set(shapes) - set(symbol.list_inputs())))
+            self._expect(sorted(shapes) if set(shapes) - set(symbol.list_inputs()) else ())
         return original(symbol, *args, **kwargs)
 
     def _construct_module(self, original, module, *args, **kwargs):
