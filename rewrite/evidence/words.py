@@ -41,6 +41,7 @@ SIZE = {"sizes", "dims", "widths", "units", "filters", "channels", "hiddens", "d
 RECURSION = {"recursion", "recursions", "recursive", "recurrence", "recurrences"}
 REPEATS = {"iterations", "iters", "hops", "rounds"} | RECURSION | TIME
 DEVICE = {"gpu", "gpus", "device", "devices", "replica", "replicas", "ngpu", "ngpus"}
+MEMBER = {"head", "task", "agent", "expert", "member", "model", "worker", "hop", "bucket"}
 BUCKET = {"bucket", "buckets"}
 EPOCH = {"epoch", "epochs", "episode", "episodes"}
 STATE = {"state", "states"}

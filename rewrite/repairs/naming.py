@@ -57,6 +57,7 @@ class Label(NamedTuple):
     text: str
     is_index: bool = False
     results: tuple[str, str] = ("", "")
+    item: str = "layer"  # what the loop counts
 
 
 def _result_name(context: Context, copy: Instance) -> str:
@@ -97,11 +98,10 @@ class Labeller:
         context, site, access = self._context, copy.step.site, copy.accesses[0]
         if context.violation.in_loop:
             loop = context.workspace.node(site)
-            layers = (
-                isinstance(loop, ast.For | ast.comprehension) and loop_words(loop) & words.DEPTH
-            )
+            said = loop_words(loop) if isinstance(loop, ast.For | ast.comprehension) else set()
+            layers, items = said & words.DEPTH, {w.removesuffix("s") for w in said} & words.MEMBER
             index, _ = loop_index(self._editor, context.node(copy.step), "layer" if layers else "i")
-            return Label(index, True)
+            return Label(index, True, item="layer" if layers else min(items, default="layer"))
         if plain:
             return Label(str(number))
         named = access.name.rpartition("/")[2] if access.role == "layer" else ""
@@ -145,7 +145,7 @@ def literal(
         return quoted(context.code.file(near), fed)
     if label.is_index:
         return numbered(
-            context.code.file(near), f"{stem}_" if stem else "layer", label.text, ending
+            context.code.file(near), f"{stem}_" if stem else label.item, label.text, ending
         )
     file = context.code.file(near)
     if vacant := _vacant(context, old, label):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+import libcst as cst
+
 from codemods.calls import set_argument
 from codemods.core import build
 from codemods.core.build import Part, added, quoted
@@ -104,7 +106,8 @@ def follow_the_neighbours(context: Context, editor: Editor) -> None:
                     "" if str(value).endswith(("_", "/")) else "_",
                     text_of(given) if given else near[0].default,
                 )
-                joined = added(name, quoted(file, "_" if old is None else gap + old))
+                tail = gap + (old or "")
+                joined = added(name, quoted(file, tail)) if tail else cst.Name(name)
                 set_argument(
                     editor, slot, added(joined, given) if given and old is None else joined
                 )

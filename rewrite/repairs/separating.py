@@ -268,7 +268,9 @@ def wrap_in_scope(context: Context, editor: Editor, plain: bool = False) -> None
         top = copy.accesses[0].name.split("/")[0] if label.text.isdigit() else ""
         top = top if is_exact(top) else readable(top).replace("…", "").strip("_") or "part"
         add_scope(
-            editor, run, naming.literal(context, run[0], "layer" if label.is_index else top, label)
+            editor,
+            run,
+            naming.literal(context, run[0], label.item if label.is_index else top, label),
         )
 
 

@@ -347,3 +347,15 @@ validated = model(u)
 """)  # fmt: skip
     (model,) = api.variables([tmp_path])
     assert {v.name.partition("/")[0] for v in model.variables} == {"dense", "dense_1", "rnn"}
+
+
+def test_a_new_scope_is_named_after_what_its_loop_counts(tmp_path):
+    write(tmp_path, main=STEPS + """
+def head(x):
+    return x * tf.get_variable("gain", [8]) + tf.get_variable("shift", [8])
+num_heads, heads = 2, []
+for i in range(num_heads):
+    heads.append(head(x))
+""")  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False, intent="separate"))
+    assert 'with tf.variable_scope("head_%d" % i):' in (tmp_path / "main.py").read_text()

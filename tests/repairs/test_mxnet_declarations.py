@@ -135,3 +135,15 @@ def loss(scores):
     return mx.sym.SoftmaxOutput(scores, mx.sym.var("softmax_label"))
 net = mx.sym.Group([loss(x * 2), loss(x * 3)])  # RF101 share
 """)  # fmt: skip
+
+
+def test_a_prefix_that_ends_in_an_underscore_gets_no_second(tmp_path):
+    write(tmp_path, main=HEAD + """
+def stack(x, prefix):
+    for i in range(1):
+        x = mx.sym.FullyConnected(x, num_hidden=4, name="l%d" % i)
+    return x
+net = stack(stack(x, "enc_"), "dec_")
+""")  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert 'name=prefix + "l%d" % i' in (tmp_path / "main.py").read_text()
