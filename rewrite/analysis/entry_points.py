@@ -35,7 +35,7 @@ from rewrite.model.trace import Assumption, Trace, readable
 from rewrite.source.syntax import last_name
 
 # A leak shows only far into the callees, and their layers' names meet only in a `Model`.
-_SHOWS_DEEP_FAULTS = re.compile(r"reuse_variables|\bModel\(")
+_SHOWS_DEEP_FAULTS = re.compile(r"reuse_variables|Model\((?<!\wModel\()")
 SCRIPT_STEPS = 200_000
 STEPS_BEFORE_SKIMMING = 300
 FUNCTION_STEPS = 50_000

@@ -124,7 +124,8 @@ class Function(Value):
             m.guard, m.unknown_scope = guard, unknown_scope
             if allowance:
                 m.budget.floor = floor
-        return reduce(partial(join, m), env.returns or [None])
+        returned = env.returns or [None]
+        return returned[0] if len(returned) == 1 else reduce(partial(join, m), returned)
 
     def _allowed_activations(self) -> int:
         """A decorator's inner function is one piece of code that stands for many."""
@@ -138,11 +139,10 @@ class Function(Value):
 
     def _is_beside_the_point(self, m: Interpreter, args: Args) -> bool:
         """A library is too large to follow everywhere; short helpers often compute names."""
-        node = self.node
-        name = self.name
+        node, name, reaches = self.node, self.name, m.project.reaches_variables
         if name == "__init__" and self.owner and not m.is_script and len(m.stack) > 1:
             name = self.owner.node.name
-        if isinstance(node, ast.Lambda) or node.args.vararg or name.startswith("__"):
+        if reaches(name) or isinstance(node, ast.Lambda) or node.args.vararg or name[:2] == "__":
             return False
         code = node.body[isinstance(node.body[0], ast.Expr) and len(node.body) > 1]
         is_long = (node.end_lineno or 0) - code.lineno > SHORT_FUNCTION_LINES
@@ -150,8 +150,7 @@ class Function(Value):
             return False
         # A class or function that it is handed may be called under any name.
         handed = (getattr(getattr(value, "node", None), "name", "") for value in args.values())
-        reaches = m.project.reaches_variables
-        return not reaches(name) and not any(map(reaches, filter(None, handed)))
+        return not any(map(reaches, filter(None, handed)))
 
     def _forget_what_it_sets(self, m: Interpreter, args: Args) -> None:
         """A method that is passed over would have filled in what its object began as None."""
@@ -161,8 +160,9 @@ class Function(Value):
                 m.put(held, name, Unknown())
 
     def _record(self, m: Interpreter, names: dict[str, Any]) -> None:
-        if not any(type(v) is bool and names[k] is (not v) for k, v in self.defaults.items()):
-            m.record.entered.add(self.node)  # else the branch for its default has yet to be seen
+        if self.node not in m.record.entered:
+            if not any(type(v) is bool and names[k] is (not v) for k, v in self.defaults.items()):
+                m.record.entered.add(self.node)  # else its default's branch has yet to be seen
         earlier = m.record.calls.get(m.path)
         if (
             earlier is None

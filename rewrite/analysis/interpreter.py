@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import itertools
+from ast import Constant, Name
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -171,24 +172,27 @@ class Interpreter:
         """Whether no variable can have been made out of sight."""
         return self.is_script and self.complete and self.was_complete
 
-    def evaluate(self, node: ast.AST, env: Env) -> Any:
+    def evaluate(self, node: Any, env: Env) -> Any:
         """Names and constants are over half of all expressions, and are spared a call."""
-        if type(node) is ast.Name:
+        kind = type(node)
+        if kind is Name:
+            name = node.id
             scope: Env | None = env
-            while scope:
-                if node.id in scope.names:
-                    return scope.names[node.id]
+            while scope is not None:
+                if name in scope.names:
+                    return scope.names[name]
                 scope = scope.outer
-        elif type(node) is ast.Constant:
-            return node.value if type(node.value) in CONSTANTS else Unknown()
-        handler = _EXPRESSIONS.get(type(node))
-        return handler(self, node, env) if handler else Unknown()
+        elif kind is Constant:
+            value = node.value
+            return value if type(value) in CONSTANTS else Unknown()
+        return _EXPRESSIONS.get(kind, _unknown)(self, node, env)
 
     def execute(self, body: list[ast.stmt], env: Env) -> str | None:
         """Returns `return`, `break` or `continue` if the block ends that way."""
+        budget = self.budget
         for statement in body:
-            self.budget.steps -= 1
-            if self.budget.steps < self.budget.floor:
+            budget.steps -= 1
+            if budget.steps < budget.floor:
                 raise OutOfSteps
             handler = _STATEMENTS.get(type(statement))
             if handler and (signal := handler(self, statement, env)):
@@ -206,12 +210,10 @@ class Interpreter:
         return Bound(value, Native(handler)) if handler else self.derived([value])
 
     def step(self, kind: StepKind, node: Any, env: Env, iteration: int = 0) -> Step:
-        if iteration:
-            return Step(kind, site_of(env.file, node), iteration)
         step: Step | None = getattr(node, "step", None)
         if step is None:
-            step = node.step = Step(kind, site_of(env.file, node))
-        return step
+            step = node.step = tuple.__new__(Step, (kind, site_of(env.file, node), 0))
+        return Step(kind, step.site, iteration) if iteration else step
 
     def put(self, state: dict[Any, Any], key: Any, value: Any) -> None:
         self.journal.append((state, key, state.get(key, ABSENT)))
@@ -245,14 +247,8 @@ class Interpreter:
         self.journal[:0] = self.imported
         self.undo(0)
 
-    @contextlib.contextmanager
-    def setting(self, state: dict[Any, Any], key: Any, value: Any) -> Iterator[None]:
-        old = state.get(key, ABSENT)
-        self.put(state, key, value)
-        try:
-            yield
-        finally:
-            self.put(state, key, old)
+    def setting(self, state: dict[Any, Any], key: Any, value: Any) -> _Setting:
+        return _Setting(self, state, key, value)
 
     @contextlib.contextmanager
     def in_unknown_scope(self) -> Iterator[None]:
@@ -286,11 +282,12 @@ class Interpreter:
             self.record.failures.add((what, site))
 
     def node(self, kind: NodeKind, inputs: tuple[int, ...] = (), label: str = "") -> int:
-        self.record.nodes.append(Node(kind, self.path, inputs, label))
-        return len(self.record.nodes) - 1
+        nodes = self.record.nodes
+        nodes.append(tuple.__new__(Node, (kind, self.path, inputs, label)))  # spares a call
+        return len(nodes) - 1
 
     def tensor(self, kind: NodeKind, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
-        return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, is_tensor=True)
+        return Unknown(self.node(kind, self.flow(inputs), label), self.epoch, True)
 
     def event(self, kind: NodeKind, inputs: Iterable[Any] = (), label: str = "") -> Unknown:
         """Record something whose result is no part of a graph."""
@@ -310,6 +307,26 @@ class Interpreter:
         if self.complete and not is_method and any(map(_can_build, values)):
             self.complete = False
         return self.derived(values)
+
+
+class _Setting:
+    """Puts a value for the length of a `with` block."""
+
+    __slots__ = ("key", "m", "state", "value")
+
+    def __init__(self, m: Interpreter, state: dict[Any, Any], key: Any, value: Any) -> None:
+        self.m, self.state, self.key, self.value = m, state, key, value
+
+    def __enter__(self) -> None:
+        new, self.value = self.value, self.state.get(self.key, ABSENT)
+        self.m.put(self.state, self.key, new)
+
+    def __exit__(self, *raised: object) -> None:
+        self.m.put(self.state, self.key, self.value)
+
+
+def _unknown(m: Interpreter, node: ast.AST, env: Env) -> Unknown:
+    return Unknown()
 
 
 def _gather(values: Iterable[Any], epoch: int, depth: int, found: dict[int, None]) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ from rewrite.source.syntax import last_name
 _WORD = re.compile(r"\w+")
 _OF_SHARING = re.compile(r"reuse|[gG]raph\(")
 _LEAVES = re.compile(r"\b(?:return|continue|break|raise|exit)\b")
+_DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody")
 
 
@@ -106,9 +107,12 @@ def _by_word(file: SourceFile, scope: Any) -> dict[str, list[_Statement]]:
     return vars(scope)["by_word"]  # type: ignore[no-any-return]
 
 
-def with_blocks(statements: Iterable[ast.AST]) -> Iterator[Any]:
-    for statement in statements:
-        if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
+def with_blocks(statements: Sequence[ast.AST]) -> Iterator[Any]:
+    """In the order of the source, without the functions and classes that they define."""
+    pending = list(statements[::-1])
+    while pending:
+        statement = pending.pop()
+        if not isinstance(statement, _DEFINITIONS):
             yield statement
-            for block in _BLOCKS:
-                yield from with_blocks(getattr(statement, block, ()))
+            if "body" in statement._fields:
+                pending += [s for block in _BLOCKS for s in getattr(statement, block, ())][::-1]

@@ -21,13 +21,13 @@ def bind(m: Interpreter, env: Env, name: str, value: Any) -> None:
 def assign(m: Interpreter, target: ast.expr, value: Any, env: Env) -> None:
     if type(target) is ast.Name:
         bind(m, env, target.id, value)
-    elif isinstance(target, ast.Attribute):
+    elif type(target) is ast.Attribute:
         owner = m.evaluate(target.value, env)
         if isinstance(owner, Value):
             owner.set(m, target.attr, value)
-    elif isinstance(target, ast.Subscript):
+    elif type(target) is ast.Subscript:
         store(m, m.evaluate(target.value, env), m.evaluate(target.slice, env), value)
-    elif isinstance(target, ast.Tuple | ast.List):
+    elif type(target) is ast.Tuple or type(target) is ast.List:
         _unpack(m, target.elts, value, env)
     elif isinstance(target, ast.Starred):
         assign(m, target.value, value, env)

@@ -44,7 +44,7 @@ class Args:
         keywords: dict[str, Any] | None = None,
         open: bool = False,
     ) -> None:
-        self.positional = list(positional)
+        self.positional = [*positional]
         self.keywords = keywords or {}
         self.open = open
 

@@ -61,6 +61,7 @@ def _check_if_plain(arguments: list[str]) -> None:
         else:
             files.append(word)
     if output in tuple(running.Format):
+        gc.set_threshold(3_000_000)  # most such runs end before a collection would free anything
         options = api.Options(
             force_exclude="--force-exclude" in flags, disk_cache="--no-cache" not in flags
         )

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from hashlib import blake2b
+from importlib.util import source_hash
 
 import rewrite
 from rewrite.engine.scan import Basis, Scan, Scanner
@@ -95,13 +95,13 @@ class DiskCache:
 
 
 def _digest(parts: Iterable[object]) -> str:
-    return blake2b(ascii(list(parts)).encode(), digest_size=16).hexdigest()
+    return source_hash(ascii(list(parts)).encode()).hex()
 
 
 def _state(path: str, workspace: Workspace) -> str:
-    """Of the very bytes that are analysed."""
+    """Of the very bytes that are analysed. Importing hashlib would load OpenSSL."""
     data = workspace.data(path)
-    return "" if data is None else blake2b(data, digest_size=16).hexdigest()
+    return "" if data is None else source_hash(data).hex()
 
 
 @cache
