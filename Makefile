@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo quick test test-all test-lowest lint corpus bench mutation ports injection intents seeded vsix
+.PHONY: demo quick test test-all test-lowest lint corpus bench growth mutation ports injection intents seeded vsix
 
 # A diff gives exit status 1.
 demo: .venv/ready
@@ -40,6 +40,9 @@ corpus: .venv/ready
 bench: environments
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.editing
+
+growth: .venv/ready
+	$(BIN)/python -m benchmarks.growth
 
 injection: environments
 	$(BIN)/python -m benchmarks.injection

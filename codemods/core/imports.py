@@ -87,6 +87,15 @@ def tensorflow_name(editor: Editor, near: Node) -> str:
 def mxnet_variable(editor: Editor, near: Node) -> str:
     """How the file spells `mx.sym.Variable`, importing MXNet if need be."""
     file = editor.code.file(near)
+    if spelled := _mxnet_variable_in(file):
+        return spelled
+    if "mx" not in identifiers(file.module):
+        add_import(editor, file, "import mxnet as mx")
+    return "mx.sym.Variable"
+
+
+@lru_cache(maxsize=4)  # each repair of a file asks
+def _mxnet_variable_in(file: File) -> str | None:
     names = imported(file)
     for call in sorted(file.every(cst.Call), key=file.extent):
         root, dot, _ = dotted(call.func).partition(".")
@@ -96,6 +105,4 @@ def mxnet_variable(editor: Editor, near: Node) -> str:
     for operator in sorted(file.every(cst.Attribute), key=file.extent):
         if last_name(operator.value) in ("sym", "symbol") and operator.attr.value[0].isupper():
             return f"{dotted(operator.value) or 'mx.sym'}.Variable"
-    if "mx" not in identifiers(file.module):
-        add_import(editor, file, "import mxnet as mx")
-    return "mx.sym.Variable"
+    return None

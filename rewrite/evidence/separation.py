@@ -50,13 +50,14 @@ def misfits(pairs: list[Pair]) -> frozenset[str]:
     found: set[str] = set()
     for pair in (pair for pair in pairs if _misfitting(pair)):
         flow, differing = pair.flow, _misfitting(pair)
-        after = flow.below(node for access in differing for node in flow.readers(access.variable))
+        first = {node for access in differing for node in flow.readers(access.variable)}
         layers = {access.path for access in differing}
         # Two heads on one input, from a function that is there to be given a scope for each.
         is_one_unit = pair.names_given and flow.inputs(pair.a) == flow.inputs(pair.b)
         for access in pair.b.accesses:
             readers = {node for node in flow.readers(access.variable) if node > pair.b.time}
-            is_trunk = pair.same_code and access.path not in layers and readers - after
+            is_other_layer = pair.same_code and access.path not in layers
+            is_trunk = is_other_layer and readers - flow.below_until(first, readers)
             if is_one_unit or not is_trunk or access.origin is Origin.OBJECT:
                 found.add(access.name)
     return frozenset(found)

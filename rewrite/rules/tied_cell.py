@@ -248,14 +248,17 @@ def _backward_places(flow: Flow, uses: tuple[CellUse, ...]) -> tuple[Site, ...]:
 def _with_later_layers(flow: Flow, groups: list[list[CellUse]]) -> list[list[CellUse]]:
     """One cell in both directions of two layers is one fault, with four uses."""
     joined: list[list[CellUse]] = []
+    lowest: dict[int, list[CellUse]] = {}
     for uses in groups:
-        lower = next((g for g in joined if g[0].cell == uses[0].cell and g[1:] and uses[1:]), None)
+        lower = lowest.get(uses[0].cell) if uses[1:] else None
         feeding = flow.above([uses[0].input]) if lower and uses[0].input is not None else ()
         if lower and lower[-1].path != uses[0].path and lower[-1].path[:-1] == uses[0].path[:-1]:
             if any(flow.nodes[node].path == lower[-1].path for node in feeding):
                 lower += uses
                 continue
         joined.append(uses)
+        if uses[1:]:
+            lowest.setdefault(uses[0].cell, uses)
     return joined
 
 
