@@ -111,7 +111,7 @@ class Labeller:
         return Label("_".join(own[:2]) or str(number), results=results)
 
 
-def _unused(context: Context, stem: str, label: str, ending: str) -> str:
+def _unused(context: Context, file: File, stem: str, label: str, ending: str) -> str:
     options: Iterator[str]
     taken = context.flow.all_names
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
@@ -131,7 +131,10 @@ def _unused(context: Context, stem: str, label: str, ending: str) -> str:
             stem = stem.rstrip(digits).removesuffix(label.rstrip(digits)).rstrip("_")
         first = f"{stem}_{label}" if stem else label
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
-    return next(o for o in options if f"/{o}/" not in taken and f"/{o}_" not in taken) + ending
+    free = (o for o in options if f"/{o}/" not in taken and f"/{o}_" not in taken)
+    # The repairs of `fc1` and `fc2` may be applied together, and must not both take `fc3`.
+    reserved = context.code.reserved.setdefault(file.module, {})
+    return next(o for o in free if reserved.setdefault(repr(o + ending), stem) == stem) + ending
 
 
 def literal(
@@ -153,7 +156,7 @@ def literal(
     if not ending and _is_awaited(context, file, old, label.text):
         return quoted(file, label.text)
     usual = "" if ending else _after_its_result(context, file, old, *label.results)
-    return quoted(file, usual or _unused(context, stem, label.text, ending))
+    return quoted(file, usual or _unused(context, file, stem, label.text, ending))
 
 
 def _fed(context: Context, old: str, label: Label) -> str | None:

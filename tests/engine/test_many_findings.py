@@ -82,6 +82,16 @@ def test_together_they_get_what_each_gets_alone(fault, tmp_path, monkeypatch):
     assert together == planned(tmp_path, fault)
 
 
+def test_no_two_repairs_take_the_next_number_of_a_series(tmp_path, monkeypatch):
+    layer = 'net = mx.sym.FullyConnected(net, num_hidden={}, name="fc{}")\n'
+    layers = [layer.format(size, number) for number in range(COUNT) for size in (4, 8)]
+    write(tmp_path, main=HEADER + 'net = mx.sym.Variable("data")\n' + "".join(layers))
+    monkeypatch.setattr(planning, "alone", not_alone)
+    findings = api.plan([tmp_path], api.Options(disk_cache=False)).findings
+    names = [re.search(r'(?m)^\+net.*"(\w+)"', one.repairs[0].diff)[1] for one in findings]
+    assert len(set(names)) == COUNT
+
+
 def test_a_hoisted_layer_adds_only_its_own_weights(tmp_path):
     for finding in planned(tmp_path, "a layer made in call"):
         added = finding.repairs[0].effect.added
