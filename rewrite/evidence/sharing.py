@@ -16,7 +16,7 @@ from rewrite.evidence.loops import (
 )
 from rewrite.evidence.pair import Heuristic, Pair, loop_words, share
 from rewrite.evidence.words import words_in
-from rewrite.frameworks import mxnet, tensorflow
+from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind
@@ -34,7 +34,7 @@ def read_back_transposed(pair: Pair) -> Evidence | None:
             call for path in paths if path and isinstance(call := pair.node(path[-1]), ast.Call)
         ]
         used = [last_name(c) for c in calls] + [k.arg for c in calls for k in c.keywords]
-        return any(word in (*tensorflow.TRANSPOSING, mxnet.TRANSPOSING) for word in used)
+        return any(word in tensorflow.TRANSPOSING for word in used)
 
     if all(is_transposed(second) and not is_transposed(first) for first, second in pair.twins):
         return share(Weight.FIRM, "the second use reads it transposed, as a tied layer does")

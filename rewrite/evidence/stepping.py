@@ -131,7 +131,13 @@ def _each_reads_new_data(pair: Pair) -> bool:
     is_declared = any(r.is_input for node in fresh for r in flow.by_variable.get(node, ()))
     is_new = is_declared or flow.kinds(fresh) & {NodeKind.INPUT, NodeKind.SLICE}
     is_piece = NodeKind.SLICE in flow.kinds(joined) or reads_a_slice(pair) == "axis"
-    return bool(is_new or is_piece) and len(ends) > 1
+    return bool(is_new or is_piece) and len(ends) > 1 and not _is_an_upper_rnn(pair)
+
+
+def _is_an_upper_rnn(pair: Pair) -> bool:
+    """Its sequence is the first's result, so whatever else it reads is its initial state."""
+    first, span = pair.flow.body(pair.a), pair.flow.span(pair.b.prefix, pair.b.time)
+    return any(use.time in span and use.input in first for use in pair.trace.uses)
 
 
 def _goes_on_with_one_sequence(pair: Pair) -> bool:
@@ -141,7 +147,8 @@ def _goes_on_with_one_sequence(pair: Pair) -> bool:
         {flow.nodes[n].inputs for n in flow.inputs(copy) if flow.nodes[n].kind == NodeKind.SLICE}
         for copy in (pair.a, pair.b)
     )
-    return bool(first & second) and NodeKind.RNN in flow.kinds(flow.body(pair.b))
+    is_an_rnn = NodeKind.RNN in flow.kinds(flow.body(pair.b))
+    return bool(first & second) and is_an_rnn and not _is_an_upper_rnn(pair)
 
 
 def _applies_a_given_function(pair: Pair) -> bool:

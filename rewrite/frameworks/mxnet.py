@@ -18,7 +18,6 @@ LOADING, TRAINING = ("load_checkpoint(", "Module.load("), (".fit(", ".update()",
 SELECTING = ("Mixed", "collect_params")  # by regular expressions
 NAMED_BY_POSITION = ("Variable", "var", "Prefix", "params.get")
 PREFIX_SCOPE = "Prefix"
-TRANSPOSING = "Deconvolution"
 
 
 class Operator(NamedTuple):

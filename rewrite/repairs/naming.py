@@ -45,6 +45,7 @@ from rewrite.repairs.context import RepairContext
 Context = RepairContext[Duplicate]
 # MXNet picks initialiser and weight decay by a name's ending, so only the stem may change.
 _ENDING = re.compile(r"(_?(weight|bias|gamma|beta|moving_mean|moving_var|label|parameters)|_|/)$")
+_IN_A_FILTER = r"""['"][\w/^.*|(]*"""
 _MOST_SKIPPED = 3  # further on, a loop may take the number in a pass that was not followed
 
 
@@ -101,7 +102,9 @@ class Labeller:
             said = loop_words(loop) if isinstance(loop, ast.For | ast.comprehension) else set()
             layers, items = said & words.DEPTH, {w.removesuffix("s") for w in said} & words.MEMBER
             index, _ = loop_index(self._editor, context.node(copy.step), "layer" if layers else "i")
-            return Label(index, True, item="layer" if layers else min(items, default="layer"))
+            # A filter on variables' names that has the word would catch the new scope.
+            free = (w for w in items if not any(context.usage.matching(w, _IN_A_FILTER)))
+            return Label(index, True, item="layer" if layers else min(free, default="layer"))
         if plain:
             return Label(str(number))
         named = access.name.rpartition("/")[2] if access.role == "layer" else ""

@@ -424,3 +424,33 @@ early, late = tf.split(xs, 2, axis=1)
 state = read(early)
 state = read(late, state)  # RF102 choice
 """)  # fmt: skip
+
+
+@pytest.mark.parametrize("states", ["x, u", "tf.unstack(xs, axis=1)", "xs[:, 0], xs[:, 1]"])
+def test_stacked_rnns_with_an_initial_state_each_are_layers(tmp_path, states):
+    assert_marked(tmp_path, main=HEAD + f"""
+def layer(sequence, state):
+    return tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(4), sequence, initial_state=state)
+lower, upper = {states}
+h, _ = layer(xs, lower)
+h, _ = layer(h, upper)  # RF102 separate
+""")  # fmt: skip
+
+
+def test_a_classifier_that_is_averaged_over_an_rnns_outputs_is_one(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+outputs, _ = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(4), xs, dtype=tf.float32)
+logits = 0
+for t in range(2):  # RF101 share
+    logits += net(outputs[:, t])
+""")  # fmt: skip
+
+
+def test_a_deconvolution_with_a_pasted_name_is_not_tied_to_a_convolution(tmp_path):
+    assert_marked(tmp_path, main="""
+        import mxnet as mx
+        fine, coarse = mx.sym.var("fine"), mx.sym.var("coarse")
+        down = mx.sym.Convolution(fine, kernel=(4, 4), num_filter=8, no_bias=True, name="s")
+        up = mx.sym.Deconvolution(coarse, kernel=(4, 4), num_filter=8, name="s")  # RF101 separate
+        net = down + up
+    """)  # fmt: skip

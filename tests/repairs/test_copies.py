@@ -259,14 +259,23 @@ def test_sharing_it_leaves_each_pass_the_layers_of_its_own_scope(tmp_path, episo
 
 
 @pytest.mark.parametrize(
-    ("result", "is_repaired"), [("q1_pi", True), ("q2_pi", False), ("next_q1", False)]
+    ("names", "is_repaired"),
+    [
+        ("q1 q2 q1_pi", True),
+        ("q1 q2 q2_pi", False),
+        ("q1 q2 next_q1", False),
+        ("q q2 q_pi2", False),
+        ("q twin_q q_twin_pi", False),
+        ("main_q twin_q main_q_of_twin", False),
+    ],
 )
-def test_a_lookup_that_is_named_after_the_first_copy_stays_with_it(tmp_path, result, is_repaired):
+def test_a_lookup_that_is_named_after_the_first_copy_stays_with_it(tmp_path, names, is_repaired):
+    first, second, result = names.split()
     write(tmp_path, main=f"""
         import tensorflow as tf
         x, u = tf.ones([1, 3]), tf.zeros([1, 3])
-        q1 = tf.layers.dense(x, 1, name="q")
-        q2 = tf.layers.dense(x, 1, name="q")
+        {first} = tf.layers.dense(x, 1, name="q")
+        {second} = tf.layers.dense(x, 1, name="q")
         {result} = tf.layers.dense(u, 1, name="q", reuse=True)
     """)  # fmt: skip
     (finding,) = api.fix([tmp_path], api.Options(verify=False, intent="separate")).findings
@@ -359,3 +368,16 @@ for i in range(num_heads):
 """)  # fmt: skip
     api.fix([tmp_path], api.Options(verify=False, intent="separate"))
     assert 'with tf.variable_scope("head_%d" % i):' in (tmp_path / "main.py").read_text()
+
+
+def test_a_new_scope_takes_no_word_that_variables_are_selected_by(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def scale(x):
+            return x * tf.get_variable("gain", [8]) + tf.get_variable("shift", [8])
+        for task in range(2):  # reusefix: separate
+            scale(tf.ones([8]))
+        decayed = [v for v in tf.trainable_variables() if "task" not in v.name]
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert 'variable_scope("layer_%d" % task)' in (tmp_path / "main.py").read_text()

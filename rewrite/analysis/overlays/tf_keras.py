@@ -287,9 +287,12 @@ class Layer(_Owner):
 
     def repeat(self, m: Interpreter, times: int) -> None:
         held = self.instance.attributes.values() if self.instance else ()
-        inner = [one for one in _layers_in([*self.state["members"], *held]) if one.variables]
+        layers = list(_layers_in([*self.state["members"], *held]))
+        inner = [one for one in layers if one.variables]
         builds = self.instance and self.instance.defines("build")
-        if len(inner) == 1 and not (self.variables or builds or within(inner[0].made, self.made)):
+        may_hold_more = any(one.instance or one.state["members"] for one in layers)
+        is_a_wrapper = len(inner) == 1 and not (self.variables or builds or may_hold_more)
+        if is_a_wrapper and not within(inner[0].made, self.made):
             inner[0].repeat(m, times)  # a new wrapper around the same layer would untie nothing
         elif self.variables or builds or inner:
             container = m.node(NodeKind.STACK)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 from rewrite import repairs
 from rewrite.evidence import answers, resolve
+from rewrite.evidence.words import words_in
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation
@@ -183,12 +185,20 @@ def _is_named_after_the_keeper(
         statement = node and workspace.syntax(step.site.file).statement(node)
         return "".join(map(last_name, getattr(statement, "targets", ())[:1]))
 
+    def parts(name: str) -> set[str]:
+        return words_in(name) | set(re.findall(r"\d+", name))
+
     if violation.in_loop or not (within(lookup.path, beside) and lookup.path[len(beside) :]):
         return False
     own, keepers = result(lookup.path[len(beside)]), pairing.groups(violation, decision)[0]
     names = {copy.step.site: result(copy.step) for copy in violation.copies}
-    leading = [site for site, name in names.items() if not name or own.startswith(f"{name}_")]
-    return len(leading) == 1 and leading[0] in keepers and all(names.values())
+    leading = [site for site, name in names.items() if own.startswith(f"{name}_")]
+    if len(leading) != 1 or leading[0] not in keepers or not all(names.values()):
+        return False
+    kept = parts(names.pop(leading[0]))
+    others = parts(" ".join(names.values()))
+    # `q` has nothing that `q2` lacks, so `q_pi` may be named after both.
+    return bool(kept - others) and parts(own).isdisjoint(others - kept)
 
 
 def _shifting(violation: Duplicate, decision: Decision) -> list[VariableAccess]:

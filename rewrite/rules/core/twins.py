@@ -79,7 +79,9 @@ def _why_one(violation: Recreation, syntax: Syntax, call: ast.Call, twin: ast.Ca
     if _is_a_first_step(syntax, call, twin) or _is_a_first_step(syntax, twin, call):
         return "for the other steps of one loop"
     if made and not _are_chained(violation.flow, violation.sample, made[0]):
-        if sides := words.twins_in(*(syntax.text(syntax.statement(one)) for one in (call, twin))):
+        own, others = (_inputs(violation.flow, layer) for layer in (violation.sample, made[0]))
+        sides = words.twins_in(*(syntax.text(syntax.statement(one)) for one in (call, twin)))
+        if sides and own != others:
             return f"for the other side ({sides})"
     if not made or not _are_side_by_side(violation.flow, violation.sample, made[0]):
         return None
@@ -124,9 +126,14 @@ def _is_a_constructor(call: ast.Call) -> bool:
 
 def _are_side_by_side(flow: Flow, *layers: VariableAccess) -> bool:
     """They read different inputs, and neither reads the other."""
-    first, second = (set(flow.readers(layer.variable)) for layer in layers)
-    inputs = [{n for reader in own for n in flow.nodes[reader].inputs} for own in (first, second)]
-    return not _are_chained(flow, *layers) and inputs[0].isdisjoint(inputs[1])
+    first, second = (_inputs(flow, layer) for layer in layers)
+    return not _are_chained(flow, *layers) and first.isdisjoint(second)
+
+
+def _inputs(flow: Flow, layer: VariableAccess) -> set[int]:
+    """What it is applied to, without the layer itself and its weights."""
+    given = {node for reader in flow.readers(layer.variable) for node in flow.nodes[reader].inputs}
+    return {n for n in given - {layer.variable} if flow.nodes[n].kind != NodeKind.WEIGHTS}
 
 
 def _are_chained(flow: Flow, *layers: VariableAccess) -> bool:
