@@ -21,6 +21,7 @@ from rewrite.analysis.callbacks import is_a_loss, runs_repeatedly, tests_of_the_
 from rewrite.analysis.classes import Class, Instance
 from rewrite.analysis.clean_cache import Clean, Outline
 from rewrite.analysis.functions import Function
+from rewrite.analysis.import_snapshot import ImportSnapshot
 from rewrite.analysis.imports import ModuleCache
 from rewrite.analysis.index import may_hold_a_fault
 from rewrite.analysis.interpreter import Interpreter, OutOfSteps
@@ -56,6 +57,7 @@ class FileAnalysis:
         self.called_under_reuse: set[tuple[str, int]] = set()
         self.roots: dict[str, ast.FunctionDef] = {}
         self._is_exhaustive = False
+        self._imports: ImportSnapshot | None = None
 
     def traces(self, is_suspect: Callable[[Trace], bool]) -> Iterator[Trace]:
         """A library function gets a shallow pass first, and a full run only if that looks wrong
@@ -146,7 +148,7 @@ class FileAnalysis:
             self.project.note_use(m, self._location())
             module, body = self.project.modules.get(self._location()), file.tree.body
             if not module and not file.is_notebook and all(map(_only_defines, body)):
-                module = self.project.load(m, self._location())
+                module = self._load(m)
             if module:  # its definitions are known already
                 body = [s for s in body if isinstance(s, ast.If) and "__main__" in ast.dump(s.test)]
                 module.adopt(m)
@@ -197,7 +199,9 @@ class FileAnalysis:
         self, name: str, shallow: int, assumed: Assumption | None = None
     ) -> Interpreter:
         def start(m: Interpreter) -> None:
-            module = self.project.load(m, self._location()) or self._as_module(m)
+            if shallow and self._imports:
+                self._imports.restore(m)
+            module = self._load(m) or self._as_module(m)
             owner, _, method = name.partition(".")
             target = module.get(m, owner)
             if isinstance(target, Class):
@@ -236,6 +240,12 @@ class FileAnalysis:
         return "\n".join(
             lines[min(code.lineno, function.body[0].end_lineno or 0) - 1 : function.end_lineno]
         )
+
+    def _load(self, m: Interpreter) -> Module | None:
+        module = self.project.load(m, self._location())
+        if not (self._imports or m.overrides):
+            self._imports = ImportSnapshot.of(m)
+        return module
 
     def _as_module(self, m: Interpreter) -> Module:
         module = Module(self._location(), self.path)

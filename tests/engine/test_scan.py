@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rewrite import api
+from rewrite.analysis.imports import ModuleCache
 from tests.support import reusefix, write
 
 LAYERS = """
@@ -79,3 +80,23 @@ def test_shuffled_names_and_the_number_of_workers_change_no_report(seed, tmp_pat
     assert reports[0] == reports[1]
     found = {Path(finding.location.path).stem for finding in reports[0].findings}
     assert found == {f"s{name:02}" for name in order[::3]}
+
+
+def test_imports_that_make_a_layer_are_not_run_again_for_each_function(tmp_path, monkeypatch):
+    sound = "def head{0}(x):\n    return dense(x, 'a{0}') + dense(x, 'b{0}')\n"
+    write(
+        tmp_path,
+        layers="""
+            import tensorflow as tf
+            def dense(x, name, join=tf.keras.layers.Add()):
+                return tf.layers.dense(x, 2, name=name)
+        """,
+        heads="from layers import dense\n"
+        + "".join(map(sound.format, range(20)))
+        + sound.format("").replace("'b'", "'a'"),
+    )
+    runs, run = [], ModuleCache._run_top_level
+    monkeypatch.setattr(ModuleCache, "_run_top_level", lambda *a: runs.append(a) or run(*a))
+    (finding,) = api.check([tmp_path], api.Options(disk_cache=False)).findings
+    assert finding.location.line == 43
+    assert len(runs) < 10
