@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.values import ABSENT
-from rewrite.model.trace import Origin
 
 
 class ImportSnapshot:
-    """A cycle of imports, or a layer as a default argument, makes a module depend on the run, and
-    with it all that import it. Each function would pay for the top level of the whole library.
-
-    The graph is not part of it, so it serves only to find the functions that need a full run.
+    """What a cycle of imports binds depends on where it is entered, so its modules, and all that
+    import them, are not shared. The functions of one file all enter it at the same place.
     """
 
     def __init__(self, m: Interpreter) -> None:
@@ -22,9 +19,8 @@ class ImportSnapshot:
 
     @classmethod
     def of(cls, m: Interpreter) -> ImportSnapshot | None:
-        """None if the imports have made a variable, which a constructor may make again."""
-        has_variables = any(access.origin is not Origin.OBJECT for access in m.record.accesses)
-        return cls(m) if m.modules and not (has_variables or m.record.uses) else None
+        """None if the imports have made anything that belongs to this run's graph."""
+        return cls(m) if m.modules and not (m.effects or m.record.accesses) else None
 
     def restore(self, m: Interpreter) -> None:
         m.modules.update(self._modules)

@@ -131,7 +131,7 @@ class ModuleCache:
         self._importers[location].update(self.loading[-1:])
         self.note_use(m, location)
         if location in m.modules:
-            m.effects += m.modules[location].env.names.get("__done__", 0)
+            m.unshared_imports += m.modules[location].env.names.get("__done__", 0)
             return m.modules[location]  # type: ignore[no-any-return]
         if location in self.modules:
             return self.modules[location].adopt(m)
@@ -147,7 +147,7 @@ class ModuleCache:
 
     def _run_top_level(self, m: Interpreter, module: Module) -> bool:
         """Returns whether the result holds for other runs too."""
-        before, earlier_replays = (m.effects, len(m.record.accesses)), len(m.replays)
+        before, earlier_replays = _dependence(m), len(m.replays)
         saved = (m.journal, m.speculating, m.stack, m.budget)
         m.journal, m.speculating, m.stack, m.budget = (
             [],
@@ -170,7 +170,7 @@ class ModuleCache:
             m.journal, m.speculating, m.stack, m.budget = saved
             module.is_complete = m.complete
             m.complete, m.was_complete = m.complete and complete, was_complete
-        if before == (m.effects, len(m.record.accesses)):
+        if before == _dependence(m):
             module.keep(m, written, earlier_replays)
             return True
         (m.imported if m.speculating else m.journal).extend(written)
@@ -255,6 +255,10 @@ class ModuleCache:
             if source.library and name in exports:
                 return source.get(m, name)
         return Unknown()
+
+
+def _dependence(m: Interpreter) -> tuple[int, int, int]:
+    return m.effects, m.unshared_imports, len(m.record.accesses)
 
 
 @statement(ast.Import)

@@ -153,6 +153,7 @@ class Interpreter:
         self.option_names: dict[str, str] = {}  # by flag, as the code reads them
         self.words: dict[int, tuple[str, str]] = {}  # the texts among them, with their flags, by id
         self.effects = 0  # counts what makes a module's top level depend on the run
+        self.unshared_imports = 0  # so does one in a cycle, or of a module that depends on the run
         self.replays: list[Replay] = []  # performed or adopted so far, for importers to pass on
         self.replayed: dict[Replay, Any] = {}
         self.imported: Journal = []  # the writes of imports in a branch, which outlast it

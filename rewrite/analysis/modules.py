@@ -30,7 +30,7 @@ class Module(Value):
             return self.env.names[name]
         inner = m.project.load(m, os.path.join(self.location, name))
         # In a cycle of imports. A program that enters it elsewhere would find the name.
-        m.effects += not inner and self.location in m.project.loading
+        m.unshared_imports += not inner and self.location in m.project.loading
         return inner or m.project.from_star_import(m, self.env, name)
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:

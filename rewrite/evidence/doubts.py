@@ -168,8 +168,6 @@ def steps_are_only_added_up(pair: Pair) -> Doubt | None:
     if not pair.loop or carries_a_state(pair) or not loop_over_time(pair):
         return None
     flow = pair.flow
-    if NodeKind.RNN in flow.kinds(flow.above(flow.inputs(pair.b), (NodeKind.RNN,))):
-        return None  # its outputs tell their order
 
     def users(copy: Instance) -> set[int]:
         calls = {flow.nodes[n].path for r in copy.accesses for n in flow.readers(r.variable)}

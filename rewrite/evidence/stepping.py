@@ -135,9 +135,12 @@ def _each_reads_new_data(pair: Pair) -> bool:
 
 
 def _is_an_upper_rnn(pair: Pair) -> bool:
-    """Its sequence is the first's result, so whatever else it reads is its initial state."""
-    first, span = pair.flow.body(pair.a), pair.flow.span(pair.b.prefix, pair.b.time)
-    return any(use.time in span and use.input in first for use in pair.trace.uses)
+    """Its sequence is the first's result, and all else that it reads goes into the RNN too."""
+    flow = pair.flow
+    first, span = flow.body(pair.a), flow.span(pair.b.prefix, pair.b.time)
+    runs = {node for node in flow.body(pair.b) if flow.nodes[node].kind == NodeKind.RNN}
+    is_above = any(use.time in span and use.input in first for use in pair.trace.uses)
+    return is_above and flow.inputs(pair.b) <= flow.above(runs)
 
 
 def _goes_on_with_one_sequence(pair: Pair) -> bool:

@@ -11,6 +11,7 @@ from rewrite import api
 from rewrite.analysis.imports import ModuleCache
 from tests.support import reusefix, write
 
+TRAINS = "tf.train.AdamOptimizer().minimize(tf.layers.dense(x, 8, name='out'))"
 LAYERS = """
 import tensorflow as tf
 def layer(x, name):
@@ -82,13 +83,14 @@ def test_shuffled_names_and_the_number_of_workers_change_no_report(seed, tmp_pat
     assert found == {f"s{name:02}" for name in order[::3]}
 
 
-def test_imports_that_make_a_layer_are_not_run_again_for_each_function(tmp_path, monkeypatch):
+def test_a_cycle_of_imports_is_not_run_again_for_each_function(tmp_path, monkeypatch):
     sound = "def head{0}(x):\n    return dense(x, 'a{0}') + dense(x, 'b{0}')\n"
     write(
         tmp_path,
         layers="""
             import tensorflow as tf
-            def dense(x, name, join=tf.keras.layers.Add()):
+            from heads import head0
+            def dense(x, name):
                 return tf.layers.dense(x, 2, name=name)
         """,
         heads="from layers import dense\n"
@@ -100,3 +102,33 @@ def test_imports_that_make_a_layer_are_not_run_again_for_each_function(tmp_path,
     (finding,) = api.check([tmp_path], api.Options(disk_cache=False)).findings
     assert finding.location.line == 43
     assert len(runs) < 10
+
+
+@pytest.mark.parametrize(
+    ("common", "body", "code"),
+    [
+        (
+            "STEM = tf.keras.layers.Dense(8, name='fc')",
+            "tf.keras.Sequential([common.STEM, tf.keras.layers.Dense(4, name='fc')])",
+            "RF112",
+        ),
+        ("tf.get_variable_scope().reuse_variables()", TRAINS, "RF104"),
+        (
+            "with tf.variable_scope('shared') as SCOPE:\n    SCOPE.reuse_variables()",
+            f"with tf.variable_scope(common.SCOPE): {TRAINS}",
+            "RF104",
+        ),
+    ],
+    ids=["a layer", "reuse", "a scope"],
+)
+def test_each_constructor_sees_what_its_imports_have_made(tmp_path, common, body, code):
+    write(tmp_path, common=f"import tensorflow as tf\n{common}", nets=f"""
+        import tensorflow as tf
+        import common
+        class Net:
+            def __init__(self, x):
+                self.head = tf.keras.layers.Dense(2, name="head")
+                {body}
+    """)  # fmt: skip
+    report = api.check([tmp_path], api.Options(disk_cache=False))
+    assert ([one.rule.code for one in report.findings], report.skipped) == ([code], ())

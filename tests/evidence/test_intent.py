@@ -437,12 +437,21 @@ h, _ = layer(h, upper)  # RF102 separate
 """)  # fmt: skip
 
 
-def test_a_classifier_that_is_averaged_over_an_rnns_outputs_is_one(tmp_path):
+def test_an_rnn_that_is_rolled_out_under_new_actions_may_be_one(tmp_path):
     assert_marked(tmp_path, main=HEAD + """
-outputs, _ = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(4), xs, dtype=tf.float32)
-logits = 0
-for t in range(2):  # RF101 share
-    logits += net(outputs[:, t])
+def predict(frames, action):
+    return tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(4), frames, dtype=tf.float32)[0] + action
+later = predict(xs, x)
+last = predict(later, u)  # RF102 choice
+""")  # fmt: skip
+
+
+def test_lags_beside_an_rnns_result_are_asked_about(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+_, context = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(4), xs, dtype=tf.float32)
+forecast = 0
+for t in range(2):  # RF101 choice
+    forecast += tf.layers.dense(tf.concat([xs[:, t], context], 1), 1, name="lag")
 """)  # fmt: skip
 
 

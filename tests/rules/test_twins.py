@@ -32,6 +32,11 @@ SIDES = """
         a = Dense(1)({0})
         b = Dense(1)({1})
         return a * b"""
+UNPACKED = SIDES.format("real", "fake").replace("x[:, 0], x[:, 1]", "x")
+ONE_INPUT = """
+        left = Dense(1)(x)
+        right = Dense(1)(x)
+        return left * right"""
 PEELED = """
         h = Dense(8)(x[:, 0])
         for t in range(1, 5):
@@ -84,11 +89,12 @@ def test_a_sampler_that_the_script_calls_keeps_the_layer_in_question(tmp_path):
     [
         (SIDES.format("real", "fake"), "for the other side (real/fake)"),
         (SIDES.format("user", "item"), None),
-        (SIDES.format("left", "right").replace("x[:, 0], x[:, 1]", "x, x"), None),
+        (UNPACKED, "for the other side (real/fake)"),
+        (ONE_INPUT, None),
         (PEELED, "for the other steps of one loop"),
         (EARLY_RETURN, "for another value of an argument"),
     ],
-    ids=["sides", "no sides", "one input", "first step", "early return"],
+    ids=["sides", "no sides", "unpacked", "one input", "first step", "early return"],
 )
 def test_a_layer_that_is_written_twice(tmp_path, body, reason):
     write(tmp_path, main=MODEL.format(body))

@@ -89,6 +89,7 @@ class Scope(Value):
             m.put(self.state, "reuse", reuse_mode(value))
 
     def _reuse_variables(self, m: Interpreter, args: Args) -> None:
+        m.effects += 1  # the node is this run's
         m.put(self.state, "switch", _Switch(m.node(NodeKind.REUSE, label=self.name)))
         m.put(self.state, "reuse", Reuse.ON)
         m.put(m.context, "reusing", True)

@@ -79,9 +79,8 @@ def _why_one(violation: Recreation, syntax: Syntax, call: ast.Call, twin: ast.Ca
     if _is_a_first_step(syntax, call, twin) or _is_a_first_step(syntax, twin, call):
         return "for the other steps of one loop"
     if made and not _are_chained(violation.flow, violation.sample, made[0]):
-        own, others = (_inputs(violation.flow, layer) for layer in (violation.sample, made[0]))
         sides = words.twins_in(*(syntax.text(syntax.statement(one)) for one in (call, twin)))
-        if sides and own != others:
+        if sides and not _read_one_input(syntax, call, twin):
             return f"for the other side ({sides})"
     if not made or not _are_side_by_side(violation.flow, violation.sample, made[0]):
         return None
@@ -126,14 +125,21 @@ def _is_a_constructor(call: ast.Call) -> bool:
 
 def _are_side_by_side(flow: Flow, *layers: VariableAccess) -> bool:
     """They read different inputs, and neither reads the other."""
-    first, second = (_inputs(flow, layer) for layer in layers)
-    return not _are_chained(flow, *layers) and first.isdisjoint(second)
+    first, second = (set(flow.readers(layer.variable)) for layer in layers)
+    inputs = [{n for reader in own for n in flow.nodes[reader].inputs} for own in (first, second)]
+    return not _are_chained(flow, *layers) and inputs[0].isdisjoint(inputs[1])
 
 
-def _inputs(flow: Flow, layer: VariableAccess) -> set[int]:
-    """What it is applied to, without the layer itself and its weights."""
-    given = {node for reader in flow.readers(layer.variable) for node in flow.nodes[reader].inputs}
-    return {n for n in given - {layer.variable} if flow.nodes[n].kind != NodeKind.WEIGHTS}
+def _read_one_input(syntax: Syntax, *layers: ast.Call) -> bool:
+    """By the source, since the pieces of one split are one node. Nothing between may rebind it."""
+    first, second = sorted(map(syntax.statement, layers), key=lambda one: one.lineno)
+    applied = [syntax.parents[layer] for layer in layers]
+    block = syntax.block(first)
+    is_alike = isinstance(applied[0], ast.Call) and ast.dump(applied[0]) == ast.dump(applied[1])
+    if second not in block or not is_alike:
+        return False
+    between = block[block.index(first) : block.index(second)]
+    return not any(names_in(one, ast.Store) & names_in(applied[0]) for one in between)
 
 
 def _are_chained(flow: Flow, *layers: VariableAccess) -> bool:
