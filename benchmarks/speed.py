@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable
-from itertools import product
 from pathlib import Path
 
 import psutil
@@ -107,26 +106,10 @@ def fixing(scratch: Path) -> None:
     print(f"  {times[1] / times[0]:.2f} times one")
 
 
-def scaling(scratch: Path) -> None:
-    modes = {
-        "check": COLD,
-        "check --format json": (*COLD, "--format", "json"),
-        "fix --no-verify": (BIN / "reusefix", "fix", "--diff", "--no-verify"),
-    }
-    for count, is_spread in product((20, 200), (False, True)):
-        (folder := scratch / f"{count}{is_spread}").mkdir()
-        faults = list(map(FAULT.format, range(count)))
-        for number, text in enumerate(faults if is_spread else ["".join(faults)]):
-            (folder / f"model{number}.py").write_text(f"import tensorflow as tf\n{text}")
-        for name, command in modes.items():
-            where = "a file each" if is_spread else "one file"
-            seconds(f"{count} findings, {where}: {name}", folder, *command, repeats=1)
-
-
 def main() -> None:
     for package in ("rewrite", "codemods"):  # as installing does
         compileall.compile_dir(ROOT / package, quiet=1)
-    for part in (fixing, checking, scaling):
+    for part in (fixing, checking):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

@@ -136,6 +136,7 @@ def _unused(context: Context, file: File, stem: str, label: str, ending: str) ->
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
     free = (o for o in options if f"/{o}/" not in taken and f"/{o}_" not in taken)
     # The repairs of `fc1` and `fc2` may be applied together, and must not both take `fc3`.
+    # The quotes keep a layer's name apart from the identifiers that the module reserves.
     reserved = context.code.reserved.setdefault(file.module, {})
     return next(o for o in free if reserved.setdefault(repr(o + ending), stem) == stem) + ending
 
