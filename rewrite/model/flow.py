@@ -65,6 +65,7 @@ class Flow:
         self.nodes = trace.nodes
         self.derived: dict[str, Any] = {}  # what several rules need, worked out once
         self._of_kinds: dict[tuple[NodeKind, ...], list[int]] = {}
+        self._spans: dict[tuple[CallPath, int], range] = {}
         self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
         self._empty_scopes: dict[int, list[str]] = {}
         self._ways: dict[frozenset[int], dict[int, list[str]]] = {}
@@ -122,12 +123,14 @@ class Flow:
 
     def span(self, prefix: CallPath, time: int) -> range:
         """The nodes of the call, pass or block `prefix` that was running at `time`."""
-        start = end = time
-        while start and within(self.nodes[start - 1].path, prefix):
-            start -= 1
-        while end < len(self.nodes) and within(self.nodes[end].path, prefix):
-            end += 1
-        return range(start, end)
+        if (prefix, time) not in self._spans:
+            start = end = time
+            while start and within(self.nodes[start - 1].path, prefix):
+                start -= 1
+            while end < len(self.nodes) and within(self.nodes[end].path, prefix):
+                end += 1
+            self._spans[prefix, time] = range(start, end)
+        return self._spans[prefix, time]
 
     def loads_between(self, first: Instance, second: Instance) -> Sequence[int]:
         """Where variables are initialised or restored after one copy, and before the other."""
@@ -253,6 +256,15 @@ class Flow:
     @cached_property
     def by_name(self) -> dict[str, list[VariableAccess]]:
         return self._grouped(lambda access: access.name)
+
+    @cached_property
+    def repeats(self) -> dict[int, list[VariableAccess]]:
+        """The requests for a name that was asked for before, by each operation that reads them."""
+        found: dict[int, list[VariableAccess]] = {}
+        for access in (later for named in self.by_name.values() for later in named[1:]):
+            for node in self.readers(access.variable):
+                found.setdefault(node, []).append(access)
+        return found
 
     @cached_property
     def by_site(self) -> dict[Site, list[VariableAccess]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from codemods.core.nodes import Declined
 from rewrite.frameworks import tensorflow
@@ -14,6 +15,7 @@ from rewrite.source.syntax import Function, Syntax, argument_of, last_name, name
 from rewrite.source.usage import place
 
 Context = RepairContext[Duplicate]
+_COLLECTS = re.compile("|".join(tensorflow.COLLECTING))
 _DATA = {NodeKind.INPUT, NodeKind.ARGUMENT, NodeKind.RANDOM, NodeKind.LAYER, NodeKind.RNN}
 
 
@@ -25,7 +27,7 @@ def require_none_doubled(context: Context) -> None:
                 context.workspace.node(step.site),
             )
             function = syntax.function(call) if call else None
-            if not (call and function):
+            if not (call and function and _COLLECTS.search(syntax.text(function))):
                 continue
             for adding in _additions(syntax, function, call):
                 if _is_of_weights_alone(context, syntax, adding) and _is_summed_whole(

@@ -168,6 +168,11 @@ class Syntax:
     def function(self, node: ast.AST) -> Function | None:
         return next((n for n in self.ancestors(node) if isinstance(n, Function)), None)
 
+    @cached_property
+    def texts(self) -> list[tuple[ast.Constant, str]]:
+        """The string literals."""
+        return [(c, c.value) for c in self.every(ast.Constant) if isinstance(c.value, str)]
+
     def functions_at(self, offset: int) -> list[Function]:
         """Those around a place in the text, the outermost first."""
         return [f for f, (start, end) in self._functions.items() if start <= offset <= end]

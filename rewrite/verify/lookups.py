@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import permutations
@@ -35,6 +36,15 @@ def objection(names: Renamed, before: Trace, usage: Usage) -> str | None:
     )
 
 
+def _renamed(names: Renamed) -> dict[str, list[str]]:
+    """Each name that some variable loses, with the names that all its copies then have."""
+    found: dict[str, list[str]] = {old: [] for old, new in names if old != new}
+    for old, new in dict.fromkeys(names):
+        if old in found:
+            found[old].append(new)
+    return found
+
+
 def _variable_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
     kept, holders = {new for _, new in names}, dict(reversed(names))
     for old in dict.fromkeys(old for old, _ in names if holders[old] != old):
@@ -54,11 +64,11 @@ def _variable_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
 def _branch_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
     """Neither of two branches is the first, and values for one may be loaded by the name."""
     kept = {new for _, new in names}
-    for old in dict.fromkeys(old for old, new in names if old != new and old in kept):
+    for old, becomes in _renamed(names).items():
         copies = [r for r in flow.by_name[old] if r.creates and r.origin is not Origin.OBJECT]
-        if len(copies) < 2 or _are_in_a_row(flow, *copies[:2]):
+        if old not in kept or len(copies) < 2 or _are_in_a_row(flow, *copies[:2]):
             continue
-        if not any(_is_the_authors(new, old, usage) for was, new in names if was == old != new):
+        if not any(_is_the_authors(new, old, usage) for new in becomes if new != old):
             for syntax, node, text in _written_apart(copies, flow.trace, usage, old):
                 is_a_tag = "summary" in ast.unparse(getattr(syntax.parents[node], "func", node))
                 if _is_lost(text, old, kept) and not is_a_tag:
@@ -68,8 +78,7 @@ def _branch_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
 
 def _counted_scope_looked_up(names: Renamed, usage: Usage) -> str | None:
     """TensorFlow puts the tensors of a scope's second opening in `scope_1`, and so on."""
-    for old in dict.fromkeys(old for old, new in names if old != new):
-        copies = list(dict.fromkeys(new for was, new in names if was == old))
+    for old, copies in _renamed(names).items():
         scope = next((s for s in _scopes(old) if not copies[-1].startswith(f"{s}/")), None)
         for syntax in usage.matching(f"{scope}_", after=r"\d+/") if scope else ():
             for node, text in _texts(syntax, f"{scope}_"):
@@ -98,9 +107,9 @@ def _output_looked_up(
                 return f"{place(syntax, node)} names `{text}`"
         return None
 
-    outputs = [r.name for r in layers if _applied(flow, r) in flow.outputs]
-    for old in sorted({name for name in outputs if outputs.count(name) > 1}):
-        if (found := mention(old)) and not all(mention(new) for was, new in names if was == old):
+    outputs = Counter(r.name for r in layers if _applied(flow, r) in flow.outputs)
+    for old in sorted(name for name, copies in outputs.items() if copies > 1):
+        if (found := mention(old)) and not all(map(mention, _renamed(names)[old])):
             return f"{found}, and might mean either output"
     return None
 
@@ -161,8 +170,8 @@ def _is_lost(text: str, old: str, kept: set[str]) -> bool:
 
 
 def _texts(syntax: Syntax, part: str) -> Iterator[tuple[ast.Constant, str]]:
-    constants = syntax.every(ast.Constant) if part in syntax.file.text else ()
-    return ((c, c.value) for c in constants if isinstance(c.value, str) and part in c.value)
+    texts = syntax.texts if part in syntax.file.text else ()
+    return ((node, text) for node, text in texts if part in text)
 
 
 @lru_cache(maxsize=1)  # each name asks

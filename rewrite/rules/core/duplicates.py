@@ -211,14 +211,13 @@ def _shifting(violation: Duplicate, decision: Decision) -> list[VariableAccess]:
 
 def _doubled_downstream(violation: Duplicate) -> list[VariableAccess]:
     """MXNet layers are often named after the symbol that they read, and so are doubled with it."""
-    flow, trace = violation.flow, violation.trace
+    flow, time = violation.flow, violation.time
     if violation.framework != MXNET:
         return []
     after = flow.below(node for copy in violation.copies for node in flow.body(copy))
-    firsts = {access.name: access for access in reversed(trace.accesses)}
-    later = (r for r in trace.accesses if firsts[r.name] is not r and r.time > violation.time)
-    outside = (r for r in later if not any(within(r.path, c.prefix) for c in violation.copies))
-    return [r for r in outside if after.intersection(flow.readers(r.variable))]
+    own = {access for copy in violation.copies for access in flow.accesses_under(copy)}
+    read = (access for node in after & flow.repeats.keys() for access in flow.repeats[node])
+    return [access for access in read if access.time > time and access not in own]
 
 
 def _unless_loaded(*groups: Iterable[VariableAccess]) -> frozenset[VariableAccess]:
