@@ -24,6 +24,7 @@ from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Intent
 from rewrite.source.file import SourceFile
 from rewrite.source.syntax import last_name
+from rewrite.source.usage import Usage
 
 FAULTS_OF_A_KIND = 8  # in one project
 MOST_IMPORTERS = 3
@@ -79,7 +80,8 @@ def found(files: list[str], buffers: dict[str, str]) -> tuple[Project, dict[obje
 def votes(folder: Path) -> list[tuple[str, str, str]]:
     """Who spoke, how that turned out, and where."""
     whole, results = Project([str(folder)], Options()), []
-    files = list(whole.workspace.readable(path for path in whole.files if path.endswith(".py")))
+    sources = whole.workspace.readable(path for path in whole.files if path.endswith(".py"))
+    files = [syntax.file for syntax in Usage(whole.workspace).parsed(sources)]
     imports = {file.path: whole.imported_by(file.path) for file in files}
     possible = [(f, x) for f in files for x in faults(f) if x.node.lineno == x.node.end_lineno]
     for meant in (Intent.SHARE, Intent.SEPARATE):
