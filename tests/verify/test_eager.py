@@ -93,6 +93,13 @@ def test_a_loop_over_layers_gets_one_for_each_pass(repaired):
     assert "x = self.dense_layers[i](x)" in text
 
 
+@pytest.mark.parametrize("draw", ["tf.random.normal([3])", "tf.random.uniform([x.shape[1]])"])
+def test_a_first_value_is_the_same_wherever_it_is_drawn(repaired, draw):
+    lines = ["noise = tf.random.normal([3])", f"gain = tf.Variable({draw})", "x = x * gain + noise"]
+    body = "\n        ".join(lines)
+    assert "self.gain = keras.Variable(tf.random." in repaired(MODEL.format(body))
+
+
 def test_a_bare_variable_becomes_one_that_keras_tracks(repaired):
     text = repaired(MODEL.format("gain = tf.Variable(2.0)\n        x = x * gain"))
     assert "self.gain = keras.Variable(2.0)" in text

@@ -72,7 +72,7 @@ class Stream(object):
         is_draw = self.is_on and plain in _DRAWS and rest[-1] == "float32"
         if is_draw and numpy.prod(rest[1]) > _LARGE_DRAW:
             return self.constant(sampling.uniform(plain, numpy.asarray(rest[1])) + _DRAWS[plain])
-        return original(context, kind, *map(self._read, rest))
+        return self._fixed(kind, original(context, kind, *map(self._read, rest)))
 
     def _read(self, value):
         # type: (Any) -> Any
@@ -94,7 +94,19 @@ class Stream(object):
             context = importlib.import_module("tensorflow.python.eager.context").context()
             inputs = [self.computed(source) for source in op.inputs]
             results = execute.execute(op.type.encode(), len(op.outputs), inputs, settings, context)
-        return results[value.value_index]
+            return self._fixed(op.type, results[value.value_index])
+
+    def _fixed(self, kind, result):
+        # type: (str, Any) -> Any
+        """A draw must not depend on how many came before it. A callback cannot replace it."""
+        if kind not in _DRAWS or not self.is_on or not self.recorder.active:
+            return result
+        values = sampling.uniform(kind, result.shape) + _DRAWS[kind]
+        fixed = self.constant(numpy.asarray(values, result.dtype.as_numpy_dtype))
+        self.sources[self.key(fixed)] = self.source(result)
+        for node in self.nodes_of(result):
+            self.mark(fixed, node)
+        return fixed
 
     def key(self, value):
         # type: (Any) -> Any
@@ -150,13 +162,10 @@ class Stream(object):
             RESULTS.add("{} {}".format(kind, len(RESULTS.arrays)), array)
 
     def _note(self, kind, inputs, attributes, outputs, op_name=None, graph=None):
-        # type: (Any, Any, Any, Any, Any, Any) -> Any
+        # type: (Any, Any, Any, Any, Any, Any) -> None
         if graph is not None or not self.is_on or not self.recorder.active:
-            return None
+            return
         kind = kind.decode() if isinstance(kind, bytes) else kind
-        if kind in _DRAWS:  # a draw must not depend on how many came before it
-            values = sampling.uniform(kind, outputs[0].shape) + _DRAWS[kind]
-            outputs = [self.constant(numpy.asarray(values, outputs[0].dtype.as_numpy_dtype))]
         is_aside = kind.startswith(_FILES) or any(word in kind for word in _PIPELINE)
         if not is_aside and len(self.rows) < MOST_OPERATIONS:
             sources = [self.source(value) for value in inputs]
@@ -169,7 +178,6 @@ class Stream(object):
             if kind.startswith(_WRITES):
                 self._writes[sources[0][0]] = row
             self._flow(kind, inputs, outputs)
-        return outputs if kind in _DRAWS else None
 
     def _flow(self, kind, inputs, outputs):
         # type: (str, Any, Any) -> None
