@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,6 +12,7 @@ from rewrite.evidence import (
     devices,
     doubts,
     gluon,
+    keeper,
     neighbours,
     passes,
     rebuilding,
@@ -21,13 +21,12 @@ from rewrite.evidence import (
     stated,
     stepping,
     training,
-    words,
+    untrained,
 )
 from rewrite.evidence.pair import Doubt, Pair, pairs_of
-from rewrite.evidence.words import words_in
 from rewrite.model.duplicate import Duplicate, roots
 from rewrite.model.fault import HINT, Apart, Decision, Evidence, Intent, Weight
-from rewrite.model.trace import TENSORFLOW, Origin, Site, Step
+from rewrite.model.trace import TENSORFLOW, Origin, Site
 from rewrite.source.workspace import Workspace
 
 Verdicts = dict[tuple[Site, Site], list[Evidence]]
@@ -37,6 +36,7 @@ HEURISTICS = [
         stated,
         declarations,
         sharing,
+        untrained,
         devices,
         stepping,
         training,
@@ -62,7 +62,7 @@ def decided(violation: Duplicate, workspace: Workspace) -> Decision:
     """Evidence is about the variables that it names: a head's shapes say nothing of the trunk."""
     pairs = pairs_of(violation, workspace)
     whole, misfits = _weighed(violation, pairs), separation.misfits(pairs)
-    if len(whole.groups) == 2 and all(map(_only_the_first_is_optional, pairs)):
+    if len(whole.groups) == 2 and all(map(keeper.is_the_second, pairs)):
         whole = replace(whole, groups=whole.groups[::-1])
     head, trunk = violation.only(misfits), violation.only(set(violation.names) - misfits)
     if not (head.divergences and trunk.divergences) or whole.intent is Intent.REBUILD:
@@ -71,20 +71,6 @@ def decided(violation: Duplicate, workspace: Workspace) -> Decision:
     if rest.intent is Intent.SEPARATE or apart.intent is not Intent.SEPARATE:
         return whole
     return replace(rest, apart=Apart(misfits, apart))
-
-
-def _only_the_first_is_optional(pair: Pair) -> bool:
-    """Then the second keeps its names, which the checkpoints of runs without the first have."""
-
-    def tests_around(step: Step) -> set[ast.If]:
-        syntax, node = pair.workspace.syntax(step.site.file), pair.node(step)
-        return {a for a in syntax.ancestors(node) if isinstance(a, ast.If)} if node else set()
-
-    first, second = tests_around(pair.a.step), tests_around(pair.b.step)
-    if not second < first or pair.flow.loads_between(pair.a, pair.b):
-        return False
-    said = words_in(" ".join(map(ast.unparse, first - second)))
-    return not said & words.LOADING and not any(test.orelse for test in first - second)
 
 
 def _weighed(violation: Duplicate, pairs: Iterable[Pair]) -> Decision:

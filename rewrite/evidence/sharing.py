@@ -113,40 +113,6 @@ def recursion_over_data(pair: Pair) -> Evidence | None:
     return None
 
 
-def copy_is_never_trained(pair: Pair) -> Evidence | None:
-    flow = pair.flow
-    if pair.is_trained(pair.a) == pair.is_trained(pair.b) or (pair.loop and pair.chained):
-        return None
-    idle = pair.b if pair.is_trained(pair.a) else pair.a
-    if idle is pair.a and flow.follows(pair.b.time, NodeKind.RESTORE):
-        return None  # a teacher is built first, and loaded
-    own = {access.variable for access in idle.accesses}
-    for node in flow.of_kind(NodeKind.ASSIGN):
-        sources = set(flow.nodes[node].inputs)
-        if node not in flow.body(idle) and (sources & own or NodeKind.MAYBE in flow.kinds(sources)):
-            return None
-    if (not pair.same_code and pair.chained) or _sets_variables_by_hand(pair):
-        return None
-    is_recomputed = pair.flow.inputs(pair.a) == pair.flow.inputs(pair.b) and not pair.settings
-    if is_recomputed and pair.same_code and not reads_differently(pair):
-        return None  # shared, it would only repeat the other: a target network, more likely
-    if words.TRAINABLE in pair.settings or not any(access.trainable for access in pair.a.accesses):
-        return None
-    return share(
-        Weight.FIRM, "no optimizer trains one copy, so it can only mean the other's weights"
-    )
-
-
-def _sets_variables_by_hand(pair: Pair) -> bool:
-    """`variable.load(value)` can keep a target network up to date."""
-    paths = (
-        pair.flow.nodes[n].path
-        for n in pair.flow.of_kind(NodeKind.RESTORE, NodeKind.INITIALIZE, NodeKind.RUN)
-    )
-    calls = (pair.node(path[-1]) for path in paths if path)
-    return any(call and last_name(call) == tensorflow.LOAD for call in calls)
-
-
 def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
     flow = pair.flow
     if not flow.loads_between(pair.a, pair.b):
@@ -401,7 +367,6 @@ HEURISTICS: tuple[Heuristic, ...] = (
     loop_over_recursions,
     loop_over_buckets,
     recursion_over_data,
-    copy_is_never_trained,
     runs_on_the_first_copys_values,
     first_is_there_to_be_loaded,
     replaces_what_the_constructor_built,

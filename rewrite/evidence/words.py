@@ -103,6 +103,11 @@ def words_in(text: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)}
 
 
+def parts_in(text: str) -> set[str]:
+    """Its words and its numbers."""
+    return words_in(text) | set(re.findall(r"\d+", text))
+
+
 def twins_in(one: str, other: str) -> str | None:
     """As `left/right`, if each text names one side of what is usually one network."""
     ours, theirs = words_in(one) - words_in(other), words_in(other) - words_in(one)

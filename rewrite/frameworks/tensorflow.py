@@ -48,6 +48,7 @@ SHAPED = (
 )
 MODEL, SEQUENTIAL, SAVE_WEIGHTS = "keras.Model", "Sequential", "save_weights"
 LAMBDA, GET_LAYER, DROPOUT_WRAPPER = "Lambda", "get_layer", "DropoutWrapper"
+ATTENTION_WRAPPER = "AttentionWrapper"
 # The backend's functions that make a variable, and those that give its value as a tensor.
 BACKEND_VARIABLES = {
     "keras.eye": "eye",

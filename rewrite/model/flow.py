@@ -121,6 +121,12 @@ class Flow:
     def _trained(self) -> set[int]:
         return self.above(self.of_kind(NodeKind.OPTIMIZE))
 
+    @cached_property
+    def last_trained(self) -> dict[Site, int]:
+        """For a call of a library, its latest operation that a gradient is taken through."""
+        paths = ((self.nodes[node].path, node) for node in sorted(self._trained))
+        return {p[-1].site: node for p, node in paths if p and p not in self.trace.arguments}
+
     def span(self, prefix: CallPath, time: int) -> range:
         """The nodes of the call, pass or block `prefix` that was running at `time`."""
         if (prefix, time) not in self._spans:

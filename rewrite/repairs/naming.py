@@ -186,6 +186,8 @@ def _vacant(context: Context, old: str, label: Label) -> str | None:
 
 def _after_its_result(context: Context, file: File, old: str, first: str, own: str) -> str:
     """Where `mu` is named "mu", `sigma` is named "sigma". Where `c4` is stage "4", `c5` is "5"."""
+    if old.islower():
+        first, own = first.lower(), own.lower()
     if old.isdigit() and first == own.rstrip(digits) + old:
         first, own = old, own.removeprefix(own.rstrip(digits))
     if not (first and own) or first == own or not f"_{old}".endswith(f"_{first}"):

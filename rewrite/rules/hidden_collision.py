@@ -17,6 +17,7 @@ from rewrite.evidence import (
     sharing,
     stacking,
     stated,
+    untrained,
     words,
 )
 from rewrite.evidence.pair import Pair, pairs_of
@@ -35,7 +36,7 @@ from rewrite.source.workspace import Workspace
 _OF_UNNAMED_LAYERS = (
     separation.one_feeds_the_other,
     stacking.loop_over_layers,
-    sharing.copy_is_never_trained,
+    untrained.copy_is_never_trained,
     sharing.read_back_transposed,
     sharing.loop_over_recursions,
     stated.asked_for_without_a_shape,

@@ -8,9 +8,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from rewrite.evidence import comment_hints, devices, resolve, sharing, stated
+from rewrite.evidence import comment_hints, devices, resolve, sharing, stated, untrained
 from rewrite.evidence.feeding import reads_one_input
-from rewrite.evidence.pair import Pair, pairs_of, separate
+from rewrite.evidence.pair import Doubt, Pair, pairs_of, separate
 from rewrite.evidence.resolve import settled
 from rewrite.evidence.separation import opens_name_scope
 from rewrite.frameworks import tensorflow as table
@@ -42,7 +42,7 @@ _OF_SEPARATE_LOSSES = {NodeKind.ADD, NodeKind.OPTIMIZE, NodeKind.UPDATE}
 # Counting on is how unnamed layers stack, so only firm evidence makes that a fault.
 _OF_UNNAMED_LAYERS = (
     sharing.results_are_compared,
-    sharing.copy_is_never_trained,
+    untrained.copy_is_never_trained,
     devices.loop_over_devices,
 )
 
@@ -65,7 +65,7 @@ class IgnoredReuse(DuplicateChecker):
         evidence = resolve.gathered(pairs)
         is_told = evidence and evidence[0].weight is Weight.DECISIVE
         if violation.accesses[0].origin is Origin.STORE:
-            if any(p.chained or not any(h(p) for h in _OF_UNNAMED_LAYERS) for p in pairs):
+            if any(p.chained or not _is_surely_one_layer(p) for p in pairs):
                 return None
             if any(map(_each_has_a_target, pairs)):
                 return None
@@ -92,6 +92,11 @@ class IgnoredReuse(DuplicateChecker):
         """The copies are separate as they stand."""
         answer = super().answered(violation, decision, workspace)
         return None if answer and answer.intent is Intent.SEPARATE else answer
+
+
+def _is_surely_one_layer(pair: Pair) -> bool:
+    said = (heuristic(pair) for heuristic in _OF_UNNAMED_LAYERS)
+    return any(piece and not isinstance(piece, Doubt) for piece in said)
 
 
 def _meant_for_each_use(pair: Pair) -> Evidence | None:

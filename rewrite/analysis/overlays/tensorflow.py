@@ -36,6 +36,7 @@ _GRAPH_MODE = (
     *("disable_eager_execution", "disable_v2_behavior"),
 )
 _AVERAGE = "ExponentialMovingAverage"
+_LOSSES = "losses"
 _COMPUTED = (NodeKind.OP, NodeKind.ADD, NodeKind.SUBTRACT, NodeKind.DISTANCE)
 _KERAS_ALIASES = ("tensorflow.optimizers.", "tensorflow.metrics.")
 _MAKE_NONE = ("initializer", "regularizer", "flatten", "dropout", "pool", "loss", "Helper")
@@ -92,7 +93,10 @@ def _optimizer(m: Interpreter, api: str, args: Args) -> Value:
     return _Optimizer(table.OPTIMIZER_SLOTS.get(api, api))
 
 
-@handles(HANDLERS, "gradients slim.create_train_op slim.optimize_loss")
+@handles(
+    HANDLERS,
+    "gradients create_train_op slim.create_train_op slim.optimize_loss ScipyOptimizerInterface",
+)
 def _gradients(m: Interpreter, api: str, args: Args) -> Unknown:
     return m.tensor(NodeKind.OPTIMIZE, args.values()[:1])
 
@@ -135,10 +139,9 @@ def _assign(m: Interpreter, args: Args) -> Unknown:
 def _collection(m: Interpreter, api: str, args: Args) -> Any:
     prefix = args.get("scope", 1 if api == "get_collection" else 0)
     prefix = prefix.name if isinstance(prefix, tf_store.Scope) else prefix
-    key = args.get("key", 0) if api == "get_collection" else api
-    key = str(getattr(key, "dotted", key)).lower()
-    if "variables" not in key:
-        return Unknown()
+    key = _key_of(args.get("key", 0)) if api == "get_collection" else api
+    if "variables" not in key:  # a scope picks by the names of operations, which are not known
+        return Unknown() if prefix is not None else _collected(m, key)
     if type(prefix) is str and is_constant(prefix):
         m.event(NodeKind.FILTER, label=prefix)
     held = [
@@ -148,6 +151,30 @@ def _collection(m: Interpreter, api: str, args: Args) -> Any:
         return m.derived(variable for _, variable in held)
     chosen = [v for name, v in held if name.startswith(prefix or "") or not is_exact(name)]
     return Seq(chosen, open=not m.sees_all)
+
+
+def _key_of(collection: Any) -> str:
+    """`GraphKeys.LOSSES` is "losses"."""
+    return str(getattr(collection, "dotted", collection)).rpartition("GraphKeys.")[2].lower()
+
+
+def _collect(m: Interpreter, key: str, value: Any) -> None:
+    tf_store.graph(m).collections[key].append(value)
+
+
+def _collected(m: Interpreter, key: str) -> Unknown:
+    return m.derived(tf_store.graph(m).collections[key])
+
+
+@handles(HANDLERS, "add_to_collection")
+def _add_to_collection(m: Interpreter, api: str, args: Args) -> None:
+    _collect(m, _key_of(args.get("name", 0)), args.get("value", 1))
+
+
+@handles(HANDLERS, "get_total_loss slim.get_total_loss get_losses slim.get_losses")
+def _losses(m: Interpreter, api: str, args: Args) -> Unknown:
+    scope = args.get("scope", 0 if api.endswith("losses") else 2)
+    return m.tensor(NodeKind.OP, [_collected(m, _LOSSES)] if scope is None else ())
 
 
 @handles(HANDLERS, "name_scope device control_dependencies colocate_with op_scope GFile Open")
@@ -188,6 +215,7 @@ class _Spelling(NamedTuple):
     may_make_variables: bool
     kind: NodeKind
     gives_tensor: bool
+    is_a_loss: bool  # of TensorFlow 1, which collects them
 
 
 @cache
@@ -203,11 +231,12 @@ def _classified(dotted: str) -> _Spelling:
         table.FLOW_KINDS.get(name, NodeKind.OP),
         # A predicate's answer is not known, and neither is what a decorator returns.
         not name.startswith(("is_", "get_", "latest_", "constant_value")),
+        f".{_LOSSES}." in dotted and not api.startswith("keras.") and "get_" not in name,
     )
 
 
 def _call(m: Interpreter, dotted: str, args: Args) -> Any:
-    api, is_keras, handler, may_make_variables, kind, gives_tensor = _classified(dotted)
+    api, is_keras, handler, may_make_variables, kind, gives_tensor, is_a_loss = _classified(dotted)
     scoped = m.context.get("arg_scope")
     if type(scoped) is dict and api in scoped:
         args = Args(args.positional, scoped[api] | args.keywords, args.open)
@@ -227,6 +256,8 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
         result.attributes = {"declared": (dotted, args)}
     elif api in table.SHAPED:
         result.attributes = {"filled": tf_store.shape_of(args.get("shape", 0))}
+    elif is_a_loss:
+        _collect(m, _key_of(args.keywords.get("loss_collection", _LOSSES)), result)
     result.is_tensor = gives_tensor
     return result
 

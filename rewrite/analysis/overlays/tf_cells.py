@@ -37,11 +37,12 @@ class Cell(Owner, Base):
         self.api, self.variables, self.instance = api, row.variables, instance
         self.inner: list[Any] = []
         self.width: Any = None
+        self.given: list[Any] = []  # among them the memory that it attends to
         if not instance:
             self._initialise(m, args)
 
     def _initialise(self, m: Interpreter, args: Args) -> None:
-        units = args.get("num_units", 0)
+        units, self.given = args.get("num_units", 0), args.values()
         if self.api in _GATES and type(units) is int:
             self.width = units * _GATES[self.api]
         if self.api in table.WRAPPERS:
@@ -77,6 +78,8 @@ class Cell(Owner, Base):
             weights = self.weights(m, api, self.variables, self.width)
             return _pair(m.tensor(NodeKind.LAYER, [*args.values(), *weights]))
         result = args.get("inputs", 0)
+        if self.api == table.ATTENTION_WRAPPER and m.flow(self.given):
+            result = m.tensor(NodeKind.OP, [result, *self.given])
         with self._entered(m) if self.default else contextlib.nullcontext(False) as first:
             for position, cell in enumerate(self.inner):
                 stacked = self.api == "MultiRNNCell"

@@ -65,13 +65,16 @@ def join(recorder, known, layers, kind):
     members.sort(key=lambda made: made.access["time"])
     if members:
         recorder.node("model", inputs=[made.access["variable"] for made in members], label=kind)
-    names = set()  # type: set[str]
+    holders = {}  # type: dict[str, Made]
+    planned = recorder.plan["create"]
     for made in members:
         made.follow_renaming()
-        if made.name in names and made.value.name == made.name:
+        holder = holders.setdefault(made.name, made)
+        if holder is not made and made.value.name == made.name:
             made.access["outcome"] = "refused"
-            name = recorder.plan["create"].get(made.access["key"], made.name)
+            if planned.get(made.access["key"]) == made.name == holder.value.name:
+                holders[made.name], made = made, holder  # the later one is to keep the name
+            name = planned.get(made.access["key"], made.name)
             if any(name == member.value.name for member in members):
                 name = "{}{}{}".format(made.name, LAYER_COPY, made.access["time"])
             made.rename(name)
-        names.add(made.name)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 from rewrite import repairs
-from rewrite.evidence import answers, resolve
-from rewrite.evidence.words import words_in
+from rewrite.evidence import answers, resolve, untrained
+from rewrite.evidence.words import parts_in
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.expectation import Expectation
@@ -165,7 +164,9 @@ class DuplicateChecker(Checker[Duplicate]):
                 recorded.apart and not recorded.intent and analysed.intent is Intent.SHARE
             )
             return replace(analysed, apart=recorded.apart) if is_confirmed else recorded
-        evidence = resolve.distinct((*recorded.evidence, *analysed.evidence))
+        flow, evidence = violation.flow, resolve.distinct((*recorded.evidence, *analysed.evidence))
+        if all(flow.is_trained(flow.body(copy)) for copy in violation.copies):
+            evidence = tuple(piece for piece in evidence if piece != untrained.NEVER_TRAINED)
         intent, sites = resolve.weigh(evidence), {copy.step.site for copy in violation.copies}
         fits = not analysed.groups or sites == {site for group in analysed.groups for site in group}
         for decision in (recorded, analysed) if fits else (recorded,):
@@ -185,9 +186,6 @@ def _is_named_after_the_keeper(
         statement = node and workspace.syntax(step.site.file).statement(node)
         return "".join(map(last_name, getattr(statement, "targets", ())[:1]))
 
-    def parts(name: str) -> set[str]:
-        return words_in(name) | set(re.findall(r"\d+", name))
-
     if violation.in_loop or not (within(lookup.path, beside) and lookup.path[len(beside) :]):
         return False
     own, keepers = result(lookup.path[len(beside)]), pairing.groups(violation, decision)[0]
@@ -195,10 +193,10 @@ def _is_named_after_the_keeper(
     leading = [site for site, name in names.items() if own.startswith(f"{name}_")]
     if len(leading) != 1 or leading[0] not in keepers or not all(names.values()):
         return False
-    kept = parts(names.pop(leading[0]))
-    others = parts(" ".join(names.values()))
+    kept = parts_in(names.pop(leading[0]))
+    others = parts_in(" ".join(names.values()))
     # `q` has nothing that `q2` lacks, so `q_pi` may be named after both.
-    return bool(kept - others) and parts(own).isdisjoint(others - kept)
+    return bool(kept - others) and parts_in(own).isdisjoint(others - kept)
 
 
 def _shifting(violation: Duplicate, decision: Decision) -> list[VariableAccess]:
