@@ -307,7 +307,13 @@ class Interpreter:
         values = args.values()
         if self.complete and not is_method and any(map(_can_build, values)):
             self.complete = False
+        self.note_sessions(values)
         return self.derived(values)
+
+    def note_sessions(self, handed: Iterable[Any]) -> None:
+        """Code out of sight that is handed a session may run anything."""
+        if self.record.accesses and any(isinstance(v, Value) and v.is_a_session for v in handed):
+            self.node(NodeKind.RUN)
 
 
 class _Setting:

@@ -65,6 +65,7 @@ class Args:
 class Value:
     is_inert = False  # true if calling it can make no variable
     is_a_scope = False  # which stands in for a name in many places, but is no string
+    is_a_session = False
     has_own_equality = False  # true if it may be equal to another object
 
     __slots__ = ()

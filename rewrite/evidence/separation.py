@@ -24,9 +24,9 @@ from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Instance
-from rewrite.model.kinds import NodeKind
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.pairing import vacant_beside
-from rewrite.model.trace import Origin, Outcome, VariableAccess, is_exact, shapes_differ
+from rewrite.model.trace import CallPath, Origin, Outcome, VariableAccess, is_exact, shapes_differ
 from rewrite.source.syntax import argument_of, last_name, names_in
 
 
@@ -84,6 +84,25 @@ def _sizes(pair: Pair, access: VariableAccess) -> set[str]:
     shape = argument_of(calls[0], "shape", 1) if calls and not is_a_run else None
     given = [k.value for call in calls for k in call.keywords if k.arg in words.SIZE_ARGUMENTS]
     return set(map(last_name, [*given, *filter(None, getattr(shape, "elts", [shape]))]))
+
+
+def constructed_with_other_settings(pair: Pair) -> Evidence | None:
+    """One Keras layer cannot have two dilation rates, say."""
+    for one, other in pair.twins if pair.same_code else ():
+        call = pair.node(other.path[-1]) if other.origin is Origin.OBJECT else None
+        if isinstance(call, ast.Call) and "Conv" in other.api:
+            given = [argument_of(call, *slot) for slot in tensorflow.GEOMETRY]
+            ours, theirs = (pair.trace.arguments.get(_caller(r), {}) for r in (one, other))
+            read = {value.id for value in given if isinstance(value, ast.Name)}
+            if names := {n for n in read & ours.keys() & theirs.keys() if ours[n] != theirs[n]}:
+                return separate(Weight.FIRM, f"the two layers differ in `{min(names)}`")
+    return None
+
+
+def _caller(access: VariableAccess) -> CallPath:
+    """The call of the function in which it is made."""
+    calls = [n for n, step in enumerate(access.path[:-1]) if step.kind == StepKind.CALL]
+    return access.path[: calls[-1] + 1] if calls else ()
 
 
 def written_twice(pair: Pair) -> Evidence | None:
@@ -308,6 +327,7 @@ def optimizers_keep_their_own_state(pair: Pair) -> Evidence | None:
 HEURISTICS: tuple[Heuristic, ...] = (
     shapes_cannot_be_shared,
     sized_by_different_settings,
+    constructed_with_other_settings,
     written_twice,
     one_feeds_the_other,
     reads_the_same_input,

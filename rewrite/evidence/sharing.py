@@ -18,7 +18,7 @@ from rewrite.evidence.pair import Heuristic, Pair, loop_words, share
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
-from rewrite.model.flow import LOADS, Instance
+from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, VariableAccess
 from rewrite.source.syntax import last_name, names_in
@@ -110,16 +110,6 @@ def recursion_over_data(pair: Pair) -> Evidence | None:
     counts_depth = any(isinstance(argument, ast.BinOp) for call in own for argument in call.args)
     if len(parts) > 1 and not counts_depth:
         return share(Weight.STATED, "the function calls itself on each branch of its input")
-    return None
-
-
-def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
-    flow = pair.flow
-    if not flow.loads_between(pair.a, pair.b):
-        return None
-    runs = flow.runs_of(pair.b)
-    if runs and not flow.between(pair.b.time, min(runs), *LOADS):
-        return share(Weight.FIRM, "the second copy is run without being initialised")
     return None
 
 
@@ -367,7 +357,6 @@ HEURISTICS: tuple[Heuristic, ...] = (
     loop_over_recursions,
     loop_over_buckets,
     recursion_over_data,
-    runs_on_the_first_copys_values,
     first_is_there_to_be_loaded,
     replaces_what_the_constructor_built,
     results_are_compared,

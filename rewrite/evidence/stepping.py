@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 
 from rewrite.evidence import words
 from rewrite.evidence.loops import reads_a_slice
@@ -10,6 +11,7 @@ from rewrite.evidence.pair import Heuristic, Pair
 from rewrite.evidence.words import words_in
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.kinds import NodeKind
+from rewrite.source.spread import spread
 from rewrite.source.syntax import parameters_of
 
 _WEIGHTED = (NodeKind.LAYER, NodeKind.RNN, NodeKind.LOOKUP)
@@ -60,11 +62,23 @@ def _is_product(node: ast.AST | None) -> bool:
     return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div)
 
 
+def _scaled_terms(nodes: Iterable[ast.AST]) -> list[set[str]]:
+    """For each product that one of them adds, its two factors."""
+    sums = [node for node in nodes if isinstance(node, ast.BinOp) and not _is_product(node)]
+    terms = (term for total in sums for term in (total.left, total.right) if _is_product(term))
+    return [{ast.dump(t.left), ast.dump(t.right)} for t in terms if isinstance(t, ast.BinOp)]
+
+
 def _is_given_a_scaled_sum(call: ast.AST | None) -> bool:
     """As in `f(y + dt * k)`."""
-    given = call.args if isinstance(call, ast.Call) else []
-    sums = [a for a in given if isinstance(a, ast.BinOp) and not _is_product(a)]
-    return any(_is_product(term) for total in sums for term in (total.left, total.right))
+    return isinstance(call, ast.Call) and bool(_scaled_terms(call.args))
+
+
+def _has_one_scale(pair: Pair, call: ast.Call) -> bool:
+    """Damped residual layers have. A solver weighs its trial step and its result differently."""
+    syntax, (trial, *_) = pair.workspace.syntax(pair.b.step.site.file), _scaled_terms(call.args)
+    statements = (syntax.statement(call), *spread(syntax, call))
+    return all(trial & term for s in statements for term in _scaled_terms(ast.walk(s)))
 
 
 def _first_is_scaled(pair: Pair) -> bool:
@@ -165,7 +179,9 @@ def _applies_a_given_function(pair: Pair) -> bool:
 
 def stages_of_a_solver(pair: Pair) -> Evidence | None:
     call = pair.entry(pair.b)
-    if pair.same_code and _is_given_a_scaled_sum(call) and _reads_a_trial_point(pair):
+    if not (pair.same_code and isinstance(call, ast.Call) and _is_given_a_scaled_sum(call)):
+        return None
+    if _reads_a_trial_point(pair) and not _has_one_scale(pair, call):
         sentence = "it is evaluated again a small step further on, as in a Runge-Kutta method"
         return Evidence(Intent.SHARE, Weight.FIRM, sentence)
     return None

@@ -1,4 +1,4 @@
-"""A copy that nothing trains. That rests on what was not seen, so the source is read as well."""
+"""A copy that nothing trains or initialises. Either may also happen out of sight."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from rewrite.evidence.pair import Doubt, Heuristic, Pair, share
 from rewrite.evidence.sharing import reads_differently
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Evidence, Intent, Weight
-from rewrite.model.flow import Instance
+from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.source.spread import spread
 from rewrite.source.syntax import last_name
@@ -74,4 +74,17 @@ def _may_reach_a_loss(pair: Pair, idle: Instance) -> bool:
     return False
 
 
-HEURISTICS: tuple[Heuristic, ...] = (copy_is_never_trained,)
+def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:
+    flow = pair.flow
+    if not flow.loads_between(pair.a, pair.b) or not (runs := flow.runs_of(pair.b)):
+        return None
+    if flow.between(pair.b.time, min(runs), *LOADS):
+        return None
+    end = flow.span(pair.b.prefix, pair.b.time).stop - 1
+    others = set(flow.between(end, min(runs), NodeKind.RUN)).difference(flow.runs_of(pair.a))
+    if others:  # any of them may run the initializers of the new variables
+        return Doubt(Intent.SHARE, Weight.FIRM, "the second copy is not seen to be initialised")
+    return share(Weight.FIRM, "the second copy is run without being initialised")
+
+
+HEURISTICS: tuple[Heuristic, ...] = (copy_is_never_trained, runs_on_the_first_copys_values)

@@ -72,6 +72,7 @@ KERAS_CONTAINERS = ("keras.Layer", "keras.Model", "keras.Functional", "keras.Seq
 REUSE = ("reuse", 8)  # the argument of variable_scope, by keyword and position
 KERNEL_INITIALIZERS = ("kernel_initializer", "depthwise_initializer", "embeddings_initializer")
 CONSTANT_INITIALIZERS = ("Constant", "constant", "constant_initializer")
+GEOMETRY = (("kernel_size", 1), ("strides", None), ("dilation_rate", None))  # of a convolution
 INITIAL_STATE = ("initial_state", 3)  # of dynamic_rnn
 
 EXISTS, MISSING = "already exists, disallowed", "does not exist, or was not created"

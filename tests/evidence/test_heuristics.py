@@ -23,6 +23,12 @@ mx.sym.concat(head(a, "first"), head(b, "second"))
 """
 )
 FED = MXNET + "mx.mod.Module(mx.sym.var('init_c') * mx.sym.var('init_c'), data_names=[{}])"
+RATES = """
+def branch(image, rate):
+    return tf.keras.layers.Conv2D(2, 3, dilation_rate=rate, name="wide")(image)
+images = [tf.keras.Input([8, 8, 1]) for _ in range(2)]
+tf.keras.Model(images, [branch(images[0], 1), branch(images[1], {})])
+"""
 SCOPED = """
 def part(x, flag):
     with tf.variable_scope("part", reuse=flag):
@@ -89,6 +95,8 @@ def blocks(**changes):
 
 
 PROGRAMS = {
+    "Keras branches with two rates": RATES.format(2),
+    "Keras branches with one rate": RATES.format(1),
     **test_intent.PROGRAMS,
     **test_doubts.PROGRAMS,
     **test_lookalikes.PROGRAMS,
@@ -187,6 +195,7 @@ CASES = {
     "stages_of_a_solver": ("the midpoint method", "dense connections"),
     "shapes_cannot_be_shared": ("mx-icu-vitals-and-notes", "one table for two inputs"),
     "sized_by_different_settings": ("two tables of one size by chance", "one table for two inputs"),
+    "constructed_with_other_settings": ("Keras branches with two rates", "Keras branches with one rate"),
     "written_twice": ("mx-pronunciation-default-prefix", "tf2-fixtures-team-embedding-twice"),
     "a_target_with_nothing_to_update": ("a target network with no variables", "a target value beside a target network"),
     "one_feeds_the_other": ("two layers", "a guess that is refined"),

@@ -164,6 +164,9 @@ net(h, near)  # RF101 separate""",
     "the midpoint method": """
 k = net(x)
 x + 0.1 * net(x + 0.05 * k)  # RF101 share""",
+    "residual layers with one scale": """
+r = net(x)
+x + 0.1 * net(x + 0.1 * r)  # RF101 choice""",
     "Heun's method": """
 a = net(x)
 b = net(x + 0.1 * a)  # RF101 share

@@ -1,4 +1,4 @@
-"""A copy counts as never trained only if its result has no way to a loss."""
+"""A copy counts as never trained or initialised only if nothing may do so out of sight."""
 
 import pytest
 
@@ -77,3 +77,35 @@ def test_a_build_that_sees_both_copies_trained_overrules_the_analysis(tmp_path):
     write(tmp_path, main=PROGRAM.format(first="a = net(x)", way=way, intent=""))
     report = api.verify([tmp_path], api.Options(python=TF1, run=[str(tmp_path / "main.py")]))
     assert ([finding.intent for finding in report.findings], report.changes) == ([None], {})
+
+
+INITIALISED = """\
+import outside, tensorflow as tf
+def net(x):
+    return tf.layers.dense(x, 4, name="net")
+x, u = (tf.placeholder(tf.float32, [8, 4]) for _ in range(2))
+session, a = tf.Session(), net(x)
+session.run(tf.global_variables_initializer())
+old = set(tf.global_variables())
+b = net(u)  # RF101 {}
+new = set(tf.global_variables()) - old
+{}
+session.run(b)
+"""
+
+
+@pytest.mark.parametrize(
+    ("intent", "between"),
+    [
+        ("choice", "session.run(tf.initializers.variables(new))"),
+        ("choice", "session.run([v.initializer for v in new])"),
+        ("choice", "for v in new: v.load(outside.values[v.name], session)"),
+        ("choice", "outside.initialize(session)"),
+        ("choice", "tf.saved_model.loader.load(session, ['serve'], 'saved')"),
+        ("choice", "session = tf.train.Supervisor().prepare_or_wait_for_session()"),
+        ("share", "session.run(a)"),
+        ("share", "outside.log(len(new))"),
+    ],
+)
+def test_a_copy_may_be_initialised_out_of_sight(intent, between, tmp_path):
+    assert_marked(tmp_path, main=INITIALISED.format(intent, between))

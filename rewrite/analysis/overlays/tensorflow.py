@@ -120,6 +120,7 @@ def _restore(m: Interpreter, args: Args) -> Unknown:
 @handles(Interpreter.unknown_methods, "load")
 def _load(m: Interpreter, args: Args) -> Unknown:
     is_variable = args.positional[0].is_tensor
+    m.note_sessions(() if is_variable else args.values())
     return m.event(NodeKind.RESTORE) if is_variable else m.derived(args.values())
 
 
@@ -250,6 +251,7 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
         return handler(m, args)
     if may_make_variables:
         m.complete = False
+    m.note_sessions(args.positional[:1])
     m.effects += kind in (NodeKind.INPUT, NodeKind.SEED)
     result = m.tensor(kind, () if kind == NodeKind.SHAPE else args.values())
     if kind == NodeKind.INPUT:

@@ -14,6 +14,8 @@ from rewrite.model.kinds import NodeKind
 
 
 class _Session(Value):
+    is_a_session = True
+
     def __init__(self, m: Interpreter, args: Args) -> None:
         given = args.get("graph", 1)
         self.graph = given if isinstance(given, Graph) else None if given else tf_store.graph(m)
@@ -83,6 +85,11 @@ def _monitored_session(m: Interpreter, api: str, args: Args) -> Value:
     session = _Session(m, Args())
     m.event(NodeKind.INITIALIZE)
     return session
+
+
+@handles(Interpreter.unknown_methods, "prepare_session prepare_or_wait_for_session managed_session")
+def _prepared_session(m: Interpreter, args: Args) -> Unknown:
+    return m.event(NodeKind.INITIALIZE)
 
 
 @handles(HANDLERS, "Saver")
