@@ -128,7 +128,7 @@ def _binary(m: Interpreter, node: ast.BinOp, env: Env) -> Any:
     path = m.path
     m.path = (*path, m.step(StepKind.CALL, node, env))
     try:
-        return operators.binary(m, ast.Mult, left, right)
+        return operators.repetition(m, left, right)
     finally:
         m.path = path
 

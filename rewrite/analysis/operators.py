@@ -70,11 +70,7 @@ def binary(m: Interpreter, op: type, left: Any, right: Any) -> Any:
         parts = [s if type(s) is Seq else Seq([m.derived([s])], open=True) for s in (left, right)]
         return Seq(parts[0].items + parts[1].items, parts[0].kind, parts[0].open or parts[1].open)
     if op is ast.Mult and Seq in (type(left), type(right)):
-        items, count = (left, right) if type(left) is Seq else (right, left)
-        times = min(count, MAX_ITEMS + 1) if type(count) is int else UNKNOWN_REPEATS
-        if len(items.items) == 1 and isinstance(items.items[0], Value):
-            items.items[0].repeat(m, times)
-        return Seq(items.items * times, items.kind, items.open or type(count) is not int)
+        return repetition(m, left, right, most=1)
     for one, other in ((left, right), (right, left)) if op is ast.RShift else ():
         if isinstance(one, Value) and (piped := one.pipe(m, other)):
             return piped
@@ -127,6 +123,16 @@ def brace_format(template: str, args: Args) -> str:
     except ValueError:
         return fresh_token()
     return _bounded("".join(pieces))
+
+
+def repetition(m: Interpreter, left: Any, right: Any, most: int = MAX_ITEMS) -> Seq:
+    """The items of a list of more than `most` are taken to be repeated on purpose."""
+    items, count = (left, right) if type(left) is Seq else (right, left)
+    times = min(count, MAX_ITEMS + 1) if type(count) is int else UNKNOWN_REPEATS
+    for item in items.items if len(items.items) <= most else ():
+        if isinstance(item, Value):
+            item.repeat(m, times)
+    return Seq(items.items * times, items.kind, items.open or type(count) is not int)
 
 
 def equal(left: Any, right: Any) -> bool | None:

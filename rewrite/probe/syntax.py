@@ -39,11 +39,14 @@ def numbered(tree):
 
 def is_repetition(node):
     # type: (ast.AST) -> bool
-    """`[item] * count` counts as a call, because it can tie layers."""
+    """`[item] * count` and `[One(), Other()] * count` count as calls: they can tie layers."""
     if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Mult):
         return False
     lists = [side for side in (node.left, node.right) if isinstance(side, ast.List)]
-    return any(len(side.elts) == 1 and isinstance(side.elts[0], _OBJECTS) for side in lists)
+    return any(
+        side.elts and all(isinstance(e, ast.Call if side.elts[1:] else _OBJECTS) for e in side.elts)
+        for side in lists
+    )
 
 
 def _was_statement(call):

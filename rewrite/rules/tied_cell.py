@@ -28,7 +28,7 @@ from rewrite.source.workspace import Workspace
 _ANY_RNN, _ANY_TWO_WAY_RNN = -1, -2  # for a container, where uses in several calls are compared
 _PROBLEMS = {
     "layer": "one cell object is used for several layers, which ties their weights",
-    "item": "one layer object fills the whole list, which ties the weights",
+    "item": "the list repeats one layer object, which ties the weights",
     "scoped": "one cell object is in several td.ScopedLayers, which ties their weights",
     "direction": "one cell object is used for both directions, which ties their weights",
     "rnn": "one cell object is run as several layers or directions, which ties their weights",
@@ -77,7 +77,8 @@ class TiedCell(Checker[Tie]):
                 by_site[tied[0].path[-1].site].append((uses[0], *tied))
         for site, ties in by_site.items():
             use = ties[0][1]
-            related = ((use.made[-1].site, "the cell is constructed once, here"),)
+            what = "layer" if use.role == "item" else "cell"
+            related = ((use.made[-1].site, f"the {what} is constructed once, here"),)
             # By call, so that a stack for both directions counts once, whatever its cells.
             size = sum(
                 {uses[1].container: len(uses) - 1 for uses in sorted(ties, key=len)}.values()

@@ -100,6 +100,18 @@ def test_a_first_value_is_the_same_wherever_it_is_drawn(repaired, draw):
     assert "self.gain = keras.Variable(tf.random." in repaired(MODEL.format(body))
 
 
+@pytest.mark.parametrize("beside", ["BatchNormalization()", "ReLU()", "Dropout(0.5)"])
+def test_a_repeated_run_of_layers_is_constructed_each_time(repaired, tmp_path, beside):
+    run = f"[Dense(3), keras.layers.{beside}]"
+    program = f"""{START}
+net = keras.Sequential({run} * 3 + [Dense(1)])  # RF103 separate
+net.compile("sgd", "mse")
+net.fit(tf.ones([4, 3]), tf.ones([4, 1]), verbose=0)
+"""
+    assert_marked(tmp_path, main=program)
+    assert f"[layer for _ in range(3) for layer in {run}] + [Dense(1)]" in repaired(program)
+
+
 def test_a_bare_variable_becomes_one_that_keras_tracks(repaired):
     text = repaired(MODEL.format("gain = tf.Variable(2.0)\n        x = x * gain"))
     assert "self.gain = keras.Variable(2.0)" in text

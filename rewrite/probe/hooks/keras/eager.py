@@ -136,14 +136,19 @@ class EagerHooks(object):
     def _repeated(self, items):
         # type: (Any) -> Any
         """The list that `[layer] * count` gave."""
-        made = self.objects.objects.get(id(items[0])) if type(items) is list and items else None
-        if not made or made.access["role"] != "layer":
+        if type(items) is not list or not items or id(items[0]) not in self.objects.objects:
+            return items
+        known = (self.objects.objects.get(id(item)) for item in items)
+        layers = [made for made in known if made and made.access["role"] == "layer"]
+        if len(layers) != len(items):
             return items
         recorder = self.recorder
         path, container = recorder.path(), recorder.node("stack")
-        for position, layer in enumerate(items):
-            key = recorder.key(path, "cell")
-            items[position] = self.objects.clone(layer) if key in recorder.plan["clone"] else layer
+        keys = [recorder.key(path, "cell") for _ in layers]
+        is_untied = any(key in recorder.plan["clone"] for key in keys)  # a Dropout among them too
+        for position, (made, key) in enumerate(zip(layers, keys)):
+            if is_untied and made in layers[:position]:
+                items[position] = self.objects.clone(made.value)
             use = {"time": recorder.node("use", path), "cell": id(items[position]), "path": path}
             use.update(made=made.access["path"], container=container)
             recorder.uses.append(dict(use, role="item", key=key))
