@@ -4,7 +4,6 @@ from __future__ import absolute_import
 
 import importlib
 import os
-import random
 import runpy
 import signal
 import sys
@@ -12,7 +11,7 @@ import time
 import traceback
 import types
 
-from . import compat, failures
+from . import compat, failures, repeatable
 from .children import Children
 from .loading import Loader, RunMagic
 from .patching import around
@@ -65,7 +64,7 @@ class Program(object):
         around(os, "_exit", end)
         os.environ.update(command["environment"])
         os.chdir(self._viewed(command["cwd"]))
-        _seed()
+        repeatable.fix_seeds(recorder.position.sources)
         self._watch_the_clock()
         recorder.active = True
         try:
@@ -188,14 +187,3 @@ class Program(object):
             "file": path,
             "where": "{}:{}".format(os.path.relpath(path, self.job["root"]), line) if path else "",
         }
-
-
-def _seed():
-    # type: () -> None
-    """Random constants must be the same in every build."""
-    random.seed(0)
-    numpy = sys.modules["numpy"].random
-    numpy.seed(0)
-    if hasattr(numpy, "default_rng"):
-        default_rng = numpy.default_rng
-        numpy.default_rng = lambda seed=None: default_rng(0 if seed is None else seed)

@@ -134,4 +134,9 @@ def _difference(sides: tuple[Colouring, Colouring], is_first: bool) -> str:
     surplus = sides[1].census() - sides[0].census()
     first = next(n for n in sides[1].order if sides[1].colours[n] in surplus)
     op = sides[1].graph.operations[first]
+    if not op.name:  # under eager execution, a value that no operation made
+        return (
+            "the data or a first value changes; check that the program draws the same numbers "
+            "on each run"
+        )
     return f"`{op.name}` ({op.type}) has other inputs or attributes than the intent gives"

@@ -35,7 +35,12 @@ class Made(object):
 
     def rename(self, name):
         # type: (str) -> None
-        self._our_name = name
+        old, self._our_name = self.value.name + "/", name
+        for weight in self.value.weights if getattr(self.value, "built", False) else ():
+            # HDF5 holds an optimizer's state under the names of the weights.
+            held = {} if getattr(weight, "_in_graph_mode", False) else vars(weight)
+            for key in {"_path", "path", "_handle_name"}.intersection(held):
+                held[key] = held[key].replace(old, name + "/")
         setattr(self.value, "name" if "name" in vars(self.value) else "_name", name)
 
     def follow_renaming(self):

@@ -1,10 +1,13 @@
 """Watches TensorFlow 2 under eager execution: gradients, saving, and what comes of it all."""
 
+import collections
 import importlib
 import sys
 
+from ... import repeatable
 from ...patching import around
 from ...recorder import Recorder
+from ..layer_names import Made
 from ..modules import loaded
 from ..sampling import RESULTS
 from ..tensorflow.export import flatten
@@ -65,6 +68,7 @@ class EagerHooks(object):
         # type: () -> None
         if self._is_watched():
             self.stream.start()
+            repeatable.fix_eager_input()
 
     def _count_tapes(self, change):
         # type: (int) -> Callable[..., Any]
@@ -161,6 +165,22 @@ class EagerHooks(object):
             self.stream.is_on = False
             self.callbacks.repeat_single_runs()
 
+    def _following(self):
+        # type: () -> set[Made]
+        """A target network's variables are assigned to, while those made like them are trained."""
+        stream, steps = self.stream, self.recorder.steps
+        assigned = collections.Counter(
+            r[3][0][0] for r in stream.rows if r[1] == "AssignVariableOp"
+        )
+        places, written = {}, set()  # type: dict[Made, Any], set[Made]
+        for made in self.objects.variables:
+            path = steps[made.access.get("owner") or made.access["path"]]
+            places[made] = path[-1][:2] if path else None
+            if assigned[stream.sources.get(stream.key(made.value), (-1,))[0]] > 1:
+                written.add(made)
+        trained = {places[m] for m in places if stream.key(m.value) in self.differentiated}
+        return {made for made in written if places[made] in trained}
+
     def export(self):
         # type: () -> list[Graph]
         rows, listed = self.stream.rows, []
@@ -177,7 +197,7 @@ class EagerHooks(object):
         self.recorder.uses[:] = [
             u for u in self.recorder.uses if u["cell"] not in weightless or u["role"] == "update"
         ]
-        read, untrained = _above(rows, self.targets), []
+        read, untrained, following = _above(rows, self.targets), [], self._following()
         for made in self.objects.variables:
             key, access = self.stream.key(made.value), made.access
             row = self.stream.sources.get(key, (-1,))[0]
@@ -186,7 +206,8 @@ class EagerHooks(object):
                 listed.append(
                     [made.name, access["shape"], access["trainable"], row, access["variable"]]
                 )
-                if access["trainable"] and row in read and key not in self.differentiated:
+                is_kept_up = key in self.differentiated or made in following
+                if access["trainable"] and row in read and not is_kept_up:
                     untrained.append(access["variable"])
         for fields in rows:
             fields[3] = [source for source in fields[3] if source[0] not in plain]

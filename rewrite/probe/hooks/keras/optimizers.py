@@ -2,7 +2,7 @@
 
 from ...patching import around
 from ..layer_names import Made
-from ..modules import loaded
+from ..modules import is_of_keras, loaded
 from ..tensorflow.export import flatten
 from .callbacks import TRAINERS
 from .objects import OPTIMIZERS, Objects
@@ -28,12 +28,24 @@ class Optimizers(object):
             around(optimizer, "apply", self._update)
         for trainer in loaded(*TRAINERS):
             around(trainer, "compile", self._compile)
+            around(trainer, "fit", self._fit)
             around(trainer, "train_step", self._train_step)
 
     def _compile(self, original, model, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any
         if self.is_watched() and not self.recorder.position.split()[1]:
             self._compiled[id(model)] = (model, self.recorder.path())
+        return original(model, *args, **kwargs)
+
+    def _fit(self, original, model, *args, **kwargs):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> Any
+        """A callback sets the learning rate before the first step."""
+        made = self.objects.objects.get(id(getattr(model, "optimizer", None)))
+        own = (kind for kind in type(model).__mro__ if not is_of_keras(kind))
+        is_plain = not any("train_step" in vars(kind) for kind in own)
+        if made and self.is_watched() and is_plain and model.built and id(model) in self._compiled:
+            if not _takes(made.value, model.trainable_weights):
+                self._able_to_update(made, ([], model.trainable_weights), self._compiled[id(model)])
         return original(model, *args, **kwargs)
 
     def _train_step(self, original, model, *args, **kwargs):

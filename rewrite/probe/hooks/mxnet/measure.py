@@ -2,6 +2,7 @@
 
 from __future__ import absolute_import
 
+import json
 import os
 import sys
 import tempfile
@@ -30,6 +31,8 @@ def measure(symbols, request):
         arrays = None
         if all(entry[1] for entry in inputs):
             arrays = [mx.nd.array(sampling.weights(*entry[:2])) for entry in inputs]
+            for position in _lengths(symbol):
+                arrays[position][:] = 1  # a fraction would point before the first step
             _run(mx, symbol, seed, inputs, arrays)
         names = symbol.list_inputs()
         if request["exercise"] and len(set(names)) == len(names):
@@ -37,6 +40,19 @@ def measure(symbols, request):
     if not sampling.RESULTS.arrays:
         result["skipped"] = "no inputs could be made up: the build was never given their shapes"
     return result
+
+
+def _lengths(symbol):
+    # type: (Any) -> list[int]
+    """The positions of the inputs that tell `SequenceLast` and its kin how long a sequence is."""
+    nodes, names = json.loads(symbol.tojson())["nodes"], set()
+    for node in nodes:
+        if node["op"].startswith("Sequence") and node["inputs"][1:]:
+            source = nodes[node["inputs"][1][0]]
+            while len(source["inputs"]) == 1:
+                source = nodes[source["inputs"][0][0]]
+            names.add(source["name"])
+    return [position for position, name in enumerate(symbol.list_inputs()) if name in names]
 
 
 def _run(mx, symbol, seed, inputs, arrays):

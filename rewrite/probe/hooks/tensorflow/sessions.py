@@ -7,6 +7,7 @@ import errno
 import importlib
 import numbers
 import os
+import threading
 
 from ... import pace
 from ...patching import around
@@ -33,7 +34,7 @@ class Sessions(object):
         self.recorder, self.node_of = recorder, node_of
         self.results = {}  # type: dict[Any, tuple[int, Any]]
         self.settings = {}  # type: dict[str, set[float]]
-        self._saving = 0
+        self._saving = []  # type: list[Any]  # the threads that are: a queue is fed meanwhile
         self._saved = {}  # type: dict[str, set[str]]
         self._saves = collections.Counter()  # type: collections.Counter[tuple[Any, str]]
         self._judged = {}  # type: dict[Any, int]
@@ -112,19 +113,20 @@ class Sessions(object):
 
     def _unhurried(self, original, *args, **kwargs):
         # type: (Callable[..., Any], *Any, **Any) -> Any
-        self._saving += 1
+        self._saving.append(threading.current_thread())
         try:
             return original(*args, **kwargs)
         finally:
-            self._saving -= 1
+            self._saving.remove(threading.current_thread())
 
     def _run(self, original, session, fetches, feed_dict=None, *args, **kwargs):
         # type: (Callable[..., Any], Any, Any, Any, *Any, **Any) -> Any
         recorder = self.recorder
         is_dry = recorder.active and self._is_dry(session)
-        if not recorder.active or (self._saving and not is_dry):
+        is_saving = threading.current_thread() in self._saving
+        if not recorder.active or (is_saving and not is_dry):
             return original(session, fetches, feed_dict, *args, **kwargs)
-        if self._saving:  # the saver feeds the path, or else asks for the step that names it
+        if is_saving:  # the saver feeds the path, or else asks for the step that names it
             return _pretend_to_save(*feed_dict.values()) if feed_dict else 1
         flat = flatten(fetches)
         operations = [op for op in map(operation_of, flat) if op is not None]

@@ -1,0 +1,134 @@
+"""What a program does around its model does not keep a right repair from being verified."""
+
+import sys
+
+import pytest
+
+from rewrite import api
+from tests.support import MX, assert_repairs, write
+
+NET = """\
+import os, random, threading, time
+import keras, numpy as np, tensorflow as tf
+class Net(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.out = keras.layers.Dense(1)
+    def call(self, x):
+        return self.out(keras.layers.Dense(4)(x))
+"""
+FIT = NET + "{}\nnet = Net()\nnet.compile('sgd', 'mse')\nnet.fit({}, verbose=0)\n"
+ARRAYS = "x, x[:, :1]"
+NOISY = """
+x = tf.data.Dataset.from_tensor_slices(np.ones([256, 3], "float32"))
+x = x.map(lambda a: (a + tf.random.normal([3]), a[:1]), num_parallel_calls=8).batch(64)"""
+LOADER = """
+class Loader(keras.utils.PyDataset):
+    def __len__(self):
+        return 8
+    def __getitem__(self, index):
+        threading.Event().wait(os.urandom(1)[0] / 5000)
+        return np.random.rand(4, 3), np.random.rand(4, 1)"""
+DRAWS = {
+    "no seed": ("np.random.seed()\nx = np.random.rand(8, 3)", ARRAYS),
+    "the clock": ("random.seed(time.time())\nx = np.full([8, 3], random.random())", ARRAYS),
+    "a generator": ("x = tf.random.get_global_generator().normal([8, 3])", ARRAYS),
+    "a parallel map": (NOISY, "x"),
+    "workers": (LOADER, "Loader(workers=4)"),
+}
+TWO_NETS = (
+    NET
+    + """
+x, net, other, optimizer = tf.ones([4, 3]), Net(), Net(), keras.optimizers.SGD()
+net(x), other(x)
+{}
+with tf.GradientTape() as tape:
+    loss = tf.reduce_mean((net(x) - other(x)) ** 2)
+weights = net.trainable_variables
+optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))
+"""
+)
+
+
+def verdict(folder, program):
+    write(folder, main=program)
+    options = api.Options(python=sys.executable, run=[str(folder / "main.py")])
+    return api.verify([folder], options).findings[0].repairs[0].verdict
+
+
+@pytest.mark.parametrize("parts", DRAWS.values(), ids=DRAWS)
+def test_both_builds_draw_the_same_data(parts, tmp_path, warm):
+    text = assert_repairs(tmp_path, sys.executable, main=FIT.format(*parts))
+    assert "return self.out(self.dense(x))" in text and "is None" not in text
+
+
+def test_data_that_cannot_be_repeated_is_named_as_a_cause(tmp_path, warm):
+    found = verdict(tmp_path, FIT.format("x = np.random.RandomState().rand(8, 3)", ARRAYS))
+    assert (found.status, "draws the same numbers" in found.reason) == ("refuted", True)
+
+
+def test_a_target_network_need_not_be_trained(tmp_path, warm):
+    found = verdict(tmp_path, TWO_NETS.format("other.set_weights(net.get_weights())"))
+    assert found.status == "verified"
+
+
+def test_a_second_network_that_nothing_keeps_up_has_to_be(tmp_path, warm):
+    assert verdict(tmp_path, TWO_NETS.format("")).reason.startswith("nothing would train")
+
+
+@pytest.mark.parametrize("package", ["keras", "tf_keras as keras"])
+def test_an_optimizer_is_saved_with_layers_that_had_one_name(package, tmp_path, warm):
+    program = f"""
+        import {package}, numpy as np
+        x = keras.Input([3])
+        h = keras.layers.Dense(4, name="fc")(x)
+        model = keras.Model(x, keras.layers.Dense(2, name="fc")(h))
+        model.compile("adam", "mse")
+        model.fit(np.ones([8, 3]), np.ones([8, 2]), verbose=0)
+        model.save("model.h5")
+    """
+    assert 'name="fc_2"' in assert_repairs(tmp_path, sys.executable, main=program)
+
+
+def test_each_fold_starts_its_schedule_afresh(tmp_path, warm):
+    program = """
+        import keras, numpy as np
+        optimizer = keras.optimizers.Adam(0.01)
+        for fold in range(2):
+            model = keras.Sequential([keras.Input([3]), keras.layers.Dense(1)])
+            model.compile(optimizer=optimizer, loss="mse")
+            decay = keras.callbacks.LearningRateScheduler(lambda epoch, rate: rate * 0.9)
+            model.fit(np.ones([8, 3]), np.ones([8, 1]), callbacks=[decay], verbose=0)
+    """
+    text = assert_repairs(tmp_path, sys.executable, main=program)
+    assert text.index("for fold") < text.index("Adam(")
+
+
+def test_an_estimator_saves_while_its_queue_is_fed(tmp_path):
+    program = """
+        import numpy as np, tensorflow as tf
+        def model_fn(features, labels, mode):
+            h = tf.layers.dense(features["x"], 4, name="fc")
+            loss = tf.reduce_mean(tf.layers.dense(h, 1, name="fc") ** 2)
+            step = tf.train.AdamOptimizer().minimize(loss, tf.train.get_global_step())
+            return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=step)
+        x = {"x": np.ones([8, 3], "float32")}
+        feed = tf.estimator.inputs.numpy_input_fn(x, shuffle=True, num_epochs=None)
+        tf.estimator.Estimator(model_fn).train(feed, steps=10)
+    """
+    assert assert_repairs(tmp_path, main=program).count('name="fc"') == 1
+
+
+def test_a_symbol_is_run_with_whole_lengths(tmp_path):
+    program = """
+        import mxnet as mx
+        h = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=4, flatten=False, name="fc")
+        h = mx.sym.SequenceLast(h.swapaxes(0, 1), mx.sym.var("length"), use_sequence_length=True)
+        h = mx.sym.FullyConnected(h, num_hidden=2, name="fc")
+        module = mx.mod.Module(h, data_names=["data", "length"], label_names=[])
+        module.bind([("data", (8, 5, 3)), ("length", (8,))])
+    """
+    write(tmp_path, main=program)
+    options = api.Options(python=MX, run=[str(tmp_path / "main.py")])
+    notes = api.verify([tmp_path], options).findings[0].repairs[0].verdict.notes
+    assert any(note.startswith("under equal weights") for note in notes)
