@@ -8,11 +8,14 @@ from rewrite.evidence import words
 from rewrite.evidence.pair import Pair
 from rewrite.evidence.words import parts_in, words_in
 from rewrite.model.flow import Instance
-from rewrite.model.trace import REFUSED, Origin, Step
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import MXNET, REFUSED, Origin, Step
 from rewrite.source.syntax import last_name
 
 
 def is_the_second(pair: Pair) -> bool:
+    if pair.flow.loads_between(pair.a, pair.b):
+        return False
     return _only_the_first_is_optional(pair) or _was_pasted_above(pair)
 
 
@@ -24,7 +27,7 @@ def _only_the_first_is_optional(pair: Pair) -> bool:
         return {a for a in syntax.ancestors(node) if isinstance(a, ast.If)} if node else set()
 
     first, second = tests_around(pair.a.step), tests_around(pair.b.step)
-    if not second < first or pair.flow.loads_between(pair.a, pair.b):
+    if not second < first:
         return False
     said = words_in(" ".join(map(ast.unparse, first - second)))
     return not said & words.LOADING and not any(test.orelse for test in first - second)
@@ -39,6 +42,8 @@ def _was_pasted_above(pair: Pair) -> bool:
     if own.outcome not in REFUSED and own.origin is Origin.STORE:
         return False
     (first, ours), (second, theirs) = (_result_and_texts(pair, c) for c in (pair.a, pair.b))
+    if first.isdisjoint(second) and (own.framework == MXNET or pair.flow.of_kind(NodeKind.RESTORE)):
+        return False  # a new head may be named after a pretrained one, which is loaded by that name
     name = parts_in(" ".join(text for text in ours & theirs if text in own.name))
     return set() < second - first <= name and bool(first - second - name)
 

@@ -64,8 +64,8 @@ def _is_product(node: ast.AST | None) -> bool:
 
 def _scaled_terms(nodes: Iterable[ast.AST]) -> list[set[str]]:
     """For each product that one of them adds, its two factors."""
-    sums = [node for node in nodes if isinstance(node, ast.BinOp) and not _is_product(node)]
-    terms = (term for total in sums for term in (total.left, total.right) if _is_product(term))
+    sums = (n for n in nodes if isinstance(n, ast.BinOp | ast.AugAssign) and not _is_product(n))
+    terms = (term for total in sums for term in ast.iter_child_nodes(total) if _is_product(term))
     return [{ast.dump(t.left), ast.dump(t.right)} for t in terms if isinstance(t, ast.BinOp)]
 
 
@@ -78,7 +78,8 @@ def _has_one_scale(pair: Pair, call: ast.Call) -> bool:
     """Damped residual layers have. A solver weighs its trial step and its result differently."""
     syntax, (trial, *_) = pair.workspace.syntax(pair.b.step.site.file), _scaled_terms(call.args)
     statements = (syntax.statement(call), *spread(syntax, call))
-    return all(trial & term for s in statements for term in _scaled_terms(ast.walk(s)))
+    terms = [term for s in statements for term in _scaled_terms(ast.walk(s))]
+    return len(terms) > 1 and all(trial & term for term in terms)
 
 
 def _first_is_scaled(pair: Pair) -> bool:

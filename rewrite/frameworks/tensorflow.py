@@ -26,6 +26,8 @@ NAMED_BY_POSITION = (
     *("scalar", "histogram", "image", "scalar_summary", "histogram_summary", "image_summary"),
 )
 GET_COLLECTION, COLLECTING = "get_collection", ("add_to_collection", "add_loss")
+LOSSES, PENALTIES = "losses", "regularization_losses"  # the collections of the total loss
+START_QUEUES = "start_queue_runners"
 GATHERING = (
     GET_COLLECTION,
     "get_total_loss",

@@ -27,6 +27,7 @@ class Instrumented(ast.NodeTransformer):
     """`loops` has the loops around each call (by number) and each line (by its negative).
 
     The calls in `once` are to be made once, and give their first result from then on.
+    Those in `first_values` work out what a variable starts from.
     """
 
     def __init__(self, real_path, text):
@@ -34,7 +35,10 @@ class Instrumented(ast.NodeTransformer):
         self.real_path, self._text = real_path, _without_declaration(text)
         self.tree = ast.parse(self._text, real_path)
         self._outline = None  # type: Outline | None
-        self.numbers = {id(node): number for number, node in enumerate(numbered(self.tree))}
+        nodes = numbered(self.tree)
+        self.numbers = {id(node): number for number, node in enumerate(nodes)}
+        makers = (node for node in nodes if _makes_a_variable(node))
+        self.first_values = {self.numbers[id(n)] for maker in makers for n in numbered(maker)}
         self.loops = {}  # type: dict[int, tuple[int, ...]]
         self.once = set()  # type: set[int]
         self.catching = set()  # type: set[int]
@@ -189,3 +193,9 @@ class Recoded(object):
     def __init__(self, text):
         # type: (str) -> None
         self.text = text
+
+
+def _makes_a_variable(node):
+    # type: (ast.AST) -> bool
+    function = getattr(node, "func", None)
+    return getattr(function, "attr", getattr(function, "id", "")) in ("Variable", "variable")

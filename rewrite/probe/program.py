@@ -64,7 +64,7 @@ class Program(object):
         around(os, "_exit", end)
         os.environ.update(command["environment"])
         os.chdir(self._viewed(command["cwd"]))
-        repeatable.fix_seeds(recorder.position.sources)
+        repeatable.fix_seeds()
         self._watch_the_clock()
         recorder.active = True
         try:

@@ -4,6 +4,7 @@ from __future__ import absolute_import
 
 import importlib
 import itertools
+import numbers
 import random
 import sys
 import time
@@ -12,34 +13,39 @@ from .patching import around
 
 MYPY = False
 if MYPY:
-    from collections.abc import Callable, Container
+    from collections.abc import Callable
     from typing import Any
 
-_EPOCH, _TICK = 1.7e9, 0.125
+_DAY = 24 * 3600
+_fresh_seeds = itertools.count()
 
 
-def fix_seeds(own_files):
-    # type: (Container[str]) -> None
-    """Also those from the system, or from the clock as the program's own files read it."""
+def fix_seeds():
+    # type: () -> None
     numpy = sys.modules["numpy"].random
     for owner in (random, numpy):
         owner.seed(0)
         around(owner, "seed", _seeded)
     around(numpy, "default_rng", _seeded)
-    readings = itertools.count()
 
-    def clock(original, *holder):  # unlike the built-in, it is bound where a class holds it
-        # type: (Callable[[], float], *Any) -> float
-        is_own = sys._getframe(2).f_code.co_filename in own_files
-        return _EPOCH + _TICK * next(readings) if is_own else original()
 
-    around(time, "time", clock)
+def steady(seed):
+    # type: (Any) -> Any
+    """0 for one that was read from the clock, in any unit, and maybe cut to 32 bits."""
+    now = time.time()
+    if not isinstance(seed, (numbers.Integral, float)):
+        return seed
+    value = float(min(seed, 2**64))
+    is_whole = any(abs(value - now * unit) < _DAY * unit for unit in (1, 1e3, 1e6, 1e9))
+    return 0 if is_whole or (now * 1e3 + 1e3 - value) % 2**32 < 1e4 else seed
 
 
 def _seeded(original, *args, **kwargs):
     # type: (Callable[..., Any], *Any, **Any) -> Any
-    is_given = any(value is not None for value in args + tuple(kwargs.values()))
-    return original(*args, **kwargs) if is_given else original(0)
+    seed = next(iter(args + tuple(kwargs.values())), None)
+    if seed is None or steady(seed) is not seed:
+        return original(next(_fresh_seeds))
+    return original(*args, **kwargs)
 
 
 def fix_eager_input():

@@ -117,6 +117,7 @@ class Labeller:
 def _unused(context: Context, file: File, stem: str, label: str, ending: str) -> str:
     options: Iterator[str]
     taken = context.flow.all_names
+    label = "2" if f"_{stem}".endswith(f"_{label}") and not label.isdigit() else label
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
     # The 16 of `vgg_16` counts nothing.
     if (

@@ -26,11 +26,11 @@ def spread(syntax: Syntax, origin: ast.AST) -> list[ast.stmt]:
 def _readers(syntax: Syntax, writer: ast.stmt, holder: ast.expr) -> Iterator[ast.stmt]:
     """Until the name is surely given another value. A nested function reads as a whole."""
     name, home = ast.unparse(holder), syntax.function(writer)
-    start, beside = writer.end_lineno or 0, syntax.parents[writer]
+    start, beside = writer.end_lineno or 0, _branch(syntax, writer)
     stores = (syntax.parents[store] for store in syntax.bindings.get(name, ()))
     later = (s for s in stores if isinstance(s, ast.Assign) and s.lineno > start)
     end = min(
-        (s.end_lineno or 0 for s in later if syntax.parents[s] is beside), default=sys.maxsize
+        (s.end_lineno or 0 for s in later if _branch(syntax, s) is beside), default=sys.maxsize
     )
     for read in syntax.reads.get(last_name(holder), ()):
         if start < read.lineno <= end and ast.unparse(read) == name:
@@ -38,6 +38,11 @@ def _readers(syntax: Syntax, writer: ast.stmt, holder: ast.expr) -> Iterator[ast
             reader = next((node for node in around if syntax.function(node) is home), None)
             if isinstance(reader, ast.FunctionDef) or (reader and not hasattr(reader, "body")):
                 yield reader
+
+
+def _branch(syntax: Syntax, statement: ast.stmt) -> ast.AST:
+    """A `with` block always runs."""
+    return next(node for node in syntax.ancestors(statement) if not isinstance(node, ast.With))
 
 
 def _holders(syntax: Syntax, statement: ast.stmt) -> list[ast.expr]:

@@ -167,6 +167,13 @@ x + 0.1 * net(x + 0.05 * k)  # RF101 share""",
     "residual layers with one scale": """
 r = net(x)
 x + 0.1 * net(x + 0.1 * r)  # RF101 choice""",
+    "the midpoint method, in place": """
+k = net(x)
+x += 0.1 * net(x + 0.05 * k)  # RF101 share""",
+    "the midpoint method, with scaled stages": """
+first = 0.1 * net(x)
+second = 0.1 * net(x + 0.5 * first)  # RF101 share
+x + second""",
     "Heun's method": """
 a = net(x)
 b = net(x + 0.1 * a)  # RF101 share

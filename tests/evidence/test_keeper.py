@@ -30,12 +30,20 @@ assert len(model.get_layer("table_%s" % "users").get_weights()[0]) == 6
 """
 
 
+def keepers(folder, program, name):
+    write(folder, main=program)
+    (finding,) = api.plan([folder]).findings
+    (change,) = finding.repairs[0].changes.values()
+    lines = change.after.decode().splitlines()
+    return [line.split()[0] for line in lines if f'name="{name}"' in line]
+
+
 @pytest.mark.parametrize("program", [GRAPH, SYMBOL])
 @pytest.mark.parametrize(
     ("first", "second", "name", "keeper"),
     [
         ("fc1", "fc2", "fc2", "fc2"),
-        ("hidden", "logits", "logits", "logits"),
+        ("head_a", "head_b", "head_b", "head_b"),
         ("fc1", "fc2", "fc1", "fc1"),
         ("h", "fc2", "fc1", "h"),
         ("fc", "fc_out", "fc_out", "fc"),
@@ -45,11 +53,19 @@ assert len(model.get_layer("table_%s" % "users").get_weights()[0]) == 6
 def test_a_name_stays_with_the_result_that_is_called_so(
     program, first, second, name, keeper, tmp_path
 ):
-    write(tmp_path, main=program.format(first, second, name))
-    (finding,) = api.plan([tmp_path]).findings
-    (change,) = finding.repairs[0].changes.values()
-    kept = [line for line in change.after.decode().splitlines() if f'name="{name}"' in line]
-    assert [line.split()[0] for line in kept] == [keeper]
+    assert keepers(tmp_path, program.format(first, second, name), name) == [keeper]
+
+
+@pytest.mark.parametrize(
+    ("program", "keeper"),
+    [
+        (GRAPH, "logits"),
+        (GRAPH + "tf.train.Saver().restore(tf.Session(), 'pretrained')", "features"),
+        (SYMBOL, "features"),
+    ],
+)
+def test_a_layer_that_may_be_loaded_keeps_its_name(program, keeper, tmp_path):
+    assert keepers(tmp_path, program.format("features", "logits", "logits"), "logits") == [keeper]
 
 
 def test_get_layer_finds_the_layer_that_the_name_describes(tmp_path, warm):
@@ -60,3 +76,8 @@ def test_get_layer_finds_the_layer_that_the_name_describes(tmp_path, warm):
 def test_a_build_accepts_that_the_first_is_renamed(tmp_path):
     text = assert_repairs(tmp_path, main=GRAPH.format("fc1", "fc2", "fc2"))
     assert text.count('name="fc1"') == text.count('name="fc2"') == 1
+
+
+def test_a_new_name_does_not_repeat_its_last_word(tmp_path):
+    program = SYMBOL.format("features", "logits", "logits")
+    assert keepers(tmp_path, program, "logits_2") == ["logits"]

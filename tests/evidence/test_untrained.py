@@ -32,6 +32,10 @@ BY_THE_GRAPH = {
     "a collection": "tf.add_to_collection('costs', read())\nr = tf.get_collection('costs')",
     "the total loss": "tf.losses.absolute_difference(read(), x)\nr = tf.losses.get_total_loss()",
     "an added loss": "tf.losses.add_loss(read())\nr = tf.get_collection(tf.GraphKeys.LOSSES)",
+    "a penalty": "tf.add_to_collection(tf.GraphKeys.REGULARIZATION_LOSSES, read())\n"
+    "r = tf.losses.get_total_loss()",
+    "the graph's collections": "tf.get_default_graph().add_to_collections(['losses'], read())\n"
+    "r = tf.losses.get_total_loss()",
     "SciPy": "tf.contrib.opt.ScipyOptimizerInterface(read())\nr = x",
 }
 BY_NAME = {
@@ -50,6 +54,8 @@ NOWHERE = {
     "a loss that is not collected": "tf.losses.absolute_difference(a, x, loss_collection=None)\n"
     "r = tf.losses.get_total_loss()",
     "a loss that comes too late": "r = tf.losses.get_total_loss()\ntf.losses.add_loss(a)",
+    "a name that is used again in a scope": "with tf.name_scope('s'):\n    a = x\nr = a",
+    "another item": "for t in (x, a): tf.add_to_collection('c', t)\nr = tf.get_collection('c')[0]",
     "another collection": "tf.add_to_collection('seen', a)\nr = tf.get_collection('costs')",
     "a second result": "def two(p, q): return p * 2, q * 2\nr, shown = two(x, a)",
 }
@@ -104,6 +110,7 @@ session.run(b)
         ("choice", "tf.saved_model.loader.load(session, ['serve'], 'saved')"),
         ("choice", "session = tf.train.Supervisor().prepare_or_wait_for_session()"),
         ("share", "session.run(a)"),
+        ("share", "tf.train.start_queue_runners(session)"),
         ("share", "outside.log(len(new))"),
     ],
 )

@@ -29,10 +29,16 @@ class Loader(keras.utils.PyDataset):
     def __getitem__(self, index):
         threading.Event().wait(os.urandom(1)[0] / 5000)
         return np.random.rand(4, 3), np.random.rand(4, 1)"""
+DIFFERING = """
+while tf.random.uniform([]) > 0.1:
+    pass
+x = tf.random.normal([8, 3]) - tf.random.normal([8, 3])
+x = tf.debugging.check_numerics(x / tf.norm(x), "x")"""
 DRAWS = {
     "no seed": ("np.random.seed()\nx = np.random.rand(8, 3)", ARRAYS),
     "the clock": ("random.seed(time.time())\nx = np.full([8, 3], random.random())", ARRAYS),
     "a generator": ("x = tf.random.get_global_generator().normal([8, 3])", ARRAYS),
+    "draws that differ": (DIFFERING, ARRAYS),
     "a parallel map": (NOISY, "x"),
     "workers": (LOADER, "Loader(workers=4)"),
 }
@@ -74,6 +80,29 @@ def test_a_target_network_need_not_be_trained(tmp_path, warm):
 
 def test_a_second_network_that_nothing_keeps_up_has_to_be(tmp_path, warm):
     assert verdict(tmp_path, TWO_NETS.format("")).reason.startswith("nothing would train")
+
+
+def test_a_copy_that_is_loaded_and_trained_on_is_no_target(tmp_path, warm):
+    program = TWO_NETS.format("other.set_weights(net.get_weights())").replace(
+        "= net.trainable_variables", "= net.trainable_variables + other.out.trainable_variables"
+    )
+    assert verdict(tmp_path, program).reason.startswith("nothing would train")
+
+
+def test_layers_that_are_unfrozen_without_a_compile_need_no_other_optimizer(tmp_path, warm):
+    program = """
+        import tf_keras as keras, numpy as np
+        base = keras.layers.Dense(2, trainable=False)
+        model = keras.Sequential([keras.Input([3]), base, keras.layers.Dense(1)])
+        model.compile(keras.optimizers.Adam(), "mse")
+        for _ in range(2):
+            model.fit(np.ones([8, 3]), np.ones([8, 1]), verbose=0)
+            base.trainable = True
+    """
+    write(tmp_path, main=program)
+    options = api.Options(python=sys.executable, run=[str(tmp_path / "main.py")])
+    report = api.check([tmp_path], options)
+    assert (report.findings, report.errors) == ((), ())
 
 
 @pytest.mark.parametrize("package", ["keras", "tf_keras as keras"])

@@ -10,7 +10,14 @@ from rewrite.analysis.classes import Instance
 from rewrite.analysis.external import Library
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter, handles
-from rewrite.analysis.overlays import tf_cells, tf_eager, tf_keras, tf_sessions, tf_store
+from rewrite.analysis.overlays import (
+    tf_cells,
+    tf_collections,
+    tf_eager,
+    tf_keras,
+    tf_sessions,
+    tf_store,
+)
 from rewrite.analysis.overlays.tf_store import HANDLERS
 from rewrite.analysis.standard import identity, namespace
 from rewrite.analysis.values import (
@@ -36,7 +43,6 @@ _GRAPH_MODE = (
     *("disable_eager_execution", "disable_v2_behavior"),
 )
 _AVERAGE = "ExponentialMovingAverage"
-_LOSSES = "losses"
 _COMPUTED = (NodeKind.OP, NodeKind.ADD, NodeKind.SUBTRACT, NodeKind.DISTANCE)
 _KERAS_ALIASES = ("tensorflow.optimizers.", "tensorflow.metrics.")
 _MAKE_NONE = ("initializer", "regularizer", "flatten", "dropout", "pool", "loss", "Helper")
@@ -140,9 +146,9 @@ def _assign(m: Interpreter, args: Args) -> Unknown:
 def _collection(m: Interpreter, api: str, args: Args) -> Any:
     prefix = args.get("scope", 1 if api == "get_collection" else 0)
     prefix = prefix.name if isinstance(prefix, tf_store.Scope) else prefix
-    key = _key_of(args.get("key", 0)) if api == "get_collection" else api
+    key = tf_collections.key_of(args.get("key", 0)) if api == "get_collection" else api
     if "variables" not in key:  # a scope picks by the names of operations, which are not known
-        return Unknown() if prefix is not None else _collected(m, key)
+        return Unknown() if prefix is not None else tf_collections.items(m, key)
     if type(prefix) is str and is_constant(prefix):
         m.event(NodeKind.FILTER, label=prefix)
     held = [
@@ -152,30 +158,6 @@ def _collection(m: Interpreter, api: str, args: Args) -> Any:
         return m.derived(variable for _, variable in held)
     chosen = [v for name, v in held if name.startswith(prefix or "") or not is_exact(name)]
     return Seq(chosen, open=not m.sees_all)
-
-
-def _key_of(collection: Any) -> str:
-    """`GraphKeys.LOSSES` is "losses"."""
-    return str(getattr(collection, "dotted", collection)).rpartition("GraphKeys.")[2].lower()
-
-
-def _collect(m: Interpreter, key: str, value: Any) -> None:
-    tf_store.graph(m).collections[key].append(value)
-
-
-def _collected(m: Interpreter, key: str) -> Unknown:
-    return m.derived(tf_store.graph(m).collections[key])
-
-
-@handles(HANDLERS, "add_to_collection")
-def _add_to_collection(m: Interpreter, api: str, args: Args) -> None:
-    _collect(m, _key_of(args.get("name", 0)), args.get("value", 1))
-
-
-@handles(HANDLERS, "get_total_loss slim.get_total_loss get_losses slim.get_losses")
-def _losses(m: Interpreter, api: str, args: Args) -> Unknown:
-    scope = args.get("scope", 0 if api.endswith("losses") else 2)
-    return m.tensor(NodeKind.OP, [_collected(m, _LOSSES)] if scope is None else ())
 
 
 @handles(HANDLERS, "name_scope device control_dependencies colocate_with op_scope GFile Open")
@@ -232,7 +214,7 @@ def _classified(dotted: str) -> _Spelling:
         table.FLOW_KINDS.get(name, NodeKind.OP),
         # A predicate's answer is not known, and neither is what a decorator returns.
         not name.startswith(("is_", "get_", "latest_", "constant_value")),
-        f".{_LOSSES}." in dotted and not api.startswith("keras.") and "get_" not in name,
+        f".{table.LOSSES}." in dotted and not api.startswith("keras.") and "get_" not in name,
     )
 
 
@@ -251,7 +233,8 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
         return handler(m, args)
     if may_make_variables:
         m.complete = False
-    m.note_sessions(args.positional[:1])
+    if api != table.START_QUEUES:
+        m.note_sessions(args.positional[:1])
     m.effects += kind in (NodeKind.INPUT, NodeKind.SEED)
     result = m.tensor(kind, () if kind == NodeKind.SHAPE else args.values())
     if kind == NodeKind.INPUT:
@@ -259,7 +242,7 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
     elif api in table.SHAPED:
         result.attributes = {"filled": tf_store.shape_of(args.get("shape", 0))}
     elif is_a_loss:
-        _collect(m, _key_of(args.keywords.get("loss_collection", _LOSSES)), result)
+        tf_collections.add(m, args.keywords.get("loss_collection", table.LOSSES), result)
     result.is_tensor = gives_tensor
     return result
 

@@ -130,6 +130,8 @@ class Graph(Value):
         self.collections: dict[str, list[Any]] = defaultdict(list)  # but for those of variables
 
     def get(self, m: Interpreter, name: str) -> Any:
+        if name.startswith("add_to_collection"):
+            return Native(lambda m, args: HANDLERS["add_to_collection"](m, name, args))
         return Native(lambda m, args: AsDefault(self, self)) if name == "as_default" else Unknown()
 
 

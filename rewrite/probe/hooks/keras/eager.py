@@ -178,8 +178,11 @@ class EagerHooks(object):
             places[made] = path[-1][:2] if path else None
             if assigned[stream.sources.get(stream.key(made.value), (-1,))[0]] > 1:
                 written.add(made)
-        trained = {places[m] for m in places if stream.key(m.value) in self.differentiated}
-        return {made for made in written if places[made] in trained}
+        trained = {made for made in places if stream.key(made.value) in self.differentiated}
+        if trained & written:  # a model that is loaded and then trained
+            return set()
+        twins = {places[made] for made in trained}
+        return {made for made in written if places[made] in twins}
 
     def export(self):
         # type: () -> list[Graph]

@@ -44,8 +44,9 @@ class Optimizers(object):
         own = (kind for kind in type(model).__mro__ if not is_of_keras(kind))
         is_plain = not any("train_step" in vars(kind) for kind in own)
         if made and self.is_watched() and is_plain and model.built and id(model) in self._compiled:
-            if not _takes(made.value, model.trainable_weights):
-                self._able_to_update(made, ([], model.trainable_weights), self._compiled[id(model)])
+            weights = model.trainable_weights
+            if weights and not any(_takes(made.value, [weight]) for weight in model.weights):
+                self._able_to_update(made, ([], weights), self._compiled[id(model)])
         return original(model, *args, **kwargs)
 
     def _train_step(self, original, model, *args, **kwargs):

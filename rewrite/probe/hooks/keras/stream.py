@@ -1,6 +1,8 @@
 """Writes eager execution down as a graph: each operation that ran, and each symbolic layer call."""
 
+import collections
 import importlib
+import re
 import sys
 import zlib
 
@@ -23,6 +25,7 @@ _FILES = ("Save", "Restore", "MergeV2", "Sharded", "String", "Regex")
 _WRITES = ("Assign", "ResourceApply", "ResourceSparseApply", "ResourceScatter")
 _NORMAL, _LARGE_DRAW = "RandomStandardNormal", 10**5
 _DRAWS = {"RandomUniform": 0.0, _NORMAL: -0.5, "TruncatedNormal": -0.5}
+_INITIALIZERS = re.compile(r"(init_ops|initializers)\w*\.py$")
 _SIZES = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike")
 
 
@@ -50,6 +53,7 @@ class Stream(object):
         self.is_on = self.quiet = False
         self._alive = []  # type: list[Any]
         self._writes = {}  # type: dict[int, int]
+        self._draws = collections.Counter()  # type: collections.Counter[Any]
         self._group = None  # type: Any
 
     def start(self):
@@ -94,19 +98,39 @@ class Stream(object):
             context = importlib.import_module("tensorflow.python.eager.context").context()
             inputs = [self.computed(source) for source in op.inputs]
             results = execute.execute(op.type.encode(), len(op.outputs), inputs, settings, context)
-            return self._fixed(op.type, results[value.value_index])
+            return self._fixed(op.type, results[value.value_index], True)
 
-    def _fixed(self, kind, result):
-        # type: (str, Any) -> Any
-        """A draw must not depend on how many came before it. A callback cannot replace it."""
+    def _fixed(self, kind, result, is_first_value=False):
+        # type: (str, Any, bool) -> Any
+        """A hoist moves the draw of a first value, which must change neither it nor the others.
+
+        A callback cannot replace what an operation gives.
+        """
         if kind not in _DRAWS or not self.is_on or not self.recorder.active:
             return result
-        values = sampling.uniform(kind, result.shape) + _DRAWS[kind]
+        if is_first_value or self._draws_a_first_value():
+            values = sampling.uniform(kind, result.shape) + _DRAWS[kind]
+        else:
+            shape = tuple(map(int, result.shape))
+            self._draws[kind, shape] += 1
+            seed = zlib.crc32(repr((kind, shape, self._draws[kind, shape])).encode())
+            generator = numpy.random.RandomState(seed & 0x7FFFFFFF)
+            draw = generator.standard_normal if _DRAWS[kind] else generator.random_sample
+            values = draw(shape)
+            values = numpy.fmod(values, 2) if kind == "TruncatedNormal" else values
         fixed = self.constant(numpy.asarray(values, result.dtype.as_numpy_dtype))
         self.sources[self.key(fixed)] = self.source(result)
         for node in self.nodes_of(result):
             self.mark(fixed, node)
         return fixed
+
+    def _draws_a_first_value(self):
+        # type: () -> bool
+        position = self.recorder.position
+        own, library = position.split()
+        sites = ((position.sources[f.f_code.co_filename], position.site(f)) for f in own)
+        is_written_so = any(site and site[0] in source.first_values for source, site in sites)
+        return is_written_so or any(_INITIALIZERS.search(f.f_code.co_filename) for f in library)
 
     def key(self, value):
         # type: (Any) -> Any

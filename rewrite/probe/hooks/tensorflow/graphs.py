@@ -8,6 +8,7 @@ import sys
 
 from ...patching import around
 from ...recorder import Recorder, api_of
+from ...repeatable import steady
 from . import export, measure, shortcuts
 from .cells import Cells
 from .keras_layers import KerasLayers
@@ -144,7 +145,7 @@ class TensorflowHooks(object):
         # type: (Callable[..., Any], *Any, **Any) -> Any
         if self.recorder.active:
             self.recorder.node("seed")
-        return original(*args, **kwargs)
+        return original(*map(steady, args), **kwargs)
 
     def _get_collection(self, original, graph, name, scope=None):
         # type: (Callable[..., Any], Any, Any, Any) -> Any
