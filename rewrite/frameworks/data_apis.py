@@ -9,7 +9,8 @@ _READING = (
     "to_categorical pad_sequences plot_model Progbar recordio test_utils gluon.data mxnet.io "
     "mxnet.image mxnet.metric mxnet.callback mxnet.visualization mxnet.ndarray mxnet.nd "
     "mxnet.context mxnet.cpu mxnet.gpu mxnet.random mxnet.kvstore mxnet.kv "
-    "image_dataset_from_directory text_dataset_from_directory audio_dataset_from_directory"
+    "image_dataset_from_directory text_dataset_from_directory audio_dataset_from_directory "
+    "as_str as_text as_bytes rnn.io"
 )
 _SAVING = (
     "restore save load load_weights save_weights set_weights load_model latest_checkpoint "
@@ -66,7 +67,8 @@ ROLES = (
     (
         "size",
         r"(^|_)(n|k|num|nb|size|dims?|units?|depth|filters?|len|width|height|channels?|classes"
-        r"|count|capacity|steps?|axis|seed|strides?|hidden|epochs?|kernel|multiples|heads|d_model|d_?ff)($|_)",
+        r"|count|capacity|bucket_key|steps?|axis|seed|strides?|hidden|epochs?|kernel|multiples"
+        r"|heads|d_model|d_?ff)($|_)",
     ),
     ("token", r"^[_<]*(start|end|pad|null|unk|go|[bes]os)(_(id|idx|index|token|symbol))?[_>]*$"),
     ("indices", r"(^|_)(ids|indices|labels|lengths?)$"),

@@ -28,6 +28,7 @@ if MYPY:
     from .recorder import Recorder
 
 _TICK = 1.0
+_LONG_WAIT = 10  # seconds; a shorter one may give a thread time to build its model
 
 
 class Program(object):
@@ -62,6 +63,7 @@ class Program(object):
         recorder.position.rescue = self.stand_ins.items_instead
         compat.note_poses(self.stand_ins)
         around(os, "_exit", end)
+        around(time, "sleep", self._sleep)
         os.environ.update(command["environment"])
         os.chdir(self._viewed(command["cwd"]))
         repeatable.fix_seeds()
@@ -139,6 +141,15 @@ class Program(object):
             awaited = eval(self.loader.code(target), vars(main))
             if awaited:
                 importlib.import_module("asyncio").run(awaited)
+
+    def _sleep(self, original, *args):
+        # type: (Callable[..., None], *Any) -> None
+        """An evaluation script waits minutes for the next checkpoint, in a loop with no end."""
+        is_long = isinstance(args[-1], (int, float)) and args[-1] >= _LONG_WAIT
+        if is_long and not self.recorder.position.split()[1]:
+            self.stand_ins.touch()
+        else:
+            original(args[-1])
 
     def _watch_the_clock(self):
         # type: () -> None

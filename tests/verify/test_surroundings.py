@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from rewrite import api
-from tests.support import MX, assert_repairs, write
+from tests.support import MX, TF1, assert_repairs, write
 
 NET = """\
 import os, random, threading, time
@@ -161,3 +161,64 @@ def test_a_symbol_is_run_with_whole_lengths(tmp_path):
     options = api.Options(python=MX, run=[str(tmp_path / "main.py")])
     notes = api.verify([tmp_path], options).findings[0].repairs[0].verdict.notes
     assert any(note.startswith("under equal weights") for note in notes)
+
+
+@pytest.mark.parametrize(
+    "afterwards",
+    [
+        "model.save('m.keras')\nkeras.models.load_model('m.keras').evaluate(x, x, verbose=0)",
+        "assert [history.history['loss'][n] for n in range(5)] and history.epoch == [*range(5)]",
+    ],
+    ids=["a saved model", "the history"],
+)
+def test_what_training_leaves_can_be_used(afterwards, tmp_path, warm):
+    program = f"""
+import keras, numpy as np
+x = keras.ops.ones([8, 3])
+layers = [keras.layers.Dense(4, name="fc"), keras.layers.Dense(3, name="fc")]
+model = keras.Sequential([keras.Input([3]), *layers])
+model.compile("adam", "mse")
+history = model.fit(x, x, epochs=5, verbose=0)
+{afterwards}
+"""
+    found = verdict(tmp_path, program)
+    assert found.status == "verified"
+    assert not any("passed over" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(
+    "afterwards",
+    [
+        "open('absent.txt')\nwhile True:\n    tf.train.latest_checkpoint('.')\n    time.sleep(300)",
+        "y += tf.cast(tf.strings.length(tf.placeholder(tf.string, [])), tf.float32)",
+        "with zipfile.ZipFile('absent.zip') as held:\n    tf.compat.as_str(held.read('words'))",
+    ],
+    ids=["a wait for checkpoints", "an input of text", "text from an absent file"],
+)
+def test_a_graph_is_run(afterwards, tmp_path):
+    program = f"""
+import time, zipfile, tensorflow as tf
+h = tf.layers.dense(tf.placeholder(tf.float32, [None, 3]), 4, name="fc")
+y = tf.layers.dense(h, 2, name="fc")
+{afterwards}
+"""
+    write(tmp_path, main=program)
+    options = api.Options(python=TF1, run=[str(tmp_path / "main.py")])
+    notes = api.verify([tmp_path], options).findings[0].repairs[0].verdict.notes
+    assert any(note.startswith("under equal weights") for note in notes)
+    assert not any("slow" in note or "long" in note for note in notes)
+
+
+def test_buckets_are_built_without_their_sentences(tmp_path):
+    program = """
+        import mxnet as mx
+        sentences, words = mx.rnn.encode_sentences([line.split() for line in open("absent.txt")])
+        batches = mx.rnn.BucketSentenceIter(sentences, 8)
+        stack = mx.rnn.SequentialRNNCell()
+        for layer in range(2):
+            stack.add(mx.rnn.LSTMCell(4, prefix="lstm_"))
+        def unrolled(length):
+            return stack.unroll(length, mx.sym.var("data"), merge_outputs=True)[0], ["data"], []
+        mx.mod.BucketingModule(unrolled, batches.default_bucket_key)
+    """
+    assert "% layer" in assert_repairs(tmp_path, MX, main=program)

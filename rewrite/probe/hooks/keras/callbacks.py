@@ -23,6 +23,8 @@ TRAINERS = (
     "keras.src.backend.tensorflow.trainer.Trainer",
     "tf_keras.src.engine.training.Model",
 )
+# Keras 3 loads a model without its optimizer if a subclass seems to have a `compile` of its own.
+COMPILERS = ("keras.src.trainers.trainer.Trainer", "tf_keras.src.engine.training.Model")
 _MOST_EPOCHS = 2  # of one step each
 
 
@@ -166,15 +168,20 @@ class Callbacks(object):
         signature = inspect.signature(inspect.unwrap(original))
         given = signature.bind(model, *args, **kwargs)
         options = given.arguments
+        start = first = options.get("initial_epoch", 0)
         if "epochs" in signature.parameters:
             self.recorder.pace.note_step(True)
-            first = max(options.get("initial_epoch", 0), options.get("epochs", 1) - _MOST_EPOCHS)
-            options["initial_epoch"] = first
+            options["initial_epoch"] = first = max(start, options.get("epochs", 1) - _MOST_EPOCHS)
         validates = options.get("validation_data") is not None or options.get("validation_split")
         counts = ["steps_per_epoch", "steps"] + ["validation_steps"] * bool(validates)
         for name in set(counts) & set(signature.parameters):
             options[name] = 1
-        return original(*given.args, **given.kwargs)
+        result = original(*given.args, **given.kwargs)
+        if first > start and hasattr(result, "history"):  # the program may plot every epoch
+            result.epoch[:0] = range(start, first)
+            for values in result.history.values():
+                values[:0] = values[:1] * (first - start)
+        return result
 
 
 class _Outside(object):

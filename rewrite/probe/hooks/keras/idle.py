@@ -9,6 +9,7 @@ from ...patching import around
 from .. import sampling
 from ..modules import loaded
 from ..tensorflow.export import flatten
+from .callbacks import COMPILERS
 from .layers import Layers
 
 MYPY = False
@@ -16,7 +17,6 @@ if MYPY:
     from collections.abc import Callable
     from typing import Any
 
-_TRAINERS = ("keras.src.trainers.trainer.Trainer", "tf_keras.src.engine.training.Model")
 _MOST_DIFFERENTIATED = 10**8
 _MOST_PRODUCTS = 2 * 10**10  # for one example: seconds on one core
 _OPEN_SIZE = 2
@@ -27,7 +27,7 @@ class Idle(object):
         # type: (Layers) -> None
         self.layers, self.callbacks, self.recorder = layers, layers.callbacks, layers.recorder
         self._compiled = []  # type: list[tuple[Any, Any]]
-        for trainer in loaded(*_TRAINERS):
+        for trainer in loaded(*COMPILERS):
             around(trainer, "compile", self._compile)
 
     def _compile(self, original, model, *args, **kwargs):

@@ -4,7 +4,7 @@ from ...patching import around
 from ..layer_names import Made
 from ..modules import is_of_keras, loaded
 from ..tensorflow.export import flatten
-from .callbacks import TRAINERS
+from .callbacks import COMPILERS, TRAINERS
 from .objects import OPTIMIZERS, Objects
 
 MYPY = False
@@ -26,8 +26,9 @@ class Optimizers(object):
         for optimizer in loaded("tf_keras.src.optimizers.optimizer.Optimizer", *OPTIMIZERS):
             around(optimizer, "apply_gradients", self._update)
             around(optimizer, "apply", self._update)
-        for trainer in loaded(*TRAINERS):
+        for trainer in loaded(*COMPILERS):
             around(trainer, "compile", self._compile)
+        for trainer in loaded(*TRAINERS):
             around(trainer, "fit", self._fit)
             around(trainer, "train_step", self._train_step)
 

@@ -34,6 +34,7 @@ def _made_up_inputs(graph, needed, unrun):
             values = sampling.uniform("input {} {}".format(number, tensor.value_index), shape)
             if not tensor.dtype.is_floating:  # 1 is valid as an index, a label and a length
                 values = numpy.full(shape, int(tensor.dtype.is_integer))
+            values = numpy.full(shape, "1") if tensor.dtype.name == "string" else values
             feeds[tensor] = values.astype(tensor.dtype.as_numpy_dtype)
     return feeds
 
