@@ -206,7 +206,7 @@ def to_owner(
         name = f"{receiver}.{_attribute(editor, owner, name, target)}"
     making = _making(code, target, name, made, method, 1 + bool(condition))
     if not target.keyword:
-        drop_unread(editor, method, target.call)
+        drop_unread(editor, method, target.call, written=not restart)
     append_to(editor, owner, method, home, build.when(condition, making) if condition else making)
     if restart:
         _reset(editor, target, name, loop, index)

@@ -29,15 +29,27 @@ def doubt(recreation: Recreation, workspace: Workspace) -> str | None:
     statement, first = syntax.statement(call), argument_of(call, "initial_value", 0)
     targets = getattr(syntax.parents[call], "targets", [])
     names = {last_name(target) for target in targets}
-    if "random" in ast.unparse(call):
+    if "random" in ast.unparse(spelt_out(syntax, call)):
         is_drawn = "random" in last_name(call) or isinstance(syntax.parents[call], ast.BinOp)
-        is_noise = is_drawn or words_in(" ".join(names)) & words.NOISE
+        is_noise = is_drawn or words_in(" ".join([*names, last_name(first or call)])) & words.NOISE
         return "it may be noise, which each call should draw anew" if is_noise else None
     if first and _is_a_table(syntax, first):
         return "it starts from a table of numbers; if they are to stay, pass `trainable=False`"
     if _is_rebound_in_a_loop(syntax, statement, names):
         return "a loop starts from it, as from a first state; `trainable=False` keeps that fixed"
     return None
+
+
+def spelt_out(syntax: Syntax, call: ast.Call) -> ast.Call:
+    """With the first value in its place, where `initial = tf.zeros(shape)` stands before it."""
+    first = argument_of(call, "initial_value", 0)
+    stores = syntax.bindings.get(first.id, []) if isinstance(first, ast.Name) else []
+    own = [syntax.parents[s] for s in stores if syntax.function(s) is syntax.function(call)]
+    if len(own) != 1 or not isinstance(own[0], ast.Assign) or call.args[:1] != [first]:
+        return call
+    value = own[0].value
+    is_by_shape = isinstance(value, ast.Call) and last_name(value) in tensorflow.SHAPED
+    return ast.Call(call.func, [value, *call.args[1:]], call.keywords) if is_by_shape else call
 
 
 def _fixes_a_kernel(keyword: ast.keyword) -> bool:

@@ -9,7 +9,7 @@ from rewrite.evidence.pair import Pair
 from rewrite.evidence.words import parts_in, words_in
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import MXNET, REFUSED, Origin, Step
+from rewrite.model.trace import REFUSED, Origin, Step
 from rewrite.source.syntax import last_name
 
 
@@ -42,7 +42,8 @@ def _was_pasted_above(pair: Pair) -> bool:
     if own.outcome not in REFUSED and own.origin is Origin.STORE:
         return False
     (first, ours), (second, theirs) = (_result_and_texts(pair, c) for c in (pair.a, pair.b))
-    if first.isdisjoint(second) and (own.framework == MXNET or pair.flow.of_kind(NodeKind.RESTORE)):
+    may_be_loaded = own.origin is not Origin.OBJECT or pair.flow.of_kind(NodeKind.RESTORE)
+    if first.isdisjoint(second) and may_be_loaded:
         return False  # a new head may be named after a pretrained one, which is loaded by that name
     name = parts_in(" ".join(text for text in ours & theirs if text in own.name))
     return set() < second - first <= name and bool(first - second - name)

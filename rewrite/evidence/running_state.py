@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterable
 
+from rewrite.evidence.fixed_values import spelt_out
 from rewrite.evidence.pair import Loop
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Decision, Evidence, Intent, Weight
@@ -84,7 +85,8 @@ def _starts_from_a_new_value(recreation: Recreation, workspace: Workspace) -> bo
     call = workspace.node(sample.path[-1].site)
     if sample.origin is not Origin.PLAIN or not isinstance(call, ast.Call):
         return False
-    first = argument_of(call, "initial_value", 0)
+    syntax = workspace.syntax(sample.path[-1].site.file)
+    first = argument_of(spelt_out(syntax, call), "initial_value", 0)
     if first is None or last_name(first) in _FILLED:
         return False
     is_random = "random" in ast.unparse(first)

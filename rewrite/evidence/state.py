@@ -76,6 +76,7 @@ def _follows_the_data(recreation: Recreation, workspace: Workspace) -> bool:
     scope = loop if loop and syntax.contains(loop, call) else function
     varying = names_in(scope, ast.Store) if scope else set()
     varying |= set(parameters_of(function)[syntax.is_method(function) :] if function else ())
+    call = fixed_values.spelt_out(syntax, call) if isinstance(call, ast.Call) else call
     sized = {
         id(inner)
         for node in ast.walk(call)

@@ -12,8 +12,10 @@ from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.source.spread import spread
-from rewrite.source.syntax import last_name
+from rewrite.source.syntax import argument_of, last_name
+from rewrite.source.usage import Usage
 
+_READERS = (*tensorflow.GATHERING, "get_losses")
 NEVER_TRAINED = share(
     Weight.FIRM, "no optimizer trains one copy, so it can only mean the other's weights"
 )
@@ -38,7 +40,7 @@ def copy_is_never_trained(pair: Pair) -> Evidence | None:
         return None  # shared, it would only repeat the other: a target network, more likely
     if words.TRAINABLE in pair.settings or not any(access.trainable for access in pair.a.accesses):
         return None
-    if _may_reach_a_loss(pair, idle):
+    if _may_reach_a_loss(pair, idle) or _is_collected(pair, idle):
         sentence = "one copy is not seen to be trained, though its result may reach a loss"
         return Doubt(Intent.SHARE, Weight.FIRM, sentence)
     return NEVER_TRAINED
@@ -72,6 +74,41 @@ def _may_reach_a_loss(pair: Pair, idle: Instance) -> bool:
         if all(isinstance(value, ast.Tuple | ast.List | ast.Dict) for value in returned):
             return False  # the caller takes several results apart, and the analysis follows that
     return False
+
+
+def _is_collected(pair: Pair, idle: Instance) -> bool:
+    """Whether a result goes into a collection that the program reads. A weight's decay is none."""
+    flow, usage = pair.flow, Usage(pair.workspace)
+    results = flow.below(flow.body(idle), (NodeKind.RUN,))
+    if inputs := flow.inputs(idle):
+        results &= flow.below(inputs)
+    steps = {step for node in results for step in flow.nodes[node].path[-1:]}
+    keys = {key for step in steps for key in _added_to(pair.node(step))}
+    readers = (syntax.calls.get(name, ()) for name in _READERS for syntax in usage.matching(name))
+    return bool(keys) and any(keys & _read_from(call) for calls in readers for call in calls)
+
+
+def _added_to(call: ast.AST | None) -> set[str]:
+    if not isinstance(call, ast.Call):
+        return set()
+    if last_name(call).startswith(tensorflow.ADD_TO_COLLECTION):
+        return _keys(argument_of(call, "name", 0) or argument_of(call, "names"))
+    if tensorflow.LOSSES in ast.unparse(call.func).split("."):
+        return _keys(argument_of(call, "loss_collection"))
+    return set()
+
+
+def _read_from(call: ast.Call) -> set[str]:
+    if last_name(call) == tensorflow.GET_COLLECTION:
+        return _keys(argument_of(call, "key", 0))
+    return {tensorflow.PENALTIES, *_keys(argument_of(call, "loss_collection"))}
+
+
+def _keys(given: ast.expr | None) -> set[str]:
+    """`GraphKeys.LOSSES` is "losses", which is also the default."""
+    named = getattr(given, "elts", [given]) if given else []
+    keys = {str(key.value if type(key) is ast.Constant else last_name(key)) for key in named}
+    return {key.lower() for key in keys} or {tensorflow.LOSSES}
 
 
 def runs_on_the_first_copys_values(pair: Pair) -> Evidence | None:

@@ -27,7 +27,7 @@ NAMED_BY_POSITION = (
 )
 GET_COLLECTION, COLLECTING = "get_collection", ("add_to_collection", "add_loss")
 LOSSES, PENALTIES = "losses", "regularization_losses"  # the collections of the total loss
-START_QUEUES = "start_queue_runners"
+ADD_TO_COLLECTION, START_QUEUES = "add_to_collection", "start_queue_runners"
 GATHERING = (
     GET_COLLECTION,
     "get_total_loss",

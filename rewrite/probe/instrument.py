@@ -37,8 +37,8 @@ class Instrumented(ast.NodeTransformer):
         self._outline = None  # type: Outline | None
         nodes = numbered(self.tree)
         self.numbers = {id(node): number for number, node in enumerate(nodes)}
-        makers = (node for node in nodes if _makes_a_variable(node))
-        self.first_values = {self.numbers[id(n)] for maker in makers for n in numbered(maker)}
+        parts = _first_values(self.tree, [node for node in nodes if _makes_a_variable(node)])
+        self.first_values = {self.numbers[id(n)] for part in parts for n in numbered(part)}
         self.loops = {}  # type: dict[int, tuple[int, ...]]
         self.once = set()  # type: set[int]
         self.catching = set()  # type: set[int]
@@ -199,3 +199,11 @@ def _makes_a_variable(node):
     # type: (ast.AST) -> bool
     function = getattr(node, "func", None)
     return getattr(function, "attr", getattr(function, "id", "")) in ("Variable", "variable")
+
+
+def _first_values(tree, makers):
+    # type: (ast.AST, list[Any]) -> list[Any]
+    """The calls that make variables, and what is assigned to the names that they start from."""
+    names = {given.id for call in makers for given in call.args[:1] if isinstance(given, ast.Name)}
+    assignments = (node for node in ast.walk(tree) if isinstance(node, ast.Assign)) if names else ()
+    return makers + [a.value for a in assignments if getattr(a.targets[0], "id", "") in names]

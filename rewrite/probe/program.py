@@ -7,6 +7,7 @@ import os
 import runpy
 import signal
 import sys
+import threading
 import time
 import traceback
 import types
@@ -146,10 +147,19 @@ class Program(object):
         # type: (Callable[..., None], *Any) -> None
         """An evaluation script waits minutes for the next checkpoint, in a loop with no end."""
         is_long = isinstance(args[-1], (int, float)) and args[-1] >= _LONG_WAIT
-        if is_long and not self.recorder.position.split()[1]:
+        if is_long and self._polls_for_checkpoints():
             self.stand_ins.touch()
         else:
             original(args[-1])
+
+    def _polls_for_checkpoints(self):
+        # type: () -> bool
+        position = self.recorder.position
+        own, library = position.split()
+        if library or not own or threading.current_thread().name != "MainThread":
+            return False
+        is_about_them = position.sources[own[-1].f_code.co_filename].mentions("checkpoint")
+        return is_about_them and self.stand_ins.passing.is_in_a_while(own[-1])
 
     def _watch_the_clock(self):
         # type: () -> None

@@ -47,6 +47,7 @@ def keepers(folder, program, name):
         ("fc1", "fc2", "fc1", "fc1"),
         ("h", "fc2", "fc1", "h"),
         ("fc", "fc_out", "fc_out", "fc"),
+        ("features", "logits", "logits", "features"),  # it may be pretrained under that name
         ("a", "b", "fc", "a"),
     ],
 )
@@ -54,18 +55,6 @@ def test_a_name_stays_with_the_result_that_is_called_so(
     program, first, second, name, keeper, tmp_path
 ):
     assert keepers(tmp_path, program.format(first, second, name), name) == [keeper]
-
-
-@pytest.mark.parametrize(
-    ("program", "keeper"),
-    [
-        (GRAPH, "logits"),
-        (GRAPH + "tf.train.Saver().restore(tf.Session(), 'pretrained')", "features"),
-        (SYMBOL, "features"),
-    ],
-)
-def test_a_layer_that_may_be_loaded_keeps_its_name(program, keeper, tmp_path):
-    assert keepers(tmp_path, program.format("features", "logits", "logits"), "logits") == [keeper]
 
 
 def test_get_layer_finds_the_layer_that_the_name_describes(tmp_path, warm):

@@ -29,14 +29,18 @@ tf.train.AdamOptimizer().minimize(tf.reduce_mean(r) + tf.reduce_mean(b))
 HELD = "held = both()\ndef read(): return held['first']"
 BY_THE_GRAPH = {
     "attention": "r = attend(read(), b)",
+    "SciPy": "tf.contrib.opt.ScipyOptimizerInterface(read())\nr = x",
+}
+BY_A_COLLECTION = {
+    "a scope's losses": "tf.losses.absolute_difference(read(), x)\n"
+    "r = tf.get_collection('losses', 'tower')",
     "a collection": "tf.add_to_collection('costs', read())\nr = tf.get_collection('costs')",
     "the total loss": "tf.losses.absolute_difference(read(), x)\nr = tf.losses.get_total_loss()",
     "an added loss": "tf.losses.add_loss(read())\nr = tf.get_collection(tf.GraphKeys.LOSSES)",
     "a penalty": "tf.add_to_collection(tf.GraphKeys.REGULARIZATION_LOSSES, read())\n"
     "r = tf.losses.get_total_loss()",
-    "the graph's collections": "tf.get_default_graph().add_to_collections(['losses'], read())\n"
+    "several collections": "tf.add_to_collections(['losses'], read())\n"
     "r = tf.losses.get_total_loss()",
-    "SciPy": "tf.contrib.opt.ScipyOptimizerInterface(read())\nr = x",
 }
 BY_NAME = {
     "an operator of an object": "r = Box(a) + x",
@@ -53,9 +57,8 @@ NOWHERE = {
     "a name that is used again": "a = x\nr = a",
     "a loss that is not collected": "tf.losses.absolute_difference(a, x, loss_collection=None)\n"
     "r = tf.losses.get_total_loss()",
-    "a loss that comes too late": "r = tf.losses.get_total_loss()\ntf.losses.add_loss(a)",
+    "a loss that nothing gathers": "tf.losses.absolute_difference(a, x)\nr = x",
     "a name that is used again in a scope": "with tf.name_scope('s'):\n    a = x\nr = a",
-    "another item": "for t in (x, a): tf.add_to_collection('c', t)\nr = tf.get_collection('c')[0]",
     "another collection": "tf.add_to_collection('seen', a)\nr = tf.get_collection('costs')",
     "a second result": "def two(p, q): return p * 2, q * 2\nr, shown = two(x, a)",
 }
@@ -71,6 +74,25 @@ def test_the_graph_is_followed_to_the_loss(way, tmp_path):
 @pytest.mark.parametrize("way", BY_NAME.values(), ids=BY_NAME)
 def test_a_way_that_only_the_names_show_draws_a_question(first, way, tmp_path):
     assert_marked(tmp_path, main=PROGRAM.format(first=first, way=way, intent="choice"))
+
+
+@pytest.mark.parametrize("way", BY_A_COLLECTION.values(), ids=BY_A_COLLECTION)
+def test_a_result_in_a_collection_that_is_read_draws_a_question(way, tmp_path):
+    assert_marked(tmp_path, main=PROGRAM.format(first=HELD, way=way, intent="choice"))
+
+
+def test_a_weights_decay_does_not_train_a_copy(tmp_path):
+    program = """
+        import tensorflow as tf
+        def net(x):
+            w = tf.get_variable("w", [4, 2])
+            tf.add_to_collection("losses", tf.nn.l2_loss(w))
+            return tf.matmul(x, w)
+        a = net(tf.placeholder(tf.float32, [None, 4]))
+        b = net(tf.placeholder(tf.float32, [None, 4]))  # RF101 share
+        tf.train.AdamOptimizer().minimize(a + tf.add_n(tf.get_collection("losses")))
+    """
+    assert_marked(tmp_path, main=program)
 
 
 @pytest.mark.parametrize("way", NOWHERE.values(), ids=NOWHERE)

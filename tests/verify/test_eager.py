@@ -112,6 +112,12 @@ net.fit(tf.ones([4, 3]), tf.ones([4, 1]), verbose=0)
     assert f"[layer for _ in range(3) for layer in {run}] + [Dense(1)]" in repaired(program)
 
 
+def test_a_first_value_may_have_a_line_of_its_own(repaired, tmp_path):
+    body = "{0} = tf.random.normal([3])\n        w = tf.Variable({0})  # RF111 {1}\n        x *= w"
+    assert_marked(tmp_path, main=MODEL.format(body.format("noise", "choice")))
+    assert "self.w = keras.Variable(" in repaired(MODEL.format(body.format("initial", "share")))
+
+
 def test_a_bare_variable_becomes_one_that_keras_tracks(repaired):
     text = repaired(MODEL.format("gain = tf.Variable(2.0)\n        x = x * gain"))
     assert "self.gain = keras.Variable(2.0)" in text

@@ -32,6 +32,8 @@ class Loader(keras.utils.PyDataset):
 DIFFERING = """
 while tf.random.uniform([]) > 0.1:
     pass
+first, again = (tf.random.set_seed(1) or tf.random.normal([2]) for _ in range(2))
+tf.debugging.assert_equal(first, again)
 x = tf.random.normal([8, 3]) - tf.random.normal([8, 3])
 x = tf.debugging.check_numerics(x / tf.norm(x), "x")"""
 DRAWS = {

@@ -10,14 +10,7 @@ from rewrite.analysis.classes import Instance
 from rewrite.analysis.external import Library
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter, handles
-from rewrite.analysis.overlays import (
-    tf_cells,
-    tf_collections,
-    tf_eager,
-    tf_keras,
-    tf_sessions,
-    tf_store,
-)
+from rewrite.analysis.overlays import tf_cells, tf_eager, tf_keras, tf_sessions, tf_store
 from rewrite.analysis.overlays.tf_store import HANDLERS
 from rewrite.analysis.standard import identity, namespace
 from rewrite.analysis.values import (
@@ -146,9 +139,10 @@ def _assign(m: Interpreter, args: Args) -> Unknown:
 def _collection(m: Interpreter, api: str, args: Args) -> Any:
     prefix = args.get("scope", 1 if api == "get_collection" else 0)
     prefix = prefix.name if isinstance(prefix, tf_store.Scope) else prefix
-    key = tf_collections.key_of(args.get("key", 0)) if api == "get_collection" else api
-    if "variables" not in key:  # a scope picks by the names of operations, which are not known
-        return Unknown() if prefix is not None else tf_collections.items(m, key)
+    key = args.get("key", 0) if api == "get_collection" else api
+    key = str(getattr(key, "dotted", key)).lower()
+    if "variables" not in key:
+        return Unknown()
     if type(prefix) is str and is_constant(prefix):
         m.event(NodeKind.FILTER, label=prefix)
     held = [
@@ -198,7 +192,6 @@ class _Spelling(NamedTuple):
     may_make_variables: bool
     kind: NodeKind
     gives_tensor: bool
-    is_a_loss: bool  # of TensorFlow 1, which collects them
 
 
 @cache
@@ -214,12 +207,11 @@ def _classified(dotted: str) -> _Spelling:
         table.FLOW_KINDS.get(name, NodeKind.OP),
         # A predicate's answer is not known, and neither is what a decorator returns.
         not name.startswith(("is_", "get_", "latest_", "constant_value")),
-        f".{table.LOSSES}." in dotted and not api.startswith("keras.") and "get_" not in name,
     )
 
 
 def _call(m: Interpreter, dotted: str, args: Args) -> Any:
-    api, is_keras, handler, may_make_variables, kind, gives_tensor, is_a_loss = _classified(dotted)
+    api, is_keras, handler, may_make_variables, kind, gives_tensor = _classified(dotted)
     scoped = m.context.get("arg_scope")
     if type(scoped) is dict and api in scoped:
         args = Args(args.positional, scoped[api] | args.keywords, args.open)
@@ -241,8 +233,6 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
         result.attributes = {"declared": (dotted, args)}
     elif api in table.SHAPED:
         result.attributes = {"filled": tf_store.shape_of(args.get("shape", 0))}
-    elif is_a_loss:
-        tf_collections.add(m, args.keywords.get("loss_collection", table.LOSSES), result)
     result.is_tensor = gives_tensor
     return result
 

@@ -127,11 +127,8 @@ class Graph(Value):
         self.scope_names = _ScopeNames()
         self.store: dict[str, list[VariableAccess]] = {}
         self.variables: list[tuple[VariableAccess, Unknown]] = []
-        self.collections: dict[str, list[Any]] = defaultdict(list)  # but for those of variables
 
     def get(self, m: Interpreter, name: str) -> Any:
-        if name.startswith("add_to_collection"):
-            return Native(lambda m, args: HANDLERS["add_to_collection"](m, name, args))
         return Native(lambda m, args: AsDefault(self, self)) if name == "as_default" else Unknown()
 
 

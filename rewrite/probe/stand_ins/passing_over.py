@@ -92,14 +92,17 @@ class PassingOver(object):
         self.owner.note(outline.key(node), frame, node, what, type(error).__name__)
         return True
 
+    def is_in_a_while(self, frame):
+        # type: (FrameType) -> bool
+        blocks = (b for f, s in self.places(frame) for b, _ in self.work.outline(f).around(s))
+        return any(isinstance(block, ast.While) for block in blocks)
+
     def _has_answered_enough(self, frame):
         # type: (FrameType) -> bool
         """A `while` around `input()` may have no other end."""
-        places = self.places(frame)
-        blocks = (b for f, s in places for b, _ in self.work.outline(f).around(s))
-        if not any(isinstance(block, ast.While) for block in blocks):
+        if not self.is_in_a_while(frame):
             return False
-        prompt = tuple(statement for _, statement in places)
+        prompt = tuple(statement for _, statement in self.places(frame))
         self._answers[prompt] = self._answers.get(prompt, 0) + 1
         return self._answers[prompt] > PASSES_OF_A_WHILE
 

@@ -26,6 +26,7 @@ TRAINERS = (
 # Keras 3 loads a model without its optimizer if a subclass seems to have a `compile` of its own.
 COMPILERS = ("keras.src.trainers.trainer.Trainer", "tf_keras.src.engine.training.Model")
 _MOST_EPOCHS = 2  # of one step each
+_MOST_PLOTTED = 10**5  # epochs that the history is filled up for; more stand for "until it stops"
 
 
 class Callbacks(object):
@@ -177,7 +178,7 @@ class Callbacks(object):
         for name in set(counts) & set(signature.parameters):
             options[name] = 1
         result = original(*given.args, **given.kwargs)
-        if first > start and hasattr(result, "history"):  # the program may plot every epoch
+        if 0 < first - start < _MOST_PLOTTED and hasattr(result, "history"):
             result.epoch[:0] = range(start, first)
             for values in result.history.values():
                 values[:0] = values[:1] * (first - start)

@@ -222,7 +222,8 @@ class Objects(object):
             if origin == "unstored" and self._has_store():
                 return self._from_store(lambda: original(*args, **kwargs), own)
             access, steps = self._describe(origin, api, own)
-            access["reuse"] = reuse_mode(self.scopes.get_variable_scope().reuse)
+            scope = self.scopes.get_variable_scope()  # eagerly, the root has AUTO_REUSE unasked
+            access["reuse"] = reuse_mode(scope.reuse if scope.name else scope.reuse is True)
             identity, home, restarts = self._identity(access, steps)
             earlier = self._earlier.get(identity)
             if api == "Variable" and type(getattr(home, "_tracker", None)).__name__ == "Tracker":

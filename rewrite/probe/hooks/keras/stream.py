@@ -8,6 +8,7 @@ import zlib
 
 from ...patching import around
 from ...recorder import Recorder, api_of
+from ...repeatable import steady
 from .. import sampling
 from ..modules import is_of_keras, tensorflow_version
 from ..sampling import RESULTS, numpy
@@ -54,6 +55,7 @@ class Stream(object):
         self._alive = []  # type: list[Any]
         self._writes = {}  # type: dict[int, int]
         self._draws = collections.Counter()  # type: collections.Counter[Any]
+        self._seed = None  # type: Any
         self._group = None  # type: Any
 
     def start(self):
@@ -68,6 +70,13 @@ class Stream(object):
         home = "pywrap_tfe" if tensorflow_version() >= (2, 2) else "pywrap_tensorflow"
         fast = importlib.import_module("tensorflow.python." + home)
         around(fast, "TFE_Py_FastPathExecute", self._execute)
+        contexts = importlib.import_module("tensorflow.python.eager.context").Context
+        around(contexts, "_set_global_seed", self._set_seed)
+
+    def _set_seed(self, original, context, seed):
+        # type: (Any, Any, Any) -> None
+        self._seed, self._draws = steady(seed), collections.Counter()
+        original(context, seed)
 
     def _execute(self, original, context, kind, *rest):
         # type: (Any, Any, str, *Any) -> Any
@@ -113,7 +122,7 @@ class Stream(object):
         else:
             shape = tuple(map(int, result.shape))
             self._draws[kind, shape] += 1
-            seed = zlib.crc32(repr((kind, shape, self._draws[kind, shape])).encode())
+            seed = zlib.crc32(repr((self._seed, kind, shape, self._draws[kind, shape])).encode())
             generator = numpy.random.RandomState(seed & 0x7FFFFFFF)
             draw = generator.standard_normal if _DRAWS[kind] else generator.random_sample
             values = draw(shape)
