@@ -61,7 +61,8 @@ def fix_eager_input():
 
     around(tf.data.Dataset, "map", one_at_a_time)
     loaders = sys.modules.get("keras.src.trainers.data_adapters.py_dataset_adapter")
-    around(getattr(loaders, "PyDataset", None), "__init__", _without_workers)
+    if loaders:  # only Keras 3 has them
+        around(loaders.PyDataset, "__init__", _without_workers)
     generators = importlib.import_module("tensorflow.python.ops.stateful_random_ops")
     around(generators, "non_deterministic_ints", lambda _, shape, dtype: tf.ones(shape, dtype))
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from rewrite import api
-from tests.support import MX, TF1, assert_repairs, write
+from tests.support import MX, TF1, assert_repairs, reusefix, write
 
 NET = """\
 import os, random, threading, time
@@ -224,3 +224,10 @@ def test_buckets_are_built_without_their_sentences(tmp_path):
         mx.mod.BucketingModule(unrolled, batches.default_bucket_key)
     """
     assert "% layer" in assert_repairs(tmp_path, MX, main=program)
+
+
+def test_a_build_needs_no_keras_3(tmp_path):
+    program = FIT.format("x = np.ones([8, 3], 'float32')", ARRAYS)
+    write(tmp_path, main=program.replace("import keras,", "import tf_keras as keras,"))
+    words = ("fix", "--diff", "--python", sys.executable, "--run", "main.py")
+    assert "  verified" in reusefix(tmp_path, *words, TF_USE_LEGACY_KERAS="1").err
