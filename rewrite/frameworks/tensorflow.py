@@ -25,9 +25,9 @@ NAMED_BY_POSITION = (
     *("variable", "model_variable", "add_variable", "make_template", "identity", "placeholder"),
     *("scalar", "histogram", "image", "scalar_summary", "histogram_summary", "image_summary"),
 )
-GET_COLLECTION, COLLECTING = "get_collection", ("add_to_collection", "add_loss")
-LOSSES, PENALTIES = "losses", "regularization_losses"  # the collections of the total loss
 ADD_TO_COLLECTION, START_QUEUES = "add_to_collection", "start_queue_runners"
+GET_COLLECTION, COLLECTING = "get_collection", (ADD_TO_COLLECTION, "add_loss")
+LOSSES, PENALTIES = "losses", "regularization_losses"  # the collections of the total loss
 GATHERING = (
     GET_COLLECTION,
     "get_total_loss",

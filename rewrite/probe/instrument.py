@@ -11,7 +11,7 @@ import ast
 import re
 import sys
 
-from .stand_ins.outline import Outline
+from .stand_ins.outline import Outline, dotted
 from .syntax import expects_refusal, numbered
 
 MYPY = False
@@ -197,8 +197,7 @@ class Recoded(object):
 
 def _makes_a_variable(node):
     # type: (ast.AST) -> bool
-    function = getattr(node, "func", None)
-    return getattr(function, "attr", getattr(function, "id", "")) in ("Variable", "variable")
+    return isinstance(node, ast.Call) and dotted(node.func)[-1] in ("Variable", "variable")
 
 
 def _first_values(tree, makers):

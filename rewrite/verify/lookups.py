@@ -108,8 +108,9 @@ def _output_looked_up(
         return None
 
     outputs = Counter(r.name for r in layers if _applied(flow, r) in flow.outputs)
+    becomes = _renamed(names)
     for old in sorted(name for name, copies in outputs.items() if copies > 1):
-        if (found := mention(old)) and not all(map(mention, _renamed(names)[old])):
+        if (found := mention(old)) and not all(map(mention, becomes[old])):
             return f"{found}, and might mean either output"
     return None
 
