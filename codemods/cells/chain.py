@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -13,7 +14,7 @@ from codemods.core import build
 from codemods.core.code import Code, File
 from codemods.core.editor import Editor, printed
 from codemods.core.lists import broken_before_for, fits
-from codemods.core.names import substituted
+from codemods.core.names import identifiers, substituted, unused
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -42,14 +43,22 @@ COMPREHENSIONS = cst.ListComp | cst.GeneratorExp
 OF_ANY_CELL = ("zero_state", "state_size", "output_size", "begin_state")
 
 
-def repetition_around(code: Code, node: Node) -> tuple[Expression, Expression, Expression] | None:
-    """`[item] * count` around a node, with its item and count."""
+class Repetition(NamedTuple):
+    """`[item] * times`."""
+
+    product: Expression
+    listed: cst.List | cst.Tuple
+    times: Expression
+
+
+def repetition_around(code: Code, node: Node) -> Repetition | None:
+    """Of a list of several items, only where they are constructed in place."""
     for product in code.ancestors(node):
         if isinstance(product, cst.BinaryOperation) and isinstance(product.operator, cst.Multiply):
-            for listed, count in ((product.left, product.right), (product.right, product.left)):
-                if isinstance(listed, cst.List | cst.Tuple) and len(listed.elements) == 1:
-                    if code.contains(listed, node):
-                        return product, listed.elements[0].value, count
+            for listed, times in ((product.left, product.right), (product.right, product.left)):
+                if isinstance(listed, cst.List | cst.Tuple) and code.contains(listed, node):
+                    if len(listed.elements) == 1 or isinstance(node, cst.Call):
+                        return Repetition(product, listed, times)
     return None
 
 
@@ -57,19 +66,22 @@ def renew(
     editor: Editor, use: Expression, construction: Expression, keeps_one: bool = False
 ) -> None:
     """Evaluate `construction` in place of `use`, and once for each item of a repeated list."""
-    if repetition := repetition_around(editor.code, use):
-        product, item, count = repetition
-        each, count = replaced(item, {use: construction}), count.with_changes(lpar=(), rpar=())
-        template = "[{each} for _ in range({count})]"
-        if keeps_one:
-            template = "[{item}] + [{each} for _ in range({count} - 1)]"
-            count = term(count)
-        new = build.expression(template, item=item, each=each, count=count)
-        if isinstance(new, cst.ListComp) and not fits(editor.code, {product: new}):
-            new = broken_before_for(editor.code, product, new)
-        editor.replace(product, new)
-    else:
+    if not (repetition := repetition_around(editor.code, use)):
         editor.replace(use, construction)
+        return
+    product, listed, times = repetition
+    item, *others = (element.value for element in listed.elements)
+    each = replaced(listed if others else item, {use: construction})
+    times, template = times.with_changes(lpar=(), rpar=()), "[{each} for _ in range({times})]"
+    if others:
+        template = "[{layer} for _ in range({times}) for {layer} in {each}]"
+    elif keeps_one:
+        template, times = "[{item}] + [{each} for _ in range({times} - 1)]", term(times)
+    layer = unused("layer", identifiers(product))
+    new = build.expression(template, item=item, each=each, times=times, layer=layer)
+    if isinstance(new, cst.ListComp) and not fits(editor.code, {product: new}):
+        new = broken_before_for(editor.code, product, new)
+    editor.replace(product, new)
 
 
 def assigned_names(statement: Statement) -> list[str]:

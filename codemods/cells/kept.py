@@ -186,7 +186,8 @@ def _repeated_in(code: Code, user: cst.Call) -> list[Expression]:
     renewed = [
         node
         for node in walk(scope, cst.Name | cst.Attribute)
-        if (repetition := repetition_around(code, node)) and repetition[1] is node
+        if (repetition := repetition_around(code, node))
+        if repetition.listed.elements[0].value is node
         if code.contains(user, node) or first in identifiers(code.statements(node)[0])
     ]
     if not renewed and len(given) > 1 and given[0].deep_equals(given[1]):

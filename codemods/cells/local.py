@@ -20,7 +20,7 @@ from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor, detached
 from codemods.core.lists import fits
-from codemods.core.names import fresh, identifiers, unused
+from codemods.core.names import fresh
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -34,30 +34,11 @@ from codemods.core.nodes import (
 )
 
 
-def _renew_with_its_neighbours(editor: Editor, origin: cst.Call) -> bool:
-    """`[One(), Other()] * count` is evaluated once for each repetition."""
-    code = editor.code
-    listed = next((node for node in code.ancestors(origin) if isinstance(node, cst.List)), None)
-    product = code.parent(listed) if listed else None
-    if not (listed and isinstance(product, cst.BinaryOperation)):
-        return False
-    if not isinstance(product.operator, cst.Multiply):
-        return False
-    count = product.right if product.left is listed else product.left
-    template = "[{layer} for _ in range({count}) for {layer} in {listed}]"
-    parts = {"count": count.with_changes(lpar=(), rpar=()), "listed": listed}
-    layer = unused("layer", identifiers(product))
-    editor.replace(product, build.expression(template, layer=layer, **parts))
-    return True
-
-
 def cell_for_each_use(editor: Editor, origin: cst.Call, users: Sequence[Node]) -> None:
     """`origin` constructs the cell, and `users`, in the same function, put it to work."""
     code = editor.code
     if repetition_around(code, origin):
         renew(editor, origin, origin)
-        return
-    if _renew_with_its_neighbours(editor, origin):
         return
     last = max(users, key=code.file(origin).extent)
     chain = Chain(code, origin, last)

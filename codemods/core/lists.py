@@ -10,7 +10,7 @@ import libcst as cst
 
 from codemods.core.code import Code, margin
 from codemods.core.editor import printed
-from codemods.core.nodes import Declined, Expression, walk
+from codemods.core.nodes import Declined, Expression, replaced, walk
 
 
 def _appended(items: list[Any], index: int, new: Any, gap: Any, trailing: str) -> list[Any]:
@@ -96,7 +96,9 @@ def fits(code: Code, changes: Mapping[Expression, Expression]) -> bool:
 
 
 def broken_before_for(code: Code, old: Expression, new: cst.ListComp) -> cst.ListComp:
-    """For a comprehension that takes the place of `old`."""
+    """Its last `for` starts a line. The comprehension takes the place of `old`."""
     block, column = code.indent(old), code.file(old).positions[old].start.column
     gap = _gap(block + " " * (column - len(block) + 1), block).whitespace_after
-    return new.with_changes(for_in=new.for_in.with_changes(whitespace_before=gap))
+    last = new.for_in.inner_for_in or new.for_in
+    broken: cst.ListComp = replaced(new, {last: last.with_changes(whitespace_before=gap)})
+    return broken

@@ -28,6 +28,10 @@ class TooSlow(BaseException):
     """Its argument is the key of the statement to give up."""
 
 
+class NeedsTheRealThing(Exception):
+    """What is absent would have added to the model, so nothing can take its place."""
+
+
 def mark(error, name):
     # type: (BaseException, str) -> None
     vars(error)[name] = True
@@ -67,4 +71,7 @@ def described(error):
         return "", "it exited with " + (message if len(message) > 3 else "status " + message)
     if kind_of(error) == "limit":
         return "", message or "it ran out of memory"
-    return type(error).__name__, message
+    if isinstance(error, NeedsTheRealThing):
+        return "", message
+    name = type(error).__name__
+    return name, re.sub("^{}: ".format(name), "", message)  # AutoGraph's message has it too

@@ -27,7 +27,6 @@ class Instrumented(ast.NodeTransformer):
     """`loops` has the loops around each call (by number) and each line (by its negative).
 
     The calls in `once` are to be made once, and give their first result from then on.
-    Those in `first_values` work out what a variable starts from.
     """
 
     def __init__(self, real_path, text):
@@ -35,10 +34,7 @@ class Instrumented(ast.NodeTransformer):
         self.real_path, self._text = real_path, _without_declaration(text)
         self.tree = ast.parse(self._text, real_path)
         self._outline = None  # type: Outline | None
-        nodes = numbered(self.tree)
-        self.numbers = {id(node): number for number, node in enumerate(nodes)}
-        parts = _first_values(self.tree, [node for node in nodes if _makes_a_variable(node)])
-        self.first_values = {self.numbers[id(n)] for part in parts for n in numbered(part)}
+        self.numbers = {id(node): number for number, node in enumerate(numbered(self.tree))}
         self.loops = {}  # type: dict[int, tuple[int, ...]]
         self.once = set()  # type: set[int]
         self.catching = set()  # type: set[int]
@@ -49,9 +45,13 @@ class Instrumented(ast.NodeTransformer):
         # type: (str) -> bool
         return bool((word.encode() if isinstance(self._text, bytes) else word) in self._text)
 
+    def as_written(self):
+        # type: () -> Any
+        return ast.parse(self._text)
+
     def outline(self):
         # type: () -> Outline
-        self._outline = self._outline or Outline(ast.parse(self._text), self.real_path)
+        self._outline = self._outline or Outline(self.as_written(), self.real_path)
         return self._outline
 
     def compiled(self, filename, rewriting):
@@ -193,16 +193,3 @@ class Recoded(object):
     def __init__(self, text):
         # type: (str) -> None
         self.text = text
-
-
-def _makes_a_variable(node):
-    # type: (ast.AST) -> bool
-    return isinstance(node, ast.Call) and dotted(node.func)[-1] in ("Variable", "variable")
-
-
-def _first_values(tree, makers):
-    # type: (ast.AST, list[Any]) -> list[Any]
-    """The calls that make variables, and what is assigned to the names that they start from."""
-    names = {given.id for call in makers for given in call.args[:1] if isinstance(given, ast.Name)}
-    assignments = (node for node in ast.walk(tree) if isinstance(node, ast.Assign)) if names else ()
-    return makers + [a.value for a in assignments if getattr(a.targets[0], "id", "") in names]

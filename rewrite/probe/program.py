@@ -5,15 +5,13 @@ from __future__ import absolute_import
 import importlib
 import os
 import runpy
-import signal
 import sys
-import threading
-import time
 import traceback
 import types
 
 from . import compat, failures, repeatable
 from .children import Children
+from .clock import Clock
 from .loading import Loader, RunMagic
 from .patching import around
 from .stand_ins.options import Options
@@ -28,9 +26,6 @@ if MYPY:
     from .protocol import Failure, Job, Report, Settings
     from .recorder import Recorder
 
-_TICK = 1.0
-_LONG_WAIT = 10  # seconds; a shorter one may give a thread time to build its model
-
 
 class Program(object):
     """`conclude` is handed the failure, if any, and does not return."""
@@ -44,6 +39,7 @@ class Program(object):
             job["root"], view, job["texts"], recorder.position, self.stand_ins.rewriting
         )
         self.children = Children(self.stand_ins.work, frameworks, self.loader.as_real)
+        self._clock = Clock(job, recorder, self.stand_ins)
         self._replaced = sys.modules["__main__"]  # Python 2 empties a module that it drops
 
     def run(self, conclude):
@@ -64,11 +60,10 @@ class Program(object):
         recorder.position.rescue = self.stand_ins.items_instead
         compat.note_poses(self.stand_ins)
         around(os, "_exit", end)
-        around(time, "sleep", self._sleep)
         os.environ.update(command["environment"])
         os.chdir(self._viewed(command["cwd"]))
         repeatable.fix_seeds()
-        self._watch_the_clock()
+        self._clock.start()
         recorder.active = True
         try:
             for hooks in self.frameworks:
@@ -86,8 +81,7 @@ class Program(object):
                 getattr(hooks, "finish", bool)()
         except BaseException as later:
             error = later
-        if hasattr(signal, "setitimer"):
-            signal.setitimer(signal.ITIMER_REAL, 0)
+        self._clock.stop()
         self.recorder.active = False
         conclude(self._failure(error) if error else None)
 
@@ -142,52 +136,6 @@ class Program(object):
             awaited = eval(self.loader.code(target), vars(main))
             if awaited:
                 importlib.import_module("asyncio").run(awaited)
-
-    def _sleep(self, original, *args):
-        # type: (Callable[..., None], *Any) -> None
-        """An evaluation script waits minutes for the next checkpoint, in a loop with no end."""
-        is_long = isinstance(args[-1], (int, float)) and args[-1] >= _LONG_WAIT
-        if is_long and self._polls_for_checkpoints():
-            self.stand_ins.touch()
-        else:
-            original(args[-1])
-
-    def _polls_for_checkpoints(self):
-        # type: () -> bool
-        position = self.recorder.position
-        own, library = position.split()
-        if library or not own or threading.current_thread().name != "MainThread":
-            return False
-        is_about_them = position.sources[own[-1].f_code.co_filename].mentions("checkpoint")
-        return is_about_them and self.stand_ins.passing.is_in_a_while(own[-1])
-
-    def _watch_the_clock(self):
-        # type: () -> None
-        """Ends the build at its limit, and gives up on long work that is aside from the model."""
-        seconds, patience, pace = self.job["seconds"], self.job["patience"], self.recorder.pace
-        started = time.time()
-        last = {"progress": None, "time": started, "patience": patience}  # type: dict[str, Any]
-
-        def ring(number, frame):
-            # type: (int, Any) -> None
-            now = time.time()
-            if self.stand_ins.passing.is_unrepeatable():
-                raise failures.OutOfTime("it took long to prepare its data")
-            if now - started >= seconds:
-                raise failures.OutOfTime(
-                    "it was still running after {:g} s".format(round(seconds, 1))
-                )
-            progress = (len(self.recorder.nodes), pace.operations, len(sys.modules))
-            if progress != last["progress"]:
-                last.update(progress=progress, time=now)
-            elif patience and now - last["time"] >= last["patience"]:
-                last.update(time=now, patience=_TICK)  # the next is likely to be as slow
-                self.stand_ins.passing.break_off(frame)
-
-        if hasattr(signal, "setitimer"):
-            signal.signal(signal.SIGALRM, ring)
-            signal.setitimer(signal.ITIMER_REAL, _TICK if patience else seconds, _TICK)
-            signal.siginterrupt(signal.SIGALRM, not patience)
 
     def _failure(self, error):
         # type: (BaseException) -> Failure

@@ -109,7 +109,9 @@ net.compile("sgd", "mse")
 net.fit(tf.ones([4, 3]), tf.ones([4, 1]), verbose=0)
 """
     assert_marked(tmp_path, main=program)
-    assert f"[layer for _ in range(3) for layer in {run}] + [Dense(1)]" in repaired(program)
+    text = repaired(program)
+    assert f"[layer for _ in range(3) for layer in {run}] + [Dense(1)]" in " ".join(text.split())
+    assert all(len(line.partition("  #")[0]) <= 100 for line in text.splitlines())
 
 
 def test_a_first_value_may_have_a_line_of_its_own(repaired, tmp_path):
@@ -299,3 +301,14 @@ def test_the_mode_that_a_module_sets_holds_whoever_imported_it_first(
     train = start + SHARED_BY_REUSE.format(block)
     write(tmp_path, a=importer, between="from setup import tf", setup=setup, train=train)
     assert [finding.rule.code for finding in api.check([tmp_path]).findings] == codes
+
+
+@pytest.mark.parametrize("devices", ["", 'devices=["/gpu:0", "/gpu:1"]'])
+def test_a_repair_is_verified_under_a_mirrored_strategy(repaired, devices):
+    program = MODEL.format(f"x = {HIDDEN}(x)").replace(
+        'net = Net()\nnet.compile("sgd", "mse")',
+        f"with tf.distribute.MirroredStrategy({devices}).scope():\n"
+        '    net = Net()\n    net.compile("sgd", "mse")',
+    )
+    assert "MirroredStrategy" in program
+    assert f"self.dense = {HIDDEN}" in repaired(program)

@@ -5,6 +5,7 @@ from __future__ import absolute_import
 import importlib
 import inspect
 
+from ..failures import NeedsTheRealThing
 from .values import Made, StandIn, holds_stand_in, made_of
 
 MYPY = False
@@ -12,10 +13,6 @@ if MYPY:
     from typing import Any
 
 _MOST_VALUES = 10**7
-
-
-class NeedsTheRealThing(Exception):
-    """What is absent would have added to the model, so nothing can take its place."""
 
 
 def parameters(function):

@@ -10,7 +10,6 @@ import traceback
 
 from .. import failures
 from . import handlers
-from .arguments import NeedsTheRealThing
 from .outline import header
 from .values import holds_stand_in
 
@@ -63,7 +62,7 @@ class PassingOver(object):
         # type: (BaseException, FrameType, Any, bool) -> bool
         """Whether a failure outside graph work is passed over. It is listed if so."""
         kind, message = failures.kind_of(error), failures.first_line(error)
-        is_own = failures.FATAL in vars(error) or isinstance(error, NeedsTheRealThing)
+        is_own = failures.FATAL in vars(error) or isinstance(error, failures.NeedsTheRealThing)
         if is_own or kind in ("limit", "denied") or self._reuse_error.search(message):
             return False
         outline, is_absent = self.work.outline(frame), kind in ("data", "import")

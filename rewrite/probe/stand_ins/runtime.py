@@ -13,7 +13,6 @@ import traceback
 from .. import failures, old_apis
 from ..old_apis import MISSING, OldApis
 from . import handlers, rewriting
-from .arguments import NeedsTheRealThing
 from .calls import Calls
 from .graph_work import GRAPH, GraphWork
 from .imports import Imports
@@ -298,7 +297,7 @@ class StandIns(object):
         self.require_outside_graph(made)
         given, method = list(args) + list(kwargs.values()), made.key.rpartition(".")[2]
         if self.work.holds_graph(given, 3):
-            error = NeedsTheRealThing(
+            error = failures.NeedsTheRealThing(
                 "the model goes through `{}`, which is absent".format(made.label)
             )
             failures.mark(error, failures.MADE_UP)

@@ -5,7 +5,7 @@ import importlib
 import sys
 
 from ... import repeatable
-from ...patching import around
+from ...patching import around, around_new
 from ...recorder import Recorder
 from ..layer_names import Made
 from ..modules import loaded
@@ -56,6 +56,10 @@ class EagerHooks(object):
         around(seeds, "make_default_seed", lambda original: 1, ("keras",))
         for generator in loaded("tf_keras.src.backend.RandomGenerator"):
             around(generator, "_create_seed", lambda original, _, seed: 1 if seed is None else seed)
+        strategies = sys.modules["tensorflow"].distribute
+        around_new(strategies.Strategy, self._on_one_device)
+        # A build has no GPU, and replicas on absent ones would wait for each other.
+        around(strategies.MirroredStrategy, "__init__", lambda init, new, *_, **__: init(new))
         recorder.position.repeated = self._repeated
 
     def _is_watched(self):
@@ -69,6 +73,13 @@ class EagerHooks(object):
         if self._is_watched():
             self.stream.start()
             repeatable.fix_eager_input()
+
+    def _on_one_device(self, make, cls, args, kwargs):
+        # type: (Callable[[], Any], Any, Any, Any) -> Any
+        """A strategy runs each replica in a thread of its own, and on copies of the variables."""
+        own, library = self.recorder.position.split()
+        is_own = self._is_watched() and own and not library
+        return self.callbacks.tf.distribute.get_strategy() if is_own else make()
 
     def _count_tapes(self, change):
         # type: (int) -> Callable[..., Any]

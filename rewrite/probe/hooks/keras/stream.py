@@ -1,18 +1,15 @@
 """Writes eager execution down as a graph: each operation that ran, and each symbolic layer call."""
 
-import collections
 import importlib
-import re
 import sys
 import zlib
 
 from ...patching import around
 from ...recorder import Recorder, api_of
-from ...repeatable import steady
-from .. import sampling
 from ..modules import is_of_keras, tensorflow_version
 from ..sampling import RESULTS, numpy
 from ..tensorflow.export import digest, flatten
+from . import draws
 
 MYPY = False
 if MYPY:
@@ -24,9 +21,6 @@ _NAMING = ("shared_name", "debug_name", "container")
 _PIPELINE = ("Dataset", "Iterator", "Optional", "Summary", "PartitionedCall", "PyFunc")
 _FILES = ("Save", "Restore", "MergeV2", "Sharded", "String", "Regex")
 _WRITES = ("Assign", "ResourceApply", "ResourceSparseApply", "ResourceScatter")
-_NORMAL, _LARGE_DRAW = "RandomStandardNormal", 10**5
-_DRAWS = {"RandomUniform": 0.0, _NORMAL: -0.5, "TruncatedNormal": -0.5}
-_INITIALIZERS = re.compile(r"(init_ops|initializers)\w*\.py$")
 _SIZES = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike")
 
 
@@ -54,8 +48,7 @@ class Stream(object):
         self.is_on = self.quiet = False
         self._alive = []  # type: list[Any]
         self._writes = {}  # type: dict[int, int]
-        self._draws = collections.Counter()  # type: collections.Counter[Any]
-        self._seed = None  # type: Any
+        self._draws = draws.Draws(recorder.position)
         self._group = None  # type: Any
 
     def start(self):
@@ -71,20 +64,13 @@ class Stream(object):
         fast = importlib.import_module("tensorflow.python." + home)
         around(fast, "TFE_Py_FastPathExecute", self._execute)
         contexts = importlib.import_module("tensorflow.python.eager.context").Context
-        around(contexts, "_set_global_seed", self._set_seed)
-
-    def _set_seed(self, original, context, seed):
-        # type: (Any, Any, Any) -> None
-        self._seed, self._draws = steady(seed), collections.Counter()
-        original(context, seed)
+        around(contexts, "_set_global_seed", self._draws.set_seed)
 
     def _execute(self, original, context, kind, *rest):
         # type: (Any, Any, str, *Any) -> Any
-        """Drawing the first values of a large model would take most of its build."""
-        plain = kind.replace("Stateless", "").replace("V2", "").replace("RandomNormal", _NORMAL)
-        is_draw = self.is_on and plain in _DRAWS and rest[-1] == "float32"
-        if is_draw and numpy.prod(rest[1]) > _LARGE_DRAW:
-            return self.constant(sampling.uniform(plain, numpy.asarray(rest[1])) + _DRAWS[plain])
+        large = draws.if_large(kind, rest) if self.is_on else None
+        if large is not None:
+            return self.constant(large)
         return self._fixed(kind, original(context, kind, *map(self._read, rest)))
 
     def _read(self, value):
@@ -111,35 +97,15 @@ class Stream(object):
 
     def _fixed(self, kind, result, is_first_value=False):
         # type: (str, Any, bool) -> Any
-        """A hoist moves the draw of a first value, which must change neither it nor the others.
-
-        A callback cannot replace what an operation gives.
-        """
-        if kind not in _DRAWS or not self.is_on or not self.recorder.active:
+        """A callback cannot replace what an operation gives."""
+        if kind not in draws.KINDS or not self.is_on or not self.recorder.active:
             return result
-        if is_first_value or self._draws_a_first_value():
-            values = sampling.uniform(kind, result.shape) + _DRAWS[kind]
-        else:
-            shape = tuple(map(int, result.shape))
-            self._draws[kind, shape] += 1
-            seed = zlib.crc32(repr((self._seed, kind, shape, self._draws[kind, shape])).encode())
-            generator = numpy.random.RandomState(seed & 0x7FFFFFFF)
-            draw = generator.standard_normal if _DRAWS[kind] else generator.random_sample
-            values = draw(shape)
-            values = numpy.fmod(values, 2) if kind == "TruncatedNormal" else values
+        values = self._draws.drawn(kind, result.shape, is_first_value)
         fixed = self.constant(numpy.asarray(values, result.dtype.as_numpy_dtype))
         self.sources[self.key(fixed)] = self.source(result)
         for node in self.nodes_of(result):
             self.mark(fixed, node)
         return fixed
-
-    def _draws_a_first_value(self):
-        # type: () -> bool
-        position = self.recorder.position
-        own, library = position.split()
-        sites = ((position.sources[f.f_code.co_filename], position.site(f)) for f in own)
-        is_written_so = any(site and site[0] in source.first_values for source, site in sites)
-        return is_written_so or any(_INITIALIZERS.search(f.f_code.co_filename) for f in library)
 
     def key(self, value):
         # type: (Any) -> Any
