@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         objects,
         optimizers,
         rebuild,
+        retracing,
         reusing,
         separating,
         untie,

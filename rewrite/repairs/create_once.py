@@ -17,7 +17,6 @@ from codemods.core.nodes import (
     Declined,
     Expression,
     Node,
-    Statement,
     dotted,
     keywords,
     last_name,
@@ -32,7 +31,7 @@ from rewrite.frameworks import tensorflow
 from rewrite.frameworks.fold import FUNCTION
 from rewrite.model.fault import Intent
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import CallPath, Origin, VariableAccess, common_prefix, readable
+from rewrite.model.trace import CallPath, Origin, VariableAccess, readable
 from rewrite.model.violations import Recreation
 from rewrite.repairs.context import RepairContext, Strategy
 
@@ -248,41 +247,6 @@ def template_block(context: Context, editor: Editor) -> None:
     fold.template_function(editor, own[0])
 
 
-def trace_each(context: Context, editor: Editor) -> None:
-    holder = next(
-        r.holder for r in context.violation.sample.callbacks if r.depth == context.violation.start
-    )
-    calls: dict[CallPath, VariableAccess] = {}
-    for access in context.violation.accesses:
-        depth = next(r.depth for r in access.callbacks if r.holder == holder)
-        calls[access.path[:depth]] = access
-    file = context.violation.site.file
-    if any(path[-1].site.file != file for path in calls):
-        raise Declined("the function is called from several files")
-    places = {context.call(path[-1]): _own_stretch(context, path, calls) for path in calls}
-    edge = context.edge(context.violation.sample.path, context.violation.maker)
-    functions.trace_each(editor, places, edge.callee if edge else None)
-
-
-def _own_stretch(
-    context: Context, path: CallPath, calls: dict[CallPath, VariableAccess]
-) -> Statement | set[str]:
-    """The outermost statement around a call, in its function, that serves one model alone.
-
-    For a method that passes what its object holds, the attributes that the model went into.
-    """
-    scope, owner = context.code.scope(context.call(path[-1])), calls[path].owner or ()
-    rivals = (other for other in calls if other != path and other[-1].site == path[-1].site)
-    depth = max([common_prefix(path, owner), *(common_prefix(path, r) + 1 for r in rivals)])
-    given = (dotted(item.value) for item in context.call(path[-1]).args)
-    held = {name for name in given if name.startswith("self.")}
-    if held and any(context.edges(path, common_prefix(path, owner), len(path) - 1)):
-        making = (context.statement(step) for step in owner if step.kind == StepKind.CALL)
-        return {dotted(target) for made in making for target in targets_of(made)} & held
-    nodes = map(context.node, path[min(depth, len(path) - 1) :])
-    return context.code.run_between([next(n for n in nodes if context.code.scope(n) is scope)])[0]
-
-
 _ONCE = "Share these weights: make them once"
 _TEMPLATE = "Share these weights: make a template"
 
@@ -312,7 +276,6 @@ def out_of_the_loop(context: Context) -> list[Strategy[Recreation]]:
 
 
 AS_A_TENSOR = [Strategy("Share these weights: use a tensor, and make no variable", use_a_tensor)]
-FOR_EACH_MODEL = [Strategy("Build in a fresh graph: a tf.function for each model", trace_each)]
 OUT_OF_THE_BLOCK = [Strategy(_ONCE, move_out_of_block), Strategy(_TEMPLATE, template_block)]
 AS_A_TEMPLATE = [
     *(Strategy(_TEMPLATE, partial(template, inward=n)) for n in (0, -1, 1)),

@@ -84,7 +84,7 @@ class OneFunctionForSeveralModels(RecreationChecker):
     def strategies(
         self, context: repairs.RepairContext[Recreation]
     ) -> Sequence[repairs.Strategy[Recreation]]:
-        return repairs.create_once.FOR_EACH_MODEL
+        return repairs.retracing.FOR_EACH_MODEL
 
 
 def _is_sure(flow: Flow, access: VariableAccess, early: list[VariableAccess]) -> bool:
