@@ -8,7 +8,7 @@ from typing import Any
 import libcst as cst
 
 from codemods.core.code import File
-from codemods.core.nodes import Expression, Statement, last_name, replaced, term, text_of, walk
+from codemods.core.nodes import Expression, Statement, last_name, replaced, term, walk
 
 TIGHT = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
 Part = Expression | str  # a string is a name, with or without dots
@@ -88,18 +88,6 @@ def added(left: Part, right: Part) -> Expression:
 def quoted(file: File, text: str) -> cst.SimpleString:
     escaped = text.encode("unicode_escape").decode().replace(file.quote, "\\" + file.quote)
     return cst.SimpleString(file.quote + escaped + file.quote)
-
-
-def suffixed(file: File, string: Expression, suffix: str) -> Expression:
-    """The suffix joins a literal that the string ends in: `name + "_fc"`, or `"l%d" % layer`."""
-    if (text := text_of(string)) is not None:
-        return quoted(file, text + suffix)
-    if isinstance(string, cst.BinaryOperation):
-        if isinstance(string.operator, cst.Add) and text_of(string.right) is not None:
-            return string.with_changes(right=suffixed(file, string.right, suffix))
-        if isinstance(string.operator, cst.Modulo) and text_of(string.left) is not None:
-            return string.with_changes(left=suffixed(file, string.left, suffix.replace("%", "%%")))
-    return added(string, quoted(file, suffix))
 
 
 def numbered(file: File, before: str, index: str, after: str = "") -> Expression:

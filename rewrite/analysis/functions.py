@@ -97,7 +97,7 @@ class Function(Value):
         env.owner = (self.owner, args.positional[0]) if self.owner and args.positional else None
         env.owner = env.owner or self.env.owner
         self._record(m, env.names)
-        guard, unknown_scope = m.guard, m.unknown_scope
+        guard, unknown_scope, start = m.guard, m.unknown_scope, len(m.record.nodes)
         m.unknown_scope = fresh_token() if self.in_unknown_scope else unknown_scope
         m.stack.append(node)
         allowance, floor = (
@@ -118,7 +118,8 @@ class Function(Value):
                 m.record.entered.discard(node)  # the rest of it is still to have its turn
             if not allowance or m.budget.steps < floor:
                 raise
-            return m.derived(args.values())
+            made = (Unknown(node, m.epoch) for node in range(start, len(m.record.nodes)))
+            return m.derived((*args.values(), *made))  # MXNet names collide only within one symbol
         finally:
             m.stack.pop()
             m.guard, m.unknown_scope = guard, unknown_scope

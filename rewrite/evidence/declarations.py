@@ -92,7 +92,7 @@ def declared_as_part_of_a_layer(pair: Pair) -> Evidence | None:
     if sharing.loop_over_time(pair) or sharing.loop_over_recursions(pair):
         return None
     if _is_named_by_its_caller(pair):
-        return separate(Weight.FIRM, "each pass feeds the next, and its helper takes a name")
+        return separate(Weight.FIRM, "one use feeds the next, and its helper takes a name")
     if _goes_with_own(pair, "weight"):
         return separate(Weight.FIRM, "the layers that read it each have weights of their own")
     if _is_the_label_of_two_heads(pair):
@@ -112,7 +112,7 @@ def _is_the_label_of_two_heads(pair: Pair) -> bool:
 
 def _is_named_by_its_caller(pair: Pair) -> bool:
     """A layer's helper declares its weights too, under a prefix that may lack an index."""
-    if not (pair.loop and pair.chained):
+    if not (pair.same_code and pair.chained):
         return False
     step = pair.b.accesses[0].path[-1]
     call, function = pair.node(step), pair.function_at(step.site)

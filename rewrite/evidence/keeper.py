@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from rewrite.evidence import words
 from rewrite.evidence.pair import Pair
@@ -11,6 +12,8 @@ from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import REFUSED, Origin, Step
 from rewrite.source.syntax import last_name
+
+_FIELD = re.compile(r"%\w|\{\w*\}")
 
 
 def is_the_second(pair: Pair) -> bool:
@@ -50,11 +53,12 @@ def _was_pasted_above(pair: Pair) -> bool:
 
 
 def _result_and_texts(pair: Pair, copy: Instance) -> tuple[set[str], set[str]]:
-    """The words of what the copy is assigned to, and the strings that its call is given."""
+    """The words of what the copy is assigned to, and the texts that its call is given."""
     call = pair.node(copy.step)
     if not isinstance(call, ast.Call):
         return set(), set()
     statement = pair.workspace.syntax(copy.step.site.file).statement(call)
     given = (*call.args, *(keyword.value for keyword in call.keywords))
-    texts = {g.value for g in given if isinstance(g, ast.Constant) and isinstance(g.value, str)}
+    written = (n.value for g in given for n in ast.walk(g) if isinstance(n, ast.Constant))
+    texts = {part for text in written if isinstance(text, str) for part in _FIELD.split(text)}
     return parts_in(" ".join(map(last_name, getattr(statement, "targets", ())))), texts

@@ -208,15 +208,18 @@ class Flow:
 
     def ways(self, copy: Instance) -> dict[int, list[str]]:
         """For each node near below the copy, the kinds of node on the shortest way there."""
-        if (body := self.body(copy)) not in self._ways:
-            ways = self._ways[body] = {node: [] for node in body}
+        body, own = self.body(copy), (*copy.accesses, *self.accesses_under(copy))
+        # A placeholder that stands in the same block is no result.
+        results = body & self.below_until({access.variable for access in own}, body) or body
+        if results not in self._ways:
+            ways = self._ways[results] = {node: [] for node in results}
             frontier = list(ways)
             for node in frontier:
                 for consumer in self.consumers[node]:
                     if consumer not in ways and len(ways[node]) < _LONGEST_WAY:
                         ways[consumer] = [*ways[node], self.nodes[consumer].kind]
                         frontier.append(consumer)
-        return self._ways[body]
+        return self._ways[results]
 
     def leads(self, sources: Set[int], targets: Set[int], avoid: tuple[str, ...] = ()) -> bool:
         return not self.below_until(sources, targets, avoid).isdisjoint(targets)

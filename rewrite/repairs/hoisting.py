@@ -10,7 +10,7 @@ import libcst as cst
 from codemods import hoist
 from codemods.calls import Argument, CallEdge, set_argument
 from codemods.core import build
-from codemods.core.build import quoted, suffixed
+from codemods.core.build import quoted
 from codemods.core.code import Code
 from codemods.core.editor import Editor
 from codemods.core.imports import mxnet_variable
@@ -31,6 +31,7 @@ from codemods.core.nodes import (
     walk,
 )
 from codemods.slicing import HoistTarget
+from codemods.templates import suffixed
 from rewrite.frameworks import mxnet
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import StepKind

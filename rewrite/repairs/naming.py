@@ -34,6 +34,7 @@ from codemods.core.nodes import (
     text_of,
     unpacked,
 )
+from codemods.templates import last_text, with_last_text
 from rewrite.evidence import words
 from rewrite.evidence.pair import loop_words
 from rewrite.model.duplicate import Duplicate
@@ -46,6 +47,8 @@ Context = RepairContext[Duplicate]
 # MXNet picks initialiser and weight decay by a name's ending, so only the stem may change.
 _ENDING = re.compile(r"(_?(weight|bias|gamma|beta|moving_mean|moving_var|label|parameters)|_|/)$")
 _IN_A_FILTER = r"""['"][\w/^.*|(]*"""
+_PLAIN_END = re.compile(r"(?:%(?:\(\w+\))?[\d.-]*\w|\\.)?([\w/.-]*)$")  # after a field or an escape
+_KERNEL_SIZE = re.compile(r"\dx\d+$")
 _MOST_SKIPPED = 3  # further on, a loop may take the number in a pass that was not followed
 
 
@@ -114,15 +117,19 @@ class Labeller:
         return Label("_".join(own[:2]) or str(number), results=results)
 
 
-def _unused(context: Context, file: File, stem: str, label: str, ending: str) -> str:
+def _unused(
+    context: Context, file: File, stem: str, label: str, ending: str, is_whole: bool = True
+) -> str:
+    """`stem` is a whole name, or the end of one."""
     options: Iterator[str]
     taken = context.flow.all_names
     label = "2" if f"_{stem}".endswith(f"_{label}") and not label.isdigit() else label
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
-    # The 16 of `vgg_16` counts nothing.
+    # The 16 of `vgg_16` counts nothing, nor does the size of `conv_1x1`.
     if (
         counted
         and label.isdigit()
+        and not _KERNEL_SIZE.search(stem)
         and (len(counted[2]) == 1 or f"{counted[1]}{int(counted[2]) - 1}" in taken)
     ):
         start = int(counted[2]) + int(label) - 1
@@ -135,20 +142,25 @@ def _unused(context: Context, file: File, stem: str, label: str, ending: str) ->
             stem = stem.rstrip(digits).removesuffix(label.rstrip(digits)).rstrip("_")
         first = f"{stem}_{label}" if stem else label
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
-    free = (o for o in options if f"/{o}/" not in taken and f"/{o}_" not in taken)
+    slash = "/" * is_whole
+    free = (o for o in options if f"{slash}{o}/" not in taken and f"{slash}{o}_" not in taken)
     # The repairs of `fc1` and `fc2` may be applied together, and must not both take `fc3`.
     # The quotes keep a layer's name apart from the identifiers that the module reserves.
     reserved = context.code.reserved.setdefault(file.module, {})
     return next(o for o in free if reserved.setdefault(repr(o + ending), stem) == stem) + ending
 
 
+def _without_ending(name: str, keep_ending: bool) -> tuple[str, str]:
+    match = _ENDING.search(name) if keep_ending or name.endswith(("_", "/")) else None
+    stem, ending = (name[: match.start()], match[0]) if match else (name, "")
+    return stem, f"_{ending}" if ending[:1].isalpha() else ending
+
+
 def literal(
     context: Context, near: Node, old: str, label: Label, keep_ending: bool = False
 ) -> Expression:
     """An expression for the constant name `old`, told apart by `label`."""
-    match = _ENDING.search(old) if keep_ending or old.endswith(("_", "/")) else None
-    stem, ending = (old[: match.start()], match[0]) if match else (old, "")
-    ending = f"_{ending}" if ending[:1].isalpha() else ending
+    stem, ending = _without_ending(old, keep_ending)
     if fed := _fed(context, old, label):
         return quoted(context.code.file(near), fed)
     if label.is_index:
@@ -234,17 +246,27 @@ def renamed(
 def _extended(
     context: Context, slot: Argument, given: Expression, label: Label, keep_ending: bool
 ) -> Expression:
-    file = context.code.file(slot.call)
-    if context.violation.framework == MXNET and (keep_ending or slot.keyword == "prefix"):
+    """For a name that is put together, such as `name + "_conv2"`."""
+    file, text = context.code.file(slot.call), last_text(given)
+    keep_ending = context.violation.framework == MXNET and (keep_ending or slot.keyword == "prefix")
+    end = _PLAIN_END.findall(text or "")[0]
+    if text is not None and not label.is_index and (_ENDING.search(end) or not keep_ending):
+        stem, ending = _without_ending(end, keep_ending)
+        if word := stem.lstrip("_/.-"):
+            new = stem.removesuffix(word) + _unused(context, file, word, label.text, ending, False)
+        else:
+            new = f"{stem or '_'}{label.text}{ending}"
+        return with_last_text(given, text.removesuffix(end) + new)
+    if keep_ending:
         return added(literal(context, slot.call, "_", label), given)
-    if isinstance(given, cst.Call) and last_name(given) == "format" and label.is_index:
+    if not label.is_index:
+        return added(given, quoted(file, f"_{label.text}"))
+    if isinstance(given, cst.Call) and last_name(given) == "format":
         text = text_of(getattr(given.func, "value", None))
         if text and text.count("{") == text.count("{}") == len(positional(given)):
             longer = cst.Attribute(quoted(file, text + "_{}"), cst.Name("format"))
             return call(longer, *positional(given), label.text)
     if isinstance(given, cst.FormattedString):
-        index = cst.FormattedStringExpression(cst.Name(label.text)) if label.is_index else None
-        end = [cst.FormattedStringText("_"), index or cst.FormattedStringText(label.text)]
-        return given.with_changes(parts=[*given.parts, *end])
-    tail = numbered(file, "_", label.text) if label.is_index else quoted(file, f"_{label.text}")
-    return added(given, tail)
+        index = cst.FormattedStringExpression(cst.Name(label.text))
+        return given.with_changes(parts=[*given.parts, cst.FormattedStringText("_"), index])
+    return added(given, numbered(file, "_", label.text))

@@ -5,10 +5,10 @@ from __future__ import annotations
 import libcst as cst
 
 from codemods import tables
-from codemods.core.build import suffixed
 from codemods.core.editor import Editor
 from codemods.core.nodes import Declined, positional, text_of
 from codemods.scope import drop_alias, number_scope
+from codemods.templates import suffixed
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.repairs.context import RepairContext

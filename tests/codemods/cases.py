@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from codemods import attributes, fold, functions, hoist, lambdas, reuse, scope, tables
+from codemods import attributes, fold, functions, hoist, lambdas, reuse, scope, tables, templates
 from codemods.calls import Argument, CallEdge, add_parameter, remove_keyword, set_argument, thread
 from codemods.cells import kept, local, second
 from codemods.core import build
@@ -93,7 +93,7 @@ def bundle(p, e):
 
 def second_row(p, e):
     name = tables.repeated_text(tables.rows_of(e.code, p.every(cst.For)[0]), 0, 1, "fc/kernel")
-    e.replace(name, build.suffixed(p.file, name, "_2"))
+    e.replace(name, templates.suffixed(p.file, name, "_2"))
 
 
 # fmt: off

@@ -6,7 +6,73 @@ from tests.support import assert_marked
 
 TF = "import tensorflow as tf\nslim = tf.contrib.slim\n"
 MX = "import mxnet as mx\n"
+KERAS = "import keras\nfrom keras.layers import Dense, Dropout\n"
 PROGRAMS = {
+    "a-long-block-of-a-symbol-that-no-script-builds": MX
+    + """
+def block(data, name):
+    for n in range(8):
+        data = mx.sym.Convolution(data, num_filter=8, kernel=(3, 3), name="%s_conv%d" % (name, n))
+        data = mx.sym.Activation(mx.sym.BatchNorm(data, name="%s_bn%d" % (name, n)), "relu")
+"""
+    + "    data = mx.sym.relu(data)\n" * 80
+    + """    return data
+def get_symbol():
+    data = block(mx.sym.var("data"), "mixed")
+    return block(data, "mixed")  # RF101 separate
+""",
+    "keras-layers-before-an-unknown-branch": KERAS
+    + """
+def build(rate, finish):
+    x = start = keras.Input([3])
+    x = Dense(3, name="fc")(x)
+    x = Dense(4, name="fc")(x)  # RF112 separate
+    if rate:
+        x = Dropout(rate)(x)
+    return keras.Model(start, finish(x, rate))
+""",
+    "keras-layers-within-an-unknown-branch": KERAS
+    + """
+def build(scale):
+    x = start = keras.Input([3])
+    if scale == 2:
+        x = Dense(3, name="up")(x)
+    elif scale == 4:
+        x = Dense(3, name="up")(x)
+        x = Dense(4, name="up")(x)  # RF112 separate
+    return keras.Model(start, x)
+""",
+    "keras-layers-of-which-a-model-gets-one": KERAS
+    + """
+def build(kind, is_wide, is_deep, pick):
+    start = keras.Input([3])
+    narrow, wide = Dense(3, name="fc")(start), Dense(9, name="fc")(start)
+    x = wide if kind else narrow
+    if is_wide:
+        x = Dense(9, name="extra")(x)
+    if is_deep:
+        x = Dense(3, name="extra")(x)
+    return keras.Model(start, pick(Dense(1, name="out")(x), Dense(2, name="out")(x)))
+""",
+    "a-block-that-declares-its-weights-is-pasted": MX
+    + """
+def embed(data, prefix):
+    return data + mx.sym.var(prefix + "_position", shape=(1, 3), init=mx.init.Xavier())
+def get_symbol():
+    data = embed(mx.sym.var("data"), "first")
+    return embed(data, "first")  # RF101 choice
+""",
+    "a-critic-is-pasted-below-its-placeholder": TF
+    + """
+state = tf.placeholder(tf.float32, [None, 3])
+with tf.variable_scope("critic"):
+    value = tf.layers.dense(state, 1)
+    reward = tf.placeholder(tf.float32, [None, 1])
+    train = tf.train.AdamOptimizer().minimize(tf.square(reward - value))
+with tf.variable_scope("critic"):  # RF101 choice
+    value2 = tf.layers.dense(state, 1)
+    train2 = tf.train.AdamOptimizer().minimize(tf.square(reward - value2))
+""",
     "only-slim-repeat": TF
     + """
 def trunk(x):

@@ -10,6 +10,7 @@ from rewrite.analysis.classes import Base, Instance
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.overlays import tf_store
+from rewrite.analysis.overlays.functional import connected
 from rewrite.analysis.overlays.tf_cells import snake_case
 from rewrite.analysis.overlays.tf_eager import callback, traceable
 from rewrite.analysis.overlays.tf_layers import variables_of
@@ -145,13 +146,11 @@ class Layer(_Owner):
 
     def _connect(self, m: Interpreter, inputs: Any, outputs: Any) -> None:
         applied: dict[int, Layer] = m.context.get("applied", {})
-        seen, pending, members = set(m.flow([inputs])), list(m.flow([outputs])), []
-        while pending:
-            if (node := pending.pop()) not in seen and m.record.nodes[node].kind != NodeKind.MAYBE:
-                seen.add(node)
-                members += [applied[node]] if node in applied else []
-                pending += m.record.nodes[node].inputs
-        m.put(self.state, "members", tuple(dict.fromkeys(members)))
+        ends = set(m.flow([inputs])), m.flow([outputs])
+        members, *choices = connected(m.record.nodes, applied, *ends)
+        for layers in choices:
+            m.tensor(NodeKind.MODEL, [layer.handle for layer in layers], "Model")
+        m.put(self.state, "members", members)
         m.put(
             self.state, "weights", m.tensor(NodeKind.WEIGHTS, [layer.handle for layer in members])
         )

@@ -1,0 +1,48 @@
+"""A new name is written as its author would write it."""
+
+import pytest
+
+from rewrite import api
+from tests.support import write
+
+BLOCK = """
+import tensorflow as tf
+def block(x, name, n):
+    {0} = tf.layers.dense(x, 3, name={2})
+    {1} = tf.layers.dense({0}, 3, name={2})
+    return {1}
+block(tf.ones([1, 3]), "block", 2)
+"""
+
+
+def names_after(folder, program):
+    write(folder, main=program)
+    (finding,) = api.fix([folder], api.Options(verify=False)).findings
+    assert finding.repaired and not api.check([folder]).findings
+    lines = (folder / "main.py").read_text().splitlines()
+    return [line.partition("name=")[2][:-1] for line in lines if "name=" in line]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("name + '_fc1'", "name + '_fc2'"),
+        ("'%s_fc1' % name", "'%s_fc2' % name"),
+        ("'%s/fc' % name", "'%s/fc_2' % name"),
+        ("'fc%d' % n", "'fc%d_2' % n"),
+        ("'fc%02d' % n", "'fc%02d_2' % n"),
+        ("'fc%(n)d' % {'n': n}", "'fc%(n)d_2' % {'n': n}"),
+        ("'{}_fc1'.format(name)", "'{}_fc2'.format(name)"),
+        ("f'{name}_fc1'", "f'{name}_fc2'"),
+        ("f'fc{n}'", "f'fc{n}_2'"),
+        ("'fc' + str(n)", "'fc' + str(n) + \"_2\""),
+        ('"conv_1x1"', '"conv_1x1_2"'),
+    ],
+)
+def test_the_written_end_of_a_name_is_changed(tmp_path, old, new):
+    assert names_after(tmp_path, BLOCK.format("x", "x", old)) == [old, new]
+
+
+def test_a_name_that_was_pasted_above_its_owner_is_the_one_to_change(tmp_path):
+    program = BLOCK.format("fc1", "fc2", "name + '_fc2'")
+    assert names_after(tmp_path, program) == ["name + '_fc1'", "name + '_fc2'"]
