@@ -121,8 +121,9 @@ class FileAnalysis:
             self.entered |= kept[key].entered_in(outline)
             self.called_under_reuse |= kept[key].called_under_reuse_in(outline)
             return False
-        m = self._run_function(name, SHALLOW_STEPS, assumed)
+        entered, m = set(self.entered), self._run_function(name, SHALLOW_STEPS, assumed)
         if m.record.cut_short or ((m.record.accesses or m.record.uses) and is_suspect(trace_of(m))):
+            self.entered = entered  # the full run may end before it gets as far
             return True
         if outline:
             kept[key] = Clean.of(m, name, outline)

@@ -213,6 +213,7 @@ class ModuleCache:
             *(source for source in sources if self.file_of(source) is not None),
             here,
             root,  # many a project has an `__init__.py` there, and is still run from there
+            *(os.path.dirname(folder) for folder in above if os.path.basename(folder) == top),
         ):
             found = self.file_of(os.path.join(folder, *dotted.split(".")))
             inside = os.path.join(folder, top).startswith(root) or folder in first + last

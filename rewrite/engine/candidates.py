@@ -151,7 +151,7 @@ def passes_static_check(
         is_mended(faults, workspace, after, repaired)
         and _lookups_follow(expectations, after)
         and not _renames_another(expectations, after)
-        and (not all(wanted) or had + added in comparable_counts(before, after))
+        and (not all(wanted) or had + added in comparable_counts(expectations, after))
         and (all(f.violation.cells for f in faults) or not _refusals(after) - _refusals(before))
     )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from math import prod
 
@@ -47,32 +47,33 @@ def expected_count(expected: Expectation) -> Count | None:
     """After the repair, where the trace from before it can tell."""
     if expected.remade or not (expected.share or expected.separate):
         return None
-    merged = frozenset(later.variable for later in expected.share if later.creates)
-    left, new = (
-        count(expected.violation.trace, merged),
-        sum(not r.creates for r in expected.separate),
-    )
+    left = count(expected.violation.trace, _merged([expected]))
+    new = sum(not r.creates for r in expected.separate)
     return Count(left.variables + new) if new else left
 
 
-def comparable_counts(before: Trace, after: Trace) -> Iterator[int]:
+def _merged(expectations: Sequence[Expectation]) -> frozenset[int]:
+    return frozenset(later.variable for e in expectations for later in e.share if later.creates)
+
+
+def comparable_counts(expectations: Sequence[Expectation], after: Trace) -> Iterator[int]:
     """The variables after a repair, as the analysis from before it might have counted them.
 
     It leaves a loop early whose passes make nothing new, and sees no collision between two
     creations under unknown conditions, which `reuse` then makes one.
     """
-    total = count(after).variables
+    before, total = expectations[0].violation.trace, count(after).variables
     yield total
-    yield total + _made_again(before) - _made_again(after)
+    yield total + _made_again(before, _merged(expectations)) - _made_again(after)
     unseen, dropped = _in_passes_of_its_own(after, before), _in_passes_of_its_own(before, after)
     yield (
         count(after, unseen).variables + count(before).variables - count(before, dropped).variables
     )
 
 
-def _made_again(trace: Trace) -> int:
+def _made_again(trace: Trace, without: frozenset[int] = frozenset()) -> int:
     made = (r for r in trace.accesses if r.outcome is Outcome.CREATED and r.origin is Origin.STORE)
-    names = [(access.graph, access.name) for access in made]
+    names = [(access.graph, access.name) for access in made if access.variable not in without]
     return len(names) - len(set(names))
 
 

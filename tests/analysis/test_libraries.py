@@ -4,9 +4,11 @@ import os
 
 import pytest
 
+from rewrite import api
+from rewrite.analysis import entry_points
 from rewrite.model.trace import REFUSED
 from tests.analysis.test_traces import RUN_TENSORFLOW, really, trace_of_text
-from tests.support import TF1, assert_marked, assert_repairs
+from tests.support import TF1, assert_marked, assert_repairs, write
 
 SONNET = """
 import sonnet as snt, tensorflow as tf
@@ -128,3 +130,47 @@ def test_a_cycle_of_imports_is_entered_where_each_script_enters_it(tmp_path):
         from heads import Head
         Head().twice(tf.ones([1, 4]))
     """)  # fmt: skip
+
+
+def test_a_package_is_found_below_a_folder_that_has_an_init_of_its_own(tmp_path):
+    package = tmp_path / "clone" / "nets"
+    package.mkdir(parents=True)
+    write(package.parent, __init__="")
+    assert_marked(package, __init__="", parts="from tensorflow.layers import dense", trunk="""
+        from nets.parts import dense
+        def trunk(x):
+            x = dense(x, 3, name="fc")
+            return dense(x, 3, name="fc")  # RF101 separate
+    """)  # fmt: skip
+
+
+def test_a_function_has_its_turn_if_its_caller_is_cut_short_before_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(entry_points, "FUNCTION_STEPS", 400)
+    preamble = "".join(f"    x = tf.layers.dense(x, 3, name='fc{n}')\n" for n in range(500))
+    write(tmp_path, main=f"""
+import tensorflow as tf
+def model(x):
+    return head(trunk(x))
+def trunk(x):
+{preamble}    return x
+def head(x):
+    x = tf.layers.dense(x, 3, name="out")
+    return tf.layers.dense(x, 3, name="out")
+""")  # fmt: skip
+    assert [finding.variables[0] for finding in api.check([tmp_path]).findings] == ["out/kernel"]
+
+
+def test_a_shortcut_that_depends_on_an_unknown_width_is_shared_with_the_rest(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def net(x, is_training):
+            with tf.variable_scope("net"):
+                if x.shape[-1] != 4:
+                    x = tf.layers.dense(x, 4, name="shortcut")
+                return tf.layers.dense(x, 4, name="fc")
+        def main(x, y):
+            tf.train.AdamOptimizer().minimize(net(x, True))
+            return net(y, False)
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert finding.intent == "share" and finding.repairs
