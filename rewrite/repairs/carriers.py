@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import libcst as cst
 
-from codemods.calls import Argument
+from codemods.calls import Argument, CallEdge
 from codemods.core.nodes import (
     dotted,
+    keywords,
     last_name,
     read_names,
     text_of,
@@ -65,7 +65,7 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
                 if is_name and not as_data(context.workspace, path, depth, name):
                     default = str(value or edge.name.strip("_"))
                     found.append(Carrier(depth, edge.slot(name), default, value == access.name))
-            for name in _names_taken_from_keywords(edge.callee):
+            for name in _names_taken_from_keywords(edge):
                 found.append(Carrier(depth, Argument(edge.call, name), last_name(edge.call)))
             if (
                 access.origin is Origin.GLUON
@@ -101,9 +101,12 @@ def _block_of(context: Context, scope: cst.Call) -> cst.Call | None:
     return None
 
 
-def _names_taken_from_keywords(function: cst.FunctionDef) -> Iterator[str]:
-    """As in a decorator's `kwargs.pop("scope", ...)`."""
-    for call in walk(function, cst.Call) if function.params.star_kwarg else ():
+def _names_taken_from_keywords(edge: CallEdge) -> list[str]:
+    """As by a decorator's `kwargs.pop("scope", ...)`, or by a layer that is handed `**kwargs`."""
+    found: list[str | None] = []
+    for call in walk(edge.callee, cst.Call) if edge.callee.params.star_kwarg else ():
         if last_name(call) in ("pop", "get") and call.args:
-            if (key := text_of(call.args[0].value)) and key in words.NAME:
-                yield key
+            found.append(text_of(call.args[0].value))
+        if any(item.star == "**" for item in call.args):
+            found += (key for key in keywords(edge.call) if key not in edge.parameters)
+    return [key for key in dict.fromkeys(found) if key and key in words.NAME]

@@ -162,11 +162,11 @@ def head(x):
 
 def test_a_shortcut_that_depends_on_an_unknown_width_is_shared_with_the_rest(tmp_path):
     write(tmp_path, main="""
-        import tensorflow as tf
+        import tensorflow as tf, tensorflow.contrib.slim as slim
         def net(x, is_training):
             with tf.variable_scope("net"):
                 if x.shape[-1] != 4:
-                    x = tf.layers.dense(x, 4, name="shortcut")
+                    x = slim.fully_connected(x, 4, normalizer_fn=slim.batch_norm, scope="shortcut")
                 return tf.layers.dense(x, 4, name="fc")
         def main(x, y):
             tf.train.AdamOptimizer().minimize(net(x, True))

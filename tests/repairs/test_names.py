@@ -46,3 +46,27 @@ def test_the_written_end_of_a_name_is_changed(tmp_path, old, new):
 def test_a_name_that_was_pasted_above_its_owner_is_the_one_to_change(tmp_path):
     program = BLOCK.format("fc1", "fc2", "name + '_fc2'")
     assert names_after(tmp_path, program) == ["name + '_fc1'", "name + '_fc2'"]
+
+
+@pytest.mark.parametrize(
+    ("layer", "start", "end"),
+    [
+        ("tf.layers.dense(x, 3, **kwargs)", "tf.ones([1, 3])", "x"),
+        ("keras.layers.Dense(3, **kwargs)(x)", "keras.Input([3])", "keras.Model(start, x)"),
+        ("mx.sym.FullyConnected(x, num_hidden=3, **kwargs)", "mx.sym.var('data')", "x"),
+    ],
+)
+def test_a_name_that_is_handed_on_in_kwargs_is_changed_where_it_is_written(
+    tmp_path, layer, start, end
+):
+    program = f"""
+        import keras, mxnet as mx, tensorflow as tf
+        def unit(x, **kwargs):
+            return {layer}
+        def network():
+            x = start = {start}
+            x = unit(x, name="fc1")
+            x = unit(x, name="fc1")
+            return {end}
+    """
+    assert names_after(tmp_path, program) == ['"fc1"', '"fc2"']
