@@ -34,6 +34,8 @@ GATHERING = (
     "get_regularization_loss",
     "get_regularization_losses",
 )
+TRAINABLE_VARIABLES, DECAYING = "trainable_variables", ("l2_loss", "apply_regularization")
+GLOBAL_INITIALIZERS = ("global_variables_initializer", "initialize_all_variables")
 SELECTING = (  # variables, by the start of their names
     *(GET_COLLECTION, "trainable_variables", "global_variables", "get_variables"),
     *("get_variables_to_restore", "get_trainable_variables", "get_model_variables"),

@@ -124,6 +124,18 @@ def duplicates(
     return [_duplicate(flow, members) for _, members in clusters.values()]
 
 
+def among(flow: Flow, copies: list[Instance]) -> Duplicate | None:
+    """The fault that some copies of one divergence have by themselves."""
+    sides: dict[str, dict[Step, list[VariableAccess]]] = defaultdict(lambda: defaultdict(list))
+    for copy in copies:
+        for access in copy.accesses:
+            sides[access.name][copy.step].append(access)
+    members = [
+        _Branching(copies[0].prefix[:-1], one, False) for one in sides.values() if len(one) > 1
+    ]
+    return _duplicate(flow, members) if members else None
+
+
 def _branchings(
     accesses: list[VariableAccess], depth: int, conflict: Conflict
 ) -> Iterator[_Branching]:

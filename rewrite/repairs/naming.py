@@ -39,6 +39,7 @@ from rewrite.evidence import words
 from rewrite.evidence.pair import loop_words
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
+from rewrite.model.kinds import NodeKind
 from rewrite.model.pairing import unfed_beside, vacant_beside
 from rewrite.model.trace import MXNET, Site
 from rewrite.repairs.context import RepairContext
@@ -105,6 +106,8 @@ class Labeller:
             said = loop_words(loop) if isinstance(loop, ast.For | ast.comprehension) else set()
             layers, items = said & words.DEPTH, {w.removesuffix("s") for w in said} & words.MEMBER
             index, _ = loop_index(self._editor, context.node(copy.step), "layer" if layers else "i")
+            if NodeKind.OPTIMIZE in context.flow.kinds(context.flow.span(copy.prefix, copy.time)):
+                items = items or {"model"}
             # A filter on variables' names that has the word would catch the new scope.
             free = (w for w in items if not any(context.usage.matching(w, _IN_A_FILTER)))
             return Label(index, True, item="layer" if layers else min(free, default="layer"))

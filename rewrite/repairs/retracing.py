@@ -15,7 +15,7 @@ from rewrite.model.kinds import StepKind
 from rewrite.model.trace import CallPath, Step, VariableAccess, common_prefix
 from rewrite.model.violations import Recreation
 from rewrite.repairs.context import RepairContext, Strategy
-from rewrite.source.captures import Capture, captures, key_of
+from rewrite.source.captures import Capture, bound_beside, captures
 from rewrite.source.syntax import Syntax
 from rewrite.source.usage import place
 
@@ -48,16 +48,20 @@ def _left_with_the_first_model(
     context: Context, own: Places
 ) -> Iterator[tuple[cst.FunctionDef | None, Places]]:
     """A test step that reads a global `model` makes no variable, and so would raise no error."""
-    workspace, keys = context.workspace, defaultdict[str, set[str]](set)
-    made = (access.owner or access.path for access in context.flow.trace.accesses if access.creates)
+    workspace, trace, keys = (
+        context.workspace,
+        context.flow.trace,
+        defaultdict[Syntax, set[str]](set),
+    )
+    made = (access.owner or access.path for access in trace.accesses if access.creates)
     for site in {step.site for path in made for step in path if step.kind == StepKind.CALL}:
         if node := workspace.node(site):
-            targets = getattr(workspace.syntax(site.file).statement(node), "targets", ())
-            keys[site.file].update(
-                key_of(t) for one in targets for t in getattr(one, "elts", [one])
-            )
-    for home in map(workspace.syntax, sorted(keys)):
-        for capture in captures(home, keys[home.file.path]):
+            syntax = workspace.syntax(site.file)
+            if isinstance(making := syntax.statement(node), ast.Assign):
+                keys[syntax] |= bound_beside(syntax, making)
+    files = {step.site.file for node in trace.nodes for step in node.path}
+    for home in map(workspace.syntax, sorted(files)):
+        for capture in captures(home, keys):
             for syntax in (home, *context.usage.parsed(context.usage.importers(home.file.path))):
                 if places := dict(_places(context, syntax, capture, own)):
                     every = context.code.file(next(iter(places))).every(cst.FunctionDef)
@@ -70,10 +74,7 @@ def _places(
 ) -> Iterator[tuple[cst.Call, Statement | set[str]]]:
     """Each call, with the outermost statement around it that serves one model."""
     changes = capture.changes_in(syntax)
-    for read in syntax.reads.get(capture.name, ()):
-        is_the_models = key_of(getattr(read, "value", read)) == capture.key  # its own `predict`
-        if is_the_models or syntax.contains(capture.function, read):
-            continue
+    for read in capture.mentions_in(syntax):
         stale = Declined(
             f"at {place(syntax, read)}, the tf.function `{capture.name}` would go on with the "
             f"first `{capture.key.lstrip('.')}`"

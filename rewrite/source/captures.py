@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from rewrite.source.syntax import Function, Syntax, last_name, names_in, parameters_of
 
 _TRACER = "function"
 _LOOPS = ast.For | ast.While
+_OWN_SCOPES = ast.FunctionDef | ast.ClassDef | ast.comprehension
 
 
 class Capture(NamedTuple):
@@ -19,9 +20,17 @@ class Capture(NamedTuple):
     """
 
     name: str
+    is_an_attribute: bool
     function: Function | ast.Assign
     key: str
     setters: set[str]
+
+    def mentions_in(self, syntax: Syntax) -> Iterator[ast.Name | ast.Attribute]:
+        for read in syntax.reads.get(self.name, ()):
+            holder = read.value if isinstance(read, ast.Attribute) else None
+            is_another = key_of(holder) == self.key if holder else self.is_an_attribute
+            if not is_another and not syntax.contains(self.function, read):
+                yield read  # not the model's own `predict`, nor a local `loss`
 
     def changes_in(self, syntax: Syntax) -> set[ast.AST]:
         """The stores, and the calls that lead to one."""
@@ -38,25 +47,44 @@ def key_of(node: ast.AST) -> str:
     return "." * isinstance(node, ast.Attribute) + last_name(node)
 
 
-def captures(syntax: Syntax, keys: set[str]) -> Iterator[Capture]:
-    """The file's tf.functions that read one of these, and outlive what it is bound to."""
+def bound_beside(syntax: Syntax, statement: ast.stmt) -> set[str]:
+    """The keys of what is bound as often as the statement runs: in its block, or by its loops."""
+    pending: list[ast.AST] = [*syntax.block(statement)]
+    pending += (loop.target for loop in syntax.ancestors(statement) if isinstance(loop, ast.For))
+    for node in pending:
+        pending += () if isinstance(node, _LOOPS | _OWN_SCOPES) else ast.iter_child_nodes(node)
+    return {key_of(node) for node in pending if isinstance(getattr(node, "ctx", None), ast.Store)}
+
+
+def captures(syntax: Syntax, keys: Mapping[Syntax, set[str]]) -> Iterator[Capture]:
+    """The file's tf.functions that read one of the `keys`, and outlive what it is bound to."""
+    outside = {
+        key for other in keys if other is not syntax for key in _set_on_others(other, keys[other])
+    }
     for name, function, body in _traced(syntax):
-        for key in sorted(keys & _read_by(syntax, body)):
+        for key in sorted(outside.union(keys.get(syntax, ())) & _read_by(syntax, body)):
             stores = _stores(syntax, key)
-            if _moves_on(syntax, function, stores):
+            if key in outside or _moves_on(syntax, function, stores):
                 homes = filter(None, map(syntax.function, stores))
-                yield Capture(name, function, key, {home.name for home in homes})
+                setters = {home.name for home in homes}
+                yield Capture(name.lstrip("."), "." in name, function, key, setters)
                 break
+
+
+def _set_on_others(syntax: Syntax, keys: set[str]) -> set[str]:
+    """As by `evaluator.model = model`."""
+    stores = (a for a in syntax.every(ast.Attribute) if isinstance(a.ctx, ast.Store))
+    return keys & {key_of(store) for store in stores if last_name(store.value) != "self"}
 
 
 def _traced(syntax: Syntax) -> Iterator[tuple[str, Function | ast.Assign, ast.AST]]:
     for function in syntax.every(ast.FunctionDef):
         if _TRACER in map(last_name, function.decorator_list):
-            yield function.name, function, function
+            yield "." * syntax.is_method(function) + function.name, function, function
     for call in syntax.calls.get(_TRACER, ()):
         if isinstance(making := syntax.parents[call], ast.Assign) and call.args:
             if len(_stores(syntax, key_of(making.targets[0]))) == 1:  # or else its author renews it
-                yield last_name(making.targets[0]), making, call
+                yield key_of(making.targets[0]), making, call
 
 
 def _read_by(syntax: Syntax, body: ast.AST) -> set[str]:

@@ -263,6 +263,9 @@ def _run_eagerly(
             if real.failure.kind != FailureKind.ERROR:
                 raise _Undecided(Obstacle.STOPPED, stopped(verification.command, real))
             raise Different(f"the repaired program fails when it is traced: {real.failure}")
+    known = {passed.key for passed in after.made_up.passed}
+    if failed := next((one for one in real.made_up.passed if one.key not in known), None):
+        return [agreement, f"with every tf.function traced, {failed.where} fails ({failed.cause})"]
     return [agreement, "it also runs with every tf.function traced"]
 
 

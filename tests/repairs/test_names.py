@@ -70,3 +70,15 @@ def test_a_name_that_is_handed_on_in_kwargs_is_changed_where_it_is_written(
             return {end}
     """
     assert names_after(tmp_path, program) == ['"fc1"', '"fc2"']
+
+
+def test_a_pass_with_an_optimizer_of_its_own_is_called_a_model(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def net(x, width):
+            return tf.layers.dense(tf.layers.dense(x, width, name="fc"), 1, name="out")
+        for width in (2, 4):  # reusefix: separate
+            tf.train.AdamOptimizer().minimize(net(tf.ones([1, 3]), width))
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert 'variable_scope("model_%d" % i)' in (tmp_path / "main.py").read_text()

@@ -70,6 +70,9 @@ PROGRAMS = {
     + "def evaluate():\n    for batch in range(2):\n        loss = test_step()\n    return loss"
     + SWEEP.format("evaluate()"),
     "held by an object": HELD,
+    "through its weights": TEST_STEP.replace("model(x)", "weights[0] + 0")
+    + SWEEP.format("test_step()").replace("    print", "    weights = model.weights\n    print"),
+    "a swept number": TEST_STEP.replace("model(x)", "x * value") + SWEEP.format("test_step()"),
 }
 
 
@@ -102,3 +105,28 @@ def test_no_repair_leaves_a_function_with_the_first_model(tmp_path, use):
     write(tmp_path, main=START + TEST_STEP + helper + SWEEP.format(use))
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert "`test_step` would go on with the first `model`" in finding.declined
+
+
+def test_a_function_of_another_file_is_renewed_with_the_model_that_it_is_given(tmp_path, warm):
+    scoring = """
+        import tensorflow as tf
+        class Scorer:
+            @tf.function
+            def loss(self, x):
+                return tf.reduce_sum(self.model(x))
+    """
+    sweep = SWEEP.format("scorer.loss(x)").replace(
+        "    print", "    scorer.model = model\n    print"
+    )
+    main = START + "from scoring import Scorer\nscorer = Scorer()" + sweep
+    assert_repairs(tmp_path, sys.executable, main=main, scoring=scoring)
+    run = subprocess.run([sys.executable, "main.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout.split() == ["1.0", "2.0"]
+
+
+def test_a_verdict_names_a_line_that_fails_only_when_it_is_traced(tmp_path, warm):
+    report = "@tf.function\ndef report(x):\n    return x.numpy()"
+    write(tmp_path, main=START + report + SWEEP.format("1") + "    report(x)\n")
+    (finding,) = api.verify([tmp_path], api.Options(python=sys.executable)).findings
+    notes = finding.repairs[0].verdict.notes
+    assert "with every tf.function traced, main.py:23 fails (AttributeError)" in notes

@@ -5,11 +5,13 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from rewrite.frameworks import tensorflow as table
-from rewrite.model.duplicate import Duplicate, by, by_model, duplicates
-from rewrite.model.flow import Flow
+from rewrite.model.duplicate import Duplicate, among, by, by_model, duplicates
+from rewrite.model.flow import LOADS, Flow, Instance
 from rewrite.model.kinds import NodeKind
+from rewrite.model.pairing import from_outside
 from rewrite.model.trace import (
     MXNET,
     TENSORFLOW,
@@ -47,7 +49,31 @@ def _in_the_store(flow: Flow) -> list[Duplicate]:
     # Slots that collide beside weights are a consequence, not a second fault.
     origin = Origin.STORE if Origin.STORE in refused else Origin.SLOT
     made = (access for access in trace.accesses if access.origin is origin and access.creates)
-    return duplicates(flow, by(made, lambda r: (r.graph, r.name)), _collide)
+    found = duplicates(flow, by(made, lambda r: (r.graph, r.name)), _collide)
+    return [part for duplicate in found for part in _by_phase(duplicate)]
+
+
+def _by_phase(duplicate: Duplicate) -> list[Duplicate]:
+    """Copies for training and validation are one fault, and a third in a later session another."""
+    flow, (copies, *others) = duplicate.flow, duplicate.divergences
+    if others or duplicate.in_loop or len(copies) < 3:
+        return [duplicate]
+    phases = [[copies[0]]]
+    for earlier, copy in pairwise(copies):
+        phases += [[]] if _begins_a_phase(flow, earlier, copy) else []
+        phases[-1].append(copy)
+    if len(phases) in (1, len(copies)):
+        return [duplicate]
+    across = [phases[0][-1], *(phase[0] for phase in phases[1:])]
+    return [part for some in (*phases, across) if (part := among(flow, some))]
+
+
+def _begins_a_phase(flow: Flow, earlier: Instance, copy: Instance) -> bool:
+    """With inputs, a session and values of its own."""
+    if not (loads := flow.loads_between(earlier, copy)) or not flow.follows(copy.time, *LOADS):
+        return False
+    read = from_outside(flow, copy, flow.above(flow.body(copy)))
+    return flow.follows(loads[-1], NodeKind.SESSION) and all(node > loads[-1] for node in read)
 
 
 def _collide(earlier: VariableAccess, later: VariableAccess) -> bool:

@@ -25,6 +25,7 @@ from rewrite.model.trace import (
     readable,
     within,
 )
+from rewrite.rules.core import whole_graph
 from rewrite.rules.core.checker import Checker
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
@@ -143,7 +144,9 @@ class DuplicateChecker(Checker[Duplicate]):
                 "give each a `tf.Graph()`, or its `Saver` a dictionary of the saved names"
             )
         is_shared = decision.intent is Intent.SHARE and not decision.is_mixed
-        return next(left_apart(violation, decision, workspace.place), None) if is_shared else None
+        if is_shared and (apart := next(left_apart(violation, decision, workspace.place), None)):
+            return apart
+        return whole_graph.harm(violation, is_shared, workspace) if is_shared or is_apart else None
 
     def answered(
         self, violation: Duplicate, decision: Decision, workspace: Workspace

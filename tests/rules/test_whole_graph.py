@@ -1,0 +1,108 @@
+"""What follows the error has never run, and may have been written for a graph with one copy."""
+
+import pytest
+
+from rewrite import api
+from tests.support import TF1, assert_marked, assert_repairs, write
+
+START = """
+import tensorflow as tf
+x = tf.ones([2, 3])
+def net(x, width):
+    decay = tf.contrib.layers.l2_regularizer(0.1)
+    return tf.reduce_sum(tf.layers.dense(x, width, kernel_regularizer=decay, name="fc"))
+"""
+TWO_OPTIMIZERS = """
+def model(width):
+    return tf.train.AdamOptimizer().minimize(net(x, width) + {})
+small = model(2)
+large = model(4)
+"""
+ONE_AFTER_THE_OTHER = """
+first = net(x, 2)
+train = tf.train.AdamOptimizer().minimize(first)
+session = tf.Session()
+session.run(tf.global_variables_initializer())
+session.run(train)
+second = net(x, 4)
+train_second = tf.train.AdamOptimizer().minimize(second)
+{}
+session.run(train_second)
+session.run({})
+"""
+EVERYTHING = "session.run(tf.global_variables_initializer())"
+NEW_ONES = "session.run(tf.variables_initializer(tf.global_variables()[8:]))"
+BOTH_WAYS = pytest.mark.parametrize("verify", [False, True], ids=["analysed", "built"])
+
+
+def finding_of(folder, program, verify=False):
+    write(folder, main=START + program)
+    (finding,) = api.fix([folder], api.Options(python=TF1, verify=verify)).findings
+    return finding
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    "term",
+    [
+        "tf.add_n([tf.nn.l2_loss(v) for v in tf.trainable_variables()])",
+        "tf.losses.get_regularization_loss()",
+        "tf.add_n(tf.get_collection(tf.GraphKeys.REGULARIZATION_LOSSES))",
+    ],
+)
+def test_one_copys_optimizer_must_not_decay_the_other(tmp_path, term, verify):
+    finding = finding_of(tmp_path, TWO_OPTIMIZERS.format(term), verify)
+    assert "main.py:8 takes its terms from the whole graph" in finding.declined
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        TWO_OPTIMIZERS.format("tf.losses.get_regularization_loss(tf.get_variable_scope().name)"),
+        TWO_OPTIMIZERS.format("len(tf.trainable_variables())"),
+        "both = net(x, 2) + net(x, 4) + tf.losses.get_regularization_loss()\n"
+        "tf.train.AdamOptimizer().minimize(both)",
+        ONE_AFTER_THE_OTHER.format(EVERYTHING, "second"),
+        ONE_AFTER_THE_OTHER.format(NEW_ONES, "first"),
+    ],
+    ids=["scoped", "no decay", "one optimizer", "the first is done with", "only the new ones"],
+)
+def test_what_leaves_the_first_copy_alone_is_repaired(tmp_path, program):
+    assert finding_of(tmp_path, program).repaired
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    "again", [EVERYTHING, "init = tf.global_variables_initializer(); init.run(session=session)"]
+)
+def test_a_trained_copy_must_not_be_initialised_again(tmp_path, again, verify):
+    finding = finding_of(tmp_path, ONE_AFTER_THE_OTHER.format(again, "first"), verify)
+    assert "line 14 initialises all variables again" in finding.declined
+
+
+def test_a_test_copy_must_not_be_shared_and_then_initialised(tmp_path):
+    program = ONE_AFTER_THE_OTHER.split("second = ")[0] + f"""
+test = net(x * 2, 2)  # reusefix: share
+{EVERYTHING}
+session.run(test)
+"""  # fmt: skip
+    assert "initialises all variables again" in finding_of(tmp_path, program).declined
+
+
+def test_validation_shares_where_a_later_test_builds_afresh(tmp_path):
+    program = f"""{START}
+loss = net(x, 2)
+validation = net(x * 2, 2)  # RF101 share
+train = tf.train.AdamOptimizer().minimize(loss)
+with tf.Session() as session:
+    {EVERYTHING}
+    session.run([train, validation])
+    path = tf.train.Saver().save(session, "./model")
+test = net(tf.zeros([1, 3]), 2)  # RF108 rebuild
+with tf.Session() as session:
+    tf.train.Saver().restore(session, path)
+    session.run(test)
+"""
+    assert_marked(tmp_path, main=program)
+    before, after = assert_repairs(tmp_path, main=program).split('"./model")')
+    assert "net(x * 2, 2, reuse=True)" in before and "graph" in after.lower()
