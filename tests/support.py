@@ -184,5 +184,7 @@ def assert_repairs(folder, python=TF1, intent=None, **files):
     report = api.fix([folder], options)
     assert report.findings and all(finding.repaired for finding in report.findings), report
     assert {finding.repairs[0].verdict.status for finding in report.findings} == {"verified"}
+    notes = (note for finding in report.findings for note in finding.repairs[0].verdict.notes)
+    assert "built with tf-keras" not in " ".join(notes)  # that would hide a failure on Keras 3
     assert api.check([folder]).findings == ()
     return (folder / "main.py").read_text()

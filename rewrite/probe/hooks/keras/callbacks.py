@@ -24,7 +24,11 @@ TRAINERS = (
     "tf_keras.src.engine.training.Model",
 )
 # Keras 3 loads a model without its optimizer if a subclass seems to have a `compile` of its own.
-COMPILERS = ("keras.src.trainers.trainer.Trainer", "tf_keras.src.engine.training.Model")
+COMPILERS = (
+    "keras.src.trainers.trainer.Trainer",
+    "keras.src.trainers.trainer.BaseTrainer",
+    "tf_keras.src.engine.training.Model",
+)
 _MOST_EPOCHS = 2  # of one step each
 _MOST_PLOTTED = 10**5  # epochs that the history is filled up for; more stand for "until it stops"
 
