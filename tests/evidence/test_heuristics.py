@@ -108,6 +108,8 @@ PROGRAMS = {
     "reuse for neither use": SCOPED + "part(x, False) * part(u, False)",
     "a lookup with no shape": "w = tf.get_variable('w', [4])\nagain = tf.get_variable('w')",
     "a second variable with a shape": "w = tf.get_variable('w', [4])\nv = tf.get_variable('w', [4])",
+    "a pasted line in a list of weights": "w1 = tf.get_variable('w1', [4])\nb1 = tf.get_variable('b1', [4])\nw2 = tf.get_variable('w1', [4])",
+    "two names for one variable": "w = tf.get_variable('w', [4])\nw1 = tf.get_variable('w', [4])",
     "a tower whose trunk is reused": PARTLY + "tower(x, False) * tower(u, True)",
     "a tower whose trunk is not": PARTLY + "tower(x, False) * tower(u, False)",
     "a switch in a scope that has ended": """
@@ -196,6 +198,7 @@ CASES = {
     "shapes_cannot_be_shared": ("mx-icu-vitals-and-notes", "one table for two inputs"),
     "sized_by_different_settings": ("two tables of one size by chance", "one table for two inputs"),
     "constructed_with_other_settings": ("Keras branches with two rates", "Keras branches with one rate"),
+    "kept_under_another_name": ("a pasted line in a list of weights", "two names for one variable"),
     "written_twice": ("mx-pronunciation-default-prefix", "tf2-fixtures-team-embedding-twice"),
     "a_target_with_nothing_to_update": ("a target network with no variables", "a target value beside a target network"),
     "one_feeds_the_other": ("two layers", "a guess that is refined"),
