@@ -208,9 +208,7 @@ class Flow:
 
     def ways(self, copy: Instance) -> dict[int, list[str]]:
         """For each node near below the copy, the kinds of node on the shortest way there."""
-        body, own = self.body(copy), (*copy.accesses, *self.accesses_under(copy))
-        # A placeholder that stands in the same block is no result.
-        results = body & self.below_until({access.variable for access in own}, body) or body
+        results = self._results(copy)
         if results not in self._ways:
             ways = self._ways[results] = {node: [] for node in results}
             frontier = list(ways)
@@ -220,6 +218,14 @@ class Flow:
                         ways[consumer] = [*ways[node], self.nodes[consumer].kind]
                         frontier.append(consumer)
         return self._ways[results]
+
+    def _results(self, copy: Instance) -> frozenset[int]:
+        """A placeholder that stands in the same block is none, nor what is made from it alone."""
+        body = self.body(copy)
+        if not (fed := {node for node in body if self.nodes[node].kind == NodeKind.INPUT}):
+            return body
+        own = {access.variable for access in self.accesses_under(copy)}
+        return body - (self.below_until(fed, body) - self.below_until(own, body))
 
     def leads(self, sources: Set[int], targets: Set[int], avoid: tuple[str, ...] = ()) -> bool:
         return not self.below_until(sources, targets, avoid).isdisjoint(targets)
