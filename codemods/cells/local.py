@@ -176,7 +176,7 @@ def unused_twin(code: Code, origin: cst.Call, user: Node) -> tuple[Expression, E
 
 
 def unused_twins(code: Code, making: Statement) -> Iterator[tuple[Statement, str]]:
-    """The objects of the same class that its block makes, and that nothing reads.
+    """The objects of the same class that its block makes, and that nothing reads but to wrap them.
 
     One that another branch reads does not count: there the author chose between the two.
     """
@@ -185,5 +185,7 @@ def unused_twins(code: Code, making: Statement) -> Iterator[tuple[Statement, str
         for name in assigned_names(statement):
             home, last = file.module if "." in name else code.scope(making), name.rpartition(".")[2]
             is_wanted = code.project and code.project.is_used_elsewhere(last, file.path)
-            if sum(dotted(node) == name for node in walk(home)) == 1 and not is_wanted:
+            mentions = (node for node in walk(home) if dotted(node) == name)
+            holders = (code.statements(node)[0] for node in mentions)
+            if all(name in assigned_names(holder) for holder in holders) and not is_wanted:
                 yield statement, name

@@ -136,8 +136,15 @@ class Usage:
         """The keywords that all else takes which the call may reach. None: it reaches only this."""
         if any(isinstance(given, ast.Starred) for given in call.args) and call.keywords:
             return None  # a wrapper hands on whatever it gets
-        if not _is_fixed(syntax, call.func, call):
-            return set()
+        if not _is_fixed(syntax, call.func, call):  # whatever it is, it takes what its block passes
+            block = syntax.block(syntax.statement(call))
+            beside = (
+                other
+                for other in syntax.calls.get(last_name(call), ())
+                if syntax.statement(other) in block
+            )
+            alike = (other for other in beside if ast.dump(other.func) == ast.dump(call.func))
+            return {k.arg for other in alike for k in other.keywords if k.arg}
         rivals = [rival for rival in self._namesakes(syntax, call) if rival is not callee]
         if last_name(call) != callee.name or callee.name == "__init__" or not rivals:
             return None

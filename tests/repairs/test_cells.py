@@ -354,3 +354,19 @@ def test_a_pair_of_cells_that_serves_every_layer(tmp_path):
 )
 def test_a_pair_of_cells_that_is_shared(tmp_path, second):
     assert_marked(tmp_path, main=HEAD + f"{PAIR}out, state = both(fw, bw, q, dtype='f')\n{second}")
+
+
+def test_a_backward_cell_that_is_only_wrapped_is_the_one_that_was_meant(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def encode(x, keep):
+            fw = tf.nn.rnn_cell.LSTMCell(4)
+            bw = tf.nn.rnn_cell.LSTMCell(4)
+            if keep is not None:
+                fw = tf.nn.rnn_cell.DropoutWrapper(fw, output_keep_prob=keep)
+                bw = tf.nn.rnn_cell.DropoutWrapper(bw, output_keep_prob=keep)
+            return tf.nn.bidirectional_dynamic_rnn(fw, fw, x, dtype=tf.float32)
+        encode(tf.ones([1, 2, 3]), 0.5)
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert "bidirectional_dynamic_rnn(fw, bw, x" in (tmp_path / "main.py").read_text()

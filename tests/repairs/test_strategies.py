@@ -803,3 +803,27 @@ def test_a_mask_that_each_layer_reads_is_no_time_step(picked, tmp_path):
         for i in range(num_layers):  # RF101 separate
             x = tf.layers.dense({picked} * mask + x, 4, name="fc")
     """)  # fmt: skip
+
+
+def test_a_chosen_function_is_given_reuse_as_the_calls_beside_it_are(tmp_path):
+    write(tmp_path, main="""
+        import sys, tensorflow as tf
+        def narrow(x, reuse=False):
+            with tf.variable_scope("net", reuse=reuse):
+                return tf.layers.dense(x, 2)
+        def wide(x, reuse=False):
+            with tf.variable_scope("net", reuse=reuse):
+                return tf.layers.dense(x, 9)
+        class Model:
+            def __init__(self, is_wide):
+                self.net = narrow
+                if is_wide:
+                    self.net = wide
+                x, y, z = (tf.placeholder(tf.float32, [1, 3]) for _ in range(3))
+                self.first = self.net(x)
+                self.second = self.net(y, reuse=True)
+                self.third = self.net(z)  # reusefix: share
+        Model(False)
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert "self.net(z, reuse=True)" in (tmp_path / "main.py").read_text()
