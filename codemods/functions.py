@@ -8,7 +8,7 @@ import libcst as cst
 
 from codemods.attributes import append_to
 from codemods.core import build
-from codemods.core.editor import Editor
+from codemods.core.editor import Editor, printed
 from codemods.core.imports import tensorflow_name
 from codemods.core.names import fresh
 from codemods.core.nodes import (
@@ -55,14 +55,18 @@ def trace_each(
         editor.update(function, lambda old: old.with_changes(decorators=()))
     tracer = getattr(decorator, "func", decorator) if is_here else None
     tracer = tracer or tensorflow_name(editor, first).removesuffix(".compat.v1") + ".function"
+    made = set[str]()
     for call, place in calls.items():
         plain = call.func if undecorates else cst.Attribute(call.func, cst.Name("python_function"))
         traced, hint = build.call(tracer, plain, **options), f"traced_{last_name(call)}"
         if isinstance(place, set):
             name = _keep_on_the_object(editor, call, hint, traced, place)
         else:
-            name = fresh(editor, code.scope(call), hint, str(code.start(call)))
-            editor.insert_before(place, [build.assign(name, traced)])
+            purpose = f"{printed([call.func])} {code.start(place)}"
+            name = fresh(editor, code.scope(call), hint, purpose)
+            if purpose not in made:
+                editor.insert_before(place, [build.assign(name, traced)])
+            made.add(purpose)
         editor.replace(call.func, build.name(name))
 
 

@@ -118,7 +118,7 @@ class Function(Value):
                 m.record.entered.discard(node)  # the rest of it is still to have its turn
             if not allowance or m.budget.steps < floor:
                 raise
-            made = (Unknown(node, m.epoch) for node in range(start, len(m.record.nodes)))
+            made = (Unknown(time, m.epoch) for time in range(start, len(m.record.nodes)))
             return m.derived((*args.values(), *made))  # MXNet names collide only within one symbol
         finally:
             m.stack.pop()

@@ -6,6 +6,7 @@ import ast
 
 from rewrite.evidence import sharing, words
 from rewrite.evidence.pair import Heuristic, Pair, separate, share
+from rewrite.evidence.stepping import may_be_steps
 from rewrite.evidence.words import words_in
 from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Flow
@@ -112,7 +113,7 @@ def _is_the_label_of_two_heads(pair: Pair) -> bool:
 
 def _is_named_by_its_caller(pair: Pair) -> bool:
     """A layer's helper declares its weights too, under a prefix that may lack an index."""
-    if not (pair.same_code and pair.chained):
+    if not (pair.same_code and pair.chained) or (not pair.loop and may_be_steps(pair)):
         return False
     step = pair.b.accesses[0].path[-1]
     call, function = pair.node(step), pair.function_at(step.site)

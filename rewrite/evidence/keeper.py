@@ -13,7 +13,7 @@ from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import REFUSED, Origin, Step
 from rewrite.source.syntax import last_name
 
-_FIELD = re.compile(r"%\w|\{\w*\}")
+_FIELD = re.compile(r"%[\d.]*\w|\{.*?\}")
 
 
 def is_the_second(pair: Pair) -> bool:

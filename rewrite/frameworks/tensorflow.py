@@ -35,6 +35,7 @@ GATHERING = (
     "get_regularization_losses",
 )
 TRAINABLE_VARIABLES, DECAYING = "trainable_variables", ("l2_loss", "apply_regularization")
+EMPTYING = ("clear_collection", "get_collection_ref")
 GLOBAL_INITIALIZERS = ("global_variables_initializer", "initialize_all_variables")
 SELECTING = (  # variables, by the start of their names
     *(GET_COLLECTION, "trainable_variables", "global_variables", "get_variables"),

@@ -16,7 +16,7 @@ import libcst as cst
 from codemods.calls import Argument
 from codemods.core.build import added, call, expression, numbered, quoted
 from codemods.core.code import File
-from codemods.core.editor import Editor
+from codemods.core.editor import Editor, printed
 from codemods.core.names import loop_index
 from codemods.core.nodes import (
     Declined,
@@ -49,7 +49,8 @@ Context = RepairContext[Duplicate]
 _ENDING = re.compile(r"(_?(weight|bias|gamma|beta|moving_mean|moving_var|label|parameters)|_|/)$")
 _IN_A_FILTER = r"""['"][\w/^.*|(]*"""
 _PLAIN_END = re.compile(r"(?:%(?:\(\w+\))?[\d.-]*\w|\\.)?([\w/.-]*)$")  # after a field or an escape
-_KERNEL_SIZE = re.compile(r"\dx\d+$")
+_SIZE = re.compile(r"(\dx|^x|_[sk])\d+$")  # of a kernel or a stride
+_NUMBER = r"""(%\d*[di]|\{|['"] *\+ *str\()"""  # that is put in when the program runs
 _MOST_SKIPPED = 3  # further on, a loop may take the number in a pass that was not followed
 
 
@@ -121,23 +122,25 @@ class Labeller:
 
 
 def _unused(
-    context: Context, file: File, stem: str, label: str, ending: str, is_whole: bool = True
+    context: Context, near: Node, stem: str, label: str, ending: str, is_whole: bool = True
 ) -> str:
     """`stem` is a whole name, or the end of one."""
     options: Iterator[str]
     taken = context.flow.all_names
     label = "2" if f"_{stem}".endswith(f"_{label}") and not label.isdigit() else label
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
+    written = printed([context.code.scope(near)])  # with the branches and passes that did not run
     # The 16 of `vgg_16` counts nothing, nor does the size of `conv_1x1`.
     if (
         counted
         and label.isdigit()
-        and not _KERNEL_SIZE.search(stem)
+        and not _SIZE.search(stem)
+        and not re.search(re.escape(counted[1] or "$^") + _NUMBER, written)
         and (len(counted[2]) == 1 or f"{counted[1]}{int(counted[2]) - 1}" in taken)
     ):
         start = int(counted[2]) + int(label) - 1
-        near = (f"{counted[1]}{n}" for n in range(start, start + _MOST_SKIPPED))
-        options = itertools.chain(near, (f"{stem}_{n}" for n in itertools.count(int(label))))
+        next_ones = (f"{counted[1]}{n}" for n in range(start, start + _MOST_SKIPPED))
+        options = itertools.chain(next_ones, (f"{stem}_{n}" for n in itertools.count(int(label))))
     elif stem and label.isdigit():
         options = (f"{stem}_{n}" for n in itertools.count(int(label)))
     else:
@@ -147,9 +150,10 @@ def _unused(
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
     slash = "/" * is_whole
     free = (o for o in options if f"{slash}{o}/" not in taken and f"{slash}{o}_" not in taken)
+    free = (o for o in free if not re.search(rf"""['"_/]{re.escape(o + ending)}['"]""", written))
     # The repairs of `fc1` and `fc2` may be applied together, and must not both take `fc3`.
     # The quotes keep a layer's name apart from the identifiers that the module reserves.
-    reserved = context.code.reserved.setdefault(file.module, {})
+    reserved = context.code.reserved.setdefault(context.code.file(near).module, {})
     return next(o for o in free if reserved.setdefault(repr(o + ending), stem) == stem) + ending
 
 
@@ -176,7 +180,7 @@ def literal(
     if not ending and _is_awaited(context, file, old, label.text):
         return quoted(file, label.text)
     usual = "" if ending else _after_its_result(context, file, old, *label.results)
-    return quoted(file, usual or _unused(context, file, stem, label.text, ending))
+    return quoted(file, usual or _unused(context, near, stem, label.text, ending))
 
 
 def _fed(context: Context, old: str, label: Label) -> str | None:
@@ -256,7 +260,7 @@ def _extended(
     if text is not None and not label.is_index and (_ENDING.search(end) or not keep_ending):
         stem, ending = _without_ending(end, keep_ending)
         if word := stem.lstrip("_/.-"):
-            new = stem.removesuffix(word) + _unused(context, file, word, label.text, ending, False)
+            new = stem.removesuffix(word) + _unused(context, given, word, label.text, ending, False)
         else:
             new = f"{stem or '_'}{label.text}{ending}"
         return with_last_text(given, text.removesuffix(end) + new)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import pairwise
 
 import libcst as cst
 
@@ -12,10 +13,10 @@ from codemods import functions
 from codemods.core.editor import Editor
 from codemods.core.nodes import Declined, Statement, dotted, targets_of
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import CallPath, Step, VariableAccess, common_prefix
+from rewrite.model.trace import CallPath, Site, Step, VariableAccess, common_prefix
 from rewrite.model.violations import Recreation
 from rewrite.repairs.context import RepairContext, Strategy
-from rewrite.source.captures import Capture, bound_beside, captures
+from rewrite.source.captures import Capture, Key, bound_beside, captures
 from rewrite.source.syntax import Syntax
 from rewrite.source.usage import place
 
@@ -23,7 +24,7 @@ Context = RepairContext[Recreation]
 Places = dict[cst.Call, Statement | set[str]]
 
 
-def trace_each(context: Context, editor: Editor) -> None:
+def renew_for_each_model(context: Context, editor: Editor) -> None:
     holder = next(
         r.holder for r in context.violation.sample.callbacks if r.depth == context.violation.start
     )
@@ -48,41 +49,63 @@ def _left_with_the_first_model(
     context: Context, own: Places
 ) -> Iterator[tuple[cst.FunctionDef | None, Places]]:
     """A test step that reads a global `model` makes no variable, and so would raise no error."""
-    workspace, trace, keys = (
-        context.workspace,
-        context.flow.trace,
-        defaultdict[Syntax, set[str]](set),
-    )
-    made = (access.owner or access.path for access in trace.accesses if access.creates)
+    keys = _bound_with_the_models(context)
+    last_made = max(access.time for access in context.violation.accesses)
+    files = {step.site.file for node in context.trace.nodes for step in node.path}
+    for home in map(context.workspace.syntax, sorted(files)):
+        for capture in captures(home, keys):
+            entries = _entries(context, home, capture)
+            if entries and min(entries.values()) > last_made:
+                continue  # it is first traced with the last model
+            for syntax in (home, *context.usage.parsed(context.usage.importers(home.file.path))):
+                if places := _places(context, syntax, capture, entries, own):
+                    every = context.code.file(next(iter(places))).every(cst.FunctionDef)
+                    named = [f for f in every if f.name.value == capture.key.name]
+                    yield named[0] if len(named) == 1 and named[0].decorators else None, places
+
+
+def _bound_with_the_models(context: Context) -> dict[Syntax, set[Key]]:
+    workspace, keys = context.workspace, defaultdict[Syntax, set[Key]](set)
+    made = (access.owner or access.path for access in context.trace.accesses if access.creates)
     for site in {step.site for path in made for step in path if step.kind == StepKind.CALL}:
         if node := workspace.node(site):
             syntax = workspace.syntax(site.file)
             if isinstance(making := syntax.statement(node), ast.Assign):
                 keys[syntax] |= bound_beside(syntax, making)
-    files = {step.site.file for node in trace.nodes for step in node.path}
-    for home in map(workspace.syntax, sorted(files)):
-        for capture in captures(home, keys):
-            for syntax in (home, *context.usage.parsed(context.usage.importers(home.file.path))):
-                if places := dict(_places(context, syntax, capture, own)):
-                    every = context.code.file(next(iter(places))).every(cst.FunctionDef)
-                    named = [function for function in every if function.name.value == capture.name]
-                    yield named[0] if len(named) == 1 and named[0].decorators else None, places
+    return keys
+
+
+def _entries(context: Context, home: Syntax, capture: Capture) -> dict[Site, int]:
+    """The calls that are seen to run the function, each with when it first did."""
+    inside = {home.site(n) for n in ast.walk(capture.function) if isinstance(n, ast.Call)}
+    found: dict[Site, int] = {}
+    for time, node in enumerate(context.trace.nodes):
+        for step, inner in pairwise(node.path):
+            if inner.site in inside and step.site not in inside:
+                found.setdefault(step.site, time)
+    return found
 
 
 def _places(
-    context: Context, syntax: Syntax, capture: Capture, own: Places
-) -> Iterator[tuple[cst.Call, Statement | set[str]]]:
-    """Each call, with the outermost statement around it that serves one model."""
-    changes = capture.changes_in(syntax)
-    for read in capture.mentions_in(syntax):
-        stale = Declined(
-            f"at {place(syntax, read)}, the tf.function `{capture.name}` would go on with the "
-            f"first `{capture.key.lstrip('.')}`"
-        )
+    context: Context, syntax: Syntax, capture: Capture, entries: Container[Site], own: Places
+) -> Places:
+    """Each call, with the first statement of the stretch around it that serves one model."""
+    changes, places, starts = capture.changes_in(syntax), Places(), dict[object, Statement]()
+    seen = {step.site for node in context.trace.nodes for step in node.path}
+    for read in sorted(capture.mentions_in(syntax), key=syntax.extent):
         node = syntax.parents[read]
-        if not isinstance(node, ast.Call) or node.func is not read:
+        site = syntax.site(node) if isinstance(node, ast.Call) and node.func is read else None
+        is_doubtful = capture.key.is_attribute and isinstance(capture.function, ast.FunctionDef)
+        is_doubtful = is_doubtful and site not in entries
+        if is_doubtful and site in seen:
+            continue  # a method of another class
+        stale = Declined(
+            f"at {place(syntax, read)}, the tf.function `{capture.key.name}` would go on with "
+            f"the first `{capture.held.name}`"
+        )
+        if not site or (is_doubtful and ast.unparse(read) != f"self.{capture.key.name}"):
             raise stale
-        call, home = context.call(Step(StepKind.CALL, syntax.site(node))), syntax.function(node)
+        call, home = context.call(Step(StepKind.CALL, site)), syntax.function(node)
         around = (a for a in syntax.ancestors(node) if isinstance(a, ast.stmt))
         steady = [
             s for s in around if syntax.function(s) is home and changes.isdisjoint(ast.walk(s))
@@ -91,11 +114,17 @@ def _places(
         is_seldom = any(context.code.scope(call) is context.code.scope(other) for other in own)
         is_seldom |= not home or any(isinstance(s, ast.For | ast.While) for s in steady)
         if call in own:
-            yield call, own[call]
+            places[call] = own[call]
         elif steady and is_seldom:
-            yield call, context.code.statements(call)[len(steady) - 1]
+            block = syntax.block(steady[-1])
+            before = [s for s in block[: block.index(steady[-1])] if changes & set(ast.walk(s))]
+            stretch = ast.unparse(read), block[0], len(before)
+            places[call] = starts.setdefault(
+                stretch, context.code.statements(call)[len(steady) - 1]
+            )
         else:
             raise stale
+    return places
 
 
 def _own_stretch(
@@ -117,4 +146,6 @@ def _own_stretch(
     return context.code.run_between([next(n for n in nodes if context.code.scope(n) is scope)])[0]
 
 
-FOR_EACH_MODEL = [Strategy("Build in a fresh graph: a tf.function for each model", trace_each)]
+FOR_EACH_MODEL = [
+    Strategy("Build in a fresh graph: a tf.function for each model", renew_for_each_model)
+]

@@ -37,6 +37,7 @@ def names_after(folder, program):
         ("f'fc{n}'", "f'fc{n}_2'"),
         ("'fc' + str(n)", "'fc' + str(n) + \"_2\""),
         ('"conv_1x1"', '"conv_1x1_2"'),
+        ("'%s_3x3_s2' % name", "'%s_3x3_s2_2' % name"),
     ],
 )
 def test_the_written_end_of_a_name_is_changed(tmp_path, old, new):
@@ -82,3 +83,10 @@ def test_a_pass_with_an_optimizer_of_its_own_is_called_a_model(tmp_path):
     """)  # fmt: skip
     api.fix([tmp_path], api.Options(verify=False))
     assert 'variable_scope("model_%d" % i)' in (tmp_path / "main.py").read_text()
+
+
+@pytest.mark.parametrize("later", ['name + "_fc2"', '"%s_fc%d" % (name, n)'])
+def test_a_name_in_a_branch_that_did_not_run_is_taken(tmp_path, later):
+    branch = f"    if n > 2:\n        x = tf.layers.dense(x, 3, name={later})\n    return x"
+    program = BLOCK.format("x", "x", 'name + "_fc1"').replace("    return x", branch)
+    assert names_after(tmp_path, program)[1] in ('name + "_fc3"', 'name + "_fc1_2"')

@@ -90,8 +90,12 @@ def test_each_model_is_scored_by_itself(tmp_path, warm, program):
         "frozen, _ = make(3.0)"
         + TEST_STEP.replace("model(x)", "frozen(x)")
         + SWEEP.format("test_step()"),
+        "@tf.function\ndef test_step(model):\n def one():\n  return model(x)\n return one()"
+        + SWEEP.format("1")
+        + "    test_step(model)",
+        TEST_STEP + SWEEP.format("1") + "test_step()",
     ],
-    ids=["passed in", "another model"],
+    ids=["passed in", "another model", "a nested function", "after the loop"],
 )
 def test_a_function_that_keeps_no_changing_model_stays(tmp_path, program):
     write(tmp_path, main=START + program)
@@ -130,3 +134,13 @@ def test_a_verdict_names_a_line_that_fails_only_when_it_is_traced(tmp_path, warm
     (finding,) = api.verify([tmp_path], api.Options(python=sys.executable)).findings
     notes = finding.repairs[0].verdict.notes
     assert "with every tf.function traced, main.py:23 fails (AttributeError)" in notes
+
+
+def test_a_method_of_the_same_name_is_left_alone(tmp_path):
+    program = (TEST_STEP + SWEEP.format("test_step() + test_step()")).replace(
+        "test_step", "predict"
+    )
+    write(tmp_path, main=START + "reference, _ = make(3.0)" + program + "    reference.predict(x)")
+    api.fix([tmp_path], api.Options(verify=False))
+    text = (tmp_path / "main.py").read_text()
+    assert "traced_predict() + traced_predict()" in text and "    reference.predict(x)" in text

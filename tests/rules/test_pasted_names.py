@@ -54,6 +54,26 @@ def build(kind, is_wide, is_deep, pick):
         x = Dense(3, name="extra")(x)
     return keras.Model(start, pick(Dense(1, name="out")(x), Dense(2, name="out")(x)))
 """,
+    "keras-layers-of-a-loop-or-of-its-absence": KERAS
+    + """
+def build(count):
+    x = start = keras.Input([3])
+    for i in range(count):
+        x = Dense(3, name="fc%d" % i)(x)
+    if count == 0:
+        x = Dense(3, name="fc0")(x)
+    return keras.Model(start, x)
+""",
+    "keras-layers-before-the-start-of-a-model": KERAS
+    + """
+def build(rate):
+    x = start = keras.Input([3])
+    x = Dense(3, name="fc")(x)
+    if rate:
+        x = Dropout(rate)(x)
+    encoder = keras.Model(start, x)
+    return keras.Model(encoder.output, Dense(3, name="fc")(x))
+""",
     "a-block-that-declares-its-weights-is-pasted": MX
     + """
 def embed(data, prefix):

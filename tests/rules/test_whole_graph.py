@@ -64,8 +64,20 @@ def test_one_copys_optimizer_must_not_decay_the_other(tmp_path, term, verify):
         "tf.train.AdamOptimizer().minimize(both)",
         ONE_AFTER_THE_OTHER.format(EVERYTHING, "second"),
         ONE_AFTER_THE_OTHER.format(NEW_ONES, "first"),
+        ONE_AFTER_THE_OTHER.format("unused = tf.global_variables_initializer()", "first"),
+        TWO_OPTIMIZERS.format("tf.losses.get_total_loss(), var_list=tf.global_variables()[-2:]"),
+        TWO_OPTIMIZERS.format("tf.add_n(tf.get_collection('losses_%d' % width))"),
     ],
-    ids=["scoped", "no decay", "one optimizer", "the first is done with", "only the new ones"],
+    ids=[
+        "scoped",
+        "no decay",
+        "one optimizer",
+        "the first is done with",
+        "only the new ones",
+        "never run",
+        "listed variables",
+        "a key for each",
+    ],
 )
 def test_what_leaves_the_first_copy_alone_is_repaired(tmp_path, program):
     assert finding_of(tmp_path, program).repaired

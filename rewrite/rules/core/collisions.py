@@ -60,7 +60,8 @@ def _by_phase(duplicate: Duplicate) -> list[Duplicate]:
         return [duplicate]
     phases = [[copies[0]]]
     for earlier, copy in pairwise(copies):
-        phases += [[]] if _begins_a_phase(flow, earlier, copy) else []
+        if _begins_a_phase(flow, earlier, copy):
+            phases.append([])
         phases[-1].append(copy)
     if len(phases) in (1, len(copies)):
         return [duplicate]

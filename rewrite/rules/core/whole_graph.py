@@ -13,7 +13,7 @@ from itertools import pairwise
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Flow, Instance
-from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin
 from rewrite.source.spread import spread
 from rewrite.source.syntax import Syntax, argument_of, last_name, names_in
@@ -82,6 +82,9 @@ def _place_if_global(flow: Flow, node: int, workspace: Workspace) -> str | None:
     """The analysis notes where the initializer is made, and a build where it is run."""
     for step in flow.nodes[node].path[-1:]:
         syntax, call = workspace.syntax(step.site.file), workspace.node(step.site)
+        is_run_here = call and "run" in map(last_name, ast.walk(syntax.statement(call)))
+        if not (is_run_here or NodeKind.RUN in flow.kinds(flow.consumers[node])):
+            return None
         stores = (
             (s for name in names_in(call) for s in syntax.bindings.get(name, ())) if call else ()
         )
@@ -101,28 +104,37 @@ def _gathering(
     ):
         return
     start, depth = flow.span(second.prefix, second.time).start, len(second.prefix) - 1
-    if flow.between(start, own[0], NodeKind.FILTER):
-        return  # its optimizer is given the variables of a scope
-    steps = {step for node in flow.nodes[start : own[0] + 1] for step in node.path[depth:]}
+    optimizing = [workspace.node(step.site) for step in flow.nodes[own[0]].path[-1:]]
+    if flow.between(start, own[0], NodeKind.FILTER) or any(map(_lists_its_variables, optimizing)):
+        return
+    sites = {step.site for node in flow.nodes[start : own[0] + 1] for step in node.path[depth:]}
+    calls = {site: call for site in sorted(sites) if type(call := workspace.node(site)) is ast.Call}
+    ran = {workspace.syntax(site.file).statement(call) for site, call in calls.items()}
     home = workspace.node(second.step.site)
-    for step in sorted(step for step in steps if step.kind == StepKind.CALL):
-        syntax = workspace.syntax(step.site.file)
-        if not (call := workspace.node(step.site)):
-            continue
+    for site, call in calls.items():
+        syntax = workspace.syntax(site.file)
         function = syntax.function(call)
         is_entered = function and not (home and syntax.contains(function, home))
         for node in ast.walk(function if function and is_entered else syntax.statement(call)):
             if isinstance(node, ast.Call) and _takes_every_term(syntax, node):
-                yield place(syntax, node)
+                is_optional = any(isinstance(a, ast.If) for a in syntax.ancestors(node))
+                if syntax.statement(node) in ran or not is_optional:
+                    yield place(syntax, node)
+
+
+def _lists_its_variables(call: ast.AST | None) -> bool:
+    given = argument_of(call, "var_list") if isinstance(call, ast.Call) else None
+    return given is not None and last_name(given) != tensorflow.TRAINABLE_VARIABLES
 
 
 def _takes_every_term(syntax: Syntax, call: ast.Call) -> bool:
     name = last_name(call)
+    if not syntax.calls.keys().isdisjoint(tensorflow.EMPTYING):
+        return False
     if name == tensorflow.GET_COLLECTION:
-        key = argument_of(call, "key", 0)
-        return bool(
-            key and _OF_LOSSES.search(ast.unparse(key)) and not argument_of(call, "scope", 1)
-        )
+        key, scope = argument_of(call, "key", 0), argument_of(call, "scope", 1)
+        is_fixed = isinstance(key, ast.Constant | ast.Attribute) and "self" not in names_in(key)
+        return bool(key and is_fixed and _OF_LOSSES.search(ast.unparse(key)) and not scope)
     if name in tensorflow.GATHERING:
         return not call.args and not argument_of(call, "scope")
     if name != tensorflow.TRAINABLE_VARIABLES or argument_of(call, "scope", 0):

@@ -56,10 +56,10 @@ class EagerHooks(object):
         around(seeds, "make_default_seed", lambda original: 1, ("keras",))
         for generator in loaded("tf_keras.src.backend.RandomGenerator"):
             around(generator, "_create_seed", lambda original, _, seed: 1 if seed is None else seed)
-        strategies = sys.modules["tensorflow"].distribute
-        around_new(strategies.Strategy, self._on_one_device)
+        mirrored = sys.modules["tensorflow"].distribute.MirroredStrategy
+        around_new(mirrored, self._on_one_device)
         # A build has no GPU, and replicas on absent ones would wait for each other.
-        around(strategies.MirroredStrategy, "__init__", lambda init, new, *_, **__: init(new))
+        around(mirrored, "__init__", lambda init, new, *_, **__: init(new))
         recorder.position.repeated = self._repeated
 
     def _is_watched(self):
