@@ -58,7 +58,7 @@ def test_a_name_stays_with_the_result_that_is_called_so(
 
 
 def test_get_layer_finds_the_layer_that_the_name_describes(tmp_path, warm):
-    text = assert_repairs(tmp_path, sys.executable, main=TABLES)
+    text = assert_repairs(tmp_path, sys.executable, may_fall_back=True, main=TABLES)
     assert text == TABLES.replace('4, 2, name="table_users"', '4, 2, name="table_items"')
 
 

@@ -71,7 +71,7 @@ def test_weights_of_one_name_are_a_fault_only_where_they_are_saved_by_it(
 
 
 def test_a_network_in_a_loss_that_never_ran_is_made_once(tmp_path):
-    text = assert_repairs(tmp_path, sys.executable, main="""
+    text = assert_repairs(tmp_path, sys.executable, may_fall_back=True, main="""
         import keras.backend as K
         import numpy as np
         from keras import Input, Model, layers

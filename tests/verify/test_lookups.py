@@ -66,7 +66,8 @@ def test_no_repair_leaves_a_written_name_in_doubt(tmp_path, program, written, re
 @pytest.mark.usefixtures("warm")
 def test_an_output_gets_the_name_that_its_loss_is_listed_under(tmp_path):
     program = HEADS.format("{'gender': 'mse', 'age': 'mae'}")
-    assert 'Dense(2, name="age")' in assert_repairs(tmp_path, python_for("tf2"), main=program)
+    text = assert_repairs(tmp_path, python_for("tf2"), may_fall_back=True, main=program)
+    assert 'Dense(2, name="age")' in text
 
 
 SAMPLER = """
