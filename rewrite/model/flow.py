@@ -140,6 +140,9 @@ class Flow:
 
     def loads_between(self, first: Instance, second: Instance) -> Sequence[int]:
         """Where variables are initialised or restored after one copy, and before the other."""
+        running = self.of_kind(NodeKind.SESSION, NodeKind.RUN)
+        if running and running[0] > second.time:  # an initializer has only been made
+            return self.between(first.time, second.time, NodeKind.RESTORE)
         return self.between(first.time, second.time, *LOADS)
 
     def between(self, start: int, end: int, *kinds: NodeKind) -> Sequence[int]:

@@ -33,6 +33,7 @@ from codemods.core.nodes import (
     targets_of,
     text_of,
     unpacked,
+    walk,
 )
 from codemods.templates import last_text, with_last_text
 from rewrite.evidence import words
@@ -129,7 +130,7 @@ def _unused(
     taken = context.flow.all_names
     label = "2" if f"_{stem}".endswith(f"_{label}") and not label.isdigit() else label
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
-    written = printed([context.code.scope(near)])  # with the branches and passes that did not run
+    written = _names_written(context, near)
     # The 16 of `vgg_16` counts nothing, nor does the size of `conv_1x1`.
     if (
         counted
@@ -155,6 +156,17 @@ def _unused(
     # The quotes keep a layer's name apart from the identifiers that the module reserves.
     reserved = context.code.reserved.setdefault(context.code.file(near).module, {})
     return next(o for o in free if reserved.setdefault(repr(o + ending), stem) == stem) + ending
+
+
+def _names_written(context: Context, near: Node) -> str:
+    """For the layers of its function, also in the branches and passes that did not run."""
+    own = next((n for n in (near, *context.code.ancestors(near)) if isinstance(n, cst.Call)), None)
+    return " ".join(
+        printed([item.value])
+        for other in walk(context.code.scope(near), cst.Call)
+        for item in other.args
+        if dotted(item.keyword) in words.NAME or last_name(other) == last_name(own)
+    )
 
 
 def _without_ending(name: str, keep_ending: bool) -> tuple[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from rewrite.frameworks.tensorflow import GLOBAL_STEP
 from rewrite.model.build import Graph
 from rewrite.model.expectation import FreshGraphs
 from rewrite.model.flow import Flow
@@ -17,7 +18,11 @@ from rewrite.verify.isomorphism import Colouring, Different
 def compare(expected: FreshGraphs, flow: Flow, baseline: Build, after: Build) -> str:
     """The first graph is as it was, and each later one holds a whole model under its old names."""
     first, later, start = expected
-    old, new = weights_of(baseline.trace), weights_of(after.trace)
+    # A global step is made once for each graph, and else is found without being asked for.
+    old, new = (
+        [access for access in weights_of(build.trace) if access.name != GLOBAL_STEP]
+        for build in (baseline, after)
+    )
     if len(new) < len(old) or (baseline.failure is None and len(new) != len(old)):
         raise Different(f"the program asks for {len(new)} variables, where it asked for {len(old)}")
     twins = {before.time: now for before, now in zip(old, new, strict=False)}
@@ -29,12 +34,13 @@ def compare(expected: FreshGraphs, flow: Flow, baseline: Build, after: Build) ->
             raise Different(f"`{before.name}` is no longer shared within one model")
         if before.seed != now.seed:
             raise Different("the new graph loses the random seed")
-    home = twins[first.accesses[0].time].graph
+    home = first.accesses[0].graph
+    home = next((twins[r.time].graph for r in flow.accesses_under(first) if r.time in twins), home)
     for copy in later:
-        made = [twins[r.time] for r in flow.accesses_under(copy)]
+        made = [twins[r.time] for r in flow.accesses_under(copy) if r.time in twins]
         if len({access.graph for access in made}) > 1 or made[0].graph == home:
             raise Different("a later model does not have a graph to itself")
-        if any(not twins[access.time].creates for access in copy.accesses):
+        if any(not twins[r.time].creates for r in copy.accesses if r.time in twins):
             raise Different("a later model takes over the variables of an earlier one")
         # The old graph ends with the last model's seed, and each model may have its own.
         last, own = baseline.graphs[first.accesses[0].graph].seed, copy.accesses[0].seed

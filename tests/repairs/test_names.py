@@ -90,3 +90,9 @@ def test_a_name_in_a_branch_that_did_not_run_is_taken(tmp_path, later):
     branch = f"    if n > 2:\n        x = tf.layers.dense(x, 3, name={later})\n    return x"
     program = BLOCK.format("x", "x", 'name + "_fc1"').replace("    return x", branch)
     assert names_after(tmp_path, program)[1] in ('name + "_fc3"', 'name + "_fc1_2"')
+
+
+def test_a_name_that_only_a_filter_lists_is_free(tmp_path):
+    wanted = "    wanted = ('fc1', 'fc2')\n    return x"
+    program = BLOCK.format("x", "x", '"fc1"').replace("    return x", wanted)
+    assert names_after(tmp_path, program) == ['"fc1"', '"fc2"']

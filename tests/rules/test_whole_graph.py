@@ -52,7 +52,7 @@ def finding_of(folder, program, verify=False):
 )
 def test_one_copys_optimizer_must_not_decay_the_other(tmp_path, term, verify):
     finding = finding_of(tmp_path, TWO_OPTIMIZERS.format(term), verify)
-    assert "main.py:8 takes its terms from the whole graph" in finding.declined
+    assert "main.py:8 takes from the whole graph" in finding.declined
 
 
 @pytest.mark.parametrize(
@@ -118,3 +118,61 @@ with tf.Session() as session:
     assert_marked(tmp_path, main=program)
     before, after = assert_repairs(tmp_path, main=program).split('"./model")')
     assert "net(x * 2, 2, reuse=True)" in before and "graph" in after.lower()
+
+
+MODEL = """
+def model(width):
+    hidden = tf.layers.dense(x, width, name="hidden")
+    loss = tf.reduce_sum(tf.layers.batch_normalization(hidden, training=True, name="norm"))
+    train = tf.train.AdamOptimizer().minimize(loss)
+    return {}
+both = [model(2), model(4)]  # reusefix: separate
+session = tf.Session()
+"""
+RESTORED = "for saver, path in zip(both, 'ab'):\n    saver.restore(session, path)"
+
+
+@pytest.mark.parametrize(
+    ("result", "more", "reason"),
+    [
+        ("tf.train.get_or_create_global_step()", "", "one global step"),
+        ("tf.get_collection(tf.GraphKeys.UPDATE_OPS)", "", "from the whole graph"),
+        ("[v.assign(v / 2) for v in tf.trainable_variables()]", "", "from the whole graph"),
+        ("tf.train.Saver()", RESTORED, "restore one copy along with the other"),
+        ("tf.train.Saver()", "", None),
+        ("[v.assign(v / 2) for v in tf.trainable_variables()[-4:]]", "", None),
+        ("tf.get_collection('update_ops', tf.get_variable_scope().name)", "", None),
+    ],
+)
+def test_a_model_must_not_take_in_the_other(tmp_path, result, more, reason):
+    finding = finding_of(tmp_path, MODEL.format(result) + more)
+    assert reason in finding.declined if reason else finding.repaired
+
+
+def test_an_initializer_that_has_only_been_made_begins_no_new_graph(tmp_path):
+    assert_marked(tmp_path, main=f"""{START}
+def model(is_training):
+    x = tf.placeholder(tf.float32, [None, 3])
+    loss = net(x, 2)
+    if is_training:
+        tf.train.AdamOptimizer().minimize(loss)
+    return loss, tf.variables_initializer(tf.local_variables())
+training = model(True)
+testing = model(False)  # RF101 share
+with tf.Session() as session:
+    {EVERYTHING}
+""")  # fmt: skip
+
+
+def test_a_fresh_graph_has_a_global_step_of_its_own(tmp_path):
+    text = assert_repairs(tmp_path, main=f"""{START}
+def run(rate):
+    step = tf.train.get_or_create_global_step()
+    train = tf.train.GradientDescentOptimizer(rate).minimize(net(tf.ones([2, 3]), 2), step)
+    with tf.Session() as session:
+        {EVERYTHING}
+        session.run(train)
+for rate in (0.1, 0.01):
+    run(rate)
+""")  # fmt: skip
+    assert "raph()" in text

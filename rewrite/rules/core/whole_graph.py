@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise, takewhile
+from operator import is_not
 
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
@@ -21,6 +23,7 @@ from rewrite.source.usage import place
 from rewrite.source.workspace import Workspace
 
 _OF_LOSSES = re.compile("loss|decay", re.IGNORECASE)
+_OF_UPDATES = re.compile("update_ops", re.IGNORECASE)
 
 
 def harm(violation: Duplicate, is_shared: bool, workspace: Workspace) -> str | None:
@@ -33,11 +36,8 @@ def harm(violation: Duplicate, is_shared: bool, workspace: Workspace) -> str | N
                 f"{at} initialises all variables again, and would wipe the first copy's values "
                 "before they are used; give `tf.variables_initializer` only the new ones"
             )
-        if not is_shared and (at := next(_gathering(flow, first, second, workspace), None)):
-            return (
-                f"{at} takes its terms from the whole graph, so that training one copy would "
-                "change the other; give it the copy's scope"
-            )
+        if not is_shared and (why := next(_spanning(flow, first, second, workspace), None)):
+            return why
     return None
 
 
@@ -94,32 +94,57 @@ def _place_if_global(flow: Flow, node: int, workspace: Workspace) -> str | None:
     return None
 
 
-def _gathering(
-    flow: Flow, first: Instance, second: Instance, workspace: Workspace
-) -> Iterator[str]:
-    """Where each copy has an optimizer of its own, and the second's loss is gathered unscoped."""
-    own = _trainers(flow, second, flow.between(second.time, len(flow.nodes), NodeKind.OPTIMIZE))
+def _spanning(flow: Flow, first: Instance, second: Instance, workspace: Workspace) -> Iterator[str]:
+    """Where each copy is a model with an optimizer of its own, what would take in both."""
+    last = len(flow.nodes)
+    own = _trainers(flow, second, flow.between(second.time, last, NodeKind.OPTIMIZE))
     if not own or not _trainers(
         flow, first, flow.between(first.time, second.time, NodeKind.OPTIMIZE)
     ):
         return
-    start, depth = flow.span(second.prefix, second.time).start, len(second.prefix) - 1
+    span = flow.span(second.prefix, second.time)
     optimizing = [workspace.node(step.site) for step in flow.nodes[own[0]].path[-1:]]
-    if flow.between(start, own[0], NodeKind.FILTER) or any(map(_lists_its_variables, optimizing)):
-        return
-    sites = {step.site for node in flow.nodes[start : own[0] + 1] for step in node.path[depth:]}
-    calls = {site: call for site in sorted(sites) if type(call := workspace.node(site)) is ast.Call}
-    ran = {workspace.syntax(site.file).statement(call) for site, call in calls.items()}
-    home = workspace.node(second.step.site)
-    for site, call in calls.items():
-        syntax = workspace.syntax(site.file)
-        function = syntax.function(call)
-        is_entered = function and not (home and syntax.contains(function, home))
-        for node in ast.walk(function if function and is_entered else syntax.statement(call)):
-            if isinstance(node, ast.Call) and _takes_every_term(syntax, node):
-                is_optional = any(isinstance(a, ast.If) for a in syntax.ancestors(node))
-                if syntax.statement(node) in ran or not is_optional:
-                    yield place(syntax, node)
+    is_confined = flow.between(span.start, own[0], NodeKind.FILTER) or any(
+        map(_lists_its_variables, optimizing)
+    )
+    has_statistics = any("moving_" in access.name for access in flow.accesses_under(first))
+    is_restored = len(flow.between(second.time, last, NodeKind.RESTORE)) > 1
+    for syntax, call in _calls_of(flow, second, max(own[0] + 1, span.stop), workspace):
+        at, name = place(syntax, call), last_name(call)
+        if name == tensorflow.GLOBAL_STEP_GETTER:
+            yield f"{at} would give both copies one global step; make a `tf.Variable` for each"
+        elif name == tensorflow.SAVER and is_restored and not argument_of(call, "var_list", 0):
+            yield f"{at} would restore one copy along with the other; give it the copy's variables"
+        elif (
+            (not is_confined and _takes_every_term(syntax, call))
+            or (has_statistics and _gets_all(syntax, call, _OF_UPDATES))
+            or _takes_every_weight(syntax, call, tensorflow.ASSIGNING)
+        ):
+            yield (
+                f"{at} takes from the whole graph, so that training one copy would change the "
+                "other; give it the copy's scope"
+            )
+
+
+def _calls_of(
+    flow: Flow, copy: Instance, end: int, workspace: Workspace
+) -> Iterator[tuple[Syntax, ast.Call]]:
+    """Those in the code that builds it. Many leave no trace, and are found in the source."""
+    start, depth = flow.span(copy.prefix, copy.time).start, len(copy.prefix) - 1
+    sites = {step.site for node in flow.nodes[start:end] for step in node.path[depth:]}
+    home, ran, code = workspace.node(copy.step.site), set(), {}
+    for site in sorted(sites):
+        if isinstance(call := workspace.node(site), ast.Call):
+            syntax = workspace.syntax(site.file)
+            function, statement = syntax.function(call), syntax.statement(call)
+            is_entered = function and not (home and syntax.contains(function, home))
+            code[function if function and is_entered else statement] = syntax
+            ran.add(statement)
+    for piece, syntax in code.items():
+        for call in (node for node in ast.walk(piece) if isinstance(node, ast.Call)):
+            around = takewhile(partial(is_not, piece), syntax.ancestors(call))
+            if syntax.statement(call) in ran or not any(isinstance(a, ast.If) for a in around):
+                yield syntax, call
 
 
 def _lists_its_variables(call: ast.AST | None) -> bool:
@@ -128,16 +153,42 @@ def _lists_its_variables(call: ast.AST | None) -> bool:
 
 
 def _takes_every_term(syntax: Syntax, call: ast.Call) -> bool:
-    name = last_name(call)
-    if not syntax.calls.keys().isdisjoint(tensorflow.EMPTYING):
+    if last_name(call) in tensorflow.GATHERING and last_name(call) != tensorflow.GET_COLLECTION:
+        return not (call.args or argument_of(call, "scope") or _empties_one(syntax))
+    is_decay = _takes_every_weight(syntax, call, tensorflow.DECAYING)
+    return is_decay or _gets_all(syntax, call, _OF_LOSSES)
+
+
+def _gets_all(syntax: Syntax, call: ast.Call, kind: re.Pattern[str]) -> bool:
+    """Of a collection whose key is the same for each copy."""
+    if last_name(call) != tensorflow.GET_COLLECTION or argument_of(call, "scope", 1):
         return False
-    if name == tensorflow.GET_COLLECTION:
-        key, scope = argument_of(call, "key", 0), argument_of(call, "scope", 1)
-        is_fixed = isinstance(key, ast.Constant | ast.Attribute) and "self" not in names_in(key)
-        return bool(key and is_fixed and _OF_LOSSES.search(ast.unparse(key)) and not scope)
-    if name in tensorflow.GATHERING:
-        return not call.args and not argument_of(call, "scope")
-    if name != tensorflow.TRAINABLE_VARIABLES or argument_of(call, "scope", 0):
+    key = argument_of(call, "key", 0)
+    if not isinstance(key, ast.Constant | ast.Attribute) or "self" in names_in(key):
+        return False
+    return bool(kind.search(ast.unparse(key))) and not (
+        _empties_one(syntax) or _is_picked_from(syntax, call)
+    )
+
+
+def _takes_every_weight(syntax: Syntax, call: ast.Call, operations: Container[str]) -> bool:
+    """For one of the `operations`."""
+    if last_name(call) != tensorflow.TRAINABLE_VARIABLES or argument_of(call, "scope", 0):
         return False
     readers = (syntax.statement(call), *spread(syntax, call))
-    return any(last_name(n) in tensorflow.DECAYING for s in readers for n in ast.walk(s))
+    is_used = any(last_name(node) in operations for reader in readers for node in ast.walk(reader))
+    return is_used and not _is_picked_from(syntax, call)
+
+
+def _is_picked_from(syntax: Syntax, call: ast.Call) -> bool:
+    """By a slice, or by a test for the copy's name. A test for `bias` picks from both copies."""
+    parts = (n for s in (syntax.statement(call), *spread(syntax, call)[:1]) for n in ast.walk(s))
+    return any(
+        isinstance(part, ast.Slice)
+        or (isinstance(part, ast.comprehension) and any(len(names_in(t)) > 1 for t in part.ifs))
+        for part in parts
+    )
+
+
+def _empties_one(syntax: Syntax) -> bool:
+    return not syntax.calls.keys().isdisjoint(tensorflow.EMPTYING)
