@@ -176,7 +176,7 @@ def unused_twin(code: Code, origin: cst.Call, user: Node) -> tuple[Expression, E
 
 
 def unused_twins(code: Code, making: Statement) -> Iterator[tuple[Statement, str]]:
-    """The objects of the same class that its block makes, and that nothing reads but to wrap them.
+    """The objects of the same class that its block makes, and that at most are wrapped alike.
 
     One that another branch reads does not count: there the author chose between the two.
     """
@@ -185,7 +185,17 @@ def unused_twins(code: Code, making: Statement) -> Iterator[tuple[Statement, str
         for name in assigned_names(statement):
             home, last = file.module if "." in name else code.scope(making), name.rpartition(".")[2]
             is_wanted = code.project and code.project.is_used_elsewhere(last, file.path)
-            mentions = (node for node in walk(home) if dotted(node) == name)
-            holders = (code.statements(node)[0] for node in mentions)
-            if all(name in assigned_names(holder) for holder in holders) and not is_wanted:
+            is_alone = sum(dotted(node) == name for node in walk(home)) == 1
+            if (is_alone or _is_only_wrapped_like(code, home, name, making)) and not is_wanted:
                 yield statement, name
+
+
+def _is_only_wrapped_like(code: Code, home: Node, twin: str, making: Statement) -> bool:
+    def holders(name: str) -> list[Statement]:
+        return list(dict.fromkeys(code.statements(n)[0] for n in walk(home) if dotted(n) == name))
+
+    def kinds(name: str) -> list[str]:
+        return [last_name(value_of(s)) for s in holders(name) if assigned_names(s) == [name]]
+
+    is_unread = len(kinds(twin)) == len(holders(twin))
+    return is_unread and any(kinds(own) == kinds(twin) for own in assigned_names(making))

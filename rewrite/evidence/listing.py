@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from rewrite.evidence import words
 from rewrite.evidence.pair import Heuristic, Pair, separate
 from rewrite.evidence.words import parts_in
 from rewrite.frameworks import tensorflow
@@ -27,7 +26,8 @@ def kept_under_another_name(pair: Pair) -> Evidence | None:
         return None
     alike = {call for call, key in entries.items() if parts_in(key) == _name_in(call)}
     ours, theirs = parts_in(entries[first]), parts_in(entries[second])
-    is_a_sibling = ours & theirs and ours != theirs and not theirs & words.TIED_LAYER
+    is_counted = all(part.isdigit() or len(part) == 1 for part in ours ^ theirs)  # not `w_again`
+    is_a_sibling = is_counted and ours & theirs and ours - theirs and theirs - ours
     if is_a_sibling and len(alike & {first, second}) == 1 and alike - {first, second}:
         return separate(
             Weight.WEAK, "the weights beside it are named as they are kept, and it is not"

@@ -99,6 +99,8 @@ def _places(
         is_doubtful = is_doubtful and site not in entries
         if is_doubtful and site in seen:
             continue  # a method of another class
+        if not entries and _follows_every_change(syntax, read, changes):
+            continue
         stale = Declined(
             f"at {place(syntax, read)}, the tf.function `{capture.key.name}` would go on with "
             f"the first `{capture.held.name}`"
@@ -125,6 +127,16 @@ def _places(
         else:
             raise stale
     return places
+
+
+def _follows_every_change(syntax: Syntax, read: ast.expr, changes: set[ast.AST]) -> bool:
+    """As the export of the last model does."""
+    if any(isinstance(a, ast.For | ast.While) for a in syntax.ancestors(read)):
+        return False
+    home = syntax.function(read)
+    return all(
+        syntax.function(c) is home and syntax.extent(c) < syntax.extent(read) for c in changes
+    )
 
 
 def _own_stretch(

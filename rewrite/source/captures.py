@@ -161,6 +161,9 @@ def _moves_on(syntax: Syntax, function: ast.stmt, stores: list[Named]) -> bool:
                 return True
         elif home or not _is_hidden(syntax, function, store.id):
             in_its_scope.append(store)
+    values = [getattr(syntax.parents[store], "value", None) for store in in_its_scope]
+    if len(values) == 1 and isinstance(values[0], ast.Constant):
+        return False
     loops = {a for store in in_its_scope for a in syntax.ancestors(store) if isinstance(a, _LOOPS)}
     is_later = any(store.lineno > function.lineno for store in in_its_scope)
     return bool(loops - around) or (is_later and len(in_its_scope) > 1)

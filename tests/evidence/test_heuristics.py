@@ -109,7 +109,7 @@ PROGRAMS = {
     "a lookup with no shape": "w = tf.get_variable('w', [4])\nagain = tf.get_variable('w')",
     "a second variable with a shape": "w = tf.get_variable('w', [4])\nv = tf.get_variable('w', [4])",
     "a pasted line in a list of weights": "w1 = tf.get_variable('w1', [4])\nb1 = tf.get_variable('b1', [4])\nw2 = tf.get_variable('w1', [4])",
-    "two names for one variable": "w = tf.get_variable('w', [4])\nw1 = tf.get_variable('w', [4])",
+    "two names for one variable": "w = tf.get_variable('w', [4])\nb = tf.get_variable('b', [4])\nw_again = tf.get_variable('w', [4])",
     "a tower whose trunk is reused": PARTLY + "tower(x, False) * tower(u, True)",
     "a tower whose trunk is not": PARTLY + "tower(x, False) * tower(u, False)",
     "a switch in a scope that has ended": """

@@ -370,3 +370,15 @@ def test_a_backward_cell_that_is_only_wrapped_is_the_one_that_was_meant(tmp_path
     """)  # fmt: skip
     api.fix([tmp_path], api.Options(verify=False))
     assert "bidirectional_dynamic_rnn(fw, bw, x" in (tmp_path / "main.py").read_text()
+
+
+def test_a_cell_that_is_wrapped_otherwise_is_not_taken_for_the_backward_one(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        cell = tf.nn.rnn_cell.LSTMCell(4)
+        decoder = tf.nn.rnn_cell.LSTMCell(8)
+        decoder = tf.nn.rnn_cell.DropoutWrapper(decoder, 0.5)
+        tf.nn.bidirectional_dynamic_rnn(cell, cell, tf.ones([1, 2, 3]), dtype=tf.float32)
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert (tmp_path / "main.py").read_text().count("LSTMCell(4)") == 2

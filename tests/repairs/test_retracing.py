@@ -94,8 +94,9 @@ def test_each_model_is_scored_by_itself(tmp_path, warm, program):
         + SWEEP.format("1")
         + "    test_step(model)",
         TEST_STEP + SWEEP.format("1") + "test_step()",
+        TEST_STEP + SWEEP.format("1") + "test_step.get_concrete_function()",
     ],
-    ids=["passed in", "another model", "a nested function", "after the loop"],
+    ids=["passed in", "another model", "a nested function", "after the loop", "exported"],
 )
 def test_a_function_that_keeps_no_changing_model_stays(tmp_path, program):
     write(tmp_path, main=START + program)

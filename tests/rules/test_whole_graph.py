@@ -140,6 +140,8 @@ RESTORED = "for saver, path in zip(both, 'ab'):\n    saver.restore(session, path
         ("[v.assign(v / 2) for v in tf.trainable_variables()]", "", "from the whole graph"),
         ("tf.train.Saver()", RESTORED, "restore one copy along with the other"),
         ("tf.train.Saver()", "", None),
+        ("[v.assign(0) for v in tf.trainable_variables() if 'critic' in v.name]", "", None),
+        ("[v.assign(0) for v in tf.trainable_variables() if 'bias' in v.name]", "", "whole graph"),
         ("[v.assign(v / 2) for v in tf.trainable_variables()[-4:]]", "", None),
         ("tf.get_collection('update_ops', tf.get_variable_scope().name)", "", None),
     ],
@@ -176,3 +178,14 @@ for rate in (0.1, 0.01):
     run(rate)
 """)  # fmt: skip
     assert "raph()" in text
+
+
+def test_a_global_step_that_one_copy_counts_is_no_obstacle(tmp_path):
+    program = """
+def critic():
+    step = tf.train.get_or_create_global_step()
+    return tf.train.AdamOptimizer().minimize(net(x, 4), step)
+actor = tf.train.AdamOptimizer().minimize(net(x, 2))
+critic()
+"""
+    assert finding_of(tmp_path, program).repaired

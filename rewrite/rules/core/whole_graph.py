@@ -23,6 +23,7 @@ from rewrite.source.usage import place
 from rewrite.source.workspace import Workspace
 
 _OF_LOSSES = re.compile("loss|decay", re.IGNORECASE)
+_OF_A_ROLE = re.compile("bias|kernel|weight|norm|gamma|beta", re.IGNORECASE)
 _OF_UPDATES = re.compile("update_ops", re.IGNORECASE)
 
 
@@ -109,7 +110,10 @@ def _spanning(flow: Flow, first: Instance, second: Instance, workspace: Workspac
     )
     has_statistics = any("moving_" in access.name for access in flow.accesses_under(first))
     is_restored = len(flow.between(second.time, last, NodeKind.RESTORE)) > 1
+    theirs = {ast.dump(call) for _, call in _calls_of(flow, first, span.start, workspace)}
     for syntax, call in _calls_of(flow, second, max(own[0] + 1, span.stop), workspace):
+        if ast.dump(call) not in theirs:
+            continue
         at, name = place(syntax, call), last_name(call)
         if name == tensorflow.GLOBAL_STEP_GETTER:
             yield f"{at} would give both copies one global step; make a `tf.Variable` for each"
@@ -181,13 +185,17 @@ def _takes_every_weight(syntax: Syntax, call: ast.Call, operations: Container[st
 
 
 def _is_picked_from(syntax: Syntax, call: ast.Call) -> bool:
-    """By a slice, or by a test for the copy's name. A test for `bias` picks from both copies."""
-    parts = (n for s in (syntax.statement(call), *spread(syntax, call)[:1]) for n in ast.walk(s))
-    return any(
-        isinstance(part, ast.Slice)
-        or (isinstance(part, ast.comprehension) and any(len(names_in(t)) > 1 for t in part.ifs))
-        for part in parts
+    """By position, or by a test of names. A test for `bias` picks from both copies."""
+    holder, statement = syntax.parents[call], syntax.statement(call)
+    is_part = last_name(holder) == "set"  # from which the earlier ones are taken away
+    readers = (n for s in (statement, *spread(syntax, call)[:1]) for n in ast.walk(s))
+    later = (
+        n for s in syntax.block(statement) if s.lineno >= statement.lineno for n in ast.walk(s)
     )
+    tests = (t for n in later for t in ([n.test] if type(n) is ast.If else getattr(n, "ifs", ())))
+    by_name = (text for text in map(ast.unparse, tests) if ".name" in text)
+    is_sliced = any(isinstance(node, ast.Slice) for node in readers)
+    return is_part or is_sliced or any(not _OF_A_ROLE.search(text) for text in by_name)
 
 
 def _empties_one(syntax: Syntax) -> bool:
