@@ -157,6 +157,11 @@ class Flow:
         """Where a session computes something that depends on the copy."""
         return [n for n in self.below(self.body(copy)) if self.nodes[n].kind == NodeKind.RUN]
 
+    def trainers_of(self, copy: Instance, before: int = sys.maxsize) -> list[int]:
+        """Where a gradient is taken through the copy."""
+        optimizers = self.between(copy.time, before, NodeKind.OPTIMIZE)
+        return sorted(self.below(self.body(copy)).intersection(optimizers)) if optimizers else []
+
     def accesses_under(self, copy: Instance) -> list[VariableAccess]:
         span = self.span(copy.prefix, copy.time)
         made = (self.access_at.get(time) for time in span)

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from string import digits
 from typing import NamedTuple
 
@@ -161,11 +161,16 @@ def _unused(
 def _names_written(context: Context, near: Node) -> str:
     """For the layers of its function, also in the branches and passes that did not run."""
     own = next((n for n in (near, *context.code.ancestors(near)) if isinstance(n, cst.Call)), None)
+    return _names_in(context.code.scope(near), last_name(own))
+
+
+@lru_cache(maxsize=4)  # each repair in a function asks
+def _names_in(scope: Node, layer: str) -> str:
     return " ".join(
         printed([item.value])
-        for other in walk(context.code.scope(near), cst.Call)
+        for other in walk(scope, cst.Call)
         for item in other.args
-        if dotted(item.keyword) in words.NAME or last_name(other) == last_name(own)
+        if dotted(item.keyword) in words.NAME or last_name(other) == layer
     )
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator
 from functools import partial
 from itertools import pairwise, takewhile
 from operator import is_not
@@ -17,6 +17,7 @@ from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin
+from rewrite.rules.core.wiping import initialised_again
 from rewrite.source.spread import spread
 from rewrite.source.syntax import Syntax, argument_of, last_name, names_in
 from rewrite.source.usage import place
@@ -32,7 +33,7 @@ def harm(violation: Duplicate, is_shared: bool, workspace: Workspace) -> str | N
     if violation.accesses[0].origin is not Origin.STORE:
         return None
     for first, second in pairwise(violation.divergences[0][:3]):
-        if at := _initialised_again(flow, first, second, is_shared, workspace):
+        if at := initialised_again(flow, first, second, is_shared, workspace):
             return (
                 f"{at} initialises all variables again, and would wipe the first copy's values "
                 "before they are used; give `tf.variables_initializer` only the new ones"
@@ -42,66 +43,9 @@ def harm(violation: Duplicate, is_shared: bool, workspace: Workspace) -> str | N
     return None
 
 
-def _initialised_again(
-    flow: Flow, first: Instance, second: Instance, is_shared: bool, workspace: Workspace
-) -> str | None:
-    """In the session in which the first was trained or restored, and with neither done again."""
-    last = len(flow.nodes)
-    if not (initializers := flow.between(second.time, last, NodeKind.INITIALIZE)):
-        return None
-    training = _runs(flow, _trainers(flow, first, flow.between(0, second.time, NodeKind.OPTIMIZE)))
-    filled = [run for run in training if run < second.time]
-    filled += flow.between(first.time, second.time, NodeKind.RESTORE)
-    for node in initializers if filled else ():
-        if flow.between(max(filled), node, NodeKind.SESSION):
-            return None
-        if at := _place_if_global(flow, node, workspace):
-            end = min(flow.between(node, last, NodeKind.RESTORE), default=last)
-            wiped = set(flow.between(node, end, NodeKind.RUN))
-            again = _runs(flow, flow.of_kind(NodeKind.OPTIMIZE)) if is_shared else training
-            used = _runs(flow, flow.body(first) | (flow.body(second) if is_shared else set()))
-            return at if wiped & used and not wiped & again else None
-    return None
-
-
-def _runs(flow: Flow, nodes: Iterable[int]) -> set[int]:
-    """A build notes only the tensors that are fetched; an op is taken for the latest train op."""
-    below = flow.below(nodes)
-
-    def unnoted(run: int) -> Sequence[int]:
-        is_of_an_op = flow.trace.recorded and not flow.nodes[run].inputs
-        return flow.between(0, run, NodeKind.OPTIMIZE)[-1:] if is_of_an_op else ()
-
-    return {run for run in flow.of_kind(NodeKind.RUN) if not below.isdisjoint([run, *unnoted(run)])}
-
-
-def _trainers(flow: Flow, copy: Instance, optimizers: Sequence[int]) -> list[int]:
-    return sorted(flow.below(flow.body(copy)).intersection(optimizers)) if optimizers else []
-
-
-def _place_if_global(flow: Flow, node: int, workspace: Workspace) -> str | None:
-    """The analysis notes where the initializer is made, and a build where it is run."""
-    for step in flow.nodes[node].path[-1:]:
-        syntax, call = workspace.syntax(step.site.file), workspace.node(step.site)
-        is_run_here = call and "run" in map(last_name, ast.walk(syntax.statement(call)))
-        if not (is_run_here or NodeKind.RUN in flow.kinds(flow.consumers[node])):
-            return None
-        stores = (
-            (s for name in names_in(call) for s in syntax.bindings.get(name, ())) if call else ()
-        )
-        for code in filter(None, (call, *map(syntax.parents.get, stores))):
-            if any(last_name(part) in tensorflow.GLOBAL_INITIALIZERS for part in ast.walk(code)):
-                return workspace.place(step.site)
-    return None
-
-
 def _spanning(flow: Flow, first: Instance, second: Instance, workspace: Workspace) -> Iterator[str]:
     """Where each copy is a model with an optimizer of its own, what would take in both."""
-    last = len(flow.nodes)
-    own = _trainers(flow, second, flow.between(second.time, last, NodeKind.OPTIMIZE))
-    if not own or not _trainers(
-        flow, first, flow.between(first.time, second.time, NodeKind.OPTIMIZE)
-    ):
+    if not (flow.trainers_of(first, second.time) and (own := flow.trainers_of(second))):
         return
     span = flow.span(second.prefix, second.time)
     optimizing = [workspace.node(step.site) for step in flow.nodes[own[0]].path[-1:]]
@@ -109,7 +53,7 @@ def _spanning(flow: Flow, first: Instance, second: Instance, workspace: Workspac
         map(_lists_its_variables, optimizing)
     )
     has_statistics = any("moving_" in access.name for access in flow.accesses_under(first))
-    is_restored = len(flow.between(second.time, last, NodeKind.RESTORE)) > 1
+    is_restored = len(flow.between(second.time, len(flow.nodes), NodeKind.RESTORE)) > 1
     theirs = {ast.dump(call) for _, call in _calls_of(flow, first, span.start, workspace)}
     for syntax, call in _calls_of(flow, second, max(own[0] + 1, span.stop), workspace):
         if ast.dump(call) not in theirs:
