@@ -7,7 +7,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from string import digits
 from typing import NamedTuple
 
@@ -130,13 +130,13 @@ def _unused(
     taken = context.flow.all_names
     label = "2" if f"_{stem}".endswith(f"_{label}") and not label.isdigit() else label
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
-    written = _names_written(context, near)
+    is_written = partial(_is_written, context, near)
     # The 16 of `vgg_16` counts nothing, nor does the size of `conv_1x1`.
     if (
         counted
         and label.isdigit()
         and not _SIZE.search(stem)
-        and not re.search(re.escape(counted[1] or "$^") + _NUMBER, written)
+        and not (counted[1] and is_written(re.escape(counted[1]) + _NUMBER))
         and (len(counted[2]) == 1 or f"{counted[1]}{int(counted[2]) - 1}" in taken)
     ):
         start = int(counted[2]) + int(label) - 1
@@ -151,27 +151,29 @@ def _unused(
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
     slash = "/" * is_whole
     free = (o for o in options if f"{slash}{o}/" not in taken and f"{slash}{o}_" not in taken)
-    free = (o for o in free if not re.search(rf"""['"_/]{re.escape(o + ending)}['"]""", written))
+    free = (o for o in free if not is_written(rf"""['"_/]{re.escape(o + ending)}['"]"""))
     # The repairs of `fc1` and `fc2` may be applied together, and must not both take `fc3`.
     # The quotes keep a layer's name apart from the identifiers that the module reserves.
     reserved = context.code.reserved.setdefault(context.code.file(near).module, {})
     return next(o for o in free if reserved.setdefault(repr(o + ending), stem) == stem) + ending
 
 
-def _names_written(context: Context, near: Node) -> str:
-    """For the layers of its function, also in the branches and passes that did not run."""
-    own = next((n for n in (near, *context.code.ancestors(near)) if isinstance(n, cst.Call)), None)
-    return _names_in(context.code.scope(near), last_name(own))
+def _is_written(context: Context, near: Node, pattern: str) -> bool:
+    """For a layer of its function that may be built along with it, though it was not seen to be."""
+    code, search = context.code, re.compile(pattern).search
+    own = next((n for n in (near, *code.ancestors(near)) if isinstance(n, cst.Call)), None)
+    names = _names_in(code.scope(near), last_name(own))
+    return any(search(text) and not code.are_alternatives(node, near) for node, text in names)
 
 
 @lru_cache(maxsize=4)  # each repair in a function asks
-def _names_in(scope: Node, layer: str) -> str:
-    return " ".join(
-        printed([item.value])
+def _names_in(scope: Node, layer: str) -> list[tuple[Node, str]]:
+    return [
+        (item, printed([item.value]))
         for other in walk(scope, cst.Call)
         for item in other.args
         if dotted(item.keyword) in words.NAME or last_name(other) == layer
-    )
+    ]
 
 
 def _without_ending(name: str, keep_ending: bool) -> tuple[str, str]:
