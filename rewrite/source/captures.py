@@ -39,7 +39,7 @@ class Capture(NamedTuple):
     def mentions_in(self, syntax: Syntax) -> Iterator[Named]:
         """For a method, any attribute of its name."""
         for read in syntax.reads.get(self.key.name, ()):
-            is_bare = isinstance(read, ast.Name) or _is_imported(syntax, _root(read))
+            is_bare = isinstance(read, ast.Name) or _root(read) in syntax.imported
             if is_bare != self.key.is_attribute and not syntax.contains(self.function, read):
                 yield read
 
@@ -96,7 +96,7 @@ def _read_by(syntax: Syntax, body: ast.AST) -> set[Key]:
             Key.of(node)
             for node in ast.walk(code)
             if isinstance(node, Named) and (root := _root(node))
-            if root not in own and not _is_imported(syntax, root)
+            if root not in own and root not in syntax.imported
         }
         pending += (
             function
@@ -111,11 +111,6 @@ def _read_by(syntax: Syntax, body: ast.AST) -> set[Key]:
 def _root(node: ast.AST) -> str:
     """`a` for `a.b.c`."""
     return _root(node.value) if isinstance(node, ast.Attribute) else getattr(node, "id", "")
-
-
-def _is_imported(syntax: Syntax, name: str) -> bool:
-    aliases = syntax.every(ast.alias)
-    return any((alias.asname or alias.name.partition(".")[0]) == name for alias in aliases)
 
 
 def _stores(syntax: Syntax, key: Key) -> list[Named]:

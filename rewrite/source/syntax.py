@@ -131,6 +131,11 @@ class Syntax:
         )
         return {self.site(node): node for node in steps}
 
+    @cached_property
+    def imported(self) -> set[str]:
+        """The names that its imports bind."""
+        return {alias.asname or alias.name.partition(".")[0] for alias in self.every(ast.alias)}
+
     def every(self, kind: type[N]) -> list[N]:
         return self._by_kind.get(kind, [])
 

@@ -210,9 +210,7 @@ def _is_fixed(syntax: Syntax, value: ast.expr, at: ast.AST, is_object: bool = Fa
 
 
 def _is_a_module(syntax: Syntax, value: ast.Attribute) -> bool:
-    first = ast.unparse(value).partition(".")[0]
-    aliases = (node for node in syntax.parents if isinstance(node, ast.alias))
-    return any((alias.asname or alias.name.partition(".")[0]) == first for alias in aliases)
+    return ast.unparse(value).partition(".")[0] in syntax.imported
 
 
 def _bindings(syntax: Syntax, value: ast.Name | ast.Attribute, at: ast.AST) -> list[ast.AST]:
