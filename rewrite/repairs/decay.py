@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 
 from codemods.core.nodes import Declined
 from rewrite.frameworks import tensorflow
@@ -11,11 +10,10 @@ from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Node, readable
 from rewrite.repairs.context import RepairContext
-from rewrite.source.syntax import Function, Syntax, argument_of, last_name, names_in
+from rewrite.source.syntax import Function, Syntax, argument_of, names_in
 from rewrite.source.usage import place
 
 Context = RepairContext[Duplicate]
-_COLLECTS = re.compile("|".join(tensorflow.COLLECTING))
 _DATA = {NodeKind.INPUT, NodeKind.ARGUMENT, NodeKind.RANDOM, NodeKind.LAYER, NodeKind.RNN}
 
 
@@ -27,7 +25,7 @@ def require_none_doubled(context: Context) -> None:
                 context.workspace.node(step.site),
             )
             function = syntax.function(call) if call else None
-            if not (call and function and _COLLECTS.search(syntax.text(function))):
+            if not (call and function) or syntax.calls.keys().isdisjoint(tensorflow.COLLECTING):
                 continue
             for adding in _additions(syntax, function, call):
                 if _is_of_weights_alone(context, syntax, adding) and _is_summed_whole(
@@ -50,7 +48,7 @@ def _additions(syntax: Syntax, function: Function, making: ast.AST) -> list[ast.
     return [
         call
         for call in calls
-        if last_name(call) in tensorflow.COLLECTING
+        if syntax.real_name(call) in tensorflow.COLLECTING
         if not any(
             "reuse" in syntax.text(a.test) for a in syntax.ancestors(call) if isinstance(a, ast.If)
         )
@@ -79,11 +77,11 @@ def _is_summed_whole(context: Context, adding: ast.Call) -> bool:
     """Towers each read their own terms, by their name scope."""
     key = ast.dump(adding.args[0]) if len(adding.args) > 1 else ""
     files = {step.site.file for node in context.trace.nodes for step in node.path}
-    nodes = (node for file in sorted(files) for node in context.workspace.syntax(file).parents)
     readers = [
         call
-        for call in nodes
-        if isinstance(call, ast.Call) and last_name(call) in tensorflow.GATHERING
-        if last_name(call) != tensorflow.GET_COLLECTION or key in map(ast.dump, call.args[:1])
+        for file in sorted(files)
+        for name in tensorflow.GATHERING
+        for call in context.workspace.syntax(file).calls.get(name, ())
+        if name != tensorflow.GET_COLLECTION or key in map(ast.dump, call.args[:1])
     ]
     return bool(readers) and not any(argument_of(call, "scope", 1) for call in readers)

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from rewrite.source.syntax import Function, Syntax, last_name, names_in, parameters_of
+from rewrite.source.syntax import Function, Syntax, last_name, names_in, parameters_of, root_name
 
 _TRACER = "function"
 _LOOPS = ast.For | ast.While
@@ -39,7 +39,7 @@ class Capture(NamedTuple):
     def mentions_in(self, syntax: Syntax) -> Iterator[Named]:
         """For a method, any attribute of its name."""
         for read in syntax.reads.get(self.key.name, ()):
-            is_bare = isinstance(read, ast.Name) or _root(read) in syntax.imported
+            is_bare = isinstance(read, ast.Name) or root_name(read) in syntax.imported
             if is_bare != self.key.is_attribute and not syntax.contains(self.function, read):
                 yield read
 
@@ -77,7 +77,7 @@ def captures(syntax: Syntax, keys: Mapping[Syntax, set[Key]]) -> Iterator[Captur
 
 def _traced(syntax: Syntax) -> Iterator[tuple[Key, Function | ast.Assign, ast.AST]]:
     for function in syntax.every(ast.FunctionDef):
-        if _TRACER in map(last_name, function.decorator_list):
+        if _TRACER in map(syntax.real_name, function.decorator_list):
             yield Key(function.name, syntax.is_method(function)), function, function
     for call in syntax.calls.get(_TRACER, ()):
         if isinstance(making := syntax.parents[call], ast.Assign) and call.args:
@@ -95,7 +95,7 @@ def _read_by(syntax: Syntax, body: ast.AST) -> set[Key]:
         read = {
             Key.of(node)
             for node in ast.walk(code)
-            if isinstance(node, Named) and (root := _root(node))
+            if isinstance(node, Named) and (root := root_name(node))
             if root not in own and root not in syntax.imported
         }
         pending += (
@@ -106,11 +106,6 @@ def _read_by(syntax: Syntax, body: ast.AST) -> set[Key]:
         )
         found |= read
     return found
-
-
-def _root(node: ast.AST) -> str:
-    """`a` for `a.b.c`."""
-    return _root(node.value) if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 def _stores(syntax: Syntax, key: Key) -> list[Named]:

@@ -34,6 +34,11 @@ def last_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def root_name(node: ast.AST) -> str:
+    """`a` for `a.b.c`."""
+    return root_name(node.value) if isinstance(node, ast.Attribute) else getattr(node, "id", "")
+
+
 def names_in(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> set[str]:
     return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and type(n.ctx) is context}
 
@@ -107,10 +112,27 @@ class Syntax:
 
     @cached_property
     def calls(self) -> dict[str, list[ast.Call]]:
-        """By the last name of what they call."""
+        """By the last name of what they call: as it is written, and behind an alias."""
         found: dict[str, list[ast.Call]] = {}
         for call in self.every(ast.Call):
-            found.setdefault(last_name(call), []).append(call)
+            for name in {last_name(call), self.real_name(call)}:
+                found.setdefault(name, []).append(call)
+        return found
+
+    def real_name(self, node: ast.AST) -> str:
+        """Like `last_name`, but `c` also for `d`, after `from a import c as d` or `d = a.b.c`."""
+        named = node.func if isinstance(node, ast.Call) else node
+        return self._aliases.get(getattr(named, "id", ""), last_name(node))
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        """Of what is imported. Two imports under one name, as in `try` and `except`, are alike."""
+        found = {a.asname: a.name.rpartition(".")[2] for a in self.every(ast.alias) if a.asname}
+        for assignment in self.every(ast.Assign):
+            match assignment:
+                case ast.Assign([ast.Name(name)], ast.Name() | ast.Attribute() as value):
+                    if root_name(value) in self.imported and len(self.bindings[name]) == 1:
+                        found[name] = found.get(getattr(value, "id", ""), last_name(value))
         return found
 
     @cached_property

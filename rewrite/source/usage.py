@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from rewrite.model.location import cited
 from rewrite.source.file import SourceFile, UnreadableError
-from rewrite.source.syntax import Function, Syntax, last_name, parameters_of
+from rewrite.source.syntax import Function, Syntax, last_name, parameters_of, root_name
 from rewrite.source.workspace import Workspace
 
 N = TypeVar("N", bound=ast.AST)
@@ -200,17 +200,13 @@ def _is_fixed(syntax: Syntax, value: ast.expr, at: ast.AST, is_object: bool = Fa
     bindings = _bindings(syntax, value, at)
     if len(bindings) != 1:
         return not bindings and (
-            isinstance(value, ast.Name) or not is_object or _is_a_module(syntax, value)
+            isinstance(value, ast.Name) or not is_object or root_name(value) in syntax.imported
         )
     binding, holder = bindings[0], syntax.parents[bindings[0]]
     if isinstance(holder, ast.Assign):
         is_circular = syntax.contains(holder, value)
         return not is_circular and _is_fixed(syntax, holder.value, holder, is_object)
     return isinstance(binding, Function | ast.ClassDef | ast.alias)
-
-
-def _is_a_module(syntax: Syntax, value: ast.Attribute) -> bool:
-    return ast.unparse(value).partition(".")[0] in syntax.imported
 
 
 def _bindings(syntax: Syntax, value: ast.Name | ast.Attribute, at: ast.AST) -> list[ast.AST]:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.flow import Flow
@@ -21,7 +22,8 @@ from rewrite.verify import lookups
 from rewrite.verify.lookups import OUTPUT, Renamed
 
 Test = Callable[[str, str], bool]  # of a text and a variable's name
-_NUMBER = re.compile(r"\d+")
+_NUMBER, _SECOND = re.compile(r"\d+"), re.compile(r"(?<!\d)2(?=\D*$)")
+_ROLE = re.compile(r"[/_][a-z]+$")  # as in `fc/kernel` and `fc_bias`
 
 
 def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace) -> str | None:
@@ -47,7 +49,7 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
             if test(text, old) != test(text, new) and not is_meant:
                 verb = "catch" if test(text, new) else "lose"
                 return f"{where} selects variables by `{text}`, and would {verb} `{new}`"
-        if strayed := _among_others(names, text, test):
+        if strayed := _among_others(names, text, test) or _in_a_gap(names, text, test):
             return f"{where} selects by `{text}`, which may be part of the slip in `{strayed}`"
     return lookups.objection(names, before, usage)
 
@@ -76,6 +78,15 @@ def _among_others(names: Renamed, text: str, test: Test) -> str | None:
     return None
 
 
+def _in_a_gap(names: Renamed, text: str, test: Test) -> str | None:
+    """A pasted `enc_2` before `dec_2` may be the `dec_1` that is missing, and not an `enc_3`."""
+    for (old, new), (later, _) in pairwise(names):
+        if old != new and test(text, _ROLE.sub("", new)) and not test(text, later):
+            if _SECOND.sub("1", later) not in dict(names):
+                return old
+    return None
+
+
 def fixed_in_each_copy(
     copies: Sequence[VariableAccess], before: Workspace, after: Workspace
 ) -> str | None:
@@ -91,7 +102,7 @@ def fixed_in_each_copy(
         syntax = after.syntax(file)
         for function in (f for f in syntax.every(ast.FunctionDef) if f.name == name):
             tested = (n for n in ast.walk(function) if isinstance(n, ast.Compare | ast.Call))
-            for given, _ in (test for node in tested for test in _tests(node, False)):
+            for given, _ in (test for node in tested for test in _tests(syntax, node, False)):
                 scope = given.value if isinstance(given, ast.Constant) else None
                 if isinstance(scope, str) and variable.startswith(scope.rstrip("/") + "/"):
                     return f"{place(syntax, given)} selects by `{scope}` for every copy alike"
@@ -152,7 +163,7 @@ def _filters_in(syntax: Syntax, is_mxnet: bool) -> Iterator[tuple[str, str, Test
     has_names = is_mxnet and any(word in syntax.file.text for word in mxnet.LISTING)
     for tested in syntax.parents:
         if isinstance(tested, ast.Compare | ast.Call):
-            for given, test in _tests(tested, has_names):
+            for given, test in _tests(syntax, tested, has_names):
                 for text in texts_of(syntax, given, set()):
                     yield place(syntax, tested), OUTPUT.sub("", text), test
 
@@ -173,7 +184,9 @@ def _ends(text: str, name: str) -> bool:
     return name.endswith(text)
 
 
-def _tests(node: ast.Compare | ast.Call, has_names: bool) -> Iterator[tuple[ast.expr, Test]]:
+def _tests(
+    syntax: Syntax, node: ast.Compare | ast.Call, has_names: bool
+) -> Iterator[tuple[ast.expr, Test]]:
     """What a variable's name is held against, and how."""
     is_name = partial(_reads_a_name, has_names=has_names)
     if isinstance(node, ast.Compare):
@@ -185,7 +198,7 @@ def _tests(node: ast.Compare | ast.Call, has_names: bool) -> Iterator[tuple[ast.
             text, subject = (right, left) if is_name(left) else (left, right)
             index = ast.unparse(subject.slice) if isinstance(subject, ast.Subscript) else ""
             yield text, _is_inside if is_search and subject is right else partial(_is_a_part, index)
-    elif (how := last_name(node)) in tensorflow.SELECTING:
+    elif (how := syntax.real_name(node)) in tensorflow.SELECTING:
         given = [*node.args[how == tensorflow.GET_COLLECTION :], *(k.value for k in node.keywords)]
         yield from ((value, _starts) for value in given)
     elif how in mxnet.SELECTING:

@@ -64,6 +64,9 @@ PROGRAMS = {
     "through a helper": "def forward():\n    return model(x)\n"
     + TEST_STEP.replace("model(x)", "forward()")
     + SWEEP.format("test_step()"),
+    "under an alias": "from tensorflow import function as compiled"
+    + TEST_STEP.replace("tf.function", "compiled")
+    + SWEEP.format("test_step()"),
     "assigned": "test_step = tf.function(lambda: tf.reduce_sum(model(x)))"
     + SWEEP.format("test_step()"),
     "in an evaluation loop": TEST_STEP

@@ -189,3 +189,18 @@ actor = tf.train.AdamOptimizer().minimize(net(x, 2))
 critic()
 """
     assert finding_of(tmp_path, program).repaired
+
+
+@pytest.mark.parametrize(
+    ("alias", "result", "reason"),
+    [
+        ("from tensorflow.train import get_or_create_global_step as own", "own()", "global step"),
+        ("own = tf.train.get_or_create_global_step", "own()", "global step"),
+        ("own = tf.trainable_variables", "[v.assign(0) for v in own()]", "whole graph"),
+        ("from tensorflow import trainable_variables as every; own = every", "own()", None),
+        ("from tensorflow import ones as get_or_create", "get_or_create([1])", None),
+    ],
+)
+def test_an_alias_stands_for_what_it_names(tmp_path, alias, result, reason):
+    finding = finding_of(tmp_path, alias + MODEL.format(result))
+    assert reason in finding.declined if reason else finding.repaired

@@ -38,6 +38,13 @@ BLOCKS = """
     x = tf.layers.dense(x, 5, name="block1_fc1")
     frozen = [v for v in tf.trainable_variables() if v.name.startswith("block1")]
 """
+HALVES = """
+    import tensorflow as tf
+    x = tf.layers.dense(tf.placeholder(tf.float32, [None, 3]), 3, name="down1")
+    x = tf.layers.dense(x, 4, name="down1")
+    x = tf.layers.dense(x, 5, name={!r})
+    frozen = [v for v in tf.trainable_variables() if "down" in v.name]
+"""
 WATCHED = "'mse'); keras.callbacks.EarlyStopping(monitor='val_gender_loss'"
 
 
@@ -49,6 +56,10 @@ WATCHED = "'mse'); keras.callbacks.EarlyStopping(monitor='val_gender_loss'"
         (SCOPES, "other_2/out", None),
         (BLOCKS, "block2_fc1", "selects by `block1`, which may be part of the slip"),
         (BLOCKS, "block1_fc2", None),
+        (HALVES, "up2", "selects by `down`, which may be part of the slip"),
+        (HALVES, "up1", None),
+        (HALVES, "up32", None),
+        (HALVES.replace('"down" in', '"bias" in'), "up2", None),
         (SYMBOLS, "embed_weight", "names `embed_weight`, and might mean either copy"),
         (SYMBOLS, "other_weight", None),
         (HEADS, "{'gender': 'mse'}", "names `gender`, and might mean either output"),

@@ -16,6 +16,7 @@ from rewrite.model.trace import Origin, VariableAccess
 from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import Checker
 from rewrite.rules.core.twins import why_not_alone
+from rewrite.rules.core.unsaved import left_out_of_a_checkpoint
 from rewrite.source.workspace import Workspace
 
 
@@ -53,7 +54,7 @@ class RecreationChecker(Checker[Recreation]):
     def obstacle(
         self, violation: Recreation, decision: Decision, workspace: Workspace
     ) -> str | None:
-        return why_not_alone(violation, workspace)
+        return why_not_alone(violation, workspace) or left_out_of_a_checkpoint(violation, workspace)
 
     def reconciled(self, violation: Recreation, recorded: Decision, analysed: Decision) -> Decision:
         is_open = not recorded.intent and not recorded.evidence

@@ -16,7 +16,7 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import Origin
+from rewrite.model.trace import Origin, Site
 from rewrite.rules.core.wiping import initialised_again
 from rewrite.source.spread import spread
 from rewrite.source.syntax import Syntax, argument_of, last_name, names_in
@@ -48,9 +48,8 @@ def _spanning(flow: Flow, first: Instance, second: Instance, workspace: Workspac
     if not (flow.trainers_of(first, second.time) and (own := flow.trainers_of(second))):
         return
     span = flow.span(second.prefix, second.time)
-    optimizing = [workspace.node(step.site) for step in flow.nodes[own[0]].path[-1:]]
     is_confined = flow.between(span.start, own[0], NodeKind.FILTER) or any(
-        map(_lists_its_variables, optimizing)
+        _lists_its_variables(step.site, workspace) for step in flow.nodes[own[0]].path[-1:]
     )
     has_statistics = any("moving_" in access.name for access in flow.accesses_under(first))
     is_restored = len(flow.between(second.time, len(flow.nodes), NodeKind.RESTORE)) > 1
@@ -58,7 +57,7 @@ def _spanning(flow: Flow, first: Instance, second: Instance, workspace: Workspac
     for syntax, call in _calls_of(flow, second, max(own[0] + 1, span.stop), workspace):
         if ast.dump(call) not in theirs:
             continue
-        at, name = place(syntax, call), last_name(call)
+        at, name = place(syntax, call), syntax.real_name(call)
         if name == tensorflow.GLOBAL_STEP_GETTER:
             yield f"{at} would give both copies one global step; make a `tf.Variable` for each"
         elif name == tensorflow.SAVER and is_restored and not argument_of(call, "var_list", 0):
@@ -95,13 +94,16 @@ def _calls_of(
                 yield syntax, call
 
 
-def _lists_its_variables(call: ast.AST | None) -> bool:
+def _lists_its_variables(site: Site, workspace: Workspace) -> bool:
+    syntax, call = workspace.syntax(site.file), workspace.node(site)
     given = argument_of(call, "var_list") if isinstance(call, ast.Call) else None
-    return given is not None and last_name(given) != tensorflow.TRAINABLE_VARIABLES
+    return given is not None and syntax.real_name(given) != tensorflow.TRAINABLE_VARIABLES
 
 
 def _takes_every_term(syntax: Syntax, call: ast.Call) -> bool:
-    if last_name(call) in tensorflow.GATHERING and last_name(call) != tensorflow.GET_COLLECTION:
+    if (
+        name := syntax.real_name(call)
+    ) in tensorflow.GATHERING and name != tensorflow.GET_COLLECTION:
         return not (call.args or argument_of(call, "scope") or _empties_one(syntax))
     is_decay = _takes_every_weight(syntax, call, tensorflow.DECAYING)
     return is_decay or _gets_all(syntax, call, _OF_LOSSES)
@@ -109,7 +111,7 @@ def _takes_every_term(syntax: Syntax, call: ast.Call) -> bool:
 
 def _gets_all(syntax: Syntax, call: ast.Call, kind: re.Pattern[str]) -> bool:
     """Of a collection whose key is the same for each copy."""
-    if last_name(call) != tensorflow.GET_COLLECTION or argument_of(call, "scope", 1):
+    if syntax.real_name(call) != tensorflow.GET_COLLECTION or argument_of(call, "scope", 1):
         return False
     key = argument_of(call, "key", 0)
     if not isinstance(key, ast.Constant | ast.Attribute) or "self" in names_in(key):
@@ -121,10 +123,12 @@ def _gets_all(syntax: Syntax, call: ast.Call, kind: re.Pattern[str]) -> bool:
 
 def _takes_every_weight(syntax: Syntax, call: ast.Call, operations: Container[str]) -> bool:
     """For one of the `operations`."""
-    if last_name(call) != tensorflow.TRAINABLE_VARIABLES or argument_of(call, "scope", 0):
+    if syntax.real_name(call) != tensorflow.TRAINABLE_VARIABLES or argument_of(call, "scope", 0):
         return False
     readers = (syntax.statement(call), *spread(syntax, call))
-    is_used = any(last_name(node) in operations for reader in readers for node in ast.walk(reader))
+    is_used = any(
+        syntax.real_name(node) in operations for reader in readers for node in ast.walk(reader)
+    )
     return is_used and not _is_picked_from(syntax, call)
 
 

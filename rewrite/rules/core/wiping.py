@@ -54,6 +54,6 @@ def _place_if_global(flow: Flow, node: int, workspace: Workspace) -> str | None:
     is_run_here = "run" in map(last_name, ast.walk(syntax.statement(call)))
     is_run = is_run_here or NodeKind.RUN in flow.kinds(flow.consumers[node])
     makers = (syntax.parents[s] for name in names_in(call) for s in syntax.bindings.get(name, ()))
-    called = {last_name(part) for code in (call, *makers) for part in ast.walk(code)}
+    called = {syntax.real_name(part) for code in (call, *makers) for part in ast.walk(code)}
     is_global = not called.isdisjoint(tensorflow.GLOBAL_INITIALIZERS)
     return workspace.place(path[-1].site) if is_run and is_global else None
