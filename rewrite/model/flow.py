@@ -266,6 +266,11 @@ class Flow:
             self._below[key] = frozenset(found)
         return self._below[key]
 
+    def named(self, names: Iterable[str]) -> list[VariableAccess]:
+        """The requests for any of them, in their order."""
+        found = (access for name in dict.fromkeys(names) for access in self.by_name.get(name, ()))
+        return sorted(found, key=lambda access: access.time)
+
     def _grouped(self, key: Callable[[VariableAccess], K]) -> dict[K, list[VariableAccess]]:
         found: dict[K, list[VariableAccess]] = defaultdict(list)
         for access in self.trace.accesses:

@@ -265,19 +265,17 @@ def separation(
     made: dict[tuple[int, str, object], list[VariableAccess]] = defaultdict(list)
     wishes: dict[VariableAccess, VariableAccess | None] = {}
     looped = violation.divergences[0][0].step.site if violation.in_loop else None
-    names = set(violation.names)
-    for access in violation.trace.accesses:
-        if access.name in names:
-            sides = [
-                s.iteration if looped else side_of[s.site] for s in access.path if s.site in side_of
-            ]
-            if not (sides or looped) and (like := _labelled_like(violation, access)):
-                sides = [side_of[like.step.site]]
-            earlier = made[access.graph, access.name, sides[0] if sides else None]
-            if access.creates or not earlier:
-                earlier.append(access)
-            if sides:  # another fault may double it again, and then a lookup goes by its route
-                wishes[access] = None if earlier[-1] is access else _nearest(earlier, access.path)
+    for access in violation.flow.named(violation.names):
+        sides = [
+            s.iteration if looped else side_of[s.site] for s in access.path if s.site in side_of
+        ]
+        if not (sides or looped) and (like := _labelled_like(violation, access)):
+            sides = [side_of[like.step.site]]
+        earlier = made[access.graph, access.name, sides[0] if sides else None]
+        if access.creates or not earlier:
+            earlier.append(access)
+        if sides:  # another fault may double it again, and then a lookup goes by its route
+            wishes[access] = None if earlier[-1] is access else _nearest(earlier, access.path)
     return wishes
 
 
@@ -353,7 +351,7 @@ def stray_lookups(violation: Duplicate, decision: Decision) -> list[VariableAcce
 
     One that comes by the route of a third creation means that, and is another finding's concern.
     """
-    placed, names = separation(violation, decision), set(violation.names)
+    placed = separation(violation, decision)
 
     def means_a_third(lookup: VariableAccess) -> bool:
         made = [r for r in violation.flow.by_name[lookup.name] if r.creates]
@@ -363,7 +361,7 @@ def stray_lookups(violation: Duplicate, decision: Decision) -> list[VariableAcce
         )
         return others > own
 
-    later = (r for r in violation.trace.accesses if r.name in names and r.time > violation.time)
+    later = (r for r in violation.flow.named(violation.names) if r.time > violation.time)
     found = (r for r in later if r.outcome is Outcome.REUSED and r not in placed)
     return [lookup for lookup in found if not means_a_third(lookup)]
 

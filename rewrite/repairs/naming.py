@@ -52,6 +52,7 @@ _IN_A_FILTER = r"""['"][\w/^.*|(]*"""
 _PLAIN_END = re.compile(r"(?:%(?:\(\w+\))?[\d.-]*\w|\\.)?([\w/.-]*)$")  # after a field or an escape
 _SIZE = re.compile(r"(\dx|^x|_[sk])\d+$")  # of a kernel or a stride
 _NUMBER = r"""(%\d*[di]|\{|['"] *\+ *str\()"""  # that is put in when the program runs
+_AT_THE_END = r"""{0}(?<=['"_/]{0})['"]"""  # of a text; a pattern is quick if a word begins it
 _MOST_SKIPPED = 3  # further on, a loop may take the number in a pass that was not followed
 
 
@@ -151,7 +152,7 @@ def _unused(
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
     slash = "/" * is_whole
     free = (o for o in options if f"{slash}{o}/" not in taken and f"{slash}{o}_" not in taken)
-    free = (o for o in free if not is_written(rf"""['"_/]{re.escape(o + ending)}['"]"""))
+    free = (o for o in free if not is_written(_AT_THE_END.format(re.escape(o + ending))))
     # The repairs of `fc1` and `fc2` may be applied together, and must not both take `fc3`.
     # The quotes keep a layer's name apart from the identifiers that the module reserves.
     reserved = context.code.reserved.setdefault(context.code.file(near).module, {})
@@ -162,18 +163,21 @@ def _is_written(context: Context, near: Node, pattern: str) -> bool:
     """For a layer of its function that may be built along with it, though it was not seen to be."""
     code, search = context.code, re.compile(pattern).search
     own = next((n for n in (near, *code.ancestors(near)) if isinstance(n, cst.Call)), None)
-    names = _names_in(code.scope(near), last_name(own))
-    return any(search(text) and not code.are_alternatives(node, near) for node, text in names)
+    names, together = _names_in(code.scope(near), last_name(own))
+    found = (node for node, text in names if search(text))
+    return bool(search(together)) and not all(code.are_alternatives(node, near) for node in found)
 
 
 @lru_cache(maxsize=4)  # each repair in a function asks
-def _names_in(scope: Node, layer: str) -> list[tuple[Node, str]]:
-    return [
+def _names_in(scope: Node, layer: str) -> tuple[list[tuple[Node, str]], str]:
+    """One by one, and as one text, which is far quicker to search."""
+    names: list[tuple[Node, str]] = [
         (item, printed([item.value]))
         for other in walk(scope, cst.Call)
         for item in other.args
         if dotted(item.keyword) in words.NAME or last_name(other) == layer
     ]
+    return names, "\n".join(text for _, text in names)
 
 
 def _without_ending(name: str, keep_ending: bool) -> tuple[str, str]:

@@ -40,7 +40,8 @@ def _around_the_edits(before: list[bytes], after: list[bytes], name: bytes) -> l
 def _shortest(before: list[bytes], after: list[bytes], name: bytes) -> list[bytes]:
     old, new = (Counter(filter(_DEFINITION.match, lines)) for lines in (before, after))
     homes = {line for line in old if old[line] == new[line]}
-    return min((_diff(before, after, name, anchors) for anchors in (set(), homes)), key=len)
+    ways = [set(), homes] if homes else [homes]
+    return min((_diff(before, after, name, anchors) for anchors in ways), key=len)
 
 
 def _moved(line: bytes, by: int) -> bytes:
