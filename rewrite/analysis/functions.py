@@ -17,6 +17,7 @@ from rewrite.analysis.values import (
     Args,
     Handler,
     Raised,
+    Record,
     Seq,
     Table,
     Unknown,
@@ -99,6 +100,7 @@ class Function(Value):
         self._record(m, env.names)
         guard, unknown_scope, start = m.guard, m.unknown_scope, len(m.record.nodes)
         m.unknown_scope = fresh_token() if self.in_unknown_scope else unknown_scope
+        asked = len(m.record.accesses)
         m.stack.append(node)
         allowance, floor = (
             m.budget.shallow if len(m.stack) == 2 and not on_yield else 0,
@@ -126,7 +128,10 @@ class Function(Value):
             if allowance:
                 m.budget.floor = floor
         returned = env.returns or [None]
-        return returned[0] if len(returned) == 1 else reduce(partial(join, m), returned)
+        result = returned[0] if len(returned) == 1 else reduce(partial(join, m), returned)
+        if len(m.record.accesses) > asked or isinstance(result, Record):
+            m.record.needed.add(node)
+        return result
 
     def _allowed_activations(self) -> int:
         """A decorator's inner function is one piece of code that stands for many."""
@@ -135,6 +140,8 @@ class Function(Value):
     def _may_be_passed_over(self, m: Interpreter, args: Args) -> bool:
         is_hurried = m.is_hurried
         if not (is_hurried or m.budget.is_skimming) or not self._is_beside_the_point(m, args):
+            return False
+        if self.node in m.record.needed:
             return False
         return is_hurried or not _holds_a_layer(m, args.values())
 

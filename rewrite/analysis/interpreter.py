@@ -101,6 +101,7 @@ class Record:
     calls: dict[CallPath, tuple[Any, dict[str, Any]]] = field(default_factory=dict)
     constructions: list[tuple[Any, dict[str, Any]]] = field(default_factory=list)  # for a method
     entered: set[ast.AST] = field(default_factory=set)
+    needed: set[ast.AST] = field(default_factory=set)  # functions that gave variables or options
     reuse_at_calls: set[tuple[tuple[str, int], bool]] = field(default_factory=set)  # by function
     graphs: int = 0
     fresh_graphs: dict[int, int] = field(default_factory=dict)

@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from codemods.core.editor import Edit
@@ -15,7 +15,8 @@ from rewrite.engine.diagnose import Diagnostic, by_trace, diagnose
 from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Intent, Violation, Weight
-from rewrite.model.flow import Flow
+from rewrite.model.flow import LOADS, Flow
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import REFUSED, Origin, Site, Trace, VariableAccess, is_exact, readable
 from rewrite.repairs.context import Fix
 from rewrite.source.usage import Usage
@@ -203,7 +204,10 @@ class Bystanders:
             return None  # it may rightly change
         names = [(readable(one.access.name), readable(one.asked)) for one in restored]
         problem = selections.objection(names, *reader, before)
-        return problem or _other_model(*reader, [one.access for one in restored])
+        is_swept = reader[0].entry == repaired[0].violation.trace.entry and _starts_over(reader[1])
+        if not problem and _graphs(reader[0]) != _graphs(reader[1]) and not is_swept:
+            return "its model would be built in another graph"
+        return problem or _lost(*reader, [one.access for one in restored])
 
     def _restored(
         self,
@@ -301,9 +305,16 @@ def _new_refusal(old: Trace, new: Trace, is_paired: bool) -> str | None:
     return f"TensorFlow would refuse `{readable(added[0].name)}` there" if added else None
 
 
-def _other_model(old: Trace, new: Trace, renamed: Sequence[VariableAccess]) -> str | None:
-    if _graphs(old) != _graphs(new):
-        return "its model would be built in another graph"
+def _starts_over(trace: Trace) -> bool:
+    """Each graph gets a session, and its values, before the next one's first variable."""
+    flow = Flow(trace)
+    starts = sorted(accesses[0].time for accesses in flow.by_graph.values())
+    is_loaded = all(flow.between(*span, *LOADS) for span in pairwise([*starts, len(flow.nodes)]))
+    has_sessions = len(flow.of_kind(NodeKind.SESSION)) >= len(starts)
+    return is_loaded and has_sessions and not flow.from_older_graphs()
+
+
+def _lost(old: Trace, new: Trace, renamed: Sequence[VariableAccess]) -> str | None:
     changed = _made(old.accesses) - _made(new.accesses) - _made(renamed)
     return f"`{min(changed)}` would be lost there" if changed else None
 

@@ -9,8 +9,10 @@ from rewrite.evidence.pair import Heuristic, Pair, loop_words
 from rewrite.evidence.sharing import reads_differently
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Evidence, Intent, Weight
-from rewrite.model.kinds import NodeKind
-from rewrite.source.syntax import last_name
+from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.source.syntax import last_name, names_in, parameters_of
+
+_SPELLING = ("format", "str", "int")
 
 
 def loop_over_devices(pair: Pair) -> Evidence | None:
@@ -36,14 +38,44 @@ def each_device_trains_alone(pair: Pair) -> Evidence | None:
 def _counts_devices(pair: Pair) -> bool:
     if not pair.loop or pair.chained:
         return False
-    blocks = [pair.node(step) for step in pair.route(pair.b.accesses[0])]
-    managers = [i.context_expr for b in blocks if isinstance(b, ast.With) for i in b.items]
+    path = pair.b.accesses[0].path
     placed = any(
-        isinstance(m, ast.Call) and m.args and not isinstance(m.args[0], ast.Constant)
-        for m in managers
-        if last_name(m) == tensorflow.DEVICE
+        _may_differ(pair, pair.loop, manager.args[0], depth)
+        for depth in range(len(pair.b.prefix), len(path))
+        for item in getattr(pair.node(path[depth]), "items", ())
+        if isinstance(manager := item.context_expr, ast.Call) and manager.args
+        if last_name(manager) == tensorflow.DEVICE
     )
     return placed or bool(loop_words(pair.loop) & words.DEVICE and pair.is_trained(pair.b))
+
+
+def _may_differ(pair: Pair, loop: ast.AST, device: ast.expr, depth: int) -> bool:
+    """From one pass to the next, which a setting such as `FLAGS.device` does not."""
+    stores = (node for node in ast.walk(loop) if type(getattr(node, "ctx", None)) is ast.Store)
+    changing = set(map(last_name, stores))
+    path = pair.b.accesses[0].path
+    syntax = pair.workspace.syntax(path[depth].site.file)
+    if (function := syntax.function(device)) and not syntax.contains(loop, device):
+        changing |= {*parameters_of(function), *names_in(function, ast.Store)}
+        changing -= _passed_alike(pair, depth) - names_in(function, ast.Store)
+        changing -= {"self"} if syntax.is_method(function) and _is_on_self(pair) else set()
+    calls = (node for node in ast.walk(device) if isinstance(node, ast.Call))
+    takes_turns = any(last_name(call) not in _SPELLING for call in calls)
+    return takes_turns or not changing.isdisjoint(map(last_name, ast.walk(device)))
+
+
+def _passed_alike(pair: Pair, depth: int) -> set[str]:
+    """The parameters of the function at `depth` that get the same constant in both passes."""
+    given = []
+    for path in (copy.accesses[0].path[:depth] for copy in (pair.a, pair.b)):
+        call = max((n for n, step in enumerate(path) if step.kind == StepKind.CALL), default=-1)
+        given.append(pair.flow.trace.arguments.get(path[: call + 1], {}))
+    return {name for name, value in given[0].items() if (name, value) in given[1].items()}
+
+
+def _is_on_self(pair: Pair) -> bool:
+    call = pair.entry(pair.b)
+    return isinstance(call, ast.Call) and ast.unparse(call.func) == f"self.{last_name(call)}"
 
 
 def _trainers(pair: Pair) -> set[str]:

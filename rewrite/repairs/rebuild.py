@@ -25,7 +25,7 @@ from rewrite.frameworks import tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import LOADS
-from rewrite.model.kinds import NodeKind
+from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import common_prefix
 from rewrite.repairs import earlier_model
 from rewrite.repairs.context import RepairContext, Strategy
@@ -33,7 +33,8 @@ from rewrite.repairs.context import RepairContext, Strategy
 Context = RepairContext[Duplicate]
 
 
-def _beginnings(context: Context, outward: int) -> Iterator[Statement]:
+def _beginnings(context: Context, outward: int | None) -> Iterator[Statement]:
+    """So many calls `outward` of its first operation, or with None, where the copies part."""
     earlier_model.require_complete(context)
     earlier_model.require_a_new_session(context)
     earlier_model.require_no_later_operations(context)
@@ -43,7 +44,9 @@ def _beginnings(context: Context, outward: int) -> Iterator[Statement]:
             if start is None:
                 raise Declined("the second model reads tensors that were made for the first")
             path = context.trace.nodes[start].path
-            depth = min(common_prefix(path, copy.accesses[0].path), len(path) - 1) - outward
+            depth = min(common_prefix(path, copy.accesses[0].path), len(path) - 1)
+            parting = len(copy.prefix) - (copy.step.kind != StepKind.LOOP)
+            depth = min(depth, parting) if outward is None else depth - outward
             if depth < 0:
                 raise Declined("there is no outer place for the new graph")
             statement, model = context.run_between([path[depth]])[0], copy.accesses[0].path
@@ -123,7 +126,7 @@ def _require_loaded_within(context: Context, run: Sequence[Statement]) -> None:
             raise Declined("the model is given its values outside the code that builds it")
 
 
-def reset(context: Context, editor: Editor, outward: int) -> None:
+def reset(context: Context, editor: Editor, outward: int | None) -> None:
     earlier_model.require_its_session_done(context)
     earlier_model.require_nothing_else_in_its_graph(context)
     for statement in _beginnings(context, outward):
@@ -147,4 +150,5 @@ STRATEGIES = [
     Strategy(_TITLE, enter_new_graph),
     Strategy(_TITLE, partial(reset, outward=1)),
     Strategy(_TITLE, partial(reset, outward=2)),
+    Strategy(_TITLE, partial(reset, outward=None)),
 ]

@@ -89,6 +89,7 @@ def _monitored_session(m: Interpreter, api: str, args: Args) -> Value:
 
 @handles(Interpreter.unknown_methods, "prepare_session prepare_or_wait_for_session managed_session")
 def _prepared_session(m: Interpreter, args: Args) -> Unknown:
+    m.event(NodeKind.SESSION)
     return m.event(NodeKind.INITIALIZE)
 
 

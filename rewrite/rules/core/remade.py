@@ -98,7 +98,8 @@ def _round_of(
     path, route = access.path, _route(access)
     if route not in loops:  # the first speaks for all: the last is often kept
         # In a graph, `minimize` only adds an operation, and is no step of training.
-        trains = flow.of_kind(NodeKind.OPTIMIZE) and not flow.of_kind(NodeKind.SESSION)
+        in_a_graph = flow.of_kind(NodeKind.SESSION, NodeKind.INITIALIZE)
+        trains = flow.of_kind(NodeKind.OPTIMIZE) and not in_a_graph
         loops[route] = _training_loops(flow, access) if trains else None
     if not (found := loops[route]):
         return None
