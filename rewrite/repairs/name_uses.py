@@ -16,7 +16,7 @@ from rewrite.source.workspace import Workspace
 
 _TEXT = ast.BinOp | ast.JoinedStr | ast.FormattedValue | ast.BoolOp | ast.Tuple
 _SHOWING = ("print", "info", "debug", "warning", "log", "isinstance", "repr", "type", "ValueError")
-_NAMING = (*tensorflow.NAMED_BY_POSITION, *mxnet.NAMED_BY_POSITION)
+_NAMING = (*tensorflow.NAMED_BY_POSITION, *mxnet.NAMED_BY_POSITION, *tensorflow.SELECTING)
 
 
 def as_data(workspace: Workspace, path: CallPath, depth: int, name: str) -> str | None:
@@ -72,8 +72,12 @@ def _parameter(workspace: Workspace, path: CallPath, depth: int, given: ast.expr
 
 def _is_harmless(syntax: Syntax, text: ast.expr) -> bool:
     holder = syntax.parents[text]
+    if isinstance(holder, ast.Call) and last_name(holder) == tensorflow.GET_COLLECTION:
+        return text not in holder.args[:1]
     if isinstance(holder, ast.keyword):
         return bool(words_in(holder.arg or "") & words.NAME)
+    if _tests_a_variables_name(holder, text):
+        return True
     if isinstance(holder, ast.Call):
         if ".".join(ast.unparse(holder.func).split(".")[-2:]) in _NAMING:
             return True
@@ -83,6 +87,15 @@ def _is_harmless(syntax: Syntax, text: ast.expr) -> bool:
     if isinstance(holder, ast.Compare):
         return isinstance(holder.ops[0], ast.Is | ast.IsNot)
     return isinstance(holder, ast.If | ast.IfExp | ast.UnaryOp | ast.Assert | ast.Expr)
+
+
+def _tests_a_variables_name(test: ast.AST, text: ast.expr) -> bool:
+    match test:
+        case ast.Compare(left, [ast.In() | ast.NotIn()], [ast.Attribute(attr="name")]):
+            return left is text
+        case ast.Call(ast.Attribute(ast.Attribute(attr="name"), "startswith")):
+            return True
+    return False
 
 
 def _names_in_a_helper(syntax: Syntax, call: ast.Call, text: ast.expr) -> bool:

@@ -38,6 +38,7 @@ from codemods.core.nodes import (
 from codemods.templates import last_text, with_last_text
 from rewrite.evidence import words
 from rewrite.evidence.pair import loop_words
+from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
@@ -53,6 +54,8 @@ _PLAIN_END = re.compile(r"(?:%(?:\(\w+\))?[\d.-]*\w|\\.)?([\w/.-]*)$")  # after 
 _SIZE = re.compile(r"(\dx|^x|_[sk])\d+$")  # of a kernel or a stride
 _NUMBER = r"""(%\d*[di]|\{|['"] *\+ *str\()"""  # that is put in when the program runs
 _AT_THE_END = r"""{0}(?<=['"_/]{0})['"]"""  # of a text; a pattern is quick if a word begins it
+_GROUPS = cst.Arg | cst.Element | cst.Tuple | cst.List | cst.ComparisonTarget
+_READING = {*tensorflow.SELECTING, *mxnet.SELECTING, "startswith"}
 _MOST_SKIPPED = 3  # further on, a loop may take the number in a pass that was not followed
 
 
@@ -66,6 +69,7 @@ class Label(NamedTuple):
     is_index: bool = False
     results: tuple[str, str] = ("", "")
     item: str = "layer"  # what the loop counts
+    stands_alone: bool = False  # as the whole name, which a filter for the old one does not catch
 
 
 def _result_name(context: Context, copy: Instance) -> str:
@@ -202,8 +206,11 @@ def literal(
         return quoted(file, vacant)
     if not ending and _is_awaited(context, file, old, label.text):
         return quoted(file, label.text)
-    usual = "" if ending else _after_its_result(context, file, old, *label.results)
-    return quoted(file, usual or _unused(context, near, stem, label.text, ending))
+    if ending in ("", "_") and (usual := _after_its_result(context, file, stem, *label.results)):
+        return quoted(file, usual + ending)
+    if label.stands_alone and not label.text.isdigit():
+        stem = ""
+    return quoted(file, _unused(context, near, stem, label.text, ending))
 
 
 def _fed(context: Context, old: str, label: Label) -> str | None:
@@ -238,9 +245,22 @@ def _after_its_result(context: Context, file: File, old: str, first: str, own: s
     if len(own) == 1 < len(first):  # a passing `h` or `x` names nothing
         return ""
     new = old.removesuffix(first) + own
-    taken = context.flow.all_names
-    is_written = new in map(text_of, file.every(cst.SimpleString))  # in a branch that did not run
-    return "" if is_written or f"/{new}/" in taken or f"/{new}_" in taken else new
+    taken, inputs = context.flow.all_names, context.flow.named((old, new))
+    if f"/{new}_" in taken:
+        return ""
+    if old not in context.violation.names and {r.name for r in inputs if r.is_input} == {old, new}:
+        return new  # each stream is named after its input
+    written = (text for text in file.every(cst.SimpleString) if text_of(text) in (new, f"{new}_"))
+    is_taken = f"/{new}/" in taken or any(_may_name_a_layer(context, text) for text in written)
+    return "" if is_taken else new
+
+
+def _may_name_a_layer(context: Context, text: Node) -> bool:
+    """In a branch that did not run. A filter that has it rather waits for such a layer."""
+    holder = next(a for a in context.code.ancestors(text) if not isinstance(a, _GROUPS))
+    if isinstance(holder, cst.DictElement):
+        return holder.key is not text
+    return not isinstance(holder, cst.Comparison) and last_name(holder) not in _READING
 
 
 def _is_awaited(context: Context, file: File, old: str, word: str) -> bool:

@@ -63,7 +63,12 @@ def _moving(
 
 
 def rename_in_place(
-    context: Context, editor: Editor, choice: int, plain: bool = False, keeps_first: bool = False
+    context: Context,
+    editor: Editor,
+    choice: int,
+    plain: bool = False,
+    keeps_first: bool = False,
+    alone: bool = False,
 ) -> None:
     """Change a name argument that only this copy passes through."""
     everyone = [c for divergence in context.violation.divergences for c in divergence]
@@ -86,7 +91,10 @@ def rename_in_place(
             if not own:
                 raise Declined("the name is written in code that every copy runs")
             chosen = own[min(choice, len(own) - 1)]
-            new = naming.renamed(context, chosen.slot, chosen.default, label, chosen.is_whole_name)
+            own_label = label._replace(stands_alone=alone)
+            new = naming.renamed(
+                context, chosen.slot, chosen.default, own_label, chosen.is_whole_name
+            )
             if keeps_first:
                 index, first = loop_index(editor, context.node(copy.step))
                 old = chosen.slot.given or quoted(context.file(copy.step), chosen.default)
@@ -304,7 +312,8 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     passed = [
         Strategy(title + "pass a name", partial(pass_a_name, as_prefix=p)) for p in (False, True)
     ]
-    renames.append(plainly)
+    alone = Strategy(title + "name them apart", partial(rename_in_place, choice=0, alone=True))
+    renames += [plainly, alone]
     if not context.violation.in_loop and context.violation.copies[-1].step.kind == StepKind.LOOP:
         renames.insert(0, Strategy(title + "count on from the one before", count_on, True))
     if context.violation.in_loop:

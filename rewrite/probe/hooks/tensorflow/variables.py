@@ -53,6 +53,7 @@ class Variables(object):
         self.by_operation = {}  # type: dict[Any, tuple[Any, dict[str, Any]]]
         self.copies = {}  # type: dict[tuple[Any, str], list[dict[str, Any]]]
         self.by_key = {}  # type: dict[str, dict[str, Any]]
+        self.shared = {}  # type: dict[Any, dict[str, Any]]  # by store, name and calls
         self.counted = {}  # type: dict[str, str]
         self.ops = importlib.import_module("tensorflow.python.framework.ops")
         self.is_eager = getattr(self.ops, "executing_eagerly_outside_functions", bool)
@@ -150,7 +151,8 @@ class Variables(object):
         given = options.get("shape")
         shape = shape_of(getattr(initializer, "shape", None) if given is None else given)
         copies = self.copies.setdefault((store, name), [])
-        outcome, found = self._decide(access, copies, shape)
+        calls = tuple(step[:3] for step in self.recorder.steps[access["path"]])
+        outcome, found = self._decide(access, copies, shape, (store, name, calls))
         actual = found["actual"] if found else self.recorder.plan["create"].get(access["key"], name)
         if (
             outcome in ("collided", "missing", "mismatched")
@@ -176,17 +178,24 @@ class Variables(object):
             copies.append(made)
         return variable
 
-    def _decide(self, access, copies, shape):
-        # type: (dict[str, Any], list[dict[str, Any]], Any) -> tuple[str, dict[str, Any] | None]
+    def _decide(
+        self,
+        access,  # type: dict[str, Any]
+        copies,  # type: list[dict[str, Any]]
+        shape,  # type: Any
+        route,  # type: Any
+    ):
+        # type: (...) -> tuple[str, dict[str, Any] | None]
         plan, key = self.recorder.plan, access["key"]
         if plan["share"].get(key) in self.by_key:
-            return "reused", self.by_key[plan["share"][key]]
+            self.shared[route] = self.by_key[plan["share"][key]]
+            return "reused", self.shared[route]
         if key in plan["create"]:
             return "created", None
         if not copies:
             return ("missing" if access["reuse"] == "on" else "created"), None
-        if access["reuse"] == "off":
-            return "collided", None
+        if access["reuse"] == "off":  # the build that was planned from may have had fewer passes
+            return ("reused", self.shared[route]) if route in self.shared else ("collided", None)
         fitting = [
             c for c in copies if shape is None or None in shape or c["access"]["shape"] == shape
         ]

@@ -1,0 +1,122 @@
+"""The filters on variables' names that a project's source spells out."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from rewrite.frameworks import mxnet, tensorflow
+from rewrite.model.trace import MXNET, Trace
+from rewrite.source.syntax import Syntax, last_name
+from rewrite.source.texts import texts_of
+from rewrite.source.usage import Usage, place
+from rewrite.verify import lookups
+
+Test = Callable[[str, str], bool]  # of a text and a variable's name
+
+
+class Filter(NamedTuple):
+    """`form` is its file, and the way in which it tests."""
+
+    where: str
+    text: str
+    test: Test
+    form: str = ""
+
+    def catches(self, name: str) -> bool:
+        return self.test(self.text, name)
+
+    def __str__(self) -> str:
+        return f"{self.where} selects variables by `{self.text}`"
+
+
+def starts(text: str, name: str) -> bool:
+    return name.startswith(text)
+
+
+def _is_inside(text: str, name: str) -> bool:
+    return text in name
+
+
+def _is_a_part(subject: ast.expr, text: str, name: str) -> bool:
+    """`subject` is what the text is compared with, such as `v.name.split("/")[0]`."""
+    match subject:
+        case ast.Subscript(ast.Call(ast.Attribute(attr="split"), [ast.Constant(str(by)), *_]), at):
+            if by and (index := ast.unparse(at)).removeprefix("-").isdigit():
+                return name.split(by)[int(index) :][:1] == [text]
+    return f"/{text}/" in f"/{name}/"
+
+
+def _matches(how: str, pattern: str, name: str) -> bool:
+    try:
+        return bool(getattr(re, how)(pattern, name))
+    except re.error:
+        return False
+
+
+def filters_of(trace: Trace, usage: Usage) -> Iterator[Filter]:
+    is_mxnet = any(access.framework == MXNET for access in trace.accesses)
+    key = "filters of MXNet" if is_mxnet else "filters"
+    for syntax in lookups.related(trace, usage):
+        if key not in syntax.file.derived:
+            syntax.file.derived[key] = list(_filters_in(syntax, is_mxnet))
+        yield from syntax.file.derived[key]
+
+
+def _filters_in(syntax: Syntax, is_mxnet: bool) -> Iterator[Filter]:
+    has_names = is_mxnet and any(word in syntax.file.text for word in mxnet.LISTING)
+    for tested in syntax.parents:
+        if isinstance(tested, ast.Compare | ast.Call):
+            for given, test in tests_in(syntax, tested, has_names):
+                where, form = place(syntax, tested), last_name(tested) or "comparison"
+                for text in texts_of(syntax, given, set()):
+                    yield Filter(where, lookups.OUTPUT.sub("", text), test, syntax.file.path + form)
+
+
+def _reads_a_name(node: ast.AST, has_names: bool) -> bool:
+    """MXNet hands out the names themselves, so with `has_names` any plain name may hold one."""
+    is_plain = (
+        has_names
+        and isinstance(getattr(node, "value", node), ast.Name)
+        and not last_name(node).isupper()
+    )
+    read = (n for n in ast.walk(node) if isinstance(n, ast.Attribute) and n.attr == "name")
+    return is_plain or any(last_name(name.value) != "self" for name in read)
+
+
+def _ends(text: str, name: str) -> bool:
+    return name.endswith(text)
+
+
+def tests_in(
+    syntax: Syntax, node: ast.Compare | ast.Call, has_names: bool
+) -> Iterator[tuple[ast.expr, Test]]:
+    """What a variable's name is held against, and how."""
+    is_name = partial(_reads_a_name, has_names=has_names)
+    if isinstance(node, ast.Compare):
+        left, right = node.left, node.comparators[0]
+        is_search = isinstance(node.ops[0], ast.In | ast.NotIn) and isinstance(
+            right, ast.Name | ast.Attribute
+        )
+        if is_name(left) != is_name(right):
+            text, subject = (right, left) if is_name(left) else (left, right)
+            yield (
+                text,
+                _is_inside if is_search and subject is right else partial(_is_a_part, subject),
+            )
+    elif (how := syntax.real_name(node)) in tensorflow.SELECTING:
+        given = [*node.args[how == tensorflow.GET_COLLECTION :], *(k.value for k in node.keywords)]
+        yield from ((value, starts) for value in given)
+    elif how in mxnet.SELECTING:
+        yield from (
+            (value, partial(_matches, "match"))
+            for value in [*node.args, *(k.value for k in node.keywords)][:1]
+        )
+    elif node.args and is_name(node.func) and how in ("startswith", "endswith", "find"):
+        yield node.args[0], {"startswith": starts, "endswith": _ends}.get(how, _is_inside)
+    elif how in ("match", "search") and node.args and is_name(node.args[-1]):
+        pattern = node.args[0] if node.args[1:] else getattr(node.func, "value", node.func)
+        yield pattern, partial(_matches, how)

@@ -1,0 +1,119 @@
+"""A filter was written for the names that the author meant, and a pasted name is none of them.
+
+So to be selected as before is not always right for the copy that is renamed.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from rewrite.model.flow import Flow
+from rewrite.model.trace import Site, Trace, common_prefix
+from rewrite.source.syntax import last_name
+from rewrite.source.workspace import Workspace
+from rewrite.verify.filters import Filter
+from rewrite.verify.lookups import Renamed
+
+_NUMBER, _SECOND = re.compile(r"\d+"), re.compile(r"(?<!\d)2(?=\D*$)")
+_ROLE = re.compile(r"[/_][a-z]+$")  # as in `fc/kernel` and `fc_bias`
+_WORD = re.compile(r"[a-z]+\d*")
+
+
+class Slips:
+    def __init__(
+        self, names: Renamed, before: Trace, filters: Sequence[Filter], workspace: Workspace
+    ) -> None:
+        self._names, self._flow, self._workspace = names, Flow(before), workspace
+        self._heirs: dict[str, list[str]] = {}
+        for old, new in names:
+            self._heirs.setdefault(old, []).append(new)
+        self.in_use = [one for one in filters if any(map(one.catches, self._heirs))]
+        self._empty = [one for one in filters if not any(map(one.catches, self._heirs))]
+
+    def is_put_right(self, one: Filter, old: str, new: str) -> bool:
+        """The copy may leave the filter for a name that another waits for, or its result has."""
+        if len(self._heirs[old]) < 2:
+            return False
+        is_awaited = any(other.catches(new) for other in self._beside(one))
+        own = _result(self._statements(old, new)[1])
+        counted = {word for word in own & _words(new) - _words(old) if word[-1].isdigit()}
+        return is_awaited or bool(counted and _NUMBER.search(one.text))
+
+    def in_doubt(self, one: Filter) -> str | None:
+        """The old name of a copy that the filter may have been meant to treat otherwise."""
+        return next(self._in_a_gap(one), None) or next(
+            self._among_others(one) if _NUMBER.search(one.text) else self._named_alone(one), None
+        )
+
+    def _among_others(self, one: Filter) -> Iterator[str]:
+        """A pasted `block1_conv2` that follows `block2_conv1` would stay in `block1`."""
+        latest: dict[str, str] = {}
+        for (previous, _), (old, new) in pairwise([("", ""), *self._names]):
+            alike, latest[_NUMBER.sub("#", old)] = latest.get(_NUMBER.sub("#", old), old), old
+            for earlier in (previous, alike) if old != new else ():
+                block = _own_block(old, earlier)
+                if block and block in new and one.catches(new) != one.catches(earlier):
+                    if len(_NUMBER.findall(block)) >= len(_NUMBER.findall(one.text)):
+                        yield old
+
+    def _in_a_gap(self, one: Filter) -> Iterator[str]:
+        """A pasted `enc_2` before `dec_2` may be the `dec_1` that is missing, and no `enc_3`."""
+        for (old, new), (later, _) in pairwise(self._names):
+            if old != new and one.catches(_ROLE.sub("", new)) and not one.catches(later):
+                if _SECOND.sub("1", later) not in self._heirs:
+                    yield old
+
+    def _named_alone(self, one: Filter) -> Iterator[str]:
+        """`actor` would still catch an `actor_2` that is the critic."""
+        for old, new in self._names:
+            if old != new and len(self._heirs[old]) > 1 and one.catches(old) and one.catches(new):
+                keeper, own = self._statements(old, new)
+                if (said := _words(one.text)) and said in _texts(own):
+                    is_the_keepers = _result(own) and said <= _result(keeper) - _result(own)
+                    waiting = (other for other in self._beside(one) if not other.catches(new))
+                    if is_the_keepers or any(waiting):
+                        yield old
+
+    def _beside(self, one: Filter) -> Iterator[Filter]:
+        """The filters that are written like it, and have caught nothing."""
+        return (other for other in self._empty if other.form == one.form)
+
+    def _statements(self, old: str, new: str) -> tuple[ast.AST, ast.AST]:
+        """That of the copy which keeps the name, and this one's."""
+        heirs, asked = self._heirs[old], self._flow.by_name.get(old, [])
+        if len(heirs) != len(asked) or old not in heirs:
+            return ast.Pass(), ast.Pass()
+        keeper, own = (asked[heirs.index(name)].path for name in (old, new))
+        depth = min(common_prefix(keeper, own), len(keeper) - 1, len(own) - 1)
+        return self._statement(keeper[depth].site), self._statement(own[depth].site)
+
+    def _statement(self, site: Site) -> ast.AST:
+        node = self._workspace.node(site)
+        return self._workspace.syntax(site.file).statement(node) if node else ast.Pass()
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
+
+
+def _result(statement: ast.AST) -> set[str]:
+    last = statement.body[-1] if isinstance(statement, ast.With) else statement
+    return _words(" ".join(map(last_name, getattr(last, "targets", ()))))
+
+
+def _texts(statement: ast.AST) -> Iterator[set[str]]:
+    """The words of each that it is given."""
+    heads = getattr(statement, "items", [] if hasattr(statement, "body") else [statement])
+    written = (node for head in heads for node in ast.walk(head) if isinstance(node, ast.Constant))
+    return (_words(node.value) for node in written if isinstance(node.value, str))
+
+
+def _own_block(name: str, earlier: str) -> str:
+    """Its start, as far as the number in which it first differs from the earlier name."""
+    for own, other in zip(_NUMBER.finditer(name), _NUMBER.finditer(earlier), strict=False):
+        if own[0] != other[0] and name[: own.start()] == earlier[: other.start()]:
+            return name[: own.end()]
+    return ""
