@@ -52,7 +52,7 @@ def _counts_devices(pair: Pair) -> bool:
 def _may_differ(pair: Pair, loop: ast.AST, device: ast.expr, depth: int) -> bool:
     """From one pass to the next, which a setting such as `FLAGS.device` does not."""
     stores = (node for node in ast.walk(loop) if type(getattr(node, "ctx", None)) is ast.Store)
-    changing = set(map(last_name, stores))
+    changing = set(map(last_name, stores)) - {""}
     path = pair.b.accesses[0].path
     syntax = pair.workspace.syntax(path[depth].site.file)
     if (function := syntax.function(device)) and not syntax.contains(loop, device):

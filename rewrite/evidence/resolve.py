@@ -21,6 +21,7 @@ from rewrite.evidence import (
     sharing,
     stated,
     stepping,
+    syncing,
     training,
     untrained,
 )
@@ -42,6 +43,7 @@ HEURISTICS = [
         stepping,
         training,
         separation,
+        syncing,
         gluon,
         neighbours,
         listing,

@@ -289,35 +289,6 @@ def members_of_one_sequential(pair: Pair) -> Evidence | None:
     return None
 
 
-def one_is_assigned_to_the_other(pair: Pair) -> Evidence | None:
-    flow = pair.flow
-    sides = [{access.variable for access in copy.accesses} for copy in (pair.a, pair.b)]
-    for node in flow.of_kind(NodeKind.ASSIGN):
-        sources = flow.above(
-            [node], stop_at=(NodeKind.MAYBE, NodeKind.LAYER, NodeKind.RNN, NodeKind.OPTIMIZE)
-        )
-        if len(sources) < 20 and sides[0] != sides[1] and all(sources & side for side in sides):
-            return separate(Weight.DECISIVE, "one copy's weights are assigned to the other's")
-    return None
-
-
-def each_is_filled_from_a_third(pair: Pair) -> Evidence | None:
-    """As the workers of A3C are from the global network."""
-    flow, names = pair.flow, {access.name for access in pair.b.accesses}
-    if not flow.of_kind(NodeKind.ASSIGN):
-        return None
-    sides = [{access.variable for access in copy.accesses} for copy in (pair.a, pair.b)]
-    third = {r.variable for name in names for r in flow.by_name[name]} - sides[0] - sides[1]
-
-    def sources(own: set[int]) -> set[int]:
-        given = (set(flow.nodes[node].inputs) for node in flow.of_kind(NodeKind.ASSIGN))
-        return {variable for inputs in given if inputs & own for variable in inputs & third}
-
-    if sides[0] != sides[1] and sources(sides[0]) & sources(sides[1]):
-        return separate(Weight.STATED, "each copy is brought up to date with a third")
-    return None
-
-
 def optimizers_keep_their_own_state(pair: Pair) -> Evidence | None:
     if all(access.origin is Origin.SLOT for access in pair.b.accesses):
         return separate(Weight.STATED, "each optimizer keeps its own state")
@@ -341,7 +312,5 @@ HEURISTICS: tuple[Heuristic, ...] = (
     whole_models_built_alike,
     members_of_one_stack,
     members_of_one_sequential,
-    one_is_assigned_to_the_other,
-    each_is_filled_from_a_third,
     optimizers_keep_their_own_state,
 )

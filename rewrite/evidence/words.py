@@ -11,6 +11,7 @@ REUSE = {"reuse"}
 MODE = {"train", "training"}
 LOADING = {"saver", "restore", "load", "checkpoint", "pretrained"}
 SETTINGS = {"args", "flags", "config", "cfg", "hparams", "hps", "params", "options", "opts"}
+VARIABLES = {"vars", "variables", "params", "parameters", "weights"}
 NOISE = {"noise", "eps", "epsilon"}
 TRAINABLE = "trainable"
 TARGET = {"target", "targ", "slow"}  # of the network that trails the trained one

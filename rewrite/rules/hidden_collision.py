@@ -17,6 +17,7 @@ from rewrite.evidence import (
     sharing,
     stacking,
     stated,
+    syncing,
     untrained,
     words,
 )
@@ -98,7 +99,7 @@ def _are_tied(earlier: VariableAccess, later: VariableAccess) -> bool:
 
 def _evidence(pair: Pair) -> Iterator[Evidence | None]:
     yield separation.shapes_cannot_be_shared(pair)
-    yield separation.one_is_assigned_to_the_other(pair)
+    yield syncing.one_is_assigned_to_the_other(pair)
     yield separation.collected_under_each_name(pair)
     yield sharing.results_are_compared(pair)
     if _tying_is_spoken_of(pair) or _applies_a_trained_network(pair):

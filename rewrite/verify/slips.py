@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from rewrite.model.flow import Flow
 from rewrite.model.trace import Site, Trace, common_prefix
@@ -44,9 +44,8 @@ class Slips:
 
     def in_doubt(self, one: Filter) -> str | None:
         """The old name of a copy that the filter may have been meant to treat otherwise."""
-        return next(self._in_a_gap(one), None) or next(
-            self._among_others(one) if _NUMBER.search(one.text) else self._named_alone(one), None
-        )
+        numbered = self._among_others(one) if _NUMBER.search(one.text) else ()
+        return next(chain(self._in_a_gap(one), numbered, self._named_alone(one)), None)
 
     def _among_others(self, one: Filter) -> Iterator[str]:
         """A pasted `block1_conv2` that follows `block2_conv1` would stay in `block1`."""
@@ -67,14 +66,14 @@ class Slips:
                     yield old
 
     def _named_alone(self, one: Filter) -> Iterator[str]:
-        """`actor` would still catch an `actor_2` that is the critic."""
+        """`actor` would still catch an `actor_2` that is the critic, and `fc1` a second layer."""
         for old, new in self._names:
             if old != new and len(self._heirs[old]) > 1 and one.catches(old) and one.catches(new):
                 keeper, own = self._statements(old, new)
                 if (said := _words(one.text)) and said in _texts(own):
                     is_the_keepers = _result(own) and said <= _result(keeper) - _result(own)
                     waiting = (other for other in self._beside(one) if not other.catches(new))
-                    if is_the_keepers or any(waiting):
+                    if is_the_keepers or any(waiting) or _NUMBER.search(one.text):
                         yield old
 
     def _beside(self, one: Filter) -> Iterator[Filter]:

@@ -59,6 +59,24 @@ for gpu, part in enumerate(tf.split(x, 2, {1})):  # RF101 {0}
     with tf.device("/gpu:%d" % gpu):
         parts.append(net(part))
 train(tf.concat(parts, {1}))"""
+LISTS = """
+def policy(scope):
+    with tf.variable_scope(scope):
+        return tf.nn.dropout(net(x) + u, 0.5), tf.global_variables(scope)
+now, now_vars = policy("policy")
+then, then_vars = policy("policy")  # RF101 {}
+train(now / then)
+each = [{} for a, b in zip(now_vars, then_vars)]"""
+PLACED = """
+import os
+DEVICE = os.environ["DEVICE"]
+def head(x, device):
+    with tf.device({}):
+        return net(x)
+outputs = []
+for part, i in zip((x, u), range(2)):  # RF101 {}
+    outputs.append(head(part, {}))
+train(tf.add_n(outputs))"""
 LOSSES = """
 def fit(x):
     return {1}
@@ -147,6 +165,11 @@ PROGRAMS = {
     "a difference that is trained": EFFECT.format("share", "effect"),
     "devices that split the features": WIDE.format("choice", 1),
     "devices that split the batch": WIDE.format("share", 0),
+    "lists that are assigned": LISTS.format("separate", "b.assign(a)"),
+    "lists that are compared": LISTS.format("choice", "b - a"),
+    "a device for each pass": PLACED.format("device", "share", "'/gpu:%d' % i"),
+    "one device that is passed": PLACED.format("device", "choice", "'/gpu:0'"),
+    "one device that is set": PLACED.format("DEVICE", "choice", "i"),
     "two losses that each run the encoder": LOSSES.format("choice", "tf.square(net(x))"),
     "two heads in functions of their own": LOSSES.format("separate", "net(x)"),
     "an arg_scope for testing": SLIM.format("share", False),

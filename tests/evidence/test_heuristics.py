@@ -212,6 +212,7 @@ CASES = {
     "whole_models_built_alike": ("tf2-v1-bandit-bootstrap-committee", "models for several lengths"),
     "members_of_one_stack": ("mx-stacked-cells-default-prefix", "two sequences"),
     "members_of_one_sequential": ("tf2-class-fixes-its-own-name", "tf2-fixtures-team-embedding-twice"),
+    "their_lists_are_assigned": ("lists that are assigned", "lists that are compared"),
     "one_is_assigned_to_the_other": ("tf-dqn-target-network", "tf2-v1-critic-real-and-fake"),
     "distinct_gluon_blocks": ("mx-gluon-grasp-experts", "mx-squeezenet-fire-expand"),
     "optimizers_keep_their_own_state": ("built: two optimizers in one scope", "a tower written out twice"),

@@ -1,0 +1,121 @@
+"""A filter was written for the names that the author meant, and a pasted name is none of them."""
+
+import pytest
+
+from rewrite import api
+from tests.support import MX, assert_repairs, write
+
+START = """
+import tensorflow as tf
+x = tf.placeholder(tf.float32, [None, 3])
+dense = tf.layers.dense
+"""
+PICK = "\npicked = [v for v in tf.trainable_variables() if {}]"
+HEADS = """
+with tf.variable_scope("pi"):
+    logits = dense(dense(x, 4, name="body"), 2)
+with tf.variable_scope("pi"):
+    value = dense(dense(x, 5, name="body"), 1)
+""" + PICK.format("v.name.startswith('pi')")
+MOMENTS = """
+out_mean = dense(x, 2, name="scale")
+out_log_scale = dense(x, 3, name="scale")
+"""
+ROW = """
+fc1 = dense(x, 4, name="fc1")
+{} = dense(fc1, 2, name="fc1")
+"""
+BLOCKS = """
+x = dense(dense(x, 4, name="part1_wide"), 5, name="part1_thin")
+x = dense(dense(x, 6, name="{}_other"), 7, name="part1_thin")
+""" + PICK.format("v.name.split('_')[0] in ('part2', 'head')")
+CASES = {
+    "another filter stays empty": (HEADS + PICK.format("v.name.startswith('vf')"), None),
+    "no other filter": (HEADS, '"pi_value"'),
+    "a filter for one result": (MOMENTS + PICK.format("'scale' not in v.name"), None),
+    "the second result has the name": (MOMENTS, 'dense(x, 3, name="scale")'),
+    "a filter waits for the name": (
+        ROW.format("y") + PICK.format("v.name.split('/')[0] in ('fc1', 'fc2')"),
+        '"fc2"',
+    ),
+    "its result has the name": (ROW.format("fc2") + PICK.format("'fc1' in v.name"), '"fc2"'),
+    "nothing says that it leaves": (ROW.format("y") + PICK.format("'fc1' in v.name"), None),
+    "after another block": (BLOCKS.format("part2"), None),
+    "in its own block": (BLOCKS.format("part1"), '"part1_thin_2"'),
+}
+
+
+@pytest.mark.parametrize(("program", "written"), CASES.values(), ids=CASES)
+def test_a_copy_is_selected_as_its_author_meant_or_left(tmp_path, program, written):
+    write(tmp_path, main=START + program)
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    if written:
+        assert finding.repaired and written in (tmp_path / "main.py").read_text()
+    else:
+        assert "selects variables by" in finding.declined
+
+
+TWO_NETWORKS = """
+class Network:
+    def __init__(self, name="q"):
+        self.name = name
+        with tf.variable_scope(name):
+            self.out = dense(x, 2)
+        self.vars = {}
+online = Network()
+target = Network()
+sync = [t.assign(o) for t, o in zip(target.vars, online.vars)]
+"""
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        "tf.global_variables(name)",
+        "tf.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES, name)",
+        "tf.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES, scope=self.name)",
+    ],
+)
+def test_a_copy_that_collects_its_variables_gets_a_name_of_its_own(tmp_path, own, warm):
+    assert 'target = Network(name="' in assert_repairs(
+        tmp_path, main=START + TWO_NETWORKS.format(own)
+    )
+
+
+@pytest.mark.parametrize("test", ["self.name in v.name", "v.name.startswith(name)"])
+def test_a_copy_that_picks_its_variables_gets_a_name_of_its_own(tmp_path, test):
+    own = f"[v for v in tf.trainable_variables() if {test}]"
+    write(tmp_path, main=START + TWO_NETWORKS.format(own))
+    api.fix([tmp_path], api.Options(verify=False))
+    assert 'Network(name="target")' in (tmp_path / "main.py").read_text()
+
+
+def test_a_gluon_block_gets_the_prefix_that_a_trainer_waits_for(tmp_path, warm):
+    text = assert_repairs(tmp_path, MX, main="""
+        from mxnet import gluon, nd
+        class Heads(gluon.Block):
+            def __init__(self):
+                super().__init__()
+                self.actor = gluon.nn.Dense(2, prefix="actor_")
+                self.critic = gluon.nn.Dense(1, prefix="actor_")
+            def forward(self, x):
+                return self.actor(x), self.critic(x)
+        net = Heads()
+        net.initialize()
+        net(nd.ones((1, 3)))
+        each = [net.collect_params("actor"), net.collect_params("critic")]
+    """)  # fmt: skip
+    assert 'Dense(1, prefix="critic_")' in text
+
+
+def test_a_stream_is_named_after_its_input_like_the_first(tmp_path):
+    write(tmp_path, main="""
+        import mxnet as mx
+        def stream(x, size, prefix="rgb"):
+            return mx.sym.FullyConnected(x, num_hidden=size, name=prefix + "_fc")
+        rgb = stream(mx.sym.var("rgb"), 2)
+        flow = stream(mx.sym.var("flow"), 3)
+        net = mx.sym.concat(rgb, flow)
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert 'prefix="flow"' in (tmp_path / "main.py").read_text()
