@@ -106,7 +106,8 @@ def another_use_reuses_it(pair: Pair) -> Evidence | None:
     if len(beside) != len(reusing) or not beside:
         return None
     places = {access.path[depth].site for access in beside}
-    if places == {pair.b.step.site} and pair.same_code:
+    routes = {tuple(step.site for step in access.path) for access in (wanted, *beside)}
+    if len(routes) == 1 and pair.same_code:
         return share(Weight.STATED, "the later passes of the loop reuse these weights")
     is_doubtful = pair.chained or _begins_another_group(pair) or _are_two_networks(pair)
     if not (places & sites or is_doubtful or _another_name_is_never_created(pair)):

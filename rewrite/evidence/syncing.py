@@ -47,7 +47,7 @@ def each_is_filled_from_a_third(pair: Pair) -> Evidence | None:
 def their_lists_are_assigned(pair: Pair) -> Evidence | None:
     """Lists that are collected by one scope hold the same variables, so only the source tells."""
     syntax = pair.workspace.syntax(pair.b.step.site.file)
-    if pair.loop or not (zips := syntax.calls.get("zip", ())):
+    if pair.loop or not (zips := syntax.calls.get("zip")) or one_is_assigned_to_the_other(pair):
         return None
     first, second = _results(pair, pair.a), _results(pair, pair.b)
     for zipped in zips:

@@ -42,8 +42,9 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
             )
             is_meant = goes_home or is_merged or (is_named_so and one.catches(new))
             if one.catches(old) != one.catches(new) and not is_meant:
-                if one.catches(new) or not slips.is_put_right(one, old, new):
+                if not slips.is_put_right(one, old, new):
                     return f"{one}, and would {'catch' if one.catches(new) else 'lose'} `{new}`"
+    for one in filters:
         if strayed := slips.in_doubt(one):
             return f"{one}, which may be part of the slip in `{strayed}`"
     return lookups.objection(names, before, usage)

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
+from rewrite.frameworks import tensorflow
 from rewrite.model.flow import Flow
 from rewrite.model.trace import Site, Trace, common_prefix
 from rewrite.source.syntax import last_name
@@ -19,6 +20,7 @@ from rewrite.verify.lookups import Renamed
 
 _NUMBER, _SECOND = re.compile(r"\d+"), re.compile(r"(?<!\d)2(?=\D*$)")
 _ROLE = re.compile(r"[/_][a-z]+$")  # as in `fc/kernel` and `fc_bias`
+_SHORTEST_WORD = 3  # the `d` of `d_` may mean anything
 _WORD = re.compile(r"[a-z]+\d*")
 
 
@@ -30,12 +32,17 @@ class Slips:
         self._heirs: dict[str, list[str]] = {}
         for old, new in names:
             self._heirs.setdefault(old, []).append(new)
+        self._doubled = [(old, new) for old, new in names if old != new and self._heirs[old][1:]]
         self.in_use = [one for one in filters if any(map(one.catches, self._heirs))]
-        self._empty = [one for one in filters if not any(map(one.catches, self._heirs))]
+        self._empty = set(filters).difference(self.in_use)
 
     def is_put_right(self, one: Filter, old: str, new: str) -> bool:
         """The copy may leave the filter for a name that another waits for, or its result has."""
         if len(self._heirs[old]) < 2:
+            return False
+        if one.catches(new) == self._is_meant_for(one, old, new):
+            return True
+        if one.catches(new):
             return False
         is_awaited = any(other.catches(new) for other in self._beside(one))
         own = _result(self._statements(old, new)[1])
@@ -45,7 +52,25 @@ class Slips:
     def in_doubt(self, one: Filter) -> str | None:
         """The old name of a copy that the filter may have been meant to treat otherwise."""
         numbered = self._among_others(one) if _NUMBER.search(one.text) else ()
-        return next(chain(self._in_a_gap(one), numbered, self._named_alone(one)), None)
+        by_place = chain(self._in_a_gap(one), numbered) if one not in self._empty else ()
+        return next(chain(by_place, self._named_alone(one), self._against_its_result(one)), None)
+
+    def _against_its_result(self, one: Filter) -> Iterator[str]:
+        """A copy that is assigned to `bias`, say, and that `"bias"` would not catch."""
+        for old, new in self._doubled:
+            if self._is_meant_for(one, old, new) not in (None, one.catches(new)):
+                yield old
+
+    def _is_meant_for(self, one: Filter, old: str, new: str) -> bool | None:
+        """By which of the two results has its word. A network's may lack it and yet belong."""
+        said, (keeper, own) = _words(one.text), self._statements(old, new)
+        if len(said) != 1 or len(one.text) < _SHORTEST_WORD or not _result(own):
+            return None
+        is_ours, is_theirs = (any(map(one.catches, _result(side))) for side in (own, keeper))
+        is_a_weight = last_name(getattr(own, "value", own)) == tensorflow.GET_VARIABLE
+        if is_ours == is_theirs or is_theirs != one.catches(old):
+            return None
+        return is_ours or (False if is_a_weight else None)
 
     def _among_others(self, one: Filter) -> Iterator[str]:
         """A pasted `block1_conv2` that follows `block2_conv1` would stay in `block1`."""
@@ -67,8 +92,8 @@ class Slips:
 
     def _named_alone(self, one: Filter) -> Iterator[str]:
         """`actor` would still catch an `actor_2` that is the critic, and `fc1` a second layer."""
-        for old, new in self._names:
-            if old != new and len(self._heirs[old]) > 1 and one.catches(old) and one.catches(new):
+        for old, new in self._doubled:
+            if one.catches(old) and one.catches(new):
                 keeper, own = self._statements(old, new)
                 if (said := _words(one.text)) and said in _texts(own):
                     is_the_keepers = _result(own) and said <= _result(keeper) - _result(own)

@@ -165,6 +165,16 @@ PROGRAMS = {
     "a difference that is trained": EFFECT.format("share", "effect"),
     "devices that split the features": WIDE.format("choice", 1),
     "devices that split the batch": WIDE.format("share", 0),
+    "a function that creates it again, and reuses it too": """
+def critic(x, reuse=None):
+    with tf.variable_scope("critic", reuse=reuse):
+        return net(x)
+def values():
+    return train(critic(x))
+def policy():
+    return train(critic(u) * critic(v, True))
+values()
+policy()  # RF101 choice""",
     "lists that are assigned": LISTS.format("separate", "b.assign(a)"),
     "lists that are compared": LISTS.format("choice", "b - a"),
     "a device for each pass": PLACED.format("device", "share", "'/gpu:%d' % i"),

@@ -29,7 +29,20 @@ BLOCKS = """
 x = dense(dense(x, 4, name="part1_wide"), 5, name="part1_thin")
 x = dense(dense(x, 6, name="{}_other"), 7, name="part1_thin")
 """ + PICK.format("v.name.split('_')[0] in ('part2', 'head')")
+WEIGHTS = """
+{} = tf.get_variable({name!r}, [3])
+{} = tf.get_variable({name!r}, [4])
+""" + PICK.format("'shift' not in v.name")
 CASES = {
+    "the second weight is the filter's": (
+        WEIGHTS.format("gain", "shift", name="ln_gain"),
+        '"ln_shift", [4]',
+    ),
+    "the first weight is not": (WEIGHTS.format("gain", "shift", name="ln_shift"), '"ln_gain", [3]'),
+    "results that share a word": (
+        WEIGHTS.format("top_gain", "top_shift", name="gain"),
+        '"shift", [4]',
+    ),
     "another filter stays empty": (HEADS + PICK.format("v.name.startswith('vf')"), None),
     "no other filter": (HEADS, '"pi_value"'),
     "a filter for one result": (MOMENTS + PICK.format("'scale' not in v.name"), None),
@@ -50,7 +63,7 @@ def test_a_copy_is_selected_as_its_author_meant_or_left(tmp_path, program, writt
     write(tmp_path, main=START + program)
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     if written:
-        assert finding.repaired and written in (tmp_path / "main.py").read_text()
+        assert finding.repaired and written in (tmp_path / "main.py").read_text().replace("'", '"')
     else:
         assert "selects variables by" in finding.declined
 
