@@ -306,12 +306,13 @@ def _new_refusal(old: Trace, new: Trace, is_paired: bool) -> str | None:
 
 
 def _starts_over(trace: Trace) -> bool:
-    """Each graph gets a session, and its values, before the next one's first variable."""
+    """Each graph has the same model, with a session and its values before the next is begun."""
     flow = Flow(trace)
     starts = sorted(accesses[0].time for accesses in flow.by_graph.values())
     is_loaded = all(flow.between(*span, *LOADS) for span in pairwise([*starts, len(flow.nodes)]))
     has_sessions = len(flow.of_kind(NodeKind.SESSION)) >= len(starts)
-    return is_loaded and has_sessions and not flow.from_older_graphs()
+    models = {frozenset(_made(accesses)) for accesses in flow.by_graph.values()}
+    return len(models) == 1 and is_loaded and has_sessions and not flow.from_older_graphs()
 
 
 def _lost(old: Trace, new: Trace, renamed: Sequence[VariableAccess]) -> str | None:

@@ -96,6 +96,8 @@ def declared_as_part_of_a_layer(pair: Pair) -> Evidence | None:
         return separate(Weight.FIRM, "one use feeds the next, and its helper takes a name")
     if _goes_with_own(pair, "weight"):
         return separate(Weight.FIRM, "the layers that read it each have weights of their own")
+    if _is_a_weight_and_data(pair):
+        return separate(Weight.FIRM, "one is a layer's weight, and the other is a layer's input")
     if _is_the_label_of_two_heads(pair):
         return separate(Weight.FIRM, "two heads on one input would be fitted to one label")
     if pair.chained and not (pair.is_lookup_table or sharing.read_back_transposed(pair)):
@@ -104,6 +106,17 @@ def declared_as_part_of_a_layer(pair: Pair) -> Evidence | None:
         if not pair.same_code:
             return separate(Weight.FIRM, "one layer feeds the other, and may be pasted from it")
     return None
+
+
+def _is_a_weight_and_data(pair: Pair) -> bool:
+    """A declared variable gets a shape from the layer whose weight it is."""
+    flow, twins = pair.flow, pair.twins[0]
+    shapeless = [access.variable for access in twins if access.shape is None]
+    if pair.same_code or len(shapeless) != 1:
+        return False
+    readers = (flow.nodes[node] for node in flow.consumers[shapeless[0]])
+    layers = (node for node in readers if node.kind in (NodeKind.LAYER, NodeKind.CONCAT))
+    return any(node.inputs[0] == shapeless[0] for node in layers)
 
 
 def _is_the_label_of_two_heads(pair: Pair) -> bool:

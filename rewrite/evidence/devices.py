@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from rewrite.evidence import words
-from rewrite.evidence.pair import Heuristic, Pair, loop_words
+from rewrite.evidence.pair import Doubt, Heuristic, Pair, loop_words
 from rewrite.evidence.sharing import reads_differently
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.source.syntax import last_name, names_in, parameters_of
 
-_SPELLING = ("format", "str", "int")
 
-
-def loop_over_devices(pair: Pair) -> Evidence | None:
+def loop_over_devices(pair: Pair) -> Evidence | Doubt | None:
     if not _counts_devices(pair):
         return None
     # Towers have a batch each and pool their gradients. Anything else can be contradicted.
@@ -25,7 +24,9 @@ def loop_over_devices(pair: Pair) -> Evidence | None:
         not trainers and reads_alike and not reads_differently(pair)
     )
     weight = Weight.FIRM if is_doubtful else Weight.STATED
-    return Evidence(Intent.SHARE, weight, "the loop builds one copy for each device")
+    if trainers or _names_devices(pair) or any(_may_differ(pair, *one) for one in _devices(pair)):
+        return Evidence(Intent.SHARE, weight, "the loop builds one copy for each device")
+    return Doubt(Intent.SHARE, weight, "each copy is put on a device, as towers are")
 
 
 def each_device_trains_alone(pair: Pair) -> Evidence | None:
@@ -38,30 +39,32 @@ def each_device_trains_alone(pair: Pair) -> Evidence | None:
 def _counts_devices(pair: Pair) -> bool:
     if not pair.loop or pair.chained:
         return False
+    return any(_devices(pair)) or (_names_devices(pair) and pair.is_trained(pair.b))
+
+
+def _names_devices(pair: Pair) -> bool:
+    return bool(pair.loop and loop_words(pair.loop) & words.DEVICE)
+
+
+def _devices(pair: Pair) -> Iterator[tuple[ast.expr, int]]:
+    """Those that the second pass opens and does not write out, each with its depth."""
     path = pair.b.accesses[0].path
-    placed = any(
-        _may_differ(pair, pair.loop, manager.args[0], depth)
-        for depth in range(len(pair.b.prefix), len(path))
-        for item in getattr(pair.node(path[depth]), "items", ())
-        if isinstance(manager := item.context_expr, ast.Call) and manager.args
-        if last_name(manager) == tensorflow.DEVICE
-    )
-    return placed or bool(loop_words(pair.loop) & words.DEVICE and pair.is_trained(pair.b))
+    for depth in range(len(pair.b.prefix), len(path)):
+        for item in getattr(pair.node(path[depth]), "items", ()):
+            if last_name(item.context_expr) == tensorflow.DEVICE:
+                given = getattr(item.context_expr, "args", ())[:1]
+                yield from ((one, depth) for one in given if not isinstance(one, ast.Constant))
 
 
-def _may_differ(pair: Pair, loop: ast.AST, device: ast.expr, depth: int) -> bool:
+def _may_differ(pair: Pair, device: ast.expr, depth: int) -> bool:
     """From one pass to the next, which a setting such as `FLAGS.device` does not."""
-    stores = (node for node in ast.walk(loop) if type(getattr(node, "ctx", None)) is ast.Store)
-    changing = set(map(last_name, stores)) - {""}
-    path = pair.b.accesses[0].path
-    syntax = pair.workspace.syntax(path[depth].site.file)
-    if (function := syntax.function(device)) and not syntax.contains(loop, device):
-        changing |= {*parameters_of(function), *names_in(function, ast.Store)}
-        changing -= _passed_alike(pair, depth) - names_in(function, ast.Store)
-        changing -= {"self"} if syntax.is_method(function) and _is_on_self(pair) else set()
-    calls = (node for node in ast.walk(device) if isinstance(node, ast.Call))
-    takes_turns = any(last_name(call) not in _SPELLING for call in calls)
-    return takes_turns or not changing.isdisjoint(map(last_name, ast.walk(device)))
+    syntax = pair.workspace.syntax(pair.b.accesses[0].path[depth].site.file)
+    function, loop = syntax.function(device), pair.loop or ast.Pass()
+    changing = names_in(loop, ast.Store)
+    if function and not syntax.contains(loop, device):
+        changing |= set(parameters_of(function)) - _passed_alike(pair, depth)
+        changing |= names_in(function, ast.Store)
+    return isinstance(device, ast.Call) or not changing.isdisjoint(names_in(device))
 
 
 def _passed_alike(pair: Pair, depth: int) -> set[str]:
@@ -71,11 +74,6 @@ def _passed_alike(pair: Pair, depth: int) -> set[str]:
         call = max((n for n, step in enumerate(path) if step.kind == StepKind.CALL), default=-1)
         given.append(pair.flow.trace.arguments.get(path[: call + 1], {}))
     return {name for name, value in given[0].items() if (name, value) in given[1].items()}
-
-
-def _is_on_self(pair: Pair) -> bool:
-    call = pair.entry(pair.b)
-    return isinstance(call, ast.Call) and ast.unparse(call.func) == f"self.{last_name(call)}"
 
 
 def _trainers(pair: Pair) -> set[str]:

@@ -51,8 +51,7 @@ def _was_pasted_above(pair: Pair) -> bool:
     if first.isdisjoint(second) and may_be_loaded and is_a_layer:
         return False  # a new head may be named after a pretrained one, which is loaded by that name
     name = parts_in(" ".join(text for text in ours & theirs if text in own.name))
-    is_called_so = set() < second - first <= name or set() < name <= second - first
-    return is_called_so and bool(first - second - name)
+    return set() < second - first <= name and bool(first - second - name)
 
 
 def _result_and_texts(pair: Pair, copy: Instance) -> tuple[set[str], set[str]]:

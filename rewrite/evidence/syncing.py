@@ -10,6 +10,7 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Evidence, Weight
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
+from rewrite.model.pairing import collecting
 from rewrite.source.syntax import last_name
 
 _ASSIGNED = "one copy's weights are assigned to the other's"
@@ -48,6 +49,8 @@ def their_lists_are_assigned(pair: Pair) -> Evidence | None:
     """Lists that are collected by one scope hold the same variables, so only the source tells."""
     syntax = pair.workspace.syntax(pair.b.step.site.file)
     if pair.loop or not (zips := syntax.calls.get("zip")) or one_is_assigned_to_the_other(pair):
+        return None
+    if not collecting(pair.violation):  # under new names, they would be the same lists still
         return None
     first, second = _results(pair, pair.a), _results(pair, pair.b)
     for zipped in zips:

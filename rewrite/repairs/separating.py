@@ -91,6 +91,8 @@ def rename_in_place(
             if not own:
                 raise Declined("the name is written in code that every copy runs")
             chosen = own[min(choice, len(own) - 1)]
+            if alone and not _is_a_networks_name(context, path, chosen.depth):
+                raise Declined("the name is one layer's")
             own_label = label._replace(stands_alone=alone)
             new = naming.renamed(
                 context, chosen.slot, chosen.default, own_label, chosen.is_whole_name
@@ -106,6 +108,12 @@ def rename_in_place(
                 }
                 new = build.expression("{old} if {index} == {first} else {new}", **parts)
             set_argument(editor, chosen.slot, new)
+
+
+def _is_a_networks_name(context: Context, path: CallPath, depth: int) -> bool:
+    """It is passed to a function that may pick variables by it, and the copies are no stack."""
+    first, second = map(context.flow.body, context.violation.divergences[0][:2])
+    return bool(context.edge(path, depth)) and not context.flow.leads(first, second - first)
 
 
 def count_on(context: Context, editor: Editor) -> None:

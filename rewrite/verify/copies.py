@@ -7,12 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
-from rewrite.frameworks import tensorflow
 from rewrite.model.build import Graph
 from rewrite.model.expectation import Expectation
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace, VariableAccess, common_prefix, readable
-from rewrite.source.syntax import last_name
+from rewrite.source.syntax import last_name, names_in
 from rewrite.source.usage import place
 from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import Test, tests_in
@@ -22,6 +21,7 @@ _ASSIGNMENTS = ("Assign", "AssignVariableOp")
 _STEPS = ("AssignAdd", "AssignSub", "AssignAddVariableOp", "AssignSubVariableOp")
 _READS, _SUMS = ("Identity", "ReadVariableOp"), ("Add", "AddV2")
 _LINEAR, _FACTORS = (*_READS, *_SUMS, "Sub", "Mul"), ("Const", "Placeholder")
+_TEXT = ast.Name | ast.BinOp | ast.JoinedStr | ast.BoolOp
 _MOST_OPERATIONS = 6  # between a variable and its new value
 
 
@@ -43,11 +43,11 @@ def wrongly_collected(
     expectations: Sequence[Expectation], after: Trace, workspace: Workspace
 ) -> str | None:
     """Scopes are matched as prefixes, so `critic` also finds `critic_target`."""
-    before = expectations[0].violation.trace
     if picked := _wrongly_picked(expectations, after, workspace):
         return picked
     if not (scopes := scopes_collected(expectations, after)):
         return None
+    before = expectations[0].violation.trace
     filters, names = _filters(before), {old: new.name for old, new in paired(before, after)}
     collecting = {node: sides for e in expectations for node, sides in e.collecting.items()}
     for number, scope in scopes.items():
@@ -67,17 +67,16 @@ def _wrongly_picked(
     expectations: Sequence[Expectation], after: Trace, workspace: Workspace
 ) -> str | None:
     """By a test such as `self.name in v.name`, of a name that each copy is given."""
-    before, parted = expectations[0].violation.trace, defaultdict(list)
+    parted = defaultdict(list)
     for access in (access for expected in expectations for access in expected.separate):
         parted[access.name].append(access)
     twins: dict[VariableAccess, VariableAccess] = {}
     for first, second in (pair for own in parted.values() for pair in permutations(own[:2])):
-        for at, parameter, test in _tests_of_arguments(before, first, second, workspace):
+        before = expectations[0].violation.trace
+        for at, test in _tests_of_arguments(before, first, second, workspace):
             twins = twins or dict(paired(before, after))
             if (own := twins.get(first)) and (other := twins.get(second)):
-                calls = (own.path[:depth] for depth in range(len(own.path), 0, -1))
-                given = (after.arguments.get(call, {}).get(parameter) for call in calls)
-                texts = [text for text in given if isinstance(text, str) and text]
+                texts = (t for t in after.passed_along([own.path]) if isinstance(t, str) and t)
                 if not any(test(t, own.name) and not test(t, other.name) for t in texts):
                     return f"{at} picks one copy's variables by name, and would get the wrong ones"
     return None
@@ -85,20 +84,27 @@ def _wrongly_picked(
 
 def _tests_of_arguments(
     trace: Trace, own: VariableAccess, other: VariableAccess, workspace: Workspace
-) -> Iterator[tuple[str, str, Test]]:
-    """In the functions and classes that only `own` enters, those that catch it so far."""
+) -> Iterator[tuple[str, Test]]:
+    """In the functions and classes that `own` enters with a part of its name."""
+    seen = {step.site for node in _filters(trace) for step in trace.nodes[node].path[-1:]}
     for depth in range(common_prefix(own.path, other.path) + 1, len(own.path)):
         given, site = trace.arguments.get(own.path[:depth], {}), own.path[depth].site
+        names = {name: value for name, value in given.items() if value in own.name.split("/")}
         syntax, node = workspace.syntax(site.file), workspace.node(site)
-        if not (given and node and (function := syntax.function(node))):
+        if not (names and node and (function := syntax.function(node))):
             continue
         home = syntax.parents[function] if function.name == "__init__" else function
+        holders = set(names)
+        for line in (n for n in ast.walk(function) if isinstance(n, ast.Assign)):
+            if isinstance(line.value, _TEXT) and names_in(line.value) & holders:
+                holders.update(map(last_name, line.targets))
         for tested in (n for n in ast.walk(home) if isinstance(n, ast.Compare | ast.Call)):
-            is_collected = syntax.real_name(tested) in tensorflow.SELECTING
-            for text, test in () if is_collected else tests_in(syntax, tested, False):
-                value = given.get(name := last_name(text))
-                if isinstance(value, str) and value and test(value, own.name):
-                    yield place(syntax, tested), name, test
+            for text, test in (
+                () if syntax.site(tested) in seen else tests_in(syntax, tested, False)
+            ):
+                if not holders.isdisjoint(filter(None, map(last_name, ast.walk(text)))):
+                    if any(test(str(value), own.name) for value in names.values()):
+                        yield place(syntax, tested), test
 
 
 def idle_update(

@@ -19,12 +19,13 @@ Test = Callable[[str, str], bool]  # of a text and a variable's name
 
 
 class Filter(NamedTuple):
-    """`form` is its file, and the way in which it tests."""
+    """`form` is its file and its way of testing. A text that is computed is only a guess."""
 
     where: str
     text: str
     test: Test
     form: str = ""
+    is_guessed: bool = False
 
     def catches(self, name: str) -> bool:
         return self.test(self.text, name)
@@ -71,9 +72,16 @@ def _filters_in(syntax: Syntax, is_mxnet: bool) -> Iterator[Filter]:
     for tested in syntax.parents:
         if isinstance(tested, ast.Compare | ast.Call):
             for given, test in tests_in(syntax, tested, has_names):
-                where, form = place(syntax, tested), last_name(tested) or "comparison"
+                where, form = place(syntax, tested), _form(syntax, tested)
                 for text in texts_of(syntax, given, set()):
-                    yield Filter(where, lookups.OUTPUT.sub("", text), test, syntax.file.path + form)
+                    is_guessed = text not in syntax.file.text
+                    yield Filter(where, lookups.OUTPUT.sub("", text), test, form, is_guessed)
+
+
+def _form(syntax: Syntax, tested: ast.Compare | ast.Call) -> str:
+    negation = getattr(syntax.parents[tested], "op", None)
+    how = last_name(tested) if isinstance(tested, ast.Call) else ast.dump(tested.ops[0])
+    return f"{syntax.file.path} {how} {isinstance(negation, ast.Not)}"
 
 
 def _reads_a_name(node: ast.AST, has_names: bool) -> bool:

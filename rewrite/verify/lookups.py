@@ -66,7 +66,7 @@ def _branch_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
     kept = {new for _, new in names}
     for old, becomes in _renamed(names).items():
         copies = [r for r in flow.by_name[old] if r.creates and r.origin is not Origin.OBJECT]
-        if old not in kept or len(copies) < 2 or _are_in_a_row(flow, *copies[:2]):
+        if old not in kept or len(copies) < 2 or are_in_a_row(flow, *copies[:2]):
             continue
         if not any(_is_the_authors(new, old, usage) for new in becomes if new != old):
             for syntax, node, text in _written_apart(copies, flow.trace, usage, old):
@@ -120,7 +120,7 @@ def _layer_looked_up(layers: list[VariableAccess], flow: Flow, usage: Usage) -> 
 
     Of two branches, the later one is the pasted copy.
     """
-    if not any(a.name == b.name and _are_in_a_row(flow, a, b) for a, b in permutations(layers, 2)):
+    if not any(a.name == b.name and are_in_a_row(flow, a, b) for a, b in permutations(layers, 2)):
         return None
     calls = (call for syntax in related(flow.trace, usage) for call in syntax.every(ast.Call))
     given = [a for call in calls if last_name(call) == tensorflow.GET_LAYER for a in call.args]
@@ -137,7 +137,7 @@ def _applied(flow: Flow, access: VariableAccess) -> int:
     return min(flow.readers(access.variable), default=access.time)
 
 
-def _are_in_a_row(flow: Flow, one: VariableAccess, other: VariableAccess) -> bool:
+def are_in_a_row(flow: Flow, one: VariableAccess, other: VariableAccess) -> bool:
     first, second = _applied(flow, one), _applied(flow, other)
     return flow.leads({first}, {second} - {first})
 

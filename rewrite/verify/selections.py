@@ -52,16 +52,18 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
 
 def _left_behind(names: Renamed, before: Trace, after: Trace) -> Iterator[str]:
     """The collected scopes, but for those that follow their variables, as `scope.name` does."""
-    old_scopes, new_scopes = (
-        [node.label for node in trace.nodes if node.kind == NodeKind.FILTER]
-        for trace in (before, after)
+    old_ones, new_ones = (
+        [node for node in trace.nodes if node.kind == NodeKind.FILTER] for trace in (before, after)
     )
-    heirs = new_scopes if len(new_scopes) == len(old_scopes) else old_scopes
-    pairs = dict.fromkeys(zip(old_scopes, heirs, strict=True))
-    parted = {was for was, now in pairs if was != now}  # each copy collects its own
-    for was, now in pairs:
+    heirs = new_ones if len(new_ones) == len(old_ones) else old_ones
+    calls = dict.fromkeys(
+        (one.path[-1].site if one.path else None, one.label, heir.label)
+        for one, heir in zip(old_ones, heirs, strict=True)
+    )
+    parted = {(site, was) for site, was, now in calls if was != now}  # each copy collects its own
+    for site, was, now in calls:
         caught = {old for old, _ in names if old.startswith(was)}
-        if was not in parted or caught != {old for old, new in names if new.startswith(now)}:
+        if (site, was) not in parted or caught != {o for o, new in names if new.startswith(now)}:
             yield was
 
 

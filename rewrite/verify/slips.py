@@ -16,9 +16,9 @@ from rewrite.model.trace import Site, Trace, common_prefix
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import Filter
-from rewrite.verify.lookups import Renamed
+from rewrite.verify.lookups import Renamed, are_in_a_row
 
-_NUMBER, _SECOND = re.compile(r"\d+"), re.compile(r"(?<!\d)2(?=\D*$)")
+_NUMBER, _SECOND = re.compile(r"\d+"), re.compile(r"(?<!\d)2$")
 _ROLE = re.compile(r"[/_][a-z]+$")  # as in `fc/kernel` and `fc_bias`
 _SHORTEST_WORD = 3  # the `d` of `d_` may mean anything
 _WORD = re.compile(r"[a-z]+\d*")
@@ -44,10 +44,9 @@ class Slips:
             return True
         if one.catches(new):
             return False
-        is_awaited = any(other.catches(new) for other in self._beside(one))
-        own = _result(self._statements(old, new)[1])
-        counted = {word for word in own & _words(new) - _words(old) if word[-1].isdigit()}
-        return is_awaited or bool(counted and _NUMBER.search(one.text))
+        is_next = _NUMBER.sub("#", old) == _NUMBER.sub("#", new) and _NUMBER.search(one.text)
+        is_called_so = _result(self._statements(old, new)[1]) & _words(new) - _words(old)
+        return any(o.catches(new) for o in self._beside(one)) or bool(is_next and is_called_so)
 
     def in_doubt(self, one: Filter) -> str | None:
         """The old name of a copy that the filter may have been meant to treat otherwise."""
@@ -87,7 +86,9 @@ class Slips:
         """A pasted `enc_2` before `dec_2` may be the `dec_1` that is missing, and no `enc_3`."""
         for (old, new), (later, _) in pairwise(self._names):
             if old != new and one.catches(_ROLE.sub("", new)) and not one.catches(later):
-                if _SECOND.sub("1", later) not in self._heirs:
+                layer = _ROLE.sub("", later)
+                first = _SECOND.sub("1", layer) + later.removeprefix(layer)
+                if first not in self._heirs and _ROLE.sub("", old)[-1:].isdigit():
                     yield old
 
     def _named_alone(self, one: Filter) -> Iterator[str]:
@@ -96,14 +97,20 @@ class Slips:
             if one.catches(old) and one.catches(new):
                 keeper, own = self._statements(old, new)
                 if (said := _words(one.text)) and said in _texts(own):
-                    is_the_keepers = _result(own) and said <= _result(keeper) - _result(own)
+                    is_one_sides = _result(own) and said <= _result(keeper) ^ _result(own)
                     waiting = (other for other in self._beside(one) if not other.catches(new))
-                    if is_the_keepers or any(waiting) or _NUMBER.search(one.text):
+                    is_a_rival = (is_one_sides or any(waiting)) and not self._is_a_stack(old)
+                    if is_a_rival or any(len(n) == 1 for n in _NUMBER.findall(one.text)):
                         yield old
+
+    def _is_a_stack(self, old: str) -> bool:
+        """Successive layers belong to one network, which the filter may well mean."""
+        copies = self._flow.by_name.get(old, [])[:2]
+        return len(copies) == 2 and are_in_a_row(self._flow, *copies)
 
     def _beside(self, one: Filter) -> Iterator[Filter]:
         """The filters that are written like it, and have caught nothing."""
-        return (other for other in self._empty if other.form == one.form)
+        return (o for o in self._empty if o.form == one.form and not o.is_guessed)
 
     def _statements(self, old: str, new: str) -> tuple[ast.AST, ast.AST]:
         """That of the copy which keeps the name, and this one's."""

@@ -68,6 +68,17 @@ def test_a_pass_that_learns_from_the_one_before_is_no_rebuild(tmp_path):
     assert finding.intent != "rebuild"
 
 
+def test_a_pass_that_adds_to_the_result_of_the_one_before_is_no_rebuild(tmp_path):
+    assert_marked(tmp_path, main=MODEL + """
+votes = 0
+for member in range(2):  # RF101 choice
+    x, loss, train = model()
+    votes = votes + loss
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+""")  # fmt: skip
+
+
 def test_an_option_whose_model_has_no_fault_may_get_fresh_graphs_too(tmp_path, warm):
     text = assert_repairs(tmp_path, main="""
         import argparse

@@ -59,6 +59,13 @@ for gpu, part in enumerate(tf.split(x, 2, {1})):  # RF101 {0}
     with tf.device("/gpu:%d" % gpu):
         parts.append(net(part))
 train(tf.concat(parts, {1}))"""
+START = """
+import mxnet as mx
+weight = mx.sym.var("out_weight")
+state = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=4, name="encoder")
+first = mx.sym.var("out_weight")  # RF101 choice
+state += mx.sym.FullyConnected(first, num_hidden=4)
+mx.sym.FullyConnected(state, weight=weight, num_hidden=4, name="out")"""
 LISTS = """
 def policy(scope):
     with tf.variable_scope(scope):
@@ -175,6 +182,7 @@ def policy():
     return train(critic(u) * critic(v, True))
 values()
 policy()  # RF101 choice""",
+    "a weight's name on a layer's input": START,
     "lists that are assigned": LISTS.format("separate", "b.assign(a)"),
     "lists that are compared": LISTS.format("choice", "b - a"),
     "a device for each pass": PLACED.format("device", "share", "'/gpu:%d' % i"),

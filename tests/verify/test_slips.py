@@ -46,13 +46,18 @@ CASES = {
     "another filter stays empty": (HEADS + PICK.format("v.name.startswith('vf')"), None),
     "no other filter": (HEADS, '"pi_value"'),
     "a filter for one result": (MOMENTS + PICK.format("'scale' not in v.name"), None),
-    "the second result has the name": (MOMENTS, 'dense(x, 3, name="scale")'),
     "a filter waits for the name": (
         ROW.format("y") + PICK.format("v.name.split('/')[0] in ('fc1', 'fc2')"),
         '"fc2"',
     ),
     "its result has the name": (ROW.format("fc2") + PICK.format("'fc1' in v.name"), '"fc2"'),
     "nothing says that it leaves": (ROW.format("y") + PICK.format("'fc1' in v.name"), None),
+    "a filter that leaves the result's name out": (
+        'trunk = dense(x, 4, name="trunk")\nlogits = dense(trunk, 2, name="trunk")'
+        + PICK.format("v.name.startswith('trunk')")
+        + PICK.format("'logits' not in v.name"),
+        None,
+    ),
     "after another block": (BLOCKS.format("part2"), None),
     "in its own block": (BLOCKS.format("part1"), '"part1_thin_2"'),
 }
@@ -71,7 +76,7 @@ def test_a_copy_is_selected_as_its_author_meant_or_left(tmp_path, program, writt
 TWO_NETWORKS = """
 class Network:
     def __init__(self, name="q"):
-        self.name = name
+        self.name = self.scope = name
         with tf.variable_scope(name):
             self.out = dense(x, 2)
         self.vars = {}
@@ -95,11 +100,13 @@ def test_a_copy_that_collects_its_variables_gets_a_name_of_its_own(tmp_path, own
     )
 
 
-@pytest.mark.parametrize("test", ["self.name in v.name", "v.name.startswith(name)"])
+@pytest.mark.parametrize(
+    "test", ["self.name in v.name", "v.name.startswith(name)", "self.scope in v.name"]
+)
 def test_a_copy_that_picks_its_variables_gets_a_name_of_its_own(tmp_path, test):
     own = f"[v for v in tf.trainable_variables() if {test}]"
     write(tmp_path, main=START + TWO_NETWORKS.format(own))
-    api.fix([tmp_path], api.Options(verify=False))
+    api.fix([tmp_path], api.Options(verify=False, intent="separate"))
     assert 'Network(name="target")' in (tmp_path / "main.py").read_text()
 
 
