@@ -86,6 +86,18 @@ PROGRAMS = {
     "the next layer": (TOWERS.format("left, 4"), None),
     "a shared network in a further scope": (PENALTY.format(""), "may mean `critic/out/kernel`"),
     "another network after a leak": (PENALTY.format(", 'judge'"), None),
+    "a misspelt name beside one that is reused": (
+        """
+        import tensorflow as tf
+        x, u = (tf.placeholder(tf.float32, [None, 4]) for _ in range(2))
+        with tf.variable_scope("model"):
+            a = tf.layers.dense(tf.layers.dense(x, 3, name="low"), 1, name="top")
+            b = tf.layers.dense(u, 3, name="low", reuse=True)
+            b = tf.layers.dense(b, 1, name="tpo", reuse=True)
+        tf.train.AdamOptimizer().minimize(a - b)
+        """,
+        "may mean `model/top/kernel`",
+    ),
     "a new graph": (ELSEWHERE.format(""), "that is in another graph"),
     "a new graph that is restored": (ELSEWHERE.format("tf.train.Saver().restore(s, 'm')"), None),
 }

@@ -25,7 +25,7 @@ def why_not_new(violation: Refusal, is_a_leak: bool, workspace: Workspace) -> st
             "the code may mean a variable that is created under another name"
         )
     bare = [access for access in asked if _is_only_named(access, workspace)]
-    if is_a_leak and not bare:
+    if is_a_leak and not bare and not all(_asks_outright(r, workspace) for r in asked):
         meant = next(filter(None, (_without_a_scope(flow, access) for access in asked)), None)
     else:
         each = [_like_it(violation, r, workspace) or _in_another_graph(flow, r) for r in asked]
@@ -110,6 +110,13 @@ def _is_only_named(access: VariableAccess, workspace: Workspace) -> bool:
     if not isinstance(call, ast.Call) or last_name(call) != tensorflow.GET_VARIABLE:
         return False
     return len([*call.args, *call.keywords]) == 1 and argument_of(call, "name", 0) is not None
+
+
+def _asks_outright(access: VariableAccess, workspace: Workspace) -> bool:
+    """A layer that is itself given `reuse=True` is meant to be one that exists."""
+    call = workspace.node(access.path[-1].site)
+    given = argument_of(call, "reuse") if isinstance(call, ast.Call) else None
+    return isinstance(given, ast.Constant) and given.value is True
 
 
 def _doubled_beside(violation: Refusal) -> VariableAccess | None:
