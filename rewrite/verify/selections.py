@@ -47,6 +47,8 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
     for one in filters:
         if strayed := slips.in_doubt(one):
             return f"{one}, which may be part of the slip in `{strayed}`"
+    if left := slips.left_out():
+        return f"every other variable is selected by its name, and `{left}` would be left out"
     return lookups.objection(names, before, usage)
 
 

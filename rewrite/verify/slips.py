@@ -54,6 +54,22 @@ class Slips:
         by_place = chain(self._in_a_gap(one), numbered) if one not in self._empty else ()
         return next(chain(by_place, self._named_alone(one), self._against_its_result(one)), None)
 
+    def left_out(self) -> str | None:
+        """A repaired variable that no filter catches, where filters deal out all the others."""
+        repaired = {name for old, new in self._names if old != new for name in (old, new)}
+        dealing = [one for one in self.in_use if not one.is_guessed]
+        left, is_followed = None, False
+        for old, new in self._names if dealing else ():
+            if not any(access.trainable for access in self._flow.by_name.get(old, ())[:1]):
+                continue
+            if any(one.catches(new) for one in dealing):
+                is_followed |= bool(left) and old not in repaired  # a new head comes last
+            elif old in repaired:
+                left = left or new
+            else:
+                return None
+        return left if is_followed else None
+
     def _against_its_result(self, one: Filter) -> Iterator[str]:
         """A copy that is assigned to `bias`, say, and that `"bias"` would not catch."""
         for old, new in self._doubled:

@@ -33,7 +33,19 @@ WEIGHTS = """
 {} = tf.get_variable({name!r}, [3])
 {} = tf.get_variable({name!r}, [4])
 """ + PICK.format("'shift' not in v.name")
+NAMELESS = """
+def layer(x, size, name="layer"):
+    return dense(x, size, name=name)
+x = layer(layer(layer(x, 4, "gen_in"), 5), 6)
+{}
+""" + PICK.format("'gen_' in v.name")
 CASES = {
+    "its name was forgotten": (NAMELESS.format('layer(x, 7, "gen_out")'), None),
+    "a new head": (NAMELESS.format(""), '"layer_2"'),
+    "others are left out too": (
+        NAMELESS.format('layer(layer(x, 3, "top"), 7, "gen_out")'),
+        '"layer_2"',
+    ),
     "the second weight is the filter's": (
         WEIGHTS.format("gain", "shift", name="ln_gain"),
         '"ln_shift", [4]',
@@ -70,7 +82,7 @@ def test_a_copy_is_selected_as_its_author_meant_or_left(tmp_path, program, writt
     if written:
         assert finding.repaired and written in (tmp_path / "main.py").read_text().replace("'", '"')
     else:
-        assert "selects variables by" in finding.declined
+        assert "select" in finding.declined
 
 
 TWO_NETWORKS = """
