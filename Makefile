@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export REUSEFIX_CACHE := $(CURDIR)/.cache
 
-.PHONY: demo quick test test-all test-lowest lint corpus bench growth mutation ports injection intents seeded vsix
+.PHONY: demo quick test test-all test-lowest lint corpus bench growth mutation ports injection intents round-trips seeded vsix
 
 # A diff gives exit status 1.
 demo: .venv/ready
@@ -49,6 +49,9 @@ injection: environments
 
 intents: .venv/ready
 	$(BIN)/python -m benchmarks.intents $(FOLDERS)
+
+round-trips: .venv/ready
+	$(BIN)/python -m benchmarks.round_trips $(FOLDERS)
 
 seeded: .venv/ready
 	$(BIN)/python -m benchmarks.seeded $(FOLDERS)

@@ -12,7 +12,7 @@ from itertools import chain, pairwise
 
 from rewrite.frameworks import tensorflow
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Site, Trace, common_prefix
+from rewrite.model.trace import Site, Trace, VariableAccess, common_prefix
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import Filter
@@ -55,20 +55,23 @@ class Slips:
         return next(chain(by_place, self._named_alone(one), self._against_its_result(one)), None)
 
     def left_out(self) -> str | None:
-        """A repaired variable that no filter catches, where filters deal out all the others."""
-        repaired = {name for old, new in self._names if old != new for name in (old, new)}
+        """A repaired layer that no filter catches, where filters deal out all the others.
+
+        It has to feed one of those: a new head, or a network that lists its own, is another matter.
+        """
+        repaired = {old for old, new in self._names if old != new}
         dealing = [one for one in self.in_use if not one.is_guessed]
-        left, is_followed = None, False
+        left, others = dict[str, VariableAccess](), []
         for old, new in self._names if dealing else ():
-            if not any(access.trainable for access in self._flow.by_name.get(old, ())[:1]):
-                continue
-            if any(one.catches(new) for one in dealing):
-                is_followed |= bool(left) and old not in repaired  # a new head comes last
-            elif old in repaired:
-                left = left or new
-            else:
-                return None
-        return left if is_followed else None
+            for access in (r for r in self._flow.by_name.get(old, ())[:1] if r.trainable):
+                if not any(one.catches(new) for one in dealing):
+                    if old not in repaired:
+                        return None
+                    left[new] = access
+                elif left and old not in repaired:
+                    others.append(access)
+        name = next(iter(left), None)
+        return name if name and others and are_in_a_row(self._flow, left[name], others[0]) else None
 
     def _against_its_result(self, one: Filter) -> Iterator[str]:
         """A copy that is assigned to `bias`, say, and that `"bias"` would not catch."""
