@@ -28,6 +28,7 @@ from rewrite.verify.intervention import weights_of
 
 SCRIPTS, SLIPS_TRIED, SLIPS_JUDGED = 30, 60, 12  # in one project
 MOST_REQUESTS, MOST_REPAIRS = 900, 5
+UNKNOWN = "the analysis has left out other passes of a loop"
 SEED = os.environ.get("SEED", "")
 
 
@@ -69,7 +70,7 @@ def slips_in(trace: Trace, workspace: Workspace) -> Iterator[Slip]:
 def difference(original: Trace, repaired: Trace, workspace: Workspace) -> str | None:
     old, new = weights_of(original), weights_of(repaired)
     if len(old) != len(new):
-        return "the number of requests"
+        return "the number of requests" if original.has_all_passes else UNKNOWN
     twins = {(one.variable, other.variable) for one, other in zip(old, new, strict=True)}
     if not len(twins) == len(dict(twins)) == len({other for _, other in twins}):
         return "what is shared"
@@ -88,7 +89,9 @@ def outcome(whole: Project, original: Trace, slip: Slip) -> tuple[str, str] | No
         trace = project.retraced(workspace, original) or original
         if not (faults := diagnose(trace, workspace)):
             wrong = difference(original, trace, whole.workspace)
-            return (("wrong", f"{wrong}: {added}") if wrong else ("right", "")) if added else None
+            if not added or wrong is UNKNOWN:
+                return None
+            return ("wrong", f"{wrong}: {added}") if wrong else ("right", "")
         finding, repaired = planning.alone(project, workspace, faults[0])
         if not (finding.intent and repaired):
             return "declined" if finding.intent else "asked", ""

@@ -144,7 +144,8 @@ def loop_index(editor: Editor, loop: Node, hint: str = "i") -> tuple[str, Expres
     given = [item.value for item in items.args] if isinstance(items, cst.Call) else []
     counter: Node | None = None
     first: Expression = zero
-    if last_name(items) in ("range", "xrange") and len(given) in (1, 2):
+    steps_by_one = all(isinstance(step, cst.Integer) and step.value == "1" for step in given[2:])
+    if last_name(items) in ("range", "xrange") and given and steps_by_one:
         counter, first = target, term(given[0]) if given[1:] else zero
     elif last_name(items) == "enumerate" and given and isinstance(target, cst.Tuple):
         counter, first = target.elements[0].value, term(given[1]) if given[1:] else zero

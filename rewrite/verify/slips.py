@@ -12,7 +12,8 @@ from itertools import chain, pairwise
 
 from rewrite.frameworks import tensorflow
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Site, Trace, VariableAccess, common_prefix
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Site, Trace, common_prefix
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import Filter
@@ -59,19 +60,19 @@ class Slips:
 
         It has to feed one of those: a new head, or a network that lists its own, is another matter.
         """
-        repaired = {old for old, new in self._names if old != new}
+        repaired = {name for old, new in self._names if old != new for name in (old, new)}
         dealing = [one for one in self.in_use if not one.is_guessed]
-        left, others = dict[str, VariableAccess](), []
+        left, others = dict[str, int](), set[int]()
         for old, new in self._names if dealing else ():
             for access in (r for r in self._flow.by_name.get(old, ())[:1] if r.trainable):
                 if not any(one.catches(new) for one in dealing):
                     if old not in repaired:
                         return None
-                    left[new] = access
-                elif left and old not in repaired:
-                    others.append(access)
-        name = next(iter(left), None)
-        return name if name and others and are_in_a_row(self._flow, left[name], others[0]) else None
+                    left[new] = access.variable
+                elif old not in repaired:
+                    others.update(self._flow.readers(access.variable))
+        is_inside = self._flow.leads(set(left.values()), others, (NodeKind.OPTIMIZE,))
+        return next(iter(left)) if is_inside else None
 
     def _against_its_result(self, one: Filter) -> Iterator[str]:
         """A copy that is assigned to `bias`, say, and that `"bias"` would not catch."""

@@ -96,3 +96,15 @@ def test_a_name_that_only_a_filter_lists_is_free(tmp_path):
     wanted = "    wanted = ('fc1', 'fc2')\n    return x"
     program = BLOCK.format("x", "x", '"fc1"').replace("    return x", wanted)
     assert names_after(tmp_path, program) == ['"fc1"', '"fc2"']
+
+
+def test_a_range_with_a_step_of_one_needs_no_second_counter(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        x = tf.placeholder(tf.float32, [None, 3])
+        for layer in range(1, 4, 1):
+            x = tf.layers.dense(x, 3, name="hidden")
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    text = (tmp_path / "main.py").read_text()
+    assert "for layer in range(1, 4, 1):" in text and '"hidden_%d" % layer' in text
