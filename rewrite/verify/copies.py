@@ -71,7 +71,7 @@ def _wrongly_picked(
     for access in (access for expected in expectations for access in expected.separate):
         parted[access.name].append(access)
     twins: dict[VariableAccess, VariableAccess] = {}
-    for first, second in (pair for own in parted.values() for pair in permutations(own[:2])):
+    for first, second in (pair for own in parted.values() for pair in permutations(own[:2], 2)):
         before = expectations[0].violation.trace
         for at, test in _tests_of_arguments(before, first, second, workspace):
             twins = twins or dict(paired(before, after))
