@@ -8,7 +8,6 @@ import re
 from rewrite.evidence import words
 from rewrite.evidence.pair import Pair
 from rewrite.evidence.words import parts_in, words_in
-from rewrite.frameworks import tensorflow
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import REFUSED, Origin, Step
@@ -47,8 +46,7 @@ def _was_pasted_above(pair: Pair) -> bool:
         return False
     (first, ours), (second, theirs) = (_result_and_texts(pair, c) for c in (pair.a, pair.b))
     may_be_loaded = own.origin is not Origin.OBJECT or pair.flow.of_kind(NodeKind.RESTORE)
-    is_a_layer = own.api != tensorflow.GET_VARIABLE or own.path != pair.b.prefix
-    if first.isdisjoint(second) and may_be_loaded and is_a_layer:
+    if first.isdisjoint(second) and may_be_loaded:
         return False  # a new head may be named after a pretrained one, which is loaded by that name
     name = parts_in(" ".join(text for text in ours & theirs if text in own.name))
     return set() < second - first <= name and bool(first - second - name)

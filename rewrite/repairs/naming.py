@@ -238,10 +238,6 @@ def _after_its_result(context: Context, file: File, old: str, first: str, own: s
     """Where `mu` is named "mu", `sigma` is named "sigma". Where `c4` is stage "4", `c5` is "5"."""
     if old.islower():
         first, own = first.lower(), own.lower()
-    if not f"_{old}".endswith(f"_{first}"):  # as with `actor_out` and `critic_out`
-        ours, theirs = first.split("_"), own.split("_")
-        first = "_".join(word for word in ours if word not in theirs)
-        own = "_".join(word for word in theirs if word not in ours)
     if old.isdigit() and first == own.rstrip(digits) + old:
         first, own = old, own.removeprefix(own.rstrip(digits))
     if not (first and own) or first == own or not f"_{old}".endswith(f"_{first}"):

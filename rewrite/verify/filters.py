@@ -25,10 +25,14 @@ class Filter(NamedTuple):
     text: str
     test: Test
     form: str = ""
+    is_negated: bool = False
     is_guessed: bool = False
 
     def catches(self, name: str) -> bool:
         return self.test(self.text, name)
+
+    def is_like(self, other: Filter) -> bool:
+        return (self.form, self.is_negated) == (other.form, other.is_negated)
 
     def __str__(self) -> str:
         return f"{self.where} selects variables by `{self.text}`"
@@ -48,6 +52,8 @@ def _is_a_part(subject: ast.expr, text: str, name: str) -> bool:
         case ast.Subscript(ast.Call(ast.Attribute(attr="split"), [ast.Constant(str(by)), *_]), at):
             if by and (index := ast.unparse(at)).removeprefix("-").isdigit():
                 return name.split(by)[int(index) :][:1] == [text]
+        case ast.Subscript(ast.Attribute(attr="name"), ast.Constant(0) | ast.Slice(None)):
+            return name.startswith(text)
     return f"/{text}/" in f"/{name}/"
 
 
@@ -72,16 +78,15 @@ def _filters_in(syntax: Syntax, is_mxnet: bool) -> Iterator[Filter]:
     for tested in syntax.parents:
         if isinstance(tested, ast.Compare | ast.Call):
             for given, test in tests_in(syntax, tested, has_names):
-                where, form = place(syntax, tested), _form(syntax, tested)
+                form = syntax.file.path + last_name(tested), _is_negated(syntax, tested)
                 for text in texts_of(syntax, given, set()):
-                    is_guessed = text not in syntax.file.text
-                    yield Filter(where, lookups.OUTPUT.sub("", text), test, form, is_guessed)
+                    name, is_guessed = lookups.OUTPUT.sub("", text), text not in syntax.file.text
+                    yield Filter(place(syntax, tested), name, test, *form, is_guessed)
 
 
-def _form(syntax: Syntax, tested: ast.Compare | ast.Call) -> str:
-    negation = getattr(syntax.parents[tested], "op", None)
-    how = last_name(tested) if isinstance(tested, ast.Call) else ast.dump(tested.ops[0])
-    return f"{syntax.file.path} {how} {isinstance(negation, ast.Not)}"
+def _is_negated(syntax: Syntax, tested: ast.Compare | ast.Call) -> bool:
+    operators = (*getattr(tested, "ops", ()), getattr(syntax.parents[tested], "op", None))
+    return sum(isinstance(op, ast.Not | ast.NotIn | ast.NotEq) for op in operators) == 1
 
 
 def _reads_a_name(node: ast.AST, has_names: bool) -> bool:

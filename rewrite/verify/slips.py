@@ -21,7 +21,9 @@ from rewrite.verify.lookups import Renamed, are_in_a_row
 
 _NUMBER, _SECOND = re.compile(r"\d+"), re.compile(r"(?<!\d)2$")
 _ROLE = re.compile(r"[/_][a-z]+$")  # as in `fc/kernel` and `fc_bias`
-_SHORTEST_WORD = 3  # the `d` of `d_` may mean anything
+_ABBREVIATION = 3  # letters: `b2` may well be a bias
+_MATRICES = {"weight", "weights", "kernel"}
+_ROLES = {*_MATRICES, "bias", "biases", "gamma", "beta", "scale", "offset"}
 _WORD = re.compile(r"[a-z]+\d*")
 
 
@@ -41,10 +43,8 @@ class Slips:
         """The copy may leave the filter for a name that another waits for, or its result has."""
         if len(self._heirs[old]) < 2:
             return False
-        if one.catches(new) == self._is_meant_for(one, old, new):
-            return True
         if one.catches(new):
-            return False
+            return self._says_so(one, self._statements(old, new)[1])
         is_next = _NUMBER.sub("#", old) == _NUMBER.sub("#", new) and _NUMBER.search(one.text)
         is_called_so = _result(self._statements(old, new)[1]) & _words(new) - _words(old)
         return any(o.catches(new) for o in self._beside(one)) or bool(is_next and is_called_so)
@@ -61,9 +61,11 @@ class Slips:
         It has to feed one of those: a new head, or a network that lists its own, is another matter.
         """
         repaired = {name for old, new in self._names if old != new for name in (old, new)}
-        dealing = [one for one in self.in_use if not one.is_guessed]
+        dealing = [one for one in self.in_use if not (one.is_guessed or one.is_negated)]
+        if len({one.text for one in dealing}) < 2:
+            return None
         left, others = dict[str, int](), set[int]()
-        for old, new in self._names if dealing else ():
+        for old, new in self._names:
             for access in (r for r in self._flow.by_name.get(old, ())[:1] if r.trainable):
                 if not any(one.catches(new) for one in dealing):
                     if old not in repaired:
@@ -75,21 +77,25 @@ class Slips:
         return next(iter(left)) if is_inside else None
 
     def _against_its_result(self, one: Filter) -> Iterator[str]:
-        """A copy that is assigned to `bias`, say, and that `"bias"` would not catch."""
+        """Of two weights, one is assigned to `bias`, say, which `"bias"` then has to catch."""
         for old, new in self._doubled:
-            if self._is_meant_for(one, old, new) not in (None, one.catches(new)):
-                yield old
+            keeper, own = self._statements(old, new)
+            if self._says_so(one, keeper):
+                is_its_name = len(_words(old.rpartition("/")[2])) == 1 and one.catches(new)
+                roles = _result(own) & _ROLES - (
+                    _MATRICES if _result(keeper) & _MATRICES else set()
+                )
+                if not one.catches(old) or (is_its_name and roles - _result(keeper)):
+                    yield old
+            elif self._says_so(one, own):
+                is_another = any(len(word) > _ABBREVIATION for word in _result(keeper))
+                if not one.catches(new) or (one.catches(old) and is_another):
+                    yield old
 
-    def _is_meant_for(self, one: Filter, old: str, new: str) -> bool | None:
-        """By which of the two results has its word. A network's may lack it and yet belong."""
-        said, (keeper, own) = _words(one.text), self._statements(old, new)
-        if len(said) != 1 or len(one.text) < _SHORTEST_WORD or not _result(own):
-            return None
-        is_ours, is_theirs = (any(map(one.catches, _result(side))) for side in (own, keeper))
-        is_a_weight = last_name(getattr(own, "value", own)) == tensorflow.GET_VARIABLE
-        if is_ours == is_theirs or is_theirs != one.catches(old):
-            return None
-        return is_ours or (False if is_a_weight else None)
+    def _says_so(self, one: Filter, statement: ast.AST) -> bool:
+        """A layer's result may be named after what reads it, so only a weight's counts."""
+        is_a_word = len(one.text) >= _ABBREVIATION
+        return _is_a_weight(statement) and is_a_word and any(map(one.catches, _result(statement)))
 
     def _among_others(self, one: Filter) -> Iterator[str]:
         """A pasted `block1_conv2` that follows `block2_conv1` would stay in `block1`."""
@@ -113,15 +119,16 @@ class Slips:
 
     def _named_alone(self, one: Filter) -> Iterator[str]:
         """`actor` would still catch an `actor_2` that is the critic, and `fc1` a second layer."""
+        said, is_counted = _words(one.text), any(len(n) == 1 for n in _NUMBER.findall(one.text))
+        is_the_only = not any(o.is_like(one) and o.text != one.text for o in self.in_use)
         for old, new in self._doubled:
-            if one.catches(old) and one.catches(new):
-                keeper, own = self._statements(old, new)
-                if (said := _words(one.text)) and said in _texts(own):
-                    is_one_sides = _result(own) and said <= _result(keeper) ^ _result(own)
-                    waiting = (other for other in self._beside(one) if not other.catches(new))
-                    is_a_rival = (is_one_sides or any(waiting)) and not self._is_a_stack(old)
-                    if is_a_rival or any(len(n) == 1 for n in _NUMBER.findall(one.text)):
-                        yield old
+            keeper, own = self._statements(old, new)
+            if said and one.catches(old) and one.catches(new) and said in _texts(own):
+                is_one_sides = _result(own) and said <= _result(keeper) ^ _result(own)
+                is_apart = is_one_sides and is_the_only and not _is_a_weight(own)
+                is_awaited = any(not other.catches(new) for other in self._beside(one))
+                if is_counted or ((is_apart or is_awaited) and not self._is_a_stack(old)):
+                    yield old
 
     def _is_a_stack(self, old: str) -> bool:
         """Successive layers belong to one network, which the filter may well mean."""
@@ -130,7 +137,7 @@ class Slips:
 
     def _beside(self, one: Filter) -> Iterator[Filter]:
         """The filters that are written like it, and have caught nothing."""
-        return (o for o in self._empty if o.form == one.form and not o.is_guessed)
+        return (o for o in self._empty if o.is_like(one) and not o.is_guessed)
 
     def _statements(self, old: str, new: str) -> tuple[ast.AST, ast.AST]:
         """That of the copy which keeps the name, and this one's."""
@@ -148,6 +155,10 @@ class Slips:
 
 def _words(text: str) -> set[str]:
     return set(_WORD.findall(text.lower()))
+
+
+def _is_a_weight(statement: ast.AST) -> bool:
+    return last_name(getattr(statement, "value", statement)) == tensorflow.GET_VARIABLE
 
 
 def _result(statement: ast.AST) -> set[str]:

@@ -235,3 +235,17 @@ def test_an_answer_is_not_carried_out_where_it_would_do_harm(program, intent, re
     write(tmp_path, main=HEAD + program)
     (finding,) = api.fix([tmp_path], api.Options(verify=False, intent=intent)).findings
     assert reason in finding.declined
+
+
+def test_a_loop_whose_later_passes_reuse_by_another_call_shares(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+def cell(h, reuse):
+    with tf.variable_scope("cell", reuse=reuse):
+        return net(h)
+h = cell(x, False)
+for t in range(3):  # RF101 share
+    if t == 0:
+        h = cell(h, False)
+    else:
+        h = cell(h, True)
+""")  # fmt: skip

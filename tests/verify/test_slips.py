@@ -33,15 +33,20 @@ WEIGHTS = """
 {} = tf.get_variable({name!r}, [3])
 {} = tf.get_variable({name!r}, [4])
 """ + PICK.format("'shift' not in v.name")
-NAMELESS = """
+NAMELESS = (
+    """
 def layer(x, size, name="layer"):
     return dense(x, size, name=name)
 x = layer(layer(layer(x, 4, "gen_in"), 5), 6)
 {}
-""" + PICK.format("'gen_' in v.name")
+layer(x, 1, "disc_out")
+"""
+    + PICK.format("'gen_' in v.name")
+    + PICK.format("'disc_' in v.name")
+)
 CASES = {
     "its name was forgotten": (NAMELESS.format('layer(x, 7, "gen_out")'), None),
-    "a new head": (NAMELESS.format(""), '"layer_2"'),
+    "one filter": (NAMELESS.format("").rpartition("\n")[0], '"layer_2"'),
     "others are left out too": (
         NAMELESS.format('layer(layer(x, 3, "top"), 7, "gen_out")'),
         '"layer_2"',
@@ -50,10 +55,14 @@ CASES = {
         WEIGHTS.format("gain", "shift", name="ln_gain"),
         '"ln_shift", [4]',
     ),
-    "the first weight is not": (WEIGHTS.format("gain", "shift", name="ln_shift"), '"ln_gain", [3]'),
-    "results that share a word": (
-        WEIGHTS.format("top_gain", "top_shift", name="gain"),
-        '"shift", [4]',
+    "the first weight is not": (WEIGHTS.format("gain", "shift", name="ln_shift"), None),
+    "a weight of another role": (WEIGHTS.format("shift", "gamma", name="shift"), None),
+    "a weight with a short name": (WEIGHTS.format("shift", "s2", name="shift"), '"shift_2"'),
+    "a layer's result is named after its reader": (
+        'disc_in = dense(dense(x, 4, name="gen_1"), 2, name="gen_1")\ndense(x, 1, name="disc")'
+        + PICK.format("'gen' in v.name")
+        + PICK.format("'disc' in v.name"),
+        '"gen_2"',
     ),
     "another filter stays empty": (HEADS + PICK.format("v.name.startswith('vf')"), None),
     "no other filter": (HEADS, '"pi_value"'),
@@ -68,7 +77,7 @@ CASES = {
         'trunk = dense(x, 4, name="trunk")\nlogits = dense(trunk, 2, name="trunk")'
         + PICK.format("v.name.startswith('trunk')")
         + PICK.format("'logits' not in v.name"),
-        None,
+        '"trunk_2"',
     ),
     "after another block": (BLOCKS.format("part2"), None),
     "in its own block": (BLOCKS.format("part1"), '"part1_thin_2"'),

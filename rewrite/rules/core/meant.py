@@ -25,9 +25,10 @@ def why_not_new(violation: Refusal, is_a_leak: bool, workspace: Workspace) -> st
             "the code may mean a variable that is created under another name"
         )
     bare = [access for access in asked if _is_only_named(access, workspace)]
-    if is_a_leak and not bare and not all(_asks_outright(r, workspace) for r in asked):
-        meant = next(filter(None, (_without_a_scope(flow, access) for access in asked)), None)
-    else:
+    is_by_a_leak = is_a_leak and not bare
+    unscoped = (_without_a_scope(flow, access) for access in asked if is_by_a_leak)
+    meant = next(filter(None, unscoped), None)
+    if not meant and (not is_by_a_leak or all(_asks_outright(r, workspace) for r in asked)):
         each = [_like_it(violation, r, workspace) or _in_another_graph(flow, r) for r in asked]
         meant = each[0] if each and all(each) else None
     if meant:

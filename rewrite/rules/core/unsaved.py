@@ -20,14 +20,18 @@ def left_out_of_a_checkpoint(violation: Recreation, workspace: Workspace) -> str
         return None
     called = (node.func for node in ast.walk(method) if isinstance(node, ast.Call))
     layers = {last_name(callee) for callee in called if root_name(callee) == "self"}
-    for other in Usage(workspace).matching(tensorflow.CHECKPOINT) if layers else ():
-        for checkpoint in other.calls.get(tensorflow.CHECKPOINT, ()):
-            given = [*checkpoint.args, *(keyword.value for keyword in checkpoint.keywords)]
-            parts = [g for g in given if isinstance(g, ast.Attribute) and g.attr in layers]
-            is_whole = {ast.unparse(part.value) for part in parts} & set(map(ast.unparse, given))
-            if len(parts) >= min(len(layers), _WHOLE) and not is_whole:
-                return (
-                    f"{place(other, checkpoint)} lists the model's layers one by one, and would "
-                    "not save this one; give it the model"
-                )
+    saved = {
+        place(other, checkpoint): [*checkpoint.args, *(k.value for k in checkpoint.keywords)]
+        for other in (Usage(workspace).matching(tensorflow.CHECKPOINT) if layers else ())
+        for checkpoint in other.calls.get(tensorflow.CHECKPOINT, ())
+    }
+    wholes = {ast.unparse(one) for given in saved.values() for one in given}
+    for at, given in saved.items():
+        parts = [one for one in given if isinstance(one, ast.Attribute) and one.attr in layers]
+        owners = {ast.unparse(part.value) for part in parts}
+        if len(parts) >= min(len(layers), _WHOLE) and owners.isdisjoint(wholes):
+            return (
+                f"{at} lists the model's layers one by one, and would not save this one; "
+                "give it the model"
+            )
     return None
