@@ -31,7 +31,8 @@ def copy_is_never_trained(pair: Pair) -> Evidence | None:
     own = {access.variable for access in idle.accesses}
     for node in flow.of_kind(NodeKind.ASSIGN):
         sources = set(flow.nodes[node].inputs)
-        if node not in flow.body(idle) and (sources & own or NodeKind.MAYBE in flow.kinds(sources)):
+        is_unseen = not sources or NodeKind.MAYBE in flow.kinds(sources)  # as from a collection
+        if node not in flow.body(idle) and (sources & own or is_unseen):
             return None
     if (not pair.same_code and pair.chained) or _sets_variables_by_hand(pair):
         return None

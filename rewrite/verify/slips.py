@@ -62,7 +62,7 @@ class Slips:
         """
         repaired = {name for old, new in self._names if old != new for name in (old, new)}
         dealing = [one for one in self.in_use if not (one.is_guessed or one.is_negated)]
-        if len({one.text for one in dealing}) < 2:
+        if len({one.text for one in dealing} - _ROLES) < 2:
             return None
         left, others = dict[str, int](), set[int]()
         for old, new in self._names:

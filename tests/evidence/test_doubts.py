@@ -183,6 +183,13 @@ def policy():
 values()
 policy()  # RF101 choice""",
     "a weight's name on a layer's input": START,
+    "a copy that is filled through collections": """
+def q(state, key):
+    with tf.variable_scope("online"):
+        return state * tf.get_variable("w", [4], collections=[key, "variables"])
+train(q(x, "fast"))
+later = q(u, "slow")  # RF101 choice
+[tf.assign(a, b) for a, b in zip(tf.get_collection("slow"), tf.get_collection("fast"))]""",
     "lists that are assigned": LISTS.format("separate", "b.assign(a)"),
     "lists that are compared": LISTS.format("choice", "b - a"),
     "a device for each pass": PLACED.format("device", "share", "'/gpu:%d' % i"),
