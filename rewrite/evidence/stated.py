@@ -108,7 +108,7 @@ def another_use_reuses_it(pair: Pair) -> Evidence | None:
     places = {access.path[depth].site for access in beside}
     loops = {step.site for step in wanted.path[depth:] if step.kind == StepKind.LOOP}
     is_in_its_loop = all(loops.intersection(s.site for s in access.path) for access in beside)
-    if is_in_its_loop and pair.same_code:
+    if places == {pair.b.step.site} and is_in_its_loop and pair.same_code:
         return share(Weight.STATED, "the later passes of the loop reuse these weights")
     is_doubtful = pair.chained or _begins_another_group(pair) or _are_two_networks(pair)
     if not (places & sites or is_doubtful or _another_name_is_never_created(pair)):
