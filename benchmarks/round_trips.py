@@ -19,6 +19,7 @@ from rewrite.engine import planning
 from rewrite.engine.diagnose import diagnose
 from rewrite.engine.options import Options
 from rewrite.engine.project import Project
+from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace
 from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.usage import Usage
@@ -29,6 +30,7 @@ from rewrite.verify.intervention import weights_of
 SCRIPTS, SLIPS_TRIED, SLIPS_JUDGED = 30, 60, 12  # in one project
 MOST_REQUESTS, MOST_REPAIRS = 900, 5
 UNKNOWN = "the analysis has left out other passes of a loop"
+NAMING = ("name", "scope", "prefix")
 SEED = os.environ.get("SEED", "")
 
 
@@ -50,21 +52,32 @@ def calls_on_the_way(trace: Trace, workspace: Workspace) -> Iterator[tuple[Synta
 def slips_in(trace: Trace, workspace: Workspace) -> Iterator[Slip]:
     parts = {part for access in trace.accesses for part in access.name.split("/")}
     earlier: dict[object, ast.Constant] = {}
+    for site in {node.path[-1].site for node in trace.nodes if node.kind == NodeKind.REUSE}:
+        if isinstance(switch := workspace.node(site), ast.Call):
+            yield Slip("left out", site.file, *workspace.syntax(site.file).extent(switch), "None")
     for syntax, call in calls_on_the_way(trace, workspace):
         path = syntax.file.path
         for before, given in pairwise([*call.args, *call.keywords]):
-            if getattr(given, "arg", "") in ("name", "scope", "prefix", "reuse"):
+            if getattr(given, "arg", "") in (*NAMING, "reuse"):
                 yield Slip("left out", path, syntax.extent(before)[1], syntax.extent(given)[1], "")
         if last_name(call) == "variable_scope" and len([*call.args, *call.keywords]) == 1:
             swapped = syntax.text(call.func).replace("variable_", "name_")
             yield Slip("name scope", path, *syntax.extent(call.func), swapped)
+            yield Slip("no scope", path, *syntax.extent(call), "open(__file__)")
         for given in (*call.args, *(keyword.value for keyword in call.keywords)):
+            if is_a_name(call, given) and not isinstance(given, ast.Constant):
+                yield Slip("constant", path, *syntax.extent(given), "'layer'")
             if isinstance(given, ast.Constant) and given.value in parts:
                 yield Slip("misspelt", path, *syntax.extent(given), repr(f"{given.value}z"))
                 key = syntax.function(call), path, last_name(call)
                 for one, other in permutations([earlier[key], given]) if key in earlier else ():
                     yield Slip("pasted", path, *syntax.extent(one), repr(other.value))
                 earlier[key] = given
+
+
+def is_a_name(call: ast.Call, given: ast.expr) -> bool:
+    is_first = last_name(call) in ("variable_scope", "get_variable") and [given] == call.args[:1]
+    return is_first or any(k.value is given and k.arg in NAMING for k in call.keywords)
 
 
 def difference(original: Trace, repaired: Trace, workspace: Workspace) -> str | None:

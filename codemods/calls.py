@@ -90,7 +90,7 @@ def set_argument(editor: Editor, slot: Argument, value: Part) -> None:
     def extended(call: cst.Call) -> cst.Call:
         if slot.keyword not in keywords(call):
             file = code.file(slot.call)
-            column = file.positions[slot.call].start.column
+            column = file.positions[slot.call.func].end.column
             return lists.with_keyword(call, new, column, code.indent(slot.call), file.line_length)
         if not keywords(call)[slot.keyword].value.deep_equals(new.value):
             raise Declined(f"one call would need two values for `{slot.keyword}`")

@@ -18,7 +18,6 @@ from codemods.core.nodes import (
     keywords,
     last_name,
     positional,
-    read_names,
     reads,
     replaced,
     walk,
@@ -33,7 +32,9 @@ def add_scope(editor: Editor, run: Sequence[Statement], name: Part) -> None:
 def swap_scope_kind(editor: Editor, call: cst.Call, kind: str) -> None:
     """Turn the `name_scope` of a `with` block into a `variable_scope`, or back."""
     alias = getattr(editor.code.parent(call), "asname", None)
-    if alias and dotted(alias.name) in read_names(editor.code.scope(call)):
+    uses = (r for r in reads(editor.code.scope(call)) if alias and r.value == dotted(alias.name))
+    members = [last_name(editor.code.parent(use)) for use in uses]
+    if any(member != "reuse_variables" or kind != "variable_scope" for member in members):
         raise Declined("the scope's value is used, and the two kinds give different ones")
     editor.replace(call.func, build.name(f"{tensorflow_name(editor, call)}.{kind}"))
     named = keywords(call).get("name")

@@ -152,9 +152,11 @@ class _Lifter:
         alone = outside and len(self.code.block(statement)) == 1
         repeats = any(isinstance(a, cst.For | cst.While | cst.If) for a in outside)
         sets_attribute = any(isinstance(target, cst.Attribute) for target in stores(statement))
-        return not (stays or alone or repeats or is_passed or sets_attribute) and self.is_pure(
-            statement
+        fills_outer = (filled := mutated(statement)) and not filled.issubset(
+            name for line in self.body for name in self.stored(line)
         )
+        is_tied_down = stays or alone or repeats or is_passed or sets_attribute or fills_outer
+        return not is_tied_down and self.is_pure(statement)
 
     def follow_dependencies(self) -> None:
         pending = [(s, read_names(s) - set(self.stored(s))) for s in self.moved]

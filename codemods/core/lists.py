@@ -48,21 +48,18 @@ def _gap(indent: str | None, block: str) -> cst.Comma:
 
 
 def with_keyword(call: cst.Call, new: cst.Arg, column: int, block: str, limit: int) -> cst.Call:
-    """For a call that starts at `column`. It goes before `**`, for Python 2."""
+    """For a call whose bracket opens at `column`. It goes before `**`, for Python 2."""
     items = list(call.args)
     if items and isinstance(items[0].value, cst.GeneratorExp) and not items[0].value.lpar:
         raise Declined("the call's only argument is a bare generator")
     index = next((n for n, item in enumerate(items) if item.star == "**"), len(items))
-    lines = (" " * column + printed([call], block)).split("\n")
+    own = call.with_changes(func=cst.Name("_" * max(column, 1)), lpar=(), rpar=())
+    lines = printed([own], block).split("\n")  # a chain of calls may have line breaks before it
     filled = [line for line in lines if line.strip(" \t)")] or lines
-    width = len(filled[-1]) + len(cst.Module([]).code_for_node(new)) + 2
-    indent = None
-    if items and (len(filled) > len(items) or width > limit):
-        aligned = " " * (column + len(printed([call.func])) + 1)
-        indent = margin(filled[1]) if filled[1:] else aligned
-    return call.with_changes(
-        args=_appended(items, index, new, _gap(indent, block), "whitespace_after_arg")
-    )
+    indent, added = margin(filled[1]) if filled[1:] else " " * (column + 1), printed([new])
+    is_too_long = len(filled[-1]) + len(added) + 2 > limit > len(indent)
+    gap = _gap(indent if items and (len(filled) > len(items) or is_too_long) else None, block)
+    return call.with_changes(args=_appended(items, index, new, gap, "whitespace_after_arg"))
 
 
 def with_parameter(function: cst.FunctionDef, new: cst.Param, block: str) -> cst.FunctionDef:

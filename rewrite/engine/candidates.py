@@ -218,5 +218,6 @@ def repair_of(
 
 def why_not(reasons: list[str]) -> str:
     objections = [reason for reason in reasons if isinstance(reason, _Objection)]
-    why = "; ".join(dict.fromkeys(objections[:1] or reasons))
+    fullest = (one for one in reasons if not any(r.startswith(f"{one},") for r in reasons))
+    why = "; ".join(dict.fromkeys(objections[:1] or fullest))
     return "no repair fits this code" + (why and f": {why}")

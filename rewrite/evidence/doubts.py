@@ -118,6 +118,20 @@ def each_has_a_reuse_of_its_own(pair: Pair) -> Doubt | None:
     return None
 
 
+def a_further_use_repeats_one_name(pair: Pair) -> Doubt | None:
+    """`d(x, "a")`, `d(y, "b")`, `d(z, "b", reuse=True)`: the name says whose weights are meant."""
+    own, sites = pair.b.accesses[0], {pair.a.step.site, pair.b.step.site}
+    for _, parameter, first, second in pair.arguments() if not pair.loop else ():
+        names = {name for name in (first, second) if isinstance(name, str) and name not in own.name}
+        if len(names) == 2 and words_in(parameter) & words.NAME:
+            others = (r for r in pair.flow.by_name[own.name] if r.graph == own.graph)
+            paths = [r.path for r in others if sites.isdisjoint(step.site for step in r.path)]
+            if again := names & pair.trace.passed_along(paths):
+                sentence = f"the two pass different names, and a further use passes `{min(again)}`"
+                return Doubt(Intent.SEPARATE, Weight.STATED, sentence)
+    return None
+
+
 def difference_is_only_reported(pair: Pair) -> Doubt | None:
     """As the effect of a treatment is, between two heads that are each fitted to their cases."""
     flow, kinds = pair.flow, (NodeKind.SUBTRACT, NodeKind.DISTANCE)
@@ -189,6 +203,7 @@ HEURISTICS: tuple[Heuristic, ...] = (
     may_be_a_teacher,
     one_layer_in_two_streams,
     each_has_a_reuse_of_its_own,
+    a_further_use_repeats_one_name,
     difference_is_only_reported,
     devices_split_the_features,
     a_head_on_each_level,

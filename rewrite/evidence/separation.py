@@ -24,9 +24,16 @@ from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import HINT, Evidence, Weight
 from rewrite.model.flow import Instance
-from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.kinds import NodeKind
 from rewrite.model.pairing import vacant_beside
-from rewrite.model.trace import CallPath, Origin, Outcome, VariableAccess, is_exact, shapes_differ
+from rewrite.model.trace import (
+    Origin,
+    Outcome,
+    VariableAccess,
+    innermost_call,
+    is_exact,
+    shapes_differ,
+)
 from rewrite.source.syntax import argument_of, last_name, names_in
 
 
@@ -92,17 +99,13 @@ def constructed_with_other_settings(pair: Pair) -> Evidence | None:
         call = pair.node(other.path[-1]) if other.origin is Origin.OBJECT else None
         if isinstance(call, ast.Call) and "Conv" in other.api:
             given = [argument_of(call, *slot) for slot in tensorflow.GEOMETRY]
-            ours, theirs = (pair.trace.arguments.get(_caller(r), {}) for r in (one, other))
+            ours, theirs = (
+                pair.trace.arguments.get(innermost_call(r.path), {}) for r in (one, other)
+            )
             read = {value.id for value in given if isinstance(value, ast.Name)}
             if names := {n for n in read & ours.keys() & theirs.keys() if ours[n] != theirs[n]}:
                 return separate(Weight.FIRM, f"the two layers differ in `{min(names)}`")
     return None
-
-
-def _caller(access: VariableAccess) -> CallPath:
-    """The call of the function in which it is made."""
-    calls = [n for n, step in enumerate(access.path[:-1]) if step.kind == StepKind.CALL]
-    return access.path[: calls[-1] + 1] if calls else ()
 
 
 def written_twice(pair: Pair) -> Evidence | None:

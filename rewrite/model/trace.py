@@ -57,6 +57,12 @@ def within(path: CallPath, prefix: CallPath) -> bool:
     return path[: len(prefix)] == prefix
 
 
+def innermost_call(path: CallPath) -> CallPath:
+    """The path as far as the call of the function in which it ends."""
+    calls = [n + 1 for n, step in enumerate(path[:-1]) if step.kind == StepKind.CALL]
+    return path[: max(calls, default=0)]
+
+
 def common_prefix(first: Sequence[object], second: Sequence[object]) -> int:
     length = 0
     for one, other in zip(first, second, strict=False):

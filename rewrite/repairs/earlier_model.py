@@ -45,7 +45,9 @@ def require_a_new_session(context: Context) -> None:
     flow, (first, second) = context.flow, context.violation.divergences[0][:2]
     sessions = flow.of_kind(NodeKind.SESSION)
     if sessions and sessions[-1] < first.time and flow.follows(second.time, *LOADS):
-        place = context.workspace.place(flow.nodes[sessions[-1]].path[-1].site)
+        place = context.workspace.place(
+            flow.nodes[sessions[-1]].path[-1].site, context.violation.site
+        )
         raise Declined(f"the session from {place} would stay on the old graph")
 
 
@@ -56,7 +58,7 @@ def require_nothing_else_in_its_graph(context: Context) -> None:
     for node in flow.between(-1, flow.span(first.prefix, first.time).start, NodeKind.INPUT):
         path = flow.nodes[node].path
         if len(path) == 1 and flow.consumers[node] and model.isdisjoint(flow.below([node])):
-            place = context.workspace.place(path[-1].site)
+            place = context.workspace.place(path[-1].site, context.violation.site)
             raise Declined(f"a reset would also drop the placeholder of {place}")
 
 

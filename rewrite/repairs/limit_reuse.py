@@ -15,7 +15,14 @@ from codemods.core.names import is_later_pass
 from codemods.core.nodes import Declined, body_of, last_name
 from rewrite.frameworks import tensorflow
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import CallPath, Origin, Outcome, Site, common_prefix, within
+from rewrite.model.trace import (
+    CallPath,
+    Outcome,
+    Site,
+    common_prefix,
+    innermost_call,
+    within,
+)
 from rewrite.model.violations import Refusal
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.repairs.reusing import FLAG, automatic, cover
@@ -51,7 +58,7 @@ def _keep_for_later_cells(context: Context, editor: Editor) -> None:
     flow, refused = context.flow, [access.path for access in context.violation.refused]
     switch = next(iter(switches(context).values()))[0][0]
     opened = [n + 1 for n, s in enumerate(switch) if context.opened(s, tensorflow.VARIABLE_SCOPE)]
-    reached, home = switch[: max(opened, default=0)], _function_of(switch)
+    reached, home = switch[: max(opened, default=0)], innermost_call(switch)
     weights = (r.variable for r in flow.trace.accesses if r.owner and r.api in _RECURRENT)
     later = {n for v in weights for n in flow.readers(v) if n > context.violation.time}
     by_call: dict[CallPath, list[CallPath]] = defaultdict(list)
@@ -64,18 +71,13 @@ def _keep_for_later_cells(context: Context, editor: Editor) -> None:
             cover(context, editor, paths, refused, len(call) - 1, "True")
 
 
-def _function_of(path: CallPath) -> CallPath:
-    calls = [n + 1 for n, step in enumerate(path[:-1]) if step.kind == StepKind.CALL]
-    return path[: max(calls, default=0)]
-
-
 def fence(context: Context, editor: Editor, at_its_function: bool = False) -> None:
     """With `at_its_function`, the code elsewhere that relied on the leak asks for reuse itself."""
     refused = [access.path for access in context.violation.refused]
     for own, served in switches(context).values():
         switch = own[0]
         if at_its_function:
-            home = _function_of(switch)
+            home = innermost_call(switch)
             far = [path for path in served if not within(path, home)]
             served = [path for path in served if within(path, home)]
             taking = reuse.function_switched_by(context.code, context.call(switch[-1]), FLAG)
@@ -202,26 +204,6 @@ def move_out_of_block(context: Context, editor: Editor) -> None:
         raise Declined("the new variables are not made at the end of the block")
     run = body[body.index(first) :]
     editor.rewrite(run, run, level=block)
-
-
-def is_inside_the_shared_layers(context: Context) -> bool:
-    """As a batch norm's moving averages are, in each tower. There the reuse is no leak.
-
-    An average of the tower's loss comes after all its layers, and there it is one.
-    """
-    served = [r for r in context.trace.accesses if r.outcome is Outcome.REUSED]
-    first = context.violation.refused[0]
-    tower = next((n + 1 for n, step in enumerate(first.path) if step.kind == StepKind.LOOP), 0)
-    is_amid = any(r.time > first.time and within(r.path, first.path[:tower]) for r in served)
-    return is_amid and all(
-        access.origin is Origin.SLOT
-        and (layer := _function_of(access.path))
-        and any(r.time < access.time and within(r.path, layer) for r in served)
-        and not any(
-            within(context.trace.nodes[n].path, layer) for n in context.flow.of_kind(NodeKind.REUSE)
-        )
-        for access in context.violation.refused
-    )
 
 
 def allow_creation(context: Context, editor: Editor) -> None:

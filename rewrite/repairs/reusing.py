@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import groupby, pairwise
 from typing import Any
@@ -49,6 +50,7 @@ from rewrite.repairs.context import RepairContext, Strategy
 Context = RepairContext[Duplicate]
 FLAG = "reuse"
 _MOST_BETWEEN = 2  # statements that need no reuse, between two that one block covers
+_MOST_THREADED = 6  # calls; for more, one block around the later use reads better
 _LONG_BLOCK = 5  # lines; in a longer loop or `with`, only the statements that need it are wrapped
 Use = tuple[Instance, list[CallPath], list[CallPath]]  # with what it reuses, and what it creates
 Apply = Callable[[Context, Editor], None]
@@ -131,6 +133,21 @@ def pass_flag(context: Context, editor: Editor) -> None:
     is_unheeded = first.accesses[0].reuse is Reuse.OFF
     if edge and is_unheeded and dotted(edge.slot(FLAG).given) == "True":
         switch_flag_off(editor, edge.slot(FLAG))
+
+
+def _inner_calls_without_a_flag(context: Context) -> int:
+    """How many would have to hand `reuse` on. None counts if the uses' own callee takes it."""
+    calls = set()
+    for copy, accesses in _later_copies(context):
+        start = len(copy.prefix) - 1
+        for access in accesses:
+            with suppress(Declined):
+                depth, slot = flag_slot(context, access, start)
+                edges = context.edges(access.path, start, depth)
+                if not (edges and FLAG in edges[0].parameters):
+                    slots = (*(edge.slot(FLAG) for edge in edges), slot)
+                    calls |= {one.call for one in slots[1:] if one.given is None}
+    return len(calls)
 
 
 def _unheeded_flag(
@@ -408,6 +425,8 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         ("Share these weights: re-enter the scope with `reuse`", partial(reopen_scope, deeper=1)),
         ("Share these weights with AUTO_REUSE", reuse_automatically),
     ]
+    if _inner_calls_without_a_flag(context) > _MOST_THREADED:
+        ways[:2] = reversed(ways[:2])
     if all(later.reuse is not Reuse.OFF for later in context.expectation.share):
         ways = [("Share these weights: make them obey `reuse`", lambda context, editor: None)]
         ways.append(("Share these weights: count default names anew", restart_counting))

@@ -334,9 +334,9 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         renames.append(Strategy(title + "number the later ones", keeping))
         renames.append(for_one_slip(title + "number the later ones", number_the_repeats))
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
-    opened = for_one_slip(
-        title + "open the scope that is passed", passed_names.open_ignored_argument, True
-    )
+    opening = partial(for_one_slip, title + "open the scope that is passed", renames_first=True)
+    instead = opening(partial(passed_names.open_ignored_argument, in_place=True))
+    opened = opening(passed_names.open_ignored_argument)
     unread, followed = passed_names.how_it_is_used(context)
     twin = for_one_slip(title + "call the object that is left over", objects.call_the_twin, True)
     given = for_one_slip(title + "use the name that is passed", passed_names.use_the_passed_name)
@@ -357,8 +357,10 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         for p in (False, True)
     ]
     wraps = [] if context.kept else wraps
-    has_bystanders = _name_scopes_hold_others(context)
-    leading = itertools.compress((honour, opened, follow), (not has_bystanders, unread, followed))
+    has_bystanders = not context.expectation.is_the_helpers and _name_scopes_hold_others(context)
+    leading = itertools.compress(
+        (honour, instead, opened, follow), (not has_bystanders, unread, unread, followed)
+    )
     if context.violation.in_loop:
         renames.insert(
             1,
@@ -392,6 +394,6 @@ def _name_scopes_hold_others(context: Context) -> bool:
         step.site in opened
         for access in context.trace.accesses
         if access.time < context.violation.time and access.name not in context.violation.names
-        if access.origin is Origin.STORE
+        if access.origin is Origin.STORE and not access.numbered
         for step in access.path
     )

@@ -9,7 +9,12 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Rule
 from rewrite.model.flow import Flow
 from rewrite.model.violations import Refusal
-from rewrite.rules.core.lookups import Leak, RefusalChecker, failed_lookups
+from rewrite.rules.core.lookups import (
+    Leak,
+    RefusalChecker,
+    failed_lookups,
+    inside_the_shared_layers,
+)
 
 
 class LeakedReuse(RefusalChecker):
@@ -23,6 +28,6 @@ class LeakedReuse(RefusalChecker):
         self, context: repairs.RepairContext[Refusal]
     ) -> Sequence[repairs.Strategy[Refusal]]:
         limits = repairs.limit_reuse
-        if limits.is_inside_the_shared_layers(context):
+        if inside_the_shared_layers(context.flow, context.violation.refused):
             return [*limits.LAST_RESORTS, *limits.STRATEGIES]
         return [*limits.STRATEGIES, *repairs.first_use.STRATEGIES, *limits.LAST_RESORTS]

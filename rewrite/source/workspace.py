@@ -103,8 +103,10 @@ class Workspace:
     def node(self, site: Site) -> ast.AST | None:
         return self.syntax(site.file).node(site)
 
-    def place(self, site: Site) -> str:
-        return self.file(site.file).place(site.line)
+    def place(self, site: Site, beside: Site) -> str:
+        """For a sentence about a finding at `beside`."""
+        line = self.file(site.file).place(site.line)
+        return line if site.file == beside.file else f"{line} of {os.path.basename(site.file)}"
 
     def location(self, site: Site, label: str = "") -> Location:
         node = self.node(site)

@@ -55,7 +55,7 @@ def wrongly_collected(
         own, others = ({names[r] for r in side if r in names} for side in collecting[node])
         caught = sorted(name for name in others - own if name.startswith(scope))
         if caught:
-            at = workspace.place(before.nodes[node].path[-1].site)
+            at = workspace.place(before.nodes[node].path[-1].site, expectations[0].violation.site)
             return (
                 f"{at} collects one copy's variables by `{scope}`, "
                 f"and would get the other's `{readable(caught[0])}`"

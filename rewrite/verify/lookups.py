@@ -13,7 +13,7 @@ from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Origin, Trace, VariableAccess
-from rewrite.source.syntax import Syntax, last_name
+from rewrite.source.syntax import Syntax
 from rewrite.source.usage import Usage, place
 
 Renamed = Sequence[tuple[str, str]]  # each variable's old and new name
@@ -56,7 +56,7 @@ def _variable_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
         makers = {usage.workspace.node(access.path[-1].site) for access in declared}
         for syntax in usage.matching(stem, _QUOTE, rf"(?:[/:]|{_QUOTE})"):
             for node, text in _texts(syntax, stem):
-                if _is_lost(text, old, kept) and makers.isdisjoint(syntax.ancestors(node)):
+                if _is_lost(text, old, kept, flow) and makers.isdisjoint(syntax.ancestors(node)):
                     return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
     return None
 
@@ -71,7 +71,7 @@ def _branch_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
         if not any(_is_the_authors(new, old, usage) for new in becomes if new != old):
             for syntax, node, text in _written_apart(copies, flow.trace, usage, old):
                 is_a_tag = "summary" in ast.unparse(getattr(syntax.parents[node], "func", node))
-                if _is_lost(text, old, kept) and not is_a_tag:
+                if _is_lost(text, old, kept, flow) and not is_a_tag:
                     return f"{place(syntax, node)} names `{text}`, and might mean either copy"
     return None
 
@@ -118,14 +118,18 @@ def _output_looked_up(
 def _layer_looked_up(layers: list[VariableAccess], flow: Flow, usage: Usage) -> str | None:
     """`get_layer` may be given its name from afar, and may mean either of two successive layers.
 
-    Of two branches, the later one is the pasted copy.
+    Of two branches, the later one is the pasted copy, unless two models are asked for the name.
     """
-    if not any(a.name == b.name and are_in_a_row(flow, a, b) for a, b in permutations(layers, 2)):
-        return None
-    calls = (call for syntax in related(flow.trace, usage) for call in syntax.every(ast.Call))
-    given = [a for call in calls if last_name(call) == tensorflow.GET_LAYER for a in call.args]
+    files = related(flow.trace, usage) if layers else ()
+    calls = [call for syntax in files for call in syntax.calls.get(tensorflow.GET_LAYER, ())]
+    given = [(call, a) for call in calls for a in (*call.args, *(k.value for k in call.keywords))]
     names = {r.name for r in layers}
-    if all(isinstance(name, ast.Constant) and name.value not in names for name in given):
+    if all(isinstance(name, ast.Constant) and name.value not in names for _, name in given):
+        return None
+    asked = {(ast.dump(call.func), getattr(name, "value", None)) for call, name in given}
+    models = Counter(name for _, name in asked if name in names)
+    in_a_row = (a.name == b.name and are_in_a_row(flow, a, b) for a, b in permutations(layers, 2))
+    if max(models.values(), default=0) < 2 and not any(in_a_row):
         return None
     for syntax, node, text in _written_apart(layers, flow.trace, usage):
         if text in names:
@@ -161,11 +165,12 @@ def _is_the_authors(new: str, old: str, usage: Usage) -> bool:
     return old.count("/") == new.count("/") and all(map(any, given))
 
 
-def _is_lost(text: str, old: str, kept: set[str]) -> bool:
+def _is_lost(text: str, old: str, kept: set[str], flow: Flow) -> bool:
     """A whole name, or a tensor in a scope that is gone."""
     name = OUTPUT.sub("", text)
     if name == old:
-        return "/" in text or text != name or text.endswith(mxnet.ENDINGS)
+        is_stored = any(access.origin is Origin.STORE for access in flow.by_name.get(old, ()))
+        return "/" in text or text != name or (text.endswith(mxnet.ENDINGS) and not is_stored)
     scope = name.rpartition("/")[0] + "/"
     return text != name and old.startswith(scope) and not any(n.startswith(scope) for n in kept)
 

@@ -24,7 +24,8 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
         return None
     passed = _passed_to(changed, before)
     labels = (node.label for node in before.nodes if node.kind == NodeKind.FILTER)
-    given = [*(label for label in labels if label in passed), *_left_and_vacant(changed, before)]
+    named = (label for label in labels if _is_passed(label, passed, changed))
+    given = [*named, *_left_and_vacant(changed, before)]
     wanted = tuple(s for s in given if not any(old.startswith(s) for old, _ in names))
     for scope in wanted:
         if not any(new.startswith(scope) for _, new in names):
@@ -96,6 +97,13 @@ def _passed_to(changed: Renamed, before: Trace) -> set[str]:
     old = {name for name, _ in changed}
     given = before.passed_along({r.path for r in before.accesses if r.name in old})
     return {text for text in given if isinstance(text, str) and text}
+
+
+def _is_passed(scope: str, passed: set[str], changed: Renamed) -> bool:
+    """As a whole, or as `eval` is for `critic/eval`, by a call that is made in `critic`."""
+    outer, slash, own = scope.rpartition("/")
+    is_inside = any(old.startswith(outer + slash) for old, _ in changed)
+    return scope in passed or (own in passed and is_inside)
 
 
 def _left_and_vacant(changed: Renamed, before: Trace) -> Iterator[str]:

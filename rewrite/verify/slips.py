@@ -61,7 +61,8 @@ class Slips:
         It has to feed one of those: a new head, or a network that lists its own, is another matter.
         """
         repaired = {name for old, new in self._names if old != new for name in (old, new)}
-        dealing = [one for one in self.in_use if not (one.is_guessed or one.is_negated)]
+        filled = (one for one in self._empty if any(map(one.catches, repaired)))
+        dealing = [one for one in (*self.in_use, *filled) if not (one.is_guessed or one.is_negated)]
         if len({one.text for one in dealing} - _ROLES) < 2:
             return None
         left, others = dict[str, int](), set[int]()

@@ -147,3 +147,16 @@ net = stack(stack(x, "enc_"), "dec_")
 """)  # fmt: skip
     api.fix([tmp_path], api.Options(verify=False))
     assert 'name=prefix + "l%d" % i' in (tmp_path / "main.py").read_text()
+
+
+def test_a_list_that_each_pass_fills_keeps_its_length(tmp_path, warm):
+    program = """
+        import mxnet as mx
+        weights, states = [], []
+        for layer in range(2):  # reusefix: share
+            weights.append(dict(weight=mx.sym.Variable("w")))
+            states.append(mx.sym.Variable("h%d" % layer))
+        nets = [mx.sym.FullyConnected(states[n], num_hidden=3, **weights[n]) for n in range(2)]
+        net = mx.sym.Group(nets)
+    """
+    assert "    weights.append(dict(weight=w" in assert_repairs(tmp_path, MX, main=program)

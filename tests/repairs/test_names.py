@@ -108,3 +108,20 @@ def test_a_range_with_a_step_of_one_needs_no_second_counter(tmp_path):
     api.fix([tmp_path], api.Options(verify=False))
     text = (tmp_path / "main.py").read_text()
     assert "for layer in range(1, 4, 1):" in text and '"hidden_%d" % layer' in text
+
+
+def test_a_keyword_in_a_chain_of_calls_stays_on_its_line(tmp_path):
+    program = """
+        import tensorflow as tf
+        class Net:
+            x = tf.ones([1, 3])
+            def fc(self, size, name="fc"):
+                self.x = tf.layers.dense(self.x, size, name=name)
+                return self
+        (Net().fc(3, "first")
+              .fc(4, "second")
+              .fc(5)
+              .fc(6))
+    """
+    assert names_after(tmp_path, program)[-1] == '"fc_2")'
+    assert '\n      .fc(6, name="fc_2"))' in (tmp_path / "main.py").read_text()

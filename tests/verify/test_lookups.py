@@ -106,3 +106,76 @@ def test_a_misspelt_lookup_gets_no_untrained_variable(tmp_path, line, loss, is_r
     (finding,) = api.plan([tmp_path]).findings
     assert bool(finding.repairs) == is_repaired
     assert is_repaired or "nothing would train a new" in finding.declined
+
+
+def test_a_layer_that_two_models_are_asked_for_keeps_its_name(tmp_path, warm):
+    program = """
+        from tensorflow import keras
+        def backbone(size):
+            x = keras.Input((size,))
+            return keras.Model(x, keras.layers.Dense(size, name="pool")(x))
+        face, scene = backbone(3), backbone(4)
+        both = [face.get_layer("pool").output, scene.get_layer(name="pool").output]
+        keras.Model([face.input, scene.input], keras.layers.concatenate(both))
+    """
+    write(tmp_path, main=program)
+    options = api.Options(
+        python=python_for("tf2"), run=[str(tmp_path / "main.py")], intent="separate"
+    )
+    (finding,) = api.fix([tmp_path], options).findings
+    assert "names `pool`, and might mean either layer" in finding.declined
+
+
+@pytest.mark.parametrize(("first", "is_repaired"), [("fc_", False), ("side", True)])
+def test_layers_that_all_reuse_may_mean_one_that_nothing_asks_for(tmp_path, first, is_repaired):
+    program = f"""
+        import tensorflow as tf
+        x, y, z = (tf.placeholder(tf.float32, [None, 3]) for _ in range(3))
+        tf.layers.dense(x, 4, name={first!r})
+        tf.layers.dense(y, 4, name="fc", reuse=True)
+        tf.layers.dense(z, 4, name="fc", reuse=True)
+        if {is_repaired}:
+            tf.layers.dense(z, 4, name="side", reuse=True)
+    """
+    write(tmp_path, main=program)
+    (finding,) = api.plan([tmp_path]).findings
+    assert bool(finding.repairs) == is_repaired
+    assert is_repaired or "may mean `fc_/kernel`" in finding.declined
+
+
+CRITICS = """
+    import tensorflow as tf
+    def critic(x, reuse=False):
+        return tf.layers.dense(x, 1, name="critic", reuse=reuse)
+    def critics(x):
+        q1 = critic(x)
+        q2 = critic(x)  # reusefix: separate
+        {} = critic(x + 1, reuse=True)
+"""
+
+
+@pytest.mark.parametrize(("third", "is_repaired"), [("q1_pi", True), ("value", False)])
+def test_a_lookup_is_judged_alike_in_each_call_of_its_function(tmp_path, third, is_repaired):
+    main = """
+        import tensorflow as tf
+        from core import critics
+        for scope in ("main", "target"):
+            with tf.variable_scope(scope):
+                critics(tf.ones([1, 3]))
+    """
+    write(tmp_path, core=CRITICS.format(third), main=main)
+    (finding,) = api.plan([tmp_path]).findings
+    assert bool(finding.repairs) == is_repaired
+    assert is_repaired or finding.declined.count("line 7 also looks up")
+
+
+def test_a_line_of_another_file_is_cited_with_its_name(tmp_path):
+    main = """
+        import tensorflow as tf
+        from core import critic, critics
+        critics(tf.ones([1, 3]))
+        critic(tf.zeros([1, 3]), reuse=True)
+    """
+    write(tmp_path, core=CRITICS.format("q1_pi"), main=main)
+    (finding,) = api.plan([tmp_path]).findings
+    assert "line 4 of main.py also looks up" in finding.declined

@@ -160,3 +160,22 @@ def test_a_stream_is_named_after_its_input_like_the_first(tmp_path):
     """)  # fmt: skip
     api.fix([tmp_path], api.Options(verify=False))
     assert 'prefix="flow"' in (tmp_path / "main.py").read_text()
+
+
+def test_a_scope_that_was_empty_counts_among_those_that_pick_variables(tmp_path):
+    program = """
+def network(scope, trainable):
+    with tf.variable_scope(scope):
+        return dense(x, 3, name="fc", trainable=trainable)
+with tf.variable_scope("actor"):
+    a, next_a = network("eval", True), network("eval", False)
+with tf.variable_scope("critic"):
+    with tf.variable_scope("eval"):
+        q = dense(a, 1)
+    with tf.variable_scope("target"):
+        next_q = dense(next_a, 1)
+lists = [tf.global_variables(s) for s in ("actor/eval", "actor/target", "critic/")]
+"""
+    write(tmp_path, main=START + program.replace("False", "trainable=False"))
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert finding.repaired and 'network("target"' in (tmp_path / "main.py").read_text()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 from rewrite import repairs
@@ -25,7 +26,7 @@ from rewrite.model.trace import (
     readable,
     within,
 )
-from rewrite.rules.core import whole_graph
+from rewrite.rules.core import one_helper, whole_graph
 from rewrite.rules.core.checker import Checker
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
@@ -85,13 +86,15 @@ class DuplicateChecker(Checker[Duplicate]):
         restored = {
             r for c in pairing.pretrained(violation.flow, violation.copies) for r in under[c]
         }
+        alike = one_helper.made_alike(violation, workspace)
         return Expectation(
             violation,
             {access: earlier for access, earlier in placed.items() if earlier},
             tuple(access for access, earlier in placed.items() if not earlier),
             collecting=pairing.collecting(violation),
             may_rename=_unless_loaded(shifting, moved, _doubled_downstream(violation)),
-            may_rename_first=_unless_loaded(placed, passes, *under.values()) - restored,
+            may_rename_first=_unless_loaded(placed, passes, alike, *under.values()) - restored,
+            is_the_helpers=bool(alike),
             left_over=_still_colliding(violation, decision),
         )
 
@@ -120,6 +123,7 @@ class DuplicateChecker(Checker[Duplicate]):
         self, violation: Duplicate, decision: Decision, workspace: Workspace
     ) -> str | None:
         is_apart = decision.intent is Intent.SEPARATE
+        place = partial(workspace.place, beside=violation.site)
         if is_apart and all(access.origin is Origin.LOADED for access in violation.accesses):
             return (
                 "both have their names from saved files; call one symbol with a new variable for "
@@ -128,14 +132,14 @@ class DuplicateChecker(Checker[Duplicate]):
         for stray in pairing.stray_lookups(violation, decision) if is_apart else ():
             if _is_named_after_the_keeper(violation, decision, stray, workspace):
                 continue
-            own = stray.path[common_prefix(stray.path, violation.copies[0].prefix) :]
+            own = stray.path[max(common_prefix(stray.path, c.prefix) for c in violation.copies) :]
             call = next((step for step in own if step.kind == StepKind.CALL), stray.path[-1])
-            name, place = readable(stray.name), workspace.place(call.site)
-            return f"{place} also looks up `{name}`, and might mean either copy"
+            name = readable(stray.name)
+            return f"{place(call.site)} also looks up `{name}`, and might mean either copy"
         for copy in pairing.pretrained(violation.flow, violation.copies) if is_apart else ():
             if copy.step.site not in pairing.groups(violation, decision)[0]:
                 return (
-                    f"the frozen copy on {workspace.place(copy.step.site)} may be restored by the "
+                    f"the frozen copy on {place(copy.step.site)} may be restored by the "
                     "names that it has; give a scope to the one that is not in the checkpoint"
                 )
         if is_apart and pairing.is_an_ensemble(violation):
@@ -144,7 +148,7 @@ class DuplicateChecker(Checker[Duplicate]):
                 "give each a `tf.Graph()`, or its `Saver` a dictionary of the saved names"
             )
         is_shared = decision.intent is Intent.SHARE and not decision.is_mixed
-        if is_shared and (apart := next(left_apart(violation, decision, workspace.place), None)):
+        if is_shared and (apart := next(left_apart(violation, decision, place), None)):
             return apart
         return whole_graph.harm(violation, is_shared, workspace) if is_shared or is_apart else None
 
@@ -182,7 +186,8 @@ def _is_named_after_the_keeper(
     violation: Duplicate, decision: Decision, lookup: VariableAccess, workspace: Workspace
 ) -> bool:
     """As `q1_pi` is after `q1`, and not after `q2`."""
-    beside = violation.copies[0].prefix[:-1]
+    callers = (divergence[0].prefix[:-1] for divergence in violation.divergences)
+    beside = max(callers, key=lambda caller: common_prefix(caller, lookup.path))
 
     def result(step: Step) -> str:
         node = workspace.node(step.site)

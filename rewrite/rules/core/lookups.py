@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from rewrite.evidence.resolve import settled
 from rewrite.frameworks import tensorflow
@@ -16,8 +17,16 @@ from rewrite.model.duplicate import Duplicate, duplicates
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent
 from rewrite.model.flow import Flow
-from rewrite.model.kinds import StepKind
-from rewrite.model.trace import Origin, Outcome, VariableAccess, common_suffix, readable
+from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.trace import (
+    Origin,
+    Outcome,
+    VariableAccess,
+    common_suffix,
+    innermost_call,
+    readable,
+    within,
+)
 from rewrite.model.violations import Refusal
 from rewrite.rules.core.checker import Checker, once_per_flow
 from rewrite.rules.core.meant import why_not_new
@@ -67,7 +76,30 @@ def failed_lookups(flow: Flow) -> Iterator[Duplicate | Refusal]:
             cause = trace.nodes[access.switch].label if access.switch is not None else None
             grouped[leaked, cause].append(access)
     yield from duplicates(flow, twins.values())
-    yield from (_refusal(flow, refused, leaked) for (leaked, _), refused in grouped.items())
+    for (leaked, _), refused in grouped.items():
+        inside = inside_the_shared_layers(flow, refused) if leaked else []
+        parts = inside, refused[len(inside) :]
+        yield from (_refusal(flow, part, leaked) for part in parts if part)
+
+
+def inside_the_shared_layers(flow: Flow, refused: Sequence[VariableAccess]) -> list[VariableAccess]:
+    """As a batch norm's moving averages are, in each tower. There the reuse is no leak.
+
+    An average of the tower's loss comes after all its layers, and there it is one.
+    """
+    first, switches = refused[0], [flow.nodes[n].path for n in flow.of_kind(NodeKind.REUSE)]
+    tower = next((n + 1 for n, step in enumerate(first.path) if step.kind == StepKind.LOOP), 0)
+    if not any(r.time > first.time and within(r.path, first.path[:tower]) for r in flow.reused):
+        return []
+
+    def is_inside(access: VariableAccess) -> bool:
+        layer = innermost_call(access.path) if access.origin is Origin.SLOT else ()
+        is_shared = layer and any(
+            r.time < access.time and within(r.path, layer) for r in flow.reused
+        )
+        return bool(is_shared) and not any(within(switch, layer) for switch in switches)
+
+    return list(takewhile(is_inside, refused))
 
 
 def misdirected(flow: Flow) -> list[list[VariableAccess]]:

@@ -36,15 +36,13 @@ def why_not_new(violation: Refusal, is_a_leak: bool, workspace: Workspace) -> st
     if bare:
         return f"`{readable(bare[0].name)}` is given no shape, and so can only be looked up"
     if pasted := _doubled_beside(violation):
-        return (
-            f"{workspace.place(pasted.path[-1].site)} repeats another layer's name, "
-            "and may be meant to create this one"
-        )
+        place = workspace.place(pasted.path[-1].site, violation.site)
+        return f"{place} repeats another layer's name, and may be meant to create this one"
     return None
 
 
 def _may_mean(lookup: VariableAccess, meant: VariableAccess, workspace: Workspace) -> str:
-    name, place = readable(meant.name), workspace.place(meant.path[-1].site)
+    name, place = readable(meant.name), workspace.place(meant.path[-1].site, lookup.path[-1].site)
     sentence = f"the code may mean `{name}` of {place}, and not a new variable"
     if meant.graph != lookup.graph:
         return f"{sentence}; that is in another graph"
@@ -55,11 +53,15 @@ def _may_mean(lookup: VariableAccess, meant: VariableAccess, workspace: Workspac
 def _like_it(
     violation: Refusal, lookup: VariableAccess, workspace: Workspace
 ) -> VariableAccess | None:
-    """What is asked for once may be fetched, or be a second tower that is named apart."""
+    """What is asked for once may be fetched, or be a second tower that is named apart.
+
+    Layers that are all given `reuse=True` may mean one that nothing else asks for.
+    """
     flow, (scope, _, name) = violation.flow, lookup.name.rpartition("/")
     askers = [access for access in flow.by_name[lookup.name] if access.origin is Origin.STORE]
     is_fetched, readers = lookup.api == tensorflow.GET_VARIABLE, set(flow.readers(lookup.variable))
-    if len({r.path[-1].site if is_fetched else r.path for r in askers}) > 1:
+    is_asked_again = len({r.path[-1].site if is_fetched else r.path for r in askers}) > 1
+    if is_asked_again and not all(_asks_outright(r, workspace) for r in askers):
         return None
     if NodeKind.ASSIGN in flow.kinds(readers):
         return None  # as a target network's is
@@ -70,7 +72,8 @@ def _like_it(
             its_scope, _, its_name = other.name.rpartition("/")
             is_its_layers = is_fetched and its_scope == scope and other.api in tensorflow.LAYERS
             is_a_namesake = its_name == name and other.variable not in feeding
-            if not shapes_differ(other.shape, lookup.shape):
+            is_taken = is_asked_again and len(flow.by_name[other.name]) > 1
+            if not (is_taken or shapes_differ(other.shape, lookup.shape)):
                 if is_its_layers or (is_a_namesake and _is_sized_alike(lookup, other, workspace)):
                     return other
     return None

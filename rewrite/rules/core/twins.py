@@ -25,7 +25,7 @@ def why_not_alone(violation: Recreation, workspace: Workspace) -> str | None:
     if violation.sample.origin is not Origin.OBJECT or violation.sample.role != "layer":
         return None
     if trained := _trained_twin(violation):
-        place = workspace.place(trained.path[-1].site)
+        place = workspace.place(trained.path[-1].site, violation.site)
         return (
             f"nothing trains this layer, but {place} makes one like it that is trained; {_ADVICE}"
         )

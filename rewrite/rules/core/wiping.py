@@ -25,11 +25,12 @@ def initialised_again(
     for node in initializers if filled else ():
         if flow.between(max(filled), node, NodeKind.SESSION):
             return None
-        if at := _place_if_global(flow, node, workspace):
+        if _is_global(flow, node, workspace):
             end = min(flow.between(node, last, NodeKind.RESTORE), default=last)
             wiped = set(flow.between(node, end, NodeKind.RUN))
             again = _runs(flow, flow.of_kind(NodeKind.OPTIMIZE)) if is_shared else training
             used = _runs(flow, flow.body(first) | (flow.body(second) if is_shared else set()))
+            at = workspace.place(flow.nodes[node].path[-1].site, second.step.site)
             return at if wiped & used and not wiped & again else None
     return None
 
@@ -45,15 +46,14 @@ def _runs(flow: Flow, nodes: Iterable[int]) -> set[int]:
     return {run for run in flow.of_kind(NodeKind.RUN) if not below.isdisjoint([run, *unnoted(run)])}
 
 
-def _place_if_global(flow: Flow, node: int, workspace: Workspace) -> str | None:
+def _is_global(flow: Flow, node: int, workspace: Workspace) -> bool:
     """The analysis notes where the initializer is made, and a build where it is run."""
     path = flow.nodes[node].path
     if not (call := path and workspace.node(path[-1].site)):
-        return None
+        return False
     syntax = workspace.syntax(path[-1].site.file)
     is_run_here = "run" in map(last_name, ast.walk(syntax.statement(call)))
     is_run = is_run_here or NodeKind.RUN in flow.kinds(flow.consumers[node])
     makers = (syntax.parents[s] for name in names_in(call) for s in syntax.bindings.get(name, ()))
     called = {syntax.real_name(part) for code in (call, *makers) for part in ast.walk(code)}
-    is_global = not called.isdisjoint(tensorflow.GLOBAL_INITIALIZERS)
-    return workspace.place(path[-1].site) if is_run and is_global else None
+    return is_run and not called.isdisjoint(tensorflow.GLOBAL_INITIALIZERS)

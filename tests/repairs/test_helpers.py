@@ -1,0 +1,132 @@
+"""A helper that does not use the name it is given is mended once, and not at each call."""
+
+import pytest
+
+from rewrite import api
+from tests.support import TF1, assert_marked, assert_repairs, write
+
+NETWORKS = """
+import tensorflow as tf
+def linear(x, size, name):
+    with tf.{}:
+        return tf.matmul(x, tf.get_variable("w", [x.shape[1], size]))
+x, y = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.float32, [None, 3])
+with tf.variable_scope("top"):
+    top = linear(x, 2, "only")
+with tf.variable_scope("encoder"):
+    code = linear(linear(x, 4, "e1"), 2, "e2")
+with tf.variable_scope("decoder"):
+    {}
+"""
+ROW = 'out = linear(linear(code, 5, "d1"), 3, "d2")'
+TWINS = 'out = linear(x, 2, "left") - linear(y, 2, "right")'
+
+
+@pytest.mark.parametrize("slip", ["name_scope(name)", "variable_scope('linear')"])
+def test_one_edit_mends_every_network(tmp_path, slip, warm):
+    repaired = assert_repairs(tmp_path, main=NETWORKS.format(slip, ROW))
+    assert repaired == NETWORKS.format("variable_scope(name)", ROW).lstrip()
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_the_report_has_what_is_renamed_beside_the_faults(tmp_path, verify, warm):
+    write(tmp_path, main=NETWORKS.format("name_scope(name)", ROW))
+    report = api.fix([tmp_path], api.Options(verify=verify, python=TF1))
+    renamed = {s.name: s.sources for f in report.findings for s in f.repairs[0].effect.renamed}
+    assert renamed["top/only/w"] == ("top/w",)
+
+
+@pytest.mark.parametrize("other", [TWINS, f"{ROW}  # reusefix: share", "pass"])
+def test_the_helper_stays_unless_other_layers_are_surely_meant_apart(tmp_path, other):
+    write(tmp_path, main=NETWORKS.format("name_scope(name)", other))
+    first = api.fix([tmp_path], api.Options(verify=False)).findings[0]
+    assert first.repaired and "tf.name_scope(name)" in (tmp_path / "main.py").read_text()
+
+
+def test_a_scope_that_is_collected_gets_its_variables(tmp_path, warm):
+    program = """
+        import tensorflow as tf
+        def critic(x, scope):
+            with tf.name_scope(scope):
+                hidden = tf.layers.dense(x, 4)
+                return tf.matmul(hidden, tf.get_variable("w", [4, 1]))
+        with tf.variable_scope("critic"):
+            q = critic(tf.ones([1, 3]), "online")
+            target = critic(tf.zeros([1, 3]), "target")
+        lists = [tf.global_variables("critic/online"), tf.global_variables("critic/target")]
+    """
+    assert "tf.variable_scope(scope)" in assert_repairs(tmp_path, main=program)
+
+
+@pytest.mark.parametrize(("third", "intent"), [("b", "choice"), ("c", "share")])
+def test_reuse_under_one_of_two_names_says_nothing_of_the_other(tmp_path, third, intent):
+    program = f"""
+        import tensorflow as tf
+        def judge(x, name, reuse=False):
+            with tf.name_scope(name):
+                return tf.layers.dense(x, 1, name="out", reuse=reuse)
+        x, y, z = (tf.placeholder(tf.float32, [None, 3]) for _ in range(3))
+        one = judge(x, "a")
+        two = judge(y, "b")  # RF101 {intent}
+        three = judge(z, "{third}", reuse=True)
+    """
+    assert_marked(tmp_path, main=program)
+
+
+def test_a_name_scope_that_is_asked_to_reuse_was_meant_as_a_variable_scope(tmp_path):
+    program = """
+        import tensorflow as tf
+        def layer(x, size, name, again=False):
+            with tf.name_scope(name) as scope:
+                if again:
+                    scope.reuse_variables()
+                return tf.matmul(x, tf.get_variable("w", [x.shape[1], size]))
+        layer(layer(tf.ones([1, 3]), 4, "a"), 5, "b")
+    """
+    assert "tf.variable_scope(name) as scope" in assert_repairs(tmp_path, main=program)
+
+
+def test_a_name_that_another_scope_also_gives_is_no_lookup(tmp_path):
+    program = """
+        import tensorflow as tf
+        def other():
+            return tf.get_variable("out_bias", [7])
+        x = tf.ones([1, 3])
+        for layer in range(2):
+            with tf.name_scope("layer_%d" % layer):
+                x = tf.tanh(x + tf.get_variable("out_bias", [3]))
+    """
+    assert 'tf.variable_scope("layer_%d"' in assert_repairs(tmp_path, main=program)
+
+
+def test_a_flag_is_not_threaded_through_many_calls(tmp_path, warm):
+    layers = "".join(f'    x = dense(x, 3, name="fc{n}")\n' for n in range(7))
+    program = f"""import tensorflow as tf
+dense = tf.layers.dense
+def tower(x):
+{layers}    return x
+distance = tower(tf.placeholder(tf.float32, [1, 3]))
+distance -= tower(tf.placeholder(tf.float32, [1, 3]))
+"""
+    assert assert_repairs(tmp_path, main=program).count("reuse") == 1
+
+
+def test_averages_in_a_shared_layer_and_a_leak_after_it_are_both_mended(tmp_path, warm):
+    program = """
+        import tensorflow as tf
+        ema = tf.train.ExponentialMovingAverage(0.9)
+        def norm(x):
+            with tf.variable_scope("norm"):
+                beta = tf.get_variable("beta", [3])
+                mean = tf.reduce_mean(x, 0)
+                with tf.control_dependencies([ema.apply([mean])]):
+                    return x - mean + beta
+        def judge(x, reuse=False):
+            if reuse:
+                tf.get_variable_scope().reuse_variables()
+            return tf.matmul(norm(x), tf.get_variable("w", [3, 1]))
+        real, fake = (tf.placeholder(tf.float32, [2, 3]) for _ in range(2))
+        loss = tf.reduce_sum(judge(real) - judge(fake, reuse=True))
+        tf.train.AdamOptimizer().minimize(loss)
+    """
+    assert assert_repairs(tmp_path, main=program).count("AUTO_REUSE") == 1
