@@ -12,6 +12,7 @@ from rewrite.analysis.classes import Class, Dictionary, Instance, Super
 from rewrite.analysis.containers import to_table
 from rewrite.analysis.external import External
 from rewrite.analysis.functions import Function
+from rewrite.analysis.imports import import_by_name
 from rewrite.analysis.interpreter import Env, Interpreter, handles
 from rewrite.analysis.loops import MAX_BUILDING_PASSES, elements
 from rewrite.analysis.modules import Module
@@ -43,6 +44,15 @@ def super_of(args: Args, env: Env) -> Any:
     if isinstance(owner, Class) and isinstance(receiver, Instance):
         return Super(owner, receiver)
     return Unknown()
+
+
+@handles(_HANDLERS, "__import__")
+def _import(m: Interpreter, args: Args) -> Any:
+    members, level = args.get("fromlist", 3), args.get("level", 4, 0)
+    is_inner = truth(members)
+    if level != 0 or is_inner is None or not (modules := import_by_name(m, args.get("name", 0))):
+        return Unknown()
+    return modules[-1 if is_inner else 0]
 
 
 @handles(_HANDLERS, "range xrange")

@@ -22,6 +22,7 @@ from rewrite.analysis.modules import Module
 from rewrite.analysis.targets import bind
 from rewrite.analysis.values import Raised, Unknown, Value
 from rewrite.frameworks import mxnet, tensorflow, tensorpack
+from rewrite.source import computed_imports
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.settings import upwards
 from rewrite.source.workspace import Workspace
@@ -30,6 +31,7 @@ _STARS = "*"
 _IMPORT_STEPS = 100_000
 _FEW_FILES = 100
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(.*)", re.MULTILINE)
+_MODULE_NAME = re.compile(r"\.*[\w-]+(\.[\w-]+)*", re.ASCII)
 _FRAMEWORKS = (*tensorflow.PACKAGES, *mxnet.PACKAGES)
 _FRAMEWORK_NAMES = {*tensorflow.CELLS, *tensorflow.WRAPPERS, *tensorflow.RNNS, *mxnet.OPERATORS}
 _FRAMEWORK_NAMES |= {row.rpartition(".")[2] for row in tensorflow.LAYERS}
@@ -223,19 +225,19 @@ class ModuleCache:
                     return folder
         return None
 
-    def find(self, m: Interpreter, env: Env, dotted: str, level: int = 0) -> list[Any]:
+    def find(self, m: Interpreter, importer: str, dotted: str, level: int = 0) -> list[Any]:
         """Import a dotted name, and return each module along it."""
-        folder: str | None = env.file
+        folder: str | None = importer
         for _ in range(level):
             folder = os.path.dirname(folder or "")
-        folder = folder if level else self.locate(m.entry, env.file, dotted)
+        folder = folder if level else self.locate(m.entry, importer, dotted)
         parts = dotted.split(".") if dotted else []
         # A copy of a framework in the project is known by its table; its model zoo is not.
         if folder is None or (not level and parts[0] in _FRAMEWORKS and "nets" not in parts):
             return [external(parts[0]), external(dotted)]
         depths = range(1 if parts else 0, len(parts) + 1)
         locations = (os.path.join(folder, *parts[:n]) for n in depths)
-        return [self._imported_by(m, env.file, location) for location in locations]
+        return [self._imported_by(m, importer, location) for location in locations]
 
     def _imported_by(self, m: Interpreter, importer: str, location: str) -> Any:
         """A package around the importer is running already, and need not be run for it."""
@@ -265,14 +267,14 @@ def _dependence(m: Interpreter) -> tuple[int, int, int]:
 @statement(ast.Import)
 def _import(m: Interpreter, node: ast.Import, env: Env) -> None:
     for alias in node.names:
-        modules = m.project.find(m, env, alias.name)
+        modules = m.project.find(m, env.file, alias.name)
         name = alias.asname or alias.name.partition(".")[0]
         bind(m, env, name, modules[-1 if alias.asname else 0])
 
 
 @statement(ast.ImportFrom)
 def _import_from(m: Interpreter, node: ast.ImportFrom, env: Env) -> None:
-    source = m.project.find(m, env, node.module or "", node.level)[-1]
+    source = m.project.find(m, env.file, node.module or "", node.level)[-1]
     if isinstance(source, _Surrounding) and node.names[0].name == "*":
         source = source.whole(m)
     for alias in node.names:
@@ -284,6 +286,17 @@ def _import_from(m: Interpreter, node: ast.ImportFrom, env: Env) -> None:
                     bind(m, env, name, value)
         elif hasattr(source, "library"):
             env.names[_STARS] = [*env.names.get(_STARS, ()), source]
+
+
+def import_by_name(m: Interpreter, name: Any, package: Any = None) -> list[Any] | None:
+    """Each module along a name that the program works out, if that is known."""
+    if type(name) is not str or not m.path or not _MODULE_NAME.fullmatch(name):
+        return None
+    dotted, importer = name.lstrip("."), m.path[-1].site.file
+    level = len(name) - len(dotted)
+    if level == 1 and type(package) is str and m.project.locate(m.entry, importer, package):
+        dotted, level = f"{package}.{dotted}", 0
+    return m.project.find(m, importer, dotted, level)
 
 
 def with_imports(project: ModuleCache, files: Sequence[str], are_all: bool = False) -> list[str]:
@@ -310,7 +323,9 @@ def imports_of(project: ModuleCache, path: str, entry: str) -> list[str]:
     known = project.imports.setdefault(file, {})
     if entry not in known:
         modules: list[str | None] = []
-        for dots, source, names in _IMPORT.findall(file.text):
+        computed = (name.rstrip(".") for name in computed_imports.names_in(file.text))
+        loaded = [(name[: -len(own)], own, "") for name in computed if (own := name.lstrip("."))]
+        for dots, source, names in (*_IMPORT.findall(file.text), *loaded):
             above = list(upwards(path))[len(dots) :][:1] if dots else []
             members = (f"{source}.{n}".strip(".") for n in re.findall(r"[\w.]+", names))
             for name in (source, *members):

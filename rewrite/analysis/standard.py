@@ -11,6 +11,7 @@ from rewrite.analysis.builtins import BUILTINS
 from rewrite.analysis.classes import Base, Class, Instance
 from rewrite.analysis.external import External, Library
 from rewrite.analysis.functions import Function
+from rewrite.analysis.imports import import_by_name
 from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.loops import elements
 from rewrite.analysis.values import (
@@ -231,6 +232,12 @@ def _call(m: Interpreter, dotted: str, args: Args) -> Any:
     return handler(m, args) if handler else m.derived(args.values())
 
 
+def _call_importlib(m: Interpreter, dotted: str, args: Args) -> Any:
+    is_import = dotted.endswith(".import_module")
+    modules = import_by_name(m, args.get("name", 0), args.get("package", 1)) if is_import else None
+    return modules[-1] if modules else m.opaque_call(args)
+
+
 def _call_absl(m: Interpreter, dotted: str, args: Args) -> Any:
     handler = flags.handler_for(dotted)
     return handler(m, args) if handler else Unknown()
@@ -242,6 +249,7 @@ _PLAIN = (
 )
 LIBRARIES = {
     **dict.fromkeys(_PLAIN.split(), Library(_call)),
+    "importlib": Library(_call_importlib),
     "numpy": Library(lambda m, dotted, args: Unknown()),
     "absl": Library(_call_absl, flags.constant_for),
 }

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from rewrite.model.location import cited
+from rewrite.source import computed_imports
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.syntax import Function, Syntax, last_name, parameters_of, root_name
 from rewrite.source.workspace import Workspace
@@ -228,6 +229,8 @@ def _bindings(syntax: Syntax, value: ast.Name | ast.Attribute, at: ast.AST) -> l
 
 def _imported_words(file: SourceFile) -> set[str]:
     if "imported_words" not in file.derived:
-        lines = " ".join(_IMPORT.findall("\n" + file.text))
+        lines = " ".join(
+            [*_IMPORT.findall("\n" + file.text), *computed_imports.names_in(file.text)]
+        )
         file.derived["imported_words"] = set(re.findall(r"\w+", lines))
     return file.derived["imported_words"]  # type: ignore[no-any-return]

@@ -1,0 +1,16 @@
+"""The modules that a file may load by name, as in `import_module("symbols." + args.network)`."""
+
+from __future__ import annotations
+
+import re
+
+_LOADING = re.compile(r"""\b(?:import_module|__import__)\(\s*(?:f?['"]([\w.]*))?""")
+_QUOTED = re.compile(r"""['"]([A-Za-z_][\w.-]*)['"]""")
+
+
+def names_in(text: str) -> list[str]:
+    """Each word that it quotes, after the start that each such call writes out."""
+    if "import_module(" not in text and "__import__(" not in text:
+        return []
+    starts, words = dict.fromkeys(_LOADING.findall(text)), dict.fromkeys(_QUOTED.findall(text))
+    return [start + word for start in starts for word in ("", *words) if start + word]
