@@ -60,9 +60,14 @@ def slips_in(trace: Trace, workspace: Workspace) -> Iterator[Slip]:
         for before, given in pairwise([*call.args, *call.keywords]):
             if getattr(given, "arg", "") in (*NAMING, "reuse"):
                 yield Slip("left out", path, syntax.extent(before)[1], syntax.extent(given)[1], "")
+        for flag in (k.value for k in call.keywords if k.arg == "reuse"):
+            if getattr(flag, "value", None) is not True:
+                yield Slip("always", path, *syntax.extent(flag), "True")
         if last_name(call) == "variable_scope" and len([*call.args, *call.keywords]) == 1:
             swapped = syntax.text(call.func).replace("variable_", "name_")
             yield Slip("name scope", path, *syntax.extent(call.func), swapped)
+            yield Slip("no scope", path, *syntax.extent(call), "open(__file__)")
+        if last_name(call) == "as_default":
             yield Slip("no scope", path, *syntax.extent(call), "open(__file__)")
         for given in (*call.args, *(keyword.value for keyword in call.keywords)):
             if is_a_name(call, given) and not isinstance(given, ast.Constant):

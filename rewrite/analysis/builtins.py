@@ -264,7 +264,7 @@ def _type(m: Interpreter, args: Args) -> Any:
 @handles(_HANDLERS, "vars")
 def _vars(m: Interpreter, args: Args) -> Any:
     value = args.get("", 0)
-    return value.get(m, "__dict__") if isinstance(value, Record | Instance) else Unknown()
+    return value.get(m, "__dict__") if isinstance(value, Record | Instance | Module) else Unknown()
 
 
 @handles(_HANDLERS, "exit quit")
@@ -277,7 +277,7 @@ def _open(m: Interpreter, args: Args) -> Block:
     return Block(lambda body: body(Unknown()))
 
 
-@handles(_HANDLERS, "print super locals id any all round next filter")
+@handles(_HANDLERS, "print super locals globals eval id any all round next filter")
 def _harmless(m: Interpreter, args: Args) -> Unknown:
     return m.derived(args.values())
 

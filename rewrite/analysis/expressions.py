@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from keyword import iskeyword
 from typing import Any
 
 from rewrite.analysis import flags, operators
@@ -13,6 +14,7 @@ from rewrite.analysis.containers import update
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Env, Interpreter, expression
 from rewrite.analysis.loops import elements
+from rewrite.analysis.modules import Names
 from rewrite.analysis.targets import assign
 from rewrite.analysis.values import (
     MAX_ITEMS,
@@ -29,7 +31,7 @@ from rewrite.analysis.values import (
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.probe.syntax import is_repetition
 
-_SUPER, _LOCALS = BUILTINS["super"], BUILTINS["locals"]
+_SUPER, _LOCALS, _GLOBALS, _EVAL = (BUILTINS[n] for n in ("super", "locals", "globals", "eval"))
 _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 
 
@@ -58,6 +60,14 @@ def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
         return super_of(args, env)
     if function is _LOCALS and env.outer:
         return Table(dict(env.names))
+    if function is _LOCALS or function is _GLOBALS:
+        while env.outer:
+            env = env.outer
+        return Names(lambda m, name: env.names.get(name, Unknown()))
+    if function is _EVAL and len(args.values()) == 1:
+        text = args.get("", 0)
+        is_a_name = type(text) is str and all(map(_is_an_identifier, text.split(".")))
+        return m.evaluate(ast.parse(text, mode="eval").body, env) if is_a_name else Unknown()
     if not isinstance(function, Value):
         return Unknown()
     path = m.path
@@ -67,6 +77,10 @@ def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
         return function.call(m, args)
     finally:
         m.path = path
+
+
+def _is_an_identifier(text: str) -> bool:
+    return text.isidentifier() and not iskeyword(text)
 
 
 def _arguments(m: Interpreter, node: ast.Call, env: Env) -> Args:

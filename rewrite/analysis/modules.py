@@ -3,16 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from rewrite.analysis.classes import Class, Instance
 from rewrite.analysis.interpreter import Env, Interpreter, Journal, Replay
-from rewrite.analysis.values import ABSENT, Seq, Table, Value
+from rewrite.analysis.values import ABSENT, Args, Native, Seq, Table, Unknown, Value, is_constant
 
 Change = tuple[dict[Any, Any], Any, Any, Any]  # of a key in a state, from one value to another
 _DEPTH = 2  # reaches a registry that an object or a class holds
+
+
+class Names(Value):
+    """`globals()` and the like, in which a program looks up the network that an option names."""
+
+    def __init__(self, find: Callable[[Interpreter, str], Any]) -> None:
+        self._find = find
+
+    def get(self, m: Interpreter, name: str) -> Any:
+        return Native(self._look_up) if name in ("get", "__getitem__") else Unknown()
+
+    def _look_up(self, m: Interpreter, args: Args) -> Any:
+        name = args.get("", 0)
+        return self._find(m, name) if type(name) is str and is_constant(name) else Unknown()
 
 
 class Module(Value):
@@ -28,6 +42,8 @@ class Module(Value):
     def get(self, m: Interpreter, name: str) -> Any:
         if name in self.env.names:
             return self.env.names[name]
+        if name == "__dict__":
+            return Names(lambda m, key: self.env.names.get(key, Unknown()))
         inner = m.project.load(m, os.path.join(self.location, name))
         # In a cycle of imports. A program that enters it elsewhere would find the name.
         m.unshared_imports += not inner and self.location in m.project.loading

@@ -14,6 +14,7 @@ from rewrite.analysis.functions import Function
 from rewrite.analysis.imports import import_by_name
 from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.loops import elements
+from rewrite.analysis.modules import Names
 from rewrite.analysis.values import (
     CONSTANTS,
     Args,
@@ -238,6 +239,11 @@ def _call_importlib(m: Interpreter, dotted: str, args: Args) -> Any:
     return modules[-1] if modules else m.opaque_call(args)
 
 
+def _loaded_module(m: Interpreter, name: str) -> Any:
+    """Only the script is known by its name: to import another could run it."""
+    return m.modules.get(name, Unknown()) if name == "__main__" else Unknown()
+
+
 def _call_absl(m: Interpreter, dotted: str, args: Args) -> Any:
     handler = flags.handler_for(dotted)
     return handler(m, args) if handler else Unknown()
@@ -245,10 +251,11 @@ def _call_absl(m: Interpreter, dotted: str, args: Args) -> Any:
 
 _PLAIN = (
     "abc argparse builtins codecs collections contextlib copy dataclasses functools io itertools "
-    "logging math os six sys tempfile time tqdm types typing"
+    "logging math os six tempfile time tqdm types typing"
 )
 LIBRARIES = {
     **dict.fromkeys(_PLAIN.split(), Library(_call)),
+    "sys": Library(_call, lambda m, name: Names(_loaded_module) if name == "sys.modules" else None),
     "importlib": Library(_call_importlib),
     "numpy": Library(lambda m, dotted, args: Unknown()),
     "absl": Library(_call_absl, flags.constant_for),

@@ -390,10 +390,12 @@ def _name_scopes_hold_others(context: Context) -> bool:
         for step in copy.accesses[0].path[len(copy.prefix) - 1 :]
         if context.opened(step, tensorflow.NAME_SCOPE)
     }
+    first = context.violation.divergences[0][0].accesses[0].path
+    by_the_caller = {step.site for step in first}  # both run it; its unnamed layers are theirs
     return bool(opened) and any(
-        step.site in opened
+        step.site in opened and not (access.numbered and step.site in by_the_caller)
         for access in context.trace.accesses
         if access.time < context.violation.time and access.name not in context.violation.names
-        if access.origin is Origin.STORE and not access.numbered
+        if access.origin is Origin.STORE
         for step in access.path
     )

@@ -13,7 +13,7 @@ from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Origin, Trace, VariableAccess
-from rewrite.source.syntax import Syntax
+from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.usage import Usage, place
 
 Renamed = Sequence[tuple[str, str]]  # each variable's old and new name
@@ -118,18 +118,14 @@ def _output_looked_up(
 def _layer_looked_up(layers: list[VariableAccess], flow: Flow, usage: Usage) -> str | None:
     """`get_layer` may be given its name from afar, and may mean either of two successive layers.
 
-    Of two branches, the later one is the pasted copy, unless two models are asked for the name.
+    Of two branches, the later one is the pasted copy.
     """
-    files = related(flow.trace, usage) if layers else ()
-    calls = [call for syntax in files for call in syntax.calls.get(tensorflow.GET_LAYER, ())]
-    given = [(call, a) for call in calls for a in (*call.args, *(k.value for k in call.keywords))]
-    names = {r.name for r in layers}
-    if all(isinstance(name, ast.Constant) and name.value not in names for _, name in given):
+    if not any(a.name == b.name and are_in_a_row(flow, a, b) for a, b in permutations(layers, 2)):
         return None
-    asked = {(ast.dump(call.func), getattr(name, "value", None)) for call, name in given}
-    models = Counter(name for _, name in asked if name in names)
-    in_a_row = (a.name == b.name and are_in_a_row(flow, a, b) for a, b in permutations(layers, 2))
-    if max(models.values(), default=0) < 2 and not any(in_a_row):
+    calls = (call for syntax in related(flow.trace, usage) for call in syntax.every(ast.Call))
+    given = [a for call in calls if last_name(call) == tensorflow.GET_LAYER for a in call.args]
+    names = {r.name for r in layers}
+    if all(isinstance(name, ast.Constant) and name.value not in names for name in given):
         return None
     for syntax, node, text in _written_apart(layers, flow.trace, usage):
         if text in names:

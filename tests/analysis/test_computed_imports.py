@@ -1,4 +1,4 @@
-"""Many a project picks its network by an option, and imports the module of that name."""
+"""Many a project picks its network by an option, and imports or looks up what has that name."""
 
 import pytest
 
@@ -73,3 +73,25 @@ def test_the_script_that_loads_a_module_verifies_its_repair(project, warm):
     write(project, train=script)
     (finding,) = api.fix([project], api.Options(python=MX)).findings
     assert finding.repaired and "train.py" in finding.repairs[0].verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("lookup", "mark"),
+    [
+        ("eval(args.model)", FOUND),
+        ("eval('nets.' + args.model)", FOUND),
+        ("globals()[args.model]", FOUND),
+        ("locals().get(args.model)", FOUND),
+        ("nets.__dict__[args.model]", FOUND),
+        ("vars(nets)[args.model]", FOUND),
+        ("getattr(sys.modules[__name__], args.model)", FOUND),
+        ("eval(args.model, {'small': None})", ""),
+        ("eval('lambda')", ""),
+        ("eval(input())", ""),
+        ("globals()['other']", ""),
+    ],
+)
+def test_so_is_a_name_that_is_looked_up(project, lookup, mark):
+    loading = f"import nets; from nets import small; model = {lookup}"
+    write(project / "nets", __init__="from . import small")
+    assert_marked(project, train=TOWERS.format(loading, mark))

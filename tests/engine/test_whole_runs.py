@@ -141,3 +141,25 @@ def test_a_finding_that_a_build_disproves_is_dropped_with_a_note(tmp_path):
     report = api.verify([tmp_path], api.Options(python=TF1, run=[str(tmp_path / "main.py")]))
     assert not report.findings
     assert any(note.startswith("RF101 in main.py is dropped") for note in report.notes)
+
+
+def test_a_layer_is_built_on_its_own_if_the_training_loop_gets_no_data(tmp_path, warm):
+    program = """
+        import tensorflow as tf
+        class Block(tf.keras.layers.Layer):
+            def call(self, x):
+                return tf.keras.layers.Dense(3)(x)
+        block = Block()
+        batches = []
+        for line in open("rows.txt"):
+            batches.append(tf.constant([[float(line)]]))
+        for epoch in range(5):
+            for batch in batches:
+                with tf.GradientTape() as tape:
+                    loss = block(batch)
+                tape.gradient(loss, block.trainable_variables)
+    """
+    write(tmp_path, main=program)
+    (tmp_path / "rows.txt").touch()
+    (finding,) = api.fix([tmp_path], api.Options(python=sys.executable)).findings
+    assert finding.repaired and "Block.call()" in finding.repairs[0].verdict.reason

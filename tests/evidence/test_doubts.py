@@ -12,6 +12,13 @@ def model(x, training):
 train(model(x, True))
 model(u, False)  # RF101 {}
 tf.global_variables("{}")"""
+LABELLED = """
+def judge(x, name, reuse=False):
+    with tf.name_scope(name):
+        return tf.layers.dense(x, 1, name="out", reuse=reuse)
+one = judge(x, "a")
+two = judge(u, "b")  # RF101 {}
+three = judge(v, "{}", reuse=True)"""
 DOUBLE_Q = """
 def q(state, scope):
     with tf.variable_scope(scope):
@@ -168,6 +175,8 @@ PROGRAMS = {
     "a declared layer on data and on a layer": DECLARED.format('mx.sym.var("b")', "share"),
     "two creations, each with its reuse": CRITICS.format("choice", "a * c + b * d"),
     "two creations, and two further uses": CRITICS.format("share", "a * b + c * d"),
+    "two names, and reuse under one": LABELLED.format("choice", "b"),
+    "two names, and reuse under a third": LABELLED.format("share", "c"),
     "a difference that is only reported": EFFECT.format("choice", "treated * control"),
     "a difference that is trained": EFFECT.format("share", "effect"),
     "devices that split the features": WIDE.format("choice", 1),

@@ -238,6 +238,7 @@ CASES = {
     "may_be_a_teacher": ("two modes in one loss", "two modes side by side"),
     "one_layer_in_two_streams": ("an activation in two streams", "an activation of data and of a layer"),
     "each_has_a_reuse_of_its_own": ("two creations, each with its reuse", "two creations, and two further uses"),
+    "a_further_use_repeats_one_name": ("two names, and reuse under one", "two names, and reuse under a third"),
     "difference_is_only_reported": ("a difference that is only reported", "a difference that is trained"),
     "devices_split_the_features": ("devices that split the features", "devices that split the batch"),
     "sized_by_the_item": ("filters of given widths", "filters of one width"),

@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import TF1, assert_marked, assert_repairs, write
+from tests.support import TF1, assert_repairs, write
 
 NETWORKS = """
 import tensorflow as tf
@@ -56,21 +56,6 @@ def test_a_scope_that_is_collected_gets_its_variables(tmp_path, warm):
         lists = [tf.global_variables("critic/online"), tf.global_variables("critic/target")]
     """
     assert "tf.variable_scope(scope)" in assert_repairs(tmp_path, main=program)
-
-
-@pytest.mark.parametrize(("third", "intent"), [("b", "choice"), ("c", "share")])
-def test_reuse_under_one_of_two_names_says_nothing_of_the_other(tmp_path, third, intent):
-    program = f"""
-        import tensorflow as tf
-        def judge(x, name, reuse=False):
-            with tf.name_scope(name):
-                return tf.layers.dense(x, 1, name="out", reuse=reuse)
-        x, y, z = (tf.placeholder(tf.float32, [None, 3]) for _ in range(3))
-        one = judge(x, "a")
-        two = judge(y, "b")  # RF101 {intent}
-        three = judge(z, "{third}", reuse=True)
-    """
-    assert_marked(tmp_path, main=program)
 
 
 def test_a_name_scope_that_is_asked_to_reuse_was_meant_as_a_variable_scope(tmp_path):

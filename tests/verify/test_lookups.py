@@ -108,24 +108,6 @@ def test_a_misspelt_lookup_gets_no_untrained_variable(tmp_path, line, loss, is_r
     assert is_repaired or "nothing would train a new" in finding.declined
 
 
-def test_a_layer_that_two_models_are_asked_for_keeps_its_name(tmp_path, warm):
-    program = """
-        from tensorflow import keras
-        def backbone(size):
-            x = keras.Input((size,))
-            return keras.Model(x, keras.layers.Dense(size, name="pool")(x))
-        face, scene = backbone(3), backbone(4)
-        both = [face.get_layer("pool").output, scene.get_layer(name="pool").output]
-        keras.Model([face.input, scene.input], keras.layers.concatenate(both))
-    """
-    write(tmp_path, main=program)
-    options = api.Options(
-        python=python_for("tf2"), run=[str(tmp_path / "main.py")], intent="separate"
-    )
-    (finding,) = api.fix([tmp_path], options).findings
-    assert "names `pool`, and might mean either layer" in finding.declined
-
-
 @pytest.mark.parametrize(("first", "is_repaired"), [("fc_", False), ("side", True)])
 def test_layers_that_all_reuse_may_mean_one_that_nothing_asks_for(tmp_path, first, is_repaired):
     program = f"""
