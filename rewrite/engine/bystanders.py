@@ -17,7 +17,16 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Intent, Violation, Weight
 from rewrite.model.flow import LOADS, Flow
 from rewrite.model.kinds import NodeKind
-from rewrite.model.trace import REFUSED, Origin, Site, Trace, VariableAccess, is_exact, readable
+from rewrite.model.trace import (
+    REFUSED,
+    Origin,
+    Outcome,
+    Site,
+    Trace,
+    VariableAccess,
+    is_exact,
+    readable,
+)
 from rewrite.repairs.context import Fix
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
@@ -272,9 +281,15 @@ def _new_failure(old: Trace, new: Trace, before: Workspace, after: Workspace) ->
 
 
 def _newly_tied(old: Trace, new: Trace) -> str | None:
-    """Under `AUTO_REUSE`, a new name may be that of a layer which only this program has."""
+    """Under `AUTO_REUSE`, a new name may be that of a layer which only this program has.
+
+    A lookup of a doubled name had no one variable.
+    """
     sources: dict[int, int] = {}
+    doubled = {access.name for access in old.accesses if access.outcome is Outcome.COLLIDED}
     for was, now in zip(old.accesses, new.accesses, strict=False):
+        if was.name in doubled and not was.creates:
+            continue
         if sources.setdefault(now.variable, was.variable) != was.variable:
             return f"two layers would share `{readable(now.name)}` there"
     return None

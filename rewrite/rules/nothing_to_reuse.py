@@ -12,10 +12,11 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision, Intent, Rule, Weight
 from rewrite.model.flow import Flow
-from rewrite.model.trace import Outcome, readable
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Outcome, VariableAccess, readable
 from rewrite.model.violations import Refusal
 from rewrite.rules.core.duplicates import DuplicateChecker
-from rewrite.rules.core.lookups import RefusalChecker, failed_lookups
+from rewrite.rules.core.lookups import RefusalChecker, failed_lookups, uncounted
 from rewrite.source.workspace import Workspace
 
 
@@ -53,3 +54,24 @@ class AskedForByAnotherName(DuplicateChecker):
         if evidence and evidence[0].weight is Weight.DECISIVE:
             return Decision(None, evidence, options=(Intent.SHARE,))
         return settled(Intent.SHARE, "the same code runs again with reuse on", evidence)
+
+    def obstacle(
+        self, violation: Duplicate, decision: Decision, workspace: Workspace
+    ) -> str | None:
+        if own := _of_another_network(violation):
+            return (
+                f"several calls ask for `{readable(own.name)}`, so it may belong to a "
+                "network of its own; if so, take `reuse` off its first use"
+            )
+        return super().obstacle(violation, decision, workspace)
+
+
+def _of_another_network(violation: Duplicate) -> VariableAccess | None:
+    """One helper builds many a network, and a misspelt scope is seldom misspelt alike twice."""
+    flow, (made, asked) = violation.flow, violation.pair
+    if asked.outcome is not Outcome.MISSING or uncounted(made) == uncounted(asked):
+        return None
+    own = [access for access in flow.by_name[asked.name] if access.graph == asked.graph]
+    calls = {tuple(step.site for step in access.path[: violation.depth]) for access in own}
+    is_trained = flow.is_trained([asked.variable]) or not flow.of_kind(NodeKind.OPTIMIZE)
+    return asked if len(calls) > 1 and is_trained else None

@@ -115,3 +115,52 @@ def test_averages_in_a_shared_layer_and_a_leak_after_it_are_both_mended(tmp_path
         tf.train.AdamOptimizer().minimize(loss)
     """
     assert assert_repairs(tmp_path, main=program).count("AUTO_REUSE") == 1
+
+
+def test_the_helper_may_lie_below_other_functions(tmp_path, warm):
+    block = (
+        'def block(x, n, tag):\n    return linear(linear(x, n, tag + "a"), n + 1, tag + "b")\nx, y'
+    )
+    program = NETWORKS.replace("x, y", block).format("{}", 'block(block(code, 3, "p"), 5, "q")')
+    repaired = assert_repairs(tmp_path, main=program.format("name_scope(name)"))
+    assert repaired == program.format("variable_scope(name)").lstrip()
+
+
+def test_a_sampler_under_another_option_finds_each_layer(tmp_path):
+    program = """
+        import tensorflow as tf
+        tf.flags.DEFINE_bool("summaries", False, "")
+        def linear(x, name):
+            with tf.name_scope(name):
+                return tf.matmul(x, tf.get_variable("w", [3, 3]))
+        with tf.variable_scope("g"):
+            out = linear(linear(tf.ones([1, 3]), "h0"), "h1")
+        if tf.flags.FLAGS.summaries:
+            tf.get_variable("steps", [])
+        with tf.variable_scope("g", reuse=True):
+            sample = linear(linear(tf.ones([1, 3]), "h0"), "h1")
+    """
+    write(tmp_path, main=program)
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert finding.repaired and "variable_scope(name)" in (tmp_path / "main.py").read_text()
+
+
+@pytest.mark.parametrize("uses", [1, 2])
+def test_a_network_that_is_only_reused_is_not_merged_with_another(tmp_path, uses):
+    program = f"""
+        import tensorflow as tf
+        def layers(x):
+            return tf.layers.dense(x, 3, name="fc")
+        def attend(x):
+            with tf.variable_scope("attend"):
+                return layers(x)
+        def compare(x):
+            with tf.variable_scope("compare", reuse=True):
+                return layers(x)
+        x = tf.placeholder(tf.float32, [None, 3])
+        loss = attend(x) + compare(x + 1){" + compare(x + 2)" * (uses - 1)}
+        tf.train.AdamOptimizer().minimize(loss)
+    """
+    write(tmp_path, main=program)
+    (finding,) = api.plan([tmp_path]).findings
+    assert ("a network of its own" in (finding.declined or "")) == (uses == 2)

@@ -68,7 +68,7 @@ def failed_lookups(flow: Flow) -> Iterator[Duplicate | Refusal]:
     for access in missing:
         leaked = access.origin is Origin.SLOT or _had_its_use(access, served)
         twin = None if access.origin is Origin.SLOT else _twin(access, missing, made)
-        if twin and leaked and not (access.numbered and _uncounted(twin) == _uncounted(access)):
+        if twin and leaked and not (access.numbered and uncounted(twin) == uncounted(access)):
             twin = None  # a later layer that only goes through the same helper
         if twin:
             twins.setdefault(twin.time, [twin]).append(access)
@@ -107,7 +107,7 @@ def misdirected(flow: Flow) -> list[list[VariableAccess]]:
     made: dict[tuple[object, ...], list[VariableAccess]] = defaultdict(list)
     found: dict[VariableAccess, list[VariableAccess]] = {}
     for access in (r for r in flow.trace.accesses if r.api in tensorflow.LAYERS):
-        alike = made[access.graph, access.path[-1].site, _uncounted(access)]
+        alike = made[access.graph, access.path[-1].site, uncounted(access)]
         if access.outcome is Outcome.CREATED and access.numbered:
             alike.append(access)
         elif alike and access.outcome in (Outcome.REUSED, Outcome.MISMATCHED):
@@ -144,7 +144,7 @@ def _twin(
         if r.time < access.time
         and r.graph == access.graph
         and r.path[-1].site == access.path[-1].site
-        and (_uncounted(r) == _uncounted(access) or _leaf(r) == _leaf(access))
+        and (uncounted(r) == uncounted(access) or _leaf(r) == _leaf(access))
     ]
     best = max((common_suffix(r.path, access.path) for r in alike), default=0)
     alike = [r for r in alike if common_suffix(r.path, access.path) == best]
@@ -152,7 +152,7 @@ def _twin(
     return alike[before.index(access) % len(alike)] if alike else None
 
 
-def _uncounted(access: VariableAccess) -> str:
+def uncounted(access: VariableAccess) -> str:
     return re.sub(r"_\d+(?=/)", "", access.name)
 
 
