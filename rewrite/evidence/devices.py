@@ -10,7 +10,8 @@ from rewrite.evidence.pair import Doubt, Heuristic, Pair, loop_words
 from rewrite.evidence.sharing import reads_differently
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Evidence, Intent, Weight
-from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import innermost_call
 from rewrite.source.syntax import last_name, names_in, parameters_of
 
 
@@ -69,11 +70,9 @@ def _may_differ(pair: Pair, device: ast.expr, depth: int) -> bool:
 
 def _passed_alike(pair: Pair, depth: int) -> set[str]:
     """The parameters of the function at `depth` that get the same constant in both passes."""
-    given = []
-    for path in (copy.accesses[0].path[:depth] for copy in (pair.a, pair.b)):
-        call = max((n for n, step in enumerate(path) if step.kind == StepKind.CALL), default=-1)
-        given.append(pair.flow.trace.arguments.get(path[: call + 1], {}))
-    return {name for name, value in given[0].items() if (name, value) in given[1].items()}
+    calls = (innermost_call(copy.accesses[0].path[: depth + 1]) for copy in (pair.a, pair.b))
+    first, second = (pair.trace.arguments.get(call, {}) for call in calls)
+    return {name for name, _ in first.items() & second.items()}
 
 
 def _trainers(pair: Pair) -> set[str]:

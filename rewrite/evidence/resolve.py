@@ -95,7 +95,11 @@ def gathered(pairs: Iterable[Pair]) -> tuple[Evidence, ...]:
 
 
 def distinct(evidence: Iterable[Evidence]) -> tuple[Evidence, ...]:
-    return tuple(sorted(dict.fromkeys(evidence), key=lambda piece: -piece.weight))
+    """The weightiest first, and each sentence once."""
+    said: dict[tuple[Intent, str], Evidence] = {}
+    for piece in sorted(evidence, key=lambda piece: -piece.weight):
+        said.setdefault((piece.intent, piece.sentence), piece)
+    return tuple(said.values())
 
 
 def weigh(evidence: Iterable[Evidence]) -> Intent | None:

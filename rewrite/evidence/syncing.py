@@ -48,7 +48,7 @@ def each_is_filled_from_a_third(pair: Pair) -> Evidence | None:
 def their_lists_are_assigned(pair: Pair) -> Evidence | None:
     """Lists that are collected by one scope hold the same variables, so only the source tells."""
     syntax = pair.workspace.syntax(pair.b.step.site.file)
-    if pair.loop or not (zips := syntax.calls.get("zip")) or one_is_assigned_to_the_other(pair):
+    if pair.loop or not (zips := syntax.calls.get("zip")):
         return None
     if not collecting(pair.violation):  # under new names, they would be the same lists still
         return None

@@ -268,6 +268,11 @@ class Trace:
     has_all_passes: bool = True  # of the loops that make variables
 
     @cached_property
+    def filters(self) -> list[int]:
+        """The nodes that collect variables by a scope."""
+        return [index for index, node in enumerate(self.nodes) if node.kind == NodeKind.FILTER]
+
+    @cached_property
     def first_refusal(self) -> int:
         """The time at which the program stops, without our help."""
         return min((r.time for r in self.accesses if r.outcome in REFUSED), default=len(self.nodes))

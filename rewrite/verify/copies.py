@@ -9,7 +9,6 @@ from itertools import permutations
 
 from rewrite.model.build import Graph
 from rewrite.model.expectation import Expectation
-from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Trace, VariableAccess, common_prefix, readable
 from rewrite.source.syntax import last_name, names_in
 from rewrite.source.usage import place
@@ -30,13 +29,9 @@ def scopes_collected(expectations: Sequence[Expectation], after: Trace) -> dict[
     wanted = {node for expected in expectations for node in expected.collecting}
     if not wanted:
         return {}
-    old, new = _filters(expectations[0].violation.trace), _filters(after)
+    old, new = expectations[0].violation.trace.filters, after.filters
     twins = enumerate(zip(old, new, strict=False))
     return {number: after.nodes[now].label for number, (was, now) in twins if was in wanted}
-
-
-def _filters(trace: Trace) -> list[int]:
-    return [index for index, node in enumerate(trace.nodes) if node.kind == NodeKind.FILTER]
 
 
 def wrongly_collected(
@@ -48,7 +43,7 @@ def wrongly_collected(
     if not (scopes := scopes_collected(expectations, after)):
         return None
     before = expectations[0].violation.trace
-    filters, names = _filters(before), {old: new.name for old, new in paired(before, after)}
+    filters, names = before.filters, {old: new.name for old, new in paired(before, after)}
     collecting = {node: sides for e in expectations for node, sides in e.collecting.items()}
     for number, scope in scopes.items():
         node = filters[number]
@@ -86,7 +81,7 @@ def _tests_of_arguments(
     trace: Trace, own: VariableAccess, other: VariableAccess, workspace: Workspace
 ) -> Iterator[tuple[str, Test]]:
     """In the functions and classes that `own` enters with a part of its name."""
-    seen = {step.site for node in _filters(trace) for step in trace.nodes[node].path[-1:]}
+    seen = {step.site for node in trace.filters for step in trace.nodes[node].path[-1:]}
     for depth in range(common_prefix(own.path, other.path) + 1, len(own.path)):
         given, site = trace.arguments.get(own.path[:depth], {}), own.path[depth].site
         names = {name: value for name, value in given.items() if value in own.name.split("/")}

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rewrite.model.flow import Flow
-from rewrite.model.kinds import NodeKind
 from rewrite.model.pairing import vacant_beside
 from rewrite.model.trace import Trace, VariableAccess, common_prefix
 from rewrite.source.usage import Usage, place
@@ -23,7 +22,7 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
     if not changed:
         return None
     passed = _passed_to(changed, before)
-    labels = (node.label for node in before.nodes if node.kind == NodeKind.FILTER)
+    labels = (before.nodes[node].label for node in before.filters)
     named = (label for label in labels if _is_passed(label, passed, changed))
     given = [*named, *_left_and_vacant(changed, before)]
     wanted = tuple(s for s in given if not any(old.startswith(s) for old, _ in names))
@@ -55,9 +54,7 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
 
 def _left_behind(names: Renamed, before: Trace, after: Trace) -> Iterator[str]:
     """The collected scopes, but for those that follow their variables, as `scope.name` does."""
-    old_ones, new_ones = (
-        [node for node in trace.nodes if node.kind == NodeKind.FILTER] for trace in (before, after)
-    )
+    old_ones, new_ones = ([trace.nodes[n] for n in trace.filters] for trace in (before, after))
     heirs = new_ones if len(new_ones) == len(old_ones) else old_ones
     calls = dict.fromkeys(
         (one.path[-1].site if one.path else None, one.label, heir.label)

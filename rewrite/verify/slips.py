@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import chain, pairwise
 
 from rewrite.frameworks import tensorflow
@@ -38,6 +39,7 @@ class Slips:
         self._doubled = [(old, new) for old, new in names if old != new and self._heirs[old][1:]]
         self.in_use = [one for one in filters if any(map(one.catches, self._heirs))]
         self._empty = set(filters).difference(self.in_use)
+        self._statements = cache(self._find_statements)  # each filter asks
 
     def is_put_right(self, one: Filter, old: str, new: str) -> bool:
         """The copy may leave the filter for a name that another waits for, or its result has."""
@@ -140,7 +142,7 @@ class Slips:
         """The filters that are written like it, and have caught nothing."""
         return (o for o in self._empty if o.is_like(one) and not o.is_guessed)
 
-    def _statements(self, old: str, new: str) -> tuple[ast.AST, ast.AST]:
+    def _find_statements(self, old: str, new: str) -> tuple[ast.AST, ast.AST]:
         """That of the copy which keeps the name, and this one's."""
         heirs, asked = self._heirs[old], self._flow.by_name.get(old, [])
         if len(heirs) != len(asked) or old not in heirs:
