@@ -53,11 +53,12 @@ def with_keyword(call: cst.Call, new: cst.Arg, column: int, block: str, limit: i
     if items and isinstance(items[0].value, cst.GeneratorExp) and not items[0].value.lpar:
         raise Declined("the call's only argument is a bare generator")
     index = next((n for n, item in enumerate(items) if item.star == "**"), len(items))
+    # The line breaks of a chain of calls are not this call's, so filler stands in for the callee.
     own = call.with_changes(func=cst.Name("_" * max(column, 1)), lpar=(), rpar=())
-    lines = printed([own], block).split("\n")  # a chain of calls may have line breaks before it
+    lines = printed([own], block).split("\n")
     filled = [line for line in lines if line.strip(" \t)")] or lines
     indent, added = margin(filled[1]) if filled[1:] else " " * (column + 1), printed([new])
-    is_too_long = len(filled[-1]) + len(added) + 2 > limit > len(indent)
+    is_too_long = len(filled[-1]) + len(added) + 2 > limit and len(indent) < limit
     gap = _gap(indent if items and (len(filled) > len(items) or is_too_long) else None, block)
     return call.with_changes(args=_appended(items, index, new, gap, "whitespace_after_arg"))
 

@@ -14,7 +14,7 @@ from rewrite.analysis.containers import update
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Env, Interpreter, expression
 from rewrite.analysis.loops import elements
-from rewrite.analysis.modules import Names
+from rewrite.analysis.modules import Definitions
 from rewrite.analysis.targets import assign
 from rewrite.analysis.values import (
     MAX_ITEMS,
@@ -63,11 +63,9 @@ def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
     if function is _LOCALS or function is _GLOBALS:
         while env.outer:
             env = env.outer
-        return Names(lambda m, name: env.names.get(name, Unknown()))
-    if function is _EVAL and len(args.values()) == 1:
-        text = args.get("", 0)
-        is_a_name = type(text) is str and all(map(_is_an_identifier, text.split(".")))
-        return m.evaluate(ast.parse(text, mode="eval").body, env) if is_a_name else Unknown()
+        return Definitions(env.names)
+    if function is _EVAL:
+        return _evaluated(m, args, env)
     if not isinstance(function, Value):
         return Unknown()
     path = m.path
@@ -79,8 +77,15 @@ def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
         m.path = path
 
 
-def _is_an_identifier(text: str) -> bool:
-    return text.isidentifier() and not iskeyword(text)
+def _evaluated(m: Interpreter, args: Args, env: Env) -> Any:
+    """Only a dotted name is followed: a call in a text has no place in the source."""
+    if type(text := args.get("", 0)) is not str:
+        return Unknown()
+    is_a_name = all(part.isidentifier() and not iskeyword(part) for part in text.split("."))
+    if is_a_name and len(args.values()) == 1:
+        return m.evaluate(ast.parse(text, mode="eval").body, env)
+    m.complete = m.complete and "(" not in text
+    return Unknown()
 
 
 def _arguments(m: Interpreter, node: ast.Call, env: Env) -> Args:

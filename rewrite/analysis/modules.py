@@ -3,30 +3,34 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 from rewrite.analysis.classes import Class, Instance
+from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Env, Interpreter, Journal, Replay
-from rewrite.analysis.values import ABSENT, Args, Native, Seq, Table, Unknown, Value, is_constant
+from rewrite.analysis.values import ABSENT, Args, Native, Seq, Table, Unknown, Value
 
 Change = tuple[dict[Any, Any], Any, Any, Any]  # of a key in a state, from one value to another
 _DEPTH = 2  # reaches a registry that an object or a class holds
 
 
-class Names(Value):
-    """`globals()` and the like, in which a program looks up the network that an option names."""
+class Definitions(Value):
+    """`globals()` and the like, in which a program looks up the network that an option names.
 
-    def __init__(self, find: Callable[[Interpreter, str], Any]) -> None:
-        self._find = find
+    Writes are not followed, so the values of variables and settings are not trusted.
+    """
+
+    def __init__(self, names: Mapping[str, Any]) -> None:
+        self._names = names
 
     def get(self, m: Interpreter, name: str) -> Any:
         return Native(self._look_up) if name in ("get", "__getitem__") else Unknown()
 
     def _look_up(self, m: Interpreter, args: Args) -> Any:
-        name = args.get("", 0)
-        return self._find(m, name) if type(name) is str and is_constant(name) else Unknown()
+        found = self._names.get(name) if type(name := args.get("", 0)) is str else None
+        return found if isinstance(found, Function | Class | Module) else Unknown()
 
 
 class Module(Value):
@@ -43,7 +47,7 @@ class Module(Value):
         if name in self.env.names:
             return self.env.names[name]
         if name == "__dict__":
-            return Names(lambda m, key: self.env.names.get(key, Unknown()))
+            return Definitions(self.env.names)
         inner = m.project.load(m, os.path.join(self.location, name))
         # In a cycle of imports. A program that enters it elsewhere would find the name.
         m.unshared_imports += not inner and self.location in m.project.loading

@@ -14,7 +14,7 @@ from rewrite.analysis.functions import Function
 from rewrite.analysis.imports import import_by_name
 from rewrite.analysis.interpreter import Interpreter, handles
 from rewrite.analysis.loops import elements
-from rewrite.analysis.modules import Names
+from rewrite.analysis.modules import Definitions
 from rewrite.analysis.values import (
     CONSTANTS,
     Args,
@@ -239,9 +239,9 @@ def _call_importlib(m: Interpreter, dotted: str, args: Args) -> Any:
     return modules[-1] if modules else m.opaque_call(args)
 
 
-def _loaded_module(m: Interpreter, name: str) -> Any:
-    """Only the script is known by its name: to import another could run it."""
-    return m.modules.get(name, Unknown()) if name == "__main__" else Unknown()
+def _constant_of_sys(m: Interpreter, dotted: str) -> Any:
+    """Of the modules, only the script is held under its name."""
+    return Definitions(m.modules) if dotted == "sys.modules" else None
 
 
 def _call_absl(m: Interpreter, dotted: str, args: Args) -> Any:
@@ -255,7 +255,7 @@ _PLAIN = (
 )
 LIBRARIES = {
     **dict.fromkeys(_PLAIN.split(), Library(_call)),
-    "sys": Library(_call, lambda m, name: Names(_loaded_module) if name == "sys.modules" else None),
+    "sys": Library(_call, _constant_of_sys),
     "importlib": Library(_call_importlib),
     "numpy": Library(lambda m, dotted, args: Unknown()),
     "absl": Library(_call_absl, flags.constant_for),

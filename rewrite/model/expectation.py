@@ -65,7 +65,7 @@ class Expectation:
     is_frozen: bool = False  # what is made once is not meant to be trained
     may_rename: frozenset[VariableAccess] = frozenset()
     may_rename_first: frozenset[VariableAccess] = frozenset()  # also, by a fix that says so
-    is_the_helpers: bool = False  # the copies' helper makes the same slip in other networks
+    has_siblings: bool = False  # faults in other networks, from the same line of a helper
     restructured: FreshGraphs | SplitRecursion | None = None  # what no intervention can impose
     left_over: int = 0  # of the violation's size
     unsaved: tuple[VariableAccess, ...] | None = None  # if weights are saved by object: the new

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +13,7 @@ from codemods import reuse
 from codemods.calls import Argument, remove_keyword
 from codemods.core.editor import Editor
 from codemods.core.names import is_later_pass
-from codemods.core.nodes import Declined, body_of, last_name
+from codemods.core.nodes import Declined, body_of, last_name, walk
 from rewrite.frameworks import tensorflow
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import (
@@ -104,6 +105,7 @@ def fence(context: Context, editor: Editor, at_its_function: bool = False) -> No
             run += tail if len(tail) <= _SHORT_TAIL else []
         if reuse.switch_to_block(editor, context.call(switch[-1]), run):
             continue
+        _require_no_written_name_scope(context, switch[depth:])
         reuse.reenter_scope(editor, run)
         called = context.call(switch[-1]).func
         if (
@@ -111,6 +113,16 @@ def fence(context: Context, editor: Editor, at_its_function: bool = False) -> No
             and last_name(called.value) != tensorflow.CURRENT_SCOPE
         ):
             editor.replace(called.value, reuse.current_scope(editor, called))
+
+
+def _require_no_written_name_scope(context: Context, inside: CallPath) -> None:
+    """Inside `model`, a further block turns the ops of `model/tower_0` into `model/model/...`."""
+    scope = context.trace.nodes[context.violation.refused[0].switch or 0].label.rstrip("/")
+    opened = (call for step in inside for call in context.opened(step, tensorflow.NAME_SCOPE))
+    for text in (text for call in opened if scope for text in walk(call, cst.SimpleString)):
+        written = f"{scope}/{re.split('[%{]', text.raw_value)[0]}"
+        if any(context.usage.matching(written, before="""['"]""")):
+            raise Declined(f"the ops that the program finds by `{written}` would be renamed")
 
 
 def flag_the_blocks(context: Context, editor: Editor) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Mapping
 
 import libcst as cst
@@ -66,8 +67,8 @@ def open_ignored_argument(context: Context, editor: Editor, in_place: bool = Fal
     steps = [r.path[depth] for r in accesses if r.path[:depth] == accesses[0].path[:depth]]
     opened = context.opened(steps[0], tensorflow.VARIABLE_SCOPE) if len(set(steps)) == 1 else []
     slot = Argument(opened[0], "name_or_scope", 0) if in_place and opened else None
-    if in_place and not (slot and text_of(slot.given)):
-        raise Declined("the function opens no scope of a constant name")
+    if in_place and not (slot and _means_nothing_else(context, text_of(slot.given))):
+        raise Declined("the function opens no scope whose name can go")
     scope: Part = name
     if dotted(edge.default(name)) == "None":
         default = (slot and slot.given) or quoted(context.file(steps[0]), edge.name.strip("_"))
@@ -76,6 +77,17 @@ def open_ignored_argument(context: Context, editor: Editor, in_place: bool = Fal
         set_argument(editor, slot, scope)
     else:
         add_scope(editor, context.run_between(steps), scope)
+
+
+def _means_nothing_else(context: Context, scope: str | None) -> bool:
+    """A filter may have the word in any text, and `AUTO_REUSE` may tie the shorter name."""
+    if not scope or any(context.usage.matching("AUTO_REUSE")):
+        return False
+    files, word = context.workspace.mentioning(""), scope.lower()
+    found = context.usage.parsed(file for file in files if word in file.text.lower())
+    texts = ((syntax.parents[node], text) for syntax in found for node, text in syntax.texts)
+    said = [text for parent, text in texts if not isinstance(parent, ast.Expr | ast.arguments)]
+    return sum(word in text.lower() for text in said) == 1
 
 
 def use_the_passed_name(context: Context, editor: Editor) -> None:

@@ -136,8 +136,13 @@ def pass_flag(context: Context, editor: Editor) -> None:
 
 
 def _inner_calls_without_a_flag(context: Context) -> int:
-    """How many would have to hand `reuse` on. None counts if the uses' own callee takes it."""
-    calls = set()
+    """How many would have to hand `reuse` on, below a function that does not take it yet.
+
+    Inside a scope they are not counted: a block there would put the tensors in a further one.
+    """
+    calls, around = set(), context.violation.copies[0].prefix[:-1]
+    if any(context.opened(step, tensorflow.VARIABLE_SCOPE) for step in around):
+        return 0
     for copy, accesses in _later_copies(context):
         start = len(copy.prefix) - 1
         for access in accesses:

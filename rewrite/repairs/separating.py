@@ -334,9 +334,11 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         renames.append(Strategy(title + "number the later ones", keeping))
         renames.append(for_one_slip(title + "number the later ones", number_the_repeats))
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
-    opening = partial(for_one_slip, title + "open the scope that is passed", renames_first=True)
-    instead = opening(partial(passed_names.open_ignored_argument, in_place=True))
-    opened = opening(passed_names.open_ignored_argument)
+    opening = passed_names.open_ignored_argument
+    opened = for_one_slip(title + "open the scope that is passed", opening, True)
+    replaced = for_one_slip(
+        title + "name the scope as it is passed", partial(opening, in_place=True), True
+    )
     unread, followed = passed_names.how_it_is_used(context)
     twin = for_one_slip(title + "call the object that is left over", objects.call_the_twin, True)
     given = for_one_slip(title + "use the name that is passed", passed_names.use_the_passed_name)
@@ -357,9 +359,9 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         for p in (False, True)
     ]
     wraps = [] if context.kept else wraps
-    has_bystanders = not context.expectation.is_the_helpers and _name_scopes_hold_others(context)
+    has_bystanders = not context.expectation.has_siblings and _name_scopes_hold_others(context)
     leading = itertools.compress(
-        (honour, instead, opened, follow), (not has_bystanders, unread, unread, followed)
+        (honour, replaced, opened, follow), (not has_bystanders, unread, unread, followed)
     )
     if context.violation.in_loop:
         renames.insert(

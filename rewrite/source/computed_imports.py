@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 _LOADING = re.compile(r"""\b(?:import_module|__import__)\(\s*(?:f?['"]([\w.]*))?""")
 _QUOTED = re.compile(r"""['"]([A-Za-z_][\w.-]*)['"]""")
+_MOST_WORDS = 300  # each is looked for on the disk, and a file may hold a vocabulary
 
 
 def names_in(text: str) -> list[str]:
@@ -13,4 +15,5 @@ def names_in(text: str) -> list[str]:
     if "import_module(" not in text and "__import__(" not in text:
         return []
     starts, words = dict.fromkeys(_LOADING.findall(text)), dict.fromkeys(_QUOTED.findall(text))
-    return [start + word for start in starts for word in ("", *words) if start + word]
+    ends = ("", *islice(words, _MOST_WORDS))
+    return [start + end for start in starts for end in ends if start + end]

@@ -56,9 +56,17 @@ def _variable_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
         makers = {usage.workspace.node(access.path[-1].site) for access in declared}
         for syntax in usage.matching(stem, _QUOTE, rf"(?:[/:]|{_QUOTE})"):
             for node, text in _texts(syntax, stem):
-                if _is_lost(text, old, kept, flow) and makers.isdisjoint(syntax.ancestors(node)):
-                    return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
+                if _is_lost(text, old, kept) and makers.isdisjoint(syntax.ancestors(node)):
+                    if not _names_a_new_variable(syntax, node):
+                        return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
     return None
+
+
+def _names_a_new_variable(syntax: Syntax, text: ast.Constant) -> bool:
+    """Given a shape, `get_variable` makes one in whatever scope it is run."""
+    call = syntax.parents[text]
+    is_made = last_name(call) == tensorflow.GET_VARIABLE and getattr(call, "args", ())[1:]
+    return bool(is_made) and "/" not in str(text.value)
 
 
 def _branch_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
@@ -71,7 +79,7 @@ def _branch_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
         if not any(_is_the_authors(new, old, usage) for new in becomes if new != old):
             for syntax, node, text in _written_apart(copies, flow.trace, usage, old):
                 is_a_tag = "summary" in ast.unparse(getattr(syntax.parents[node], "func", node))
-                if _is_lost(text, old, kept, flow) and not is_a_tag:
+                if _is_lost(text, old, kept) and not is_a_tag:
                     return f"{place(syntax, node)} names `{text}`, and might mean either copy"
     return None
 
@@ -161,12 +169,11 @@ def _is_the_authors(new: str, old: str, usage: Usage) -> bool:
     return old.count("/") == new.count("/") and all(map(any, given))
 
 
-def _is_lost(text: str, old: str, kept: set[str], flow: Flow) -> bool:
+def _is_lost(text: str, old: str, kept: set[str]) -> bool:
     """A whole name, or a tensor in a scope that is gone."""
     name = OUTPUT.sub("", text)
     if name == old:
-        is_stored = any(access.origin is Origin.STORE for access in flow.by_name.get(old, ()))
-        return "/" in text or text != name or (text.endswith(mxnet.ENDINGS) and not is_stored)
+        return "/" in text or text != name or text.endswith(mxnet.ENDINGS)
     scope = name.rpartition("/")[0] + "/"
     return text != name and old.startswith(scope) and not any(n.startswith(scope) for n in kept)
 

@@ -95,3 +95,19 @@ def test_so_is_a_name_that_is_looked_up(project, lookup, mark):
     loading = f"import nets; from nets import small; model = {lookup}"
     write(project / "nets", __init__="from . import small")
     assert_marked(project, train=TOWERS.format(loading, mark))
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "BUILT = False\nbuild(x, False)\nglobals()['BUILT'] = True\nbuild(x, globals()['BUILT'])",
+        "eval('build(x, False)')\nglobals()['build'](x, True)",
+    ],
+)
+def test_what_is_done_out_of_sight_draws_no_false_alarm(tmp_path, program):
+    start = """import tensorflow as tf
+x = tf.ones([1, 3])
+def build(x, reuse):
+    return tf.layers.dense(x, 2, name="fc", reuse=reuse)
+"""
+    assert_marked(tmp_path, main=start + program)

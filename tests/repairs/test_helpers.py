@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import TF1, assert_repairs, write
+from tests.support import TF1, assert_repairs, observe, write
 
 NETWORKS = """
 import tensorflow as tf
@@ -11,8 +11,6 @@ def linear(x, size, name):
     with tf.{}:
         return tf.matmul(x, tf.get_variable("w", [x.shape[1], size]))
 x, y = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.float32, [None, 3])
-with tf.variable_scope("top"):
-    top = linear(x, 2, "only")
 with tf.variable_scope("encoder"):
     code = linear(linear(x, 4, "e1"), 2, "e2")
 with tf.variable_scope("decoder"):
@@ -28,15 +26,37 @@ def test_one_edit_mends_every_network(tmp_path, slip, warm):
     assert repaired == NETWORKS.format("variable_scope(name)", ROW).lstrip()
 
 
-@pytest.mark.parametrize("verify", [True, False])
-def test_the_report_has_what_is_renamed_beside_the_faults(tmp_path, verify, warm):
-    write(tmp_path, main=NETWORKS.format("name_scope(name)", ROW))
-    report = api.fix([tmp_path], api.Options(verify=verify, python=TF1))
-    renamed = {s.name: s.sources for f in report.findings for s in f.repairs[0].effect.renamed}
-    assert renamed["top/only/w"] == ("top/w",)
+def test_a_layer_that_is_in_no_fault_keeps_its_name(tmp_path):
+    loaded = 'with tf.variable_scope("backbone"):\n    linear(x, 2, "features")\n'
+    write(tmp_path, main=NETWORKS.format("name_scope(name)", ROW) + loaded)
+    report = api.fix([tmp_path], api.Options(verify=False))
+    assert [finding.repairs[0].effect.renamed for finding in report.findings] == [(), ()]
 
 
-@pytest.mark.parametrize("other", [TWINS, f"{ROW}  # reusefix: share", "pass"])
+@pytest.mark.parametrize("other", ['exempt = ["Linear", "bias"]', "flag = tf.AUTO_REUSE"])
+def test_a_constant_scope_stays_if_something_may_rely_on_it(tmp_path, other):
+    write(tmp_path, main=NETWORKS.format("variable_scope('linear')", ROW), optimizer=other)
+    assert all(f.repaired for f in api.fix([tmp_path], api.Options(verify=False)).findings)
+    assert "variable_scope('linear')" in (tmp_path / "main.py").read_text()
+
+
+def test_towers_whose_ops_are_collected_by_name_get_no_further_scope(tmp_path):
+    program = """
+        import tensorflow as tf
+        with tf.variable_scope("model"):
+            for gpu in range(2):
+                with tf.name_scope("tower_%d" % gpu):
+                    loss = tf.layers.batch_normalization(tf.ones([2, 3]), name="bn", training=True)
+                    tf.get_variable_scope().reuse_variables()
+            assert tf.get_collection(tf.GraphKeys.UPDATE_OPS, "model/tower_0")
+            tf.train.AdamOptimizer().minimize(loss)
+    """
+    write(tmp_path, main=program)
+    api.fix([tmp_path], api.Options(verify=False))
+    assert "AssertionError" not in (observe(TF1, tmp_path, "main.py")["error"] or "")
+
+
+@pytest.mark.parametrize("other", [TWINS, f"{ROW}  # reusefix: share"])
 def test_the_helper_stays_unless_other_layers_are_surely_meant_apart(tmp_path, other):
     write(tmp_path, main=NETWORKS.format("name_scope(name)", other))
     first = api.fix([tmp_path], api.Options(verify=False)).findings[0]

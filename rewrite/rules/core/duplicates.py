@@ -26,7 +26,7 @@ from rewrite.model.trace import (
     readable,
     within,
 )
-from rewrite.rules.core import one_helper, whole_graph
+from rewrite.rules.core import ignored_names, whole_graph
 from rewrite.rules.core.checker import Checker
 from rewrite.source.syntax import last_name
 from rewrite.source.workspace import Workspace
@@ -86,15 +86,15 @@ class DuplicateChecker(Checker[Duplicate]):
         restored = {
             r for c in pairing.pretrained(violation.flow, violation.copies) for r in under[c]
         }
-        alike = one_helper.made_alike(violation, workspace)
+        siblings = ignored_names.doubled_by_the_same_helper(violation, workspace)
         return Expectation(
             violation,
             {access: earlier for access, earlier in placed.items() if earlier},
             tuple(access for access, earlier in placed.items() if not earlier),
             collecting=pairing.collecting(violation),
             may_rename=_unless_loaded(shifting, moved, _doubled_downstream(violation)),
-            may_rename_first=_unless_loaded(placed, passes, alike, *under.values()) - restored,
-            is_the_helpers=bool(alike),
+            may_rename_first=_unless_loaded(placed, passes, siblings, *under.values()) - restored,
+            has_siblings=bool(siblings),
             left_over=_still_colliding(violation, decision),
         )
 
