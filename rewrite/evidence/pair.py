@@ -98,7 +98,11 @@ class Pair:
         """Whether the first's result is the second's input. Its gradient or placeholder is none."""
         first, second = self.flow.body(self.a), self.flow.body(self.b)
         results = {node for node in first if self.flow.nodes[node].kind != NodeKind.INPUT}
-        return self.flow.leads(results, second - first, (NodeKind.OPTIMIZE, NodeKind.RUN))
+        # A pass of a loop may merely leave a name as the one before has bound it.
+        own = {
+            n for n in second - first if not self.loop or self.flow.nodes[n].kind != NodeKind.MAYBE
+        }
+        return self.flow.leads(results, own, (NodeKind.OPTIMIZE, NodeKind.RUN))
 
     @cached_property
     def feeds(self) -> bool:

@@ -17,7 +17,7 @@ def starts_afresh(pair: Pair) -> Evidence | None:
     flow = pair.flow
     if (
         pair.violation.framework != TENSORFLOW
-        or (pair.chained and not (pair.loop and _only_rebinds(pair)))
+        or pair.chained
         or (pair.meetings and _used_together(pair))
     ):
         return None
@@ -31,14 +31,6 @@ def starts_afresh(pair: Pair) -> Evidence | None:
         sentence = "the second use opens its own session and initialises or restores afresh"
         return Evidence(Intent.REBUILD, Weight.DECISIVE, sentence)
     return None
-
-
-def _only_rebinds(pair: Pair) -> bool:
-    """A pass of a loop may merely leave a name as the one before has bound it."""
-    flow, first = pair.flow, pair.flow.body(pair.a)
-    results = {node for node in first if flow.nodes[node].kind != NodeKind.INPUT}
-    reached = flow.below(results, (NodeKind.OPTIMIZE, NodeKind.RUN)) & flow.body(pair.b) - first
-    return flow.kinds(reached) == {NodeKind.MAYBE}
 
 
 def _used_together(pair: Pair) -> bool:

@@ -265,3 +265,14 @@ for t in range(3):  # RF101 share
     else:
         h = cell(h, True)
 """)  # fmt: skip
+
+
+def test_towers_are_no_chain_for_a_name_that_only_some_passes_bind(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+def towers(settings):
+    for gpu in range(2):  # RF101 share
+        with tf.device("/gpu:%d" % gpu):
+            out = net(tf.placeholder(tf.float32, [None, 4]))
+            if settings.extra:
+                extra = tf.tanh(out)
+""")  # fmt: skip

@@ -184,3 +184,16 @@ def test_a_network_that_is_only_reused_is_not_merged_with_another(tmp_path, uses
     write(tmp_path, main=program)
     (finding,) = api.plan([tmp_path]).findings
     assert ("a network of its own" in (finding.declined or "")) == (uses == 2)
+
+
+@pytest.mark.parametrize(("flag", "added"), [("reuse_variables", 0), ("reuse_table", 1)])
+def test_a_flag_that_the_function_has_is_handed_on(tmp_path, flag, added, warm):
+    program = f"""
+        import tensorflow as tf
+        def judge(x, {flag}=False):
+            x = tf.layers.dense(x, 3, name="table", reuse={flag})
+            return tf.layers.dense(x, 1, name="out")
+        x, y = (tf.placeholder(tf.float32, [None, 3]) for _ in range(2))
+        gap = judge(x) - judge(y, {flag}=True)
+    """
+    assert assert_repairs(tmp_path, main=program).count("reuse=True") == added
