@@ -179,3 +179,16 @@ lists = [tf.global_variables(s) for s in ("actor/eval", "actor/target", "critic/
     write(tmp_path, main=START + program.replace("False", "trainable=False"))
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert finding.repaired and 'network("target"' in (tmp_path / "main.py").read_text()
+
+
+def test_a_name_that_stays_shared_has_no_copy_to_compare_with(tmp_path):
+    program = """
+def network(x, is_deep):
+    x = dense(x, 3, name="first")
+    return dense(x, 3, name="second") if is_deep else x
+gap = network(x, True)
+gap -= network(x + 1, True)
+network(x, False)  # reusefix: separate
+"""
+    write(tmp_path, main=START + program)
+    assert all(f.repaired for f in api.fix([tmp_path], api.Options(verify=False)).findings)
