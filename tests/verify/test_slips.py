@@ -1,8 +1,12 @@
 """A filter was written for the names that the author meant, and a pasted name is none of them."""
 
+from dataclasses import replace
+
 import pytest
 
 from rewrite import api
+from rewrite.engine.project import Project
+from rewrite.verify.copies import wrongly_collected
 from tests.support import MX, assert_repairs, write
 
 START = """
@@ -181,14 +185,10 @@ lists = [tf.global_variables(s) for s in ("actor/eval", "actor/target", "critic/
     assert finding.repaired and 'network("target"' in (tmp_path / "main.py").read_text()
 
 
-def test_a_name_that_stays_shared_has_no_copy_to_compare_with(tmp_path):
-    program = """
-def network(x, is_deep):
-    x = dense(x, 3, name="first")
-    return dense(x, 3, name="second") if is_deep else x
-gap = network(x, True)
-gap -= network(x + 1, True)
-network(x, False)  # reusefix: separate
-"""
-    write(tmp_path, main=START + program)
-    assert all(f.repaired for f in api.fix([tmp_path], api.Options(verify=False)).findings)
+def test_a_name_that_only_one_copy_creates_has_none_to_compare_with(tmp_path):
+    write(tmp_path, main=START + ROW.format("y"))
+    project = Project([str(tmp_path)], api.Options())
+    (fault,) = project.scan.findings()
+    expected = fault.expectation(project.workspace)
+    single = replace(expected, separate=expected.separate[:1])
+    assert wrongly_collected([single], fault.violation.trace, project.workspace) is None
