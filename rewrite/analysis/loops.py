@@ -58,7 +58,8 @@ def elements(m: Interpreter, value: Any) -> Seq:
         return Seq(value)
     source = value if isinstance(value, Unknown) else Unknown()
     items = [subscript(m, source, n) for n in range(UNKNOWN_REPEATS)]
-    for n, item in enumerate(items if source.is_argument else ()):
+    kinds = [m.record.nodes[node].kind for node in m.flow([source])]  # as of `settings.widths`
+    for n, item in enumerate(items if source.is_argument or NodeKind.ARGUMENT in kinds else ()):
         item.token = text_of(source.part((n,)))  # a second loop over it makes the same names
     return Seq(items, open=True)
 

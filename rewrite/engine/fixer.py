@@ -66,6 +66,7 @@ class Fixer:
         self.sound = Sound(self.workspace, 0, [])
         self._finished: set[Command] = set()  # not built again, unless a repair edits their code
         self._dismissed: set[Hashable] = set()  # findings of the analysis that a build refuted
+        self._unreached: set[Hashable] = set()  # findings that no build has shown
         self._has_confined = False  # some reuse, on which code that no build ran may have relied
         self._is_main_due = self.options.verify and not (
             self.runs or self.options.at or self.options.buffers
@@ -135,8 +136,16 @@ class Fixer:
         try:
             if main := self.ladder.main(self.workspace):
                 self._add_derived([main])
+                self._try_again_with(main)
         except (ReusefixError, Unconfined) as obstacle:
             self.builds.notes[f"the project's main script was not built: {obstacle}"] = None
+
+    def _try_again_with(self, main: Command) -> None:
+        """It may reach what nothing led to, as a model that is taken from a registry."""
+        shown = (case.analysed for case in self._cases() if case.command and case.analysed)
+        for key in self._unreached & {self._key(Case(analysed)) for analysed in shown}:
+            self.failed.pop(key, None)
+            self._finished.discard(main)
 
     def _add_derived(self, commands: list[Command]) -> None:
         found = self.builds.with_children(self.workspace, commands)
@@ -236,6 +245,7 @@ class Fixer:
             attempts = Attempts(self.builds, self.workspace, self.runs + self.derived)
             self._record(pending, attempts.make(pending if first.command else [reached]), reached)
         else:
+            self._unreached.update([self._key(first)] if reached else ())
             self._record(pending, Result(failed=reached))
 
     def _record(self, pending: list[Case], result: Result, built: Case | None = None) -> None:

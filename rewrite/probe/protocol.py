@@ -108,6 +108,7 @@ if MYPY:
             "scratch": str,
             "run": Program,
             "texts": "dict[str, str]",  # source to run in place of these files
+            "yaml_files": "dict[str, str]",  # by its text, each one's value as a Python literal
             "python2": bool,  # the source is written for it
             "choices": Choices,
             "patience": float,  # see `Choices`

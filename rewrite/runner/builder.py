@@ -25,7 +25,7 @@ from rewrite.model.build import Choices, Failure, FailureKind, Intervention
 from rewrite.model.errors import ReusefixError
 from rewrite.model.trace import Trace
 from rewrite.probe.syntax import RUN
-from rewrite.runner import decoding, encoding, interpreters
+from rewrite.runner import decoding, encoding, interpreters, yaml_files
 from rewrite.runner.budget import Budget
 from rewrite.runner.build import Build
 from rewrite.runner.channel import Channel
@@ -229,7 +229,11 @@ class Builder:
         report = self._report(channel, job["seconds"])
         if isinstance(report, Failure):
             close()
-            build = Build(Trace(command.target, recorded=True), failure=report, choices=choices)
+            build = Build(
+                Trace(command.file or command.target, recorded=True),
+                failure=report,
+                choices=choices,
+            )
         else:
             build = decoding.build(report, workspace, command, choices)
             build.channel, build.close, build.budget = channel, close, self.budget
@@ -271,6 +275,7 @@ class Builder:
             "scratch": self.scratch,
             "run": encoding.program(command, without=_ENVIRONMENT),
             "texts": texts,
+            "yaml_files": yaml_files.parsed(self.root) if workspace.mentioning("yaml") else {},
             "python2": bool(self.python2_files or self._first_quotient)
             or PYTHON_2 in self.needs.features,
             "choices": encoding.choices(choices),

@@ -163,3 +163,33 @@ def test_a_layer_is_built_on_its_own_if_the_training_loop_gets_no_data(tmp_path,
     (tmp_path / "rows.txt").touch()
     (finding,) = api.fix([tmp_path], api.Options(python=sys.executable)).findings
     assert finding.repaired and "Block.call()" in finding.repairs[0].verdict.reason
+
+
+REGISTERED = """
+    import tensorflow as tf
+    class Model:
+        def loss(self, x, lengths):
+            cell = tf.nn.rnn_cell.GRUCell
+            x, _ = tf.nn.dynamic_rnn(cell(3), x, lengths, dtype=tf.float32)
+            return tf.nn.dynamic_rnn(cell(4), x, lengths, dtype=tf.float32)[0]
+"""
+TRAINER = """
+    import pydoc
+    import tensorflow as tf
+    from . import model
+    if __name__ == "__main__":
+        {}().loss(tf.ones([1, 2, 3]), tf.constant([2]))
+"""
+
+
+@pytest.mark.parametrize("chosen", ["model.Model", "pydoc.locate('nets.model.' + 'model'.title())"])
+def test_a_module_that_is_run_with_m_verifies_a_repair(tmp_path, monkeypatch, chosen, warm):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "nets").mkdir()
+    sampler = (
+        TRAINER.format("model.Model") + "        tf.train.Saver().restore(tf.Session(), 'a')\n"
+    )
+    others = {"sample": sampler} if chosen == "model.Model" else {}
+    write(tmp_path / "nets", __init__="", model=REGISTERED, train=TRAINER.format(chosen), **others)
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert finding.repaired and "-m nets." in finding.repairs[0].verdict.reason

@@ -197,3 +197,18 @@ def test_a_flag_that_the_function_has_is_handed_on(tmp_path, flag, added, warm):
         gap = judge(x) - judge(y, {flag}=True)
     """
     assert assert_repairs(tmp_path, main=program).count("reuse=True") == added
+
+
+def test_layers_that_are_named_after_settings_are_shared_with_the_rest(tmp_path):
+    program = """
+        import tensorflow as tf
+        def encode(x, settings):
+            with tf.variable_scope("encoder"):
+                x = x * tf.get_variable("scale", [])
+                return sum(tf.layers.dense(x, 3, name="fc%d" % n) for n in settings.widths)
+        def distance(x, y, settings):
+            return encode(x, settings) - encode(y, settings)
+    """
+    write(tmp_path, main=program)
+    api.fix([tmp_path], api.Options(verify=False))
+    assert '"encoder", reuse=reuse' in (tmp_path / "main.py").read_text()

@@ -7,6 +7,7 @@ import os
 import sys
 
 from ..old_apis import MISSING
+from . import settings
 
 MYPY = False
 if MYPY:
@@ -19,10 +20,11 @@ _MOST_FOLDERS = 2000
 
 
 class Imports(object):
-    def __init__(self, owner, view):
-        # type: (StandIns, str) -> None
+    def __init__(self, owner, view, yaml_files):
+        # type: (StandIns, str, dict[str, str]) -> None
         self.owner, self.view, self.old = owner, view, owner.old
         self._folders = None  # type: dict[str, list[str]] | None
+        self._yaml_files = yaml_files
         self._absent = {}  # type: dict[str, Any]
 
     def value(self, statement, index, frame):
@@ -60,6 +62,7 @@ class Imports(object):
         absent = ".".join(parts[: known + 1])
         if absent not in self._absent:
             self._absent[absent] = self.owner.for_package(absent)
+            settings.fill_in(self.owner, absent, self._absent[absent], self._yaml_files)
             if known:
                 setattr(self.old.find(".".join(parts[:known])), parts[known], self._absent[absent])
         return self.owner.member(self._absent[absent], parts[known + 1 :])

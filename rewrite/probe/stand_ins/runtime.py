@@ -56,7 +56,8 @@ class StandIns(object):
         self.work = GraphWork(self.sources, tables)
         self.passing = PassingOver(self, tables)
         self.old = OldApis(tables, redirects)
-        self.imports, self.calls = Imports(self, view), Calls(self, tables["run_calls"])
+        self.imports = Imports(self, view, job["yaml_files"])
+        self.calls = Calls(self, tables["run_calls"])
         self._roles = [(role, re.compile(pattern)) for role, pattern in tables["roles"]]
         self._options = {}  # type: dict[str, StandIn]
         self._asked = {}  # type: dict[Any, int]
