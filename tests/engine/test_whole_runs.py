@@ -169,6 +169,7 @@ REGISTERED = """
     import tensorflow as tf
     class Model:
         def loss(self, x, lengths):
+            assert x.op.name == "batch"  # so it cannot be built on its own
             cell = tf.nn.rnn_cell.GRUCell
             x, _ = tf.nn.dynamic_rnn(cell(3), x, lengths, dtype=tf.float32)
             return tf.nn.dynamic_rnn(cell(4), x, lengths, dtype=tf.float32)[0]
@@ -178,7 +179,7 @@ TRAINER = """
     import tensorflow as tf
     from . import model
     if __name__ == "__main__":
-        {}().loss(tf.ones([1, 2, 3]), tf.constant([2]))
+        {}().loss(tf.ones([1, 2, 3], name="batch"), tf.constant([2]))
 """
 
 
