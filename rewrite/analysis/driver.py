@@ -15,9 +15,8 @@ from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.values import Record, Seq, Table, Unknown, is_constant
 from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow
-from rewrite.model.kinds import NodeKind, Repeat, StepKind
-from rewrite.model.trace import MXNET, CallPath, Origin, common_prefix
-from rewrite.model.violations import Recreation
+from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.trace import MXNET, CallPath, Origin
 
 _GUESSED_SIZE = 4
 _RANKS = {"conv3d": 5, "conv2d": 4, "convolution": 4, "Conv2D": 4, "conv1d": 3, "rnn": 3}
@@ -51,14 +50,8 @@ class Driver(NamedTuple):
 
 
 def drivers(m: Interpreter, violation: Violation, root: str) -> Iterator[Driver]:
-    """From the innermost function that holds the whole fault, outwards.
-
-    What a layer makes in `call()` shows in one call of it, whatever loops are around that.
-    """
-    paths, calls = violation.paths, [one for r in violation.accesses[:1] for one in r.callbacks]
-    depths = [call.depth for call in calls if call.kind is Repeat.CALL][-1:]
-    is_remade = isinstance(violation, Recreation) and depths
-    shared = paths[0][: depths[0] if is_remade else min(common_prefix(paths[0], p) for p in paths)]
+    """From the innermost function that holds the whole fault, outwards."""
+    shared = violation.holder
     for depth in reversed(range(len(shared) + 1)):
         if not _is_run_by_its_constructor(m, shared[:depth]):
             yield from driver_for(m, violation, root, shared[:depth])

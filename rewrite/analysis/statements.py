@@ -25,10 +25,22 @@ MAX_NESTED_BRANCHES = 40
 def _expression(m: Interpreter, node: ast.Expr, env: Env) -> None:
     if type(node.value) is not ast.Constant:
         m.evaluate(node.value, env)
+        if not m.is_script:
+            _forget_what_it_may_change(m, node.value, env)
     elif node.value.value == 0 and (
         run := m.project.workspace.file(env.file).runs.get(node.lineno)
     ):
         run_file(m, env, run)
+
+
+def _forget_what_it_may_change(m: Interpreter, call: ast.expr, env: Env) -> None:
+    """After `settings.load(path)` on an argument, `settings.names` may hold others."""
+    match call:
+        case ast.Call(ast.Attribute(ast.Name(name))) if type(env.names.get(name)) is Unknown:
+            owner = env.names[name]
+            for part in (owner.attributes or {}).values() if owner.is_argument else ():
+                if type(part) is Unknown:
+                    part.forget_items(m)
 
 
 @statement(ast.Assign)

@@ -8,7 +8,15 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from rewrite.model.flow import Flow
-from rewrite.model.trace import CallPath, CellUse, Origin, Site, Trace, VariableAccess
+from rewrite.model.trace import (
+    CallPath,
+    CellUse,
+    Origin,
+    Site,
+    Trace,
+    VariableAccess,
+    common_prefix,
+)
 
 
 class Rule(NamedTuple):
@@ -114,6 +122,12 @@ class Violation:
     def paths(self) -> list[CallPath]:
         """All that has to run for the fault to show."""
         return [r.path for r in self.accesses] + [p for u in self.cells for p in (u.path, u.made)]
+
+    @property
+    def holder(self) -> CallPath:
+        """The way to the innermost code that shows the whole fault when it is run."""
+        paths = self.paths
+        return paths[0][: min(common_prefix(paths[0], path) for path in paths)]
 
     @cached_property
     def names(self) -> tuple[str, ...]:

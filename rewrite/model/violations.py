@@ -87,6 +87,13 @@ class Recreation(Violation):
     def accesses(self) -> tuple[VariableAccess, ...]:
         return tuple(access for made in self.rounds for access in made)
 
+    @property
+    def holder(self) -> CallPath:
+        """What a layer makes in `call()` shows in one call, whatever loops are around that."""
+        first = self.accesses[0]
+        depths = [call.depth for call in first.callbacks if call.kind is Repeat.CALL]
+        return first.path[: depths[-1]] if depths else super().holder
+
     def is_retraced_by(self, other: Trace) -> bool:
         """A static and a recorded trace count the rounds differently."""
         return {r.path[-1:] for r in self.accesses} <= {r.path[-1:] for r in other.accesses}

@@ -3,6 +3,7 @@
 import ast
 
 RUN = "__rf_run__"  # stands for IPython's `%run`
+MADE_UP_TEXT = "made_up"  # begins each text that a build makes up
 # Fields whose order or presence changed between versions.
 _FIELDS = {
     "Call": ("func", "args", "starargs", "keywords", "kwargs"),

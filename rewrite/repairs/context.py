@@ -19,6 +19,7 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Violation
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, Site, Step, VariableAccess, is_exact
+from rewrite.probe.syntax import MADE_UP_TEXT
 from rewrite.source.file import UnreadableError
 from rewrite.source.recursion import deep_recursion
 from rewrite.source.unfolding import Unfolded
@@ -114,12 +115,17 @@ class RepairContext(Generic[V]):
             except Declined as declined:
                 reasons += [] if strategy.is_for_one_slip else [str(declined)]
                 continue
-            if not all(is_exact(edit.text) for edit in edits):
+            if not all(map(self._is_told_by_the_source, edits)):
                 reasons.append("the new name would hold a part that the source does not tell")
             elif edits and edits not in seen:
                 seen.add(edits)
                 editor.reserve_names()
                 yield Fix(strategy.title, edits, strategy.renames_first or self.violation.in_loop)
+
+    def _is_told_by_the_source(self, edit: Edit) -> bool:
+        """A name may come from a trace, and have a part that is unknown or a stand-in's."""
+        written = self.workspace.file(edit.path).text
+        return is_exact(edit.text) and (MADE_UP_TEXT in written or MADE_UP_TEXT not in edit.text)
 
     def _as_saved(self, edits: Sequence[Edit]) -> tuple[Edit, ...]:
         found: list[Edit] = []

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator, Mapping
 
 import libcst as cst
 
-from codemods.calls import Argument, set_argument
+from codemods.calls import set_argument
 from codemods.core import build
 from codemods.core.build import Part, added, quoted
 from codemods.core.editor import Editor
@@ -20,7 +19,6 @@ from codemods.core.nodes import (
 from codemods.scope import add_scope
 from rewrite.evidence import words
 from rewrite.evidence.words import words_in
-from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.trace import Plain, VariableAccess
 from rewrite.repairs.carriers import carriers
@@ -57,37 +55,18 @@ def _differing_names(context: Context, access: VariableAccess) -> Iterator[tuple
         yield from ((depth, n) for n in sorted(named, key=lambda n: not words_in(n) & words.NAME))
 
 
-def open_ignored_argument(context: Context, editor: Editor, in_place: bool = False) -> None:
-    """With `in_place`, it takes the place of the constant in the scope that the function opens."""
+def open_ignored_argument(context: Context, editor: Editor) -> None:
     accesses = context.violation.divergences[0][1].accesses
     depth, name = next(_differing_names(context, accesses[0]), (0, ""))
     edge = context.edge(accesses[0].path, depth - 1) if name else None
     if not edge or not words_in(name) & words.NAME:
         raise Declined("no name is passed and ignored")
     steps = [r.path[depth] for r in accesses if r.path[:depth] == accesses[0].path[:depth]]
-    opened = context.opened(steps[0], tensorflow.VARIABLE_SCOPE) if len(set(steps)) == 1 else []
-    slot = Argument(opened[0], "name_or_scope", 0) if in_place and opened else None
-    if in_place and not (slot and _means_nothing_else(context, text_of(slot.given))):
-        raise Declined("the function opens no scope whose name can go")
     scope: Part = name
     if dotted(edge.default(name)) == "None":
-        default = (slot and slot.given) or quoted(context.file(steps[0]), edge.name.strip("_"))
+        default = quoted(context.file(steps[0]), edge.name.strip("_"))
         scope = build.expression("{name} or {default}", name=name, default=default)
-    if slot:
-        set_argument(editor, slot, scope)
-    else:
-        add_scope(editor, context.run_between(steps), scope)
-
-
-def _means_nothing_else(context: Context, scope: str | None) -> bool:
-    """A filter may have the word in any text, and `AUTO_REUSE` may tie the shorter name."""
-    if not scope or any(context.usage.matching("AUTO_REUSE")):
-        return False
-    files, word = context.workspace.mentioning(""), scope.lower()
-    found = context.usage.parsed(file for file in files if word in file.text.lower())
-    texts = ((syntax.parents[node], text) for syntax in found for node, text in syntax.texts)
-    said = [text for parent, text in texts if not isinstance(parent, ast.Expr | ast.arguments)]
-    return sum(word in text.lower() for text in said) == 1
+    add_scope(editor, context.run_between(steps), scope)
 
 
 def use_the_passed_name(context: Context, editor: Editor) -> None:

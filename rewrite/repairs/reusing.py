@@ -158,10 +158,7 @@ def _inner_calls_without_a_flag(context: Context) -> int:
 def _unheeded_flag(
     context: Context, access: VariableAccess, start: int, end: int
 ) -> tuple[int, str] | None:
-    """A parameter that says `reuse` to this copy alone, and is not heeded: its depth and name.
-
-    One that is read may be for a part only, as `reuse_embedding` is.
-    """
+    """A parameter that says `reuse` to this copy alone, and is never read: its depth and name."""
     first = context.expectation.share[access].path
     earlier = [context.trace.arguments.get(first[:n], {}) for n in range(start + 1, len(first))]
     for depth in reversed(range(start, end)):
@@ -169,8 +166,7 @@ def _unheeded_flag(
         for name, value in context.trace.arguments.get(access.path[: depth + 1], {}).items():
             if edge and value is True and words_in(name) & words.REUSE:
                 is_opt_in = dotted(edge.default(name)) != "True"  # or else all callers would reuse
-                is_for_all = words_in(name) - words.REUSE < words.VARIABLES and name != FLAG
-                if is_opt_in and (is_for_all or name not in read_names(edge.callee.body)):
+                if is_opt_in and name not in read_names(edge.callee.body):
                     return None if any(given.get(name) for given in earlier) else (depth + 1, name)
     return None
 

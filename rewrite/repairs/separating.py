@@ -334,10 +334,8 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         renames.append(Strategy(title + "number the later ones", keeping))
         renames.append(for_one_slip(title + "number the later ones", number_the_repeats))
     # Both of these rename the first copy too, so they lead only where the author plainly wanted it.
-    opening = passed_names.open_ignored_argument
-    opened = for_one_slip(title + "open the scope that is passed", opening, True)
-    replaced = for_one_slip(
-        title + "name the scope as it is passed", partial(opening, in_place=True), True
+    opened = for_one_slip(
+        title + "open the scope that is passed", passed_names.open_ignored_argument, True
     )
     unread, followed = passed_names.how_it_is_used(context)
     twin = for_one_slip(title + "call the object that is left over", objects.call_the_twin, True)
@@ -360,9 +358,7 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     ]
     wraps = [] if context.kept else wraps
     has_bystanders = not context.expectation.has_siblings and _name_scopes_hold_others(context)
-    leading = itertools.compress(
-        (honour, replaced, opened, follow), (not has_bystanders, unread, unread, followed)
-    )
+    leading = itertools.compress((honour, opened, follow), (not has_bystanders, unread, followed))
     if context.violation.in_loop:
         renames.insert(
             1,

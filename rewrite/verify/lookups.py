@@ -57,16 +57,8 @@ def _variable_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
         for syntax in usage.matching(stem, _QUOTE, rf"(?:[/:]|{_QUOTE})"):
             for node, text in _texts(syntax, stem):
                 if _is_lost(text, old, kept) and makers.isdisjoint(syntax.ancestors(node)):
-                    if not _names_a_new_variable(syntax, node):
-                        return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
+                    return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
     return None
-
-
-def _names_a_new_variable(syntax: Syntax, text: ast.Constant) -> bool:
-    """Given a shape, `get_variable` makes one in whatever scope it is run."""
-    call = syntax.parents[text]
-    is_made = last_name(call) == tensorflow.GET_VARIABLE and getattr(call, "args", ())[1:]
-    return bool(is_made) and "/" not in str(text.value)
 
 
 def _branch_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:

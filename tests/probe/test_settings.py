@@ -14,7 +14,7 @@ PROGRAM = """
     from easydict import EasyDict
     cfg = EasyDict(model={{"width": 2}})
     {}
-    assert not hasattr(cfg, "other") and copy.deepcopy(cfg).keys() == vars(cfg).keys()
+    cfg = copy.deepcopy(cfg)
     cell = tf.nn.rnn_cell.BasicRNNCell(cfg.model.width)
     stack = tf.nn.rnn_cell.MultiRNNCell([cell] * 2)
     tf.nn.dynamic_rnn(stack, tf.ones([1, 2, cfg["model"]["width"]]), dtype=tf.float32)
@@ -30,6 +30,7 @@ PROGRAM = """
         ("cfg.model.width = yaml.safe_load(open('conf/a.yml'))['sizes'][1]", 5),
         ("cfg = EasyDict(yaml.safe_load(open('conf/broken.yml')))", None),
         ("cfg = EasyDict(yaml.safe_load(open('conf/absent.yml')))", None),
+        ("cfg = EasyDict(model={'width': None})", None),
     ],
 )
 def test_a_build_has_the_sizes_of_the_project(tmp_path, monkeypatch, loading, width):

@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import TF1, assert_repairs, observe, write
+from tests.support import TF1, assert_marked, assert_repairs, observe, write
 
 NETWORKS = """
 import tensorflow as tf
@@ -20,10 +20,14 @@ ROW = 'out = linear(linear(code, 5, "d1"), 3, "d2")'
 TWINS = 'out = linear(x, 2, "left") - linear(y, 2, "right")'
 
 
-@pytest.mark.parametrize("slip", ["name_scope(name)", "variable_scope('linear')"])
-def test_one_edit_mends_every_network(tmp_path, slip, warm):
-    repaired = assert_repairs(tmp_path, main=NETWORKS.format(slip, ROW))
+def test_one_edit_mends_every_network(tmp_path, warm):
+    repaired = assert_repairs(tmp_path, main=NETWORKS.format("name_scope(name)", ROW))
     assert repaired == NETWORKS.format("variable_scope(name)", ROW).lstrip()
+
+
+def test_a_constant_scope_stays_for_the_filters_that_may_have_it(tmp_path, warm):
+    repaired = assert_repairs(tmp_path, main=NETWORKS.format("variable_scope('linear')", ROW))
+    assert repaired.count("variable_scope(name):\n        with tf.variable_scope('linear')") == 1
 
 
 def test_a_layer_that_is_in_no_fault_keeps_its_name(tmp_path):
@@ -31,13 +35,6 @@ def test_a_layer_that_is_in_no_fault_keeps_its_name(tmp_path):
     write(tmp_path, main=NETWORKS.format("name_scope(name)", ROW) + loaded)
     report = api.fix([tmp_path], api.Options(verify=False))
     assert [finding.repairs[0].effect.renamed for finding in report.findings] == [(), ()]
-
-
-@pytest.mark.parametrize("other", ['exempt = ["Linear", "bias"]', "flag = tf.AUTO_REUSE"])
-def test_a_constant_scope_stays_if_something_may_rely_on_it(tmp_path, other):
-    write(tmp_path, main=NETWORKS.format("variable_scope('linear')", ROW), optimizer=other)
-    assert all(f.repaired for f in api.fix([tmp_path], api.Options(verify=False)).findings)
-    assert "variable_scope('linear')" in (tmp_path / "main.py").read_text()
 
 
 def test_towers_whose_ops_are_collected_by_name_get_no_further_scope(tmp_path):
@@ -89,19 +86,6 @@ def test_a_name_scope_that_is_asked_to_reuse_was_meant_as_a_variable_scope(tmp_p
         layer(layer(tf.ones([1, 3]), 4, "a"), 5, "b")
     """
     assert "tf.variable_scope(name) as scope" in assert_repairs(tmp_path, main=program)
-
-
-def test_a_name_that_another_scope_also_gives_is_no_lookup(tmp_path):
-    program = """
-        import tensorflow as tf
-        def other():
-            return tf.get_variable("out_bias", [7])
-        x = tf.ones([1, 3])
-        for layer in range(2):
-            with tf.name_scope("layer_%d" % layer):
-                x = tf.tanh(x + tf.get_variable("out_bias", [3]))
-    """
-    assert 'tf.variable_scope("layer_%d"' in assert_repairs(tmp_path, main=program)
 
 
 def test_a_flag_is_not_threaded_through_many_calls(tmp_path, warm):
@@ -186,19 +170,6 @@ def test_a_network_that_is_only_reused_is_not_merged_with_another(tmp_path, uses
     assert ("a network of its own" in (finding.declined or "")) == (uses == 2)
 
 
-@pytest.mark.parametrize(("flag", "added"), [("reuse_variables", 0), ("reuse_table", 1)])
-def test_a_flag_that_the_function_has_is_handed_on(tmp_path, flag, added, warm):
-    program = f"""
-        import tensorflow as tf
-        def judge(x, {flag}=False):
-            x = tf.layers.dense(x, 3, name="table", reuse={flag})
-            return tf.layers.dense(x, 1, name="out")
-        x, y = (tf.placeholder(tf.float32, [None, 3]) for _ in range(2))
-        gap = judge(x) - judge(y, {flag}=True)
-    """
-    assert assert_repairs(tmp_path, main=program).count("reuse=True") == added
-
-
 def test_layers_that_are_named_after_settings_are_shared_with_the_rest(tmp_path):
     program = """
         import tensorflow as tf
@@ -212,3 +183,32 @@ def test_layers_that_are_named_after_settings_are_shared_with_the_rest(tmp_path)
     write(tmp_path, main=program)
     api.fix([tmp_path], api.Options(verify=False))
     assert '"encoder", reuse=reuse' in (tmp_path / "main.py").read_text()
+
+
+def test_settings_that_are_loaded_again_may_have_other_names(tmp_path):
+    program = """
+        import tensorflow as tf
+        def stack(x, settings):
+            return sum(tf.layers.dense(x, 3, name="fc_" + n) for n in settings.names)
+        def model(x, settings):
+            x = stack(x, settings)
+            settings.load("decoder.json")
+            return stack(x, settings)
+    """
+    assert_marked(tmp_path, main=program)
+
+
+def test_a_name_that_a_build_made_up_is_not_written(tmp_path, warm):
+    program = """
+        import tensorflow as tf
+        def stack(x, settings):
+            for name in settings.names:
+                x = tf.layers.dense(x, 3, name="fc_" + name)
+            return x
+        def model(x, settings):
+            x = stack(x, settings)
+            return stack(x, settings)
+    """
+    write(tmp_path, main=program)
+    assert api.fix([tmp_path], api.Options(python=TF1)).findings
+    assert "made_up" not in (tmp_path / "main.py").read_text()

@@ -6,6 +6,7 @@ import argparse
 import sys
 
 from ..patching import around
+from ..syntax import MADE_UP_TEXT
 
 MYPY = False
 if MYPY:
@@ -97,7 +98,7 @@ class Options(object):
         elif action.type in (int, float):
             word = sizes.size(_label(action)) if action.type is int else 0.5
         else:
-            word = "made_up"
+            word = MADE_UP_TEXT
         return [str(word)] * count
 
     def _lenient(self, opener, action):

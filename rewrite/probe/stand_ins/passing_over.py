@@ -9,8 +9,10 @@ import sys
 import traceback
 
 from .. import failures
+from ..syntax import MADE_UP_TEXT
 from . import handlers
 from .outline import header
+from .settings import Settings
 from .values import holds_stand_in
 
 MYPY = False
@@ -156,7 +158,8 @@ class PassingOver(object):
             self.owner.sizes.given.values()
         )
         names = (node.id for node in header(statement) if isinstance(node, ast.Name))
-        reads = any(holds_stand_in(frame.f_locals.get(n, frame.f_globals.get(n))) for n in names)
+        values = (frame.f_locals.get(name, frame.f_globals.get(name)) for name in names)
+        reads = any(holds_stand_in(value) or isinstance(value, Settings) for value in values)
         return bool(sizes) or reads or "StandIn" in message
 
     def is_to_blame(self, error):
@@ -176,4 +179,4 @@ class PassingOver(object):
 
 def _is_a_real_path(path):
     # type: (str) -> bool
-    return path not in ("", "None") and "made_up" not in path
+    return path not in ("", "None") and MADE_UP_TEXT not in path

@@ -19,6 +19,8 @@ if MYPY:
 def fill_in(owner, name, package, yaml_files):
     # type: (StandIns, str, Any, dict[str, str]) -> None
     """`package` stands in for the absent `name`. `yaml_files` has the value of each text."""
+    if owner.choices["broad"]:
+        return  # the build has failed with the project's values, which may be placeholders
     if name == "yaml":
         load = _loader(yaml_files, owner.member(package, ["load"]))
         package.load = package.safe_load = package.full_load = load
@@ -40,10 +42,18 @@ def _loader(yaml_files, made_up):
     return load
 
 
+class Settings(dict):  # type: ignore[type-arg]
+    """Its values may only hold the place of those that an absent file has."""
+
+
 def _attribute_dictionary(owner, package):
     # type: (StandIns, Any) -> type
-    class EasyDict(dict):  # type: ignore[type-arg]
+    class EasyDict(Settings):
         """Its keys are its attributes. What an absent file would have added is made up."""
+
+        def __new__(cls, entries=None, **more):
+            # type: (Any, **Any) -> Any
+            return entries if owner.is_made_up(entries) else Settings.__new__(cls)
 
         def __init__(self, entries=None, **more):
             # type: (Any, **Any) -> None

@@ -12,6 +12,8 @@ import operator
 import sys
 import zlib
 
+from ..syntax import MADE_UP_TEXT
+
 MYPY = False
 if MYPY:
     from collections.abc import Callable, Iterator
@@ -81,7 +83,8 @@ class Sizes(object):
     def text(self, key):
         # type: (str) -> str
         self.note_use()
-        return "made_up_{:x}".format(zlib.crc32(key.encode()) % 4096 + self.choices["shifted"])
+        number = zlib.crc32(key.encode()) % 4096 + self.choices["shifted"]
+        return "{}_{:x}".format(MADE_UP_TEXT, number)
 
 
 class Made(object):
