@@ -7,9 +7,15 @@ import re
 
 from rewrite.evidence import words
 from rewrite.evidence.devices import loop_over_devices
+from rewrite.evidence.feeding import reads_one_input
 from rewrite.evidence.loops import carries_a_state
 from rewrite.evidence.pair import Doubt, Heuristic, Pair, loop_words
-from rewrite.evidence.sharing import differs_only_in_mode, loop_over_time, results_are_compared
+from rewrite.evidence.sharing import (
+    differs_only_in_mode,
+    loop_over_time,
+    reads_differently,
+    results_are_compared,
+)
 from rewrite.evidence.stated import another_use_reuses_it, written_to_be_reused
 from rewrite.evidence.words import words_in
 from rewrite.model.fault import Intent, Weight
@@ -142,6 +148,24 @@ def difference_is_only_reported(pair: Pair) -> Doubt | None:
     return None
 
 
+def one_input_is_fitted_to_two_labels(pair: Pair) -> Doubt | None:
+    """The heads of two tasks. A `reuse` that the second is given may be meant for their trunk."""
+    if not pair.same_code or pair.loop or pair.chained or not reads_one_input(pair):
+        return None
+    if reads_differently(pair) or differs_only_in_mode(pair):
+        return None
+    flow = pair.flow
+    below = [flow.below(flow.body(copy)) for copy in (pair.a, pair.b)]
+    losses = (
+        {n for n in own - other if flow.is_trained([n])} for own, other in (below, below[::-1])
+    )
+    first, second = (flow.above(own).intersection(flow.of_kind(NodeKind.INPUT)) for own in losses)
+    if first - second and second - first:
+        sentence = "both read the same input, and each is fitted to labels of its own"
+        return Doubt(Intent.SEPARATE, Weight.STATED, sentence)
+    return None
+
+
 def devices_split_the_features(pair: Pair) -> Doubt | None:
     """Towers are joined along the batch. The parts of one wide layer are joined side by side."""
     flow = pair.flow
@@ -205,6 +229,7 @@ HEURISTICS: tuple[Heuristic, ...] = (
     each_has_a_reuse_of_its_own,
     a_further_use_repeats_one_name,
     difference_is_only_reported,
+    one_input_is_fitted_to_two_labels,
     devices_split_the_features,
     a_head_on_each_level,
     steps_are_only_added_up,

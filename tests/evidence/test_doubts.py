@@ -60,6 +60,15 @@ treated = net(x)
 control = net(u)  # RF101 {}
 effect = treated - control
 train({})"""
+TASKS = """
+def head(x, reuse_trunk=False):
+    with tf.variable_scope("trunk", reuse=reuse_trunk):
+        x = tf.layers.dense(x, 4, name="fc")
+    return net(x)
+ages, genders = tf.placeholder(tf.float32, [None, 4]), tf.placeholder(tf.float32, [None, 4])
+first = head(x)
+second = head(x, reuse_trunk=True)  # RF101 {}
+train(tf.losses.mean_squared_error(ages, first) + tf.losses.hinge_loss({}, second))"""
 WIDE = """
 parts = []
 for gpu, part in enumerate(tf.split(x, 2, {1})):  # RF101 {0}
@@ -179,6 +188,8 @@ PROGRAMS = {
     "two names, and reuse under a third": LABELLED.format("share", "c"),
     "a difference that is only reported": EFFECT.format("choice", "treated * control"),
     "a difference that is trained": EFFECT.format("share", "effect"),
+    "heads for two tasks on a reused trunk": TASKS.format("choice", "genders"),
+    "one task that is scored twice": TASKS.format("share", "ages"),
     "devices that split the features": WIDE.format("choice", 1),
     "devices that split the batch": WIDE.format("share", 0),
     "a function that creates it again, and reuses it too": """

@@ -240,6 +240,7 @@ CASES = {
     "each_has_a_reuse_of_its_own": ("two creations, each with its reuse", "two creations, and two further uses"),
     "a_further_use_repeats_one_name": ("two names, and reuse under one", "two names, and reuse under a third"),
     "difference_is_only_reported": ("a difference that is only reported", "a difference that is trained"),
+    "one_input_is_fitted_to_two_labels": ("heads for two tasks on a reused trunk", "one task that is scored twice"),
     "devices_split_the_features": ("devices that split the features", "devices that split the batch"),
     "sized_by_the_item": ("filters of given widths", "filters of one width"),
     "listed_for_each_layer": ("weights listed for each layer", "weights listed for each example"),
