@@ -13,7 +13,7 @@ from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Origin, Trace, VariableAccess
-from rewrite.source.syntax import Syntax, last_name
+from rewrite.source.syntax import Syntax, argument_of, last_name
 from rewrite.source.usage import Usage, place
 
 Renamed = Sequence[tuple[str, str]]  # each variable's old and new name
@@ -31,6 +31,7 @@ def objection(names: Renamed, before: Trace, usage: Usage) -> str | None:
         _layer_looked_up(layers, flow, usage)
         or _output_looked_up(layers, names, flow, usage)
         or _variable_looked_up(names, flow, usage)
+        or _reused_by_other_code(names, flow, usage)
         or _branch_looked_up(names, flow, usage)
         or _counted_scope_looked_up(names, usage)
     )
@@ -59,6 +60,35 @@ def _variable_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
                 if _is_lost(text, old, kept) and makers.isdisjoint(syntax.ancestors(node)):
                     return f"{place(syntax, node)} looks up `{text}`, which would be renamed"
     return None
+
+
+def _reused_by_other_code(names: Renamed, flow: Flow, usage: Usage) -> str | None:
+    """Code that the program does not run would fail, or under `AUTO_REUSE` get a new variable."""
+    gone = {old for old, _ in names} - {new for _, new in names}
+    ran = {access.path[-1].site for access in flow.trace.accesses if access.path}
+    for syntax in related(flow.trace, usage) if gone else ():
+        for call in syntax.calls.get(tensorflow.GET_VARIABLE, ()):
+            if (name := _name_under_reuse(syntax, call)) in gone and syntax.site(call) not in ran:
+                return f"{place(syntax, call)} looks up `{name}`, which would be renamed"
+    return None
+
+
+def _name_under_reuse(syntax: Syntax, call: ast.Call) -> str | None:
+    """The variable that it asks for, if its blocks write out both the scopes and the reuse."""
+    blocks = (node for node in syntax.ancestors(call) if isinstance(node, ast.With))
+    opened = (item.context_expr for block in blocks for item in reversed(block.items))
+    scopes = [
+        scope
+        for scope in opened
+        if isinstance(scope, ast.Call) and last_name(scope) == tensorflow.VARIABLE_SCOPE
+    ]
+    flags = filter(None, (argument_of(scope, "reuse", 1) for scope in scopes))
+    if not any(ast.unparse(flag).rpartition(".")[2] in ("True", "AUTO_REUSE") for flag in flags):
+        return None
+    given = [argument_of(call, "name", 0), *(argument_of(s, "name_or_scope", 0) for s in scopes)]
+    own = (part for part in given if not (part and last_name(part) == "get_variable_scope"))
+    texts = [part.value if isinstance(part, ast.Constant) else None for part in own]
+    return None if None in texts else "/".join(str(text) for text in reversed(texts) if text)
 
 
 def _branch_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:

@@ -74,6 +74,34 @@ def test_no_repair_leaves_a_written_name_in_doubt(tmp_path, program, written, re
     assert reason is None or reason in finding.declined
 
 
+IGNORED_NAME = """
+    import tensorflow as tf
+    def linear(x, units, name):
+        return tf.matmul(x, tf.get_variable("w", [x.shape[1], units]))
+    with tf.variable_scope("encoder"):
+        code = linear(linear(tf.ones([1, 3]), 4, "hidden"), 5, "code")
+    def decoder(code, reuse):
+        with tf.variable_scope({}):
+            return tf.matmul(code, tf.get_variable({!r}, [3, 4]), transpose_b=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("opening", "name", "is_kept"),
+    [
+        ("'encoder', reuse=tf.AUTO_REUSE", "w", True),
+        ("'encoder', True", "w", True),
+        ("tf.get_variable_scope(), reuse=True), tf.variable_scope('encoder'", "w", True),
+        ("'decoder', reuse=tf.AUTO_REUSE", "w", False),
+        ("'encoder', reuse=True", "v", False),
+    ],
+)
+def test_a_name_stays_that_a_function_which_is_not_run_reuses(tmp_path, opening, name, is_kept):
+    write(tmp_path, main=IGNORED_NAME.format(opening, name))
+    (finding,) = api.plan([tmp_path]).findings
+    assert ("variable_scope(name)" not in finding.repairs[0].diff) == is_kept
+
+
 @pytest.mark.usefixtures("warm")
 def test_an_output_gets_the_name_that_its_loss_is_listed_under(tmp_path):
     program = HEADS.format("{'gender': 'mse', 'age': 'mae'}")
