@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from multiprocessing import reduction
 from typing import TYPE_CHECKING, cast
 
@@ -230,7 +231,7 @@ class Builder:
         if isinstance(report, Failure):
             close()
             build = Build(
-                Trace(command.file or command.target, recorded=True),
+                Trace(command.entry, recorded=True),
                 failure=report,
                 choices=choices,
             )
@@ -251,6 +252,10 @@ class Builder:
         if "broken" in report:
             return Failure(FailureKind.ERROR, "", f"the probe failed: {report['broken'][-1]}")
         return cast("protocol.Report", report)
+
+    @cached_property
+    def _yaml_files(self) -> dict[str, str]:
+        return yaml_files.parsed(self.root)
 
     def _job(
         self, workspace: Workspace, command: Command, intervention: Intervention, choices: Choices
@@ -275,7 +280,7 @@ class Builder:
             "scratch": self.scratch,
             "run": encoding.program(command, without=_ENVIRONMENT),
             "texts": texts,
-            "yaml_files": yaml_files.parsed(self.root) if workspace.mentioning("yaml") else {},
+            "yaml_files": self._yaml_files if workspace.mentioning("yaml") else {},
             "python2": bool(self.python2_files or self._first_quotient)
             or PYTHON_2 in self.needs.features,
             "choices": encoding.choices(choices),

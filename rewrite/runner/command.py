@@ -50,6 +50,11 @@ class Command:
         files = (f for stem in stems for f in (f"{stem}.py", os.path.join(stem, "__main__.py")))
         return next(filter(os.path.isfile, files), None)
 
+    @property
+    def entry(self) -> str:
+        """What its trace starts from: that source, or else the target as it is named."""
+        return self.file or self.target
+
     def assuming(self, assumption: Assumption | None) -> Command:
         """With the option that the analysis had to change to reach a finding."""
         if not assumption:

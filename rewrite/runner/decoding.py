@@ -173,7 +173,7 @@ def build(
 ) -> Build:
     sent, made_up = report["failure"], report["made_up"]
     return Build(
-        trace(report, workspace, command.file or command.target),
+        trace(report, workspace, command.entry),
         graphs(report),
         Failure(
             FailureKind(sent["kind"]),
