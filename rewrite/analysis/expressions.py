@@ -39,9 +39,7 @@ _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 def _unbound_name(m: Interpreter, node: ast.Name, env: Env) -> Any:
     if node.id in BUILTINS:
         return BUILTINS[node.id]
-    while env.outer:
-        env = env.outer
-    return m.project.from_star_import(m, env, node.id)
+    return m.project.from_star_import(m, env.of_the_module, node.id)
 
 
 @expression(ast.Attribute)
@@ -61,9 +59,7 @@ def _call(m: Interpreter, node: ast.Call, env: Env) -> Any:
     if function is _LOCALS and env.outer:
         return Table(dict(env.names))
     if function is _LOCALS or function is _GLOBALS:
-        while env.outer:
-            env = env.outer
-        return Definitions(env.names)
+        return Definitions(env.of_the_module.names)
     if function is _EVAL:
         return _evaluated(m, args, env)
     if not isinstance(function, Value):

@@ -68,6 +68,10 @@ class Env:
         self.on_yield: Callable[[Any], None] | None = None
         self.owner: tuple[Any, Any] | None = None  # class and receiver, for super()
 
+    @property
+    def of_the_module(self) -> Env:
+        return self.outer.of_the_module if self.outer else self
+
 
 @dataclass(slots=True)
 class Budget:

@@ -136,7 +136,7 @@ class Scanner:
                 except Exception as error:  # one odd file must not cost the others their report
                     if os.environ.get("REUSEFIX_TRACEBACK"):
                         raise
-                    reason = f"the rules met code that they do not expect ({error!r})"
+                    reason = f"this file: a rule met code that it does not expect ({error!r})"
                     result.skipped.append(Skipped(path, reason, True))
         result.located, result.read = dict(project.located), set(workspace.opened)
         return result

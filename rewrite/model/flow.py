@@ -6,11 +6,11 @@ import re
 import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import (
@@ -28,6 +28,7 @@ from rewrite.model.trace import (
 )
 
 K = TypeVar("K")
+T = TypeVar("T")
 LOADS = (NodeKind.INITIALIZE, NodeKind.RESTORE)
 _LONGEST_WAY = 40
 _PLAIN_SCOPE = re.compile(r"[\w/-]+")  # a filter may also be a pattern
@@ -63,13 +64,19 @@ class Flow:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.nodes = trace.nodes
-        self.derived: dict[str, Any] = {}  # what several rules need, worked out once
+        self._derived: dict[Hashable, object] = {}
         self._of_kinds: dict[tuple[NodeKind, ...], list[int]] = {}
         self._spans: dict[tuple[CallPath, int], range] = {}
         self._bodies: dict[tuple[CallPath, int], frozenset[int]] = {}
         self._empty_scopes: dict[int, list[str]] = {}
         self._ways: dict[frozenset[int], dict[int, list[str]]] = {}
         self._below: dict[tuple[frozenset[int], tuple[str, ...], int], frozenset[int]] = {}
+
+    def once(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """For what several rules or faults need."""
+        if key not in self._derived:
+            self._derived[key] = work_out()
+        return cast(T, self._derived[key])
 
     @cached_property
     def making_inputs(self) -> set[CallPath]:

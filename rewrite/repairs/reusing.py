@@ -430,13 +430,13 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
         ("Share these weights: re-enter the scope with `reuse`", partial(reopen_scope, deeper=1)),
         ("Share these weights with AUTO_REUSE", reuse_automatically),
     ]
-    if _inner_calls_without_a_flag(context) > _MOST_THREADED:
-        ways[:2] = reversed(ways[:2])
     if all(later.reuse is not Reuse.OFF for later in context.expectation.share):
         ways = [("Share these weights: make them obey `reuse`", lambda context, editor: None)]
         ways.append(("Share these weights: count default names anew", restart_counting))
         ways.append(("Share these weights: give `reuse` to their scope", reuse_by_scope))
         ways.append(("Share these weights: ask in the first scope", use_the_first_scope))
+    elif _inner_calls_without_a_flag(context) > _MOST_THREADED:
+        ways[:2] = reversed(ways[:2])
     found = [Strategy(title, _together(way, use_store, pin_names)) for title, way in ways[:-1]]
     found += [Strategy(title, _together(way, use_store)) for title, way in ways[:-1]]
     last = Strategy(ways[-1][0], _together(ways[-1][1], use_store))

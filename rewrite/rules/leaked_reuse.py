@@ -9,12 +9,7 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Rule
 from rewrite.model.flow import Flow
 from rewrite.model.violations import Refusal
-from rewrite.rules.core.lookups import (
-    Leak,
-    RefusalChecker,
-    failed_lookups,
-    inside_the_shared_layers,
-)
+from rewrite.rules.core.lookups import InSharedLayers, Leak, RefusalChecker, failed_lookups
 
 
 class LeakedReuse(RefusalChecker):
@@ -28,6 +23,6 @@ class LeakedReuse(RefusalChecker):
         self, context: repairs.RepairContext[Refusal]
     ) -> Sequence[repairs.Strategy[Refusal]]:
         limits = repairs.limit_reuse
-        if inside_the_shared_layers(context.flow, context.violation.refused):
+        if isinstance(context.violation, InSharedLayers):
             return [*limits.LAST_RESORTS, *limits.STRATEGIES]
         return [*limits.STRATEGIES, *repairs.first_use.STRATEGIES, *limits.LAST_RESORTS]

@@ -81,8 +81,6 @@ def once_per_flow(search: Callable[[Flow], Iterable[V]]) -> Callable[[Flow], lis
 
     @wraps(search)
     def remembered(flow: Flow) -> list[V]:
-        if search.__name__ not in flow.derived:
-            flow.derived[search.__name__] = list(search(flow))
-        return list(flow.derived[search.__name__])
+        return list(flow.once(search, lambda: list(search(flow))))
 
     return remembered

@@ -25,15 +25,16 @@ def doubled_by_the_same_helper(fault: Duplicate, workspace: Workspace) -> frozen
     A layer that is in no fault is not among them: something may load or share it by its name.
     """
     flow, lines = fault.flow, _lines_given_different_names(fault)
-    if not lines:
-        return frozenset()
-    if (key := f"doubled by {sorted(lines)}") not in flow.derived:
-        faults = {other for line in lines for other in _faults_by_line(flow).get(line, ())}
+
+    def doubled() -> frozenset[VariableAccess]:
+        by_line = flow.once(_faults_by_line, lambda: _faults_by_line(flow))
+        faults = {other for line in lines for other in by_line.get(line, ())}
         is_sure = len(faults) > 1 and all(_goes_by_the_names(one, workspace) for one in faults)
         under = (r for one in faults for copy in one.copies for r in flow.accesses_under(copy))
         names = {r.name for r in under if is_sure and any(s.site in lines for s in r.path)}
-        flow.derived[key] = frozenset(flow.named(names))
-    return frozenset(flow.derived[key])
+        return frozenset(flow.named(names))
+
+    return flow.once((doubled_by_the_same_helper, lines), doubled) if lines else frozenset()
 
 
 def _ignored_name(trace: Trace, access: VariableAccess) -> IgnoredName | None:
@@ -61,12 +62,11 @@ def _lines_given_different_names(fault: Duplicate) -> frozenset[Site]:
 
 
 def _faults_by_line(flow: Flow) -> dict[Site, list[Duplicate]]:
-    if "faults by line" not in flow.derived:
-        flow.derived["faults by line"] = defaultdict(list)
-        for fault in collisions(flow):
-            for line in _lines_given_different_names(fault):
-                flow.derived["faults by line"][line].append(fault)
-    return flow.derived["faults by line"]  # type: ignore[no-any-return]
+    found = defaultdict(list)
+    for fault in collisions(flow):
+        for line in _lines_given_different_names(fault):
+            found[line].append(fault)
+    return found
 
 
 def _goes_by_the_names(fault: Duplicate, workspace: Workspace) -> bool:

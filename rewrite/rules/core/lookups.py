@@ -37,6 +37,10 @@ class Leak(Refusal):
     """The reuse was wanted for other variables."""
 
 
+class InSharedLayers(Leak):
+    """The reuse is wanted even here, and only these variables cannot obey it."""
+
+
 class RefusalChecker(Checker[Refusal]):
     family = "lookup"
 
@@ -77,12 +81,14 @@ def failed_lookups(flow: Flow) -> Iterator[Duplicate | Refusal]:
             grouped[leaked, cause].append(access)
     yield from duplicates(flow, twins.values())
     for (leaked, _), refused in grouped.items():
-        inside = inside_the_shared_layers(flow, refused) if leaked else []
-        parts = inside, refused[len(inside) :]
-        yield from (_refusal(flow, part, leaked) for part in parts if part)
+        inside = _inside_the_shared_layers(flow, refused) if leaked else []
+        parts = (InSharedLayers, inside), (Leak if leaked else Refusal, refused[len(inside) :])
+        yield from (_refusal(kind, flow, part) for kind, part in parts if part)
 
 
-def inside_the_shared_layers(flow: Flow, refused: Sequence[VariableAccess]) -> list[VariableAccess]:
+def _inside_the_shared_layers(
+    flow: Flow, refused: Sequence[VariableAccess]
+) -> list[VariableAccess]:
     """As a batch norm's moving averages are, in each tower. There the reuse is no leak.
 
     An average of the tower's loss comes after all its layers, and there it is one.
@@ -160,8 +166,8 @@ def _leaf(access: VariableAccess) -> tuple[str, object]:
     return access.name.rpartition("/")[2], access.shape
 
 
-def _refusal(flow: Flow, refused: list[VariableAccess], leaked: bool) -> Refusal:
-    first = refused[0]
+def _refusal(kind: type[Refusal], flow: Flow, refused: list[VariableAccess]) -> Refusal:
+    first, leaked = refused[0], issubclass(kind, Leak)
     name = readable(first.name) + ("/" if first.origin is Origin.SLOT else "")
     related = []
     if first.switch is not None:
@@ -171,5 +177,4 @@ def _refusal(flow: Flow, refused: list[VariableAccess], leaked: bool) -> Refusal
     reason = "reuse is still on" if leaked else "reuse is on before anything has created it"
     message = f"`{name}` cannot be created: {reason}"
     site = first.path[-1].site
-    kind = Leak if leaked else Refusal
     return kind(flow, message, site, tuple(related), tuple(refused), size=len(refused))
