@@ -107,6 +107,7 @@ class Record:
     entered: set[ast.AST] = field(default_factory=set)
     needed: set[ast.AST] = field(default_factory=set)  # functions that gave variables or options
     reuse_at_calls: set[tuple[tuple[str, int], bool]] = field(default_factory=set)  # by function
+    channels: dict[Unknown, int] = field(default_factory=dict)  # of MXNet's symbols
     graphs: int = 0
     fresh_graphs: dict[int, int] = field(default_factory=dict)
     failures: set[tuple[str, Site | None]] = field(default_factory=set)
@@ -139,6 +140,7 @@ class Interpreter:
         self.epoch = next(_epochs)
         self.is_script = True
         self.is_exhaustive = False  # every variable is wanted, and not only every fault
+        self.keeps_arguments = False  # as each call finds them: the run's changes are undone later
         self.summaries: dict[Hashable, Any] = {}
         self.visits: dict[Hashable, Any] = {}
         self.path: CallPath = ()
@@ -157,6 +159,7 @@ class Interpreter:
         self.options: dict[str, list[Any]] = {}  # options that were read, and their other values
         self.option_names: dict[str, str] = {}  # by flag, as the code reads them
         self.words: dict[int, tuple[str, str]] = {}  # the texts among them, with their flags, by id
+        self.numerals: dict[str, str] = {}  # the flags of those that are digits, by the text
         self.effects = 0  # counts what makes a module's top level depend on the run
         self.unshared_imports = 0  # so does one in a cycle, or of a module that depends on the run
         self.replays: list[Replay] = []  # performed or adopted so far, for importers to pass on

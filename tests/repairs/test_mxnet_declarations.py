@@ -36,6 +36,34 @@ def test_a_build_knows_those_shapes_too(tmp_path):
     assert "'conv_%d_weight' % i" in assert_repairs(tmp_path, MX, main=program)
 
 
+LEVELS = """
+def conv(x, name, filters):
+    w = mx.sym.Variable(name + "_weight")
+    return mx.sym.Convolution(x, w, kernel=(1, 1), num_filter=filters, no_bias=True, name=name)
+fine, coarse = mx.sym.relu(conv(x, "c3", 8)), {}
+a = conv(fine, "context", 4)
+b = conv(coarse, "context", 4)  # RF101 {}
+net = mx.sym.Group([a, b])
+"""
+
+
+@pytest.mark.parametrize(
+    ("coarse", "intent"),
+    [
+        ("conv(x, 'c4', 8)", "choice"),
+        ("mx.sym.BatchNorm(data=conv(x, 'c4', 16))", "separate"),
+        ("mx.sym.slice_axis(conv(x, 'c4', 16), axis=1, begin=0, end=8)", "choice"),
+    ],
+)
+def test_it_takes_as_many_channels_as_the_layer_before_gives(tmp_path, coarse, intent):
+    assert_marked(tmp_path, main=HEAD + LEVELS.format(coarse, intent))
+
+
+def test_a_build_counts_those_channels_too(tmp_path):
+    program = HEAD + LEVELS.format("conv(x, 'c4', len(str(mx.cpu())))", "")
+    assert assert_repairs(tmp_path, MX, main=program).count('"context"') == 1
+
+
 def test_an_embedding_may_be_tied_to_the_output_layer(tmp_path):
     assert_marked(tmp_path, main=HEAD + """
 h = mx.sym.Embedding(x, mx.sym.var("tied_weight"), input_dim=50, output_dim=8)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any
@@ -13,7 +14,7 @@ from rewrite.analysis.values import Args, Native, Seq, Unknown, Value, fresh_tok
 from rewrite.frameworks import mxnet as table
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import MXNET, CallPath, CellUse, Origin, Shape, VariableAccess
-from rewrite.probe.mx_shapes import declared_shapes
+from rewrite.probe.mx_shapes import channels_after, declared_shapes
 
 
 class NameManager(Value):
@@ -65,16 +66,18 @@ def _is_needed(operator: str, role: str, args: Args) -> bool:
     return role != "state_cell" or bool(args.get("mode") == "lstm")
 
 
-def _shapes(operator: str, args: Args) -> Iterator[Shape | None]:
-    def setting(name: str, default: Any) -> Any:
-        value = args.get(name, None, default)
-        if type(value) is Seq and not value.open:
-            return tuple(size if type(size) is int else None for size in value.items)
-        return value if type(value) is int or name == "layout" else None
+def _setting(args: Args, name: str, default: Any) -> Any:
+    value = args.get(name, None, default)
+    if type(value) is Seq and not value.open:
+        return tuple(size if type(size) is int else None for size in value.items)
+    return value if type(value) is int or name == "layout" else None
 
+
+def _shapes(operator: str, args: Args, channels: int | None) -> Iterator[Shape | None]:
+    setting = partial(_setting, args)
     if operator == "RNN":  # its parameters are one vector, whose length goes with this
         return chain([(setting("state_size", None), None)], repeat(None))
-    return chain(declared_shapes(operator, setting), repeat(None))
+    return chain(declared_shapes(operator, setting, channels), repeat(None))
 
 
 def _give_shape(m: Interpreter, symbol: Any, shape: Shape | None) -> None:
@@ -95,18 +98,23 @@ def expect_inputs(m: Interpreter, names: Iterable[Any]) -> None:
 
 def operator(m: Interpreter, name: str, args: Args) -> Unknown:
     row, inputs = table.OPERATORS.get(name), args.values()
+    data = args.get("data", 0)
+    channels = m.record.channels.get(data) if isinstance(data, Unknown) else None
     if row:
         given = args.get("name")
         stem = m.unknown_scope + names(m).name(m, given, name.lower())
         for position, (role, shape) in enumerate(
-            zip(row.inputs, _shapes(name, args), strict=False), 1
+            zip(row.inputs, _shapes(name, args, channels), strict=False), 1
         ):
             if (passed := args.get(role, position)) is not None:
                 _give_shape(m, passed, shape)
             elif _is_needed(name, role, args):
                 details = {"api": name, "role": role, "numbered": given is None, "shape": shape}
                 inputs.append(variable(m, f"{stem}_{role}", Origin.IMPLICIT, **details))
-    return m.tensor(table.FLOW_KINDS.get(name, NodeKind.LAYER if row else NodeKind.OP), inputs)
+    result = m.tensor(table.FLOW_KINDS.get(name, NodeKind.LAYER if row else NodeKind.OP), inputs)
+    if channels := channels_after(name, partial(_setting, args), channels):
+        m.record.channels[result] = channels
+    return result
 
 
 @handles(Interpreter.unknown_methods, "get_internals get_children bind simple_bind")

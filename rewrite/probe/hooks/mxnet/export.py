@@ -7,7 +7,7 @@ import json
 import re
 import sys
 
-from ...mx_shapes import declared_shapes
+from ...mx_shapes import channels_after, declared_shapes
 from ...recorder import Recorder
 from .versions import described
 
@@ -68,9 +68,12 @@ def _declared_shapes(nodes):
     # type: (list[dict[str, Any]]) -> dict[int, Any]
     """By the position of each variable: what its first reader asks for."""
     found = {}  # type: dict[int, Any]
-    for node in nodes:
-        shapes = declared_shapes(node["op"], functools.partial(_setting, node["attr"]))
-        for entry, shape in zip(node["inputs"][1:], shapes):
+    channels = {}  # type: dict[tuple[int, ...], int | None]
+    for index, node in enumerate(nodes):
+        setting = functools.partial(_setting, node["attr"])
+        given = channels.get(tuple(node["inputs"][0][:2])) if node["inputs"] else None
+        channels[index, 0] = channels_after(node["op"], setting, given)
+        for entry, shape in zip(node["inputs"][1:], declared_shapes(node["op"], setting, given)):
             found.setdefault(entry[0], shape and list(shape))
     return found
 
