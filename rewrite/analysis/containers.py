@@ -173,6 +173,8 @@ def _string_method(name: str) -> Handler:
             return Unknown()
         if name in ("startswith", "endswith") and len(args.positional) == 2:
             flags.note_comparison(m, *args.positional)
+        if name == "split" and len(args.positional) == 2:
+            flags.note_split(m, *args.positional)
         try:
             result = getattr(str, name)(*args.positional)
         except (TypeError, ValueError):

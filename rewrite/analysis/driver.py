@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,16 +13,20 @@ from rewrite.analysis.entry_points import trace_of
 from rewrite.analysis.external import External
 from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter
+from rewrite.analysis.summaries import items_of
 from rewrite.analysis.values import Record, Seq, Table, Unknown, is_constant
+from rewrite.frameworks import data_apis
 from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import MXNET, CallPath, Origin
 
 _GUESSED_SIZE = 4
+_OPTIONAL = dict(data_apis.ROLES)["none"]
 _RANKS = {"conv3d": 5, "conv2d": 4, "convolution": 4, "Conv2D": 4, "conv1d": 3, "rnn": 3}
 _HEADER = '''"""Builds the graph of {name}. Pass this file to `reusefix fix --run`."""
 import argparse
+import collections
 import importlib
 import sys
 
@@ -121,12 +126,15 @@ class _Writer:
             owner = self._global(function.env.file, function.owner.node.name)
             target = owner if function.name == "__init__" else f"{owner}.{function.name}"
         wanted = [n for n in names if given[n] is not function.defaults.get(n, self)]
+        if (rest := function.node.args.kwarg) and given[rest.arg].entries:
+            given = given | given[rest.arg].entries
+            wanted += (name for name in given[rest.arg].entries if name.isidentifier())
         lines = []
         for name in wanted:
             known = len(self.guesses)
             value = self._value(given[name], name)
             keyword = (
-                "" if name == wanted[0] == names[0] and function.name == "call" else f"{name}="
+                "" if [name] == wanted[:1] == names[:1] and function.name == "call" else f"{name}="
             )
             lines.append(
                 f"    {keyword}{value},"
@@ -156,8 +164,12 @@ class _Writer:
     def _value(self, value: Any, name: str) -> str:
         if is_constant(value):
             return repr(value)
+        if isinstance(value, Seq | Table) and value.truth() is None and not items_of(value):
+            return self._unknown(Unknown(), name)
         if isinstance(value, Seq):
             items = "".join(f"{self._value(item, name)}, " for item in value.items)
+            if value.fields:
+                return f"collections.namedtuple('Fields', {value.fields!r})({items})"
             return f"({items})" if value.kind == "tuple" else f"[{items}]"
         if isinstance(value, Table):
             return (
@@ -170,7 +182,10 @@ class _Writer:
                 + "}"
             )
         if isinstance(value, Record):
-            return self._namespace({key: value.get(self.m, key) for key in value.attributes})
+            known, options = len(self.guesses), value.rest.known() | value.attributes
+            text = self._namespace(options)
+            self.guesses[known:] = [f"parts of {name}"] * bool(self.guesses[known:])
+            return text
         if isinstance(value, External) and value.dotted.startswith("tensorflow."):
             return "tf." + value.dotted.removeprefix("tensorflow.").removeprefix("compat.v1.")
         if isinstance(value, Instance) and (made := self._instance(value)):
@@ -195,7 +210,8 @@ class _Writer:
                 self._value(args.get(key, n), name) for n, key in enumerate(("dtype", "shape"))
             )
             return f"tf.placeholder({', '.join(given)})"
-        readers = self._readers(value)
+        is_optional = re.search(_OPTIONAL, str(name).lower())  # a layer takes it, but not as data
+        readers = [] if is_optional else self._readers(value)
         if readers and self.violation.framework == MXNET:
             return f"mx.sym.Variable({name!r})"
         fields = {
@@ -209,7 +225,7 @@ class _Writer:
             return self._namespace(fields)
         if not readers:
             is_text = type(value) is str or (isinstance(value, Unknown) and value.token != "")
-            return repr(name) if is_text else str(_GUESSED_SIZE)
+            return "None" if is_optional else repr(name) if is_text else str(_GUESSED_SIZE)
         if NodeKind.LOOKUP in self.flow.kinds(readers[:1]):
             return self._tensor("tf.int32", f"[2, {_GUESSED_SIZE}]")
         paths = [self.flow.nodes[node].path for node in readers]

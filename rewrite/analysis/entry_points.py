@@ -20,6 +20,7 @@ from rewrite.analysis import (  # noqa: F401 - they give meaning to syntax
 from rewrite.analysis.callbacks import is_a_loss, runs_repeatedly, tests_of_the_request
 from rewrite.analysis.classes import Class, Instance
 from rewrite.analysis.clean_cache import Clean, Outline
+from rewrite.analysis.flags import is_a_pair
 from rewrite.analysis.functions import Function
 from rewrite.analysis.import_snapshot import ImportSnapshot
 from rewrite.analysis.imports import ModuleCache
@@ -50,8 +51,9 @@ external.LIBRARIES.update(item for overlay in OVERLAYS for item in overlay.LIBRA
 class FileAnalysis:
     """The traces of one file, and the functions that some caller runs under reuse."""
 
-    def __init__(self, project: ModuleCache, path: str) -> None:
+    def __init__(self, project: ModuleCache, path: str, keeps_arguments: bool = False) -> None:
         self.project = project
+        self._keeps_arguments = keeps_arguments
         self.path = path
         self.entered: set[ast.AST] = set()
         self.called_under_reuse: set[tuple[str, int]] = set()
@@ -97,8 +99,8 @@ class FileAnalysis:
         flags = bearing_on_variables(first) if skims else first.options
         settings = [(flag, value) for flag in flags for value in first.options[flag]]
         settings = [s for s in settings if not (skims and type(s[1]) is float)]  # rarely at fault
-        counts = [(flag, value) for flag, value in settings if value == 2]
-        others = [setting for setting in settings if setting[1] != 2]
+        counts = [(flag, value) for flag, value in settings if is_a_pair(value)]
+        others = [setting for setting in settings if not is_a_pair(setting[1])]
         others.sort(key=lambda setting: len(first.options[setting[0]]) < 2)  # a choice of models
         outline = _outline_of(first)
         steps = SKIMMED_SETTINGS_STEPS if skims else OTHER_SETTINGS_STEPS
@@ -261,6 +263,7 @@ class FileAnalysis:
 
     def _run(self, m: Interpreter, start: Callable[[Interpreter], None]) -> Interpreter:
         budget, m.is_exhaustive = m.budget.steps, self._is_exhaustive
+        m.keeps_arguments = self._keeps_arguments
         self.project.flags.clear()  # modules hold on to this object, but its flags are the run's
         try:
             with contextlib.suppress(Raised):

@@ -57,6 +57,8 @@ class ProgramFlags(Record):
         value = m.overrides[flag] if flag in m.overrides else super().get(m, name)
         if flag and not others and type(value) is str and value[1:]:
             m.words[id(value)] = value, flag
+        if flag and type(value) is str and value.isdecimal():
+            m.numerals[value] = flag
         return value
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:
@@ -70,6 +72,17 @@ def note_comparison(m: Interpreter, value: Any, other: Any) -> None:
     if id(value) in m.words and type(other) is str and is_constant(other) and other != value:
         others = m.options.setdefault(m.words[id(value)][1], [])
         others += [other] if other and other not in others else []
+
+
+def note_split(m: Interpreter, text: str, separator: Any) -> None:
+    """An option that is split, as `--gpus 0` is, can list a second number."""
+    if text in m.numerals and separator == ",":
+        m.options.setdefault(m.numerals[text], [f"{text},{int(text) + 1}"])
+
+
+def is_a_pair(value: Any) -> bool:
+    """Whether it is an option's value that asks for two of something, where there was one."""
+    return value == 2 or (type(value) is str and "," in value)
 
 
 def note_switch(m: Interpreter, name: str) -> None:

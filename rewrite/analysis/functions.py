@@ -23,6 +23,7 @@ from rewrite.analysis.values import (
     Unknown,
     Value,
     fresh_token,
+    snapshot,
 )
 
 MAX_CALL_DEPTH = 40
@@ -177,11 +178,17 @@ class Function(Value):
             or earlier[0].node.args.vararg
             or (earlier[0].name, self.name) == ("build", "call")
         ):
-            m.record.calls[m.path] = (self, dict(names))
+            m.record.calls[m.path] = (self, self._as_given(m, names))
             m.record.arguments[m.path] = {k: v for k, v in names.items() if type(v) in CONSTANTS}
         if m.stack:
             is_reusing = bool(m.unknown_scope or m.context.get("reusing"))
             m.record.reuse_at_calls.add(((self.env.file, self.node.lineno), is_reusing))
+
+    def _as_given(self, m: Interpreter, names: dict[str, Any]) -> dict[str, Any]:
+        if not m.keeps_arguments:
+            return dict(names)
+        given = {k: v for k, v in names.items() if v is not self.defaults.get(k)}
+        return names | {name: snapshot(m, value) for name, value in given.items()}
 
     def _bind(self, m: Interpreter, args: Args) -> dict[str, Any]:
         spec = self.node.args

@@ -275,6 +275,25 @@ class Record(Value):
         return table
 
 
+def snapshot(m: Interpreter, value: Any, depth: int = 4) -> Any:
+    """A list, dictionary or set of options with what it holds now. It may hold itself."""
+    if not isinstance(value, Seq | Table | Record):
+        return value
+    if not depth:
+        return Unknown()
+    if isinstance(value, Seq):
+        copy = Seq((snapshot(m, item, depth - 1) for item in value.items), value.kind, value.open)
+        copy.fields = value.fields
+        return copy
+    table = value if isinstance(value, Table) else value.as_table(m)
+    entries = {key: snapshot(m, item, depth - 1) for key, item in table.entries.items()}
+    if isinstance(value, Table):
+        return Table(entries, value.open)
+    record = Record(entries)
+    record.rest = value.rest
+    return record
+
+
 Handler = Callable[["Interpreter", Args], Any]
 
 

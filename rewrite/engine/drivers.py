@@ -6,6 +6,7 @@ import ast
 import hashlib
 import itertools
 import os
+from functools import partial
 
 from rewrite.analysis.driver import Driver, driver_for, drivers
 from rewrite.engine.diagnose import DRIVER_STEM, Diagnostic
@@ -21,12 +22,11 @@ _MOST_DRIVERS = 3
 def written(project: Project, workspace: Workspace, diagnostic: Diagnostic) -> list[Driver]:
     """As the analysis came to the finding, and then from the function that holds it."""
     violation, root, found = diagnostic.violation, workspace.root, list[Driver]()
-    if interpreter := project.rerun(workspace, violation.trace):
+    rerun = partial(project.rerun, workspace, keeps_arguments=True)
+    if interpreter := rerun(violation.trace):
         found += itertools.islice(drivers(interpreter, violation, root), _MOST_DRIVERS)
     holder = ".".join(_holders(workspace, violation.site)[:2])
-    if holder and (
-        interpreter := project.rerun(workspace, Trace(violation.site.file, function=holder))
-    ):
+    if holder and (interpreter := rerun(Trace(violation.site.file, function=holder))):
         found += driver_for(interpreter, violation, root, ())
     return list(dict.fromkeys(found))
 

@@ -158,13 +158,15 @@ class Project:
         self._last_scan = workspace, again
         return again
 
-    def rerun(self, workspace: Workspace, trace: Trace) -> Interpreter | None:
+    def rerun(
+        self, workspace: Workspace, trace: Trace, keeps_arguments: bool = False
+    ) -> Interpreter | None:
         """The checks of one repair ask for the same few runs, so the latest are kept."""
-        key = workspace.state, trace
+        key = workspace.state, trace, keeps_arguments
         if key not in self._reruns:
             self._reruns = dict(list(self._reruns.items())[1 - _KEPT_RERUNS :])
             with tuned_for_analysis():
-                analysis = FileAnalysis(self._modules(workspace), trace.entry)
+                analysis = FileAnalysis(self._modules(workspace), trace.entry, keeps_arguments)
                 self._reruns[key] = analysis.again(trace)
         return self._reruns[key]
 

@@ -450,3 +450,18 @@ def test_a_repair_for_another_argument_keeps_the_names_of_the_default(tmp_path):
     """)  # fmt: skip
     (finding,) = api.plan([tmp_path]).findings
     assert 'name="fc" if i == 0 else' in finding.repairs[0].diff
+
+
+TOWERS = """
+for gpu in {}:
+    with tf.device("/gpu:" + gpu):
+        net(tf.ones([1, 4]))
+"""
+
+
+@pytest.mark.parametrize(("devices", "count"), [("args.gpus.split(',')", 1), ("[args.gpus]", 0)])
+def test_an_option_that_lists_devices_is_tried_with_two(tmp_path, devices, count):
+    head = HEAD.replace("args =", "parser.add_argument('--gpus', default='0')\nargs =")
+    write(tmp_path, main=head + TOWERS.format(devices))
+    found = [(f.intent, str(f.assumption)) for f in api.check([tmp_path]).findings]
+    assert found == [("share", "--gpus 0,1")] * count
