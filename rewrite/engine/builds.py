@@ -14,6 +14,7 @@ from rewrite.engine.project import Project
 from rewrite.model.build import Choices, FailureKind, Intervention
 from rewrite.model.errors import ReusefixError
 from rewrite.model.finding import Report
+from rewrite.probe.protocol import OLD_ARGUMENTS
 from rewrite.runner import interpreters, shell, stand_ins
 from rewrite.runner.budget import Budget
 from rewrite.runner.build import Build, discard
@@ -167,7 +168,11 @@ class Builds:
     def _may_need_keras_2(self, builder: Builder, build: Build) -> bool:
         is_broken = build.failure and build.failure.kind in (FailureKind.ERROR, FailureKind.IMPORT)
         is_open = "keras" in builder.needs.features and KERAS_2 not in builder.needs.features
-        return bool(is_broken) and is_open and builder.hello["has_two_keras"]
+        return (
+            bool(is_broken or _has_old_arguments(build))
+            and is_open
+            and builder.hello["has_two_keras"]
+        )
 
     def _with_keras_2(
         self, builder: Builder, workspace: Workspace, command: Command, build: Build
@@ -175,7 +180,8 @@ class Builds:
         needs = builder.needs._replace(features=(*builder.needs.features, KERAS_2))
         older = self._builder(command, needs)
         other = self._settled(older, workspace, command)
-        if stand_ins.progress(other)[:2] <= stand_ins.progress(build)[:2]:
+        old, new = ((*stand_ins.progress(b)[:2], not _has_old_arguments(b)) for b in (other, build))
+        if old <= new:
             other.close()
             return build
         build.close()
@@ -280,3 +286,8 @@ class Builds:
     def close(self) -> None:
         for builder in self._builders.values():
             builder.close()
+
+
+def _has_old_arguments(build: Build) -> bool:
+    """With `Adam(lr=...)`, the user cannot have met the fault on Keras 3."""
+    return any(call.startswith(OLD_ARGUMENTS) for call in build.adapted)

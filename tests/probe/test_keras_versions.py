@@ -149,3 +149,27 @@ with ops.Graph().as_default() as graph:
 ops.dismantle_graph(graph)
 """
     repair(tmp_path, TF1, TOWERS.format("from tensorflow import keras") + scratch)
+
+
+@pytest.mark.parametrize(
+    ("rate", "made"), [("lr", "tf.Variable"), ("learning_rate", "tf.keras.Variable")]
+)
+def test_a_variable_is_written_for_the_keras_that_the_program_runs_on(tmp_path, warm, rate, made):
+    program = f"""
+        import tensorflow as tf
+        class Actor(tf.keras.Model):
+            def __init__(self):
+                super().__init__()
+                self.mean = tf.keras.layers.Dense(2)
+            def call(self, x):
+                spread = tf.Variable(tf.zeros(2))
+                return self.mean(x) + spread
+        actor, adam = Actor(), tf.keras.optimizers.Adam({rate}=0.1)
+        for _ in range(2):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_sum(actor(tf.ones((1, 3))))
+            weights = actor.trainable_variables
+            adam.apply_gradients(zip(tape.gradient(loss, weights), weights))
+    """
+    text = assert_repairs(tmp_path, sys.executable, may_fall_back=True, main=program)
+    assert f"self.spread = {made}(" in text
