@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 
 import libcst as cst
 
-from codemods.calls import Argument, thread
+from codemods.calls import Argument, set_argument, thread
 from codemods.core import build
 from codemods.core.code import Code
 from codemods.core.editor import Editor
@@ -30,7 +30,8 @@ from codemods.core.nodes import (
 from rewrite.evidence import words
 from rewrite.evidence.words import words_in
 from rewrite.frameworks import tensorflow
-from rewrite.model.trace import common_prefix
+from rewrite.model.kinds import StepKind
+from rewrite.model.trace import Site, Step, common_prefix
 from rewrite.model.violations import Tie
 from rewrite.repairs.context import RepairContext, Strategy
 from rewrite.source.syntax import Syntax
@@ -50,7 +51,8 @@ def construct_another(context: Context, editor: Editor) -> None:
     if value_of(making) is not origin or len(names) != 1 or not dotted(receiver):
         raise Declined("the optimizer is not kept under one name")
     holder, _, kept = names[0].rpartition(".")
-    _require_only_applied(context, {last_name(receiver), kept, *_through_the_model(call)})
+    saved = dict(_in_checkpoints(context, use.made[-1].site, names[0]))
+    _require_only_applied(context, {last_name(receiver), kept, *_through_the_model(call)}, saved)
     owner = code.owner(code.function(making)) if holder else None
     if other := owner and context.usage.setter(kept, owner.name.value, False):
         raise Declined(f"{other} replaces `{names[0]}`, and would leave a second optimizer")
@@ -61,6 +63,8 @@ def construct_another(context: Context, editor: Editor) -> None:
     own = fresh(editor, code.file(origin).module, hint, model or str(use.path[-1].site), taken)
     for statement, value in _choices(context, making, names[0]):
         editor.insert_after(statement, [build.assign(f"{holder}.{own}" if holder else own, value)])
+    for checkpoint in saved.values():
+        set_argument(editor, Argument(checkpoint, own), f"{holder}.{own}" if holder else own)
     edges = context.edges(use.path, common_prefix(use.made, use.path), len(use.path))
     new: Expression = cst.Name(own)
     is_imported = code.file(call) is not code.file(origin) and last_name(receiver) == names[0]
@@ -71,6 +75,20 @@ def construct_another(context: Context, editor: Editor) -> None:
         new = build.expression("({own} or {old})", own=own, old=receiver)
     for alike in _for_the_same_model(code, call, context.call(first.path[-1])):
         editor.replace(_optimizer_in(alike), new)
+
+
+def _in_checkpoints(context: Context, made: Site, name: str) -> Iterator[tuple[ast.AST, cst.Call]]:
+    """Where a `tf.train.Checkpoint` beside it is given the optimizer, and can take another too."""
+    syntax = context.workspace.syntax(made.file)
+    kind = ast.ClassDef if name.startswith("self.") else ast.FunctionDef
+
+    def home(node: ast.AST | None) -> ast.AST | None:
+        return next((n for n in syntax.ancestors(node) if type(n) is kind), None) if node else None
+
+    for call in syntax.calls.get(tensorflow.CHECKPOINT, ()):
+        for given in (keyword.value for keyword in call.keywords if keyword.arg):
+            if ast.unparse(given) == name and home(call) is home(syntax.node(made)):
+                yield given, context.call(Step(StepKind.CALL, syntax.site(call)))
 
 
 def _through_the_model(call: cst.Call) -> list[str]:
@@ -155,8 +173,10 @@ def _choices(
                 raise Declined(f"{code.place(target)} gives `{name}` another value")
 
 
-def _require_only_applied(context: Context, names: set[str]) -> None:
-    """A learning rate that is set, or a checkpoint that holds it, would miss the new one."""
+def _require_only_applied(
+    context: Context, names: set[str], mended: Container[ast.AST] = ()
+) -> None:
+    """A learning rate that is set, or other code that holds it, would miss the new one."""
     workspace, uses = context.workspace, [use for tied in context.violation.uses for use in tied]
     sites = {step.site for use in uses for step in (*use.path, *use.made)}
     appliers = {last_name_of(node) for site in sites if (node := workspace.node(site))} - {""}
@@ -169,7 +189,8 @@ def _require_only_applied(context: Context, names: set[str]) -> None:
                 if isinstance(node, ast.Attribute)
                 else syntax.file.path in files
             )
-            if is_in_reach and not _is_applied(syntax, node, appliers, names):
+            is_seen_to = node in mended or _is_applied(syntax, node, appliers, names)
+            if is_in_reach and not is_seen_to:
                 raise Declined(f"{place(syntax, node)} would not reach a second optimizer")
 
 

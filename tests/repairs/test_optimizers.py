@@ -137,6 +137,25 @@ agent.refine()
 """
 
 
+def test_a_checkpoint_that_holds_the_first_optimizer_gets_the_second(tmp_path):
+    saving = "        self.saved = tf.train.Checkpoint(step=self.optimizer)\n    def slopes"
+    text = repaired(tmp_path, "import keras", STEPS.replace("    def slopes", saving))
+    assert "critic_optimizer=self.critic_optimizer)" in text
+
+
+def test_a_checkpoint_elsewhere_would_miss_the_second(tmp_path):
+    write(tmp_path, main="import keras" + HEAD + STEPS + "tf.train.Checkpoint(a=agent.optimizer)")
+    (finding,) = api.plan([tmp_path]).findings
+    assert "would not reach a second optimizer" in finding.declined
+
+
+def test_absent_image_files_do_not_stop_the_build(tmp_path):
+    listing = "files = tf.data.Dataset.list_files('absent/*.png').batch(2)\nclass Agent"
+    assert "critic_optimizer" in repaired(
+        tmp_path, "import keras", STEPS.replace("class Agent", listing)
+    )
+
+
 def test_a_model_keeps_one_optimizer_through_its_steps(tmp_path):
     text = repaired(tmp_path, "import keras", STEPS)
     assert text.count("self.critic_optimizer.apply_gradients") == 2
