@@ -392,7 +392,8 @@ def beginning(flow: Flow, earlier: Instance, copy: Instance) -> int | None:
     # In a build, merged summaries and summed losses also reach its inputs, through its results.
     made = (r.variable for r in flow.trace.accesses if r.time <= end) if flow.trace.recorded else ()
     gathered = frozenset(node for node in flow.below(made) if node <= end)
-    read = flow.above(flow.body(copy), skipping=gathered)
+    bundles = flow.of_kind(NodeKind.BUNDLE) if flow.trace.recorded else ()
+    read = flow.above(flow.body(copy).difference(bundles), skipping=gathered)
     inputs = from_outside(flow, copy, read)
     # A name that the second model would create finds the first model's variable only for now.
     own_names = {r.name for r in flow.accesses_under(copy) if r.creates or r.reuse is Reuse.AUTO}

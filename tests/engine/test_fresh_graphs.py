@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite import api
-from tests.support import TF1, observe, write
+from tests.support import TF1, assert_repairs, observe, write
 
 AGENT = """
     import tensorflow as tf
@@ -68,3 +68,17 @@ def test_the_latest_model_of_a_loop_may_have_a_second_name(tmp_path):
 def test_other_ways_to_keep_the_best_model(tmp_path, keeping):
     loop = f"for seed in range(3):\n    agent = Agent()\n    {keeping}\nbest.save()\n"
     assert "both models stay in use" in fixed(tmp_path, main=loop)[0].declined
+
+
+def test_merged_summaries_of_the_inputs_are_no_tie_to_the_old_graph(tmp_path, warm):
+    program = """
+        import tensorflow as tf
+        for fold in range(2):
+            x = tf.placeholder(tf.float32, [None, 4, 4, 1])
+            tf.layers.conv2d(x, 1, 1, name="conv")
+            tf.summary.image("input", x)
+            summaries = tf.summary.merge_all()
+            with tf.Session() as session:
+                session.run(tf.global_variables_initializer())
+    """
+    assert "tf.reset_default_graph()" in assert_repairs(tmp_path, main=program)
