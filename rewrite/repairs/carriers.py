@@ -63,8 +63,9 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
                 is_name = in_name or (value is None and words_in(name) & words.NAME)
                 is_name = is_name and not any(str(value) in other for other in shared)
                 if is_name and not as_data(context.workspace, path, depth, name):
-                    default = str(value or edge.name.strip("_"))
-                    found.append(Carrier(depth, edge.slot(name), default, value == access.name))
+                    outer, giving = _through_keywords(context, path, depth, name) or (depth, edge)
+                    default = str(value or _name_after(context, giving))
+                    found.append(Carrier(outer, giving.slot(name), default, value == access.name))
             for name in _names_taken_from_keywords(edge):
                 found.append(Carrier(depth, Argument(edge.call, name), last_name(edge.call)))
             if (
@@ -88,6 +89,24 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
         )
         found.append(Carrier(len(path) - 1, slot, default, access.origin is Origin.EXPLICIT))
     return found
+
+
+def _through_keywords(
+    context: Context, path: CallPath, depth: int, name: str
+) -> tuple[int, CallEdge] | None:
+    """The outermost call whose keywords reach the one at `depth`, as they reach a base class."""
+    edge, outer = context.edge(path, depth), context.edge(path, depth - 1) if depth else None
+    if not (edge and outer and outer.callee.params.star_kwarg) or edge.slot(name).given:
+        return None
+    spread = [dotted(item.value) for item in edge.call.args if item.star == "**"]
+    if spread != [outer.callee.params.star_kwarg.name.value] or name in outer.parameters:
+        return None
+    return _through_keywords(context, path, depth - 1, name) or (depth - 1, outer)
+
+
+def _name_after(context: Context, edge: CallEdge) -> str:
+    owner = context.code.owner(edge.callee) if edge.name.startswith("__") else None
+    return owner.name.value.lower() if owner else edge.name.strip("_")
 
 
 def _block_of(context: Context, scope: cst.Call) -> cst.Call | None:

@@ -125,3 +125,24 @@ def test_a_keyword_in_a_chain_of_calls_stays_on_its_line(tmp_path):
     """
     assert names_after(tmp_path, program)[-1] == '"fc_2")'
     assert '\n      .fc(6, name="fc_2"))' in (tmp_path / "main.py").read_text()
+
+
+def test_a_name_is_given_where_keywords_take_it_to_the_base_class(tmp_path):
+    program = """
+        import tensorflow as tf
+        class Layer:
+            def __init__(self, name=None):
+                with tf.variable_scope(name or type(self).__name__.lower()):
+                    self.w = tf.get_variable("w", [4, 4])
+        class Hop(Layer):
+            def __init__(self, **options):
+                super().__init__(**options)
+        h = tf.ones([1, 4])
+        for layer in range(2):
+            hop = Hop()
+            h = tf.matmul(h, hop.w)
+    """
+    write(tmp_path, main=program)
+    (finding,) = api.plan([tmp_path], api.Options(intent=api.Intent.SEPARATE)).findings
+    added = [line for line in finding.repairs[0].diff.splitlines() if line.startswith("+ ")]
+    assert added == ['+    hop = Hop(name="hop_%d" % layer)']
