@@ -7,6 +7,7 @@ import ast
 from rewrite.evidence.pair import Heuristic, Pair, share
 from rewrite.model.fault import Evidence, Weight
 from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import CallPath, Step
 from rewrite.source.syntax import last_name
 from rewrite.source.usage import Usage
 
@@ -77,13 +78,22 @@ def _trained_scope(pair: Pair, step: int) -> str | None:
     path, call = pair.flow.nodes[step].path, _call(pair, step)
     given = next((k.value for k in getattr(call, "keywords", ()) if k.arg == "var_list"), None)
     for node in reversed(pair.flow.of_kind(NodeKind.FILTER)) if given else ():
-        last = pair.flow.nodes[node].path[-1]
+        last = _giving_its_result(pair, pair.flow.nodes[node].path)
         if node < step and (collecting := pair.node(last)) and last.site.file == path[-1].site.file:
             holder = pair.workspace.syntax(last.site.file).parents[collecting]
             targets = holder.targets if isinstance(holder, ast.Assign) else []
             if given is collecting or (given and ast.unparse(given) in map(ast.unparse, targets)):
                 return pair.flow.nodes[node].label
     return None
+
+
+def _giving_its_result(pair: Pair, path: CallPath) -> Step:
+    """The call at the end of the path, or that of a helper which only returns it."""
+    call = pair.node(path[-1])
+    function = pair.function_at(path[-1].site)
+    last = function.body[-1] if function else None
+    is_returned = isinstance(last, ast.Return) and last.value is call
+    return _giving_its_result(pair, path[:-1]) if is_returned and path[1:] else path[-1]
 
 
 HEURISTICS: tuple[Heuristic, ...] = (only_passes_on_a_gradient, restored_and_kept_frozen)

@@ -23,6 +23,13 @@ train(a)
 others = tf.trainable_variables()
 actors = tf.trainable_variables("actor")
 train(b, var_list={})"""
+COLLECTING = """
+def own(scope):
+    return tf.trainable_variables(scope){}
+others = tf.trainable_variables()
+train(net(x, u))
+b = net(x, net(x, name="actor"))  # RF101 {}
+train(b, var_list=own("actor"))"""
 UNNAMED = """
 def view(x):
     with tf.variable_scope(None, "view"):
@@ -60,6 +67,8 @@ for size in range(2, 5):  # RF101 choice
     "a reader that is named after the first input": PASTED.format("x", "separate"),
     "a reader that is named after neither input": PASTED.format("text", "choice"),
     "a critic that trains its actor": CRITIC.format("share", "actors"),
+    "a helper collects the actor's variables": COLLECTING.format("", "share"),
+    "a helper collects more than the actor's": COLLECTING.format(" + others", "choice"),
     "a critic that may be trained with its actor": CRITIC.format("choice", "actors + others"),
     "a teacher that scores a generator's output": """
 train(net(x))
