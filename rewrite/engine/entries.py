@@ -28,7 +28,8 @@ _ASIDE = re.compile(
 )
 _NO_PROGRAM = re.compile(r"(setup|conftest|conf|__init__)\.py")
 _UNIT_TESTS = re.compile(r"^class .*TestCase|^def test_", re.MULTILINE)
-_NEEDS_ARGUMENTS = re.compile(r"required\s*=\s*True|add_argument\(\s*['\"]\w|argv\[|_required\(")
+_REQUIRES = re.compile(r"required\s*=\s*True")
+_NEEDS_ARGUMENTS = re.compile(r"add_argument\(\s*['\"]\w|argv\[|_required\(")
 
 
 class Entries:
@@ -139,9 +140,11 @@ class Entries:
         told.sort(key=lambda c: bool(_ASIDE.search("/".join(c.arguments).replace("-", "/"))))
         bare = replace(told[0], arguments=()) if told else self._undocumented(script)
         told = told[:_MOST_DOCUMENTED]
-        for command in dict.fromkeys(
-            [*told, bare] if _NEEDS_ARGUMENTS.search(self._text(script)) else [bare, *told]
-        ):
+        imported = map(self._text, self.project.imported_by(script))
+        needs_some = _NEEDS_ARGUMENTS.search(self._text(script)) or any(
+            map(_REQUIRES.search, imported)
+        )
+        for command in dict.fromkeys([*told, bare] if needs_some else [bare, *told]):
             yield replace(command, import_paths=(*command.import_paths, self.root))
 
     def _undocumented(self, script: str) -> Command:

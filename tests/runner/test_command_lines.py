@@ -102,3 +102,10 @@ def test_a_guide_need_not_say_which_folder_it_is_in(root):
     (root / "src/fit.py").write_text(SCRIPT + "parser.add_argument('corpus')\n")
     (root / "README.rst").write_text("::\n\n  python fit.py ptb.txt\n")
     assert main_commands() == ["cd src && fit.py ptb.txt", "cd src && fit.py"]
+
+
+def test_the_documented_line_comes_first_where_an_import_requires_an_option(root):
+    (root / "options.py").write_text("parser.add_argument('--config', required=True)\n")
+    (root / "train.py").write_text("import options\n" + SCRIPT)
+    (root / "README.md").write_text("python train.py --config a.cfg")
+    assert main_commands() == ["train.py --config a.cfg", "train.py"]
