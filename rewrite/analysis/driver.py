@@ -15,14 +15,13 @@ from rewrite.analysis.functions import Function
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.summaries import items_of
 from rewrite.analysis.values import Record, Seq, Table, Unknown, is_constant
-from rewrite.frameworks import data_apis
 from rewrite.model.fault import Violation
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import MXNET, CallPath, Origin
 
 _GUESSED_SIZE = 4
-_OPTIONAL = dict(data_apis.ROLES)["none"]
+_OPTIONAL = re.compile(r"regulari[sz]er|constraint")  # a layer takes them, but not as data
 _RANKS = {"conv3d": 5, "conv2d": 4, "convolution": 4, "Conv2D": 4, "conv1d": 3, "rnn": 3}
 _HEADER = '''"""Builds the graph of {name}. Pass this file to `reusefix fix --run`."""
 import argparse
@@ -127,15 +126,13 @@ class _Writer:
             target = owner if function.name == "__init__" else f"{owner}.{function.name}"
         wanted = [n for n in names if given[n] is not function.defaults.get(n, self)]
         if (rest := function.node.args.kwarg) and given[rest.arg].entries:
-            given = given | given[rest.arg].entries
-            wanted += (name for name in given[rest.arg].entries if name.isidentifier())
+            wanted.append(rest.arg)
         lines = []
         for name in wanted:
             known = len(self.guesses)
             value = self._value(given[name], name)
-            keyword = (
-                "" if [name] == wanted[:1] == names[:1] and function.name == "call" else f"{name}="
-            )
+            is_input = function.name == "call" and name in names[:1]
+            keyword = "" if is_input else f"{name}=" if name in names else "**"
             lines.append(
                 f"    {keyword}{value},"
                 + ("  # a guess: check it" if len(self.guesses) > known else "")
@@ -184,7 +181,8 @@ class _Writer:
         if isinstance(value, Record):
             known, options = len(self.guesses), value.rest.known() | value.attributes
             text = self._namespace(options)
-            self.guesses[known:] = [f"parts of {name}"] * bool(self.guesses[known:])
+            if self.guesses[known:]:
+                self.guesses[known:] = [f"parts of {name}"]
             return text
         if isinstance(value, External) and value.dotted.startswith("tensorflow."):
             return "tf." + value.dotted.removeprefix("tensorflow.").removeprefix("compat.v1.")
@@ -210,7 +208,7 @@ class _Writer:
                 self._value(args.get(key, n), name) for n, key in enumerate(("dtype", "shape"))
             )
             return f"tf.placeholder({', '.join(given)})"
-        is_optional = re.search(_OPTIONAL, str(name).lower())  # a layer takes it, but not as data
+        is_optional = _OPTIONAL.search(str(name))
         readers = [] if is_optional else self._readers(value)
         if readers and self.violation.framework == MXNET:
             return f"mx.sym.Variable({name!r})"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -58,7 +59,7 @@ class ProgramFlags(Record):
         if flag and not others and type(value) is str and value[1:]:
             m.words[id(value)] = value, flag
         if flag and type(value) is str and value.isdecimal():
-            m.numerals[value] = flag
+            m.numerals.setdefault(value, set()).add(flag)
         return value
 
     def set(self, m: Interpreter, name: str, value: Any) -> None:
@@ -76,13 +77,13 @@ def note_comparison(m: Interpreter, value: Any, other: Any) -> None:
 
 def note_split(m: Interpreter, text: str, separator: Any) -> None:
     """An option that is split, as `--gpus 0` is, can list a second number."""
-    if text in m.numerals and separator == ",":
-        m.options.setdefault(m.numerals[text], [f"{text},{int(text) + 1}"])
+    if separator == "," and len(flags := m.numerals.get(text, ())) == 1:
+        m.options.setdefault(min(flags), [f"{text},{int(text) + 1}"])
 
 
 def is_a_pair(value: Any) -> bool:
     """Whether it is an option's value that asks for two of something, where there was one."""
-    return value == 2 or (type(value) is str and "," in value)
+    return value == 2 or (type(value) is str and bool(re.fullmatch(r"\d+,\d+", value)))
 
 
 def note_switch(m: Interpreter, name: str) -> None:

@@ -159,7 +159,7 @@ class Interpreter:
         self.options: dict[str, list[Any]] = {}  # options that were read, and their other values
         self.option_names: dict[str, str] = {}  # by flag, as the code reads them
         self.words: dict[int, tuple[str, str]] = {}  # the texts among them, with their flags, by id
-        self.numerals: dict[str, str] = {}  # the flags of those that are digits, by the text
+        self.numerals: dict[str, set[str]] = {}  # the flags of those that are digits, by the text
         self.effects = 0  # counts what makes a module's top level depend on the run
         self.unshared_imports = 0  # so does one in a cycle, or of a module that depends on the run
         self.replays: list[Replay] = []  # performed or adopted so far, for importers to pass on

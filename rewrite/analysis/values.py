@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rewrite.model.kinds import NodeKind
@@ -275,18 +276,19 @@ class Record(Value):
         return table
 
 
-def snapshot(m: Interpreter, value: Any, depth: int = 4) -> Any:
+def snapshot(m: Interpreter, value: Any, holders: tuple[Value, ...] = ()) -> Any:
     """A list, dictionary or set of options with what it holds now. It may hold itself."""
     if not isinstance(value, Seq | Table | Record):
         return value
-    if not depth:
+    if value in holders:
         return Unknown()
+    inner = partial(snapshot, m, holders=(*holders, value))
     if isinstance(value, Seq):
-        copy = Seq((snapshot(m, item, depth - 1) for item in value.items), value.kind, value.open)
+        copy = Seq(map(inner, value.items), value.kind, value.open)
         copy.fields = value.fields
         return copy
     table = value if isinstance(value, Table) else value.as_table(m)
-    entries = {key: snapshot(m, item, depth - 1) for key, item in table.entries.items()}
+    entries = {key: inner(item) for key, item in table.entries.items()}
     if isinstance(value, Table):
         return Table(entries, value.open)
     record = Record(entries)

@@ -180,8 +180,10 @@ class Builds:
         needs = builder.needs._replace(features=(*builder.needs.features, KERAS_2))
         older = self._builder(command, needs)
         other = self._settled(older, workspace, command)
-        old, new = ((*stand_ins.progress(b)[:2], not _has_old_arguments(b)) for b in (other, build))
-        if old <= new:
+        on_keras_2, on_keras_3 = (
+            (*stand_ins.progress(one)[:2], not _has_old_arguments(one)) for one in (other, build)
+        )
+        if on_keras_2 <= on_keras_3:
             other.close()
             return build
         build.close()

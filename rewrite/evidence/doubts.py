@@ -16,7 +16,11 @@ from rewrite.evidence.sharing import (
     reads_differently,
     results_are_compared,
 )
-from rewrite.evidence.stated import another_use_reuses_it, written_to_be_reused
+from rewrite.evidence.stated import (
+    another_use_reuses_it,
+    neighbours_are_reused,
+    written_to_be_reused,
+)
 from rewrite.evidence.words import words_in
 from rewrite.model.fault import Intent, Weight
 from rewrite.model.flow import Instance
@@ -152,7 +156,7 @@ def one_input_is_fitted_to_two_labels(pair: Pair) -> Doubt | None:
     """The heads of two tasks. A `reuse` that the second is given may be meant for their trunk."""
     if not pair.same_code or pair.loop or pair.chained or not reads_one_input(pair):
         return None
-    if reads_differently(pair) or differs_only_in_mode(pair):
+    if reads_differently(pair) or differs_only_in_mode(pair) or not neighbours_are_reused(pair):
         return None
     flow = pair.flow
     below = [flow.below(flow.body(copy)) for copy in (pair.a, pair.b)]

@@ -8,7 +8,7 @@ from rewrite.evidence.pair import Heuristic, Pair, share
 from rewrite.model.fault import Evidence, Weight
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import CallPath, Step
-from rewrite.source.syntax import last_name
+from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.usage import Usage
 
 
@@ -80,11 +80,19 @@ def _trained_scope(pair: Pair, step: int) -> str | None:
     for node in reversed(pair.flow.of_kind(NodeKind.FILTER)) if given else ():
         last = _giving_its_result(pair, pair.flow.nodes[node].path)
         if node < step and (collecting := pair.node(last)) and last.site.file == path[-1].site.file:
-            holder = pair.workspace.syntax(last.site.file).parents[collecting]
+            syntax = pair.workspace.syntax(last.site.file)
+            holder = syntax.parents[collecting]
             targets = holder.targets if isinstance(holder, ast.Assign) else []
-            if given is collecting or (given and ast.unparse(given) in map(ast.unparse, targets)):
-                return pair.flow.nodes[node].label
+            if given and (given is collecting or ast.unparse(given) in map(ast.unparse, targets)):
+                return None if _is_added_to(syntax, given) else pair.flow.nodes[node].label
     return None
+
+
+def _is_added_to(syntax: Syntax, listed: ast.AST) -> bool:
+    methods = (call.func for name in ("append", "extend") for call in syntax.calls.get(name, ()))
+    grown = [method.value for method in methods if isinstance(method, ast.Attribute)]
+    grown += (statement.target for statement in syntax.every(ast.AugAssign))
+    return ast.unparse(listed) in map(ast.unparse, grown)
 
 
 def _giving_its_result(pair: Pair, path: CallPath) -> Step:

@@ -12,6 +12,7 @@ from codemods.core.nodes import (
     keywords,
     last_name,
     read_names,
+    reads,
     text_of,
     value_of,
     walk,
@@ -45,7 +46,8 @@ def naming_path(access: VariableAccess) -> CallPath:
 
 def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[Carrier]:
     path, found = naming_path(access), []
-    for depth in range(min(len(copy.prefix), len(path)) - 1, len(path)):
+    start = min(len(copy.prefix), len(path)) - 1
+    for depth in range(start, len(path)):
         shared = [r.name for r in context.kept if within(r.path, path[: depth + 1])]
         scopes = () if shared else (tensorflow.VARIABLE_SCOPE, mxnet.PREFIX_SCOPE)
         for call in context.opened(path[depth], *scopes):
@@ -63,7 +65,10 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
                 is_name = in_name or (value is None and words_in(name) & words.NAME)
                 is_name = is_name and not any(str(value) in other for other in shared)
                 if is_name and not as_data(context.workspace, path, depth, name):
-                    outer, giving = _through_keywords(context, path, depth, name) or (depth, edge)
+                    edges = [context.edge(path, above) for above in range(start, depth)]
+                    outer, giving = depth, edge
+                    while edges and (caller := edges.pop()) and _hands_on(caller, giving, name):
+                        outer, giving = outer - 1, caller
                     default = str(value or _name_after(context, giving))
                     found.append(Carrier(outer, giving.slot(name), default, value == access.name))
             for name in _names_taken_from_keywords(edge):
@@ -91,17 +96,13 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
     return found
 
 
-def _through_keywords(
-    context: Context, path: CallPath, depth: int, name: str
-) -> tuple[int, CallEdge] | None:
-    """The outermost call whose keywords reach the one at `depth`, as they reach a base class."""
-    edge, outer = context.edge(path, depth), context.edge(path, depth - 1) if depth else None
-    if not (edge and outer and outer.callee.params.star_kwarg) or edge.slot(name).given:
-        return None
-    spread = [dotted(item.value) for item in edge.call.args if item.star == "**"]
-    if spread != [outer.callee.params.star_kwarg.name.value] or name in outer.parameters:
-        return None
-    return _through_keywords(context, path, depth - 1, name) or (depth - 1, outer)
+def _hands_on(caller: CallEdge, edge: CallEdge, name: str) -> bool:
+    """Whether that keyword would reach the inner call alone, as it reaches a base class."""
+    rest = caller.callee.params.star_kwarg
+    if not rest or edge.slot(name).given or name in caller.parameters:
+        return False
+    spread = [item.value for item in edge.call.args if item.star == "**"]
+    return spread == [n for n in reads(caller.callee.body) if n.value == rest.name.value] != []
 
 
 def _name_after(context: Context, edge: CallEdge) -> str:

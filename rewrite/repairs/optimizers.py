@@ -51,8 +51,10 @@ def construct_another(context: Context, editor: Editor) -> None:
     if value_of(making) is not origin or len(names) != 1 or not dotted(receiver):
         raise Declined("the optimizer is not kept under one name")
     holder, _, kept = names[0].rpartition(".")
-    saved = dict(_in_checkpoints(context, use.made[-1].site, names[0]))
-    _require_only_applied(context, {last_name(receiver), kept, *_through_the_model(call)}, saved)
+    models = {_model_in(call), _model_in(context.call(first.path[-1]))}
+    saved = dict(_in_checkpoints(context, use.made[-1].site, names[0], models))
+    aliases = {last_name(receiver), kept, *_through_the_model(call), *(k.arg or "" for k in saved)}
+    _require_only_applied(context, aliases, {keyword.value for keyword in saved})
     owner = code.owner(code.function(making)) if holder else None
     if other := owner and context.usage.setter(kept, owner.name.value, False):
         raise Declined(f"{other} replaces `{names[0]}`, and would leave a second optimizer")
@@ -77,8 +79,13 @@ def construct_another(context: Context, editor: Editor) -> None:
         editor.replace(_optimizer_in(alike), new)
 
 
-def _in_checkpoints(context: Context, made: Site, name: str) -> Iterator[tuple[ast.AST, cst.Call]]:
-    """Where a `tf.train.Checkpoint` beside it is given the optimizer, and can take another too."""
+def _in_checkpoints(
+    context: Context, made: Site, name: str, models: set[str]
+) -> Iterator[tuple[ast.keyword, cst.Call]]:
+    """Where a `tf.train.Checkpoint` beside it is given the optimizer and both models.
+
+    An optimizer saves its model's weights too, so a checkpoint of one model must not get it.
+    """
     syntax = context.workspace.syntax(made.file)
     kind = ast.ClassDef if name.startswith("self.") else ast.FunctionDef
 
@@ -86,9 +93,9 @@ def _in_checkpoints(context: Context, made: Site, name: str) -> Iterator[tuple[a
         return next((n for n in syntax.ancestors(node) if type(n) is kind), None) if node else None
 
     for call in syntax.calls.get(tensorflow.CHECKPOINT, ()):
-        for given in (keyword.value for keyword in call.keywords if keyword.arg):
-            if ast.unparse(given) == name and home(call) is home(syntax.node(made)):
-                yield given, context.call(Step(StepKind.CALL, syntax.site(call)))
+        given = {ast.unparse(keyword.value): keyword for keyword in call.keywords if keyword.arg}
+        if given.keys() >= {name, *models} and home(call) is home(syntax.node(made)):
+            yield given[name], context.call(Step(StepKind.CALL, syntax.site(call)))
 
 
 def _through_the_model(call: cst.Call) -> list[str]:

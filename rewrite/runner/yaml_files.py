@@ -20,7 +20,7 @@ def parsed(root: str) -> dict[str, str]:
 
 
 def _paths(root: str) -> Iterator[Path]:
-    for folder, folders, files in os.walk(root):
+    for folder, folders, files in os.walk(root, followlinks=True):
         is_deepest = len(Path(folder).relative_to(root).parts) == _MOST_FOLDERS_DEEP
         folders[:] = sorted(name for name in folders if not (is_deepest or name.startswith(".")))
         yield from sorted(Path(folder, name) for name in files if name.endswith((".yaml", ".yml")))

@@ -29,7 +29,8 @@ PARSING = "p = argparse.ArgumentParser(); p.add_argument('--width', type=int, de
         ("sizes = {}; sizes['width'] = 7; sizes['all'] = sizes; model(sizes)", "given['width']"),
         ("sizes = []; sizes.append(7); model(sizes); sizes.append(9)", "given[-1]"),
         ("model(collections.namedtuple('Sizes', 'width')(7))", "given.width"),
-        ("model(None, width=7)", "more['width']"),
+        ("model(None, **{'lambda': 7})", "more['lambda']"),
+        ("model([[[[[[7]]]]]])", "given[0][0][0][0][0][0]"),
         ("model(7, tf.contrib.layers.l2_regularizer(0.1))", "given"),
     ],
 )

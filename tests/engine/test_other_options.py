@@ -465,3 +465,12 @@ def test_an_option_that_lists_devices_is_tried_with_two(tmp_path, devices, count
     write(tmp_path, main=head + TOWERS.format(devices))
     found = [(f.intent, str(f.assumption)) for f in api.check([tmp_path]).findings]
     assert found == [("share", "--gpus 0,1")] * count
+
+
+def test_of_two_options_with_one_value_it_is_not_known_which_is_split(tmp_path):
+    options = "parser.add_argument('--gpus', default='1')\nparser.add_argument('--n', default='1')"
+    assert_marked(tmp_path, main=HEAD.replace("args =", options + "\nargs =") + """
+gpus, blocks = args.gpus, args.n
+for _ in range(len(blocks)):
+    net(tf.ones([len(gpus.split(",")), 4]))
+""")  # fmt: skip

@@ -69,6 +69,9 @@ for size in range(2, 5):  # RF101 choice
     "a critic that trains its actor": CRITIC.format("share", "actors"),
     "a helper collects the actor's variables": COLLECTING.format("", "share"),
     "a helper collects more than the actor's": COLLECTING.format(" + others", "choice"),
+    "a list of variables that grows": CRITIC.format("choice", "actors").replace(
+        "train(b", "actors += others\ntrain(b"
+    ),
     "a critic that may be trained with its actor": CRITIC.format("choice", "actors + others"),
     "a teacher that scores a generator's output": """
 train(net(x))

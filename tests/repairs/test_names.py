@@ -146,3 +146,20 @@ def test_a_name_is_given_where_keywords_take_it_to_the_base_class(tmp_path):
     (finding,) = api.plan([tmp_path], api.Options(intent=api.Intent.SEPARATE)).findings
     added = [line for line in finding.repairs[0].diff.splitlines() if line.startswith("+ ")]
     assert added == ['+    hop = Hop(name="hop_%d" % layer)']
+
+
+def test_no_name_is_put_among_keywords_that_another_function_gets_too(tmp_path):
+    program = """
+        import os
+        import tensorflow as tf
+        def scale(x, name=None):
+            with tf.variable_scope(name or "scale"):
+                return x * tf.get_variable("w", [4])
+        def block(x, **options):
+            y = scale(x, **options)
+            return tf.nn.dropout(y, **options) if os.path.exists("training") else y
+        block(block(tf.ones([1, 4])))
+    """
+    write(tmp_path, main=program)
+    (finding,) = api.plan([tmp_path]).findings
+    assert "+def block(x, name=" in finding.repairs[0].diff

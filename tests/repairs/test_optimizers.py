@@ -137,14 +137,26 @@ agent.refine()
 """
 
 
-def test_a_checkpoint_that_holds_the_first_optimizer_gets_the_second(tmp_path):
-    saving = "        self.saved = tf.train.Checkpoint(step=self.optimizer)\n    def slopes"
-    text = repaired(tmp_path, "import keras", STEPS.replace("    def slopes", saving))
-    assert "critic_optimizer=self.critic_optimizer)" in text
+SAVING = "        self.saved = tf.train.Checkpoint(step=self.optimizer, {})\n    def slopes"
+BOTH_MODELS = "actor=self.actor, critic=self.critic"
 
 
-def test_a_checkpoint_elsewhere_would_miss_the_second(tmp_path):
-    write(tmp_path, main="import keras" + HEAD + STEPS + "tf.train.Checkpoint(a=agent.optimizer)")
+def test_a_checkpoint_of_both_models_gets_the_second_optimizer(tmp_path):
+    program = STEPS.replace("    def slopes", SAVING.format(BOTH_MODELS))
+    assert "critic_optimizer=self.critic_optimizer)" in repaired(tmp_path, "import keras", program)
+
+
+@pytest.mark.parametrize(
+    ("held", "later"),
+    [
+        ("actor=self.actor", ""),
+        (BOTH_MODELS, "agent.saved.step.learning_rate = 0.1"),
+        (BOTH_MODELS, "tf.train.Checkpoint(other=agent.optimizer)"),
+    ],
+)
+def test_any_other_use_of_a_checkpoint_stands_in_the_way(tmp_path, held, later):
+    program = STEPS.replace("    def slopes", SAVING.format(held)) + later
+    write(tmp_path, main="import keras" + HEAD + program)
     (finding,) = api.plan([tmp_path]).findings
     assert "would not reach a second optimizer" in finding.declined
 
