@@ -29,7 +29,8 @@ _RUNNING = (
 _SETTING_UP = (
     "flags logging tf_logging FileWriter SummaryWriter summary.writer create_file_writer "
     "framework.config tensorflow.config config_pb2 ConfigProto GPUOptions device_lib "
-    "tensorflow.test summary_pb2 tb_summary keras.callbacks src.callbacks Model.summary"
+    "tensorflow.test summary_pb2 tb_summary keras.callbacks src.callbacks Model.summary "
+    "load_op_library"
 )
 DATA_CALLS = tuple(f"{_READING} {_SAVING} {_RUNNING} {_SETTING_UP}".split())
 # If one of these fails on real data, the model is at fault.

@@ -34,6 +34,7 @@ class Clock(object):
     def start(self):
         # type: () -> None
         around(time, "sleep", self._sleep)
+        around(signal, "pause", lambda original: time.sleep(_TICK))  # nobody will press Ctrl+C
         self._started = self._last_progress = time.time()
         if hasattr(signal, "setitimer"):
             signal.signal(signal.SIGALRM, self._ring)

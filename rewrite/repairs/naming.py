@@ -124,7 +124,7 @@ class Labeller:
         own = [w for w in _result_words(context, copy) if self._users[w] <= {site} and w != named]
         first = next((other for other in self._copies if other.step.site != site), copy)
         results = _result_name(context, first), _result_name(context, copy)
-        return Label("_".join(own[:2]) or str(number), results=results)
+        return Label("_".join(dict.fromkeys(own[:2])) or str(number), results=results)
 
 
 def _unused(
@@ -152,7 +152,7 @@ def _unused(
     else:
         if counted and label[-1].isdigit() and counted[1].endswith(label.rstrip(digits)):
             stem = stem.rstrip(digits).removesuffix(label.rstrip(digits)).rstrip("_")
-        first = f"{stem}_{label}" if stem else label
+        first = f"{stem}_{label}" if stem not in ("", label) else label
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
     slash = "/" * is_whole
     free = (o for o in options if f"{slash}{o}/" not in taken and f"{slash}{o}_" not in taken)

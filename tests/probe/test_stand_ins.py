@@ -368,3 +368,13 @@ def test_a_helper_may_ask_for_any_number_of_settings(clone):
         "def ask():\n    return int(input())\nsizes = ask(), ask(), ask(), ask()\nmodel(sizes[3])"
     )
     assert verdict(clone(asking)).status == "verified"
+
+
+def test_a_script_that_waits_for_ctrl_c_ends(clone):
+    report = clone("import signal\nmodel(5)\nsignal.pause()", timeout=20)
+    assert verdict(report).status == "verified"
+
+
+def test_an_operation_that_was_never_compiled_is_stood_in_for(clone):
+    result = verdict(clone("kernels = tf.load_op_library('./kernels.so')\nmodel(5)"))
+    assert (result.status, "train.py" in result.reason) == ("verified", True)

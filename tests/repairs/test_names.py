@@ -163,3 +163,22 @@ def test_no_name_is_put_among_keywords_that_another_function_gets_too(tmp_path):
     write(tmp_path, main=program)
     (finding,) = api.plan([tmp_path]).findings
     assert "+def block(x, name=" in finding.repairs[0].diff
+
+
+def test_a_word_stands_once_in_a_new_name(tmp_path):
+    program = """
+        import tensorflow as tf
+        class Net:
+            def __init__(self, name=None):
+                with tf.variable_scope(name or "net"):
+                    self.w = tf.get_variable("w", [8, self.units])
+        class Actor(Net):
+            units = 4
+        class Critic(Net):
+            units = 1
+            def __init__(self, **options):
+                super().__init__(**options)
+        actor = Actor()
+        critic = Critic()
+    """
+    assert '"critic"' in names_after(tmp_path, program)
