@@ -133,7 +133,9 @@ def _unused(
     """`stem` is a whole name, or the end of one."""
     options: Iterator[str]
     taken = context.flow.all_names
-    label = "2" if f"_{stem}".endswith(f"_{label}") and not label.isdigit() else label
+    if f"_{stem}".endswith(f"_{label}") and not label.isdigit():
+        is_doubled = any(stem in name for name in context.violation.names)
+        stem, label = (stem, "2") if is_doubled else ("", stem)
     counted = re.fullmatch(r"(.*?)(\d+)", stem)
     is_written = partial(_is_written, context, near)
     # The 16 of `vgg_16` counts nothing, nor does the size of `conv_1x1`.
@@ -152,7 +154,7 @@ def _unused(
     else:
         if counted and label[-1].isdigit() and counted[1].endswith(label.rstrip(digits)):
             stem = stem.rstrip(digits).removesuffix(label.rstrip(digits)).rstrip("_")
-        first = f"{stem}_{label}" if stem not in ("", label) else label
+        first = f"{stem}_{label}" if stem else label
         options = (f"{first}_{n}" if n > 1 else first for n in itertools.count(1))
     slash = "/" * is_whole
     free = (o for o in options if f"{slash}{o}/" not in taken and f"{slash}{o}_" not in taken)
