@@ -21,7 +21,7 @@ from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import MXNET, CallPath, Origin
 
 _GUESSED_SIZE = 4
-_OPTIONAL = re.compile(r"regulari[sz]er|constraint")  # a layer takes them, but not as data
+_OPTIONAL = re.compile(r"(regulari[sz]er|constraint)(_fn)?$")  # a layer takes them, but not as data
 _RANKS = {"conv3d": 5, "conv2d": 4, "convolution": 4, "Conv2D": 4, "conv1d": 3, "rnn": 3}
 _HEADER = '''"""Builds the graph of {name}. Pass this file to `reusefix fix --run`."""
 import argparse

@@ -7,7 +7,8 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from rewrite.analysis import (  # noqa: F401 - they give meaning to syntax
@@ -90,14 +91,25 @@ class FileAnalysis:
                     continue
             yield trace_of(m, assumption=assumption)
 
-    def _settings(self, skims: bool) -> Iterator[tuple[Interpreter, Assumption | None]]:
+    def scripts_beside(self, assumed: Assumption) -> Iterator[Trace]:
+        """With that option changed, and each of a few others too."""
+        for m, assumption in islice(self._settings(False, assumed), 1, None):
+            yield trace_of(m, assumption=assumption)
+
+    def _settings(
+        self, skims: bool, beside: Assumption | None = None
+    ) -> Iterator[tuple[Interpreter, Assumption | None]]:
         """The runs that differ from the first, each with what it assumes."""
-        run = partial(self.run_script, skims=skims)
-        yield (first := run({})), None
+        fixed = beside.values if beside else {}
+
+        def run(values: dict[str, Any]) -> Interpreter:
+            return self.run_script(fixed | values, skims)
+
+        yield (first := run({})), beside
         if not (first.record.accesses and first.options):
             return
         flags = bearing_on_variables(first) if skims else first.options
-        settings = [(flag, value) for flag in flags for value in first.options[flag]]
+        settings = [(f, value) for f in flags if f not in fixed for value in first.options[f]]
         settings = [s for s in settings if not (skims and type(s[1]) is float)]  # rarely at fault
         counts = [(flag, value) for flag, value in settings if is_a_pair(value)]
         others = [setting for setting in settings if not is_a_pair(setting[1])]
@@ -112,7 +124,7 @@ class FileAnalysis:
         for flag, value in (counts + others)[:most]:
             m = run({flag: value})
             if m.record.nodes != first.record.nodes or _outline_of(m) != outline:
-                yield m, Assumption(flag, value)
+                yield m, Assumption(flag, value, beside=beside)
 
     def _looks_wrong(
         self, name: str, is_suspect: Callable[[Trace], bool], assumed: Assumption | None = None
@@ -143,7 +155,7 @@ class FileAnalysis:
         assumed = trace.assumption
         if trace.function:
             return self.run_function(trace.function, assumed)
-        return self.run_script({assumed.name: assumed.value} if assumed else {})
+        return self.run_script(assumed.values if assumed else {})
 
     def run_script(self, overrides: dict[str, Any], skims: bool = False) -> Interpreter:
         def start(m: Interpreter) -> None:
@@ -226,7 +238,7 @@ class FileAnalysis:
 
         m = Interpreter(self.project, self.path, FUNCTION_STEPS)
         m.is_script, m.budget.shallow = False, shallow
-        m.overrides = {assumed.name: assumed.value} if assumed else {}
+        m.overrides = assumed.values if assumed else {}
         m.budget.skims_below = FUNCTION_STEPS - SHALLOW_STEPS if shallow else 0
         return self._run(m, start)
 

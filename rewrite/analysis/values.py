@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 ABSENT: Any = type("Absent", (), {})()
 CONSTANTS = frozenset({str, int, float, bool, type(None), bytes})
 MAX_ITEMS = 512
+_MOST_COPIED = 200  # a part that two others hold is copied for each, at every depth
 _serials = itertools.count()
 _REMOVALS = {"clear", "pop", "remove"}
 _RUNS = ("run", "eval")
@@ -276,24 +277,29 @@ class Record(Value):
         return table
 
 
-def snapshot(m: Interpreter, value: Any, holders: tuple[Value, ...] = ()) -> Any:
+def snapshot(m: Interpreter, whole: Any) -> Any:
     """A list, dictionary or set of options with what it holds now. It may hold itself."""
-    if not isinstance(value, Seq | Table | Record):
-        return value
-    if value in holders:
-        return Unknown()
-    inner = partial(snapshot, m, holders=(*holders, value))
-    if isinstance(value, Seq):
-        copy = Seq(map(inner, value.items), value.kind, value.open)
-        copy.fields = value.fields
-        return copy
-    table = value if isinstance(value, Table) else value.as_table(m)
-    entries = {key: inner(item) for key, item in table.entries.items()}
-    if isinstance(value, Table):
-        return Table(entries, value.open)
-    record = Record(entries)
-    record.rest = value.rest
-    return record
+    room = iter(range(_MOST_COPIED))
+
+    def copied(value: Any, holders: tuple[Value, ...]) -> Any:
+        if not isinstance(value, Seq | Table | Record):
+            return value
+        if value in holders or next(room, None) is None:
+            return Unknown()
+        inner = partial(copied, holders=(*holders, value))
+        if isinstance(value, Seq):
+            copy = Seq(map(inner, value.items), value.kind, value.open)
+            copy.fields = value.fields
+            return copy
+        table = value if isinstance(value, Table) else value.as_table(m)
+        entries = {key: inner(item) for key, item in table.entries.items()}
+        if isinstance(value, Table):
+            return Table(entries, value.open)
+        record = Record(entries)
+        record.rest = value.rest
+        return record
+
+    return copied(whole, ())
 
 
 Handler = Callable[["Interpreter", Args], Any]

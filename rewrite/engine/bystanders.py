@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from codemods.core.editor import Edit
@@ -19,6 +19,7 @@ from rewrite.model.flow import LOADS, Flow
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import (
     REFUSED,
+    Assumption,
     Origin,
     Outcome,
     Site,
@@ -36,6 +37,12 @@ _MOST_FILES = 40
 _BY_NAME = re.compile(r"\b(?:globals|locals|vars|getattr|eval|import_module)\(|__dict__")
 
 
+class Setting(NamedTuple):
+    entry: str
+    function: str | None
+    assumption: Assumption | None
+
+
 class Program(NamedTuple):
     """A script under one setting."""
 
@@ -46,7 +53,7 @@ class Program(NamedTuple):
 class Bystanders:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._programs: dict[str, list[Program]] = {}
+        self._programs: dict[str | Setting, list[Program]] = {}
         self._importers = cache(Usage(project.workspace).importers)
         self._latest: dict[Trace, tuple[Workspace, Trace | None, list[Diagnostic]]] = {}
 
@@ -62,7 +69,7 @@ class Bystanders:
             edits = [edit for fault in faults for edit in fixes[fault].edits]
             for trace in self._concerned(expectations, edits, before):
                 concerned[trace] += faults
-        mended = {_setting(trace) for trace in by_trace(fixes)}
+        mended = {self._home(fault.violation) for fault in fixes}
         for trace, faults in concerned.items():
             if _setting(trace) in mended and readers.restores_from(trace, trace, before):
                 return f"{program_name(trace, before)} restores, and has to be repaired by itself"
@@ -94,12 +101,35 @@ class Bystanders:
         edited = {_function_at(before, edit) for edit in edits if "import " not in edit.text[:40]}
         parted = {access for expected in expectations for access in expected.separate}
         making = _functions_around({s.site for access in parted for s in access.path}, before)
-        for trace, functions in self._around({file for file, _ in edited | making}):
-            if _setting(trace) != _setting(own) and (
+        home = self._home(expectations[0].violation)
+        around = self._around({file for file, _ in edited | making})
+        for trace, functions in chain(around, self._beside(home)):
+            if _setting(trace) != home and (
                 functions & edited
                 or (functions & making and readers.restores_from(trace, own, before))
             ):
                 yield trace
+
+    def _home(self, violation: Violation) -> Setting:
+        """A build does not know which option has brought it to the fault."""
+        own, names = violation.trace, set(violation.names)
+        found = (diagnostic.violation for diagnostic in self.project.scan.diagnostics)
+        showing = [
+            other.trace.assumption
+            for other in (found if own.recorded else ())
+            if (other.trace.entry, other.trace.function) == (own.entry, None)
+            and names.intersection(other.names)
+        ]
+        return Setting(own.entry, None, showing[0]) if showing else _setting(own)
+
+    def _beside(self, home: Setting) -> list[Program]:
+        """Code that one option leads into runs under the others only together with that one."""
+        if home.function or not home.assumption:
+            return []
+        if home not in self._programs:
+            traces = self.project.programs(home.entry, home.assumption)
+            self._programs[home] = list(map(self._program, traces))
+        return self._programs[home]
 
     def _relying_out_of_sight(self, own: Trace) -> str | None:
         """Where functions are looked up by name, one that nothing calls may yet run under reuse."""
@@ -177,7 +207,8 @@ class Bystanders:
         if not (new := self._traced(after, like)) or new.cut_short:
             return None
         if faults and intents == {Intent.SHARE}:
-            if (lost := _lost_by_sharing(old, new, faults, before)) or twins:
+            is_checked = not (like.assumption and like.assumption.beside)
+            if (lost := _lost_by_sharing(old, new, faults, before)) or (twins and is_checked):
                 return lost  # what is left over is found and repaired
         if Intent.REBUILD in intents and (stray := self._left_in_the_old_graph(new, after)):
             made = after.file(stray.file).lines[stray.line - 1].strip()
@@ -249,8 +280,8 @@ def _twins(
     ]
 
 
-def _setting(trace: Trace) -> object:
-    return trace.entry, trace.function, trace.assumption
+def _setting(trace: Trace) -> Setting:
+    return Setting(trace.entry, trace.function, trace.assumption)
 
 
 def program_name(trace: Trace, workspace: Workspace) -> str:

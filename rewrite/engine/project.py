@@ -17,7 +17,7 @@ from rewrite.engine.options import Options
 from rewrite.engine.scan import Scan, Scanner, tuned_for_analysis
 from rewrite.model.finding import Report, Skipped
 from rewrite.model.location import Location
-from rewrite.model.trace import Trace
+from rewrite.model.trace import Assumption, Trace
 from rewrite.model.wording import counted
 from rewrite.rules import RULES
 from rewrite.source import discovery, settings
@@ -182,11 +182,12 @@ class Project:
             analysis = FileAnalysis(self._scanner.modules(self.workspace), path)
             return list(analysis.inventory(lines if self.options.at else None))
 
-    def programs(self, path: str) -> list[Trace]:
+    def programs(self, path: str, beside: Assumption | None = None) -> list[Trace]:
         """A file as a script, under each setting that is tried, if it makes any variable."""
         try:
             with tuned_for_analysis():
-                scripts = FileAnalysis(self._scanner.modules(self.workspace), path).scripts()
+                analysis = FileAnalysis(self._scanner.modules(self.workspace), path)
+                scripts = analysis.scripts_beside(beside) if beside else analysis.scripts()
                 return [trace for trace in scripts if trace.accesses]
         except UnreadableError:
             return []

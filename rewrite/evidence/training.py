@@ -11,6 +11,8 @@ from rewrite.model.trace import CallPath, Step
 from rewrite.source.syntax import Syntax, last_name
 from rewrite.source.usage import Usage
 
+_GROWING = ("append", "extend", "insert")
+
 
 def only_passes_on_a_gradient(pair: Pair) -> Evidence | None:
     """As a critic does that is run on its actor's output. Untrained, it would teach nothing."""
@@ -84,15 +86,29 @@ def _trained_scope(pair: Pair, step: int) -> str | None:
             holder = syntax.parents[collecting]
             targets = holder.targets if isinstance(holder, ast.Assign) else []
             if given and (given is collecting or ast.unparse(given) in map(ast.unparse, targets)):
-                return None if _is_added_to(syntax, given) else pair.flow.nodes[node].label
+                is_more = given is not collecting and _may_change(syntax, given, collecting)
+                return None if is_more else pair.flow.nodes[node].label
     return None
 
 
-def _is_added_to(syntax: Syntax, listed: ast.AST) -> bool:
-    methods = (call.func for name in ("append", "extend") for call in syntax.calls.get(name, ()))
-    grown = [method.value for method in methods if isinstance(method, ast.Attribute)]
-    grown += (statement.target for statement in syntax.every(ast.AugAssign))
-    return ast.unparse(listed) in map(ast.unparse, grown)
+def _may_change(syntax: Syntax, listed: ast.expr, collecting: ast.AST) -> bool:
+    """Whether it may hold other variables than that statement gave it, by the time it is read."""
+    name = ast.unparse(listed)
+    methods = (call.func for word in _GROWING for call in syntax.calls.get(word, ()))
+    grown = (method.value for method in methods if isinstance(method, ast.Attribute))
+    bound = syntax.bindings.get(name, [])
+    homes = {syntax.function(node) for node in bound}
+    own, others = syntax.statement(collecting), [n for n in grown if ast.unparse(n) == name]
+    for node in (*bound, *others):
+        statement, home = syntax.statement(node), syntax.function(node)
+        if home is syntax.function(own):
+            is_replaced = statement.lineno <= own.lineno and syntax.member(syntax.block(own), node)
+            is_later = home is syntax.function(listed) and statement.lineno >= listed.lineno
+            if not (is_replaced or is_later or isinstance(node, ast.arg)):
+                return True
+        elif "." in name or home not in homes:  # or else it is that function's own
+            return True
+    return False
 
 
 def _giving_its_result(pair: Pair, path: CallPath) -> Step:

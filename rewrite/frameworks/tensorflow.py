@@ -38,6 +38,7 @@ TRAINABLE_VARIABLES, DECAYING = "trainable_variables", ("l2_loss", "apply_regula
 ASSIGNING = ("assign", "assign_add", "assign_sub")
 GLOBAL_STEP, GLOBAL_STEP_GETTER, SAVER = "global_step", "get_or_create_global_step", "Saver"
 CHECKPOINT = "Checkpoint"
+CHECKPOINT_MANAGER = "CheckpointManager"
 EMPTYING = ("clear_collection", "get_collection_ref")
 GLOBAL_INITIALIZERS = ("global_variables_initializer", "initialize_all_variables")
 SELECTING = (  # variables, by the start of their names

@@ -231,11 +231,19 @@ class CellUse(NamedTuple):
 
 
 class Assumption(NamedTuple):
-    """Another value for a script's option, or for a function's argument."""
+    """Another value for a script's option, or for a function's argument.
+
+    `beside` is a further option that is changed, which only the test of a repair does.
+    """
 
     name: str
     value: Plain
     is_argument: bool = False
+    beside: Assumption | None = None
+
+    @property
+    def values(self) -> dict[str, Plain]:
+        return {**(self.beside.values if self.beside else {}), self.name: self.value}
 
     @property
     def is_switch(self) -> bool:
@@ -244,7 +252,7 @@ class Assumption(NamedTuple):
 
     def __str__(self) -> str:
         link = "=" if self.is_argument else " set to " if type(self.value) is bool else " "
-        return f"{self.name}{link}{self.value}"
+        return f"{self.name}{link}{self.value}" + (f" and {self.beside}" if self.beside else "")
 
 
 @dataclass(frozen=True, eq=False)

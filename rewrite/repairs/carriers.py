@@ -65,12 +65,9 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
                 is_name = in_name or (value is None and words_in(name) & words.NAME)
                 is_name = is_name and not any(str(value) in other for other in shared)
                 if is_name and not as_data(context.workspace, path, depth, name):
-                    edges = [context.edge(path, above) for above in range(start, depth)]
-                    outer, giving = depth, edge
-                    while edges and (caller := edges.pop()) and _hands_on(caller, giving, name):
-                        outer, giving = outer - 1, caller
-                    default = str(value or _name_after(context, giving))
-                    found.append(Carrier(outer, giving.slot(name), default, value == access.name))
+                    for at, giving in _calls_taking(context, path, range(start, depth + 1), name):
+                        default = str(value or _name_after(context, giving))
+                        found.append(Carrier(at, giving.slot(name), default, value == access.name))
             for name in _names_taken_from_keywords(edge):
                 found.append(Carrier(depth, Argument(edge.call, name), last_name(edge.call)))
             if (
@@ -96,13 +93,27 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
     return found
 
 
+def _calls_taking(
+    context: Context, path: CallPath, depths: range, name: str
+) -> list[tuple[int, CallEdge]]:
+    """The call at the last depth, after those whose keywords reach it."""
+    found: list[tuple[int, CallEdge]] = []
+    for depth in reversed(depths):
+        edge = context.edge(path, depth)
+        if not edge or (found and not _hands_on(edge, found[0][1], name)):
+            break
+        found.insert(0, (depth, edge))
+    return found
+
+
 def _hands_on(caller: CallEdge, edge: CallEdge, name: str) -> bool:
     """Whether that keyword would reach the inner call alone, as it reaches a base class."""
     rest = caller.callee.params.star_kwarg
     if not rest or edge.slot(name).given or name in caller.parameters:
         return False
     spread = [item.value for item in edge.call.args if item.star == "**"]
-    return spread == [n for n in reads(caller.callee.body) if n.value == rest.name.value] != []
+    uses = [read for read in reads(caller.callee.body) if read.value == rest.name.value]
+    return bool(spread) and spread == uses
 
 
 def _name_after(context: Context, edge: CallEdge) -> str:

@@ -63,17 +63,18 @@ def construct_another(context: Context, editor: Editor) -> None:
     model = _model_in(call)
     hint = f"{model.rpartition('.')[2] or 'other'}_optimizer"
     own = fresh(editor, code.file(origin).module, hint, model or str(use.path[-1].site), taken)
+    held = f"{holder}.{own}" if holder else own
     for statement, value in _choices(context, making, names[0]):
-        editor.insert_after(statement, [build.assign(f"{holder}.{own}" if holder else own, value)])
+        editor.insert_after(statement, [build.assign(held, value)])
     for checkpoint in saved.values():
-        set_argument(editor, Argument(checkpoint, own), f"{holder}.{own}" if holder else own)
+        set_argument(editor, Argument(checkpoint, own), held)
     edges = context.edges(use.path, common_prefix(use.made, use.path), len(use.path))
     new: Expression = cst.Name(own)
     is_imported = code.file(call) is not code.file(origin) and last_name(receiver) == names[0]
     if isinstance(receiver, cst.Attribute) and (holder or is_imported):
         new = receiver.with_changes(attr=new)
     elif edges and last_name(receiver) in edges[-1].parameters:
-        thread(editor, edges, own, "None", f"{holder}.{own}" if holder else own)
+        thread(editor, edges, own, "None", held)
         new = build.expression("({own} or {old})", own=own, old=receiver)
     for alike in _for_the_same_model(code, call, context.call(first.path[-1])):
         editor.replace(_optimizer_in(alike), new)
@@ -95,7 +96,20 @@ def _in_checkpoints(
     for call in syntax.calls.get(tensorflow.CHECKPOINT, ()):
         given = {ast.unparse(keyword.value): keyword for keyword in call.keywords if keyword.arg}
         if given.keys() >= {name, *models} and home(call) is home(syntax.node(made)):
-            yield given[name], context.call(Step(StepKind.CALL, syntax.site(call)))
+            if not _is_handed_on(syntax, call):
+                yield given[name], context.call(Step(StepKind.CALL, syntax.site(call)))
+
+
+def _is_handed_on(syntax: Syntax, checkpoint: ast.AST) -> bool:
+    """To code that may take the optimizer out of it."""
+    holder = syntax.parents[checkpoint]
+    if isinstance(holder, ast.Assign) and not isinstance(checkpoint, ast.Name | ast.Attribute):
+        kept = (syntax.reads.get(last_name_of(target), ()) for target in holder.targets)
+        return any(_is_handed_on(syntax, read) for reads in kept for read in reads)
+    if isinstance(holder, ast.keyword):
+        holder = syntax.parents[holder]
+    is_managed = last_name_of(holder) == tensorflow.CHECKPOINT_MANAGER
+    return not (is_managed or isinstance(holder, ast.Attribute | ast.Expr))
 
 
 def _through_the_model(call: cst.Call) -> list[str]:

@@ -59,6 +59,6 @@ class Command:
         """With the option that the analysis had to change to reach a finding."""
         if not assumption:
             return self
-        flag, value, _ = assumption
+        flag, value = assumption.name, assumption.value
         added = [flag if value else f"{flag}=false"] if type(value) is bool else [flag, str(value)]
         return replace(self, arguments=(*self.arguments, *added))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from functools import cache
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import yaml
@@ -16,7 +16,8 @@ _MOST_VALUES = 50_000  # through aliases, a short text can stand for very many
 
 def parsed(root: str) -> dict[str, str]:
     """For each file's text, its value as a Python literal, which JSON could not hold."""
-    return dict(filter(None, map(_entry, islice(_paths(root), _MOST_FILES))))
+    nearest = sorted(_paths(root), key=lambda path: len(path.parts))  # runs leave theirs deeper
+    return dict(filter(None, map(_entry, nearest[:_MOST_FILES])))
 
 
 def _paths(root: str) -> Iterator[Path]:

@@ -30,6 +30,7 @@ PARSING = "p = argparse.ArgumentParser(); p.add_argument('--width', type=int, de
         ("sizes = []; sizes.append(7); model(sizes); sizes.append(9)", "given[-1]"),
         ("model(collections.namedtuple('Sizes', 'width')(7))", "given.width"),
         ("model(None, **{'lambda': 7})", "more['lambda']"),
+        ("a = [7]; " + "a = [7, a, a]; " * 40 + "model(a)", "given[0]"),
         ("model([[[[[[7]]]]]])", "given[0][0][0][0][0][0]"),
         ("model(7, tf.contrib.layers.l2_regularizer(0.1))", "given"),
     ],

@@ -474,3 +474,39 @@ gpus, blocks = args.gpus, args.n
 for _ in range(len(blocks)):
     net(tf.ones([len(gpus.split(",")), 4]))
 """)  # fmt: skip
+
+
+INNER_STEPS = """
+parser.add_argument("--steps", type=int, default=1)
+args = parser.parse_args()
+def forward(x, reuse=False):
+    return tf.layers.dense(x, 4, name="extra", reuse=reuse) if args.extra else x
+x = net(tf.ones([1, 4]))
+for step in range(args.steps):
+    x = forward(x, reuse=True)
+forward(x, reuse=True)
+"""
+CREATED_BY_DEFAULT = """
+def forward(x, reuse):
+    return tf.layers.dense(x, 4, name="fc", reuse=reuse)
+x = net(tf.ones([1, 4]))
+if not args.extra:
+    forward(x, False)
+forward(x, reuse=True)
+forward(x + 1, reuse=True)
+"""
+
+
+@pytest.mark.parametrize("verify", [False, True])
+@pytest.mark.parametrize(
+    ("program", "other"),
+    [(INNER_STEPS, ["--extra", "--steps", "3"]), (CREATED_BY_DEFAULT, [])],
+    ids=["two options", "the defaults"],
+)
+def test_a_fault_under_an_option_gets_a_repair_for_other_settings(tmp_path, program, other, verify):
+    parsing = HEAD.replace("parse_args()", "parse_known_args()[0]")
+    write(tmp_path, main=parsing + program)
+    (finding,) = api.fix([tmp_path], api.Options(python=TF1, verify=verify)).findings
+    assert finding.repaired
+    write(tmp_path, start=f"import sys\nsys.argv[1:] = {other}\nimport main")
+    assert not observe(TF1, tmp_path, "start.py")["error"]

@@ -182,3 +182,22 @@ def test_a_word_stands_once_in_a_new_name(tmp_path):
         critic = Critic()
     """
     assert '"critic"' in names_after(tmp_path, program)
+
+
+def test_a_subclass_that_collects_its_scope_passes_the_name_itself(tmp_path):
+    program = """
+        import tensorflow as tf
+        class Net:
+            def __init__(self, units, name="net"):
+                with tf.variable_scope(name):
+                    self.w = tf.get_variable("w", [units])
+        class Critic(Net):
+            def __init__(self, units, **options):
+                super().__init__(units, **options)
+                self.own = tf.trainable_variables("net")
+        actor = Net(4)
+        critic = Critic(1)
+    """
+    write(tmp_path, main=program)
+    (finding,) = api.plan([tmp_path]).findings
+    assert "+        self.own = tf.trainable_variables(name)" in finding.repairs[0].diff

@@ -143,6 +143,7 @@ BOTH_MODELS = "actor=self.actor, critic=self.critic"
 
 def test_a_checkpoint_of_both_models_gets_the_second_optimizer(tmp_path):
     program = STEPS.replace("    def slopes", SAVING.format(BOTH_MODELS))
+    program += "tf.train.CheckpointManager(checkpoint=agent.saved, directory='.', max_to_keep=1)"
     assert "critic_optimizer=self.critic_optimizer)" in repaired(tmp_path, "import keras", program)
 
 
@@ -151,6 +152,7 @@ def test_a_checkpoint_of_both_models_gets_the_second_optimizer(tmp_path):
     [
         ("actor=self.actor", ""),
         (BOTH_MODELS, "agent.saved.step.learning_rate = 0.1"),
+        (BOTH_MODELS, "import schedule\nschedule.decay(agent.saved)"),
         (BOTH_MODELS, "tf.train.Checkpoint(other=agent.optimizer)"),
     ],
 )

@@ -23,3 +23,10 @@ def test_only_settings_of_an_ordinary_size_and_place_are_given(tmp_path, path, t
     (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / path).write_text(text)
     assert list(yaml_files.parsed(str(tmp_path))) == [text] * is_given
+
+
+def test_the_files_that_earlier_runs_left_do_not_crowd_out_the_settings(tmp_path):
+    for path in ("settings/base.yaml", *(f"runs/{n}/options.yaml" for n in range(400))):
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).write_text(f"name: {path}")
+    assert "name: settings/base.yaml" in yaml_files.parsed(str(tmp_path))
