@@ -11,6 +11,7 @@ from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Evidence, Intent, Weight
 from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.pairing import collecting
 from rewrite.source.spread import spread
 from rewrite.source.syntax import argument_of, last_name
 from rewrite.source.usage import Usage
@@ -28,6 +29,8 @@ def copy_is_never_trained(pair: Pair) -> Evidence | None:
     idle = pair.b if pair.is_trained(pair.a) else pair.a
     if idle is pair.a and flow.follows(pair.b.time, NodeKind.RESTORE):
         return None  # a teacher is built first, and loaded
+    if flow.trace.recorded and collecting(pair.violation):
+        return None  # the build has named it otherwise, and so kept it out of its own `var_list`
     own = {access.variable for access in idle.accesses}
     for node in flow.of_kind(NodeKind.ASSIGN):
         sources = set(flow.nodes[node].inputs)

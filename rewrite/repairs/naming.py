@@ -113,11 +113,11 @@ class Labeller:
             said = loop_words(loop) if isinstance(loop, ast.For | ast.comprehension) else set()
             layers, items = said & words.DEPTH, {w.removesuffix("s") for w in said} & words.MEMBER
             index, _ = loop_index(self._editor, context.node(copy.step), "layer" if layers else "i")
-            if NodeKind.OPTIMIZE in context.flow.kinds(context.flow.span(copy.prefix, copy.time)):
-                items = items or {"model"}
+            kinds = context.flow.kinds(context.flow.span(copy.prefix, copy.time))
+            fitting = [*sorted(items), *["model"] * (NodeKind.OPTIMIZE in kinds)]
             # A filter on variables' names that has the word would catch the new scope.
-            free = (w for w in items if not any(context.usage.matching(w, _IN_A_FILTER)))
-            return Label(index, True, item="layer" if layers else min(free, default="layer"))
+            free = (w for w in fitting if not any(context.usage.matching(w, _IN_A_FILTER)))
+            return Label(index, True, item="layer" if layers else next(free, "layer"))
         if plain:
             return Label(str(number))
         named = access.name.rpartition("/")[2] if access.role == "layer" else ""

@@ -21,6 +21,7 @@ from rewrite.evidence import words
 from rewrite.evidence.words import words_in
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.trace import Plain, VariableAccess
+from rewrite.repairs import collecting
 from rewrite.repairs.carriers import carriers
 from rewrite.repairs.context import RepairContext
 
@@ -67,6 +68,7 @@ def open_ignored_argument(context: Context, editor: Editor) -> None:
         default = quoted(context.file(steps[0]), edge.name.strip("_"))
         scope = build.expression("{name} or {default}", name=name, default=default)
     add_scope(editor, context.run_between(steps), scope)
+    collecting.put_in_front(context, editor, edge.callee, scope, "/")
 
 
 def use_the_passed_name(context: Context, editor: Editor) -> None:

@@ -24,9 +24,9 @@ from codemods.scope import own_graph, reset_graph
 from rewrite.frameworks import tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
-from rewrite.model.flow import LOADS
+from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind, StepKind
-from rewrite.model.trace import common_prefix
+from rewrite.model.trace import CallPath, common_prefix
 from rewrite.repairs import earlier_model
 from rewrite.repairs.context import RepairContext, Strategy
 
@@ -46,6 +46,8 @@ def _beginnings(context: Context, outward: int | None) -> Iterator[Statement]:
             path = context.trace.nodes[start].path
             depth = min(common_prefix(path, copy.accesses[0].path), len(path) - 1)
             parting = len(copy.prefix) - (copy.step.kind != StepKind.LOOP)
+            if outward == 0:
+                depth = _in_the_file_that_runs_it(context, copy, path, depth)
             depth = min(depth, parting) if outward is None else depth - outward
             if depth < 0:
                 raise Declined("there is no outer place for the new graph")
@@ -55,6 +57,17 @@ def _beginnings(context: Context, outward: int | None) -> Iterator[Statement]:
                 if isinstance(test, cst.If) and not context.code.contains(test, built):
                     statement = context.code.statement(test)
             yield statement
+
+
+def _in_the_file_that_runs_it(context: Context, copy: Instance, path: CallPath, depth: int) -> int:
+    """A model's own file must not reset the graph of whoever opens the session for it."""
+    flow = context.flow
+    for session in flow.between(copy.time, len(flow.nodes), NodeKind.SESSION)[:1]:
+        shared = common_prefix(path, opening := flow.nodes[session].path)
+        is_own_pass = len(copy.prefix) <= shared < min(depth, len(opening))
+        if is_own_pass and opening[-1].site.file == path[shared].site.file != path[depth].site.file:
+            return shared
+    return depth
 
 
 def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Statement]:

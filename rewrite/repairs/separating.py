@@ -22,7 +22,6 @@ from codemods.core.names import (
 )
 from codemods.core.nodes import (
     Declined,
-    Expression,
     dotted,
     is_constant,
     parameters,
@@ -39,7 +38,7 @@ from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import Instance
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import TENSORFLOW, CallPath, Origin, Step, is_exact, readable
-from rewrite.repairs import naming, objects, passed_names, passes
+from rewrite.repairs import collecting, naming, objects, passed_names, passes
 from rewrite.repairs.carriers import carriers, naming_path
 from rewrite.repairs.context import RepairContext, Strategy, for_one_slip
 from rewrite.repairs.naming import Label
@@ -250,24 +249,14 @@ def pass_a_name(context: Context, editor: Editor, as_prefix: bool) -> None:
                     naming.literal(context, slot.call, "_", label),
                 )
                 set_argument(editor, slot, added(name, old))
+                collecting.put_in_front(context, editor, edges[-1].callee, name)
             elif given is None or is_constant(given):
                 new = naming.renamed(context, slot, carrier.default, label, carrier.is_whole_name)
                 thread(editor, edges, name, old, new)
                 set_argument(editor, slot, name)
-                _collect_by(context, editor, edges[-1].callee, old, name)
+                collecting.follow(context, editor, edges[-1].callee, text_of(old) or "", name)
             else:
                 raise Declined("the name is computed")
-
-
-def _collect_by(
-    context: Context, editor: Editor, function: cst.FunctionDef, old: Expression, name: str
-) -> None:
-    """A function that collects its own variables spells out their scope once more."""
-    for node in context.expectation.collecting:
-        call = context.call(context.trace.nodes[node].path[-1])
-        for given in (a.value for a in call.args if context.code.contains(function, call)):
-            if text_of(given) == text_of(old) is not None:
-                editor.replace(given, cst.Name(name))
 
 
 def wrap_in_scope(context: Context, editor: Editor, plain: bool = False) -> None:
@@ -358,7 +347,9 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     ]
     wraps = [] if context.kept else wraps
     has_bystanders = not context.expectation.has_siblings and _name_scopes_hold_others(context)
-    leading = itertools.compress((honour, opened, follow), (not has_bystanders, unread, followed))
+    # In a loop the first copy is renamed anyway.
+    opens = unread or (context.violation.in_loop and bool(context.expectation.collecting))
+    leading = itertools.compress((honour, opened, follow), (not has_bystanders, opens, followed))
     if context.violation.in_loop:
         renames.insert(
             1,

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import combinations, islice
 
 from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.fault import Decision, Rule, Violation
 from rewrite.model.flow import Flow
-from rewrite.model.trace import REFUSED
+from rewrite.model.trace import REFUSED, Origin, Site, common_prefix
 from rewrite.rules.core.checker import Checker
 from rewrite.source.workspace import Workspace
+
+_MODEL = "keras.Model"
 
 
 class ReuseError(Checker[Violation]):
@@ -21,7 +24,8 @@ class ReuseError(Checker[Violation]):
     def detect(self, flow: Flow) -> Iterator[Violation]:
         if flow.trace.error:
             message, site = flow.trace.error
-            yield Violation(flow, f"the framework stops here: {message}", site, ())
+            related = _networks(flow) if re.search(tensorflow.LAYER_NAME, message) else ()
+            yield Violation(flow, f"the framework stops here: {message}", site, related)
         refused = (access for access in flow.trace.accesses if access.outcome in REFUSED)
         for access in islice(refused, 1) if flow.trace.recorded and not flow.trace.error else ():
             yield Violation(
@@ -33,3 +37,15 @@ class ReuseError(Checker[Violation]):
 
     def answered(self, violation: Violation, decision: Decision, workspace: Workspace) -> Decision:
         return decision
+
+
+def _networks(flow: Flow) -> tuple[tuple[Site, str], ...]:
+    """The calls that give two networks with like weights, as `keras.applications` does."""
+    networks = [r for r in flow.trace.accesses if r.origin is Origin.OBJECT and r.api == _MODEL]
+    names = {r.path: {w.name for w in flow.by_owner[r.path] if w.is_parameter} for r in networks}
+    for one, other in combinations(names, 2):
+        if names[one] & names[other]:
+            depth = min(common_prefix(one, other), len(one) - 1, len(other) - 1)
+            advice = "this network's layers have those names too; see `reusefix explain RF117`"
+            return (one[depth].site, "first network"), (other[depth].site, advice)
+    return ()

@@ -30,6 +30,7 @@ _SETS_KERAS = re.compile(
 _ONLY_IN_PYTHON_2 = re.compile(
     r"^import (?:cPickle|urllib2)\b|^[^#\n]*(?<!six)\.(?:iteritems|has_key)\(", re.MULTILINE
 )
+_SAVES_WEIGHTS = re.compile(r"^[^#\n]*\.save_weights\(.*\.h(df)?5\b", re.MULTILINE)
 _KERAS_BACKEND = re.compile(r"^(?:import keras\.|from keras import )backend as (\w+)", re.MULTILINE)
 
 
@@ -68,7 +69,12 @@ def needs_of(files: Iterable[SourceFile], environment: Iterable[tuple[str, str]]
 
 
 def _is_keras_2(text: str) -> bool:
-    """Keras 3 has no operations in its backend. One may stand in a loss that no build calls."""
+    """Keras 3 has no operations in its backend, and saves weights only as `.weights.h5`.
+
+    A build does not tell: it may call no loss, and passes over saving that fails.
+    """
+    if _SAVES_WEIGHTS.search(text) and ".weights." not in text and "tf_keras" not in text:
+        return True
     names = (re.findall(rf"\b{alias}\.(\w+)\(", text) for alias in _KERAS_BACKEND.findall(text))
     return any(set(called).difference(tensorflow.BACKEND_OF_KERAS_3) for called in names)
 

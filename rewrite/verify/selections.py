@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from rewrite.model.flow import Flow
 from rewrite.model.pairing import vacant_beside
-from rewrite.model.trace import Trace, VariableAccess, common_prefix
+from rewrite.model.trace import Site, Trace, VariableAccess, common_prefix
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
 from rewrite.verify import lookups
@@ -31,7 +31,9 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
             return f"the program collects the variables of `{scope}`, and would still find none"
     usage, heirs = Usage(workspace), Counter(new for _, new in set(names))
     collected = (Filter("the program", s, starts) for s in _left_behind(names, before, after))
-    filters = [*collected, *filters_of(before, usage)]
+    followed = _followed(before, after, workspace)
+    written = (one for one in filters_of(before, usage) if (one.where, one.text) not in followed)
+    filters = [*collected, *written]
     slips = Slips(names, before, filters, workspace)
     for one in slips.in_use:
         for old, new in changed:
@@ -52,14 +54,28 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
     return lookups.objection(names, before, usage)
 
 
+def _collections(before: Trace, after: Trace) -> list[tuple[Site | None, str, str]]:
+    """Where each is, with its scope before and after. The fault may have stopped the program."""
+    old_ones, new_ones = ([trace.nodes[n] for n in trace.filters] for trace in (before, after))
+    is_alike = len(new_ones) == len(old_ones) or (before.recorded and new_ones[len(old_ones) :])
+    pairs = zip(old_ones, new_ones if is_alike else old_ones, strict=False)
+    calls = ((one.path[-1].site if one.path else None, one.label, new.label) for one, new in pairs)
+    return list(dict.fromkeys(calls))
+
+
+def _followed(before: Trace, after: Trace, workspace: Workspace) -> set[tuple[str, str]]:
+    """The written scopes that the repair has rewritten, by their place."""
+    found = set()
+    for site, was, now in _collections(before, after):
+        if site and was != now and isinstance(call := workspace.node(site), ast.Call):
+            if any(isinstance(n, ast.Constant) and n.value == was for n in ast.walk(call)):
+                found.add((place(workspace.syntax(site.file), call), was))
+    return found
+
+
 def _left_behind(names: Renamed, before: Trace, after: Trace) -> Iterator[str]:
     """The collected scopes, but for those that follow their variables, as `scope.name` does."""
-    old_ones, new_ones = ([trace.nodes[n] for n in trace.filters] for trace in (before, after))
-    heirs = new_ones if len(new_ones) == len(old_ones) else old_ones
-    calls = dict.fromkeys(
-        (one.path[-1].site if one.path else None, one.label, heir.label)
-        for one, heir in zip(old_ones, heirs, strict=True)
-    )
+    calls = _collections(before, after)
     parted = {(site, was) for site, was, now in calls if was != now}  # each copy collects its own
     for site, was, now in calls:
         caught = {old for old, _ in names if old.startswith(was)}

@@ -8,7 +8,7 @@ import pytest
 from rewrite import api
 from rewrite.repairs import separating
 from rewrite.rules.duplicate_layer_name import DuplicateLayerName
-from tests.support import TF1, assert_repairs, write
+from tests.support import ROOT, TF1, assert_repairs, observe, write
 
 OLDER_TF2 = [
     pytest.param(python, "from tensorflow import keras", id=python)
@@ -173,3 +173,38 @@ def test_a_variable_is_written_for_the_keras_that_the_program_runs_on(tmp_path, 
     """
     text = assert_repairs(tmp_path, sys.executable, may_fall_back=True, main=program)
     assert f"self.spread = {made}(" in text
+
+
+def test_weights_that_are_saved_as_keras_2_saves_them_are_built_with_it(tmp_path, warm):
+    program = """
+        import tensorflow as tf
+        class Noisy(tf.keras.layers.Layer):
+            def build(self, shape):
+                self.mean = self.add_weight(name="w", shape=(2,))
+                self.noise = self.add_weight(name="w", shape=(2,))
+            def call(self, x):
+                return x * self.mean + self.noise
+        model = tf.keras.Sequential([tf.keras.Input((2,)), Noisy()])
+        model(tf.ones((1, 2)))
+        model.save_weights("model.h5")
+    """
+    assert 'name="noise"' in assert_repairs(tmp_path, sys.executable, None, True, main=program)
+
+
+def test_two_ready_made_networks_are_shown_and_the_manual_mends_them(tmp_path, warm):
+    program = """
+import keras
+def branch():
+    return keras.applications.MobileNet((32, 32, 3), 0.25, include_top=False, weights=None)
+front = branch()
+side = {}
+keras.Model([front.input, side.input], front.output + side.output)
+"""
+    write(tmp_path, main=program.format("branch()"))
+    options = api.Options(python=sys.executable, run=[str(tmp_path / "main.py")])
+    (finding,) = api.verify([tmp_path], options).findings
+    assert [place.line for place in finding.related] == [4, 5]
+    recipe = (ROOT / "rewrite/rules/reuse_error.md").read_text().split("```")[1]
+    mended = recipe.removeprefix("py") + program.format("renamed(branch(), '_side')")
+    write(tmp_path, main=mended)
+    assert not observe(sys.executable, tmp_path, "main.py")["error"]

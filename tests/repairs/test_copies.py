@@ -381,3 +381,63 @@ def test_a_new_scope_takes_no_word_that_variables_are_selected_by(tmp_path):
     """)  # fmt: skip
     api.fix([tmp_path], api.Options(verify=False))
     assert 'variable_scope("layer_%d" % task)' in (tmp_path / "main.py").read_text()
+
+
+COLLECTING = """
+    import tensorflow as tf
+    class Agent:
+        def __init__(self, name=None):
+            {keeping}
+            x = tf.placeholder(tf.float32, [None, 3])
+            with tf.variable_scope("actor"):
+                q, _ = tf.layers.dense(x, 1, name="online"), tf.layers.dense(x, 1, name="target")
+            {critic}
+            self.online = tf.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES, "actor/online")
+            self.step = tf.train.AdamOptimizer().minimize(tf.reduce_sum(q), var_list=self.online)
+        {method}
+    agents = {agents}
+    print(*(len(agent.online) for agent in agents), len({{agent.online[0] for agent in agents}}))
+"""
+CRITIC = "with tf.variable_scope('critic'): tf.layers.dense(q, 1, name='value')"
+PAIR = {"keeping": "", "critic": "", "method": "", "agents": "[Agent(), Agent()]"}
+
+
+NAMED = {"keeping": "self.name = name", "agents": "[Agent('a%d' % n) for n in range(2)]"}
+
+
+@pytest.mark.parametrize("parts", [NAMED, {"critic": CRITIC}, {}])
+def test_a_scope_that_each_copy_collects_gets_its_new_beginning(tmp_path, parts):
+    assert_repairs(tmp_path, intent="separate", main=COLLECTING.format_map(PAIR | parts))
+    assert observe(TF1, tmp_path, "main.py")["stdout"] == "2 2 2\n"
+
+
+def test_a_copy_that_the_build_keeps_out_of_its_own_var_list_is_not_called_untrained(tmp_path):
+    write(tmp_path, main=COLLECTING.format_map(PAIR | NAMED))
+    (finding,) = api.verify([tmp_path], api.Options(python=TF1)).findings
+    assert "share" not in {piece.intent for piece in finding.evidence}
+
+
+def test_a_method_that_is_not_run_would_still_collect_the_old_scope(tmp_path):
+    saving = "def save(self): return tf.train.Saver(tf.global_variables('actor/online'))"
+    write(tmp_path, main=COLLECTING.format_map(PAIR | {"method": saving}))
+    (finding,) = api.plan([tmp_path], api.Options(intent="separate")).findings
+    assert not [repair for repair in finding.repairs if repair.intent == "separate"]
+
+
+def test_the_graph_is_reset_by_the_script_that_opens_the_session(tmp_path):
+    net = """
+        import tensorflow as tf
+        class Net:
+            def __init__(self):
+                self.y = tf.layers.dense(tf.placeholder(tf.float32, [1, 3]), 2, name="out")
+    """
+    main = """
+        import tensorflow as tf
+        from net import Net
+        for fold in range(2):
+            net = Net()
+            with tf.Session() as session:
+                session.run(tf.global_variables_initializer())
+    """
+    repaired = assert_repairs(tmp_path, main=main, net=net)
+    assert "    tf.reset_default_graph()\n    net = Net()" in repaired

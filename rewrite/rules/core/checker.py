@@ -81,6 +81,7 @@ def once_per_flow(search: Callable[[Flow], Iterable[V]]) -> Callable[[Flow], lis
 
     @wraps(search)
     def remembered(flow: Flow) -> list[V]:
-        return list(flow.once(search, lambda: list(search(flow))))
+        # Flows are pickled, and `search` can no longer be found under its name.
+        return list(flow.once(remembered, lambda: list(search(flow))))
 
     return remembered

@@ -1,0 +1,42 @@
+"""Code that collects its own copy's variables spells out their scope, and has to follow it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from codemods.core.build import Part, added, name, quoted
+from codemods.core.editor import Editor
+from codemods.core.nodes import Expression, text_of
+from rewrite.model.duplicate import Duplicate
+from rewrite.repairs.context import RepairContext
+
+Context = RepairContext[Duplicate]
+
+
+def follow(
+    context: Context, editor: Editor, function: cst.FunctionDef, old: str, new: Part
+) -> None:
+    """The outermost scope `old` is now the value of `new`."""
+    for given, scope in _written_scopes(context, function):
+        if scope == old or scope.startswith(f"{old}/"):
+            rest = quoted(context.code.file(given), scope.removeprefix(old))
+            editor.replace(given, name(new) if scope == old else added(new, rest))
+
+
+def put_in_front(
+    context: Context, editor: Editor, function: cst.FunctionDef, prefix: Part, gap: str = ""
+) -> None:
+    for given, scope in _written_scopes(context, function):
+        rest = quoted(context.code.file(given), gap + scope) if gap else given
+        editor.replace(given, added(prefix, rest))
+
+
+def _written_scopes(
+    context: Context, function: cst.FunctionDef
+) -> Iterator[tuple[Expression, str]]:
+    for node in (context.trace.nodes[number] for number in context.expectation.collecting):
+        if context.code.contains(function, call := context.call(node.path[-1])):
+            given = (item.value for item in call.args)
+            yield from ((value, node.label) for value in given if text_of(value) == node.label)
