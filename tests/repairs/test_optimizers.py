@@ -163,11 +163,19 @@ def test_any_other_use_of_a_checkpoint_stands_in_the_way(tmp_path, held, later):
     assert "would not reach a second optimizer" in finding.declined
 
 
-def test_absent_image_files_do_not_stop_the_build(tmp_path):
-    listing = "files = tf.data.Dataset.list_files('absent/*.png').batch(2)\nclass Agent"
-    assert "critic_optimizer" in repaired(
-        tmp_path, "import keras", STEPS.replace("class Agent", listing)
-    )
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "files = tf.data.Dataset.list_files('absent/*.png').batch(2)",
+        "image = tf.io.decode_jpeg(tf.io.read_file('absent/1.jpg'))\n"
+        "left = tf.image.resize(image[:, : tf.shape(image)[1] // 2, :], (8, 8))",
+        "files = tf.data.Dataset.from_tensor_slices(['absent/1.jpg'])\n"
+        "images = files.map(lambda path: tf.io.decode_png(tf.io.read_file(path)))",
+    ],
+)
+def test_absent_image_files_do_not_stop_the_build(tmp_path, reading):
+    program = STEPS.replace("class Agent", f"{reading}\nclass Agent")
+    assert "critic_optimizer" in repaired(tmp_path, "import keras", program)
 
 
 def test_a_model_keeps_one_optimizer_through_its_steps(tmp_path):

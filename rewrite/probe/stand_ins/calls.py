@@ -70,6 +70,8 @@ class Calls(object):
         home = GRAPH if is_traced else owner.work.kind(function)
         if home == OWN or not callable(function):
             return function
+        if home == GRAPH and getattr(function, "__name__", "") == "read_file" and _is_eager():
+            home = DATA  # in a graph it only adds an operation
         if home not in (GRAPH, DATA) and not owner.are_about:
             if not _READS.search(str(getattr(function, "__name__", ""))):
                 return function
@@ -174,8 +176,7 @@ class Calls(object):
         # type: (FrameType, Any) -> bool
         """A few made-up rows fill no batch, and an eager model that gets none is never built."""
         names = (dotted(node)[-1] for node in ast.walk(self._node(frame, site)))
-        is_eager = getattr(sys.modules.get("tensorflow"), "executing_eagerly", bool)()
-        return is_eager and any(map(_BATCHES.search, names))
+        return _is_eager() and any(map(_BATCHES.search, names))
 
     def _tells_of_the_model(self, error, name, home, given):
         # type: (Exception, str, str, list[Any]) -> bool
@@ -207,6 +208,11 @@ class Calls(object):
         node, outline = node or self._node(frame), self.owner.work.outline(frame)
         targets = getattr(outline.parents[node], "targets", [None])
         return self.owner.new(outline.key(node), dotted(targets[0])[-1])
+
+
+def _is_eager():
+    # type: () -> bool
+    return getattr(sys.modules.get("tensorflow"), "executing_eagerly", bool)()
 
 
 def _updates_a_dictionary(function):
