@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 ABSENT: Any = type("Absent", (), {})()
 CONSTANTS = frozenset({str, int, float, bool, type(None), bytes})
 MAX_ITEMS = 512
-_MOST_COPIED = 200  # a part that two others hold is copied for each, at every depth
+_MOST_COPIED = 2000  # a part that two others hold is copied for each, at every depth
 _serials = itertools.count()
 _REMOVALS = {"clear", "pop", "remove"}
 _RUNS = ("run", "eval")

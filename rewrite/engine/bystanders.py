@@ -31,7 +31,8 @@ from rewrite.model.trace import (
 from rewrite.repairs.context import Fix
 from rewrite.source.usage import Usage
 from rewrite.source.workspace import Workspace
-from rewrite.verify import copies, selections
+from rewrite.verify import copies, selections, written_scopes
+from rewrite.verify.variable_mapping import paired
 
 _MOST_FILES = 40
 _BY_NAME = re.compile(r"\b(?:globals|locals|vars|getattr|eval|import_module)\(|__dict__")
@@ -88,7 +89,7 @@ class Bystanders:
             if problem := problem or _renamed_under_a_filter(expectations, later, before):
                 return problem
         for expected in (expected for expected in expectations if expected.separate):
-            if problem := selections.fixed_in_each_copy(expected.separate, before, after):
+            if problem := written_scopes.objection(own, expected.separate, before, after):
                 return problem
         confines = any(expected.create for expected in expectations)
         return self._relying_out_of_sight(own) if confines else None
@@ -111,7 +112,7 @@ class Bystanders:
                 yield trace
 
     def _home(self, violation: Violation) -> Setting:
-        """A build does not know which option has brought it to the fault."""
+        """The setting that shows the fault. A build does not know which option led to it."""
         own, names = violation.trace, set(violation.names)
         found = (diagnostic.violation for diagnostic in self.project.scan.diagnostics)
         showing = [
@@ -207,9 +208,12 @@ class Bystanders:
         if not (new := self._traced(after, like)) or new.cut_short:
             return None
         if faults and intents == {Intent.SHARE}:
-            is_checked = not (like.assumption and like.assumption.beside)
-            if (lost := _lost_by_sharing(old, new, faults, before)) or (twins and is_checked):
-                return lost  # what is left over is found and repaired
+            if lost := _lost_by_sharing(old, new, faults, before):
+                return lost
+            if twins and not (like.assumption and like.assumption.beside):
+                return None  # `check` tries this setting, and finds what is left over
+            if left := _left_unshared(twins, (old, new), before):
+                return f"each use would keep its own `{left}` there"
         if Intent.REBUILD in intents and (stray := self._left_in_the_old_graph(new, after)):
             made = after.file(stray.file).lines[stray.line - 1].strip()
             return f"the tensor of `{made}` would stay in the old graph"
@@ -407,6 +411,16 @@ def _lost_by_sharing(
     merged = {name for fault in shareable for name in _merged(fault, before)}
     lost = _named(old) - _named(new) - merged
     return f"`{min(lost)}` would be lost there" if lost else None
+
+
+def _left_unshared(
+    twins: Sequence[tuple[Diagnostic, Diagnostic]], change: readers.Change, before: Workspace
+) -> str | None:
+    """As a `tf.Variable` is, which `reuse` passes over."""
+    shareable = (twin for _, twin in twins if Intent.SHARE in twin.decision.options)
+    later = {r for twin in shareable for r in twin.told(Intent.SHARE, "").expectation(before).share}
+    left = (was for was, now in (paired(*change) if later else ()) if was in later and now.creates)
+    return next((readable(access.name) for access in left), None)
 
 
 def _merged(fault: Diagnostic, workspace: Workspace) -> Iterator[str]:

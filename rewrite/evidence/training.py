@@ -97,7 +97,9 @@ def _may_change(syntax: Syntax, listed: ast.expr, collecting: ast.AST) -> bool:
     methods = (call.func for word in _GROWING for call in syntax.calls.get(word, ()))
     grown = (method.value for method in methods if isinstance(method, ast.Attribute))
     bound = syntax.bindings.get(name, [])
-    homes = {syntax.function(node) for node in bound}
+    outer = (n for kind in (ast.Global, ast.Nonlocal) for n in syntax.every(kind))
+    sharing = {syntax.function(n) for n in outer if name in getattr(n, "names", ())}
+    homes = {syntax.function(node) for node in bound} - sharing
     own, others = syntax.statement(collecting), [n for n in grown if ast.unparse(n) == name]
     for node in (*bound, *others):
         statement, home = syntax.statement(node), syntax.function(node)

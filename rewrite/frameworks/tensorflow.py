@@ -37,6 +37,7 @@ GATHERING = (
 TRAINABLE_VARIABLES, DECAYING = "trainable_variables", ("l2_loss", "apply_regularization")
 ASSIGNING = ("assign", "assign_add", "assign_sub")
 GLOBAL_STEP, GLOBAL_STEP_GETTER, SAVER = "global_step", "get_or_create_global_step", "Saver"
+ON_ALL_VARIABLES = (SAVER, TRAINABLE_VARIABLES, "global_variables", "get_default_graph")
 CHECKPOINT = "Checkpoint"
 CHECKPOINT_MANAGER = "CheckpointManager"
 EMPTYING = ("clear_collection", "get_collection_ref")

@@ -8,9 +8,13 @@ import libcst as cst
 
 from codemods.core.build import Part, added, name, quoted
 from codemods.core.editor import Editor
-from codemods.core.nodes import Expression, text_of
+from codemods.core.nodes import Declined, Expression, text_of
+from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
+from rewrite.model.kinds import NodeKind
+from rewrite.model.trace import Step
 from rewrite.repairs.context import RepairContext
+from rewrite.source.spread import reaches
 
 Context = RepairContext[Duplicate]
 
@@ -38,5 +42,12 @@ def _written_scopes(
 ) -> Iterator[tuple[Expression, str]]:
     for node in (context.trace.nodes[number] for number in context.expectation.collecting):
         if context.code.contains(function, call := context.call(node.path[-1])):
+            if context.flow.of_kind(NodeKind.RESTORE) and _feeds_a_saver(context, node.path[-1]):
+                raise Declined(f"a checkpoint may hold each copy's variables as `{node.label}`")
             given = (item.value for item in call.args)
             yield from ((value, node.label) for value in given if text_of(value) == node.label)
+
+
+def _feeds_a_saver(context: Context, step: Step) -> bool:
+    syntax, call = context.workspace.syntax(step.site.file), context.workspace.node(step.site)
+    return call is not None and reaches(syntax, call, (tensorflow.SAVER,))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
+from itertools import chain
 from types import UnionType
 
 import libcst as cst
@@ -25,7 +27,8 @@ from codemods.core.nodes import (
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.flow import LOADS, Instance
-from rewrite.model.kinds import NodeKind
+from rewrite.model.kinds import NodeKind, StepKind
+from rewrite.model.trace import Step
 from rewrite.repairs.context import RepairContext
 
 Context = RepairContext[Duplicate]
@@ -108,12 +111,32 @@ def require_no_later_operations(context: Context) -> None:
             later = block[block.index(last) + 1 :]
         else:
             continue
-        call = next((call for part in later for call in _on_the_default_graph(code, part)), None)
+        own = (call for part in later for call in _on_the_default_graph(code, part))
+        call = next(chain(own, _on_all_variables_afterwards(context)), None)
         if call and (_runs_after(context, first, second) or _is_kept(context, calls)):
+            file = code.file(call).path
+            of = "" if file == context.violation.site.file else f" of {os.path.basename(file)}"
             raise Declined(
-                f"both models stay in use, and {code.place(call)} would work on the other's "
+                f"both models stay in use, and {code.place(call)}{of} would work on the other's "
                 "graph; give each a `tf.Graph()`, and enter it wherever the model is used"
             )
+
+
+def _on_all_variables_afterwards(context: Context) -> Iterator[cst.Call]:
+    """As `Saver()` is: after the loop that makes the copies, or in a function called there."""
+    if not context.violation.in_loop:
+        return
+    code, loop = context.code, context.statement(context.violation.divergences[0][1].step)
+    later: list[Statement] = [*code.block(loop)[code.block(loop).index(loop) + 1 :]]
+    called = {last_name(call) for part in later for call in walk(part, cst.Call)}
+    ran = {step.site.file for node in context.trace.nodes for step in node.path}
+    for syntax in map(context.workspace.syntax, sorted(ran)):
+        for one in (c for name in tensorflow.ON_ALL_VARIABLES for c in syntax.calls.get(name, ())):
+            if getattr(syntax.function(one), "name", "") in called:
+                later.append(context.statement(Step(StepKind.CALL, syntax.site(one))))
+    for call in (call for part in later for call in _on_the_default_graph(code, part)):
+        if last_name(call) in tensorflow.ON_ALL_VARIABLES and not call.args:
+            yield call
 
 
 def require_no_use_after_the_block(context: Context, function: cst.FunctionDef | None) -> None:

@@ -105,7 +105,9 @@ def _is_handed_on(syntax: Syntax, checkpoint: ast.AST) -> bool:
     holder = syntax.parents[checkpoint]
     if isinstance(holder, ast.Assign) and not isinstance(checkpoint, ast.Name | ast.Attribute):
         kept = (syntax.reads.get(last_name_of(target), ()) for target in holder.targets)
-        return any(_is_handed_on(syntax, read) for reads in kept for read in reads)
+        is_plain = all(isinstance(target, ast.Name) for target in holder.targets)
+        reads = (r for found in kept for r in found if isinstance(r, ast.Name) or not is_plain)
+        return any(_is_handed_on(syntax, read) for read in reads)
     if isinstance(holder, ast.keyword):
         holder = syntax.parents[holder]
     is_managed = last_name_of(holder) == tensorflow.CHECKPOINT_MANAGER

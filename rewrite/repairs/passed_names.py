@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 
 import libcst as cst
@@ -20,12 +21,13 @@ from codemods.scope import add_scope
 from rewrite.evidence import words
 from rewrite.evidence.words import words_in
 from rewrite.model.duplicate import Duplicate
-from rewrite.model.trace import Plain, VariableAccess
+from rewrite.model.trace import Plain, VariableAccess, is_exact
 from rewrite.repairs import collecting
 from rewrite.repairs.carriers import carriers
 from rewrite.repairs.context import RepairContext
 
 Context = RepairContext[Duplicate]
+_SCOPE_NAME = re.compile(r"[\w./-]*", re.ASCII)
 
 
 def _given_to_the_first(
@@ -62,6 +64,10 @@ def open_ignored_argument(context: Context, editor: Editor) -> None:
     edge = context.edge(accesses[0].path, depth - 1) if name else None
     if not edge or not words_in(name) & words.NAME:
         raise Declined("no name is passed and ignored")
+    for copy in context.violation.divergences[0]:
+        given = context.trace.arguments.get(copy.accesses[0].path[:depth], {}).get(name)
+        if isinstance(given, str) and is_exact(given) and not _SCOPE_NAME.fullmatch(given):
+            raise Declined(f"TensorFlow takes no scope named `{given}`")
     steps = [r.path[depth] for r in accesses if r.path[:depth] == accesses[0].path[:depth]]
     scope: Part = name
     if dotted(edge.default(name)) == "None":

@@ -28,13 +28,16 @@ from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, common_prefix
 from rewrite.repairs import earlier_model
-from rewrite.repairs.context import RepairContext, Strategy
+from rewrite.repairs.context import RepairContext, Strategy, for_one_slip
 
 Context = RepairContext[Duplicate]
 
 
-def _beginnings(context: Context, outward: int | None) -> Iterator[Statement]:
-    """So many calls `outward` of its first operation, or with None, where the copies part."""
+def _beginnings(context: Context, outward: int | None, leaves: bool = False) -> Iterator[Statement]:
+    """So many calls `outward` of its first operation, or with None, where the copies part.
+
+    One that `leaves` the model's file stands in the code that also gets the session opened.
+    """
     earlier_model.require_complete(context)
     earlier_model.require_a_new_session(context)
     earlier_model.require_no_later_operations(context)
@@ -46,11 +49,14 @@ def _beginnings(context: Context, outward: int | None) -> Iterator[Statement]:
             path = context.trace.nodes[start].path
             depth = min(common_prefix(path, copy.accesses[0].path), len(path) - 1)
             parting = len(copy.prefix) - (copy.step.kind != StepKind.LOOP)
-            if outward == 0:
-                depth = _in_the_file_that_runs_it(context, copy, path, depth)
+            if leaves:
+                depth = _outside_the_models_file(context, copy, path, depth)
             depth = min(depth, parting) if outward is None else depth - outward
             if depth < 0:
                 raise Declined("there is no outer place for the new graph")
+            ahead = context.flow.span(path[: depth + 1], start).start
+            if context.flow.between(ahead - 1, start, NodeKind.RUN):
+                raise Declined("the code that builds the model first runs the earlier one")
             statement, model = context.run_between([path[depth]])[0], copy.accesses[0].path
             built = context.node(model[min(depth, len(model) - 1)])
             for test in context.code.ancestors(statement):  # the model is built either way
@@ -59,15 +65,16 @@ def _beginnings(context: Context, outward: int | None) -> Iterator[Statement]:
             yield statement
 
 
-def _in_the_file_that_runs_it(context: Context, copy: Instance, path: CallPath, depth: int) -> int:
+def _outside_the_models_file(context: Context, copy: Instance, path: CallPath, depth: int) -> int:
     """A model's own file must not reset the graph of whoever opens the session for it."""
     flow = context.flow
     for session in flow.between(copy.time, len(flow.nodes), NodeKind.SESSION)[:1]:
         shared = common_prefix(path, opening := flow.nodes[session].path)
         is_own_pass = len(copy.prefix) <= shared < min(depth, len(opening))
-        if is_own_pass and opening[-1].site.file == path[shared].site.file != path[depth].site.file:
+        outer = (step.site.file for step in (opening[-1], *path[shared : shared + 1]))
+        if is_own_pass and path[depth].site.file not in outer:
             return shared
-    return depth
+    raise Declined("the model's own file opens its session")
 
 
 def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Statement]:
@@ -96,6 +103,8 @@ def _written_seed(context: Context, call: cst.Call, statement: Statement) -> Exp
     is_plain = last_name(call) == tensorflow.SET_SEED and call.args
     if not is_plain or not all(code.contains(test, statement) for test in tests):
         return None
+    if code.file(call) is not code.file(statement):
+        return None  # its names mean something else here, and a copied number would not follow it
     setter, seed = code.function(call), call.args[0].value
     is_apart = code.scope(call) is not code.scope(statement)
     hidden = {*stored_names(setter), *parameters(setter)} if setter and is_apart else set()
@@ -139,10 +148,10 @@ def _require_loaded_within(context: Context, run: Sequence[Statement]) -> None:
             raise Declined("the model is given its values outside the code that builds it")
 
 
-def reset(context: Context, editor: Editor, outward: int | None) -> None:
+def reset(context: Context, editor: Editor, outward: int | None, leaves: bool = False) -> None:
     earlier_model.require_its_session_done(context)
     earlier_model.require_nothing_else_in_its_graph(context)
-    for statement in _beginnings(context, outward):
+    for statement in _beginnings(context, outward, leaves):
         _require_no_open_block(context, statement, *tensorflow.ENTERING_A_GRAPH)
         reset_graph(editor, statement, _seeding(context, editor, statement))
 
@@ -159,6 +168,7 @@ def enter_new_graph(context: Context, editor: Editor) -> None:
 
 _TITLE = "Build in a fresh graph"
 STRATEGIES = [
+    for_one_slip(_TITLE, partial(reset, outward=0, leaves=True)),
     Strategy(_TITLE, partial(reset, outward=0)),
     Strategy(_TITLE, enter_new_graph),
     Strategy(_TITLE, partial(reset, outward=1)),

@@ -347,9 +347,7 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     ]
     wraps = [] if context.kept else wraps
     has_bystanders = not context.expectation.has_siblings and _name_scopes_hold_others(context)
-    # In a loop the first copy is renamed anyway.
-    opens = unread or (context.violation.in_loop and bool(context.expectation.collecting))
-    leading = itertools.compress((honour, opened, follow), (not has_bystanders, opens, followed))
+    leading = itertools.compress((honour, opened, follow), (not has_bystanders, unread, followed))
     if context.violation.in_loop:
         renames.insert(
             1,

@@ -30,7 +30,7 @@ _SETS_KERAS = re.compile(
 _ONLY_IN_PYTHON_2 = re.compile(
     r"^import (?:cPickle|urllib2)\b|^[^#\n]*(?<!six)\.(?:iteritems|has_key)\(", re.MULTILINE
 )
-_SAVES_WEIGHTS = re.compile(r"^[^#\n]*\.save_weights\(.*\.h(df)?5\b", re.MULTILINE)
+_SAVES_WEIGHTS = re.compile(r"^[^#\n]*\.save_weights\([^#\n]*\.h(df)?5\b", re.MULTILINE)
 _KERAS_BACKEND = re.compile(r"^(?:import keras\.|from keras import )backend as (\w+)", re.MULTILINE)
 
 

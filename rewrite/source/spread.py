@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from rewrite.source.syntax import Syntax, last_name
 
@@ -21,6 +21,12 @@ def spread(syntax: Syntax, origin: ast.AST) -> list[ast.stmt]:
                 found[reader] = None
                 pending += ((reader, other) for other in _holders(syntax, reader))
     return list(found)
+
+
+def reaches(syntax: Syntax, origin: ast.AST, names: Container[str]) -> bool:
+    """Whether its own statement, or one that it spreads to, uses a function of these names."""
+    readers = (syntax.statement(origin), *spread(syntax, origin))
+    return any(syntax.real_name(node) in names for reader in readers for node in ast.walk(reader))
 
 
 def _readers(syntax: Syntax, writer: ast.stmt, holder: ast.expr) -> Iterator[ast.stmt]:

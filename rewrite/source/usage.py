@@ -39,10 +39,15 @@ class Usage:
         return ((s, n) for s in self.matching(word, before, after) for n in s.every(kind))
 
     def importers(self, path: str) -> list[SourceFile]:
-        folder, name = os.path.split(os.path.splitext(path)[0])
-        stem = os.path.basename(folder) if name == "__init__" else name
+        stem = _module_name(path)
         files = self.workspace.mentioning(stem)
         return [f for f in files if f.path != path and stem in _imported_words(f)]
+
+    def imported_with(self, word: str, importers: Iterable[SourceFile]) -> Iterator[Syntax]:
+        """The files that one of these imports, and whose text has the word."""
+        names = set[str]().union(*map(_imported_words, importers))
+        files = self.workspace.mentioning(word)
+        return self.parsed(file for file in files if _module_name(file.path) in names)
 
     def parsed(self, files: Iterable[SourceFile]) -> Iterator[Syntax]:
         """Those that can be."""
@@ -225,6 +230,11 @@ def _bindings(syntax: Syntax, value: ast.Name | ast.Attribute, at: ast.AST) -> l
         if own if is_name else found:
             return own if is_name else found
     return []
+
+
+def _module_name(path: str) -> str:
+    folder, name = os.path.split(os.path.splitext(path)[0])
+    return os.path.basename(folder) if name == "__init__" else name
 
 
 def _imported_words(file: SourceFile) -> set[str]:

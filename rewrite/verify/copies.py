@@ -25,13 +25,27 @@ _MOST_OPERATIONS = 6  # between a variable and its new value
 
 
 def scopes_collected(expectations: Sequence[Expectation], after: Trace) -> dict[int, str]:
-    """The scope by which each copy now collects its variables, by the number of that lookup."""
+    """The scope by which each copy now collects its variables, by the number of that lookup.
+
+    It may do so later, in a method: then one line has had one scope, and now has several.
+    """
     wanted = {node for expected in expectations for node in expected.collecting}
     if not wanted:
         return {}
-    old, new = expectations[0].violation.trace.filters, after.filters
-    twins = enumerate(zip(old, new, strict=False))
-    return {number: after.nodes[now].label for number, (was, now) in twins if was in wanted}
+    before, heirs = expectations[0].violation.trace, defaultdict(set)
+    twins = [
+        (was, after.nodes[now].label)
+        for was, now in zip(before.filters, after.filters, strict=False)
+    ]
+    lines = {was: (before.nodes[was].path[-1:], before.nodes[was].label) for was, _ in twins}
+    for was, now in twins:
+        heirs[lines[was]].add(now)
+    is_whole = len(before.filters) == len(after.filters)
+    return {
+        number: now
+        for number, (was, now) in enumerate(twins)
+        if was in wanted or (is_whole and len(heirs[lines[was]]) > 1)
+    }
 
 
 def wrongly_collected(
@@ -47,7 +61,9 @@ def wrongly_collected(
     collecting = {node: sides for e in expectations for node, sides in e.collecting.items()}
     for number, scope in scopes.items():
         node = filters[number]
-        own, others = ({names[r] for r in side if r in names} for side in collecting[node])
+        own, others = (
+            {names[r] for r in side if r in names} for side in collecting.get(node, ((), ()))
+        )
         caught = sorted(name for name in others - own if name.startswith(scope))
         if caught:
             at = workspace.place(before.nodes[node].path[-1].site, expectations[0].violation.site)

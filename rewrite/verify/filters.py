@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.trace import MXNET, Trace
-from rewrite.source.syntax import Syntax, last_name
+from rewrite.source.syntax import Syntax, argument_of, last_name, parameters_of
 from rewrite.source.texts import texts_of
 from rewrite.source.usage import Usage, place
 from rewrite.verify import lookups
@@ -71,6 +71,37 @@ def filters_of(trace: Trace, usage: Usage) -> Iterator[Filter]:
         if key not in syntax.file.derived:
             syntax.file.derived[key] = list(_filters_in(syntax, is_mxnet))
         yield from syntax.file.derived[key]
+    for syntax, call, given, test in tests_by_helpers(trace, usage):
+        for text in texts_of(syntax, given, set()):
+            form, is_guessed = syntax.file.path + last_name(call), text not in syntax.file.text
+            yield Filter(place(syntax, call), text, test, form, is_guessed=is_guessed)
+
+
+def tests_by_helpers(
+    trace: Trace, usage: Usage
+) -> Iterator[tuple[Syntax, ast.Call, ast.expr, Test]]:
+    """Calls such as `get_vars("main")`, of a function that holds names against its argument."""
+    files = lookups.related(trace, usage)
+    imported = usage.imported_with(".name", (syntax.file for syntax in files))
+    for home in dict.fromkeys([*files, *imported]):
+        if "filtering helpers" not in home.file.derived:
+            home.file.derived["filtering helpers"] = list(_helpers_in(home))
+        for name, parameter, position, test in home.file.derived["filtering helpers"]:
+            for syntax, call in ((s, call) for s in files for call in s.calls.get(name, ())):
+                if given := argument_of(call, parameter, position):
+                    yield syntax, call, given, test
+
+
+def _helpers_in(syntax: Syntax) -> Iterator[tuple[str, str, int, Test]]:
+    """A run tells what `get_collection` and its like are given, so only other tests count."""
+    for tested in syntax.parents:
+        if isinstance(tested, ast.Compare | ast.Call):
+            for given, test in tests_in(syntax, tested, False):
+                function = syntax.function(tested)
+                if function and syntax.real_name(tested) not in tensorflow.SELECTING:
+                    names = parameters_of(function)[syntax.is_method(function) :]
+                    if isinstance(given, ast.Name) and given.id in names:
+                        yield function.name, given.id, names.index(given.id), test
 
 
 def _filters_in(syntax: Syntax, is_mxnet: bool) -> Iterator[Filter]:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
 
 from rewrite.model.flow import Flow
 from rewrite.model.pairing import vacant_beside
-from rewrite.model.trace import Site, Trace, VariableAccess, common_prefix
+from rewrite.model.trace import Site, Trace
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
 from rewrite.verify import lookups
-from rewrite.verify.filters import Filter, filters_of, starts, tests_in
+from rewrite.verify.filters import Filter, filters_of, starts
 from rewrite.verify.lookups import Renamed
 from rewrite.verify.slips import Slips
 
@@ -29,11 +30,13 @@ def objection(names: Renamed, before: Trace, after: Trace, workspace: Workspace)
     for scope in wanted:
         if not any(new.startswith(scope) for _, new in names):
             return f"the program collects the variables of `{scope}`, and would still find none"
+    if problem := _taking_in_another(before, after):
+        return problem
     usage, heirs = Usage(workspace), Counter(new for _, new in set(names))
     collected = (Filter("the program", s, starts) for s in _left_behind(names, before, after))
-    followed = _followed(before, after, workspace)
-    written = (one for one in filters_of(before, usage) if (one.where, one.text) not in followed)
-    filters = [*collected, *written]
+    followed, written = _followed(before, after, workspace), list(filters_of(before, usage))
+    still = Counter((one.where, one.text) for one in written) - followed  # a line may have two
+    filters = [*collected, *(one for one in written if still[one.where, one.text])]
     slips = Slips(names, before, filters, workspace)
     for one in slips.in_use:
         for old, new in changed:
@@ -63,14 +66,29 @@ def _collections(before: Trace, after: Trace) -> list[tuple[Site | None, str, st
     return list(dict.fromkeys(calls))
 
 
-def _followed(before: Trace, after: Trace, workspace: Workspace) -> set[tuple[str, str]]:
+def _followed(before: Trace, after: Trace, workspace: Workspace) -> Counter[tuple[str, str]]:
     """The written scopes that the repair has rewritten, by their place."""
     found = set()
     for site, was, now in _collections(before, after):
         if site and was != now and isinstance(call := workspace.node(site), ast.Call):
             if any(isinstance(n, ast.Constant) and n.value == was for n in ast.walk(call)):
-                found.add((place(workspace.syntax(site.file), call), was))
-    return found
+                found.add((site, place(workspace.syntax(site.file), call), was))
+    return Counter((where, scope) for _, where, scope in found)
+
+
+def _taking_in_another(before: Trace, after: Trace) -> str | None:
+    """Scopes are matched as prefixes, so once `member_1` is made, `member` finds it too."""
+    heirs = defaultdict(set)
+    for site, was, now in _collections(before, after):
+        heirs[site, was].add(now)
+    latest = {after.nodes[node].label: node for node in after.filters}
+    for scopes in heirs.values():
+        for scope, other in pairwise(sorted(scopes)):
+            if other.startswith(scope):
+                made = (r for r in after.accesses if r.time < latest[scope])
+                if caught := next((r.name for r in made if r.name.startswith(other)), None):
+                    return f"one copy collects by `{scope}`, and would get another's `{caught}`"
+    return None
 
 
 def _left_behind(names: Renamed, before: Trace, after: Trace) -> Iterator[str]:
@@ -81,28 +99,6 @@ def _left_behind(names: Renamed, before: Trace, after: Trace) -> Iterator[str]:
         caught = {old for old, _ in names if old.startswith(was)}
         if (site, was) not in parted or caught != {o for o, new in names if new.startswith(now)}:
             yield was
-
-
-def fixed_in_each_copy(
-    copies: Sequence[VariableAccess], before: Workspace, after: Workspace
-) -> str | None:
-    """Code that each copy runs cannot pick its own variables by a scope that is written out."""
-    firsts, functions = {access.name: access for access in reversed(copies)}, {}
-    for access in (access for access in copies if access is not firsts[access.name]):
-        other = firsts[access.name].path
-        for step in set(access.path[common_prefix(access.path, other) + 1 :]).intersection(other):
-            node = before.node(step.site)
-            if node and (function := before.syntax(step.site.file).function(node)):
-                functions[step.site.file, function.name] = access.name
-    for (file, name), variable in sorted(functions.items()):
-        syntax = after.syntax(file)
-        for function in (f for f in syntax.every(ast.FunctionDef) if f.name == name):
-            tested = (n for n in ast.walk(function) if isinstance(n, ast.Compare | ast.Call))
-            for given, _ in (test for node in tested for test in tests_in(syntax, node, False)):
-                scope = given.value if isinstance(given, ast.Constant) else None
-                if isinstance(scope, str) and variable.startswith(scope.rstrip("/") + "/"):
-                    return f"{place(syntax, given)} selects by `{scope}` for every copy alike"
-    return None
 
 
 def _passed_to(changed: Renamed, before: Trace) -> set[str]:

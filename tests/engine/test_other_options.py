@@ -510,3 +510,19 @@ def test_a_fault_under_an_option_gets_a_repair_for_other_settings(tmp_path, prog
     assert finding.repaired
     write(tmp_path, start=f"import sys\nsys.argv[1:] = {other}\nimport main")
     assert not observe(TF1, tmp_path, "start.py")["error"]
+
+
+def test_a_second_option_must_not_leave_the_model_half_shared(tmp_path):
+    write(tmp_path, main=HEAD + """
+parser.add_argument("--double", action="store_true")
+args = parser.parse_args()
+def q_net(x, reuse=False):
+    with tf.variable_scope("q", reuse=reuse):
+        x = tf.layers.dense(x, 4, name="fc")
+        return x * tf.Variable(0.25, name="slope") if args.extra else x
+q_net(tf.ones([1, 4]))
+if args.double:
+    q_net(tf.zeros([1, 4]))
+""".replace("parse_args()", "parse_known_args()[0]"))  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert "each use would keep its own `q/slope`" in finding.declined

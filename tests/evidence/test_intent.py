@@ -75,6 +75,9 @@ for size in range(2, 5):  # RF101 choice
     "a list of variables that an option makes longer": CRITIC.format("choice", "actors").replace(
         "train(b", "if input():\n    actors = actors + others\ntrain(b"
     ),
+    "a list of variables that a function makes longer": CRITIC.format("choice", "actors").replace(
+        "train(b", "def more():\n    global actors\n    actors += others\nmore()\ntrain(b"
+    ),
     "a list of variables whose name is used again": CRITIC.format("share", "actors")
     + "\nactors = others\ndef count():\n    actors = []\n    actors.append(1)",
     "a critic that may be trained with its actor": CRITIC.format("choice", "actors + others"),

@@ -328,7 +328,7 @@ def test_a_fresh_graph_takes_over_a_seed_that_a_helper_set(clone):
     """
     report = clone(train, TOWER)
     assert verdict(report).status == "verified"
-    assert b"+    graph_seed = tf.get_default_graph().seed\n" in api.diff(report)
+    assert b"+        graph_seed = tf.get_default_graph().seed\n" in api.diff(report)
 
 
 def test_a_name_from_an_absent_star_import(clone):

@@ -18,13 +18,14 @@ from rewrite.model.flow import Flow, Instance
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Origin, Site
 from rewrite.rules.core.wiping import initialised_again
-from rewrite.source.spread import spread
+from rewrite.source.spread import reaches, spread
 from rewrite.source.syntax import Syntax, argument_of, last_name, names_in
 from rewrite.source.usage import place
 from rewrite.source.workspace import Workspace
 
 _OF_LOSSES = re.compile("loss|decay", re.IGNORECASE)
 _OF_A_ROLE = re.compile("bias|kernel|weight|norm|gamma|beta", re.IGNORECASE)
+_OF_ANY = re.compile("")
 _OF_UPDATES = re.compile("update_ops", re.IGNORECASE)
 
 
@@ -66,6 +67,7 @@ def _spanning(flow: Flow, first: Instance, second: Instance, workspace: Workspac
             (not is_confined and _takes_every_term(syntax, call))
             or (has_statistics and _gets_all(syntax, call, _OF_UPDATES))
             or _takes_every_weight(syntax, call, tensorflow.ASSIGNING)
+            or (_gets_all(syntax, call, _OF_ANY) and reaches(syntax, call, tensorflow.ASSIGNING))
         ):
             yield (
                 f"{at} takes from the whole graph, so that training one copy would change the "
@@ -125,11 +127,7 @@ def _takes_every_weight(syntax: Syntax, call: ast.Call, operations: Container[st
     """For one of the `operations`."""
     if syntax.real_name(call) != tensorflow.TRAINABLE_VARIABLES or argument_of(call, "scope", 0):
         return False
-    readers = (syntax.statement(call), *spread(syntax, call))
-    is_used = any(
-        syntax.real_name(node) in operations for reader in readers for node in ast.walk(reader)
-    )
-    return is_used and not _is_picked_from(syntax, call)
+    return reaches(syntax, call, operations) and not _is_picked_from(syntax, call)
 
 
 def _is_picked_from(syntax: Syntax, call: ast.Call) -> bool:
