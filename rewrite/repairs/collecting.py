@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
 import libcst as cst
@@ -14,7 +15,8 @@ from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import NodeKind
 from rewrite.model.trace import Step
 from rewrite.repairs.context import RepairContext
-from rewrite.source.spread import reaches
+from rewrite.source.spread import spread
+from rewrite.source.syntax import last_name
 
 Context = RepairContext[Duplicate]
 
@@ -42,12 +44,19 @@ def _written_scopes(
 ) -> Iterator[tuple[Expression, str]]:
     for node in (context.trace.nodes[number] for number in context.expectation.collecting):
         if context.code.contains(function, call := context.call(node.path[-1])):
-            if context.flow.of_kind(NodeKind.RESTORE) and _feeds_a_saver(context, node.path[-1]):
+            if context.flow.of_kind(NodeKind.RESTORE) and _is_only_restored(context, node.path[-1]):
                 raise Declined(f"a checkpoint may hold each copy's variables as `{node.label}`")
             given = (item.value for item in call.args)
             yield from ((value, node.label) for value in given if text_of(value) == node.label)
 
 
-def _feeds_a_saver(context: Context, step: Step) -> bool:
+def _is_only_restored(context: Context, step: Step) -> bool:
+    """Whether they go to a `Saver` that saves nothing, so that its checkpoint has the old names."""
     syntax, call = context.workspace.syntax(step.site.file), context.workspace.node(step.site)
-    return call is not None and reaches(syntax, call, (tensorflow.SAVER,))
+    for reader in (syntax.statement(call), *spread(syntax, call)) if call else ():
+        if any(syntax.real_name(node) == tensorflow.SAVER for node in ast.walk(reader)):
+            holders = map(last_name, getattr(reader, "targets", ()))
+            saves = "save" in map(last_name, ast.walk(reader))
+            if not (saves or any(any(context.usage.matching(f"{h}.save(")) for h in holders)):
+                return True
+    return False

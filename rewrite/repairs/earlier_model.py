@@ -127,15 +127,23 @@ def _on_all_variables_afterwards(context: Context) -> Iterator[cst.Call]:
     if not context.violation.in_loop:
         return
     code, loop = context.code, context.statement(context.violation.divergences[0][1].step)
-    later: list[Statement] = [*code.block(loop)[code.block(loop).index(loop) + 1 :]]
-    called = {last_name(call) for part in later for call in walk(part, cst.Call)}
+    later: list[Statement] = []
+    called: set[str] = set()
+    for part in code.block(loop)[code.block(loop).index(loop) + 1 :]:
+        names = set(map(last_name, walk(part, cst.Call)))
+        if tensorflow.RESET in names:
+            break  # what follows is another model's
+        later.append(part)
+        called |= names
     ran = {step.site.file for node in context.trace.nodes for step in node.path}
     for syntax in map(context.workspace.syntax, sorted(ran)):
-        for one in (c for name in tensorflow.ON_ALL_VARIABLES for c in syntax.calls.get(name, ())):
-            if getattr(syntax.function(one), "name", "") in called:
+        for one in (
+            c for name in tensorflow.ON_THE_WHOLE_GRAPH for c in syntax.calls.get(name, ())
+        ):
+            if getattr(syntax.function(one), "name", None) in called:
                 later.append(context.statement(Step(StepKind.CALL, syntax.site(one))))
     for call in (call for part in later for call in _on_the_default_graph(code, part)):
-        if last_name(call) in tensorflow.ON_ALL_VARIABLES and not call.args:
+        if last_name(call) in tensorflow.ON_THE_WHOLE_GRAPH and not call.args:
             yield call
 
 

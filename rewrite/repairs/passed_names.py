@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 import libcst as cst
 
@@ -122,6 +123,12 @@ def follow_the_neighbours(context: Context, editor: Editor) -> None:
                 break
         else:
             raise Declined("the function is given no name to build on")
+
+
+def is_only_a_name(context: Context) -> bool:
+    """Whether the calls pass a `name` or `scope`. An `env_name` is data, and may be repeated."""
+    differing = _differing_names(context, context.violation.divergences[0][1].accesses[0])
+    return any(words_in(name) <= words.NAME for _, name in islice(differing, 1))
 
 
 def how_it_is_used(context: Context) -> tuple[bool, bool]:

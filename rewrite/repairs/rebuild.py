@@ -28,16 +28,13 @@ from rewrite.model.flow import LOADS, Instance
 from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CallPath, common_prefix
 from rewrite.repairs import earlier_model
-from rewrite.repairs.context import RepairContext, Strategy, for_one_slip
+from rewrite.repairs.context import RepairContext, Strategy
 
 Context = RepairContext[Duplicate]
 
 
-def _beginnings(context: Context, outward: int | None, leaves: bool = False) -> Iterator[Statement]:
-    """So many calls `outward` of its first operation, or with None, where the copies part.
-
-    One that `leaves` the model's file stands in the code that also gets the session opened.
-    """
+def _beginnings(context: Context, outward: int | None) -> Iterator[Statement]:
+    """So many calls `outward` of its first operation, or with None, where the copies part."""
     earlier_model.require_complete(context)
     earlier_model.require_a_new_session(context)
     earlier_model.require_no_later_operations(context)
@@ -49,14 +46,15 @@ def _beginnings(context: Context, outward: int | None, leaves: bool = False) -> 
             path = context.trace.nodes[start].path
             depth = min(common_prefix(path, copy.accesses[0].path), len(path) - 1)
             parting = len(copy.prefix) - (copy.step.kind != StepKind.LOOP)
-            if leaves:
-                depth = _outside_the_models_file(context, copy, path, depth)
+            inner = depth
+            if outward == 0:
+                outer = _outside_the_models_file(context, copy, path, depth)
+                depth = depth if _runs_before(context, start, outer, inner) else outer
             depth = min(depth, parting) if outward is None else depth - outward
             if depth < 0:
                 raise Declined("there is no outer place for the new graph")
-            ahead = context.flow.span(path[: depth + 1], start).start
-            if context.flow.between(ahead - 1, start, NodeKind.RUN):
-                raise Declined("the code that builds the model first runs the earlier one")
+            if _runs_before(context, start, depth, inner):
+                raise Declined("the code that builds the model first runs a session")
             statement, model = context.run_between([path[depth]])[0], copy.accesses[0].path
             built = context.node(model[min(depth, len(model) - 1)])
             for test in context.code.ancestors(statement):  # the model is built either way
@@ -74,17 +72,25 @@ def _outside_the_models_file(context: Context, copy: Instance, path: CallPath, d
         outer = (step.site.file for step in (opening[-1], *path[shared : shared + 1]))
         if is_own_pass and path[depth].site.file not in outer:
             return shared
-    raise Declined("the model's own file opens its session")
+    return depth
+
+
+def _runs_before(context: Context, start: int, outer: int, inner: int) -> bool:
+    """Whether a reset at the outer call would come before a run that may read the old graph."""
+    path = context.trace.nodes[start].path
+    first, last = (context.flow.span(path[: depth + 1], start).start for depth in (outer, inner))
+    return bool(context.flow.between(first - 1, last, NodeKind.RUN))
 
 
 def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Statement]:
     """The seed belongs to the graph, so a new graph has to be given it again."""
-    code, seen = context.code, context.flow.of_kind(NodeKind.SEED)[:1]
+    code, seen = context.code, context.flow.of_kind(NodeKind.SEED)
     call = context.call(context.trace.nodes[seen[0]].path[-1]) if seen else None
     is_beside = call and code.scope(call) is code.scope(statement)
     if call and is_beside and code.row(call) >= code.row(statement):
         return []
-    seed = _written_seed(context, call, statement) if call else None
+    is_the_only_one = len({context.trace.nodes[node].path[-1].site for node in seen}) == 1
+    seed = _written_seed(context, call, statement) if call and is_the_only_one else None
     is_set_elsewhere = _may_be_seeded_elsewhere(context, statement)
     if not (call or is_set_elsewhere):
         return []
@@ -148,10 +154,10 @@ def _require_loaded_within(context: Context, run: Sequence[Statement]) -> None:
             raise Declined("the model is given its values outside the code that builds it")
 
 
-def reset(context: Context, editor: Editor, outward: int | None, leaves: bool = False) -> None:
+def reset(context: Context, editor: Editor, outward: int | None) -> None:
     earlier_model.require_its_session_done(context)
     earlier_model.require_nothing_else_in_its_graph(context)
-    for statement in _beginnings(context, outward, leaves):
+    for statement in _beginnings(context, outward):
         _require_no_open_block(context, statement, *tensorflow.ENTERING_A_GRAPH)
         reset_graph(editor, statement, _seeding(context, editor, statement))
 
@@ -168,7 +174,6 @@ def enter_new_graph(context: Context, editor: Editor) -> None:
 
 _TITLE = "Build in a fresh graph"
 STRATEGIES = [
-    for_one_slip(_TITLE, partial(reset, outward=0, leaves=True)),
     Strategy(_TITLE, partial(reset, outward=0)),
     Strategy(_TITLE, enter_new_graph),
     Strategy(_TITLE, partial(reset, outward=1)),

@@ -347,7 +347,10 @@ def strategies(context: Context) -> list[Strategy[Duplicate]]:
     ]
     wraps = [] if context.kept else wraps
     has_bystanders = not context.expectation.has_siblings and _name_scopes_hold_others(context)
-    leading = itertools.compress((honour, opened, follow), (not has_bystanders, unread, followed))
+    # In a loop the first copy is renamed anyway.
+    collects = context.violation.in_loop and bool(context.expectation.collecting)
+    opens = unread or (collects and passed_names.is_only_a_name(context))
+    leading = itertools.compress((honour, opened, follow), (not has_bystanders, opens, followed))
     if context.violation.in_loop:
         renames.insert(
             1,

@@ -46,6 +46,6 @@ def _networks(flow: Flow) -> tuple[tuple[Site, str], ...]:
     for one, other in combinations(names, 2):
         if names[one] & names[other]:
             depth = min(common_prefix(one, other), len(one) - 1, len(other) - 1)
-            advice = "a second with the same layer names; see `reusefix explain RF117`"
+            advice = "second network, with the same layer names; see `reusefix explain RF117`"
             return (one[depth].site, "first network"), (other[depth].site, advice)
     return ()

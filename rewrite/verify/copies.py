@@ -84,10 +84,12 @@ def _wrongly_picked(
     twins: dict[VariableAccess, VariableAccess] = {}
     for first, second in (pair for own in parted.values() for pair in permutations(own[:2], 2)):
         before = expectations[0].violation.trace
-        for at, test in _tests_of_arguments(before, first, second, workspace):
+        for at, test, awaited in _tests_of_arguments(before, first, second, workspace):
             twins = twins or dict(paired(before, after))
             if (own := twins.get(first)) and (other := twins.get(second)):
-                texts = (t for t in after.passed_along([own.path]) if isinstance(t, str) and t)
+                texts = (
+                    t for t in awaited or after.passed_along([own.path]) if isinstance(t, str) and t
+                )
                 if not any(test(t, own.name) and not test(t, other.name) for t in texts):
                     return f"{at} picks one copy's variables by name, and would get the wrong ones"
     return None
@@ -95,27 +97,41 @@ def _wrongly_picked(
 
 def _tests_of_arguments(
     trace: Trace, own: VariableAccess, other: VariableAccess, workspace: Workspace
-) -> Iterator[tuple[str, Test]]:
-    """In the functions and classes that `own` enters with a part of its name."""
+) -> Iterator[tuple[str, Test, list[str]]]:
+    """In the functions and classes that `own` enters with a part of its name.
+
+    Or with a name of its own that no variable has yet, which comes third: the test waits for it.
+    """
     seen = {step.site for node in trace.filters for step in trace.nodes[node].path[-1:]}
     for depth in range(common_prefix(own.path, other.path) + 1, len(own.path)):
         given, site = trace.arguments.get(own.path[:depth], {}), own.path[depth].site
         names = {name: value for name, value in given.items() if value in own.name.split("/")}
+        theirs = trace.arguments.get(other.path[:depth], {})
+        unborne = {
+            name: value
+            for name, value in given.items()
+            if not names and isinstance(value, str) and value != theirs.get(name, value)
+            if not any(value in access.name for access in trace.accesses)
+        }
+        names |= unborne
         syntax, node = workspace.syntax(site.file), workspace.node(site)
         if not (names and node and (function := syntax.function(node))):
             continue
         home = syntax.parents[function] if function.name == "__init__" else function
         holders = set(names)
         for line in (n for n in ast.walk(function) if isinstance(n, ast.Assign)):
-            if isinstance(line.value, _TEXT) and names_in(line.value) & holders:
-                holders.update(map(last_name, line.targets))
+            for whole in line.targets:
+                parts = (getattr(side, "elts", [side]) for side in (whole, line.value))
+                for target, value in zip(*parts, strict=False):
+                    if isinstance(value, _TEXT) and names_in(value) & holders:
+                        holders.add(last_name(target))
         for tested in (n for n in ast.walk(home) if isinstance(n, ast.Compare | ast.Call)):
             for text, test in (
                 () if syntax.site(tested) in seen else tests_in(syntax, tested, False)
             ):
                 if not holders.isdisjoint(filter(None, map(last_name, ast.walk(text)))):
-                    if any(test(str(value), own.name) for value in names.values()):
-                        yield place(syntax, tested), test
+                    if unborne or any(test(str(value), own.name) for value in names.values()):
+                        yield place(syntax, tested), test, list(unborne.values())
 
 
 def idle_update(

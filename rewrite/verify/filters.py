@@ -72,9 +72,7 @@ def filters_of(trace: Trace, usage: Usage) -> Iterator[Filter]:
             syntax.file.derived[key] = list(_filters_in(syntax, is_mxnet))
         yield from syntax.file.derived[key]
     for syntax, call, given, test in tests_by_helpers(trace, usage):
-        for text in texts_of(syntax, given, set()):
-            form, is_guessed = syntax.file.path + last_name(call), text not in syntax.file.text
-            yield Filter(place(syntax, call), text, test, form, is_guessed=is_guessed)
+        yield from _filters_by(syntax, call, given, test)
 
 
 def tests_by_helpers(
@@ -99,6 +97,9 @@ def _helpers_in(syntax: Syntax) -> Iterator[tuple[str, str, int, Test]]:
             for given, test in tests_in(syntax, tested, False):
                 function = syntax.function(tested)
                 if function and syntax.real_name(tested) not in tensorflow.SELECTING:
+                    used = set(map(syntax.real_name, ast.walk(function)))
+                    if syntax.is_method(function) and used.isdisjoint(tensorflow.SELECTING):
+                        continue  # calls are matched by name, and other things have names too
                     names = parameters_of(function)[syntax.is_method(function) :]
                     if isinstance(given, ast.Name) and given.id in names:
                         yield function.name, given.id, names.index(given.id), test
@@ -109,10 +110,16 @@ def _filters_in(syntax: Syntax, is_mxnet: bool) -> Iterator[Filter]:
     for tested in syntax.parents:
         if isinstance(tested, ast.Compare | ast.Call):
             for given, test in tests_in(syntax, tested, has_names):
-                form = syntax.file.path + last_name(tested), _is_negated(syntax, tested)
-                for text in texts_of(syntax, given, set()):
-                    name, is_guessed = lookups.OUTPUT.sub("", text), text not in syntax.file.text
-                    yield Filter(place(syntax, tested), name, test, *form, is_guessed)
+                yield from _filters_by(syntax, tested, given, test)
+
+
+def _filters_by(
+    syntax: Syntax, tested: ast.Compare | ast.Call, given: ast.expr, test: Test
+) -> Iterator[Filter]:
+    form = syntax.file.path + last_name(tested), _is_negated(syntax, tested)
+    for text in texts_of(syntax, given, set()):
+        name, is_guessed = lookups.OUTPUT.sub("", text), text not in syntax.file.text
+        yield Filter(place(syntax, tested), name, test, *form, is_guessed)
 
 
 def _is_negated(syntax: Syntax, tested: ast.Compare | ast.Call) -> bool:

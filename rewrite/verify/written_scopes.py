@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from rewrite.frameworks import tensorflow
 from rewrite.model.trace import Trace, VariableAccess, common_prefix
 from rewrite.source.spread import reaches
-from rewrite.source.syntax import Syntax, last_name, parameters_of
+from rewrite.source.syntax import Syntax, last_name, parameters_of, root_name
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import Test, tests_by_helpers, tests_in
 
-# A `var_list` with the other copy's variables is harmless: they get no gradient.
+_TRAINING = ("minimize", "compute_gradients")
 _HARMFUL = (tensorflow.SAVER, *tensorflow.ASSIGNING, *tensorflow.DECAYING)
 
 
@@ -27,23 +27,42 @@ def objection(
         syntax = after.syntax(file)
         for function in (f for f in syntax.every(ast.FunctionDef) if f.name == name):
             home = syntax.parents[function] if name == "__init__" else function
-            tests = [*_tests_within(syntax, home)]
-            tests += (
-                (g, test)
-                for s, _, g, test in helped
-                if s.file.path == file and syntax.contains(home, g)
-            )
-            is_narrowed = any(_is_computed(syntax, given, building) for given, _ in tests)
-            for given, test in tests:
-                if not (isinstance(given, ast.Constant) and isinstance(text := given.value, str)):
-                    continue
-                is_scope = any(v.startswith(text.rstrip("/") + "/") for v in variables)
-                is_caught = any(test(text, variable) for variable in variables)
-                if (is_scope and (syntax.contains(function, given) or not is_narrowed)) or (
-                    is_caught and not is_narrowed and reaches(syntax, given, _HARMFUL)
-                ):
-                    return f"{place(syntax, given)} selects by `{text}` for every copy alike"
+            passed = {g: test for s, _, g, test in helped if s is syntax and s.contains(home, g)}
+            tests = dict(_tests_within(syntax, home)) | passed
+            is_narrowed = any(_is_computed(syntax, given, building) for given in tests)
+            for given, test in tests.items():
+                if isinstance(given, ast.Constant) and isinstance(text := given.value, str):
+                    is_scope = any(v.startswith(text.rstrip("/") + "/") for v in variables)
+                    is_too_wide = (
+                        not is_narrowed
+                        and any(test(text, variable) for variable in variables)
+                        and (given in passed or _goes_through_all(syntax, given))
+                        and _does_harm(syntax, given, is_scope)
+                    )
+                    if is_too_wide or (is_scope and syntax.contains(function, given)):
+                        return f"{place(syntax, given)} selects by `{text}` for every copy alike"
     return None
+
+
+def _goes_through_all(syntax: Syntax, given: ast.expr) -> bool:
+    """Whether the test is applied to the graph's variables, and not to a list of the copy's."""
+    for holder in syntax.ancestors(given):
+        for loop in getattr(holder, "generators", [holder] if isinstance(holder, ast.For) else []):
+            bound = syntax.bindings.get(ast.unparse(loop.iter), ())
+            lists = (loop.iter, *(getattr(syntax.parents[node], "value", None) for node in bound))
+            return any(
+                isinstance(call, ast.Call)
+                and root_name(call.func) in syntax.imported  # a scope has such a method too
+                and (how := syntax.real_name(call)) in tensorflow.SELECTING
+                and len(call.args) + len(call.keywords) == (how == tensorflow.GET_COLLECTION)
+                for call in lists
+            )
+    return False
+
+
+def _does_harm(syntax: Syntax, given: ast.expr, is_scope: bool) -> bool:
+    """In a `var_list`, the other copy's variables get no gradient."""
+    return reaches(syntax, given, _HARMFUL) or (is_scope and not reaches(syntax, given, _TRAINING))
 
 
 def _run_by_each(

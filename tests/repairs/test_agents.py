@@ -17,7 +17,7 @@ AGENT = """
     class Agent:
         def __init__(self, name="agent"):
             x = tf.placeholder(tf.float32, [None, 3])
-            with tf.variable_scope({scope}):
+            with tf.variable_scope({scope}) as own:
                 self.scope = tf.get_variable_scope().name
                 q = tf.layers.dense(x, 1, name="q_online")
                 w = tf.get_variable("target", [3, 1], collections=["targets", "variables"])
@@ -69,6 +69,10 @@ def test_no_copy_is_left_to_pick_the_others_variables(tmp_path, parts, reason):
     [
         "tf.train.AdamOptimizer().minimize(tf.reduce_sum(q), var_list=get_vars('q_'))",
         "tf.train.Saver([v for v in tf.global_variables(self.scope) if 'q_' in v.name])",
+        "[tf.nn.l2_loss(v) for v in own.trainable_variables() if 'target' in v.name]",
+        "self.saver = tf.train.Saver(tf.global_variables('agent')); self.saver.save(s, 'a'); "
+        "self.saver.restore(s, 'a')",
+        "with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)): w.assign_add(w)",
     ],
 )
 def test_a_filter_that_does_the_other_copy_no_harm_is_no_obstacle(tmp_path, inside):
@@ -109,3 +113,16 @@ def test_a_helper_in_another_file_keeps_its_variables(tmp_path):
     """)  # fmt: skip
     (finding,) = api.plan([tmp_path]).findings
     assert "selects variables by `fc1/" in finding.declined
+
+
+@pytest.mark.parametrize("parameter", ["name", "agent_name"])
+def test_a_filter_that_waits_for_the_passed_name_gets_it(tmp_path, parameter):
+    parts = {
+        "inside": "self.given, _ = name, tf.trainable_variables('agent')",
+        "own": "[v for v in tf.trainable_variables() if v.name.startswith(self.given)]",
+        "agents": "[Agent('player_%d' % n) for n in range(2)]",
+        "after": COUNTING,
+    }
+    program = AGENT.format_map(PLAIN | parts).replace("self, name", f"self, {parameter}")
+    assert_repairs(tmp_path, main=program.replace("= name,", f"= {parameter},"), core=CORE)
+    assert observe(TF1, tmp_path, "main.py")["stdout"] == "3 3\n"

@@ -70,3 +70,12 @@ def test_kept_models_are_not_saved_from_the_last_graph(tmp_path):
     write(tmp_path, **files(inside="runs.append((session, net))", after=after))
     (finding,) = api.plan([tmp_path]).findings
     assert "of engine.py would work on the other's graph" in finding.declined
+
+
+def test_a_seed_that_is_set_again_later_is_not_overwritten(tmp_path):
+    program = files(after="print(tf.get_default_graph().seed)")
+    program["main"] = program["main"].replace(
+        "SEED = 7", "tf.set_random_seed(7)\n    tf.set_random_seed(8)"
+    )
+    assert_repairs(tmp_path, **program)
+    assert observe(TF1, tmp_path, "main.py")["stdout"] == "8\n"

@@ -25,7 +25,7 @@ from rewrite.source.workspace import Workspace
 
 _OF_LOSSES = re.compile("loss|decay", re.IGNORECASE)
 _OF_A_ROLE = re.compile("bias|kernel|weight|norm|gamma|beta", re.IGNORECASE)
-_OF_ANY = re.compile("")
+_OF_VARIABLES = re.compile("^'|VARIABLES")  # a collection of the program's own may hold them
 _OF_UPDATES = re.compile("update_ops", re.IGNORECASE)
 
 
@@ -67,7 +67,10 @@ def _spanning(flow: Flow, first: Instance, second: Instance, workspace: Workspac
             (not is_confined and _takes_every_term(syntax, call))
             or (has_statistics and _gets_all(syntax, call, _OF_UPDATES))
             or _takes_every_weight(syntax, call, tensorflow.ASSIGNING)
-            or (_gets_all(syntax, call, _OF_ANY) and reaches(syntax, call, tensorflow.ASSIGNING))
+            or (
+                _gets_all(syntax, call, _OF_VARIABLES)
+                and reaches(syntax, call, tensorflow.ASSIGNING)
+            )
         ):
             yield (
                 f"{at} takes from the whole graph, so that training one copy would change the "
