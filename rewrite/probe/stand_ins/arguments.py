@@ -6,6 +6,7 @@ import importlib
 import inspect
 
 from ..failures import NeedsTheRealThing
+from . import images
 from .values import Made, StandIn, holds_stand_in, made_of
 
 MYPY = False
@@ -13,7 +14,6 @@ if MYPY:
     from typing import Any
 
 _MOST_VALUES = 10**7
-_IMAGE_DECODERS = ("decode_image", "decode_jpeg", "decode_png")  # each also reads PNG
 
 
 def parameters(function):
@@ -70,8 +70,10 @@ class _Call(object):
             and parameter == "inputs"
         ):
             return self._array(made, "float32")
-        if parameter == "contents" and self.name in _IMAGE_DECODERS:
-            return _encoded_image(made)
+        if parameter == "contents" and self.name in images.DECODERS:
+            return images.encoded(made)
+        if made.shaped_as.lists_paths:
+            return [made.text()]
         role = made.owner.role(parameter) or made.owner.role(made.label)
         if is_size or role == "size" or (role == "shape" and is_size is None):
             return made.size()
@@ -115,14 +117,6 @@ class _Call(object):
             return numpy.ones(shape, dtype)  # 1 is valid as an index, a label and a length
         sampling = importlib.import_module("..hooks.sampling", __package__)
         return sampling.weights(made.key, shape).astype(dtype)
-
-
-def _encoded_image(made):
-    # type: (Made) -> Any
-    shape = made.dimension(0), made.dimension(1), 3
-    sampling = importlib.import_module("..hooks.sampling", __package__)
-    pixels = (sampling.uniform(made.key, shape) * 255).astype("uint8")
-    return importlib.import_module("tensorflow").image.encode_png(pixels)
 
 
 def _declared_input(model):

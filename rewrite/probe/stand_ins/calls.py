@@ -10,7 +10,7 @@ import sys
 import types
 
 from .. import failures, old_apis, protocol
-from . import filling
+from . import filling, images
 from .arguments import as_plain, parameters
 from .graph_work import DATA, GRAPH, OWN
 from .outline import dotted
@@ -158,6 +158,9 @@ class Calls(object):
                 failures.mark(error, failures.FATAL)
             if not owner.passing.excuses(error, frame, node, True):
                 raise
+            pattern = args[0] if args else kwargs.get("file_pattern")
+            if name == "list_files" and images.PATTERN.search(str(pattern)):
+                return images.dataset(str(pattern), made_of(self._result(frame, node)))
             return self._result(frame, node)
         if name in ("range", "xrange") and not result and self._counts_batches(frame, site):
             start, step = args[0] if args[1:] else 0, args[2] if args[2:] else 1
@@ -207,7 +210,10 @@ class Calls(object):
         # type: (FrameType, Any) -> StandIn
         node, outline = node or self._node(frame), self.owner.work.outline(frame)
         targets = getattr(outline.parents[node], "targets", [None])
-        return self.owner.new(outline.key(node), dotted(targets[0])[-1])
+        result = self.owner.new(outline.key(node), dotted(targets[0])[-1])
+        name = dotted(getattr(node, "func", node))[-1]
+        made_of(result).lists_paths = bool(_SEARCHES.search(name))
+        return result
 
 
 def _is_eager():

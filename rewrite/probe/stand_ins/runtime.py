@@ -29,6 +29,8 @@ if MYPY:
     from ..protocol import Job, MadeUp, PassedOver, Tables
     from ..recorder import Recorder
 
+_TAKE_A_FUNCTION = ("astype", "apply", "map", "flat_map", "interleave", "filter")  # no decorators
+
 
 class StandIns(object):
     """`has_missed` is set once the program has looked for something that is not there.
@@ -305,7 +307,7 @@ class StandIns(object):
             raise error
         if (
             len(args) == 1
-            and method != "astype"
+            and method not in _TAKE_A_FUNCTION
             and (inspect.isfunction(args[0]) or inspect.isclass(args[0]))
         ):
             return args[0]  # a decorator

@@ -102,7 +102,7 @@ class Made(object):
         self.parts = {}  # type: dict[Any, Any]
         self.words = []  # type: list[Any]
         self.truth = None  # type: bool | None
-        self.is_from_tensors = False
+        self.is_from_tensors = self.lists_paths = False
 
     def part(self, name, label=None):
         # type: (Any, str | None) -> Any

@@ -51,6 +51,8 @@ class EagerHooks(object):
         for model in loaded("tf_keras.src.engine.training.Model", "keras.src.models.model.Model"):
             around(model, "save", self._save)
             around(model, "save_weights", self._save)
+        around(sys.modules["tensorflow"].train.Checkpoint, "write", self._aside)
+        around(sys.modules["tensorflow"].train.Checkpoint, "_write", self._aside)
         # Keras seeds a layer from Python's generator, so the order of construction would matter.
         seeds = sys.modules.get("keras.src.random.seed_generator")
         around(seeds, "make_default_seed", lambda original: 1, ("keras",))
@@ -142,9 +144,16 @@ class EagerHooks(object):
                 for access in filter(None, refused):
                     access["outcome"] = "refused"
                 return None
-        was_on, self.stream.is_on = self.stream.is_on, self.stream.is_on and not is_by_name
+        if is_by_name:
+            return self._aside(original, model, *args, **kwargs)
+        return original(model, *args, **kwargs)
+
+    def _aside(self, original, *args, **kwargs):
+        # type: (Callable[..., Any], *Any, **Any) -> Any
+        """What saving reads is no part of the model, and a repair may rightly add to it."""
+        was_on, self.stream.is_on = self.stream.is_on, False
         try:
-            return original(model, *args, **kwargs)
+            return original(*args, **kwargs)
         finally:
             self.stream.is_on = was_on
 
