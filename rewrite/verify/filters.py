@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -92,25 +92,31 @@ def tests_by_helpers(
 
 def _helpers_in(syntax: Syntax) -> Iterator[tuple[str, str, int, Test]]:
     """A run tells what `get_collection` and its like are given, so only other tests count."""
-    for tested in syntax.parents:
-        if isinstance(tested, ast.Compare | ast.Call):
-            for given, test in tests_in(syntax, tested, False):
-                function = syntax.function(tested)
-                if function and syntax.real_name(tested) not in tensorflow.SELECTING:
-                    used = set(map(syntax.real_name, ast.walk(function)))
-                    if syntax.is_method(function) and used.isdisjoint(tensorflow.SELECTING):
-                        continue  # calls are matched by name, and other things have names too
-                    names = parameters_of(function)[syntax.is_method(function) :]
-                    if isinstance(given, ast.Name) and given.id in names:
-                        yield function.name, given.id, names.index(given.id), test
+    for tested, given, test in tests_among(syntax, syntax.parents):
+        function = syntax.function(tested)
+        if not function or syntax.real_name(tested) in tensorflow.SELECTING:
+            continue
+        is_method = syntax.is_method(function)
+        names = parameters_of(function)[is_method:]
+        if isinstance(given, ast.Name) and given.id in names:
+            # Calls are matched by name, and a method may test the names of other things.
+            used = map(syntax.real_name, ast.walk(function))
+            if not is_method or any(name in tensorflow.SELECTING for name in used):
+                yield function.name, given.id, names.index(given.id), test
 
 
 def _filters_in(syntax: Syntax, is_mxnet: bool) -> Iterator[Filter]:
     has_names = is_mxnet and any(word in syntax.file.text for word in mxnet.LISTING)
-    for tested in syntax.parents:
-        if isinstance(tested, ast.Compare | ast.Call):
-            for given, test in tests_in(syntax, tested, has_names):
-                yield from _filters_by(syntax, tested, given, test)
+    for tested, given, test in tests_among(syntax, syntax.parents, has_names):
+        yield from _filters_by(syntax, tested, given, test)
+
+
+def tests_among(
+    syntax: Syntax, nodes: Iterable[ast.AST], has_names: bool = False
+) -> Iterator[tuple[ast.Compare | ast.Call, ast.expr, Test]]:
+    for node in nodes:
+        if isinstance(node, ast.Compare | ast.Call):
+            yield from ((node, given, test) for given, test in tests_in(syntax, node, has_names))
 
 
 def _filters_by(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from rewrite.frameworks import tensorflow
 from rewrite.model.trace import Trace, VariableAccess, common_prefix
@@ -11,9 +11,9 @@ from rewrite.source.spread import reaches
 from rewrite.source.syntax import Syntax, last_name, parameters_of, root_name
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
-from rewrite.verify.filters import Test, tests_by_helpers, tests_in
+from rewrite.verify.filters import tests_among, tests_by_helpers
 
-_TRAINING = ("minimize", "compute_gradients")
+_TRAINING = (tensorflow.MINIMIZE, "compute_gradients")
 _HARMFUL = (tensorflow.SAVER, *tensorflow.ASSIGNING, *tensorflow.DECAYING)
 
 
@@ -28,7 +28,7 @@ def objection(
         for function in (f for f in syntax.every(ast.FunctionDef) if f.name == name):
             home = syntax.parents[function] if name == "__init__" else function
             passed = {g: test for s, _, g, test in helped if s is syntax and s.contains(home, g)}
-            tests = dict(_tests_within(syntax, home)) | passed
+            tests = {g: test for _, g, test in tests_among(syntax, ast.walk(home))} | passed
             is_narrowed = any(_is_computed(syntax, given, building) for given in tests)
             for given, test in tests.items():
                 if isinstance(given, ast.Constant) and isinstance(text := given.value, str):
@@ -78,12 +78,6 @@ def _run_by_each(
             if node and (function := workspace.syntax(step.site.file).function(node)):
                 functions.setdefault((step.site.file, function.name), set()).add(access.name)
     return functions
-
-
-def _tests_within(syntax: Syntax, home: ast.AST) -> Iterator[tuple[ast.expr, Test]]:
-    for node in ast.walk(home):
-        if isinstance(node, ast.Compare | ast.Call):
-            yield from tests_in(syntax, node, False)
 
 
 def _is_computed(syntax: Syntax, given: ast.expr, building: set[str]) -> bool:
