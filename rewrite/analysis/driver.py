@@ -92,6 +92,7 @@ class _Writer:
         self.setup = ""
         self.constructing: set[Instance] = set()
         is_keras = any(access.origin is Origin.OBJECT for access in violation.accesses)
+        is_keras |= any(use.role == "update" for use in violation.cells)
         self.is_eager = is_keras or violation.is_eager
 
     def program(self, path: CallPath) -> str | None:

@@ -23,6 +23,7 @@ from rewrite.model.trace import (
 )
 from rewrite.source.workspace import Workspace
 from rewrite.verify.intervention import weights_of
+from rewrite.verify.variable_mapping import side_by_side
 
 Change = tuple[Trace, Trace]  # a program before a repair, and after it
 
@@ -94,6 +95,4 @@ def statement_at(site: Site, workspace: Workspace) -> str:
 
 def new_names(change: Change) -> dict[VariableAccess, str]:
     """Empty if a repair has added or dropped a request."""
-    old, new = map(weights_of, change)
-    pairs = zip(old, new, strict=True) if len(old) == len(new) else ()
-    return {before: after.name for before, after in pairs}
+    return {before: after.name for before, after in side_by_side(*map(weights_of, change))}

@@ -10,7 +10,8 @@ _READING = (
     "mxnet.image mxnet.metric mxnet.callback mxnet.visualization mxnet.ndarray mxnet.nd "
     "mxnet.context mxnet.cpu mxnet.gpu mxnet.random mxnet.kvstore mxnet.kv "
     "image_dataset_from_directory text_dataset_from_directory audio_dataset_from_directory "
-    "as_str as_text as_bytes rnn.io list_files"
+    "as_str as_text as_bytes rnn.io list_files make_csv_dataset make_csv_dataset_v2 "
+    "make_batched_features_dataset make_batched_features_dataset_v2"
 )
 _SAVING = (
     "restore save load load_weights save_weights set_weights load_model latest_checkpoint "

@@ -9,6 +9,7 @@ from .position import Position, plain_arguments
 
 MYPY = False
 if MYPY:
+    from collections.abc import Callable
     from types import FrameType
     from typing import Any
 
@@ -18,6 +19,12 @@ _WRAPPERS = frozenset(
     "wrapper wrapped new_func func_with_args error_handler op_dispatch_handler inner decorated "
     "wrapped_func decorated_func helper __enter__ <lambda> <listcomp>".split()
 )
+
+
+def _build(model, call):
+    # type: (Any, Callable[[], Any]) -> None
+    if getattr(model, "built", True) is False:
+        call()
 
 
 class Recorder(object):
@@ -46,6 +53,7 @@ class Recorder(object):
         self.callbacks = []  # type: list[list[Any]]
         self.unrestored = []  # type: list[str]
         self.owners = []  # type: list[int]
+        self.in_place_of_fit = _build  # type: Callable[[Any, Callable[[], Any]], None]
         self._occurrences = {}  # type: dict[str, int]
 
     def follow(self, plan):

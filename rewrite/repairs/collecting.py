@@ -9,6 +9,7 @@ import libcst as cst
 
 from codemods.core.build import Part, added, name, quoted
 from codemods.core.editor import Editor
+from codemods.core.names import free_names
 from codemods.core.nodes import Declined, Expression, text_of
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
@@ -44,19 +45,40 @@ def _written_scopes(
 ) -> Iterator[tuple[Expression, str]]:
     for node in (context.trace.nodes[number] for number in context.expectation.collecting):
         if context.code.contains(function, call := context.call(node.path[-1])):
-            if context.flow.of_kind(NodeKind.RESTORE) and _is_only_restored(context, node.path[-1]):
+            if context.flow.of_kind(NodeKind.RESTORE) and _reads_old_names(context, node.path[-1]):
                 raise Declined(f"a checkpoint may hold each copy's variables as `{node.label}`")
             given = (item.value for item in call.args)
             yield from ((value, node.label) for value in given if text_of(value) == node.label)
 
 
-def _is_only_restored(context: Context, step: Step) -> bool:
-    """Whether they go to a `Saver` that saves nothing, so that its checkpoint has the old names."""
+def _reads_old_names(context: Context, step: Step) -> bool:
+    """Whether they go to a `Saver` whose checkpoint this program has not written."""
     syntax, call = context.workspace.syntax(step.site.file), context.workspace.node(step.site)
     for reader in (syntax.statement(call), *spread(syntax, call)) if call else ():
         if any(syntax.real_name(node) == tensorflow.SAVER for node in ast.walk(reader)):
-            holders = map(last_name, getattr(reader, "targets", ()))
+            targets = getattr(reader, "targets", ())
+            holders = ("." * isinstance(t, ast.Attribute) + last_name(t) for t in targets)
             saves = "save" in map(last_name, ast.walk(reader))
             if not (saves or any(any(context.usage.matching(f"{h}.save(")) for h in holders)):
                 return True
+            if _starts_from_a_checkpoint(context):
+                return True
     return False
+
+
+def _starts_from_a_checkpoint(context: Context) -> bool:
+    """It restores before the model is run, and with no test of whether there is one."""
+    flow, first = context.flow, context.flow.of_kind(NodeKind.RESTORE)[0]
+    around = (
+        holder
+        for step in flow.nodes[first].path
+        for holder in context.code.ancestors(context.node(step))
+    )
+    is_tested = any(
+        isinstance(holder, cst.Try)
+        or (isinstance(holder, cst.If) and "__name__" not in free_names(holder.test))
+        for holder in around
+    )
+    fetched = (n for run in flow.between(-1, first, NodeKind.RUN) for n in flow.nodes[run].inputs)
+    has_run = flow.kinds(fetched) - {NodeKind.INITIALIZE}
+    return not (is_tested or has_run)

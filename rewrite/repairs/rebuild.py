@@ -46,15 +46,14 @@ def _beginnings(context: Context, outward: int | None) -> Iterator[Statement]:
             path = context.trace.nodes[start].path
             depth = min(common_prefix(path, copy.accesses[0].path), len(path) - 1)
             parting = len(copy.prefix) - (copy.step.kind != StepKind.LOOP)
-            inner = depth
             if outward == 0:
                 outer = _outside_the_models_file(context, copy, path, depth)
-                depth = depth if _runs_before(context, start, outer, inner) else outer
+                depth = depth if _reads_the_old_graph(context, start, outer) else outer
             depth = min(depth, parting) if outward is None else depth - outward
             if depth < 0:
                 raise Declined("there is no outer place for the new graph")
-            if _runs_before(context, start, depth, inner):
-                raise Declined("the code that builds the model first runs a session")
+            if _reads_the_old_graph(context, start, depth):
+                raise Declined("the code that builds the model first runs the earlier one")
             statement, model = context.run_between([path[depth]])[0], copy.accesses[0].path
             built = context.node(model[min(depth, len(model) - 1)])
             for test in context.code.ancestors(statement):  # the model is built either way
@@ -75,24 +74,27 @@ def _outside_the_models_file(context: Context, copy: Instance, path: CallPath, d
     return depth
 
 
-def _runs_before(context: Context, start: int, outer: int, inner: int) -> bool:
-    """Whether a reset at the outer call would come before a run that may read the old graph."""
-    path = context.trace.nodes[start].path
-    first, last = (context.flow.span(path[: depth + 1], start).start for depth in (outer, inner))
-    return bool(context.flow.between(first - 1, last, NodeKind.RUN))
+def _reads_the_old_graph(context: Context, start: int, depth: int) -> bool:
+    """In the call at `depth`, before `start`: it restores, or runs a session opened earlier."""
+    flow = context.flow
+    first = flow.span(context.trace.nodes[start].path[: depth + 1], start).start - 1
+    opened = min(flow.between(first, start, NodeKind.SESSION), default=start)
+    return bool(
+        flow.between(first, opened, NodeKind.RUN) or flow.between(first, start, NodeKind.RESTORE)
+    )
 
 
 def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Statement]:
     """The seed belongs to the graph, so a new graph has to be given it again."""
     code, seen = context.code, context.flow.of_kind(NodeKind.SEED)
-    call = context.call(context.trace.nodes[seen[0]].path[-1]) if seen else None
-    is_beside = call and code.scope(call) is code.scope(statement)
-    if call and is_beside and code.row(call) >= code.row(statement):
-        return []
-    is_the_only_one = len({context.trace.nodes[node].path[-1].site for node in seen}) == 1
-    seed = _written_seed(context, call, statement) if call and is_the_only_one else None
+    calls = list(dict.fromkeys(context.call(context.trace.nodes[node].path[-1]) for node in seen))
+    for call in (call for call in calls if code.scope(call) is code.scope(statement)):
+        is_sure = call is calls[0] or code.statement(call) in code.block(statement)
+        if is_sure and code.row(call) >= code.row(statement):
+            return []
+    seed = _written_seed(context, calls[0], statement) if len(calls) == 1 else None
     is_set_elsewhere = _may_be_seeded_elsewhere(context, statement)
-    if not (call or is_set_elsewhere):
+    if not (calls or is_set_elsewhere):
         return []
     tf = tensorflow_name(editor, statement)
     if seed is None or is_set_elsewhere:

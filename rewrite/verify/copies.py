@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import permutations
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 
 from rewrite.model.build import Graph
 from rewrite.model.expectation import Expectation
@@ -14,13 +14,14 @@ from rewrite.source.syntax import last_name, names_in
 from rewrite.source.usage import place
 from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import Test, tests_in
-from rewrite.verify.variable_mapping import paired
+from rewrite.verify.variable_mapping import paired, passes_of
 
 _ASSIGNMENTS = ("Assign", "AssignVariableOp")
 _STEPS = ("AssignAdd", "AssignSub", "AssignAddVariableOp", "AssignSubVariableOp")
 _READS, _SUMS = ("Identity", "ReadVariableOp"), ("Add", "AddV2")
 _LINEAR, _FACTORS = (*_READS, *_SUMS, "Sub", "Mul"), ("Const", "Placeholder")
 _TEXT = ast.Name | ast.BinOp | ast.JoinedStr | ast.BoolOp
+_MOST_COPIES = 40
 _MOST_OPERATIONS = 6  # between a variable and its new value
 
 
@@ -82,17 +83,38 @@ def _wrongly_picked(
     for access in (access for expected in expectations for access in expected.separate):
         parted[access.name].append(access)
     twins: dict[VariableAccess, VariableAccess] = {}
-    for first, second in (pair for own in parted.values() for pair in permutations(own[:2], 2)):
+    passes: dict[Hashable, set[str]] = {}
+    for first, second in (pair for own in parted.values() for pair in _neighbours(own)):
         before = expectations[0].violation.trace
         for at, test, awaited in _tests_of_arguments(before, first, second, workspace):
             twins = twins or dict(paired(before, after))
             if (own := twins.get(first)) and (other := twins.get(second)):
-                texts = (
-                    t for t in awaited or after.passed_along([own.path]) if isinstance(t, str) and t
-                )
-                if not any(test(t, own.name) and not test(t, other.name) for t in texts):
+                passes = passes or _names_by_maker(after)
+                rest = (twins[copy].name for copy in parted[first.name] if copy in twins)
+                others = {other.name, *rest, *passes[_maker(own)]} - {own.name}
+                given = awaited or after.passed_along([own.path])
+                texts = (t for t in given if isinstance(t, str) and t and test(t, own.name))
+                if all(any(test(text, name) for name in others) for text in texts):
                     return f"{at} picks one copy's variables by name, and would get the wrong ones"
     return None
+
+
+def _neighbours(copies: list[VariableAccess]) -> Iterator[tuple[VariableAccess, VariableAccess]]:
+    for earlier, later in pairwise(copies[:_MOST_COPIES]):
+        yield from ((earlier, later), (later, earlier))
+
+
+def _names_by_maker(trace: Trace) -> dict[Hashable, set[str]]:
+    """Only the repaired program's trace has every pass of a long loop."""
+    names = defaultdict(set)
+    for access in trace.accesses:
+        names[_maker(access)].add(access.name)
+    return names
+
+
+def _maker(access: VariableAccess) -> Hashable:
+    """Equal for the passes of the outermost loop."""
+    return access.name.rpartition("/")[2], passes_of(access)[1:], *(s.site for s in access.path)
 
 
 def _tests_of_arguments(

@@ -100,7 +100,7 @@ def _helpers_in(syntax: Syntax) -> Iterator[tuple[str, str, int, Test]]:
         names = parameters_of(function)[is_method:]
         if isinstance(given, ast.Name) and given.id in names:
             # Calls are matched by name, and a method may test the names of other things.
-            used = map(syntax.real_name, ast.walk(function))
+            used = map(syntax.real_name, ast.walk(syntax.parents[function]))
             if not is_method or any(name in tensorflow.SELECTING for name in used):
                 yield function.name, given.id, names.index(given.id), test
 

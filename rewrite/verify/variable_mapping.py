@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 from rewrite.model.build import Graph
 from rewrite.model.expectation import Expectation
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import (
     MXNET,
     REFUSED,
@@ -91,9 +92,24 @@ def _original(
 
 
 def in_order(before: Trace, after: Trace) -> list[tuple[VariableAccess, VariableAccess]]:
-    """Request by request; nothing if a request has come or gone."""
-    old, new = ([r for r in trace.accesses if r.is_parameter] for trace in (before, after))
+    return side_by_side(*([r for r in t.accesses if r.is_parameter] for t in (before, after)))
+
+
+def side_by_side(
+    old: list[VariableAccess], new: list[VariableAccess]
+) -> list[tuple[VariableAccess, VariableAccess]]:
+    """Request by request; nothing if a request has come or gone.
+
+    The analysis leaves a loop whose passes collide, and follows the repaired one further.
+    """
+    if len(new) > len(old):
+        followed = {passes_of(access) for access in old}
+        new = [access for access in new if passes_of(access) in followed]
     return list(zip(old, new, strict=True)) if len(old) == len(new) else []
+
+
+def passes_of(access: VariableAccess) -> tuple[int, ...]:
+    return tuple(step.iteration for step in access.path if step.kind == StepKind.LOOP)
 
 
 def paired(before: Trace, after: Trace) -> list[tuple[VariableAccess, VariableAccess]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from functools import partial
 
 from rewrite.frameworks import tensorflow
 from rewrite.model.trace import Trace, VariableAccess, common_prefix
@@ -45,18 +46,41 @@ def objection(
 
 
 def _goes_through_all(syntax: Syntax, given: ast.expr) -> bool:
-    """Whether the test is applied to the graph's variables, and not to a list of the copy's."""
+    """Whether the test may be applied to the graph's variables, and not only to the copy's."""
     for holder in syntax.ancestors(given):
+        if syntax.real_name(holder) in tensorflow.SELECTING:
+            return False
+        if isinstance(holder, ast.Call) and last_name(holder) == "filter":
+            return not _is_confined(syntax, holder.args[-1])
         for loop in getattr(holder, "generators", [holder] if isinstance(holder, ast.For) else []):
-            bound = syntax.bindings.get(ast.unparse(loop.iter), ())
-            lists = (loop.iter, *(getattr(syntax.parents[node], "value", None) for node in bound))
-            return any(
-                isinstance(call, ast.Call)
-                and root_name(call.func) in syntax.imported  # a scope has such a method too
-                and (how := syntax.real_name(call)) in tensorflow.SELECTING
-                and len(call.args) + len(call.keywords) == (how == tensorflow.GET_COLLECTION)
-                for call in lists
-            )
+            return not _is_confined(syntax, loop.iter)
+    return True
+
+
+def _is_confined(syntax: Syntax, listed: ast.AST | None, depth: int = 4) -> bool:
+    """Whether a list is seen to be written out, sliced, or asked of a scope or a layer."""
+    is_confined = partial(_is_confined, syntax, depth=depth - 1)
+    match listed if depth else None:
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return all(is_confined(item.value) for item in items if isinstance(item, ast.Starred))
+        case ast.Subscript(slice=ast.Slice(lower=lower)):
+            return lower is not None
+        case ast.BinOp(left, _, right):
+            return is_confined(left) and is_confined(right)
+        case ast.ListComp(generators=[loop]):
+            tested = (given for _, given, _ in tests_among(syntax, ast.walk(loop)))
+            return is_confined(loop.iter) or any(_is_computed(syntax, g, set()) for g in tested)
+        case ast.Call(func=ast.Name(id="sorted" | "list" | "enumerate" | "zip"), args=given):
+            return all(map(is_confined, given))
+        case ast.Call() as call if (how := syntax.real_name(call)) in tensorflow.SELECTING:
+            if how == tensorflow.GET_COLLECTION or root_name(call.func) in syntax.imported:
+                return len(call.args) + len(call.keywords) > (how == tensorflow.GET_COLLECTION)
+            return isinstance(call.func, ast.Attribute) and ast.unparse(call.func.value) != "self"
+        case ast.Name() | ast.Attribute() as name if ast.unparse(name) in syntax.bindings:
+            bound = (syntax.parents[node] for node in syntax.bindings[ast.unparse(name)])
+            return all(is_confined(getattr(line, "value", None)) for line in bound)
+        case ast.Attribute(attr=name):
+            return name in (*tensorflow.TRAINED, "variables", "weights")
     return False
 
 

@@ -44,7 +44,40 @@ def separations(folder, parts):
         ({"inside": "self.saver = tf.train.Saver(get_vars('agent'))"}, "every copy alike"),
         ({"inside": "self.saver = tf.train.Saver(get_vars('q_'))"}, "every copy alike"),
         ({"own": "[v for v in tf.global_variables() if 'agent' in v.name]"}, "every copy alike"),
+        *(
+            ({"inside": f"[tf.nn.l2_loss(v) for v in {every} if 'q_' in v.name]"}, "copy alike")
+            for every in (
+                "sorted(tf.trainable_variables(), key=str)",
+                "tf.get_default_graph().get_collection('variables')",
+                "tf.all_variables()",
+                "get_vars('')",
+            )
+        ),
+        ({"own": "filter(lambda v: 'agent' in v.name, tf.global_variables())"}, "every copy alike"),
         ({"inside": "[t.assign(t / 2) for t in tf.get_collection('targets')]"}, "the whole graph"),
+        ({"inside": "[t.assign(t / 2) for t in tf.get_collection(Keys.NETS)]"}, "the whole graph"),
+        (
+            {
+                "inside": "self.saver = tf.train.Saver(tf.global_variables('agent'))",
+                "after": "s = tf.Session(); agents[1].saver.restore(s, 'pretrained'); "
+                "agents[1].saver.save(s, 'tuned')",
+            },
+            "`agent`",
+        ),
+        *(
+            (
+                {
+                    "inside": "self.given, _ = name, tf.trainable_variables('agent')",
+                    "own": "[v for v in tf.global_variables() if v.name.startswith(self.given)]",
+                    "agents": agents,
+                },
+                "would get the wrong ones",
+            )
+            for agents in (
+                "[Agent(n) for n in ('ppo', 'dqn', 'dqn_double')]",
+                "[Agent('player_%d' % n) for n in range(12)]",
+            )
+        ),
         (
             {"inside": "tf.global_variables('agent') if 0 else tf.trainable_variables('agent')"},
             "`agent`",
@@ -70,8 +103,9 @@ def test_no_copy_is_left_to_pick_the_others_variables(tmp_path, parts, reason):
         "tf.train.AdamOptimizer().minimize(tf.reduce_sum(q), var_list=get_vars('q_'))",
         "tf.train.Saver([v for v in tf.global_variables(self.scope) if 'q_' in v.name])",
         "[tf.nn.l2_loss(v) for v in own.trainable_variables() if 'target' in v.name]",
-        "self.saver = tf.train.Saver(tf.global_variables('agent')); self.saver.save(s, 'a'); "
-        "self.saver.restore(s, 'a')",
+        "self.saver = tf.train.Saver(tf.global_variables('agent')); s = tf.Session(); "
+        "s.run(self.step); self.saver.save(s, 'a'); self.saver.restore(s, 'a')",
+        "[tf.nn.l2_loss(v) for v in [w] + tf.trainable_variables()[n:] if 'target' in v.name]",
         "with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)): w.assign_add(w)",
     ],
 )

@@ -79,3 +79,43 @@ def test_a_seed_that_is_set_again_later_is_not_overwritten(tmp_path):
     )
     assert_repairs(tmp_path, **program)
     assert observe(TF1, tmp_path, "main.py")["stdout"] == "8\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "is_repaired"),
+    [
+        ("carried = earlier.run(tf.trainable_variables()) if earlier else []", False),
+        ("labels = tf.Session().run(tf.one_hot([0], 2))", True),
+    ],
+)
+def test_no_reset_comes_before_a_run_of_the_old_graph(tmp_path, first, is_repaired):
+    write(tmp_path, main=f"""
+        import tensorflow as tf
+        def start(earlier):
+            {first}
+            return tf.placeholder(tf.float32, [1, 3])
+        def stage(earlier):
+            tf.layers.dense(start(earlier), 2, name="out")
+            session = tf.Session()
+            session.run(tf.global_variables_initializer())
+            return session
+        session = None
+        for n in range(2):  # reusefix: rebuild
+            session = stage(session)
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert bool(finding.repairs) == is_repaired
+
+
+def test_a_function_that_sets_its_own_seed_is_given_no_other(tmp_path):
+    repaired = assert_repairs(tmp_path, main="""
+        import tensorflow as tf
+        def run(fold):
+            tf.set_random_seed(fold)
+            tf.layers.dense(tf.placeholder(tf.float32, [1, 3]), 2, name="out")
+            tf.Session().run(tf.global_variables_initializer())
+        tf.set_random_seed(9)
+        for fold in range(3):
+            run(fold)
+    """)  # fmt: skip
+    assert repaired.count("set_random_seed") == 2

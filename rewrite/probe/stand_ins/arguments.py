@@ -72,11 +72,11 @@ class _Call(object):
             return self._array(made, "float32")
         if parameter == "contents" and self.name in images.DECODERS:
             return images.encoded(made)
-        if made.shaped_as.lists_paths:
-            return [made.text()]
         role = made.owner.role(parameter) or made.owner.role(made.label)
         if is_size or role == "size" or (role == "shape" and is_size is None):
             return made.size()
+        if made.shaped_as.lists_paths and not made.formula and role != "shape":
+            return [made.text()]
         if role == "fraction" or ("constant" in self.name and inspect.isclass(self.function)):
             return 0.5
         if role == "shape":

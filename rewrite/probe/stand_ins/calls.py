@@ -10,8 +10,9 @@ import sys
 import types
 
 from .. import failures, old_apis, protocol
-from . import filling, images
+from . import datasets, filling
 from .arguments import as_plain, parameters
+from .datasets import is_eager
 from .graph_work import DATA, GRAPH, OWN
 from .outline import dotted
 from .values import StandIn, holds_stand_in, made_of
@@ -24,9 +25,9 @@ if MYPY:
     from .runtime import StandIns
 
 _READS = re.compile(
-    r"(?i)open|load|read|glob|list_?dir|import|fetch|retrieve|exists|isfile|isdir|input$"
+    r"(?i)open|load|read|glob|matching_files|list_?dir|import|fetch|retrieve|exists|isfile|isdir|input$"
 )
-_SEARCHES = re.compile(r"(?i)glob$|list_?dir")
+_SEARCHES = re.compile(r"(?i)glob$|matching_files|list_?dir")
 _BATCHES = re.compile(r"(?i)batch|_per_epoch")
 _TAKES_A_SHAPE = re.compile(r"^(zeros|ones|empty|full|eye|arange|randn?|uniform|normal|randint)$")
 # These work on a stand-in as on any object.
@@ -35,7 +36,6 @@ _NATIVE_IDS = frozenset(map(id, _NATIVE + (repr, id, callable, abs, round, forma
 _CONTAINERS = (list, dict, set, str, type(b""), type(b"".decode()))
 _ROUTINES = (types.FunctionType, types.MethodType)
 _NO_CODE = compile("", "", "exec")
-_COPIES_OF_A_DATASET = 128  # a few made-up rows would not fill one batch
 _RUNS_A_MODEL = ("fit", "evaluate", "predict", "train_on_batch", "fit_generator")
 
 
@@ -43,6 +43,7 @@ class Calls(object):
     def __init__(self, owner, run_calls):
         # type: (StandIns, list[str]) -> None
         self.owner, self.run_calls = owner, frozenset(run_calls)
+        self.datasets = datasets.Datasets(owner)
         self.is_version_1 = hasattr(sys.modules.get("tensorflow"), "placeholder")
 
     def callee(self, function):
@@ -70,7 +71,7 @@ class Calls(object):
         home = GRAPH if is_traced else owner.work.kind(function)
         if home == OWN or not callable(function):
             return function
-        if home == GRAPH and getattr(function, "__name__", "") == "read_file" and _is_eager():
+        if home == GRAPH and getattr(function, "__name__", "") == "read_file" and is_eager():
             home = DATA  # in a graph it only adds an operation
         if home not in (GRAPH, DATA) and not owner.are_about:
             if not _READS.search(str(getattr(function, "__name__", ""))):
@@ -104,6 +105,7 @@ class Calls(object):
         if is_made_up and name in ("bind", "simple_bind", "infer_shape"):
             return self._result(frame)  # MXNet has the whole graph before it is given shapes
         function, args, kwargs = self._adapted(function, args, kwargs, frame)
+        site, accesses = owner.recorder.position.sites.get(id(frame)), len(owner.recorder.accesses)
         try:
             if is_made_up:
                 args, kwargs = as_plain(function, args, kwargs)
@@ -111,12 +113,18 @@ class Calls(object):
             if "applications" in str(getattr(function, "__module__", "")):
                 self._without_download(function, args, kwargs, frame)
             result = function(*args, **kwargs)
-            is_dataset = is_made_up and name == "from_tensor_slices"
-            return result.repeat(_COPIES_OF_A_DATASET) if is_dataset else result
         except Exception as error:
+            if datasets.lacks_data(function) and accesses == len(owner.recorder.accesses):
+                if owner.passing.excuses_a_pipeline(error, frame, self._node(frame, site)):
+                    return self._result(frame, self._node(frame, site))
             if is_made_up:
                 failures.mark(error, failures.MADE_UP)
             raise
+        if is_made_up and name == "from_tensor_slices":
+            result = result.repeat(datasets.COPIES)
+        if site and datasets.is_dataset(result):
+            return self.datasets.usable(result, name, is_made_up, frame, self._node(frame, site))
+        return result
 
     def _without_download(self, function, args, kwargs, frame):
         # type: (Any, Any, dict[str, Any], FrameType) -> None
@@ -159,8 +167,9 @@ class Calls(object):
             if not owner.passing.excuses(error, frame, node, True):
                 raise
             pattern = args[0] if args else kwargs.get("file_pattern")
-            if name == "list_files" and images.PATTERN.search(str(pattern)):
-                return images.dataset(str(pattern), made_of(self._result(frame, node)))
+            if name == "list_files" and is_eager():
+                owner.passed[owner.work.outline(frame).key(node)]["what"] = str(pattern)
+                return datasets.paths(str(pattern))
             return self._result(frame, node)
         if name in ("range", "xrange") and not result and self._counts_batches(frame, site):
             start, step = args[0] if args[1:] else 0, args[2] if args[2:] else 1
@@ -179,7 +188,7 @@ class Calls(object):
         # type: (FrameType, Any) -> bool
         """A few made-up rows fill no batch, and an eager model that gets none is never built."""
         names = (dotted(node)[-1] for node in ast.walk(self._node(frame, site)))
-        return _is_eager() and any(map(_BATCHES.search, names))
+        return is_eager() and any(map(_BATCHES.search, names))
 
     def _tells_of_the_model(self, error, name, home, given):
         # type: (Exception, str, str, list[Any]) -> bool
@@ -193,10 +202,12 @@ class Calls(object):
         # type: (Any, Any, dict[str, Any], FrameType) -> Any
         """A Keras model that was to be trained on absent data is called, so that it is built."""
         model, result = getattr(function, "__self__", None), self._result(frame)
-        if function.__name__ in _RUNS_A_MODEL and getattr(model, "built", True) is False:
+        if function.__name__ in _RUNS_A_MODEL:
             given = args[0] if args else kwargs.get("x")
             try:
-                self._to_graph(model, (given,), {}, frame, GRAPH)
+                self.owner.recorder.in_place_of_fit(
+                    model, lambda: self._to_graph(model, (given,), {}, frame, GRAPH)
+                )
             except Exception as error:
                 failures.mark(error, failures.FATAL)
                 raise
@@ -214,11 +225,6 @@ class Calls(object):
         name = dotted(getattr(node, "func", node))[-1]
         made_of(result).lists_paths = bool(_SEARCHES.search(name))
         return result
-
-
-def _is_eager():
-    # type: () -> bool
-    return getattr(sys.modules.get("tensorflow"), "executing_eagerly", bool)()
 
 
 def _updates_a_dictionary(function):

@@ -43,6 +43,8 @@ class GraphWork(object):
         """Whether a callable is the project's, a framework's for graphs or data, or another's."""
         while isinstance(callee, functools.partial):
             callee = callee.func
+        if hasattr(type(callee), "get_concrete_function"):
+            callee = inspect.unwrap(getattr(callee, "python_function", callee))
         receiver, function = getattr(callee, "__self__", None), getattr(callee, "__func__", callee)
         if not inspect.isroutine(function) and not inspect.isclass(function):
             receiver, function = callee, getattr(type(callee), "__call__", None)  # noqa: B004

@@ -93,6 +93,12 @@ class PassingOver(object):
         self.owner.note(outline.key(node), frame, node, what, type(error).__name__)
         return True
 
+    def excuses_a_pipeline(self, error, frame, node):
+        # type: (BaseException, FrameType, Any) -> bool
+        """Parsing calls the framework, but made-up elements may not be what it expects."""
+        vars(error).pop(failures.FATAL, None)
+        return self.excuses(error, frame, node, True)
+
     def is_in_a_while(self, frame):
         # type: (FrameType) -> bool
         blocks = (b for f, s in self.places(frame) for b, _ in self.work.outline(f).around(s))

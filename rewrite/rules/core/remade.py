@@ -22,6 +22,7 @@ _PROBLEMS = {
     Repeat.CALL: "is constructed anew on every call, and so is never trained",
     Repeat.LOOP: "is constructed anew on every training step, and so is never trained",
 }
+_REFUSED = "is constructed anew on every call, and tf.function refuses its new variables"
 
 
 class _Maker:
@@ -184,9 +185,11 @@ def _recreation(
     repeated = sorted(firsts.values(), key=lambda access: access.time)
     inner = duplicates(flow, [repeated] if len(repeated) > 1 else [])
     entry = last[0].path[:start]
+    made = (r for one in (*last, owner) for r in (one, *flow.by_owner[one.path]))
+    is_only_state = maker.kind == Repeat.CALL and not any(r.trainable for r in made)
     return Recreation(
         flow,
-        f"`{readable(owner.name)}` {_PROBLEMS[maker.kind]}",
+        f"`{readable(owner.name)}` {_REFUSED if is_only_state else _PROBLEMS[maker.kind]}",
         last[0].path[depth].site,
         ((entry[-1].site, "this runs it again"),) if entry else (),
         maker.kind,

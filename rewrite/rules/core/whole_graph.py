@@ -25,7 +25,8 @@ from rewrite.source.workspace import Workspace
 
 _OF_LOSSES = re.compile("loss|decay", re.IGNORECASE)
 _OF_A_ROLE = re.compile("bias|kernel|weight|norm|gamma|beta", re.IGNORECASE)
-_OF_VARIABLES = re.compile("^'|VARIABLES")  # a collection of the program's own may hold them
+# A collection of the program's own may hold them.
+_OF_VARIABLES = re.compile(r"^(?!.*GraphKeys\.)|VARIABLES|WEIGHTS|BIASES")
 _OF_UPDATES = re.compile("update_ops", re.IGNORECASE)
 
 

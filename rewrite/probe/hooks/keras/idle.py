@@ -29,6 +29,21 @@ class Idle(object):
         self._compiled = []  # type: list[tuple[Any, Any]]
         for trainer in loaded(*COMPILERS):
             around(trainer, "compile", self._compile)
+        around(self.recorder, "in_place_of_fit", self._in_place_of_fit)
+
+    def _in_place_of_fit(self, build, model, call):
+        # type: (Callable[..., None], Any, Callable[[], Any]) -> None
+        called = self.layers.called.get(id(model))
+        if called:
+            _if_possible(self._as_fit_would, model, lambda: model(*called))
+        else:
+            build(model, lambda: self._as_fit_would(model, call))
+
+    def _as_fit_would(self, model, call):
+        # type: (Any, Callable[[], Any]) -> Any
+        """It traces the model, and then refuses even the variable of a new Dropout."""
+        is_traced = any(model is one for one, _ in self._compiled) and not model.run_eagerly
+        return self.callbacks.run("fit", call, call) if is_traced else call()
 
     def _compile(self, original, model, *args, **kwargs):
         # type: (Callable[..., Any], Any, *Any, **Any) -> Any
@@ -52,8 +67,9 @@ class Idle(object):
         if _products(model) > _MOST_PRODUCTS:
             return
         inputs = [_made_up(*numbered) for numbered in enumerate(model.inputs)]
+        given = inputs if len(inputs) > 1 else inputs[0]
         with self.callbacks.tf.GradientTape() as tape:
-            outputs = flatten(model(inputs if len(inputs) > 1 else inputs[0]))
+            outputs = flatten(self._as_fit_would(model, lambda: model(given)))
         if model.count_params() < _MOST_DIFFERENTIATED:
             tape.gradient(outputs, model.trainable_weights)
 
