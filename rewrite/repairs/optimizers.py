@@ -154,6 +154,8 @@ def construct_in_compile(context: Context, editor: Editor) -> None:
     making, given, file = code.statement(origin), _optimizer_in(call), code.file(call)
     if last_name(call) != tensorflow.COMPILE or value_of(making) is not origin:
         raise Declined("one line updates several models; construct an optimizer with each")
+    if code.file(making) is not file:
+        raise Declined(f"{code.place(making)} constructs it once; construct it in this `compile`")
     name, scope = dotted(given), code.scope(making)
     is_only_there = [read for read in reads(scope) if read.value == name] == [given]
     is_exported = scope is file.module and context.usage.is_used_elsewhere(name, file.path)

@@ -71,6 +71,9 @@ def filters_of(trace: Trace, usage: Usage) -> Iterator[Filter]:
         if key not in syntax.file.derived:
             syntax.file.derived[key] = list(_filters_in(syntax, is_mxnet))
         yield from syntax.file.derived[key]
+    for syntax, function in lookups.helpers(trace, usage, (".name", *tensorflow.SELECTING)):
+        for tested, given, test in tests_among(syntax, ast.walk(function)):
+            yield from _filters_by(syntax, tested, given, test)
     for syntax, call, given, test in tests_by_helpers(trace, usage):
         yield from _filters_by(syntax, call, given, test)
 

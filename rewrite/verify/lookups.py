@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import permutations
 
@@ -13,10 +13,11 @@ from rewrite.frameworks import mxnet, tensorflow
 from rewrite.model.flow import Flow
 from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Origin, Trace, VariableAccess
-from rewrite.source.syntax import Syntax, argument_of, last_name
+from rewrite.source.syntax import Syntax, argument_of, last_name, names_in
 from rewrite.source.usage import Usage, place
 
 Renamed = Sequence[tuple[str, str]]  # each variable's old and new name
+Helper = tuple[Syntax, ast.FunctionDef]
 OUTPUT = re.compile(r":\d+$")
 _QUOTE = """['"]"""
 _NAMING = rf"(?:name|scope)\s*=\s*{_QUOTE}"
@@ -66,9 +67,13 @@ def _reused_by_other_code(names: Renamed, flow: Flow, usage: Usage) -> str | Non
     """Code that the program does not run would fail, or under `AUTO_REUSE` get a new variable."""
     gone = {old for old, _ in names} - {new for _, new in names}
     ran = {access.path[-1].site for access in flow.trace.accesses if access.path}
-    for syntax in related(flow.trace, usage) if gone else ():
+    if not gone:
+        return None
+    whole = [(syntax, syntax.file.tree) for syntax in related(flow.trace, usage)]
+    for syntax, code in (*whole, *helpers(flow.trace, usage, [tensorflow.GET_VARIABLE])):
         for call in syntax.calls.get(tensorflow.GET_VARIABLE, ()):
-            if (name := _name_under_reuse(syntax, call)) in gone and syntax.site(call) not in ran:
+            name = _name_under_reuse(syntax, call)
+            if name in gone and syntax.site(call) not in ran and code in syntax.ancestors(call):
                 return f"{place(syntax, call)} looks up `{name}`, which would be renamed"
     return None
 
@@ -216,3 +221,19 @@ def related(trace: Trace, usage: Usage) -> list[Syntax]:
     files, makers = _files_of(trace)
     others = usage.parsed(file for maker in makers for file in usage.importers(maker))
     return list(dict.fromkeys([*map(usage.workspace.syntax, files), *others]))
+
+
+def helpers(trace: Trace, usage: Usage, words: Iterable[str]) -> list[Helper]:
+    """The functions that those files take from others, which hold one of the words.
+
+    One that only reads variables leaves nothing in a trace.
+    """
+    own, found = related(trace, usage), []
+    files = (s for word in words for s in usage.imported_with(word, (one.file for one in own)))
+    for syntax in (syntax for syntax in dict.fromkeys(files) if syntax not in own):
+        functions = {f.name: f for f in syntax.file.tree.body if isinstance(f, ast.FunctionDef)}
+        used = [name for name in functions if any(name in one.reads for one in own)]
+        for name in used:
+            used += sorted(names_in(functions[name]) & functions.keys() - set(used))
+        found += [(syntax, functions[name]) for name in used]
+    return found

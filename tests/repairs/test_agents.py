@@ -160,3 +160,31 @@ def test_a_filter_that_waits_for_the_passed_name_gets_it(tmp_path, parameter):
     program = AGENT.format_map(PLAIN | parts).replace("self, name", f"self, {parameter}")
     assert_repairs(tmp_path, main=program.replace("= name,", f"= {parameter},"), core=CORE)
     assert observe(TF1, tmp_path, "main.py")["stdout"] == "3 3\n"
+
+
+@pytest.mark.parametrize(
+    ("use", "is_repaired"), [("print(core.tuned())", False), ("print(core.unrelated())", True)]
+)
+@pytest.mark.parametrize(
+    "picking",
+    ["[v for v in tf.trainable_variables() if 'fc1/' in v.name]", "tf.global_variables('fc1/')"],
+)
+def test_a_filter_in_an_imported_function_counts_if_it_is_used(tmp_path, picking, use, is_repaired):
+    write(tmp_path, core=f"""
+        import tensorflow as tf
+        def _picked():
+            return {picking}
+        def tuned():
+            return _picked()
+        def unrelated():
+            return 1
+    """, main=f"""
+        import sys
+        import tensorflow as tf
+        import core
+        x = tf.layers.dense(tf.ones([1, 3]), 4, name="fc1")
+        x = tf.layers.dense(x, 2, name="fc1")
+        hooks = [lambda: {use}]
+    """)  # fmt: skip
+    (finding,) = api.plan([tmp_path]).findings
+    assert bool(finding.repairs) == is_repaired
