@@ -9,6 +9,7 @@ import sys
 import types
 
 from .hooks.modules import tensorflow_version
+from .patching import around
 from .recorder import Recorder
 
 MYPY = False
@@ -134,6 +135,9 @@ def _finish_tensorflow(features):
     if tensorflow_version() >= (2, 0):
         if "v1-source" in features:
             _pose_as_version_1(tf)
+        elif not _is_installed("tensorboard"):  # in a traced function nothing is passed over
+            for name in ("scalar", "histogram", "image", "audio", "text"):
+                around(tf.summary, name, lambda *args, **kwargs: False)
     elif "contrib" in features:
         importlib.import_module("tensorflow.contrib")  # slow, so do it once, before the forks
         tf.contrib.layers  # noqa: B018

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from string import digits
 from typing import NamedTuple
 
 import libcst as cst
@@ -85,7 +86,7 @@ def carriers(context: Context, access: VariableAccess, copy: Instance) -> list[C
     if row and access.origin is not Origin.LOADED:
         slot = Argument(context.call(path[-1]), row[0], row[1])
         default = row[2] or (
-            access.name.removesuffix(f"_{access.role}").rstrip("0123456789")
+            access.name.removesuffix(f"_{access.role}").rstrip(digits if access.numbered else "")
             if access.role
             else "layer_"
         )

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 
 import libcst as cst
 
-from codemods import attributes, fold, functions, hoist, lambdas
+from codemods import attributes, fold, functions, hoist, lambdas, weights
 from codemods.core import build
-from codemods.core.code import File
 from codemods.core.editor import Editor
 from codemods.core.imports import tensorflow_name
 from codemods.core.nodes import (
@@ -30,12 +30,14 @@ from rewrite.evidence.running_state import restarts
 from rewrite.frameworks import tensorflow
 from rewrite.frameworks.fold import FUNCTION
 from rewrite.model.fault import Intent
-from rewrite.model.kinds import StepKind
+from rewrite.model.kinds import Repeat, StepKind
 from rewrite.model.trace import CallPath, Origin, VariableAccess, readable
 from rewrite.model.violations import Recreation
-from rewrite.repairs.context import RepairContext, Strategy
+from rewrite.repairs.context import RepairContext, Strategy, for_one_slip
 
 Context = RepairContext[Recreation]
+Recast = Callable[[Context, HoistTarget], Expression]
+_OF_KERAS = (Repeat.CALL, Repeat.FIT)
 _IN_A_HELPER = "it would have to be reset in a helper"
 
 
@@ -103,7 +105,7 @@ def _restarts(context: Context) -> bool:
     return restart
 
 
-def move_out(context: Context, editor: Editor, as_keras: bool = False) -> None:
+def move_out(context: Context, editor: Editor, recast: Recast | None = None) -> None:
     in_method = _last_method(context)
     top = context.violation.start if in_method is None else in_method
     if in_method is None and context.expectation.is_frozen:
@@ -113,17 +115,15 @@ def move_out(context: Context, editor: Editor, as_keras: bool = False) -> None:
     move = attributes.before_function if in_method is None else attributes.to_owner
     restart = _restarts(context)
     if len(inner) == 1 and not inner[0].in_loop:  # one for each call of the helper
-        if restart:
+        if restart or recast:
             raise Declined(_IN_A_HELPER)
         for copy in inner[0].divergences[0]:
             target = _raised(context, editor, top, copy.accesses[0].path)
             move(editor, target._replace(key=f"{target.key} {copy.step.site}"), None, False)
         return
     target = _raised(context, editor, top)
-    if as_keras:
-        target = target._replace(
-            expression=_tracked_by_keras(context.code.file(target.call), target.expression)
-        )
+    if recast:
+        target = target._replace(expression=recast(context, target))
     if restart and target.keyword:
         raise Declined(_IN_A_HELPER)
     move(editor, target, _passes(context, target), restart)
@@ -136,7 +136,7 @@ def make_a_layer(context: Context, editor: Editor, as_keras: bool = False) -> No
     ):
         raise Declined("it is not made in the `Lambda`'s own function")
     target = _target(context, recreation.sample, recreation.maker)
-    made = _tracked_by_keras(context.code.file(target.call), target.call) if as_keras else None
+    made = _tracked_by_keras(context, target) if as_keras else None
     lambdas.to_layer(editor, target._replace(expression=made or target.expression))
 
 
@@ -151,8 +151,19 @@ def _is_in_a_lambda(context: Context) -> bool:
     return any(last_name(c) == tensorflow.LAMBDA and function in positional(c)[:1] for c in calls)
 
 
-def _tracked_by_keras(file: File, made: Expression) -> Expression:
+def _as_a_weight(context: Context, target: HoistTarget) -> Expression:
+    method = context.code.function(target.call)
+    is_run_by_keras = any(c.kind in _OF_KERAS for c in context.violation.sample.callbacks)
+    if not (is_run_by_keras and method and method.name.value in ("call", "train_step")):
+        raise Declined("it is not made by a Keras layer")
+    if target.keyword or _restarts(context) or any(context.usage.matching("mixed_precision")):
+        raise Declined("a layer's weight might be cast, or trained where the variable is not")
+    return weights.as_a_weight(context.code, target.call)
+
+
+def _tracked_by_keras(context: Context, target: HoistTarget) -> Expression:
     """Keras 3 does not track a bare tf.Variable."""
+    file, made = context.code.file(target.call), target.expression
     owners = (
         dotted(attribute.value) for attribute in sorted(file.every(cst.Attribute), key=file.extent)
     )
@@ -265,8 +276,9 @@ def out_of_the_call(context: Context) -> list[Strategy[Recreation]]:
         title = "Share these weights: make the `Lambda` a layer"
         return [Strategy(title, partial(make_a_layer, as_keras=k), True) for k in (False, True)]
     return [
+        for_one_slip(_title(context), partial(move_out, recast=_as_a_weight)),
         Strategy(_title(context), move_out),
-        Strategy(_title(context), partial(move_out, as_keras=True)),
+        Strategy(_title(context), partial(move_out, recast=_tracked_by_keras)),
         Strategy(f"{_title(context)}, at the first call", make_lazily),
     ]
 

@@ -138,3 +138,41 @@ def test_a_tf_function_is_entered_with_what_stands_in_for_a_batch(tmp_path):
 def test_the_verdict_names_the_absent_files(tmp_path):
     notes = verdict(tmp_path, PAIRS, sys.executable).notes
     assert any("stood in for the absent absent/*.jpg" in note for note in notes)
+
+
+def test_empty_lists_of_files_give_pipelines_that_can_be_zipped(tmp_path):
+    paths = "tf.data.Dataset.from_tensor_slices(glob.glob('absent/*.jpg')).map(load)"
+    loop = 'tf.data.Dataset.list_files("absent/*.jpg").map(load)'
+    zipped = f"tf.data.Dataset.zip({paths}, {paths}).map(lambda a, b: (a[0], b[1]))"
+    program = PAIRS.replace(loop, zipped).replace("import keras", "import glob, keras")
+    assert verdict(tmp_path, program, sys.executable).reason == "built with `main.py`"
+
+
+def test_a_traced_summary_needs_no_tensorboard(tmp_path):
+    summary = "    tf.summary.scalar('loss', loss, step=0)\n    for x, y in"
+    found = verdict(tmp_path, PAIRS.replace("for x, y in", summary), sys.executable)
+    assert "it also runs with every tf.function traced" in found.notes
+
+
+def test_an_absent_image_takes_the_size_that_the_model_declares(tmp_path):
+    program = """
+        import keras
+        import tensorflow as tf
+        image = tf.cast(tf.io.decode_jpeg(tf.io.read_file("absent.jpg")), tf.float32)
+        class Net(keras.Model):
+            def call(self, x):
+                return keras.layers.Dense(2)(x)
+        Net()(keras.Sequential([keras.Input((64, 64, 3)), keras.layers.Flatten()])(image[None]))
+    """
+    assert verdict(tmp_path, program, sys.executable).reason == "built with `main.py`"
+
+
+def test_the_length_of_an_absent_listing_is_a_size(tmp_path):
+    program = """
+        import os
+        import numpy as np
+        import tensorflow as tf
+        x = tf.placeholder(tf.float32, [None, np.size(os.listdir("absent"))])
+        tf.layers.dense(tf.layers.dense(x, 3, name="fc"), 4, name="fc")
+    """
+    assert verdict(tmp_path, program, TF1).status == "verified"

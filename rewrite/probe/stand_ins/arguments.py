@@ -93,7 +93,8 @@ class _Call(object):
             return made.word() or made.number()
         if "symbol" in str(getattr(self.function, "__module__", "")).split("."):
             return made.number()  # an MXNet operator takes symbols and settings, and no array
-        return self._array(made, "int32" if role == "indices" else "float32")
+        are_indices = role == "indices" and not self.name.startswith(("sigmoid", "weighted"))
+        return self._array(made, "int32" if are_indices else "float32")
 
     def _array(self, made, usual):
         # type: (Made, str) -> Any

@@ -71,6 +71,8 @@ class Datasets(object):
             return dataset
         if not is_made_up:
             owner.note(key, frame, node, _absent_file(first[0]) if first else "", "empty")
+        if not first and name == "from_tensor_slices":
+            dataset = dataset.map(_as_path_and_labels)
         if not first:
             dataset = _made_up_like(dataset, made_of(owner.new(key, "")))
         setattr(dataset, _LACKS_DATA, True)
@@ -83,6 +85,17 @@ def paths(pattern):
     found = sys.modules["tensorflow"].data.Dataset.from_tensors(pattern).repeat(COPIES)
     setattr(found, _LACKS_DATA, True)
     return found
+
+
+def _as_path_and_labels(*element):
+    # type: (*Any) -> Any
+    """An empty list counts as one of floats, and is most likely what a search for files gave."""
+    tf = sys.modules["tensorflow"]
+    parts = [
+        tf.constant(1 if number else "") if (part.dtype, part.shape) == (tf.float32, ()) else part
+        for number, part in enumerate(tf.nest.flatten(element))
+    ]
+    return tf.nest.pack_sequence_as(element if element[1:] else element[0], parts)
 
 
 def _follows_absent_data(dataset):

@@ -328,5 +328,12 @@ def _adopt(home, value):
 
 def _as_keras_variable(cls, *args, **kwargs):
     # type: (Any, *Any, **Any) -> Any
-    """Keras 3 tracks only variables of its own."""
-    return sys.modules["keras"].Variable(*args, **kwargs)
+    """Keras 3 tracks only variables of its own, and refuses one while it works out shapes."""
+    state = importlib.import_module("keras.src.backend.common.global_state")
+    scope = state.get_global_attribute("stateless_scope")
+    state.set_global_attribute("stateless_scope", None)
+    try:
+        with sys.modules["tensorflow"].init_scope():
+            return sys.modules["keras"].Variable(*args, **kwargs)
+    finally:
+        state.set_global_attribute("stateless_scope", scope)
