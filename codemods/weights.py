@@ -14,6 +14,7 @@ from codemods.core.nodes import (
     last_name,
     parameters,
     positional,
+    text_of,
 )
 
 _LAYERS = ("Layer", "Model")
@@ -26,7 +27,8 @@ _DRAWN = {
 _NOT_PLAIN = "its first value is not one that an initializer gives"
 
 
-def as_a_weight(code: Code, call: cst.Call) -> Expression:
+def as_a_weight(code: Code, call: cst.Call, own_name: str) -> Expression:
+    """Keras 2 cannot save a weight with no name, and Keras 3 refuses one with a slash."""
     method, file = code.function(call), code.file(call)
     owner = code.owner(method)
     is_in_a_layer = owner and any(last_name(base.value) in _LAYERS for base in owner.bases)
@@ -36,8 +38,11 @@ def as_a_weight(code: Code, call: cst.Call) -> Expression:
     if dotted(given.pop("trainable", cst.Name("True"))) != "True" or "initial_value" not in given:
         raise Declined("it may not be meant to be trained")
     shape, initializer = _first_value(file, given.pop("initial_value"))
-    receiver = next(iter(parameters(method)))
-    return build.call(f"{receiver}.add_weight", **given, shape=shape, initializer=initializer)
+    name = text_of(given["name"]) if "name" in given else own_name
+    if not name or "/" in name:
+        raise Declined("it has no name that a weight can have")
+    function, named = f"{next(iter(parameters(method)))}.add_weight", build.quoted(file, name)
+    return build.call(function, name=named, shape=shape, initializer=initializer)
 
 
 def _first_value(file: File, value: Expression) -> tuple[Expression, Expression]:

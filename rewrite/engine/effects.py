@@ -12,7 +12,7 @@ from rewrite.engine import outcomes
 from rewrite.engine.project import Project
 from rewrite.model.expectation import Expectation
 from rewrite.model.kinds import StepKind
-from rewrite.model.trace import Trace
+from rewrite.model.trace import Origin, Trace
 from rewrite.model.weights import Effect, Saved
 from rewrite.repairs.context import Fix
 from rewrite.source.workspace import FileSplice, Workspace
@@ -60,7 +60,8 @@ def _makers(trace: Trace, workspace: Workspace) -> _Makers:
     """By file: where each call on the way to a variable or its layer begins, and that variable."""
     found = defaultdict(set)
     for access in (access for access in trace.accesses if access.creates):
-        for site in (s.site for s in access.owner or access.path if s.kind == StepKind.CALL):
+        path = access.path if access.origin is Origin.PLAIN else access.owner or access.path
+        for site in (step.site for step in path if step.kind == StepKind.CALL):
             found[site.file].add((workspace.file(site.file).extent(site)[0], access.variable))
     return defaultdict(list, {path: sorted(calls) for path, calls in found.items()})
 

@@ -220,3 +220,17 @@ def _only_the_last_is_read(
     kept = set().union(*(names_in(target, ast.Store) for target in targets))
     loop = next((a for a in syntax.ancestors(statement) if isinstance(a, Loop)), None)
     return bool(loop and kept and kept.isdisjoint(names_in(loop, ast.Load)))
+
+
+def trained_by_mistake(recreation: Recreation, workspace: Workspace) -> str | None:
+    """A layer's running average is `trainable` unless it says otherwise."""
+    sample = recreation.sample
+    call = workspace.node(sample.path[-1].site)
+    is_in_a_layer = any(callback.kind is Repeat.CALL for callback in sample.callbacks)
+    is_unsaid = isinstance(call, ast.Call) and not argument_of(call, "trainable", 1)
+    if not (is_in_a_layer and is_unsaid and sample.origin is Origin.PLAIN and _writes(recreation)):
+        return None
+    trained = recreation.flow.above(recreation.flow.of_kind(NodeKind.OPTIMIZE, NodeKind.FIT))
+    if trained.isdisjoint(access.variable for access in recreation.accesses):
+        return None
+    return "it is assigned to, and gradients would train it too; pass `trainable=False` or `True`"

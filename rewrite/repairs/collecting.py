@@ -10,7 +10,7 @@ import libcst as cst
 from codemods.core.build import Part, added, name, quoted
 from codemods.core.editor import Editor
 from codemods.core.names import free_names
-from codemods.core.nodes import Declined, Expression, text_of
+from codemods.core.nodes import Declined, Expression, text_of, walk
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import NodeKind
@@ -67,7 +67,7 @@ def _reads_old_names(context: Context, step: Step) -> bool:
 
 
 def _starts_from_a_checkpoint(context: Context) -> bool:
-    """It restores before the model is run, and with no test of whether there is one."""
+    """It restores before the model is run or saved, and with no test of whether there is one."""
     flow, first = context.flow, context.flow.of_kind(NodeKind.RESTORE)[0]
     around = (
         holder
@@ -81,4 +81,12 @@ def _starts_from_a_checkpoint(context: Context) -> bool:
     )
     fetched = (n for run in flow.between(-1, first, NodeKind.RUN) for n in flow.nodes[run].inputs)
     has_run = flow.kinds(fetched) - {NodeKind.INITIALIZE}
-    return not (is_tested or has_run)
+    restoring = context.node(flow.nodes[first].path[-1])
+    beside = walk(context.code.scope(restoring), cst.Call)
+    saves = (
+        call
+        for call in beside
+        if isinstance(call.func, cst.Attribute) and call.func.attr.value == "save"
+    )
+    has_saved = any(context.code.start(call) < context.code.start(restoring) for call in saves)
+    return not (is_tested or has_run or has_saved)

@@ -30,7 +30,7 @@ from rewrite.evidence.running_state import restarts
 from rewrite.frameworks import tensorflow
 from rewrite.frameworks.fold import FUNCTION
 from rewrite.model.fault import Intent
-from rewrite.model.kinds import Repeat, StepKind
+from rewrite.model.kinds import NodeKind, Repeat, StepKind
 from rewrite.model.trace import CallPath, Origin, VariableAccess, readable
 from rewrite.model.violations import Recreation
 from rewrite.repairs.context import RepairContext, Strategy, for_one_slip
@@ -38,6 +38,7 @@ from rewrite.repairs.context import RepairContext, Strategy, for_one_slip
 Context = RepairContext[Recreation]
 Recast = Callable[[Context, HoistTarget], Expression]
 _OF_KERAS = (Repeat.CALL, Repeat.FIT)
+_OF_A_POLICY = ("mixed_precision", "float16", "dtype_policy", "floatx")
 _IN_A_HELPER = "it would have to be reset in a helper"
 
 
@@ -156,9 +157,12 @@ def _as_a_weight(context: Context, target: HoistTarget) -> Expression:
     is_run_by_keras = any(c.kind in _OF_KERAS for c in context.violation.sample.callbacks)
     if not (is_run_by_keras and method and method.name.value in ("call", "train_step")):
         raise Declined("it is not made by a Keras layer")
-    if target.keyword or _restarts(context) or any(context.usage.matching("mixed_precision")):
+    flow, is_cast = context.flow, any(any(context.usage.matching(word)) for word in _OF_A_POLICY)
+    readers = (node for r in context.violation.accesses for node in flow.consumers[r.variable])
+    if target.keyword or is_cast or _restarts(context) or NodeKind.ASSIGN in flow.kinds(readers):
         raise Declined("a layer's weight might be cast, or trained where the variable is not")
-    return weights.as_a_weight(context.code, target.call)
+    own = attributes.own_name(context.code, target).rpartition(".")[2]
+    return weights.as_a_weight(context.code, target.call, own)
 
 
 def _tracked_by_keras(context: Context, target: HoistTarget) -> Expression:

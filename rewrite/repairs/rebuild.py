@@ -75,13 +75,14 @@ def _outside_the_models_file(context: Context, copy: Instance, path: CallPath, d
 
 
 def _reads_the_old_graph(context: Context, start: int, depth: int) -> bool:
-    """In the call at `depth`, before `start`: it restores, or runs a session opened earlier."""
+    """In the call at `depth`, before `start`: it restores, or runs what that call has not made."""
     flow = context.flow
     first = flow.span(context.trace.nodes[start].path[: depth + 1], start).start - 1
-    opened = min(flow.between(first, start, NodeKind.SESSION), default=start)
-    return bool(
-        flow.between(first, opened, NodeKind.RUN) or flow.between(first, start, NodeKind.RESTORE)
+    fetched = (
+        flow.above(flow.nodes[run].inputs) for run in flow.between(first, start, NodeKind.RUN)
     )
+    is_older = any(min(nodes, default=first) <= first for nodes in fetched)
+    return is_older or bool(flow.between(first, start, NodeKind.RESTORE))
 
 
 def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Statement]:
@@ -89,7 +90,7 @@ def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Sta
     code, seen = context.code, context.flow.of_kind(NodeKind.SEED)
     calls = list(dict.fromkeys(context.call(context.trace.nodes[node].path[-1]) for node in seen))
     for call in (call for call in calls if code.scope(call) is code.scope(statement)):
-        is_sure = call is calls[0] or code.statement(call) in code.block(statement)
+        is_sure = call is calls[0] or code.statement(call) is statement
         if is_sure and code.row(call) >= code.row(statement):
             return []
     seed = _written_seed(context, calls[0], statement) if len(calls) == 1 else None

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from rewrite.frameworks import tensorflow
 from rewrite.model.trace import Trace, VariableAccess, common_prefix
 from rewrite.source.spread import reaches
-from rewrite.source.syntax import Syntax, last_name, parameters_of, root_name
+from rewrite.source.syntax import Syntax, argument_of, last_name, parameters_of, root_name
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import tests_among, tests_by_helpers
@@ -57,14 +57,14 @@ def _goes_through_all(syntax: Syntax, given: ast.expr) -> bool:
     return True
 
 
-def _is_confined(syntax: Syntax, listed: ast.AST | None, depth: int = 4) -> bool:
+def _is_confined(syntax: Syntax, listed: ast.AST | None, depth: int = 6) -> bool:
     """Whether a list is seen to be written out, sliced, or asked of a scope or a layer."""
     is_confined = partial(_is_confined, syntax, depth=depth - 1)
     match listed if depth else None:
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return all(is_confined(item.value) for item in items if isinstance(item, ast.Starred))
-        case ast.Subscript(slice=ast.Slice(lower=lower)):
-            return lower is not None
+        case ast.Subscript(value=whole, slice=ast.Slice(lower=lower)):
+            return lower is not None or is_confined(whole)
         case ast.BinOp(left, _, right):
             return is_confined(left) and is_confined(right)
         case ast.ListComp(generators=[loop]):
@@ -77,11 +77,30 @@ def _is_confined(syntax: Syntax, listed: ast.AST | None, depth: int = 4) -> bool
                 return len(call.args) + len(call.keywords) > (how == tensorflow.GET_COLLECTION)
             return isinstance(call.func, ast.Attribute) and ast.unparse(call.func.value) != "self"
         case ast.Name() | ast.Attribute() as name if ast.unparse(name) in syntax.bindings:
-            bound = (syntax.parents[node] for node in syntax.bindings[ast.unparse(name)])
-            return all(is_confined(getattr(line, "value", None)) for line in bound)
+            return all(map(is_confined, _sources(syntax, name)))
         case ast.Attribute(attr=name):
             return name in (*tensorflow.TRAINED, "variables", "weights")
     return False
+
+
+def _sources(syntax: Syntax, name: ast.Name | ast.Attribute) -> Iterator[ast.AST | None]:
+    """The lists that it is assigned, passed, or filled from. None stands for an unknown one."""
+    for node in syntax.bindings[ast.unparse(name)]:
+        if isinstance(node, ast.arg) and (function := syntax.function(node)):
+            names = parameters_of(function)[syntax.is_method(function) :]
+            calls = syntax.calls.get(function.name, ()) if node.arg in names else ()
+            yield from [argument_of(c, node.arg, names.index(node.arg)) for c in calls] or [None]
+        else:
+            yield getattr(syntax.parents[node], "value", None)
+    for call in (*syntax.calls.get("extend", ()), *syntax.calls.get("append", ())):
+        if call.args and ast.unparse(call.func).rpartition(".")[0] == ast.unparse(name):
+            loops = (a for a in syntax.ancestors(call) if isinstance(a, ast.For))
+            filling = (loop.iter for loop in loops if last_name(call.args[0]) in _bound_by(loop))
+            yield from call.args[:1] if last_name(call) == "extend" else filling
+
+
+def _bound_by(loop: ast.For) -> set[str]:
+    return {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
 
 
 def _does_harm(syntax: Syntax, given: ast.expr, is_scope: bool) -> bool:

@@ -68,6 +68,8 @@ NETWORK = """
 """
 FITS = {
     "records": "tf.data.TFRecordDataset('a.tfrecord').map(parse).map(lambda f: (f['x'], 0))",
+    "filtered": "tf.data.TFRecordDataset('a.tfrecord').map(parse).repeat()"
+    ".filter(lambda f: f['x'][0, 0] > 9).map(lambda f: (f['x'], 0))",
     "listed": "tf.data.Dataset.list_files('absent/*.wav').map(sound)",
     "named": "tf.data.Dataset.from_tensor_slices(['absent/a.wav']).map(sound)",
     "searched": "tf.data.Dataset.from_tensor_slices(tf.io.gfile.glob('absent/*.wav')).map(sound)",
@@ -119,8 +121,12 @@ def test_a_fault_that_only_fit_shows_is_found_without_the_data(tmp_path, fit):
     assert finding.repairs[0].verdict.reason == "built with `main.py`"
 
 
-def test_a_model_that_is_run_eagerly_may_make_its_dropout(tmp_path):
-    fit = "model.compile('adam', 'mse', run_eagerly=True); model.fit(np.load('x.npy'))"
+@pytest.mark.parametrize(
+    "eagerly",
+    ["model.compile('adam', 'mse', run_eagerly=True)", "tf.config.run_functions_eagerly(True)"],
+)
+def test_a_model_that_is_run_eagerly_may_make_its_dropout(tmp_path, eagerly):
+    fit = f"{eagerly}; model.fit(np.load('x.npy'))"
     write(tmp_path, main=NETWORK.format(fit=fit))
     report = api.verify([tmp_path], api.Options(python=sys.executable))
     assert report.built
@@ -176,3 +182,31 @@ def test_the_length_of_an_absent_listing_is_a_size(tmp_path):
         tf.layers.dense(tf.layers.dense(x, 3, name="fc"), 4, name="fc")
     """
     assert verdict(tmp_path, program, TF1).status == "verified"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "tf.data.Dataset.from_tensor_slices(['sub/a.txt']).map(read)",
+        "os.path.exists('resume') or tf.data.Dataset.from_generator(lambda: once, 'float32')",
+    ],
+)
+def test_data_that_is_present_is_used_as_it_is(tmp_path, data):
+    (tmp_path / "data/sub").mkdir(parents=True)
+    (tmp_path / "data/sub/a.txt").write_text("7")
+    program = f"""
+        import os
+        import keras
+        import tensorflow as tf
+        def read(name):
+            return tf.strings.to_number(tf.io.read_file("data/" + name))[None, None]
+        class Net(keras.Model):
+            def call(self, x):
+                return keras.layers.Dense(2)(x)
+        once = iter([[[7.0]]])
+        for x in {data}:
+            x[0, 0] == 7 and Net()(x)
+    """
+    found = verdict(tmp_path, program, sys.executable)
+    assert found.reason == "built with `main.py`"
+    assert not any("absent" in note for note in found.notes)

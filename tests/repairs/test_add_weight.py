@@ -50,6 +50,7 @@ def test_it_is_trained_from_the_same_first_values(tmp_path, first, keras, mean_a
         "tf.zeros([3]), constraint=tf.abs",
         "tf.zeros([3], tf.float64)",
         "tf.ones(3)",
+        "tf.ones([3]), name='head/scale'",
     ],
 )
 def test_what_an_initializer_would_lose_stays_as_it_is_written(tmp_path, first):
@@ -60,7 +61,9 @@ def test_what_an_initializer_would_lose_stays_as_it_is_written(tmp_path, first):
     ("first", "kind"), [("tf.random.normal([1])", "add_weight("), ("2 * tf.ones([1])", "keras.Var")]
 )
 def test_two_of_them_are_verified_on_keras_3(tmp_path, first, kind):
-    program = MODEL.format(first=first, keras="keras", more=f"tf.Variable({first}, trainable=True)")
+    program = MODEL.format(
+        first=first, keras="keras", more=f"tf.Variable({first}, trainable=True, name='b')"
+    )
     fitted = "    model.fit(tf.ones((2, 3)), tf.ones((2, 3)))\n"
     write(tmp_path, main=program.partition("    model(")[0] + fitted)
     api.fix([tmp_path], api.Options(python=sys.executable))
@@ -80,3 +83,30 @@ def test_a_base_class_of_the_project_has_no_add_weight(tmp_path):
     """)  # fmt: skip
     (finding,) = api.plan([tmp_path]).findings
     assert "= tf.Variable(" in finding.repairs[0].diff
+
+
+def test_keras_2_can_save_it_and_the_verdict_says_that_it_is_new(tmp_path):
+    program = MODEL.format(first="tf.zeros([1])", keras="tf_keras", more="0")
+    write(tmp_path, main=program + "    model.save_weights('saved/model')\n")
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert "adds `net/shift`" in str(finding.repairs[0].effect)
+    assert observe(sys.executable, tmp_path, "main.py")["stdout"].strip() == "0.0 0.0"
+
+
+def fitted(folder, first, more):
+    program = MODEL.format(first=first, keras="keras", more=more)
+    write(folder, main=program.replace("    model(", "    model.fit("))
+    (finding,) = api.plan([folder]).findings
+    return finding
+
+
+@pytest.mark.parametrize("more", ["shift.assign(0.9 * shift + 0.1)", "tf.cast(0, 'bfloat16')"])
+def test_what_is_assigned_to_or_might_be_cast_is_no_weight(tmp_path, more):
+    repairs = fitted(tmp_path, "tf.zeros([1]), trainable=True", more).repairs
+    assert repairs
+    assert not any("add_weight" in repair.diff for repair in repairs)
+
+
+def test_a_running_average_is_not_left_to_the_gradients(tmp_path):
+    finding = fitted(tmp_path, "tf.zeros([1])", "shift.assign(0.9 * shift + 0.1)")
+    assert "gradients would train it too" in finding.declined

@@ -53,6 +53,13 @@ def separations(folder, parts):
                 "get_vars('')",
             )
         ),
+        (
+            {
+                "inside": "every = []; every.extend(tf.trainable_variables()); "
+                "[tf.nn.l2_loss(v) for v in every if 'q_' in v.name]"
+            },
+            "every copy alike",
+        ),
         ({"own": "filter(lambda v: 'agent' in v.name, tf.global_variables())"}, "every copy alike"),
         ({"inside": "[t.assign(t / 2) for t in tf.get_collection('targets')]"}, "the whole graph"),
         ({"inside": "[t.assign(t / 2) for t in tf.get_collection(Keys.NETS)]"}, "the whole graph"),
@@ -102,9 +109,12 @@ def test_no_copy_is_left_to_pick_the_others_variables(tmp_path, parts, reason):
     [
         "tf.train.AdamOptimizer().minimize(tf.reduce_sum(q), var_list=get_vars('q_'))",
         "tf.train.Saver([v for v in tf.global_variables(self.scope) if 'q_' in v.name])",
+        "[tf.nn.l2_loss(v) for v in own.trainable_variables()[:2] if 'target' in v.name]",
+        "def decay(some): return [tf.nn.l2_loss(v) for v in some if 'target' in v.name]\n"
+        "            decay(own.trainable_variables())",
         "[tf.nn.l2_loss(v) for v in own.trainable_variables() if 'target' in v.name]",
         "self.saver = tf.train.Saver(tf.global_variables('agent')); s = tf.Session(); "
-        "s.run(self.step); self.saver.save(s, 'a'); self.saver.restore(s, 'a')",
+        "[self][0].saver.save(s, 'a'); self.saver.restore(s, 'a')",
         "[tf.nn.l2_loss(v) for v in [w] + tf.trainable_variables()[n:] if 'target' in v.name]",
         "with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)): w.assign_add(w)",
     ],

@@ -86,6 +86,7 @@ def test_a_seed_that_is_set_again_later_is_not_overwritten(tmp_path):
     [
         ("carried = earlier.run(tf.trainable_variables()) if earlier else []", False),
         ("labels = tf.Session().run(tf.one_hot([0], 2))", True),
+        ("tf.Session().run(tf.ones(1)); earlier and earlier.run(tf.global_variables())", False),
     ],
 )
 def test_no_reset_comes_before_a_run_of_the_old_graph(tmp_path, first, is_repaired):
@@ -119,3 +120,19 @@ def test_a_function_that_sets_its_own_seed_is_given_no_other(tmp_path):
             run(fold)
     """)  # fmt: skip
     assert repaired.count("set_random_seed") == 2
+
+
+def test_a_seed_that_is_set_only_after_the_model_does_not_replace_the_graphs(tmp_path):
+    write(tmp_path, main="""
+        import tensorflow as tf
+        def run(fold):
+            tf.layers.dense(tf.placeholder(tf.float32, [1, 3]), 2, name="out")
+            print(tf.get_default_graph().seed)
+            tf.set_random_seed(9)
+            tf.Session().run(tf.global_variables_initializer())
+        tf.set_random_seed(9)
+        for fold in range(2):
+            run(fold)
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert observe(TF1, tmp_path, "main.py")["stdout"].split() == ["9", "9"]

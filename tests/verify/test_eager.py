@@ -97,7 +97,7 @@ def test_a_loop_over_layers_gets_one_for_each_pass(repaired):
 def test_a_first_value_is_the_same_wherever_it_is_drawn(repaired, draw):
     lines = ["noise = tf.random.normal([3])", f"gain = tf.Variable({draw})", "x = x * gain + noise"]
     body = "\n        ".join(lines)
-    assert "self.gain = keras.Variable(tf.random." in repaired(MODEL.format(body))
+    assert "self.gain = self.add_weight(name=" in repaired(MODEL.format(body))
 
 
 @pytest.mark.parametrize("beside", ["BatchNormalization()", "ReLU()", "Dropout(0.5)"])
@@ -121,8 +121,8 @@ def test_a_first_value_may_have_a_line_of_its_own(repaired, tmp_path):
 
 
 def test_a_bare_variable_becomes_one_that_keras_tracks(repaired):
-    text = repaired(MODEL.format("gain = tf.Variable(2.0)\n        x = x * gain"))
-    assert "self.gain = keras.Variable(2.0)" in text
+    text = repaired(MODEL.format("gain = tf.Variable([2.0])\n        x = x * gain"))
+    assert "self.gain = keras.Variable([2.0])" in text
 
 
 def test_a_total_over_a_loop_starts_afresh_on_each_call(repaired):

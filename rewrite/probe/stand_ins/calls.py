@@ -123,7 +123,9 @@ class Calls(object):
         if is_made_up and name == "from_tensor_slices":
             result = result.repeat(datasets.COPIES)
         if site and datasets.is_dataset(result):
-            return self.datasets.usable(result, name, is_made_up, frame, self._node(frame, site))
+            given = [getattr(function, "__self__", None), args, list(kwargs.values())]
+            node = self._node(frame, site)
+            return self.datasets.usable(result, name, given, is_made_up, frame, node)
         return result
 
     def _without_download(self, function, args, kwargs, frame):

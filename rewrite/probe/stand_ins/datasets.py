@@ -11,21 +11,24 @@ import os
 import re
 import sys
 
+from .. import failures
 from .values import made_of
 
 MYPY = False
 if MYPY:
+    from collections.abc import Iterator
     from types import FrameType
     from typing import Any
 
     from .runtime import StandIns
     from .values import Made
 
-_LACKS_DATA = "reusefix_lacks_data"
+_LACKS_DATA, _MAY_LACK_FILES = "reusefix_lacks_data", "reusefix_may_lack_files"
 _ROWS, COPIES = 4, 128  # fewer might not fill one batch
+_MOST_JOINED = 16  # a longer list is one of data
 _KEEP_ELEMENTS = ("shuffle", "prefetch", "cache", "repeat")
-_FILE = re.compile(b"^\\S*/\\S+\\.\\w{2,8}$")
-_CHANNELS = 3
+_FILE = re.compile(b"^\\S+\\.\\w{2,8}$")
+_RANK_OF_AN_IMAGE = _CHANNELS = 3
 
 
 def is_dataset(value):
@@ -51,40 +54,58 @@ class Datasets(object):
         # type: (StandIns) -> None
         self.owner = owner
 
-    def usable(self, dataset, name, is_made_up, frame, node):
-        # type: (Any, str, bool, FrameType, Any) -> Any
-        """In place of what the call `name` has given. Of real data only the source is read."""
-        owner, inputs = self.owner, dataset._inputs()
+    def usable(self, dataset, name, given, is_made_up, frame, node):
+        # type: (Any, str, Any, bool, FrameType, Any) -> Any
+        """In place of what the call `name` has made of the arguments `given`."""
+        owner, inputs = self.owner, list(_datasets_in(given))
         key = owner.work.outline(frame).key(node)
-        is_made_up = is_made_up or any(map(_follows_absent_data, inputs))
-        is_source = name.startswith(("from_", "list_")) or "Dataset" in name
-        # A generator is the program's own code, which may not be ready to run yet.
-        if not (is_made_up or is_source) or (name == "from_generator" and not owner.has_missed):
+        is_made_up = is_made_up or any(hasattr(one, _LACKS_DATA) for one in inputs)
+        is_in_doubt = any(hasattr(one, _MAY_LACK_FILES) for one in inputs)
+        if name in _KEEP_ELEMENTS or (name == "filter" and not is_made_up):
+            return _marked(dataset, is_made_up, is_in_doubt)
+        # Of real data only the source is read, and no generator: that would use an element up.
+        is_source = not inputs and (name != "from_generator" or owner.are_about)
+        if not (is_made_up or is_in_doubt or is_source):
             return dataset
         try:
-            first = list(dataset.take(1)) if name not in _KEEP_ELEMENTS else [None]
+            first = [] if name == "filter" else list(dataset.take(1))  # a search may never end
         except Exception as error:
-            if not (is_made_up or owner.passing.excuses(error, frame, node, owner.has_missed)):
+            is_absent = failures.kind_of(error) == "data" or (is_source and owner.has_missed)
+            if not (is_made_up or (is_absent and owner.passing.excuses(error, frame, node, True))):
                 return dataset
             first, is_made_up = [], True
-        if not is_made_up and not (_absent_file(first[0]) if first else owner.has_missed):
-            return dataset
+        if first or not (is_made_up or (is_source and owner.has_missed)):
+            return _marked(dataset, is_made_up, any(map(_names_an_absent_file, first)))
         if not is_made_up:
-            owner.note(key, frame, node, _absent_file(first[0]) if first else "", "empty")
-        if not first and name == "from_tensor_slices":
+            owner.note(key, frame, node, "", "empty")
+        if name == "from_tensor_slices":
             dataset = dataset.map(_as_path_and_labels)
-        if not first:
-            dataset = _made_up_like(dataset, made_of(owner.new(key, "")))
-        setattr(dataset, _LACKS_DATA, True)
-        return dataset
+        return _marked(_made_up_like(dataset, made_of(owner.new(key, ""))), True)
+
+
+def _datasets_in(given, depth=4):
+    # type: (Any, int) -> Iterator[Any]
+    if is_dataset(given):
+        yield given
+    elif depth and isinstance(given, (list, tuple, dict)):
+        for item in list(given.values() if isinstance(given, dict) else given[:_MOST_JOINED]):
+            for dataset in _datasets_in(item, depth - 1):
+                yield dataset
+
+
+def _marked(dataset, lacks_data, may_lack_files=False):
+    # type: (Any, bool, bool) -> Any
+    if lacks_data or may_lack_files:
+        setattr(dataset, _LACKS_DATA if lacks_data else _MAY_LACK_FILES, True)
+    return dataset
 
 
 def paths(pattern):
     # type: (str) -> Any
     """As from `list_files`."""
-    found = sys.modules["tensorflow"].data.Dataset.from_tensors(pattern).repeat(COPIES)
-    setattr(found, _LACKS_DATA, True)
-    return found
+    return _marked(
+        sys.modules["tensorflow"].data.Dataset.from_tensors(pattern).repeat(COPIES), True
+    )
 
 
 def _as_path_and_labels(*element):
@@ -98,19 +119,18 @@ def _as_path_and_labels(*element):
     return tf.nest.pack_sequence_as(element if element[1:] else element[0], parts)
 
 
-def _follows_absent_data(dataset):
+def _names_an_absent_file(element):
     # type: (Any) -> bool
-    return hasattr(dataset, _LACKS_DATA) or any(map(_follows_absent_data, dataset._inputs()))
-
-
-def _absent_file(element):
-    # type: (Any) -> str
-    """A repository often has the list of its files, and not the files."""
+    """A repository often has the list of its files, and not the files. A later step tells."""
     tf = sys.modules["tensorflow"]
     parts = (part for part in tf.nest.flatten(element) if isinstance(part, tf.Tensor))
-    texts = (part.numpy() for part in parts if part.dtype == tf.string and not part.shape.rank)
-    absent = (text for text in texts if _FILE.match(text) and not os.path.exists(text))
-    return str(next(absent, b"").decode("ascii", "replace"))
+    texts = (text for part in parts if part.dtype == tf.string for text in _first_of(part))
+    return any(_FILE.match(text) and not os.path.exists(text) for text in texts)
+
+
+def _first_of(tensor):
+    # type: (Any) -> Any
+    return sys.modules["tensorflow"].reshape(tensor, [-1])[:1].numpy()
 
 
 def _made_up_like(dataset, made):
@@ -132,8 +152,8 @@ def _rows(spec, made, number):
         importlib.import_module("..hooks.sampling", __package__),
     )
     sizes = made.shape() if spec.shape.rank is None else spec.shape.as_list()
-    if len(sizes) == _CHANNELS and sizes[-1] is None:
-        sizes[-1] = _CHANNELS  # of an image
+    if len(sizes) == _RANK_OF_AN_IMAGE and sizes[-1] is None:
+        sizes[-1] = _CHANNELS
     shape = [_ROWS] + [made.dimension(n) if size is None else size for n, size in enumerate(sizes)]
     if spec.dtype.is_floating:
         rows = tf.cast(sampling.uniform("{} {}".format(made.key, number), shape), spec.dtype)

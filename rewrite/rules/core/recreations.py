@@ -54,7 +54,11 @@ class RecreationChecker(Checker[Recreation]):
     def obstacle(
         self, violation: Recreation, decision: Decision, workspace: Workspace
     ) -> str | None:
-        return why_not_alone(violation, workspace) or left_out_of_a_checkpoint(violation, workspace)
+        return (
+            why_not_alone(violation, workspace)
+            or left_out_of_a_checkpoint(violation, workspace)
+            or running_state.trained_by_mistake(violation, workspace)
+        )
 
     def reconciled(self, violation: Recreation, recorded: Decision, analysed: Decision) -> Decision:
         is_open = not recorded.intent and not recorded.evidence

@@ -42,7 +42,9 @@ class Idle(object):
     def _as_fit_would(self, model, call):
         # type: (Any, Callable[[], Any]) -> Any
         """It traces the model, and then refuses even the variable of a new Dropout."""
-        is_traced = any(model is one for one, _ in self._compiled) and not model.run_eagerly
+        is_compiled = any(model is one for one, _ in self._compiled)
+        are_eager = getattr(self.callbacks.tf.config, "functions_run_eagerly", bool)()
+        is_traced = is_compiled and not (model.run_eagerly or are_eager)
         return self.callbacks.run("fit", call, call) if is_traced else call()
 
     def _compile(self, original, model, *args, **kwargs):
