@@ -170,7 +170,7 @@ class Calls(object):
                 raise
             pattern = args[0] if args else kwargs.get("file_pattern")
             if name == "list_files" and is_eager():
-                owner.passed[owner.work.outline(frame).key(node)]["what"] = str(pattern)
+                owner.passing.name_the_absent(frame, node, str(pattern))
                 return datasets.paths(str(pattern))
             return self._result(frame, node)
         if name in ("range", "xrange") and not result and self._counts_batches(frame, site):

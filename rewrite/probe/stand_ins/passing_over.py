@@ -99,6 +99,12 @@ class PassingOver(object):
         vars(error).pop(failures.FATAL, None)
         return self.excuses(error, frame, node, True)
 
+    def name_the_absent(self, frame, node, path):
+        # type: (FrameType, Any, str) -> None
+        """For a failure that was excused, and whose message has no path."""
+        if _is_a_real_path(path):
+            self.owner.passed[self.work.outline(frame).key(node)]["what"] = self._shown(path)
+
     def is_in_a_while(self, frame):
         # type: (FrameType) -> bool
         blocks = (b for f, s in self.places(frame) for b, _ in self.work.outline(f).around(s))
