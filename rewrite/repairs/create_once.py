@@ -157,12 +157,13 @@ def _as_a_weight(context: Context, target: HoistTarget) -> Expression:
     is_run_by_keras = any(c.kind in _OF_KERAS for c in context.violation.sample.callbacks)
     if not (is_run_by_keras and method and method.name.value in ("call", "train_step")):
         raise Declined("it is not made by a Keras layer")
+    own = attributes.own_name(context.code, target).rpartition(".")[2]
+    weight = weights.as_a_weight(context.code, target.call, own)  # most stop here, with no search
     flow, is_cast = context.flow, any(any(context.usage.matching(word)) for word in _OF_A_POLICY)
     readers = (node for r in context.violation.accesses for node in flow.consumers[r.variable])
     if target.keyword or is_cast or _restarts(context) or NodeKind.ASSIGN in flow.kinds(readers):
         raise Declined("a layer's weight might be cast, or trained where the variable is not")
-    own = attributes.own_name(context.code, target).rpartition(".")[2]
-    return weights.as_a_weight(context.code, target.call, own)
+    return weight
 
 
 def _tracked_by_keras(context: Context, target: HoistTarget) -> Expression:

@@ -66,9 +66,9 @@ def _variable_looked_up(names: Renamed, flow: Flow, usage: Usage) -> str | None:
 def _reused_by_other_code(names: Renamed, flow: Flow, usage: Usage) -> str | None:
     """Code that the program does not run would fail, or under `AUTO_REUSE` get a new variable."""
     gone = {old for old, _ in names} - {new for _, new in names}
-    ran = {access.path[-1].site for access in flow.trace.accesses if access.path}
     if not gone:
         return None
+    ran = {access.path[-1].site for access in flow.trace.accesses if access.path}
     whole = [(syntax, syntax.file.tree) for syntax in related(flow.trace, usage)]
     for syntax, code in (*whole, *helpers(flow.trace, usage, [tensorflow.GET_VARIABLE])):
         for call in syntax.calls.get(tensorflow.GET_VARIABLE, ()):

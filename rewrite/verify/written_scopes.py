@@ -9,7 +9,7 @@ from functools import partial
 from rewrite.frameworks import tensorflow
 from rewrite.model.trace import Trace, VariableAccess, common_prefix
 from rewrite.source.spread import reaches
-from rewrite.source.syntax import Syntax, argument_of, last_name, parameters_of, root_name
+from rewrite.source.syntax import Syntax, argument_of, last_name, names_in, parameters_of, root_name
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import tests_among, tests_by_helpers
@@ -95,12 +95,9 @@ def _sources(syntax: Syntax, name: ast.Name | ast.Attribute) -> Iterator[ast.AST
     for call in (*syntax.calls.get("extend", ()), *syntax.calls.get("append", ())):
         if call.args and ast.unparse(call.func).rpartition(".")[0] == ast.unparse(name):
             loops = (a for a in syntax.ancestors(call) if isinstance(a, ast.For))
-            filling = (loop.iter for loop in loops if last_name(call.args[0]) in _bound_by(loop))
+            item = last_name(call.args[0])
+            filling = (loop.iter for loop in loops if item in names_in(loop.target, ast.Store))
             yield from call.args[:1] if last_name(call) == "extend" else filling
-
-
-def _bound_by(loop: ast.For) -> set[str]:
-    return {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
 
 
 def _does_harm(syntax: Syntax, given: ast.expr, is_scope: bool) -> bool:

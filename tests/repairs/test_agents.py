@@ -60,6 +60,14 @@ def separations(folder, parts):
             },
             "every copy alike",
         ),
+        (
+            {
+                "inside": "every = []\n"
+                "            for one in tf.trainable_variables(): every.append(one)\n"
+                "            [tf.nn.l2_loss(v) for v in every if 'q_' in v.name]"
+            },
+            "every copy alike",
+        ),
         ({"own": "filter(lambda v: 'agent' in v.name, tf.global_variables())"}, "every copy alike"),
         ({"inside": "[t.assign(t / 2) for t in tf.get_collection('targets')]"}, "the whole graph"),
         ({"inside": "[t.assign(t / 2) for t in tf.get_collection(Keys.NETS)]"}, "the whole graph"),
