@@ -72,10 +72,13 @@ class Ladder:
                 builds.drop(command)
         except Unconfined as refusal:
             return str(refusal)
-        for command, (_, build, *_) in self._ends:
-            is_whole = not (build.failure or command.made_up)
-            if is_whole and wanted.violation.is_retraced_by(build.trace):
+        whole = [(c, end) for c, end in self._ends if not (end.build.failure or c.made_up)]
+        for command, end in whole:
+            if wanted.violation.is_retraced_by(end.build.trace):
                 return f"`{command}` runs this code without the fault, in this interpreter"
+        if ran := [command for command, end in whole if _has_run(end, workspace, wanted)]:
+            if wanted.violation.cells:  # where the framework has no objection, none is recorded
+                return f"`{ran[0]}` runs to its end without the fault, in this interpreter"
         return _why_not(self._ends, drivers.save(written[0]) if written else None)
 
     def _loaded_instead(self, wanted: Diagnostic) -> str | None:
@@ -143,13 +146,16 @@ def _places(found: Diagnostic, baseline: Baseline) -> list[Site]:
 
 def _may_now_reach(earlier: Baseline, workspace: Workspace, wanted: Diagnostic) -> bool:
     """Whether to build again: it ran the finding's function, or had a fault that may be mended."""
+    is_mendable = bool(earlier.build.failure and earlier.diagnostics)
+    return is_mendable or _has_run(earlier, workspace, wanted)
+
+
+def _has_run(baseline: Baseline, workspace: Workspace, wanted: Diagnostic) -> bool:
     site = wanted.violation.site
     node = workspace.node(site)
     function = workspace.syntax(site.file).function(node) if node else None
-    ran = (
-        not function or (site.file, getattr(function, "name", "<lambda>")) in earlier.build.entered
-    )
-    return ran or bool(earlier.build.failure and earlier.diagnostics)
+    name = getattr(function, "name", "<lambda>")
+    return not function or (site.file, name) in baseline.build.entered
 
 
 def _why_not(ends: list[tuple[Command, Baseline]], driver: str | None) -> str:

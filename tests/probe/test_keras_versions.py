@@ -208,3 +208,23 @@ keras.Model([front.input, side.input], front.output + side.output)
     mended = recipe.removeprefix("py") + program.format("renamed(branch(), '_side')")
     write(tmp_path, main=mended)
     assert not observe(sys.executable, tmp_path, "main.py")["error"]
+
+
+def test_one_optimizer_for_two_models_is_left_where_keras_accepts_it(tmp_path, warm):
+    program = """
+        import tensorflow as tf
+        tf.compat.v1.enable_eager_execution()
+        actor, critic = tf.keras.layers.Dense(2), tf.keras.layers.Dense(1)
+        adam = tf.keras.optimizers.Adam()
+        def step(x):
+            with tf.GradientTape(persistent=True) as tape:
+                loss = critic(actor(x))
+            slopes = tape.gradient(loss, [actor.trainable_weights, critic.trainable_weights])
+            adam.apply_gradients(zip(slopes[0], actor.trainable_weights))
+            adam.apply_gradients(zip(slopes[1], critic.trainable_weights))
+        step(tf.ones((2, 3)))
+    """
+    write(tmp_path, main=program)
+    (finding,) = api.verify([tmp_path], api.Options(python=TF1)).findings
+    assert not finding.repaired
+    assert "runs to its end without the fault" in finding.repairs[0].verdict.reason
