@@ -40,6 +40,10 @@ class _Objection(str):
     """Why an edit that fits would do harm. It says more than why the other edits do not fit."""
 
 
+class _Comment(str):
+    """Why the user's own comment stands in the way of any edit."""
+
+
 def fixes(
     workspace: Workspace,
     diagnostic: Diagnostic,
@@ -50,6 +54,9 @@ def fixes(
     violation, decision = diagnostic.violation, diagnostic.decision
     if decision.intent not in decision.options:
         reasons.append(f"`{decision.intent}` does not apply to this fault")
+        return
+    if unclear := diagnostic.unclear_comment(workspace):
+        reasons.append(_Comment(unclear))
         return
     if obstacle := diagnostic.checker.obstacle(violation, decision, workspace):
         reasons.append(obstacle)
@@ -217,6 +224,8 @@ def repair_of(
 
 
 def why_not(reasons: list[str]) -> str:
+    if reasons and isinstance(reasons[0], _Comment):
+        return str(reasons[0])
     objections = [reason for reason in reasons if isinstance(reason, _Objection)]
     fullest = (one for one in reasons if not any(r.startswith(f"{one},") for r in reasons))
     why = "; ".join(dict.fromkeys(objections[:1] or fullest))

@@ -89,10 +89,15 @@ class Diagnostic:
             self.decision.intent,
             self.decision.evidence,
             assumption=str(assumed) if (assumed := violation.trace.assumption) else None,
-            declined=None if self.decision.options else "reusefix has no repair for this",
+            declined=self.unclear_comment(workspace)
+            if self.decision.options
+            else "reusefix has no repair for this",
             parts=self._parts(),
             is_silent=self.is_silent,
         )
+
+    def unclear_comment(self, workspace: Workspace) -> str | None:
+        return comments.unclear(workspace, self.sites)
 
     def _parts(self) -> tuple[Part, ...]:
         decision, names = self.decision, self.violation.names
@@ -139,7 +144,7 @@ def has_a_fault(trace: Trace, workspace: Workspace) -> bool:
 
 
 def is_silenced(diagnostic: Diagnostic, workspace: Workspace) -> bool:
-    return comments.is_silenced(workspace, diagnostic.sites, diagnostic.rule.code)
+    return comments.is_silenced(workspace, diagnostic.sites, diagnostic.rule)
 
 
 def is_mended(

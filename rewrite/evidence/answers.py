@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision, Evidence, Intent, Weight
+from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Site
 from rewrite.source import comments
 from rewrite.source.workspace import Workspace
@@ -20,7 +22,7 @@ def overruled(decision: Decision, intent: Intent, source: str) -> Decision:
 
 
 def said_at(sites: Iterable[Site], workspace: Workspace) -> dict[Site, Intent]:
-    words = ((site, word) for site in sites for word in comments.directives(workspace, [site]))
+    words = ((site, found.word) for site in sites for found in comments.at(workspace, site))
     return {site: Intent(word) for site, word in words if word in tuple(Intent)}
 
 
@@ -37,14 +39,51 @@ def for_copies(
 ) -> Decision | None:
     """A helper's line serves many faults, so only a comment at the divergence answers for one."""
     uses = [copy.step.site for copy in violation.divergences[0][1:]]
-    related = [site for site, _ in violation.related if violation.in_loop]
-    said = said_at([violation.site, *uses, *related], workspace)
+    in_loop = [*(site for site, _ in violation.related), *_calls_of_a_pass(violation)]
+    said = said_at([violation.site, *uses, *(in_loop if violation.in_loop else ())], workspace)
+    if not said:
+        return _unless_contradicted(violation, decision, workspace)
     intents = set(said.values())
     is_for_all = len(intents) == 1 and violation.site in said
     is_by_use = len(set(uses)) > 1 and said.keys() <= set(uses) and Intent.REBUILD not in intents
-    if said and is_by_use and not is_for_all:
+    if is_by_use and not is_for_all:
         return _for_each_use(violation, decision, said)
     return None if is_shared and intents == {Intent.SHARE} else settled_by(said, decision)
+
+
+def _calls_of_a_pass(violation: Duplicate) -> Iterator[Site]:
+    """The first, if all the variables come from it."""
+    paths = (access.path[violation.depth :] for access in violation.divergences[0][0].accesses)
+    firsts = {next((s for s in path if s.kind != StepKind.WITH), None) for path in paths}
+    yield from (s.site for s in firsts if len(firsts) == 1 and s and s.kind == StepKind.CALL)
+
+
+def _unless_contradicted(
+    violation: Duplicate, decision: Decision, workspace: Workspace
+) -> Decision:
+    """A comment on the first use or in the helper settles nothing, but no repair goes against it.
+
+    One on a line that repeats an earlier one, or in a loop, may be the answer to another finding.
+    """
+    first, depth = violation.pair[0], violation.depth
+    steps = takewhile(lambda step: step.kind != StepKind.LOOP, first.path[depth - 1 :])
+    for number, site in enumerate(step.site for step in steps):
+        around = comments.around(workspace, site) if number else ()
+        for found in (*comments.at(workspace, site), *around):
+            is_contrary = found.word in decision.options and found.word != decision.intent
+            if is_contrary and (number or not _repeats_an_earlier_use(violation)):
+                own = workspace.place(violation.site, violation.site)
+                comment = comments.cited(workspace, found, site, violation.site)
+                sentence = f"{comment} would settle this if it stood at {own}"
+                piece = Evidence(Intent(found.word), Weight.DECISIVE, sentence)
+                return replace(decision, intent=None, evidence=(piece, *decision.evidence))
+    return decision
+
+
+def _repeats_an_earlier_use(violation: Duplicate) -> bool:
+    first = violation.pair[0]
+    earlier = takewhile(lambda access: access is not first, violation.trace.accesses)
+    return any(access.path[-1].site == first.path[-1].site for access in earlier)
 
 
 def _for_each_use(violation: Duplicate, decision: Decision, said: dict[Site, Intent]) -> Decision:

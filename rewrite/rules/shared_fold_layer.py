@@ -15,7 +15,6 @@ from rewrite.model.kinds import NodeKind, StepKind
 from rewrite.model.trace import CellUse, Site, Trace, both_happen, is_exact
 from rewrite.model.violations import Tie
 from rewrite.rules.core.checker import Checker
-from rewrite.source import comments
 from rewrite.source.workspace import Workspace
 
 _TUPLE = "a tuple gives each model its own item of the input; td.AllOf gives each the whole"
@@ -37,9 +36,9 @@ class SharedFoldLayer(Checker[Tie]):
         """Cells are split by default. An embedding or an output layer may be meant to stay."""
         kinds = {r.path[-1].site: r.api for r in violation.trace.accesses if r.role == "fold"}
         sites = [uses[0].made[-1].site for uses in violation.uses]
-        said = {site: next(iter(comments.directives(workspace, [site])), None) for site in sites}
-        free = [site for site in sites if said[site] != Intent.SHARE]
-        chosen = [s for s in free if said[s] == Intent.SEPARATE or kinds.get(s) == SCOPED_LAYER]
+        said = answers.said_at(sites, workspace)
+        free = [site for site in sites if said.get(site) != Intent.SHARE]
+        chosen = [s for s in free if said.get(s) == Intent.SEPARATE or kinds.get(s) == SCOPED_LAYER]
         if chosen:
             reason = f"each model has a scope, so it gets its own cell; {_HOW}"
             return _split(Intent.SEPARATE, chosen, reason)

@@ -131,7 +131,7 @@ class TiedCell(Checker[Tie]):
         written = {ast.dump(stack) if stack else "" for stack in stacks}
         return len(written) > 1 or any(
             Intent.SHARE in answers.said_at([site], workspace).values()
-            or is_silenced(workspace, [site], self.rule.code)
+            or is_silenced(workspace, [site], self.rule)
             or comment_hints.statement_speaks_of_tying(workspace, site)
             for site in tie.other_places
         )

@@ -27,17 +27,17 @@ class Settings:
 
     def checked(self, rules: Sequence[Rule]) -> Settings:
         for selector in (*self.select, *self.ignore):
-            if not any(_matches(selector, rule) for rule in rules):
+            if not any(selects(selector, rule) for rule in rules):
                 codes = f"{rules[0].code} to {rules[-1].code}"
                 raise ReusefixError(f"no rule matches {selector!r}; the codes are {codes}")
         return self
 
     def enables(self, rule: Rule) -> bool:
-        selected = not self.select or any(_matches(s, rule) for s in self.select)
-        return selected and not any(_matches(s, rule) for s in self.ignore)
+        selected = not self.select or any(selects(s, rule) for s in self.select)
+        return selected and not any(selects(s, rule) for s in self.ignore)
 
 
-def _matches(selector: str, rule: Rule) -> bool:
+def selects(selector: str, rule: Rule) -> bool:
     return selector in ("ALL", rule.name) or (bool(selector) and rule.code.startswith(selector))
 
 

@@ -1,0 +1,120 @@
+"""A comment as users type and place it is obeyed, or the finding says why not."""
+
+import random
+
+import pytest
+
+from rewrite import api
+from rewrite.source.comments import comment_of
+from tests.support import write
+
+TOWERS = """{top}
+import tensorflow as tf
+{above_def}
+def tower(x):{on_def}
+    return tf.layers.dense(x, 3, name="fc"){helper}
+x, y = tf.placeholder(tf.float32, [1, 3]), tf.placeholder(tf.float32, [1, 3])
+left = tower(x){first}
+{above}
+gap = tf.abs({opening}
+    left - tower(y){own}
+){closing}
+"""
+LOOP = """
+import tensorflow as tf
+def block(x):
+    return tf.layers.dense(x, 3, name="fc")
+x = tf.placeholder(tf.float32, [1, 3])
+for layer in range(3):
+    with tf.name_scope("stack"):
+        x = block(x){}
+"""
+PLACES = ("top", "above_def", "on_def", "helper", "first", "above", "opening", "own", "closing")
+
+
+def findings(folder, **comments):
+    write(folder, main=TOWERS.format(**dict.fromkeys(PLACES, "") | comments))
+    return api.verify([folder], api.Options(verify=False)).findings
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_ignore_holds_wherever_it_stands(tmp_path, place):
+    assert findings(tmp_path, **{place: "# reusefix: ignore"}) == ()
+
+
+@pytest.mark.parametrize("place", ["above", "opening", "own", "closing"])
+def test_an_answer_holds_anywhere_on_the_statement(tmp_path, place):
+    (finding,) = findings(tmp_path, **{place: "# reusefix: separate\n# as they see other data"})
+    assert (finding.intent, finding.repaired) == ("separate", True)
+
+
+@pytest.mark.parametrize("place", ["above_def", "on_def", "helper", "first"])
+def test_no_repair_goes_against_an_answer_in_another_place(tmp_path, place):
+    (finding,) = findings(tmp_path, **{place: "# reusefix: separate"})
+    assert (finding.intent, finding.repaired) == (None, False)
+    assert finding.evidence[0].sentence.endswith("if it stood at line 9")
+    (finding,) = findings(tmp_path, **{place: "# reusefix: share"})
+    assert (finding.intent, finding.repaired) == ("share", True)
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "# Reusefix: Separate",
+        "#reusefix separate",
+        "# reuse-fix = 'separate'",
+        "# resuefix\uff1aseparate",
+        "# it's the item's tower, reusefix: separate",
+        "# reusefix: separate, share nothing",
+    ],
+)
+def test_a_slip_of_the_keyboard_is_forgiven(tmp_path, comment):
+    (finding,) = findings(tmp_path, own=comment)
+    assert (finding.intent, finding.repaired) == ("separate", True)
+
+
+@pytest.mark.parametrize(
+    ("comments", "reason"),
+    [
+        ({"own": "# reusefix: ingore"}, "`# reusefix: ingore` at line 9 is none of `share`"),
+        ({"on_def": "# reusefix: off"}, "`# reusefix: off` at line 3 is none of"),
+        ({"own": "# reusefix: share, separate"}, "contradicts `share`"),
+        ({"own": "# reusefix: share", "above": "# reusefix: separate"}, "contradicts `share`"),
+    ],
+)
+def test_an_unclear_comment_keeps_the_code_as_it_is(tmp_path, comments, reason):
+    (finding,) = findings(tmp_path, **comments)
+    assert not finding.repairs and reason in finding.declined
+    assert api.check([tmp_path]).findings[0].declined == finding.declined
+
+
+@pytest.mark.parametrize(
+    ("comment", "count"),
+    [
+        ("# noqa RF101", 0),
+        ("# noqa: E501,RF1", 0),
+        ("# noqa: duplicate-variable", 0),
+        ("# reusefix: ignore[RF103, RF101]", 0),
+        ("# reusefix: ignore (on purpose)", 0),
+        ("# reusefix: ignore[RF103]", 1),
+        ("# noqa", 1),
+        ("# noqa: E501", 1),
+        ("# reusefix found this", 1),
+        (", name='# reusefix: ignore'", 1),
+    ],
+)
+def test_only_the_named_rules_are_silenced(tmp_path, comment, count):
+    assert [f.repaired for f in findings(tmp_path, own=comment)] == [True] * count
+
+
+def test_a_loop_is_answered_on_the_call_in_it(tmp_path):
+    for comment, intent in (("", "separate"), ("  # reusefix: share", "share")):
+        write(tmp_path, main=LOOP.format(comment))
+        assert api.check([tmp_path]).findings[0].intent == intent
+
+
+def test_no_text_in_a_string_is_taken_for_a_comment():
+    chance = random.Random(0)
+    for _ in range(300):
+        text, comment = ("".join(chance.choices("#'\"\\ a", k=6)) for _ in range(2))
+        assert comment_of(f"x = {text!r}  #{comment}") == f"#{comment}"
