@@ -231,7 +231,7 @@ def create_environment(name: str, progress: Callable[[str], None] = lambda messa
 
 def _check(paths: Paths, options: Options, planned_for: _Planned) -> Report:
     project = Project([os.fspath(path) for path in paths], options)
-    return project.remembered(planned_for, lambda: _checked(project, planned_for))
+    return _noted(project.remembered(planned_for, lambda: _checked(project, planned_for)), project)
 
 
 def _checked(project: Project, planned_for: _Planned) -> Report:
@@ -269,7 +269,11 @@ def _fix(paths: Paths, options: Options, as_written: bool) -> Report:
     except Interrupted as interruption:
         interruption.report = _completed(interruption.report, project, interruption.report.findings)
         raise
-    return _completed(report, project, report.findings)
+    return _noted(_completed(report, project, report.findings), project)
+
+
+def _noted(report: Report, project: Project) -> Report:
+    return replace(report, notes=(*project.notes, *report.notes))
 
 
 def _completed(report: Report, project: Project, findings: Iterable[Finding]) -> Report:

@@ -331,6 +331,6 @@ def imports_of(project: ModuleCache, path: str, entry: str) -> list[str]:
             for name in (source, *members):
                 folder = above[0] if above else name and project.locate(entry, path, name)
                 modules.append(folder and project.file_of(os.path.join(folder, *name.split("."))))
-        modules += (run.path for run in file.runs.values())
+        modules += (project.file_of(run.path) for run in file.runs.values())
         known[entry] = list(dict.fromkeys(filter(None, modules)))
     return known[entry]

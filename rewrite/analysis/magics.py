@@ -18,6 +18,9 @@ def run_file(m: Interpreter, env: Env, run: Run) -> None:
         m.complete = False
         return
     m.project.note_use(m, run.path)
+    if not m.project.file_of(run.path):
+        m.complete = False
+        return
     m.effects += 1
     module = m.modules[run.path] = Module(run.path, run.path, "__main__")
     if run.shares_names:

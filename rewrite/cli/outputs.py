@@ -61,5 +61,7 @@ def name_map_file(path: str | None, report: api.Report | api.Comparison) -> dict
         )
         return {}
     if os.path.exists(path) and Path(path).read_bytes() != content:
-        raise api.ReusefixError(f"{path} holds another map; name a new file. Nothing was changed.")
+        raise api.ReusefixError(
+            f"{path} holds another map, or something else; name a new file. Nothing was changed."
+        )
     return {path: content}

@@ -41,7 +41,7 @@ def show(
     report: api.Report, output: Format, statistics: bool, verb: str | None, with_diffs: bool = True
 ) -> None:
     for skipped in report.skipped:
-        what = "the analysis was cut short in" if skipped.partly else "not read:"
+        what = "not analysed in full:" if skipped.partly else "not read:"
         terminal.warn("warning", f"{text.relative(skipped.path)}: {what} {skipped.reason}")
     for kind, messages in (("note", report.notes), ("error", report.errors)):
         for message in messages:
@@ -59,10 +59,12 @@ def show(
         print(writers[output](report))
     else:
         for finding in sorted(report.findings, key=lambda f: f.is_silent):
-            terminal.show(
-                text.full(finding, with_diffs) if output is Format.FULL else text.concise(finding),
-                sys.stdout,
+            lines = (
+                text.full(finding, with_diffs)
+                if output is Format.FULL
+                else text.concise(finding, verb)
             )
+            terminal.show(lines, sys.stdout)
         terminal.show([text.summary(report, verb)], sys.stdout)
 
 

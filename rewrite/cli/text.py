@@ -108,8 +108,8 @@ def full(finding: Finding, with_diffs: bool = True) -> Iterator[Line]:
     yield "", ""
 
 
-def concise(finding: Finding) -> Iterator[Line]:
-    state = "repaired" if finding.repaired else finding.intent or "needs a choice"
+def concise(finding: Finding, verb: str | None) -> Iterator[Line]:
+    state = verb if finding.repaired else finding.intent or "needs a choice"
     yield f"{place(finding.location)}: {finding.rule.code} {message(finding)} [{state}]", ""
 
 

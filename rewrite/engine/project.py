@@ -78,7 +78,7 @@ class Project:
             python=options.python or found.python,
             select=tuple(options.select) or found.select,
             ignore=(*(() if options.select else found.ignore), *options.ignore),
-            exclude=(*found.exclude, *options.exclude),
+            exclude=(*found.exclude, *options.exclude, *discovery.from_here(options.exclude)),
         )
 
     def settings_for(self, path: str) -> settings.Settings:
@@ -90,6 +90,12 @@ class Project:
             own = settings.kept_in(folder, RULES)
             self._nearest[folder] = self._overruled(own) if own else self.settings_for(folder)
         return self._nearest[folder]
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        for file in self.files:
+            self.settings_for(file)
+        return tuple(note for folder in self._nearest for note in settings.overlooked(folder))
 
     @property
     def runs(self) -> list[tuple[str, str]]:

@@ -19,7 +19,7 @@ from rewrite.model.finding import Finding, Skipped
 from rewrite.model.trace import Trace
 from rewrite.rules import CHECKERS
 from rewrite.source.discovery import SAVED_SYMBOL
-from rewrite.source.file import UnreadableError
+from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.recursion import deep_recursion
 from rewrite.source.workspace import Workspace
 
@@ -152,11 +152,7 @@ def _analyse(project: ModuleCache, path: str, result: Scan, asked: Container[str
         result.saved += (found for checker in CHECKERS for found in checker.detect_saved(file))
         return
     analysis, workspace, known = FileAnalysis(project, path), project.workspace, len(result.roots)
-    limits = {f"cell {number}": "it is not valid Python" for number in file.broken_cells}
-    for number, line in (magic for magic in file.magics() if magic[0] not in file.runs):
-        if _RUNS_A_FILE.match(line) or any(map(project.reaches_variables, called_in(line))):
-            limits[file.place(number)] = "the code that a magic runs is not analysed"
-            break
+    limits = dict(_left_out_of(file, project))
     searches, by_default = workspace.searches, set[object]()
 
     def is_suspect(trace: Trace) -> bool:
@@ -185,6 +181,19 @@ def _analyse(project: ModuleCache, path: str, result: Scan, asked: Container[str
     if workspace.searches == searches:  # or else it rests on the whole project
         reused = list(analysis.called_under_reuse)
         result.bases[path] = Basis(read, reused, reasons, len(result.roots) == known)
+
+
+def _left_out_of(file: SourceFile, project: ModuleCache) -> Iterator[tuple[str, str]]:
+    for number, error in file.broken_cells.items():
+        yield f"cell {number}", f"it is not valid Python (line {error.lineno or 1}: {error.msg})"
+    for number, run in file.runs.items():
+        if not project.file_of(run.path):
+            absent = os.path.relpath(run.path, os.path.dirname(file.path))
+            yield file.place(number), f"`%run` names {absent}, which does not exist"
+    for number, line in (magic for magic in file.magics() if magic[0] not in file.runs):
+        if _RUNS_A_FILE.match(line) or any(map(project.reaches_variables, called_in(line))):
+            yield file.place(number), "the code that a magic runs is not analysed"
+            break
 
 
 @contextmanager

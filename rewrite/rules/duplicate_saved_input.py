@@ -23,7 +23,8 @@ class DuplicateSavedInput(Checker[Violation]):
         try:
             names = [str(n["name"]) for n in json.loads(file.text)["nodes"] if n["op"] == "null"]
         except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise UnreadableError(f"not a saved MXNet symbol: {error!r}") from None
+            cause = error if isinstance(error, ValueError) else "it has no list of named nodes"
+            raise UnreadableError(f"not a saved MXNet symbol: {cause}") from None
         spelled = defaultdict(list)
         for match in _NAME.finditer(file.text):
             spelled[match[1]].append(match.span())

@@ -311,7 +311,8 @@ def _running(file: SourceFile, text: str) -> str:
     """With each `%run` handed to the probe. A call would shift the numbers of the others."""
     lines = text.split("\n")
     for number, run in file.runs.items():
-        lines[number - 1] = f"{RUN}[{tuple(run)!r}]"
+        if os.path.isfile(run.path):
+            lines[number - 1] = f"{RUN}[{tuple(run)!r}]"
     return "\n".join(lines)
 
 

@@ -41,11 +41,12 @@ def parse(text: str, cwd: str) -> list[Command]:
     try:
         found = list(Shell(cwd, os.environ).line(shlex.quote(text) if is_file else text))
     except ValueError as error:
-        raise ReusefixError(f"cannot read --run {text!r}: {error}") from None
+        raise ReusefixError(f"cannot read the command {text!r}: {error}") from None
     if not found:
         raise ReusefixError(
-            f"--run {text!r} names no file that starts Python; give a script, a notebook, "
-            "`-m module`, `module:function` or a shell script"
+            f"{text!r} names no file that exists in {cwd} and starts Python; --run and the "
+            "setting `run` take a script, a notebook, `-m module`, `module:function` or a "
+            "shell script"
         )
     return found
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rewrite.model.errors import ReusefixError
@@ -81,10 +81,25 @@ def is_left_out(file: str, settings: Settings) -> bool:
     return is_installed or _ignored(file, _excluded(settings))
 
 
+def from_here(patterns: Iterable[str]) -> Iterator[str]:
+    """A path on the command line may start from the working directory, as a shell completes it."""
+    is_a_path = re.compile(r"(?!!).*[/\\].").match
+    return (os.path.realpath(pattern) for pattern in patterns if is_a_path(pattern))
+
+
 def _excluded(settings: Settings) -> list[_Ignore]:
-    """A shell completes a path to `./data`, which git would write as `/data`."""
-    patterns = [re.sub(r"^\./", "/", pattern) for pattern in settings.exclude]
+    patterns = [
+        one for pattern in settings.exclude for one in _as_git_would(pattern, settings.root)
+    ]
     return [(settings.root, _spec(patterns))] if patterns else []
+
+
+def _as_git_would(pattern: str, root: str) -> Iterable[str]:
+    """Each way to read it, since a pattern that misses lets `fix` edit what it was not to."""
+    top = os.path.join(root, "").replace(os.sep, "/")
+    paths = (re.sub(r"\\(?=\w)", "/", part.strip()) for part in pattern.split(","))
+    anchored = (re.sub(rf"^(\./|{re.escape(top)})", "/", path) for path in paths)
+    return dict.fromkeys([re.sub(r"^\./", "/", pattern), *anchored])
 
 
 def _spec(patterns: Sequence[str]) -> GitIgnoreSpec:

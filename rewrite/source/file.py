@@ -50,8 +50,8 @@ class SourceFile:
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise UnreadableError(
-                f"line {line} is not valid {self.encoding}; save the file as UTF-8, or declare "
-                "its encoding with a `# coding: ...` comment"
+                f"line {line} is not valid {self.encoding}; save the file as UTF-8, or name "
+                "the encoding that it really has in a `# coding: ...` comment"
             ) from None
         self.cells: list[notebook.Cell] = []
         self.derived: dict[str, Any] = {}  # what others have worked out from this text
@@ -61,6 +61,9 @@ class SourceFile:
             except (ValueError, TypeError, AttributeError, KeyError) as error:
                 raise UnreadableError(f"not a notebook that can be read: {error}") from None
             self.text = notebook.join(self.cells)
+        elif path.endswith(".py") and notebook.OPENING.match(self._decoded):
+            # Python would take it for a dictionary.
+            raise UnreadableError("it holds a notebook, so its name has to end in .ipynb")
         else:
             self.text = self._decoded.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -75,10 +78,10 @@ class SourceFile:
     def _masked_cells(self) -> list[tuple[str, bool]]:
         return [ipython.mask(cell.source, parsed) for cell in self.cells]
 
-    @property
-    def broken_cells(self) -> list[int]:
+    @cached_property
+    def broken_cells(self) -> dict[int, SyntaxError]:
         pairs = zip(self.cells, self._masked_cells, strict=True)
-        return [cell.number for cell, (_, can_run) in pairs if not can_run]
+        return {c.number: _error_in(c.source) for c, (_, can_run) in pairs if not can_run}
 
     def magics(self) -> Iterator[tuple[int, str]]:
         """The lines, by number, that IPython may run code for and that `tree` has no code of."""
@@ -95,14 +98,14 @@ class SourceFile:
 
     @cached_property
     def runs(self) -> dict[int, ipython.Run]:
-        """By line, the first `%run` of each file that exists. `tree` has a statement `0` there."""
+        """By line, the first `%run` of each file. `tree` has a statement `0` there."""
         found: dict[int, ipython.Run] = {}
         for number, line in self.magics() if "%run" in self.text else ():
             has_moved = ipython.changes_folder(self.text[: self.starts[number - 1]])
             if not has_moved and (run := ipython.run_by(line)):
                 path = os.path.realpath(os.path.join(os.path.dirname(self.path), run.path))
                 is_new = path not in (self.path, *(earlier.path for earlier in found.values()))
-                if is_new and os.path.isfile(path) and self.code[self.starts[number - 1]] == "0":
+                if is_new and self.code[self.starts[number - 1]] == "0":
                     found[number] = run._replace(path=path)
         return found
 
@@ -264,6 +267,14 @@ def _in_any_version(code: str) -> tuple[str, ast.Module]:
             except SyntaxError as error:
                 errors.append(error)
     raise max(errors, key=lambda error: error.lineno or 0)
+
+
+def _error_in(cell: str) -> SyntaxError:
+    try:
+        _in_any_version(list(ipython.readings(cell))[-1])
+    except SyntaxError as error:
+        return error
+    return SyntaxError("invalid syntax")
 
 
 def parsed(code: str) -> ast.Module | None:

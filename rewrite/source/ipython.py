@@ -12,7 +12,8 @@ from typing import NamedTuple
 from rewrite.source import python2
 from rewrite.source.notebook import SEPARATOR
 
-_CELL_MAGIC = re.compile(r"\s*%%(\w+)")
+# Databricks writes a cell's language with one `%`.
+_CELL_MAGIC = re.compile(r"\s*%(?:%|(?=md\b|(?:sql|sh|scala|r|fs) *\n))(\w+)")
 _RUN_THEIR_CELL = ("time", "timeit", "capture", "prun", "pyspark")
 _TIMED = re.compile(r"(\s*)([\w.,() ]+=\s*)?(%(?:time|prun) +)(?=[^-\s])")
 _CAPTURED = re.compile(r"""\s*(?:[\w.,()\[\] ]|(?<=\[)['"]\w*['"])+=\s*(?=[%!])""")
@@ -47,7 +48,7 @@ def mask(source: str, parses: Callable[[str], object]) -> tuple[str, bool]:
     if has_prompts(source):
         source = _PROMPT.sub(lambda prompt: " " * len(prompt[0]), source)
     if not magic or magic[1] in _RUN_THEIR_CELL:
-        if re.match(r"\n*[ \t]+[^\s#]", source):  # IPython takes a margin off
+        if re.match(r"(?:[ \t]*\n)*[ \t]+[^\s#]", source):  # IPython takes a margin off
             heading = "if 1:#".ljust(len(SEPARATOR))
         for code in readings(source):
             for head in dict.fromkeys((SEPARATOR, heading)):

@@ -24,7 +24,7 @@ def respelt(text: str) -> str:
 
 
 def mask(text: str) -> str:
-    """Text that makes the same calls; the text itself if libcst cannot read it either."""
+    """Text that makes the same calls. Raises SyntaxError if libcst cannot read it either."""
     if not _SIGNS.search(text):
         return text
     import libcst as cst
@@ -33,7 +33,11 @@ def mask(text: str) -> str:
 
     try:
         module = cst.parse_module(text)
-    except (cst.ParserSyntaxError, cst.CSTValidationError):
+    except cst.ParserSyntaxError as error:
+        if _parses_up_to_an_error(text, error.raw_line):
+            return text
+        raise SyntaxError("invalid syntax", ("", error.raw_line, 0, "")) from None
+    except cst.CSTValidationError:
         return text
     places, masked = MetadataWrapper(module, True).resolve(PositionProvider), list(text)
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
@@ -84,6 +88,15 @@ def mask(text: str) -> str:
             inside[first : first + 2] = _UNKNOWN
             masked[span] = ["(", *inside, ")"]
     return "".join(masked)
+
+
+def _parses_up_to_an_error(text: str, line: int) -> bool:
+    """Whether `ast` gets about as far as libcst. It tells better what is wrong."""
+    try:
+        ast.parse(text)
+    except SyntaxError as error:
+        return not _SIGNS.search(error.text or "") or (error.lineno or 0) >= line - 1
+    return True
 
 
 def _as_f_string(token: re.Match[str]) -> str:

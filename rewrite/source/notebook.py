@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 SEPARATOR = "# %% next cell of the notebook"
+OPENING = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat)"\s*:')
 _SPACE = re.compile(r"[\s,:]*")
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +12,8 @@ from typing import Any
 from rewrite.model.errors import ReusefixError
 from rewrite.model.fault import Rule
 
+_FILES = ("reusefix.toml", "pyproject.toml")
+_OUR_TABLE = re.compile(r"""(?im)^[ \t]*\[((?:\w+ ?\. ?)?["']?reuse[-_]?fix["']?)\]""")
 _LISTS = ("run", "select", "ignore", "exclude")
 _KEYS = ("python", *_LISTS)
 
@@ -54,11 +58,24 @@ def load(start: str, rules: Sequence[Rule]) -> Settings | None:
 
 
 def kept_in(folder: str, rules: Sequence[Rule]) -> Settings | None:
-    for name in ("reusefix.toml", "pyproject.toml"):
+    for name in _FILES:
         path = os.path.join(folder, name)
         if os.path.isfile(path) and (table := _table(path)) is not None:
             return _validated(table, path, rules)
     return None
+
+
+def overlooked(folder: str) -> Iterator[str]:
+    """What the user may take for settings in this folder, and is not read."""
+    hidden, own, shared = (os.path.join(folder, name) for name in (".reusefix.toml", *_FILES))
+    if os.path.isfile(hidden):
+        yield f"{hidden} is not read; name it reusefix.toml"
+    with contextlib.suppress(OSError), open(shared, encoding="utf-8-sig", errors="replace") as file:
+        for table in _OUR_TABLE.findall(file.read()):
+            if os.path.isfile(own):
+                yield f"[{table}] in {shared} is not read, since reusefix.toml is beside it"
+            elif re.sub(r"[\s\"']", "", table) != "tool.reusefix":
+                yield f"[{table}] in {shared} is not read; name it [tool.reusefix]"
 
 
 def _table(path: str) -> Any:

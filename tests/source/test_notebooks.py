@@ -145,7 +145,7 @@ def test_a_cell_that_does_not_parse_is_named_and_the_others_are_read(tmp_path):
     report = api.check([tmp_path])
     assert [finding.location.cell for finding in report.findings] == [3]
     assert [(s.reason, s.partly) for s in report.skipped] == [
-        ("cell 2: it is not valid Python", True)
+        ("cell 2: it is not valid Python (line 1: '(' was never closed)", True)
     ]
 
 
@@ -241,7 +241,7 @@ def test_a_variable_that_a_magic_mentions_is_kept(tmp_path, magic):
 @pytest.mark.parametrize(
     ("cell", "line"),
     [
-        ("%run model.py", 1),
+        ("%run $script", 1),
         ("get_ipython().run_line_magic('run', 'model.py')", 1),
         (f"%%writefile model.py\n{FAULT}", 2),
         ("get_ipython().run_cell_magic('time', '', 'tf.layers.dense(x, 8)')", 1),
@@ -265,3 +265,29 @@ def test_an_edit_in_an_f_string_is_valid_before_python_3_12(tmp_path, words):
     (path := tmp_path / "a.py").write_text(f"{HEAD}\n{helper}\n{shown}\n")
     assert api.fix([tmp_path], api.Options(verify=False)).findings[0].repaired
     subprocess.run([python_for("tf1"), "-m", "py_compile", path], check=True)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["%md\n# The model's graph", "%sql\nSELECT * FROM runs", FAULT],
+        ["  \n" + "".join(f"  {line}\n" for line in FAULT.splitlines())],
+    ],
+    ids=["databricks", "margin"],
+)
+def test_cells_that_their_own_kernel_accepts_draw_no_warning(tmp_path, cells):
+    (tmp_path / "a.ipynb").write_text(notebook([HEAD, *cells]))
+    report = api.check([tmp_path])
+    assert (len(report.findings), report.skipped) == (1, ())
+
+
+def test_a_notebook_under_the_name_of_a_script_is_not_called_clean(tmp_path):
+    (tmp_path / "a.py").write_text(notebook([HEAD, FAULT]))
+    (skipped,) = api.check([tmp_path]).skipped
+    assert (skipped.partly, skipped.reason.endswith("end in .ipynb")) == (False, True)
+
+
+def test_a_syntax_error_is_not_put_down_to_newer_syntax(tmp_path):
+    (tmp_path / "a.py").write_text("type Size = int\n\n\n\nif Size\n    pass\n")
+    (skipped,) = api.check([tmp_path]).skipped
+    assert skipped.reason.startswith("syntax error at line 5")

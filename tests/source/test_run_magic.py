@@ -73,3 +73,14 @@ def test_any_other_use_draws_a_warning(cell, tmp_path):
     project(tmp_path, cell, "model.py", MODEL)
     (skipped,) = api.check([tmp_path]).skipped
     assert skipped.reason.endswith("the code that a magic runs is not analysed")
+
+
+@pytest.mark.parametrize("name", ["model.py", "model.ipynb"])
+def test_an_absent_file_is_named_and_followed_once_it_is_there(name, tmp_path):
+    project(tmp_path, f"%run {name}", name, f"WIDTH = 3\n{MODEL}", USE)
+    (tmp_path / name).rename(tmp_path / "aside")
+    asked = [tmp_path / "main.ipynb"], api.Options(disk_cache=True)
+    (skipped,) = api.check(*asked).skipped
+    assert skipped.reason == f"cell 2, line 1: `%run` names {name}, which does not exist"
+    (tmp_path / "aside").rename(tmp_path / name)
+    assert len(api.check(*asked).findings) == 1
