@@ -6,6 +6,7 @@ import libcst as cst
 
 from codemods.core import build
 from codemods.core.code import Code, File
+from codemods.core.names import free_names
 from codemods.core.nodes import (
     Declined,
     Expression,
@@ -14,7 +15,6 @@ from codemods.core.nodes import (
     last_name,
     parameters,
     positional,
-    text_of,
 )
 
 _LAYERS = ("Layer", "Model")
@@ -38,11 +38,12 @@ def as_a_weight(code: Code, call: cst.Call, own_name: str) -> Expression:
     if dotted(given.pop("trainable", cst.Name("True"))) != "True" or "initial_value" not in given:
         raise Declined("it may not be meant to be trained")
     shape, initializer = _first_value(file, given.pop("initial_value"))
-    name = text_of(given["name"]) if "name" in given else own_name
-    if not name or "/" in name:
+    receiver, name = next(iter(parameters(method))), given.get("name")
+    if name is None and own_name:
+        name = build.quoted(file, own_name)
+    if name is None or "/" in cst.Module([]).code_for_node(name) or free_names(name) - {receiver}:
         raise Declined("it has no name that a weight can have")
-    function, named = f"{next(iter(parameters(method)))}.add_weight", build.quoted(file, name)
-    return build.call(function, name=named, shape=shape, initializer=initializer)
+    return build.call(f"{receiver}.add_weight", name=name, shape=shape, initializer=initializer)
 
 
 def _first_value(file: File, value: Expression) -> tuple[Expression, Expression]:

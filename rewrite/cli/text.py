@@ -140,7 +140,9 @@ def summary(report: Report, verb: str | None) -> Line:
     total, repaired = len(report.findings), sum(finding.repaired for finding in report.findings)
     if not total:
         unread = sum(not skipped.partly for skipped in report.skipped)
-        built = ", ".join(f"`{command}`" for command in report.built)
+        stops = {note.partition(" stopped: ")[0] for note in report.notes}
+        names = (f"`{command}`" for command in report.built)
+        built = ", ".join(name + " up to where it stopped" * (name in stops) for name in names)
         basis = (
             f" in the source, nor in a build of {built}"
             if built

@@ -10,8 +10,9 @@ from rewrite.evidence.fixed_values import spelt_out
 from rewrite.evidence.pair import Loop
 from rewrite.frameworks import tensorflow
 from rewrite.model.fault import Decision, Evidence, Intent, Weight
+from rewrite.model.flow import BOOKKEEPING
 from rewrite.model.kinds import NodeKind, Repeat, StepKind
-from rewrite.model.trace import Origin, within
+from rewrite.model.trace import Origin, VariableAccess, within
 from rewrite.model.violations import Recreation
 from rewrite.source.syntax import Syntax, argument_of, last_name, names_in
 from rewrite.source.workspace import Workspace
@@ -222,15 +223,47 @@ def _only_the_last_is_read(
     return bool(loop and kept and kept.isdisjoint(names_in(loop, ast.Load)))
 
 
+def is_assigned_to(recreation: Recreation, workspace: Workspace) -> bool:
+    """In any branch: a trace may lack the one for training."""
+    site = recreation.sample.path[-1].site
+    syntax, call = workspace.syntax(site.file), workspace.node(site)
+    statement = syntax.statement(call) if call else None
+    if isinstance(statement, ast.Assign) and statement.value is call:
+        name, function = syntax.text(statement.targets[0]), syntax.function(statement)
+        scope = function and (syntax.parents[function] if "." in name else function)
+        for write in (node for node in ast.walk(scope or statement) if isinstance(node, ast.Call)):
+            if re.search(tensorflow.WRITES_A_VARIABLE, last_name(write)):
+                written = (getattr(write.func, "value", write), *write.args[:1])
+                if name in (syntax.text(part).partition("[")[0] for part in written):
+                    return True
+    return NodeKind.ASSIGN in recreation.flow.kinds(
+        node
+        for access in recreation.accesses
+        for node in recreation.flow.consumers[access.variable]
+    )
+
+
 def trained_by_mistake(recreation: Recreation, workspace: Workspace) -> str | None:
     """A layer's running average is `trainable` unless it says otherwise."""
-    sample = recreation.sample
+    sample, flow = recreation.sample, recreation.flow
     call = workspace.node(sample.path[-1].site)
     is_in_a_layer = any(callback.kind is Repeat.CALL for callback in sample.callbacks)
     is_unsaid = isinstance(call, ast.Call) and not argument_of(call, "trainable", 1)
-    if not (is_in_a_layer and is_unsaid and sample.origin is Origin.PLAIN and _writes(recreation)):
+    if not (is_in_a_layer and is_unsaid and sample.origin is Origin.PLAIN):
         return None
-    trained = recreation.flow.above(recreation.flow.of_kind(NodeKind.OPTIMIZE, NodeKind.FIT))
-    if trained.isdisjoint(access.variable for access in recreation.accesses):
+    variables = [access.variable for access in recreation.accesses]
+    trained = flow.above(flow.of_kind(NodeKind.OPTIMIZE, NodeKind.FIT))
+    may_be_trained = not trained.isdisjoint(variables)
+    # A Keras layer may be run on its own, and the flow through a functional model is not known.
+    if not flow.of_kind(NodeKind.OPTIMIZE) and _is_in_call(sample, workspace):
+        readers = flow.kinds(node for variable in variables for node in flow.consumers[variable])
+        may_be_trained |= bool(readers - {NodeKind.ASSIGN, *BOOKKEEPING})
+    if not (may_be_trained and (_writes(recreation) or is_assigned_to(recreation, workspace))):
         return None
     return "it is assigned to, and gradients would train it too; pass `trainable=False` or `True`"
+
+
+def _is_in_call(access: VariableAccess, workspace: Workspace) -> bool:
+    nodes = ((workspace.syntax(s.site.file), workspace.node(s.site)) for s in access.path)
+    functions = (syntax.function(node) for syntax, node in nodes if node)
+    return any(function and function.name == "call" for function in functions)

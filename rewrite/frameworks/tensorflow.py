@@ -35,6 +35,7 @@ GATHERING = (
     "get_regularization_losses",
 )
 TRAINABLE_VARIABLES, DECAYING = "trainable_variables", ("l2_loss", "apply_regularization")
+WRITES_A_VARIABLE = r"^(assign|scatter|set_value$|update(_add|_sub)?$|moving_average_update$)"
 ASSIGNING = ("assign", "assign_add", "assign_sub")
 GLOBAL_STEP, GLOBAL_STEP_GETTER, SAVER = "global_step", "get_or_create_global_step", "Saver"
 ON_THE_WHOLE_GRAPH = (SAVER, TRAINABLE_VARIABLES, "global_variables", "get_default_graph")

@@ -10,7 +10,7 @@ import libcst as cst
 from codemods.core.build import Part, added, name, quoted
 from codemods.core.editor import Editor
 from codemods.core.names import free_names
-from codemods.core.nodes import Declined, Expression, text_of, walk
+from codemods.core.nodes import Declined, Expression, dotted, text_of, walk
 from rewrite.frameworks import tensorflow
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.kinds import NodeKind
@@ -83,10 +83,7 @@ def _starts_from_a_checkpoint(context: Context) -> bool:
     has_run = flow.kinds(fetched) - {NodeKind.INITIALIZE}
     restoring = context.node(flow.nodes[first].path[-1])
     beside = walk(context.code.scope(restoring), cst.Call)
-    saves = (
-        call
-        for call in beside
-        if isinstance(call.func, cst.Attribute) and call.func.attr.value == "save"
-    )
+    saver = dotted(getattr(restoring, "func", None)).split(".")[-2:-1]
+    saves = (call for call in beside if dotted(call.func).split(".")[-2:] == [*saver, "save"])
     has_saved = any(context.code.start(call) < context.code.start(restoring) for call in saves)
     return not (is_tested or has_run or has_saved)

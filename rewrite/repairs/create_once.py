@@ -26,11 +26,11 @@ from codemods.core.nodes import (
     walk,
 )
 from codemods.slicing import HoistTarget
-from rewrite.evidence.running_state import restarts
+from rewrite.evidence.running_state import is_assigned_to, restarts
 from rewrite.frameworks import tensorflow
 from rewrite.frameworks.fold import FUNCTION
 from rewrite.model.fault import Intent
-from rewrite.model.kinds import NodeKind, Repeat, StepKind
+from rewrite.model.kinds import Repeat, StepKind
 from rewrite.model.trace import CallPath, Origin, VariableAccess, readable
 from rewrite.model.violations import Recreation
 from rewrite.repairs.context import RepairContext, Strategy, for_one_slip
@@ -38,7 +38,7 @@ from rewrite.repairs.context import RepairContext, Strategy, for_one_slip
 Context = RepairContext[Recreation]
 Recast = Callable[[Context, HoistTarget], Expression]
 _OF_KERAS = (Repeat.CALL, Repeat.FIT)
-_OF_A_POLICY = ("mixed_precision", "float16", "dtype_policy", "floatx")
+_OF_A_POLICY = ("mixed_precision", "float16", "dtype_policy", "set_floatx")
 _IN_A_HELPER = "it would have to be reset in a helper"
 
 
@@ -158,10 +158,15 @@ def _as_a_weight(context: Context, target: HoistTarget) -> Expression:
     if not (is_run_by_keras and method and method.name.value in ("call", "train_step")):
         raise Declined("it is not made by a Keras layer")
     own = attributes.own_name(context.code, target).rpartition(".")[2]
+    is_alone = sum(last_name(call) == last_name(target.call) for call in walk(method, cst.Call)) < 2
+    if not own and is_alone:  # or else two weights might get one name
+        holder = context.code.statement(target.call)
+        names = map(last_name, targets_of(holder) if value_of(holder) is target.call else ())
+        own = next(names, "weight")
     weight = weights.as_a_weight(context.code, target.call, own)  # most stop here, with no search
-    flow, is_cast = context.flow, any(any(context.usage.matching(word)) for word in _OF_A_POLICY)
-    readers = (node for r in context.violation.accesses for node in flow.consumers[r.variable])
-    if target.keyword or is_cast or _restarts(context) or NodeKind.ASSIGN in flow.kinds(readers):
+    is_cast = any(any(context.usage.matching(word)) for word in _OF_A_POLICY)
+    is_state = _restarts(context) or is_assigned_to(context.violation, context.workspace)
+    if target.keyword or is_cast or is_state:
         raise Declined("a layer's weight might be cast, or trained where the variable is not")
     return weight
 
@@ -264,6 +269,7 @@ def template_block(context: Context, editor: Editor) -> None:
 
 
 _ONCE = "Share these weights: make them once"
+_FOR_KERAS_3 = " (Keras 3 trains it only if you write `keras.Variable`)"
 _TEMPLATE = "Share these weights: make a template"
 
 
@@ -276,13 +282,24 @@ def _title(context: Context) -> str:
     return "Start afresh on each call: make it once, and reset it"
 
 
+def _caveat(context: Context) -> str:
+    """Only a build tells which Keras the program runs on."""
+    sample = context.violation.sample
+    is_run_by_keras = any(callback.kind in _OF_KERAS for callback in sample.callbacks)
+    if context.trace.recorded or not (is_run_by_keras and sample.trainable):
+        return ""
+    is_bare = dotted(getattr(context.node(sample.path[-1]), "func", None)) == "tf.Variable"
+    is_a_weight = is_bare and not is_assigned_to(context.violation, context.workspace)
+    return _FOR_KERAS_3 if is_a_weight else ""
+
+
 def out_of_the_call(context: Context) -> list[Strategy[Recreation]]:
     if _is_in_a_lambda(context):
         title = "Share these weights: make the `Lambda` a layer"
         return [Strategy(title, partial(make_a_layer, as_keras=k), True) for k in (False, True)]
     return [
         for_one_slip(_title(context), partial(move_out, recast=_as_a_weight)),
-        Strategy(_title(context), move_out),
+        Strategy(_title(context) + _caveat(context), move_out),
         Strategy(_title(context), partial(move_out, recast=_tracked_by_keras)),
         Strategy(f"{_title(context)}, at the first call", make_lazily),
     ]

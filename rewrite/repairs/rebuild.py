@@ -75,14 +75,16 @@ def _outside_the_models_file(context: Context, copy: Instance, path: CallPath, d
 
 
 def _reads_the_old_graph(context: Context, start: int, depth: int) -> bool:
-    """In the call at `depth`, before `start`: it restores, or runs what that call has not made."""
+    """In the call at `depth`, before `start`: it restores, or runs an older session or tensor."""
     flow = context.flow
     first = flow.span(context.trace.nodes[start].path[: depth + 1], start).start - 1
     fetched = (
         flow.above(flow.nodes[run].inputs) for run in flow.between(first, start, NodeKind.RUN)
     )
     is_older = any(min(nodes, default=first) <= first for nodes in fetched)
-    return is_older or bool(flow.between(first, start, NodeKind.RESTORE))
+    opened = min(flow.between(first, start, NodeKind.SESSION), default=start)
+    in_an_older_session = flow.between(first, opened, NodeKind.RUN)
+    return is_older or bool(in_an_older_session or flow.between(first, start, NodeKind.RESTORE))
 
 
 def _seeding(context: Context, editor: Editor, statement: Statement) -> list[Statement]:

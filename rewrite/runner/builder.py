@@ -31,7 +31,7 @@ from rewrite.runner.budget import Budget
 from rewrite.runner.build import Build
 from rewrite.runner.channel import Channel
 from rewrite.runner.command import Command
-from rewrite.runner.needs import KERAS_2, PYTHON_2, Needs
+from rewrite.runner.needs import KERAS_2, KERAS_2_SOURCE, PYTHON_2, Needs
 from rewrite.source import python2
 from rewrite.source.file import SourceFile, UnreadableError
 from rewrite.source.workspace import Workspace
@@ -205,7 +205,7 @@ class Builder:
         if self._first_quotient:
             build.adapted = {OLD_DIVISION: self._first_quotient, **build.adapted}
         if KERAS_2 in self.needs.features and self.hello["has_two_keras"]:
-            build.adapted = {"Keras 2 source": "built with tf-keras", **build.adapted}
+            build.adapted = {KERAS_2_SOURCE: "built with tf-keras", **build.adapted}
         return build
 
     def begin(

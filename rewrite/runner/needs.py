@@ -12,6 +12,7 @@ from rewrite.model.trace import MXNET, TENSORFLOW
 from rewrite.source.file import SourceFile, UnreadableError
 
 KERAS_2, PYTHON_2 = "keras-2", "python-2"
+KERAS_2_SOURCE = "Keras 2 source"
 LEGACY_KERAS = "TF_USE_LEGACY_KERAS"
 _IMPORTS = {
     TENSORFLOW: re.compile(

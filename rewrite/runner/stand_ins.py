@@ -13,6 +13,7 @@ from rewrite.frameworks.data_apis import REUSE_ERRORS
 from rewrite.model.build import Choices, FailureKind
 from rewrite.model.trace import CallPath, Outcome, Trace, VariableAccess
 from rewrite.runner.build import Build
+from rewrite.runner.needs import KERAS_2_SOURCE
 
 _MOST_REVISIONS = 8
 _REVISING_SECONDS = 20
@@ -197,8 +198,11 @@ def notes(build: Build) -> list[str]:
         else []
     )
     found += ["; ".join(parts)] if parts else []
-    if build.adapted:
-        rejected = [f"{name} ({where})" for name, where in build.adapted.items()]
+    if KERAS_2_SOURCE in build.adapted:  # a guess: a made-up value may have stopped Keras 3
+        found.append("built with tf-keras, since the program seems to need Keras 2")
+    if rejected := [
+        f"{name} ({at})" for name, at in build.adapted.items() if name != KERAS_2_SOURCE
+    ]:
         found.append(
             "old code was adapted for the build only; run as it is, this interpreter rejects "
             + _listed(rejected, 12)

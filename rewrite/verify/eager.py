@@ -26,8 +26,10 @@ def agreement(reference: Build, after: Build) -> str:
         return f"{UNCHECKED}: no layer or tf.function gave a finite result"
     is_whole = after.execution and after.execution.is_whole
     partly = "" if is_whole else ", as far as the run was recorded"
-    compared = f"{counted(outputs, 'output')} and {counted(gradients, 'gradient')}"
-    return f"under equal weights, {compared} agree{partly}"
+    equal = f"under equal weights, {counted(outputs, 'output')}"
+    if not gradients:
+        return f"{equal} agreed{partly}; no gradient was taken"
+    return f"{equal} and {counted(gradients, 'gradient')} agree{partly}"
 
 
 def untrained(

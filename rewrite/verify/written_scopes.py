@@ -15,6 +15,7 @@ from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import tests_among, tests_by_helpers
 
 _TRAINING = (tensorflow.MINIMIZE, "compute_gradients")
+_FILLING = ("append", "extend", "insert", "add")
 _HARMFUL = (tensorflow.SAVER, *tensorflow.ASSIGNING, *tensorflow.DECAYING)
 
 
@@ -91,13 +92,20 @@ def _sources(syntax: Syntax, name: ast.Name | ast.Attribute) -> Iterator[ast.AST
             calls = syntax.calls.get(function.name, ()) if node.arg in names else ()
             yield from [argument_of(c, node.arg, names.index(node.arg)) for c in calls] or [None]
         else:
-            yield getattr(syntax.parents[node], "value", None)
-    for call in (*syntax.calls.get("extend", ()), *syntax.calls.get("append", ())):
+            yield (value := getattr(syntax.parents[node], "value", None))
+            yield from (
+                _looped_over(syntax, value) if isinstance(value, ast.List | ast.Tuple) else ()
+            )
+    for call in (call for how in _FILLING for call in syntax.calls.get(how, ())):
         if call.args and ast.unparse(call.func).rpartition(".")[0] == ast.unparse(name):
-            loops = (a for a in syntax.ancestors(call) if isinstance(a, ast.For))
-            item = last_name(call.args[0])
-            filling = (loop.iter for loop in loops if item in names_in(loop.target, ast.Store))
-            yield from call.args[:1] if last_name(call) == "extend" else filling
+            yield from call.args[:1] if last_name(call) == "extend" else ()
+            yield from _looped_over(syntax, call.args[-1])
+
+
+def _looped_over(syntax: Syntax, item: ast.expr) -> Iterator[ast.expr]:
+    """The lists of the loops whose items it is made of."""
+    loops = (loop for loop in syntax.ancestors(item) if isinstance(loop, ast.For))
+    return (loop.iter for loop in loops if names_in(item) & names_in(loop.target, ast.Store))
 
 
 def _does_harm(syntax: Syntax, given: ast.expr, is_scope: bool) -> bool:

@@ -194,3 +194,14 @@ def test_a_module_that_is_run_with_m_verifies_a_repair(tmp_path, monkeypatch, ch
     write(tmp_path / "nets", __init__="", model=REGISTERED, train=TRAINER.format(chosen), **others)
     (finding,) = api.fix([tmp_path], api.Options(python=TF1)).findings
     assert finding.repaired and "-m nets." in finding.repairs[0].verdict.reason
+
+
+def test_a_build_that_stopped_for_lack_of_data_is_no_clean_bill_for_the_rest(tmp_path):
+    write(tmp_path, train="""
+        import numpy as np
+        import tensorflow as tf
+        hidden = tf.layers.dense(tf.ones([2, 3]), 4)
+        tf.linalg.inv(tf.reshape(np.load("absent.npy"), [7, 11, 13, 17]) + hidden[0, 0])
+    """)  # fmt: skip
+    done = reusefix(tmp_path, "fix", "--python", TF1)
+    assert done.out.endswith("nor in a build of `train.py` up to where it stopped.\n"), done.err

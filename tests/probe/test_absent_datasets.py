@@ -72,6 +72,10 @@ FITS = {
     ".filter(lambda f: f['x'][0, 0] > 9).map(lambda f: (f['x'], 0))",
     "listed": "tf.data.Dataset.list_files('absent/*.wav').map(sound)",
     "named": "tf.data.Dataset.from_tensor_slices(['absent/a.wav']).map(sound)",
+    "existing": "tf.data.Dataset.from_tensor_slices(['absent/a.wav']).repeat()"
+    ".filter(lambda path: tf.numpy_function(os.path.exists, [path], tf.bool)).map(sound)",
+    "in python": "tf.data.Dataset.from_tensor_slices(['absent/a.npy'])"
+    ".map(lambda p: (tf.ensure_shape(tf.numpy_function(np.load, [p], 'float32'), (5, 3)), 0))",
     "searched": "tf.data.Dataset.from_tensor_slices(tf.io.gfile.glob('absent/*.wav')).map(sound)",
     "generated": "(names := os.listdir('absent')) and tf.data.Dataset.from_generator("
     "rows, ('float32', 'int32'), ((5, 3), ()))",

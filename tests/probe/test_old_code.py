@@ -84,9 +84,7 @@ def test_a_name_that_python_removed(tmp_path):
 
 def test_keras_2_source_beside_keras_3(tmp_path):
     head = "import keras\nfrom keras.layers import Dense\nkeras.layers.LocallyConnected1D(1, 1)\n"
-    assert "Keras 2 source (built with tf-keras)" in notes(
-        tmp_path, head + KERAS_FAULT, sys.executable
-    )
+    assert "built with tf-keras, since" in notes(tmp_path, head + KERAS_FAULT, sys.executable)
 
 
 def test_a_script_that_asks_for_keras_2_gets_it(tmp_path):

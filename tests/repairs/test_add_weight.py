@@ -33,6 +33,9 @@ def repaired(folder, first, keras="keras", more="0", **options):
     ("first", "keras", "mean_and_deviation"),
     [
         ("tf.ones([4000]), name='shift'", "tf_keras", "1.0 0.0"),
+        ("tf.ones([4000]), name=f'{self.name}_shift'", "keras", "1.0 0.0"),
+        ("tf.ones([4000])); shift = abs(shift", "keras", "1.0 0.0"),
+        ("tf.ones([4000])); x = tf.cast(x, keras.backend.floatx()", "keras", "1.0 0.0"),
         ("-0.5, dtype=tf.float32", "keras", "0.5 0.0"),
         ("tf.random.normal([10, 1, 4000], 2.0)", "keras", "2.0 1.0"),
         ("tf.random.uniform((1, x.shape[1]), maxval=0.6)", "keras", "0.3 0.2"),
@@ -54,7 +57,10 @@ def test_it_is_trained_from_the_same_first_values(tmp_path, first, keras, mean_a
     ],
 )
 def test_what_an_initializer_would_lose_stays_as_it_is_written(tmp_path, first):
-    assert f"self.shift = tf.Variable({first})" in repaired(tmp_path, first, verify=False)
+    write(tmp_path, main=MODEL.format(first=first, keras="keras", more="0"))
+    ((repair,),) = (finding.repairs for finding in api.plan([tmp_path]).findings)
+    assert f"self.shift = tf.Variable({first})" in repair.diff
+    assert "Keras 3 trains it only if" in repair.title
 
 
 @pytest.mark.parametrize(
@@ -109,4 +115,25 @@ def test_what_is_assigned_to_or_might_be_cast_is_no_weight(tmp_path, more):
 
 def test_a_running_average_is_not_left_to_the_gradients(tmp_path):
     finding = fitted(tmp_path, "tf.zeros([1])", "shift.assign(0.9 * shift + 0.1)")
+    assert "gradients would train it too" in finding.declined
+
+
+@pytest.mark.parametrize(
+    "run", ["model.fit(", "model(", "keras.Model(i := keras.Input([4000]), model(i)).fit("]
+)
+@pytest.mark.parametrize(
+    "write_to",
+    [
+        "shift.assign_add(x[0, :1])",
+        "keras.backend.moving_average_update(shift, 1, 0.9)",
+        "keras.backend.set_value(shift, [1])",
+    ],
+)
+def test_nor_is_one_that_only_training_assigns_to(tmp_path, run, write_to):
+    more = f"(0 * {write_to} if training else 0)"
+    program = MODEL.format(first="tf.zeros([1])", keras="keras", more=more)
+    write(
+        tmp_path, main=program.replace("x):", "x, training=False):").replace(" model(", f" {run}")
+    )
+    (finding,) = api.plan([tmp_path]).findings
     assert "gradients would train it too" in finding.declined

@@ -60,13 +60,21 @@ def separations(folder, parts):
             },
             "every copy alike",
         ),
-        (
-            {
-                "inside": "every = []\n"
-                "            for one in tf.trainable_variables(): every.append(one)\n"
-                "            [tf.nn.l2_loss(v) for v in every if 'q_' in v.name]"
-            },
-            "every copy alike",
+        *(
+            (
+                {
+                    "inside": "every = []\n"
+                    f"            for one in tf.trainable_variables(): every{filling}\n"
+                    f"            [tf.nn.l2_loss(v) for {item} in every if 'q_' in v.name]"
+                },
+                "every copy alike",
+            )
+            for filling, item in (
+                (".append(one)", "v"),
+                (".append((one.name, one))", "_, v"),
+                (" += [one]", "v"),
+                (".insert(0, one)", "v"),
+            )
         ),
         ({"own": "filter(lambda v: 'agent' in v.name, tf.global_variables())"}, "every copy alike"),
         ({"inside": "[t.assign(t / 2) for t in tf.get_collection('targets')]"}, "the whole graph"),
@@ -74,7 +82,8 @@ def separations(folder, parts):
         (
             {
                 "inside": "self.saver = tf.train.Saver(tf.global_variables('agent'))",
-                "after": "s = tf.Session(); agents[1].saver.restore(s, 'pretrained'); "
+                "after": "s = tf.Session(); __import__('numpy').save('states', [0]); "
+                "agents[1].saver.restore(s, 'pretrained'); "
                 "agents[1].saver.save(s, 'tuned')",
             },
             "`agent`",
@@ -122,7 +131,7 @@ def test_no_copy_is_left_to_pick_the_others_variables(tmp_path, parts, reason):
         "            decay(own.trainable_variables())",
         "[tf.nn.l2_loss(v) for v in own.trainable_variables() if 'target' in v.name]",
         "self.saver = tf.train.Saver(tf.global_variables('agent')); s = tf.Session(); "
-        "[self][0].saver.save(s, 'a'); self.saver.restore(s, 'a')",
+        "self.saver.save(s, 'a'); self.saver.restore(s, 'a')",
         "[tf.nn.l2_loss(v) for v in [w] + tf.trainable_variables()[n:] if 'target' in v.name]",
         "with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)): w.assign_add(w)",
     ],

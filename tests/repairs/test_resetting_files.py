@@ -85,6 +85,7 @@ def test_a_seed_that_is_set_again_later_is_not_overwritten(tmp_path):
     ("first", "is_repaired"),
     [
         ("carried = earlier.run(tf.trainable_variables()) if earlier else []", False),
+        ("labels = earlier and earlier.run(tf.one_hot([0], 2))", False),
         ("labels = tf.Session().run(tf.one_hot([0], 2))", True),
         ("tf.Session().run(tf.ones(1)); earlier and earlier.run(tf.global_variables())", False),
     ],

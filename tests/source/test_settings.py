@@ -32,9 +32,7 @@ def test_an_excluded_path_may_start_from_anywhere(project, monkeypatch, settings
     assert folders(api.check([project / "a"], options)) == ["new"]
 
 
-@pytest.mark.parametrize(
-    "value", ["['{}/a/old']", r"['a\old']", "'data, old'"]
-)
+@pytest.mark.parametrize("value", ["['{}/a/old']", r"['a\old']", "'data, old'"])
 def test_a_setting_excludes_what_it_is_meant_to(project, value):
     (project / "reusefix.toml").write_text(f"exclude = {value.format(project)}")
     assert folders(api.check([project])) == ["new"]

@@ -23,11 +23,12 @@ if MYPY:
     from .runtime import StandIns
     from .values import Made
 
-_LACKS_DATA, _MAY_LACK_FILES = "reusefix_lacks_data", "reusefix_may_lack_files"
+_STATE = "reusefix_state"
+_REAL, _IN_DOUBT, _MADE_UP = range(3)  # in doubt: it seems to list files that are absent
 _ROWS, COPIES = 4, 128  # fewer might not fill one batch
 _MOST_JOINED = 16  # a longer list is one of data
 _KEEP_ELEMENTS = ("shuffle", "prefetch", "cache", "repeat")
-_FILE = re.compile(b"^\\S+\\.\\w{2,8}$")
+_FILE = re.compile(b"^[^\\s,]+\\.[A-Za-z]\\w{1,7}$")
 _RANK_OF_AN_IMAGE = _CHANNELS = 3
 
 
@@ -46,7 +47,7 @@ def lacks_data(function):
     # type: (Any) -> bool
     """Whether this is a method of such a pipeline."""
     receiver = getattr(function, "__self__", None)
-    return is_dataset(receiver) and hasattr(receiver, _LACKS_DATA)
+    return is_dataset(receiver) and _state_of(receiver) == _MADE_UP
 
 
 class Datasets(object):
@@ -57,30 +58,48 @@ class Datasets(object):
     def usable(self, dataset, name, given, is_made_up, frame, node):
         # type: (Any, str, Any, bool, FrameType, Any) -> Any
         """In place of what the call `name` has made of the arguments `given`."""
-        owner, inputs = self.owner, list(_datasets_in(given))
-        key = owner.work.outline(frame).key(node)
-        is_made_up = is_made_up or any(hasattr(one, _LACKS_DATA) for one in inputs)
-        is_in_doubt = any(hasattr(one, _MAY_LACK_FILES) for one in inputs)
-        if name in _KEEP_ELEMENTS or (name == "filter" and not is_made_up):
-            return _marked(dataset, is_made_up, is_in_doubt)
+        inputs = list(_datasets_in(given))
+        state = max([_MADE_UP if is_made_up else _REAL] + list(map(_state_of, inputs)))
+        if name in _KEEP_ELEMENTS:
+            return _marked(dataset, state)
+        if name == "filter" and state != _REAL:  # its search might never end
+            is_kept = state == _IN_DOUBT and inputs
+            return inputs[0] if is_kept else self._made_up(dataset, frame, node)
         # Of real data only the source is read, and no generator: that would use an element up.
-        is_source = not inputs and (name != "from_generator" or owner.are_about)
-        if not (is_made_up or is_in_doubt or is_source):
+        is_source = not inputs and (name != "from_generator" or self.owner.are_about)
+        if state == _REAL and not is_source:
             return dataset
-        try:
-            first = [] if name == "filter" else list(dataset.take(1))  # a search may never end
-        except Exception as error:
-            is_absent = failures.kind_of(error) == "data" or (is_source and owner.has_missed)
-            if not (is_made_up or (is_absent and owner.passing.excuses(error, frame, node, True))):
-                return dataset
-            first, is_made_up = [], True
-        if first or not (is_made_up or (is_source and owner.has_missed)):
-            return _marked(dataset, is_made_up, any(map(_names_an_absent_file, first)))
-        if not is_made_up:
-            owner.note(key, frame, node, "", "empty")
+        first = self._first(dataset, state, is_source, frame, node)
+        if first is None:
+            return dataset
+        if first:
+            return _marked(dataset, max(state, _IN_DOUBT * _names_an_absent_file(first[0])))
         if name == "from_tensor_slices":
             dataset = dataset.map(_as_path_and_labels)
-        return _marked(_made_up_like(dataset, made_of(owner.new(key, ""))), True)
+        return self._made_up(dataset, frame, node)
+
+    def _first(self, dataset, state, is_source, frame, node):
+        # type: (Any, int, bool, FrameType, Any) -> list[Any] | None
+        """No element if the data is absent, and None if it has none for a reason of its own."""
+        owner = self.owner
+        is_suspect = state == _IN_DOUBT or (is_source and owner.has_missed)
+        try:
+            first = list(dataset.take(1))
+        except Exception as error:
+            is_absent = is_suspect or failures.kind_of(error) == "data"
+            if state == _MADE_UP or (is_absent and owner.passing.excuses(error, frame, node, True)):
+                return []
+            return None
+        if first or state == _MADE_UP:
+            return first
+        if is_suspect:
+            owner.note(owner.work.outline(frame).key(node), frame, node, "", "empty")
+        return [] if is_suspect else None
+
+    def _made_up(self, dataset, frame, node):
+        # type: (Any, FrameType, Any) -> Any
+        made = made_of(self.owner.new(self.owner.work.outline(frame).key(node), ""))
+        return _marked(_made_up_like(dataset, made), _MADE_UP)
 
 
 def _datasets_in(given, depth=4):
@@ -93,10 +112,14 @@ def _datasets_in(given, depth=4):
                 yield dataset
 
 
-def _marked(dataset, lacks_data, may_lack_files=False):
-    # type: (Any, bool, bool) -> Any
-    if lacks_data or may_lack_files:
-        setattr(dataset, _LACKS_DATA if lacks_data else _MAY_LACK_FILES, True)
+def _state_of(dataset):
+    # type: (Any) -> int
+    return getattr(dataset, _STATE, _REAL)
+
+
+def _marked(dataset, state):
+    # type: (Any, int) -> Any
+    setattr(dataset, _STATE, state)
     return dataset
 
 
@@ -104,7 +127,7 @@ def paths(pattern):
     # type: (str) -> Any
     """As from `list_files`."""
     return _marked(
-        sys.modules["tensorflow"].data.Dataset.from_tensors(pattern).repeat(COPIES), True
+        sys.modules["tensorflow"].data.Dataset.from_tensors(pattern).repeat(COPIES), _MADE_UP
     )
 
 
