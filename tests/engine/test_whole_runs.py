@@ -201,7 +201,7 @@ def test_a_build_that_stopped_for_lack_of_data_is_no_clean_bill_for_the_rest(tmp
         import numpy as np
         import tensorflow as tf
         hidden = tf.layers.dense(tf.ones([2, 3]), 4)
-        tf.linalg.inv(tf.reshape(np.load("absent.npy"), [7, 11, 13, 17]) + hidden[0, 0])
+        tf.nn.conv3d(np.load("absent.npy"), tf.ones([1, 1, 1, 7, 2]), [1] * 5, "SAME") + hidden
     """)  # fmt: skip
     done = reusefix(tmp_path, "fix", "--python", TF1)
     assert done.out.endswith("nor in a build of `train.py` up to where it stopped.\n"), done.err
