@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import lru_cache
+from itertools import dropwhile
 
 import libcst as cst
 
@@ -47,6 +48,7 @@ from codemods.standalone import (
 # Names that a Keras layer or model has a use for.
 _TAKEN = "layers loss losses metrics name optimizer variables weights dtype input output history"
 LIBRARY_BASES = ("Layer", "Model", "Module", "object")
+_RUN_BY_KERAS = ("__call__", "build", "predict", "predict_on_batch", "compute_output_shape")
 _SHAPE = "input_shape"
 
 
@@ -262,8 +264,27 @@ def append_to(
         raise Declined(f"`{name}` may return before its end")
     elif next(iter(parameters(home))) != receiver:
         raise Declined(f"`{name}` has another name for the object")
+    elif later := list(dropwhile(lambda s: not _runs(owner, s, user, receiver), body_of(home))):
+        set_later = {dotted(target) for statement in later for target in stores(statement)}
+        if needed := set_later.intersection(map(dotted, walk(line, cst.Attribute))) - {""}:
+            raise Declined(f"`{name}` runs the object before it has set `{min(needed)}`")
+        editor.insert_before(later[0], [line])
     else:
         editor.insert_after(body_of(home)[-1], [line])
+
+
+def _runs(owner: cst.ClassDef, code: Node, user: cst.FunctionDef, receiver: str) -> bool:
+    """Whether it may come to `user`, as a constructor does that builds its weights on zeros."""
+    pending = [code]
+    for node in pending:
+        for called in (dotted(call.func).split(".") for call in walk(node, cst.Call)):
+            if called[0] != receiver or called[2:]:
+                continue
+            name = called[1] if called[1:] else "__call__"
+            is_by_keras = name in _RUN_BY_KERAS and not _method(owner, name)
+            method = _method(owner, "call" if is_by_keras else name)
+            pending += [method] if method and method not in pending else []
+    return user in pending
 
 
 def before_function(

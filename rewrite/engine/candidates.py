@@ -11,6 +11,7 @@ from codemods.attributes import LIBRARY_BASES
 from codemods.core.code import NewNames
 from codemods.core.editor import Edit
 from rewrite.engine.bystanders import Bystanders
+from rewrite.engine.contrary import comment_against
 from rewrite.engine.diagnose import Diagnostic, by_trace, is_mended
 from rewrite.engine.namesakes import Namesakes
 from rewrite.engine.project import Project
@@ -55,8 +56,8 @@ def fixes(
     if decision.intent not in decision.options:
         reasons.append(f"`{decision.intent}` does not apply to this fault")
         return
-    if unclear := diagnostic.unclear_comment(workspace):
-        reasons.append(_Comment(unclear))
+    if comment := comment_against(diagnostic, workspace):
+        reasons.append(_Comment(comment))
         return
     if obstacle := diagnostic.checker.obstacle(violation, decision, workspace):
         reasons.append(obstacle)

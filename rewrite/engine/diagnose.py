@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from rewrite.engine.contrary import comment_against
 from rewrite.evidence import answers
 from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Part, Rule, Violation
@@ -89,15 +90,12 @@ class Diagnostic:
             self.decision.intent,
             self.decision.evidence,
             assumption=str(assumed) if (assumed := violation.trace.assumption) else None,
-            declined=self.unclear_comment(workspace)
+            declined=comment_against(self, workspace)
             if self.decision.options
             else "reusefix has no repair for this",
             parts=self._parts(),
             is_silent=self.is_silent,
         )
-
-    def unclear_comment(self, workspace: Workspace) -> str | None:
-        return comments.unclear(workspace, self.sites)
 
     def _parts(self) -> tuple[Part, ...]:
         decision, names = self.decision, self.violation.names

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from rewrite.analysis.entry_points import FileAnalysis, trace_of
 from rewrite.analysis.imports import ModuleCache, imports_of, with_imports
 from rewrite.analysis.interpreter import Interpreter
+from rewrite.engine import contrary
 from rewrite.engine.diagnose import Diagnostic, is_silenced
 from rewrite.engine.disk_cache import DiskCache
 from rewrite.engine.options import Options
@@ -59,6 +60,7 @@ class Project:
         modules = cache._open(root, buffers) if cache else ModuleCache(Workspace(root, buffers))
         self.workspace = modules.workspace
         self.workspace.sources = lambda: self.sources
+        self.workspace.obeyed_comments = lambda: self._obeyed_comments
         self.derived: dict[str, Any] = {}  # what other stages keep for the run
         options.progress(f"Analysing {counted(len(self.files), 'file')}")
         self._is_whole = self.paths == [root] and not self.settings.exclude
@@ -111,6 +113,10 @@ class Project:
     @cached_property
     def scan(self) -> Scan:
         return self._disk.scan() if self._disk else self._scanner.scan(self.workspace)
+
+    @cached_property
+    def _obeyed_comments(self) -> set[tuple[str, int]]:
+        return contrary.obeyed(self.scan.diagnostics, self.workspace)
 
     def remembered(self, kind: str, make: Callable[[], Report]) -> Report:
         """A report that rests on the source alone is kept, if it is of the whole project."""

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import takewhile
 
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
@@ -34,56 +33,37 @@ def settled_by(said: dict[Site, Intent], decision: Decision) -> Decision:
     return overruled(decision, intents[0], _source(intents[0])) if intents else decision
 
 
+def places(violation: Duplicate, workspace: Workspace) -> list[Site]:
+    """A helper's line serves many faults, so only a comment at the divergence answers for one.
+
+    In a loop, so does one on the only call that makes the variables, or on each of several.
+    """
+    found = [violation.site, *_later_uses(violation)]
+    if not violation.in_loop:
+        return found
+    paths = (access.path[violation.depth :] for access in violation.divergences[0][0].accesses)
+    steps = dict.fromkeys(next((s for s in p if s.kind != StepKind.WITH), None) for p in paths)
+    calls = list(dict.fromkeys(s.site for s in steps if s and s.kind == StepKind.CALL))
+    if len(steps) == 1:
+        return [*found, *calls, *(site for site, _ in violation.related)]
+    is_said_of_each = len(said_at(calls, workspace)) == len(steps)
+    return found + calls if is_said_of_each else found
+
+
+def _later_uses(violation: Duplicate) -> list[Site]:
+    return [copy.step.site for copy in violation.divergences[0][1:]]
+
+
 def for_copies(
     violation: Duplicate, decision: Decision, workspace: Workspace, is_shared: bool = False
 ) -> Decision | None:
-    """A helper's line serves many faults, so only a comment at the divergence answers for one."""
-    uses = [copy.step.site for copy in violation.divergences[0][1:]]
-    in_loop = [*(site for site, _ in violation.related), *_calls_of_a_pass(violation)]
-    said = said_at([violation.site, *uses, *(in_loop if violation.in_loop else ())], workspace)
-    if not said:
-        return _unless_contradicted(violation, decision, workspace)
+    said, uses = said_at(places(violation, workspace), workspace), set(_later_uses(violation))
     intents = set(said.values())
     is_for_all = len(intents) == 1 and violation.site in said
-    is_by_use = len(set(uses)) > 1 and said.keys() <= set(uses) and Intent.REBUILD not in intents
-    if is_by_use and not is_for_all:
+    is_by_use = len(uses) > 1 and said.keys() <= uses and Intent.REBUILD not in intents
+    if said and is_by_use and not is_for_all:
         return _for_each_use(violation, decision, said)
     return None if is_shared and intents == {Intent.SHARE} else settled_by(said, decision)
-
-
-def _calls_of_a_pass(violation: Duplicate) -> Iterator[Site]:
-    """The first, if all the variables come from it."""
-    paths = (access.path[violation.depth :] for access in violation.divergences[0][0].accesses)
-    firsts = {next((s for s in path if s.kind != StepKind.WITH), None) for path in paths}
-    yield from (s.site for s in firsts if len(firsts) == 1 and s and s.kind == StepKind.CALL)
-
-
-def _unless_contradicted(
-    violation: Duplicate, decision: Decision, workspace: Workspace
-) -> Decision:
-    """A comment on the first use or in the helper settles nothing, but no repair goes against it.
-
-    One on a line that repeats an earlier one, or in a loop, may be the answer to another finding.
-    """
-    first, depth = violation.pair[0], violation.depth
-    steps = takewhile(lambda step: step.kind != StepKind.LOOP, first.path[depth - 1 :])
-    for number, site in enumerate(step.site for step in steps):
-        around = comments.around(workspace, site) if number else ()
-        for found in (*comments.at(workspace, site), *around):
-            is_contrary = found.word in decision.options and found.word != decision.intent
-            if is_contrary and (number or not _repeats_an_earlier_use(violation)):
-                own = workspace.place(violation.site, violation.site)
-                comment = comments.cited(workspace, found, site, violation.site)
-                sentence = f"{comment} would settle this if it stood at {own}"
-                piece = Evidence(Intent(found.word), Weight.DECISIVE, sentence)
-                return replace(decision, intent=None, evidence=(piece, *decision.evidence))
-    return decision
-
-
-def _repeats_an_earlier_use(violation: Duplicate) -> bool:
-    first = violation.pair[0]
-    earlier = takewhile(lambda access: access is not first, violation.trace.accesses)
-    return any(access.path[-1].site == first.path[-1].site for access in earlier)
 
 
 def _for_each_use(violation: Duplicate, decision: Decision, said: dict[Site, Intent]) -> Decision:

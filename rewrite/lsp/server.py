@@ -1,6 +1,7 @@
 """The protocol's handlers."""
 
 import gc
+import os
 import sys
 import uuid
 from collections.abc import Callable
@@ -8,7 +9,9 @@ from functools import partial
 from typing import Any
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from rewrite import __version__, api
 from rewrite.lsp import presenting
@@ -17,8 +20,21 @@ from rewrite.lsp.documents import Documents, path_of
 from rewrite.lsp.verifying import Offer, verify_and_apply
 
 _MOST_OFFERS = 64
-_WATCHED = ("**/*.py", "**/pyproject.toml", "**/reusefix.toml", "**/.gitignore")
+_WATCHED = ("**/*.py", "**/*.ipynb", "**/pyproject.toml", "**/reusefix.toml", "**/.gitignore")
+_READ = ("", ".py", ".ipynb", ".toml")  # no suffix: a folder, or .gitignore
 _PYTHON_CELLS = types.NotebookDocumentFilterWithCells([types.NotebookCellLanguage("python")])
+
+
+class _Protocol(LanguageServerProtocol):
+    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
+    async def lsp_workspace__execute_command(  # type: ignore[override]
+        self, params: types.ExecuteCommandParams
+    ) -> object:
+        """pygls runs a command as a task of its own, which `$/cancelRequest` does not reach."""
+        arguments = params.arguments or ()
+        if params.command != presenting.VERIFY or list(map(type, arguments)) != [str, str]:
+            raise JsonRpcInvalidParams(f"the only command is {presenting.VERIFY}(ticket, intent)")
+        return await _verify(*map(str, arguments))
 
 
 class Server(LanguageServer):
@@ -28,6 +44,7 @@ class Server(LanguageServer):
         super().__init__(
             "reusefix",
             __version__,
+            protocol_cls=_Protocol,
             text_document_sync_kind=types.TextDocumentSyncKind.Full,
             notebook_document_sync=types.NotebookDocumentSyncOptions([_PYTHON_CELLS]),
         )
@@ -74,6 +91,9 @@ def _watch_files(params: types.InitializedParams) -> None:
     watching = getattr(server.client_capabilities.workspace, "did_change_watched_files", None)
     if watching and watching.dynamic_registration:
         watchers = [types.FileSystemWatcher(pattern) for pattern in _WATCHED]
+        # An editor reports a folder that is renamed, and not the files in it.
+        comes_or_goes = types.WatchKind.Create | types.WatchKind.Delete
+        watchers.append(types.FileSystemWatcher("**/*", comes_or_goes))
         options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
         files = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
         server.client_register_capability(types.RegistrationParams([files]))
@@ -87,7 +107,9 @@ def _configure(params: types.DidChangeConfigurationParams) -> None:
 
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
 def _files_changed(params: types.DidChangeWatchedFilesParams) -> None:
-    server.checker.refresh()
+    suffixes = (os.path.splitext(change.uri)[1].lower() for change in params.changes)
+    if any(suffix in _READ for suffix in suffixes):  # not for each checkpoint of a training run
+        server.checker.refresh()
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_SAVE)

@@ -115,7 +115,8 @@ def follow_the_neighbours(context: Context, editor: Editor) -> None:
                     "" if str(value).endswith(("_", "/")) else "_",
                     text_of(given) if given else near[0].default,
                 )
-                tail = gap + (old or "")
+                is_formatted = not given and "None" in access.name  # the helper adds its own part
+                tail = "" if is_formatted else gap + (old or "")
                 joined = added(name, quoted(file, tail)) if tail else cst.Name(name)
                 set_argument(
                     editor, slot, added(joined, given) if given and old is None else joined

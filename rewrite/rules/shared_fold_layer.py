@@ -65,6 +65,9 @@ class SharedFoldLayer(Checker[Tie]):
         said = answers.said_at([violation.site], workspace)
         return None if set(said.values()) == {Intent.SHARE} else answers.settled_by(said, decision)
 
+    def answered_at(self, violation: Tie, workspace: Workspace) -> Sequence[Site]:
+        return [violation.site, *(uses[0].made[-1].site for uses in violation.uses)]
+
 
 def _outermost(name: str, scopes: tuple[str, ...]) -> str | None:
     return next((scope for scope in scopes if f"{name}/".startswith(f"{scope}/")), None)

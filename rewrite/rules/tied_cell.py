@@ -160,8 +160,11 @@ class TiedCell(Checker[Tie]):
         return repairs.untie.strategies(context)
 
     def answered(self, violation: Tie, decision: Decision, workspace: Workspace) -> Decision | None:
-        said = answers.said_at([violation.site, violation.related[0][0]], workspace)
+        said = answers.said_at(self.answered_at(violation, workspace), workspace)
         return None if set(said.values()) == {Intent.SHARE} else answers.settled_by(said, decision)
+
+    def answered_at(self, violation: Tie, workspace: Workspace) -> Sequence[Site]:
+        return [violation.site, violation.related[0][0]]
 
 
 def _carries_state(use: CellUse, workspace: Workspace) -> bool:

@@ -15,27 +15,37 @@ from rewrite.source.settings import selects
 from rewrite.source.workspace import Workspace
 
 _IGNORE = "ignore"
-_WORDS = (*Intent, _IGNORE)
-_KNOWN = "|".join(_WORDS)
+WORDS = (*Intent, _IGNORE)
+_KNOWN = "|".join(WORDS)
 _STRING = re.compile(r"\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])*'")
 _CODE = re.compile(rf"(?:{_STRING.pattern}|[^#])*")
 # Slips of the keyboard are forgiven, since `fix` would otherwise edit what the user has ruled out.
-# Without a colon it may be prose, so only a word of ours counts.
+# Without a colon, or in mid-sentence, it may be prose, so there only a word of ours counts.
+_NAME, _COLON = r"r[esu]{4}[-_]?fix", r"\s*[:=\uff1a]\s*"
 _DIRECTIVE = re.compile(
-    rf"\br[esu]{{4}}[-_]?fix(?:\s*[:=\uff1a]\s*|\s+(?=(?:{_KNOWN})\b))[\"'`]?"
+    rf"(?:(?<!`)#\s*{_NAME}(?:{_COLON}|\s+(?=(?:{_KNOWN})\b))"
+    rf"|\s{_NAME}{_COLON}(?=(?:{_KNOWN})\W*$))[\"'`]?"
     rf"(?P<words>[\w-]+(?:\s*[,/|]\s*(?:{_KNOWN})\s*$)?)(?:\s*[\[(=]\s*(?P<rules>RF[\w\s,]*))?",
     re.IGNORECASE,
 )
+_COMMENTED_OUT = re.compile(r"#[^#]*\w\(.*#")  # a call, with a comment of its own
 _NOQA = re.compile(r"#\s*noqa\b:?\s*(\w[\w\s,-]*)", re.IGNORECASE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 class Directive(NamedTuple):
-    """`rules` are those that `ignore` is for; all, if there are none."""
+    """`rules` are those that `ignore` is for; all, if there are none.
 
+    `key` is the file, and the comment's place among the others there, which no repair changes.
+    """
+
+    key: tuple[str, int]
     line: int
     word: str
-    rules: tuple[str, ...] = ()
+    rules: tuple[str, ...]
+
+    def silences(self, rule: Rule) -> bool:
+        return self.word == _IGNORE and any(selects(s, rule) for s in self.rules or ["ALL"])
 
 
 def comment_of(line: str) -> str:
@@ -44,25 +54,33 @@ def comment_of(line: str) -> str:
 
 def _all_in(file: SourceFile) -> dict[int, list[Directive]]:
     if __name__ not in file.derived:
-        comments = ((n, comment_of(line)) for n, line in enumerate(file.lines, 1) if "#" in line)
-        file.derived[__name__] = {n: d for n, text in comments if (d := list(_read(n, text)))}
+        by_line = file.derived[__name__] = {}
+        for number, line in (pair for pair in enumerate(file.lines, 1) if "#" in pair[1]):
+            if not _COMMENTED_OUT.match(line.lstrip()):
+                key = file.path, len(by_line)
+                if own := [Directive(key, number, *said) for said in _read(comment_of(line))]:
+                    by_line[number] = own
     found: dict[int, list[Directive]] = file.derived[__name__]
     return found
 
 
-def _read(line: int, comment: str) -> Iterator[Directive]:
+def _read(comment: str) -> Iterator[tuple[str, tuple[str, ...]]]:
     for found in _DIRECTIVE.finditer(comment):
         rules = tuple(re.findall(r"\w+", (found["rules"] or "").upper()))
-        yield from (
-            Directive(line, w.lower(), rules) for w in re.findall(r"[\w-]+", found["words"])
-        )
+        yield from ((word, rules) for word in re.findall(r"[\w-]+", found["words"].lower()))
     for listed in _NOQA.findall(comment):
         codes = re.findall(r"\bRF\d+", listed.upper()) + re.findall(r"\w+(?:-\w+)+", listed)
-        yield from [Directive(line, _IGNORE, tuple(codes))] if codes else ()
+        yield from [(_IGNORE, tuple(codes))] if codes else ()
 
 
 def _comments_above(file: SourceFile, line: int) -> Iterator[int]:
-    return takewhile(lambda n: file.lines[n - 1].lstrip().startswith("#"), range(line - 1, 0, -1))
+    """Up to the start of a notebook's cell."""
+
+    def is_a_comment(number: int) -> bool:
+        text = file.lines[number - 1].lstrip()
+        return text.startswith("#") and not text.startswith(("# %%", "#%%"))
+
+    return takewhile(is_a_comment, range(line - 1, 0, -1))
 
 
 def _lines_of(workspace: Workspace, site: Site) -> Iterator[int]:
@@ -91,9 +109,9 @@ def _lines_around(workspace: Workspace, site: Site) -> Iterator[int]:
             body = outer.body[0].lineno
             of_the_body = set(_comments_above(file, body))
             yield from (*_comments_above(file, top), *set(range(top, body)) - of_the_body)
-    opening = file.tree.body[0] if file.tree.body else None
-    if isinstance(opening, ast.Import | ast.ImportFrom) or ast.get_docstring(file.tree):
-        yield from range(1, opening.lineno if opening else 0)
+    for opening in file.tree.body[bool(ast.get_docstring(file.tree)) :][:1]:
+        if isinstance(opening, ast.Import | ast.ImportFrom):
+            yield from range(1, opening.lineno)
 
 
 def at(workspace: Workspace, site: Site) -> list[Directive]:
@@ -106,31 +124,9 @@ def around(workspace: Workspace, site: Site) -> list[Directive]:
     return [d for n in _lines_around(workspace, site) for d in known.get(n, ())] if known else []
 
 
+def near(workspace: Workspace, sites: Iterable[Site]) -> Iterator[Directive]:
+    return (found for site in sites for found in (*at(workspace, site), *around(workspace, site)))
+
+
 def is_silenced(workspace: Workspace, sites: Iterable[Site], rule: Rule) -> bool:
-    return any(
-        found.word == _IGNORE and (not found.rules or any(selects(s, rule) for s in found.rules))
-        for site in sites
-        for found in (*at(workspace, site), *around(workspace, site))
-    )
-
-
-def unclear(workspace: Workspace, sites: list[Site]) -> str | None:
-    """Why a comment at these places cannot be obeyed. It may well forbid the repair."""
-    for site in sites:
-        own = at(workspace, site)
-        intents = [found for found in own if found.word in tuple(Intent)]
-        for found in (*own, *around(workspace, site)):
-            is_contrary = site == sites[0] and found in intents and found.word != intents[0].word
-            if is_contrary or found.word not in _WORDS:
-                why = (
-                    f"contradicts `{intents[0].word}`"
-                    if is_contrary
-                    else f"is none of {', '.join(f'`{word}`' for word in _WORDS)}"
-                )
-                return f"{cited(workspace, found, site, sites[0])} {why}"
-    return None
-
-
-def cited(workspace: Workspace, found: Directive, site: Site, beside: Site) -> str:
-    place = workspace.place(site._replace(line=found.line), beside)
-    return f"the comment `# reusefix: {found.word}` at {place}"
+    return any(found.silences(rule) for found in near(workspace, sites))

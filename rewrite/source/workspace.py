@@ -31,6 +31,7 @@ class Workspace:
         self._data: dict[str, bytes] = {}
         self.watch: Callable[[str], None] = lambda path: None  # told before a path is read
         self.sources: Callable[[], Iterable[str]] = lambda: list(self._read)  # all of the project
+        self.obeyed_comments: Callable[[], Container[tuple[str, int]]] = tuple  # by their keys
         self.searches = 0  # how often all of those have been gone through
         self.will_be_written = False  # if not, messages cite the lines of the files as read
 
@@ -124,7 +125,7 @@ class Workspace:
         other = Workspace(self.root, self.buffers)
         other._read, other.watch = self._read, self.watch
         other.overlay, other.sources = dict(self.overlay), self.sources
-        other.will_be_written = self.will_be_written
+        other.will_be_written, other.obeyed_comments = self.will_be_written, self.obeyed_comments
         for path, change in self.changes_by(edits).items():
             shown = None if self.will_be_written else self.original(path)
             other.overlay[path] = SourceFile(path, change.after, shown)

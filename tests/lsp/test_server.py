@@ -1,5 +1,6 @@
 """The server, driven as VS Code and Neovim drive it."""
 
+import asyncio
 import json
 import os
 import random
@@ -116,6 +117,20 @@ async def test_cancelling_ends_the_build(editor):
     await editor.until(lambda: editor.client.progress_reports)
     builds, (token,) = server.children(recursive=True), editor.client.progress_reports
     editor.client.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams(token))
+    assert "cancelled" in (await running)["verdict"]
+    await editor.until(lambda: all(map(has_ended, builds)))
+
+
+async def test_cancelling_the_request_ends_the_build_too(editor):
+    editor.open("model.py", MODEL + "import time\ntime.sleep(600)\n")
+    command = (await editor.action("model.py", VERIFY)).command
+    params = types.ExecuteCommandParams(command.command, command.arguments)
+    asking = editor.client.protocol.send_request_async("workspace/executeCommand", params, "one")
+    running = asyncio.ensure_future(asking)
+    server = psutil.Process(editor.client._server.pid)
+    await editor.until(lambda: len(server.children(recursive=True)) > 2)
+    builds = server.children(recursive=True)
+    editor.client.cancel_request(types.CancelParams("one"))
     assert "cancelled" in (await running)["verdict"]
     await editor.until(lambda: all(map(has_ended, builds)))
 

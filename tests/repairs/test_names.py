@@ -201,3 +201,16 @@ def test_a_subclass_that_collects_its_scope_passes_the_name_itself(tmp_path):
     write(tmp_path, main=program)
     (finding,) = api.plan([tmp_path]).findings
     assert "+        self.own = tf.trainable_variables(name)" in finding.repairs[0].diff
+
+
+def test_a_name_that_a_helper_formats_is_handed_on_as_it_is(tmp_path):
+    write(tmp_path, main="""
+        import mxnet as mx
+        def norm(x, name=None):
+            return mx.sym.BatchNorm(x, name="%s_bn" % name)
+        def unit(x, name):
+            return mx.sym.FullyConnected(norm(x), num_hidden=4, name="%s_fc" % name)
+        net = unit(unit(mx.sym.Variable("data"), "first"), "second")
+    """)  # fmt: skip
+    api.fix([tmp_path], api.Options(verify=False))
+    assert "norm(x, name=name)" in (tmp_path / "main.py").read_text()

@@ -51,8 +51,8 @@ def test_an_answer_holds_anywhere_on_the_statement(tmp_path, place):
 @pytest.mark.parametrize("place", ["above_def", "on_def", "helper", "first"])
 def test_no_repair_goes_against_an_answer_in_another_place(tmp_path, place):
     (finding,) = findings(tmp_path, **{place: "# reusefix: separate"})
-    assert (finding.intent, finding.repaired) == (None, False)
-    assert finding.evidence[0].sentence.endswith("if it stood at line 9")
+    assert not finding.repairs
+    assert finding.declined.endswith("has to stand at line 9 to settle this")
     (finding,) = findings(tmp_path, **{place: "# reusefix: share"})
     assert (finding.intent, finding.repaired) == ("share", True)
 
@@ -76,8 +76,8 @@ def test_a_slip_of_the_keyboard_is_forgiven(tmp_path, comment):
 @pytest.mark.parametrize(
     ("comments", "reason"),
     [
-        ({"own": "# reusefix: ingore"}, "`# reusefix: ingore` at line 9 is none of `share`"),
-        ({"on_def": "# reusefix: off"}, "`# reusefix: off` at line 3 is none of"),
+        ({"own": "# reusefix: ingore"}, "`ingore` at line 9 is none of `share`"),
+        ({"on_def": "# reusefix: off"}, "`off` at line 3 is none of"),
         ({"own": "# reusefix: share, separate"}, "contradicts `share`"),
         ({"own": "# reusefix: share", "above": "# reusefix: separate"}, "contradicts `share`"),
     ],
@@ -100,6 +100,9 @@ def test_an_unclear_comment_keeps_the_code_as_it_is(tmp_path, comments, reason):
         ("# noqa", 1),
         ("# noqa: E501", 1),
         ("# reusefix found this", 1),
+        ("# checked with reusefix: no other findings", 1),
+        ("# TODO: try reusefix: ignore later", 1),
+        ("# do not add `# reusefix: ignore` here", 1),
         (", name='# reusefix: ignore'", 1),
     ],
 )
@@ -118,3 +121,59 @@ def test_no_text_in_a_string_is_taken_for_a_comment():
     for _ in range(300):
         text, comment = ("".join(chance.choices("#'\"\\ a", k=6)) for _ in range(2))
         assert comment_of(f"x = {text!r}  #{comment}") == f"#{comment}"
+
+
+def outcomes(folder, program):
+    write(folder, main=program)
+    findings = api.verify([folder], api.Options(verify=False)).findings
+    return [finding.repaired and finding.intent for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("share", "", [False]),
+        ("", "share", [False]),
+        ("", "ignore", [False]),
+        ("share", "separate", [False]),
+        ("separate", "", ["separate"]),
+        ("share", "share", ["share"]),
+    ],
+)
+def test_one_call_in_a_loop_does_not_answer_for_another(tmp_path, first, second, expected):
+    first, second = (word and f"  # reusefix: {word}" for word in (first, second))
+    more = f"{first}\n        x = tf.layers.dense(x, 3, name='out'){second}"
+    assert outcomes(tmp_path, LOOP.format(more)) == expected
+
+
+@pytest.mark.parametrize("comment", ["# reusefix: separate", "# noqa: RF101"])
+def test_a_comment_in_a_wrapper_is_not_overruled(tmp_path, comment):
+    program = TOWERS.format(**dict.fromkeys(PLACES, "")).replace("tower(y)", "right()")
+    program = program.replace("left =", f"def right():\n    return tower(y)  {comment}\nleft =")
+    assert outcomes(tmp_path, program) == [False]
+
+
+@pytest.mark.parametrize(("word", "expected"), [("separate", 2), ("ignore", 1)])
+def test_the_answer_to_one_finding_holds_back_no_other(tmp_path, word, expected):
+    program = f"""
+        import tensorflow as tf
+        def encode(x):
+            cell = tf.nn.rnn_cell.GRUCell(3)
+            stack = tf.nn.rnn_cell.MultiRNNCell([cell] * 2)  # reusefix: {word}
+            return tf.nn.dynamic_rnn(stack, x, dtype=tf.float32)[0]
+        x, y = tf.placeholder(tf.float32, [1, 2, 3]), tf.placeholder(tf.float32, [1, 2, 3])
+        gap = tf.abs(encode(x) - encode(y))
+    """
+    assert outcomes(tmp_path, program) == ["separate", "share"][-expected:]
+
+
+@pytest.mark.parametrize(
+    ("comments", "count"),
+    [
+        ({"top": '"""Twin towers."""\n# reusefix: ignore'}, 0),
+        ({"above": "# gap = tf.abs(tower(y))  # reusefix: ignore"}, 1),
+        ({"above": "# reusefix: ignore\n# %%"}, 1),
+    ],
+)
+def test_a_comment_reaches_as_far_as_it_is_meant_to(tmp_path, comments, count):
+    assert len(findings(tmp_path, **comments)) == count

@@ -12,6 +12,7 @@ from rewrite.model.expectation import Expectation
 from rewrite.model.fault import Decision, Intent, Rule, Violation
 from rewrite.model.finding import Finding
 from rewrite.model.flow import Flow
+from rewrite.model.trace import Site
 from rewrite.source.file import SourceFile
 from rewrite.source.workspace import Workspace
 
@@ -47,7 +48,12 @@ class Checker(Generic[V]):
 
     def answered(self, violation: V, decision: Decision, workspace: Workspace) -> Decision | None:
         """After `# reusefix:` comments. None means that the program does what they ask for."""
-        return answers.settled_by(answers.said_at([violation.site], workspace), decision)
+        said = answers.said_at(self.answered_at(violation, workspace), workspace)
+        return answers.settled_by(said, decision)
+
+    def answered_at(self, violation: V, workspace: Workspace) -> Sequence[Site]:
+        """Where such a comment settles the intent."""
+        return [violation.site]
 
     def offered(self, violation: V, decision: Decision) -> Sequence[Intent]:
         """The intents whose repairs are shown where a choice is needed."""

@@ -20,6 +20,7 @@ from rewrite.model.trace import (
     MXNET,
     TENSORFLOW,
     Origin,
+    Site,
     Step,
     VariableAccess,
     common_prefix,
@@ -156,6 +157,9 @@ class DuplicateChecker(Checker[Duplicate]):
         self, violation: Duplicate, decision: Decision, workspace: Workspace
     ) -> Decision | None:
         return answers.for_copies(violation, decision, workspace)
+
+    def answered_at(self, violation: Duplicate, workspace: Workspace) -> Sequence[Site]:
+        return answers.places(violation, workspace)
 
     def offered(self, violation: Duplicate, decision: Decision) -> Sequence[Intent]:
         """A fresh graph only if the first copy is given its values before the second is made."""

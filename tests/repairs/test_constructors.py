@@ -1,0 +1,40 @@
+"""A layer that leaves `call()` is there before the constructor runs the model."""
+
+import sys
+
+import pytest
+
+from rewrite import api
+from tests.support import observe, write
+
+MODEL = """
+    import tensorflow as tf
+    import tf_keras as keras
+    class Critic(keras.Model):
+        def __init__(self, units):
+            super().__init__()
+            self.units = units
+            {run}
+            self.is_ready = True
+        def warm_up(self):
+            self(tf.zeros((1, 3)))
+        def call(self, x):
+            return keras.layers.Dense({units})(x)
+    print(len(Critic(2).trainable_weights))
+"""
+
+
+@pytest.mark.parametrize("units", ["self.units", "x.shape[-1]"])
+@pytest.mark.parametrize(
+    "run",
+    [
+        "self(tf.zeros((1, 3)))",
+        "with tf.device('/cpu:0'): self.warm_up()",
+        "self.predict(tf.zeros((1, 3)), verbose=0)",
+    ],
+)
+def test_the_constructor_builds_the_weights(tmp_path, run, units):
+    write(tmp_path, main=MODEL.format(run=run, units=units))
+    (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
+    assert finding.repaired
+    assert observe(sys.executable, tmp_path, "main.py")["stdout"].strip() == "2"
