@@ -265,19 +265,30 @@ def append_to(
     elif next(iter(parameters(home))) != receiver:
         raise Declined(f"`{name}` has another name for the object")
     elif later := list(dropwhile(lambda s: not _runs(owner, s, user, receiver), body_of(home))):
-        set_later = {dotted(target) for statement in later for target in stores(statement)}
-        if needed := set_later.intersection(map(dotted, walk(line, cst.Attribute))) - {""}:
+        changed = {dotted(part) for statement in later for part in _changed_by(statement)}
+        if needed := changed.intersection(map(dotted, walk(line, cst.Attribute))) - {""}:
             raise Declined(f"`{name}` runs the object before it has set `{min(needed)}`")
         editor.insert_before(later[0], [line])
     else:
         editor.insert_after(body_of(home)[-1], [line])
 
 
+def _changed_by(statement: Statement) -> list[Node]:
+    """What it assigns to, or to an item of, or calls a method of."""
+    stored = (s.value if isinstance(s, cst.Subscript) else s for s in stores(statement))
+    methods = (call.func for call in walk(statement, cst.Call))
+    held = (m.value for m in methods if isinstance(m, cst.Attribute))
+    return [*stored, *(part for part in held if dotted(part).startswith("self."))]
+
+
 def _runs(owner: cst.ClassDef, code: Node, user: cst.FunctionDef, receiver: str) -> bool:
     """Whether it may come to `user`, as a constructor does that builds its weights on zeros."""
     pending = [code]
     for node in pending:
-        for called in (dotted(call.func).split(".") for call in walk(node, cst.Call)):
+        defined = [*walk(node, cst.Lambda), *walk(node, cst.FunctionDef)]
+        put_off = {call for f in defined if f not in pending[1:] for call in walk(f, cst.Call)}
+        calls = (call for call in walk(node, cst.Call) if call not in put_off)
+        for called in (dotted(call.func).split(".") for call in calls):
             if called[0] != receiver or called[2:]:
                 continue
             name = called[1] if called[1:] else "__call__"

@@ -15,6 +15,7 @@ from codemods.core.nodes import (
     last_name,
     parameters,
     positional,
+    walk,
 )
 
 _LAYERS = ("Layer", "Model")
@@ -41,7 +42,9 @@ def as_a_weight(code: Code, call: cst.Call, own_name: str) -> Expression:
     receiver, name = next(iter(parameters(method))), given.get("name")
     if name is None and own_name:
         name = build.quoted(file, own_name)
-    if name is None or "/" in cst.Module([]).code_for_node(name) or free_names(name) - {receiver}:
+    parts = {dotted(part) for part in walk(name, cst.Attribute)} if name else set()
+    is_known = name and free_names(name) <= {receiver} and parts <= {f"{receiver}.name"}
+    if not (name and is_known) or "/" in cst.Module([]).code_for_node(name):
         raise Declined("it has no name that a weight can have")
     return build.call(f"{receiver}.add_weight", name=name, shape=shape, initializer=initializer)
 

@@ -11,7 +11,7 @@ from rewrite.analysis.index import called_in
 from rewrite.analysis.interpreter import Env, Interpreter
 from rewrite.analysis.option_reach import with_blocks
 from rewrite.analysis.targets import bind
-from rewrite.analysis.values import Raised, Seq
+from rewrite.analysis.values import Raised
 from rewrite.model.kinds import StepKind
 from rewrite.source.syntax import last_name
 
@@ -83,7 +83,7 @@ def with_first_not_last(
 
 
 def late_tests(m: Interpreter, loop: ast.AST, env: Env) -> frozenset[ast.AST]:
-    """Each `t == n`, `t >= n` and `t in some` on the loop's counter that leads to a variable."""
+    """Each `t == last` and `t >= start` on the loop's variable that leads to a variable."""
     if "late_branches" not in vars(loop):
         own = _names(loop.target) if isinstance(loop, ast.For) else set()
         lines = m.project.workspace.file(env.file).lines
@@ -100,22 +100,6 @@ def late_tests(m: Interpreter, loop: ast.AST, env: Env) -> frozenset[ast.AST]:
     return frozenset(
         test for test, called in vars(loop)["late_branches"] if any(map(reaches, called))
     )
-
-
-def listed_passes(m: Interpreter, tests: Iterable[ast.AST], env: Env) -> list[int]:
-    """The first two for each `layer in pooled_layers`."""
-    found = []
-    for test in sorted(tests, key=lambda test: vars(test)["lineno"]):
-        match test:
-            case ast.Compare(ast.Name(), [ast.In()], [listed]) if not _has_a_call(listed):
-                with contextlib.suppress(Raised):
-                    if type(value := m.evaluate(listed, env)) is Seq:
-                        found += [item for item in value.items if type(item) is int][:2]
-    return found
-
-
-def _has_a_call(node: ast.AST) -> bool:
-    return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
 
 
 def _tests_for_the_last_pass(loop: ast.For) -> frozenset[ast.AST]:
@@ -141,7 +125,7 @@ def _set_in_branches(loop: ast.AST) -> set[str] | None:
 
 def _is_late(test: ast.expr, counters: set[str]) -> bool:
     match test:
-        case ast.Compare(left, [ast.Eq() | ast.GtE() | ast.Gt() | ast.In()], [bound]):
+        case ast.Compare(left, [ast.Eq() | ast.GtE() | ast.Gt()], [bound]):
             is_early = isinstance(bound, ast.Constant) and bound.value in (0, 1)
             is_periodic = any(isinstance(node, ast.Mod) for node in ast.walk(left))
             return bool(_names(left) & counters) and not (is_early or is_periodic)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from types import NoneType
 from typing import Any
 
@@ -13,7 +13,6 @@ from rewrite.analysis.interpreter import Env, Interpreter, expression, statement
 from rewrite.analysis.later_passes import (
     as_any_later_step,
     late_tests,
-    listed_passes,
     may_stop,
     run_last,
     with_first_not_last,
@@ -72,12 +71,10 @@ def run_passes(
     items: Iterable[Any],
     body: Callable[[Any], str | None],
     last: int = 0,
-    listed: Container[int] = (),
 ) -> str | None:
     """Returns the signal that ended the loop, or `cut` if passes were left out.
 
     Even then the `last` ones are run: one if the loop is building, and two for a late branch.
-    So are those that a branch has `listed`.
     """
     path, guard, idle, mark = m.path, m.guard, 0.0, len(m.journal)
     made, enough = False, len(m.record.accesses) + HEAVY_ACCESSES
@@ -98,11 +95,7 @@ def run_passes(
                 m.complete = m.complete and not made
                 m.record.has_all_passes &= not made
             if last > 1 or (last and made and not is_skimming):
-                left = [*enumerate(items)][iteration:]
-                due = [
-                    (n, item) for n, item in left[:-last] if type(item) is int and item in listed
-                ]
-                run_last(m, node, env, due + left[-last:], body)
+                run_last(m, node, env, [*enumerate(items)][iteration:][-last:], body)
             return "cut"
         mark, accesses, nodes = len(m.journal), len(m.record.accesses), len(m.record.nodes)
         steps = m.budget.steps
@@ -137,8 +130,7 @@ def _for(m: Interpreter, node: ast.For, env: Env) -> str | None:
     source, tests = elements(m, m.evaluate(node.iter, env)), late_tests(m, node, env)
     step = with_first_not_last(m, node, source.items, body) if source.open and tests else body
     last = 0 if source.open else 2 if tests else 1  # a late branch needs two to collide
-    listed = listed_passes(m, tests, env)
-    return _finish(m, node, env, run_passes(m, node, env, source.items, step, last, listed))
+    return _finish(m, node, env, run_passes(m, node, env, source.items, step, last))
 
 
 @statement(ast.While)

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
 
 def obeyed(diagnostics: Iterable[Diagnostic], workspace: Workspace) -> set[tuple[str, int]]:
-    """The comments that answer or silence one of these, and so are not meant for another."""
+    """The comments that answer, agree with or silence one of these, and so are not meant for another."""
     keys = set()
     for one in diagnostics:
         keys |= {found.key for found in _answers(one, workspace)}
-        keys |= {c.key for c in comments.near(workspace, one.sites) if c.silences(one.rule)}
+        near = comments.near(workspace, one.sites)
+        keys |= {c.key for c in near if c.word == one.decision.intent or c.silences(one.rule)}
     return keys
 
 
@@ -41,14 +42,13 @@ def comment_against(diagnostic: Diagnostic, workspace: Workspace) -> str | None:
         is_another_intent = found.word in tuple(Intent) and found.word != intent and not is_answered
         if is_another_intent or found.silences(diagnostic.rule):
             if found.key not in workspace.obeyed_comments():
-                return (
-                    f"{cited(found)} has to stand at {workspace.place(site, site)} to settle this"
-                )
+                here = workspace.place(site, site)
+                return f"{cited(found)} may be meant for this; put the answer at {here}"
     return None
 
 
 def _answers(diagnostic: Diagnostic, workspace: Workspace) -> Iterator[Directive]:
-    sites = diagnostic.finder.answered_at(diagnostic.violation, workspace)
+    sites = diagnostic.finder.answered_at(diagnostic.violation)
     near = (found for site in sites for found in comments.at(workspace, site))
     return (found for found in near if found.word in tuple(Intent))
 

@@ -80,7 +80,7 @@ class Project:
             python=options.python or found.python,
             select=tuple(options.select) or found.select,
             ignore=(*(() if options.select else found.ignore), *options.ignore),
-            exclude=(*found.exclude, *options.exclude, *discovery.from_here(options.exclude)),
+            exclude=(*found.exclude, *discovery.also_from_here(options.exclude)),
         )
 
     def settings_for(self, path: str) -> settings.Settings:

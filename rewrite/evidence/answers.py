@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+from rewrite.frameworks import tensorflow
 from rewrite.model import pairing
 from rewrite.model.duplicate import Duplicate
 from rewrite.model.fault import Decision, Evidence, Intent, Weight
@@ -12,6 +13,8 @@ from rewrite.model.kinds import StepKind
 from rewrite.model.trace import Site
 from rewrite.source import comments
 from rewrite.source.workspace import Workspace
+
+_OF_ONE_VARIABLE = (tensorflow.GET_VARIABLE, "Variable")
 
 
 def overruled(decision: Decision, intent: Intent, source: str) -> Decision:
@@ -33,21 +36,21 @@ def settled_by(said: dict[Site, Intent], decision: Decision) -> Decision:
     return overruled(decision, intents[0], _source(intents[0])) if intents else decision
 
 
-def places(violation: Duplicate, workspace: Workspace) -> list[Site]:
+def places(violation: Duplicate) -> list[Site]:
     """A helper's line serves many faults, so only a comment at the divergence answers for one.
 
-    In a loop, so does one on the only call that makes the variables, or on each of several.
+    In a loop, so does one where the variable is created, unless the loop has other layers too.
     """
     found = [violation.site, *_later_uses(violation)]
-    if not violation.in_loop:
-        return found
-    paths = (access.path[violation.depth :] for access in violation.divergences[0][0].accesses)
-    steps = dict.fromkeys(next((s for s in p if s.kind != StepKind.WITH), None) for p in paths)
-    calls = list(dict.fromkeys(s.site for s in steps if s and s.kind == StepKind.CALL))
-    if len(steps) == 1:
-        return [*found, *calls, *(site for site, _ in violation.related)]
-    is_said_of_each = len(said_at(calls, workspace)) == len(steps)
-    return found + calls if is_said_of_each else found
+    made = violation.divergences[0][0].accesses
+    calls = {
+        next((s for s in access.path[violation.depth :] if s.kind != StepKind.WITH), None)
+        for access in made
+        if access.api not in _OF_ONE_VARIABLE
+        or any(step.kind == StepKind.CALL for step in access.path[violation.depth : -1])
+    }
+    related = (site for site, _ in violation.related)
+    return [*found, *related] if violation.in_loop and len(calls) < 2 else found
 
 
 def _later_uses(violation: Duplicate) -> list[Site]:
@@ -57,7 +60,7 @@ def _later_uses(violation: Duplicate) -> list[Site]:
 def for_copies(
     violation: Duplicate, decision: Decision, workspace: Workspace, is_shared: bool = False
 ) -> Decision | None:
-    said, uses = said_at(places(violation, workspace), workspace), set(_later_uses(violation))
+    said, uses = said_at(places(violation), workspace), set(_later_uses(violation))
     intents = set(said.values())
     is_for_all = len(intents) == 1 and violation.site in said
     is_by_use = len(uses) > 1 and said.keys() <= uses and Intent.REBUILD not in intents

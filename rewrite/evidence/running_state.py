@@ -14,7 +14,7 @@ from rewrite.model.flow import BOOKKEEPING
 from rewrite.model.kinds import NodeKind, Repeat, StepKind
 from rewrite.model.trace import Origin, VariableAccess, within
 from rewrite.model.violations import Recreation
-from rewrite.source.syntax import Syntax, argument_of, last_name, names_in
+from rewrite.source.syntax import Syntax, argument_of, last_name, names_in, parameters_of, root_name
 from rewrite.source.workspace import Workspace
 
 _WRITES = (tensorflow.ASSIGN, tensorflow.SCATTER, tensorflow.UPDATE_METRIC)
@@ -231,16 +231,35 @@ def is_assigned_to(recreation: Recreation, workspace: Workspace) -> bool:
     if isinstance(statement, ast.Assign) and statement.value is call:
         name, function = syntax.text(statement.targets[0]), syntax.function(statement)
         scope = function and (syntax.parents[function] if "." in name else function)
-        for write in (node for node in ast.walk(scope or statement) if isinstance(node, ast.Call)):
-            if re.search(tensorflow.WRITES_A_VARIABLE, last_name(write)):
-                written = (getattr(write.func, "value", write), *write.args[:1])
-                if name in (syntax.text(part).partition("[")[0] for part in written):
-                    return True
+        if _writes_to(name, scope or statement, syntax, workspace):
+            return True
     return NodeKind.ASSIGN in recreation.flow.kinds(
         node
         for access in recreation.accesses
         for node in recreation.flow.consumers[access.variable]
     )
+
+
+def _writes_to(
+    name: str, scope: ast.AST, syntax: Syntax, workspace: Workspace, depth: int = 2
+) -> bool:
+    for call in (node for node in ast.walk(scope) if isinstance(node, ast.Call)):
+        how, receiver = last_name(call), getattr(call.func, "value", None)
+        is_a_function = receiver is None or root_name(receiver) in syntax.imported
+        written = call.args[:1] if is_a_function or receiver is None else [receiver]
+        if re.search(tensorflow.WRITES_A_VARIABLE, how):
+            if name in (syntax.text(part).partition("[")[0] for part in written):
+                return True
+        is_passed = name in map(syntax.text, (*call.args, *(k.value for k in call.keywords)))
+        for file in workspace.mentioning(f"def {how}(") if is_passed and depth else ():
+            home = workspace.syntax(file.path)
+            for helper in (f for f in home.every(ast.FunctionDef) if f.name == how):
+                for position, own in enumerate(parameters_of(helper)[home.is_method(helper) :]):
+                    given = argument_of(call, own, position)
+                    if given and syntax.text(given) == name:
+                        if _writes_to(own, helper, home, workspace, depth - 1):
+                            return True
+    return False
 
 
 def trained_by_mistake(recreation: Recreation, workspace: Workspace) -> str | None:

@@ -21,7 +21,7 @@ from rewrite.lsp.verifying import Offer, verify_and_apply
 
 _MOST_OFFERS = 64
 _WATCHED = ("**/*.py", "**/*.ipynb", "**/pyproject.toml", "**/reusefix.toml", "**/.gitignore")
-_READ = ("", ".py", ".ipynb", ".toml")  # no suffix: a folder, or .gitignore
+_READ = (".py", ".ipynb", ".toml", ".gitignore")
 _PYTHON_CELLS = types.NotebookDocumentFilterWithCells([types.NotebookCellLanguage("python")])
 
 
@@ -107,8 +107,9 @@ def _configure(params: types.DidChangeConfigurationParams) -> None:
 
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
 def _files_changed(params: types.DidChangeWatchedFilesParams) -> None:
-    suffixes = (os.path.splitext(change.uri)[1].lower() for change in params.changes)
-    if any(suffix in _READ for suffix in suffixes):  # not for each checkpoint of a training run
+    """Not for each file that a training run writes. What is gone may have been a folder."""
+    paths = (path_of(change.uri) for change in params.changes)
+    if any(path.lower().endswith(_READ) or not os.path.isfile(path) for path in paths):
         server.checker.refresh()
 
 
@@ -226,7 +227,7 @@ async def _hover(params: types.HoverParams) -> types.Hover | None:
     return None
 
 
-@server.command(presenting.VERIFY)
+@server.command(presenting.VERIFY)  # announces it to the editor; `_Protocol` runs it
 async def _verify(ticket: str, intent: str) -> dict[str, object]:
     python = server.settings.get("python")
     if not server.is_trusted:

@@ -115,7 +115,7 @@ def follow_the_neighbours(context: Context, editor: Editor) -> None:
                     "" if str(value).endswith(("_", "/")) else "_",
                     text_of(given) if given else near[0].default,
                 )
-                is_formatted = not given and "None" in access.name  # the helper adds its own part
+                is_formatted = not given and access.name.startswith("None")  # it adds its own part
                 tail = "" if is_formatted else gap + (old or "")
                 joined = added(name, quoted(file, tail)) if tail else cst.Name(name)
                 set_argument(

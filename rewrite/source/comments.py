@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
 from rewrite.model.fault import Intent, Rule
 from rewrite.model.trace import Site
-from rewrite.source.file import SourceFile
+from rewrite.source.file import SourceFile, parsed
 from rewrite.source.settings import selects
 from rewrite.source.workspace import Workspace
 
@@ -28,7 +29,6 @@ _DIRECTIVE = re.compile(
     rf"(?P<words>[\w-]+(?:\s*[,/|]\s*(?:{_KNOWN})\s*$)?)(?:\s*[\[(=]\s*(?P<rules>RF[\w\s,]*))?",
     re.IGNORECASE,
 )
-_COMMENTED_OUT = re.compile(r"#[^#]*\w\(.*#")  # a call, with a comment of its own
 _NOQA = re.compile(r"#\s*noqa\b:?\s*(\w[\w\s,-]*)", re.IGNORECASE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -55,22 +55,38 @@ def comment_of(line: str) -> str:
 def _all_in(file: SourceFile) -> dict[int, list[Directive]]:
     if __name__ not in file.derived:
         by_line = file.derived[__name__] = {}
-        for number, line in (pair for pair in enumerate(file.lines, 1) if "#" in pair[1]):
-            if not _COMMENTED_OUT.match(line.lstrip()):
+        for number, line in enumerate(file.lines, 1):
+            said = list(_read(comment_of(line))) if "#" in line else []
+            if said and not _is_commented_out(line):
                 key = file.path, len(by_line)
-                if own := [Directive(key, number, *said) for said in _read(comment_of(line))]:
-                    by_line[number] = own
+                by_line[number] = [Directive(key, number, *one) for one in said]
     found: dict[int, list[Directive]] = file.derived[__name__]
     return found
+
+
+def _is_commented_out(line: str) -> bool:
+    """An assignment, with a comment of its own."""
+    text = line.strip()
+    tree = parsed(text.lstrip("# ")) if text.startswith("#") else None
+    return bool(tree and tree.body and isinstance(tree.body[0], ast.Assign) and "#" in text[1:])
 
 
 def _read(comment: str) -> Iterator[tuple[str, tuple[str, ...]]]:
     for found in _DIRECTIVE.finditer(comment):
         rules = tuple(re.findall(r"\w+", (found["rules"] or "").upper()))
-        yield from ((word, rules) for word in re.findall(r"[\w-]+", found["words"].lower()))
+        words = re.findall(r"[\w-]+", found["words"].lower())
+        if not (re.match(r" +\w", comment[found.end() :]) and _is_unlike_ours(words[0])):
+            yield from ((word, rules) for word in words)
     for listed in _NOQA.findall(comment):
         codes = re.findall(r"\bRF\d+", listed.upper()) + re.findall(r"\w+(?:-\w+)+", listed)
         yield from [(_IGNORE, tuple(codes))] if codes else ()
+
+
+def _is_unlike_ours(word: str) -> bool:
+    """If more words follow it, it begins a remark."""
+    from difflib import get_close_matches
+
+    return not get_close_matches(word, (*WORDS, "disable", "skip"))
 
 
 def _comments_above(file: SourceFile, line: int) -> Iterator[int]:
@@ -91,12 +107,20 @@ def _lines_of(workspace: Workspace, site: Site) -> Iterator[int]:
         last = max(first, node.body[0].lineno - 1)
     yield from (*range(first, last + 1), *_comments_above(file, first))
     if isinstance(node, ast.expr) and not hasattr(statement := syntax.statement(node), "body"):
-        ends = {statement.lineno, statement.end_lineno or last}.difference(range(first, last + 1))
-        for call in ast.walk(statement) if ends else ():
-            if isinstance(call, ast.Call) and not syntax.contains(call, node):
-                ends.difference_update(range(call.lineno, (call.end_lineno or 0) + 1))
-        yield from sorted(ends)
+        around = {node, *syntax.ancestors(node)}
+        calls = _calls_at_its_ends(statement)
+        ends = [n for n in calls if not first <= n <= last and calls[n] <= around]
+        yield from ends
         yield from _comments_above(file, statement.lineno) if statement.lineno in ends else ()
+
+
+@lru_cache(maxsize=8)  # each call in a long statement asks
+def _calls_at_its_ends(statement: ast.stmt) -> dict[int, set[ast.Call]]:
+    calls = [node for node in ast.walk(statement) if isinstance(node, ast.Call)]
+    return {
+        line: {call for call in calls if call.lineno <= line <= (call.end_lineno or 0)}
+        for line in (statement.lineno, statement.end_lineno or statement.lineno)
+    }
 
 
 def _lines_around(workspace: Workspace, site: Site) -> Iterator[int]:
@@ -111,7 +135,9 @@ def _lines_around(workspace: Workspace, site: Site) -> Iterator[int]:
             yield from (*_comments_above(file, top), *set(range(top, body)) - of_the_body)
     for opening in file.tree.body[bool(ast.get_docstring(file.tree)) :][:1]:
         if isinstance(opening, ast.Import | ast.ImportFrom):
-            yield from range(1, opening.lineno)
+            first = file.tree.body[0]  # may be the docstring, whose text is no comment
+            yield from range(1, first.lineno)
+            yield from range((first.end_lineno or 0) + 1, opening.lineno)
 
 
 def at(workspace: Workspace, site: Site) -> list[Directive]:

@@ -81,10 +81,12 @@ def is_left_out(file: str, settings: Settings) -> bool:
     return is_installed or _ignored(file, _excluded(settings))
 
 
-def from_here(patterns: Iterable[str]) -> Iterator[str]:
+def also_from_here(patterns: Iterable[str]) -> Iterator[str]:
     """A path on the command line may start from the working directory, as a shell completes it."""
-    is_a_path = re.compile(r"(?!!).*[/\\].").match
-    return (os.path.realpath(pattern) for pattern in patterns if is_a_path(pattern))
+    for pattern in patterns:
+        yield pattern
+        if path := re.fullmatch(r"(!?)(.*[/\\].+)", pattern):
+            yield path[1] + os.path.realpath(path[2]) + "/" * pattern.endswith("/")
 
 
 def _excluded(settings: Settings) -> list[_Ignore]:
@@ -98,7 +100,7 @@ def _as_git_would(pattern: str, root: str) -> Iterable[str]:
     """Each way to read it, since a pattern that misses lets `fix` edit what it was not to."""
     top = os.path.join(root, "").replace(os.sep, "/")
     paths = (re.sub(r"\\(?=\w)", "/", part.strip()) for part in pattern.split(","))
-    anchored = (re.sub(rf"^(\./|{re.escape(top)})", "/", path) for path in paths)
+    anchored = (re.sub(rf"^(!?)(\./|{re.escape(top)})", r"\1/", path) for path in paths)
     return dict.fromkeys([re.sub(r"^\./", "/", pattern), *anchored])
 
 

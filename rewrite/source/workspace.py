@@ -31,7 +31,7 @@ class Workspace:
         self._data: dict[str, bytes] = {}
         self.watch: Callable[[str], None] = lambda path: None  # told before a path is read
         self.sources: Callable[[], Iterable[str]] = lambda: list(self._read)  # all of the project
-        self.obeyed_comments: Callable[[], Container[tuple[str, int]]] = tuple  # by their keys
+        self.obeyed_comments: Callable[[], Container[tuple[str, int]]] = lambda: ()  # their keys
         self.searches = 0  # how often all of those have been gone through
         self.will_be_written = False  # if not, messages cite the lines of the files as read
 

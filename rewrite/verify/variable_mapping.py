@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from rewrite.model.build import Graph
 from rewrite.model.expectation import Expectation
@@ -161,7 +160,6 @@ def effect(variables: Iterable[Saved]) -> Effect:
     """A model that is built again has each name several times; the first counts."""
     listed = list({entry.name: entry for entry in reversed(list(variables))}.values())[::-1]
     taken = Counter(entry.name for entry in listed if entry.name in entry.sources)
-    shapes = {entry.name: entry.shape for entry in listed}
     added, renamed, merged = [], [], []
     for entry in (entry for entry in listed if entry.sources != (entry.name,)):
         if len(entry.sources) > 1:
@@ -169,7 +167,6 @@ def effect(variables: Iterable[Saved]) -> Effect:
         elif entry.sources and not taken[entry.sources[0]]:
             renamed.append(entry)
         else:
-            alike = (s for s in entry.sources if not shapes_differ(shapes.get(s), entry.shape))
-            added.append(replace(entry, sources=tuple(alike)))
+            added.append(entry)
         taken.update(entry.sources)
     return Effect(tuple(added), tuple(renamed), tuple(merged))

@@ -135,14 +135,3 @@ for layer in range(20):
 """)  # fmt: skip
     api.fix([tmp_path], api.Options(verify=False))
     assert 'tf.variable_scope("block"):' in (tmp_path / "main.py").read_text()
-
-
-def test_the_passes_that_a_list_names_are_run(tmp_path):
-    assert_marked(tmp_path, main=HEAD + """
-transitions = [19, 29]
-for layer in range(36):  # RF101 separate
-    for k in range(4):
-        x = tf.layers.dense(x, 4, name="fc%d_%d" % (layer, k))
-    if layer in transitions:
-        x = tf.layers.dense(x, 4, name="transition")
-""")  # fmt: skip

@@ -228,14 +228,3 @@ def test_one_optimizer_for_two_models_is_left_where_keras_accepts_it(tmp_path, w
     (finding,) = api.verify([tmp_path], api.Options(python=TF1)).findings
     assert not finding.repaired
     assert "runs to its end without the fault" in finding.repairs[0].verdict.reason
-
-
-def test_a_layer_of_another_shape_is_not_called_a_copy(tmp_path, warm):
-    program = """
-        import keras
-        x = keras.Input((4,))
-        keras.Model(x, keras.layers.Dense(2, name="fc")(keras.layers.Dense(3, name="fc")(x)))
-    """
-    write(tmp_path, main=program)
-    (finding,) = api.verify([tmp_path], api.Options(python=sys.executable)).findings
-    assert [added.sources for added in finding.repairs[0].effect.added] == [(), ()]

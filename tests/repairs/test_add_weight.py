@@ -54,6 +54,7 @@ def test_it_is_trained_from_the_same_first_values(tmp_path, first, keras, mean_a
         "tf.zeros([3], tf.float64)",
         "tf.ones(3)",
         "tf.ones([3]), name='head/scale'",
+        "tf.ones([3]), name=self.__module__ + '_scale'",
     ],
 )
 def test_what_an_initializer_would_lose_stays_as_it_is_written(tmp_path, first):
@@ -127,9 +128,11 @@ def test_a_running_average_is_not_left_to_the_gradients(tmp_path):
         "shift.assign_add(x[0, :1])",
         "keras.backend.moving_average_update(shift, 1, 0.9)",
         "keras.backend.set_value(shift, [1])",
+        "helpers.follow(1.0, average=shift)",
     ],
 )
 def test_nor_is_one_that_only_training_assigns_to(tmp_path, run, write_to):
+    write(tmp_path, helpers="def follow(new, average):\n    return average.assign(new)\n")
     more = f"(0 * {write_to} if training else 0)"
     program = MODEL.format(first="tf.zeros([1])", keras="keras", more=more)
     write(

@@ -38,3 +38,14 @@ def test_the_constructor_builds_the_weights(tmp_path, run, units):
     (finding,) = api.fix([tmp_path], api.Options(verify=False)).findings
     assert finding.repaired
     assert observe(sys.executable, tmp_path, "main.py")["stdout"].strip() == "2"
+
+
+@pytest.mark.parametrize("run", ["self.run = lambda x: self(x)", "self.warm_up()"])
+def test_it_is_not_constructed_before_its_settings_are_final(tmp_path, run):
+    later = "self.units = dict(out=2); " + run + "; self.units.update(out=5)"
+    write(tmp_path, main=MODEL.format(run=later, units="self.units['out']"))
+    (finding,) = api.plan([tmp_path]).findings
+    before_the_update = (
+        "\n+        self.dense = keras.layers.Dense(self.units['out'])\n         self.u"
+    )
+    assert not any(before_the_update in repair.diff for repair in finding.repairs)

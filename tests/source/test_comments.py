@@ -52,7 +52,7 @@ def test_an_answer_holds_anywhere_on_the_statement(tmp_path, place):
 def test_no_repair_goes_against_an_answer_in_another_place(tmp_path, place):
     (finding,) = findings(tmp_path, **{place: "# reusefix: separate"})
     assert not finding.repairs
-    assert finding.declined.endswith("has to stand at line 9 to settle this")
+    assert finding.declined.endswith("put the answer at line 9")
     (finding,) = findings(tmp_path, **{place: "# reusefix: share"})
     assert (finding.intent, finding.repaired) == ("share", True)
 
@@ -110,10 +110,33 @@ def test_only_the_named_rules_are_silenced(tmp_path, comment, count):
     assert [f.repaired for f in findings(tmp_path, own=comment)] == [True] * count
 
 
-def test_a_loop_is_answered_on_the_call_in_it(tmp_path):
-    for comment, intent in (("", "separate"), ("  # reusefix: share", "share")):
-        write(tmp_path, main=LOOP.format(comment))
-        assert api.check([tmp_path]).findings[0].intent == intent
+def test_a_comment_on_the_call_in_a_loop_is_not_overruled(tmp_path):
+    assert outcomes(tmp_path, LOOP.format("")) == ["separate"]
+    assert outcomes(tmp_path, LOOP.format("  # reusefix: share")) == [False]
+
+
+def test_a_comment_on_the_kernel_in_a_loop_answers_for_its_bias(tmp_path):
+    program = """
+        import tensorflow as tf
+        x = tf.placeholder(tf.float32, [1, 3])
+        for layer in range(3):
+            w = tf.get_variable("w", [3, 3])  # reusefix: share
+            x = tf.matmul(x, w) + tf.get_variable("b", [3])
+    """
+    assert outcomes(tmp_path, program) == ["share"]
+
+
+def test_the_answer_to_a_finding_in_a_loop_is_none_for_the_loop(tmp_path):
+    program = """
+        import tensorflow as tf
+        from tensorflow.contrib.rnn import GRUCell, MultiRNNCell
+        def run(x, cell):
+            return tf.nn.dynamic_rnn(cell, x, dtype=tf.float32)[0]
+        for gpu, x in enumerate(tf.split(tf.placeholder(tf.float32, [2, 2, 3]), 2)):
+            with tf.device("/gpu:%d" % gpu):
+                run(x, MultiRNNCell([GRUCell(3)] * 2))  # reusefix: separate
+    """
+    assert sorted(outcomes(tmp_path, program)) == ["separate", "share"]
 
 
 def test_no_text_in_a_string_is_taken_for_a_comment():
@@ -137,7 +160,6 @@ def outcomes(folder, program):
         ("", "ignore", [False]),
         ("share", "separate", [False]),
         ("separate", "", ["separate"]),
-        ("share", "share", ["share"]),
     ],
 )
 def test_one_call_in_a_loop_does_not_answer_for_another(tmp_path, first, second, expected):
@@ -173,7 +195,11 @@ def test_the_answer_to_one_finding_holds_back_no_other(tmp_path, word, expected)
         ({"top": '"""Twin towers."""\n# reusefix: ignore'}, 0),
         ({"above": "# gap = tf.abs(tower(y))  # reusefix: ignore"}, 1),
         ({"above": "# reusefix: ignore\n# %%"}, 1),
+        ({"above": "# TODO(later): split the towers  # noqa: RF101"}, 0),
+        ({"above": "# reusefix: ignore (tower() is meant so, see #212)"}, 0),
+        ({"top": '"""To silence it:\n# reusefix: ignore\n"""'}, 1),
+        ({"top": "# reusefix: checked on Monday"}, 1),
     ],
 )
 def test_a_comment_reaches_as_far_as_it_is_meant_to(tmp_path, comments, count):
-    assert len(findings(tmp_path, **comments)) == count
+    assert [finding.repaired for finding in findings(tmp_path, **comments)] == [True] * count

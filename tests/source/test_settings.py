@@ -53,3 +53,12 @@ def test_settings_that_are_not_read_draw_a_note(project, files, note):
         (project / name).write_text(text)
     notes = api.check([project]).notes
     assert [one.endswith(note) for one in notes] == [True] * bool(note)
+
+
+@pytest.mark.parametrize("start", ["", "a"])
+def test_a_later_pattern_takes_a_path_back(project, monkeypatch, start):
+    (project / "reusefix.toml").touch()
+    monkeypatch.chdir(project / start)
+    folder = "." if start else "a"
+    options = api.Options(exclude=[f"{folder}/*/*.py", f"!{folder}/new/model.py"])
+    assert folders(api.check([project], options)) == ["new"]
