@@ -68,7 +68,7 @@ class FileAnalysis:
         """
         yield from self.scripts(is_suspect)
         for name in self.functions(self._may_hold_a_fault):
-            is_deep = _SHOWS_DEEP_FAULTS.search(self._text(self.roots[name]))
+            is_deep = _may_hold_a_deep_fault(self._text(self.roots[name]))
             if is_deep or self._looks_wrong(name, is_suspect):
                 yield trace_of(self._run_function(name, shallow=0), function=name)
             parameters = Parameters(self.project.workspace.file(self.path), self.roots[name])
@@ -292,6 +292,13 @@ class FileAnalysis:
         self.entered |= m.record.entered
         self.called_under_reuse |= m.record.called_under_reuse
         return m
+
+
+def _may_hold_a_deep_fault(body: str) -> bool:
+    """An optimizer that is applied twice may be made at the end of a long constructor."""
+    applied = [part.split()[-1:] for part in body.split(".apply_gradients(")[:-1]]
+    is_applied_twice = any(applied.count(optimizer) > 1 for optimizer in applied)
+    return is_applied_twice or bool(_SHOWS_DEEP_FAULTS.search(body))
 
 
 def _only_defines(statement: ast.stmt) -> bool:

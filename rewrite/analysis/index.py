@@ -120,6 +120,4 @@ def may_hold_a_fault(body: str, reaches: Callable[[str], bool], is_rerun: bool) 
     time that the framework runs it.
     """
     calls = [name for name in called_in(body) if reaches(name) and name not in _OPENERS]
-    if is_rerun and any(name in _SEEDS or name[0].isupper() for name in calls):  # or a class
-        return True
-    return len(calls) > 1 or (bool(calls) and bool(_REPEATS.search(body)))
+    return len(calls) > 1 or (bool(calls) and (is_rerun or bool(_REPEATS.search(body))))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def obeyed(diagnostics: Iterable[Diagnostic], workspace: Workspace) -> set[tuple[str, int]]:
-    """The comments that answer, agree with or silence one of these, and so are not meant for another."""
+    """The comments that answer, agree with or silence one of these: they are for no other."""
     keys = set()
     for one in diagnostics:
         keys |= {found.key for found in _answers(one, workspace)}

@@ -80,6 +80,17 @@ def steps_a_cell(loop: Loop) -> bool:
     return False
 
 
+def hands_on_a_cells_state(loop: Loop) -> bool:
+    """As `h = cell(message, [h])[0]` does. In a stack, a layer's result is the next one's input."""
+    for statement in getattr(loop, "body", ()):
+        stored = names_in(statement, ast.Store) if isinstance(statement, ast.Assign) else set()
+        for call in (node for node in ast.walk(statement) if stored and isinstance(node, ast.Call)):
+            if call.args[1:] and words_in(last_name(call.func)) & words.CELL:
+                if names_in(call.args[1]) & stored - names_in(call.args[0]):
+                    return True
+    return False
+
+
 def _weights(pair: Pair) -> set[int]:
     flow = pair.flow
     declared = {access.variable for access in pair.b.accesses}

@@ -10,6 +10,7 @@ from rewrite.evidence.loops import (
     carries_a_state,
     counted_words,
     counts_time,
+    hands_on_a_cells_state,
     indexes,
     reads_a_slice,
     steps_a_cell,
@@ -65,7 +66,8 @@ def loop_over_time(pair: Pair) -> Evidence | None:
     if piece == "axis" and carries_a_state(pair):
         return share(Weight.FIRM, "each pass reads the next slice of the input and carries a state")
     if used & words.DEPTH:
-        return None
+        is_stepped = hands_on_a_cells_state(pair.loop)
+        return share(Weight.FIRM, "each pass hands a cell's state on") if is_stepped else None
     if steps_a_cell(pair.loop):
         return share(Weight.FIRM, "each pass steps one cell on, over the next input")
     sources = pair.flow.kinds(

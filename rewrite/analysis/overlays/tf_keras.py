@@ -284,16 +284,26 @@ class Layer(_Owner):
         """Keras's own weights are made once, and belong to their layer."""
         return m.project.reaches_variables("call")
 
-    def repeat(self, m: Interpreter, times: int) -> None:
+    def _inner_layers(self) -> list[Layer]:
         held = self.instance.attributes.values() if self.instance else ()
-        layers = list(_layers_in([*self.state["members"], *held]))
+        return list(_layers_in([*self.state["members"], *held]))
+
+    def _makes_weights(self, depth: int = 4) -> bool:
+        """Itself, or by the layers that its constructor makes."""
+        if self.variables or (self.instance and self.instance.defines("build")):
+            return True
+        own = (one for one in self._inner_layers() if depth and within(one.made, self.made))
+        return any(one._makes_weights(depth - 1) for one in own)
+
+    def repeat(self, m: Interpreter, times: int) -> None:
+        layers = self._inner_layers()
         inner = [one for one in layers if one.variables]
         builds = self.instance and self.instance.defines("build")
         may_hold_more = any(one.instance or one.state["members"] for one in layers)
         is_a_wrapper = len(inner) == 1 and not (self.variables or builds or may_hold_more)
         if is_a_wrapper and not within(inner[0].made, self.made):
             inner[0].repeat(m, times)  # a new wrapper around the same layer would untie nothing
-        elif self.variables or builds or inner:
+        elif inner or self._makes_weights():
             container = m.node(NodeKind.STACK)
             for _ in range(min(times, 3)):
                 place = (self.made, m.path, "item", container)

@@ -17,7 +17,10 @@ from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import Checker
 from rewrite.rules.core.twins import why_not_alone
 from rewrite.rules.core.unsaved import left_out_of_a_checkpoint
+from rewrite.source.syntax import last_name, names_in
 from rewrite.source.workspace import Workspace
+
+_ADDING = ("append", "insert", "add")
 
 
 class RecreationChecker(Checker[Recreation]):
@@ -57,12 +60,30 @@ class RecreationChecker(Checker[Recreation]):
         return (
             why_not_alone(violation, workspace)
             or left_out_of_a_checkpoint(violation, workspace)
+            or _grows_a_list(violation, workspace)
             or running_state.trained_by_mistake(violation, workspace)
         )
 
     def reconciled(self, violation: Recreation, recorded: Decision, analysed: Decision) -> Decision:
         is_open = not recorded.intent and not recorded.evidence
         return analysed if is_open and violation.inner else recorded
+
+
+def _grows_a_list(violation: Recreation, workspace: Workspace) -> str | None:
+    """Made once, it would still be added to the object's list on every call."""
+    syntax, call = workspace.syntax(violation.site.file), workspace.node(violation.site)
+    if not (call and (method := syntax.function(call))):
+        return None
+    statement = syntax.statement(call)
+    names = names_in(statement, ast.Store) if getattr(statement, "value", None) is call else set()
+    nodes = list(ast.walk(method))
+    renewed = {ast.unparse(t) for n in nodes if isinstance(n, ast.Assign) for t in n.targets}
+    for adding in (n for n in nodes if isinstance(n, ast.Call) and last_name(n) in _ADDING):
+        listed = ast.unparse(adding.func).rpartition(".")[0]
+        is_added = any(given is call or getattr(given, "id", "") in names for given in adding.args)
+        if is_added and listed.startswith("self.") and listed not in renewed:
+            return f"each call adds it to `{listed}`; move that line to `__init__` or `build`"
+    return None
 
 
 def _builds_a_model(violation: Recreation) -> bool:
