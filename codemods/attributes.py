@@ -250,6 +250,9 @@ def append_to(
     editor: Editor, owner: cst.ClassDef, user: cst.FunctionDef, name: str, line: Statement
 ) -> None:
     receiver, home = next(iter(parameters(user))), _method(owner, name)
+    project = editor.code.project
+    if heir := project and project.heir_that_skips(owner.name.value, name, user.name.value):
+        raise Declined(f"the subclass `{heir}` never runs this class's `{name}`")
     if home is None and name == "build":
         editor.append_to_new_method(user, build.function(name, [receiver, _SHAPE], []), line)
     elif home is None:

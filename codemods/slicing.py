@@ -156,7 +156,15 @@ class _Lifter:
             name for line in self.body for name in self.stored(line)
         )
         is_tied_down = stays or alone or repeats or is_passed or sets_attribute or fills_outer
-        return not is_tied_down and self.is_pure(statement)
+        return not (is_tied_down or self._is_overwritten(statement)) and self.is_pure(statement)
+
+    def _is_overwritten(self, statement: Statement) -> bool:
+        """By a line that stays: one before it, or in a loop any, which the next pass would see."""
+        holder = self.code.holder(self.body[0])
+        others = self.body if isinstance(holder, cst.For | cst.While) else self._before(statement)
+        own = set(stores(statement))
+        staying = (name for line in others for name in stores(line) if name not in own)
+        return not set(map(dotted, staying)).isdisjoint(self.stored(statement))
 
     def follow_dependencies(self) -> None:
         pending = [(s, read_names(s) - set(self.stored(s))) for s in self.moved]

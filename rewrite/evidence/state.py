@@ -15,6 +15,8 @@ from rewrite.model.violations import Recreation
 from rewrite.source.syntax import last_name, names_in, parameters_of
 from rewrite.source.workspace import Workspace
 
+_SIZED = ("shape", "zeros", "ones", "normal", "uniform", "truncated_normal")
+
 
 def lasting(recreation: Recreation, workspace: Workspace, reason: str) -> Decision | None:
     """Rounds always share. `separate` is about the passes of a loop within one round, or
@@ -32,9 +34,27 @@ def lasting(recreation: Recreation, workspace: Workspace, reason: str) -> Decisi
         return _within_a_round(recreation, workspace, found)
     if decision := running_state.decided(recreation, workspace):
         return decision
-    if doubt := fixed_values.doubt(recreation, workspace):
+    if doubt := fixed_values.doubt(recreation, workspace) or _in_a_short_loop(
+        recreation, workspace
+    ):
         return Decision(None, (Evidence(Intent.SEPARATE, HINT, doubt),), options=(Intent.SHARE,))
     return settled(Intent.SHARE, reason)
+
+
+def _in_a_short_loop(recreation: Recreation, workspace: Workspace) -> str | None:
+    """Every pass makes it, so there was only one; another setting may ask for more."""
+    for step in recreation.sample.path[recreation.start : recreation.maker]:
+        syntax, loop = workspace.syntax(step.site.file), workspace.node(step.site)
+        call = workspace.node(recreation.sample.path[recreation.maker].site)
+        if (
+            isinstance(loop, ast.For | ast.comprehension)
+            and names_in(loop.iter) - {"range"}
+            and call
+        ):
+            tests = (node for node in syntax.ancestors(call) if isinstance(node, ast.If))
+            if not any(syntax.contains(loop, test) for test in tests):
+                return "its loop has one pass here; with more, each may be meant to have its own"
+    return None
 
 
 def is_a_constant(recreation: Recreation, workspace: Workspace) -> bool:
@@ -80,7 +100,7 @@ def _follows_the_data(recreation: Recreation, workspace: Workspace) -> bool:
     sized = {
         id(inner)
         for node in ast.walk(call)
-        if last_name(node) in ("shape", "zeros", "ones", "normal", "uniform", "truncated_normal")
+        if last_name(node) in _SIZED or getattr(node, "arg", None) in ("shape", "name")
         for inner in ast.walk(node)
     }
     given = (n for n in ast.walk(call) if isinstance(n, ast.Name) and id(n) not in sized)

@@ -127,9 +127,10 @@ def _another_name_is_never_created(pair: Pair) -> bool:
 
 
 def _are_two_networks(pair: Pair) -> bool:
-    """Two functions that each take `reuse` and open the scope: one may be a pasted copy."""
+    """Two functions that take `reuse`, and each open the scope or are reused: one may be pasted."""
     routes = [pair.route(access) for access in pair.twins[0]]
-    if not all(route and route[0].kind == StepKind.WITH for route in routes):
+    reused = {step.site for access in _reusing(pair) for step in access.path}
+    if not all(r and (r[0].kind == StepKind.WITH or r[0].site in reused) for r in routes):
         return False
     openers = {pair.function_at(route[0].site) for route in routes}
     return len(openers) == 2 and all(f and words.REUSE & set(parameters_of(f)) for f in openers)

@@ -90,6 +90,19 @@ class Usage:
         nodes = (node for kind in self.descendants(class_name) for node in ast.walk(kind))
         return {getattr(n, "attr", None) or getattr(n, "name", None) or "" for n in nodes}
 
+    def heir_that_skips(self, class_name: str, method: str, user: str) -> str | None:
+        """A subclass that inherits the method `user`, and never runs the class's `method`."""
+        family = self.descendants(class_name)
+        names = {class_name, *(kind.name for kind in family)}
+        for kind in family:
+            own = {member.name: member for member in kind.body if type(member) is ast.FunctionDef}
+            calls = ast.walk(own[method]) if method in own else ()
+            receivers = (n.value for n in calls if type(n) is ast.Attribute and n.attr == method)
+            is_run = any(_leads_to_its_base(one, kind.name, names) for one in receivers)
+            if method in own and user not in own and not is_run:
+                return kind.name
+        return None
+
     def overrides_a_stub(self, class_name: str, method: str) -> bool:
         """Whether its base classes have the method, and do nothing in it."""
         inherited = [
@@ -244,3 +257,10 @@ def _imported_words(file: SourceFile) -> set[str]:
         )
         file.derived["imported_words"] = set(re.findall(r"\w+", lines))
     return file.derived["imported_words"]  # type: ignore[no-any-return]
+
+
+def _leads_to_its_base(receiver: ast.expr, heir: str, family: set[str]) -> bool:
+    """`super(Base, self)` goes past `Base`."""
+    if isinstance(receiver, ast.Call) and last_name(receiver) == "super":
+        return not receiver.args or last_name(receiver.args[0]) not in family - {heir}
+    return last_name(receiver) in family

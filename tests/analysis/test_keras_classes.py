@@ -92,3 +92,26 @@ class Net(layers.Layer):
 """)  # fmt: skip
     (finding,) = api.plan([tmp_path]).findings
     assert bool(finding.repairs) == is_repaired
+
+
+def test_a_loop_of_one_pass_does_not_tell_whether_its_passes_share(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+class Hops(layers.Layer):
+    def __init__(self, hops=2):
+        super().__init__()
+        self.hops = hops
+    def call(self, x):
+        for _ in range(self.hops - 1):
+            x = layers.Dense(4)(x)  # RF111 choice
+        return x
+""")  # fmt: skip
+
+
+def test_a_weight_whose_shape_is_passed_does_not_follow_the_data(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+class Project(layers.Layer):
+    def call(self, x):
+        return x @ self.kernel(4)  # RF111 share
+    def kernel(self, width):
+        return self.add_weight(shape=(width, width), name="kernel")
+""")  # fmt: skip

@@ -49,3 +49,22 @@ def test_it_is_not_constructed_before_its_settings_are_final(tmp_path, run):
         "\n+        self.dense = keras.layers.Dense(self.units['out'])\n         self.u"
     )
     assert not any(before_the_update in repair.diff for repair in finding.repairs)
+
+
+@pytest.mark.parametrize(
+    ("start", "is_repaired"),
+    [
+        ("keras.Model.__init__(self)", False),
+        ("super(Critic, self).__init__()", False),
+        ("super(Wide, self).__init__(8)", True),
+        ("Critic.__init__(self, 8)", True),
+    ],
+)
+def test_a_subclass_has_to_run_the_constructor(tmp_path, start, is_repaired):
+    heir = (
+        f"class Wide(Critic):\n    def __init__(self):\n        {start}\n        self.units = 8\n"
+    )
+    write(tmp_path, main=MODEL.format(run="pass", units="4"))
+    write(tmp_path, wide=f"from main import Critic, keras\n{heir}")
+    (finding,) = api.plan([tmp_path]).findings
+    assert bool(finding.repairs) == is_repaired
