@@ -267,7 +267,7 @@ def append_to(
         raise Declined(f"`{name}` may return before its end")
     elif next(iter(parameters(home))) != receiver:
         raise Declined(f"`{name}` has another name for the object")
-    elif later := list(dropwhile(lambda s: not _runs(owner, s, user, receiver), body_of(home))):
+    elif later := list(dropwhile(lambda s: not _runs(owner, home, s, user), body_of(home))):
         changed = {dotted(part) for statement in later for part in _changed_by(statement)}
         if needed := changed.intersection(map(dotted, walk(line, cst.Attribute))) - {""}:
             raise Declined(f"`{name}` runs the object before it has set `{min(needed)}`")
@@ -284,20 +284,26 @@ def _changed_by(statement: Statement) -> list[Node]:
     return [*stored, *(part for part in held if dotted(part).startswith("self."))]
 
 
-def _runs(owner: cst.ClassDef, code: Node, user: cst.FunctionDef, receiver: str) -> bool:
-    """Whether it may come to `user`, as a constructor does that builds its weights on zeros."""
-    pending = [code]
+def _runs(owner: cst.ClassDef, home: cst.FunctionDef, code: Node, user: cst.FunctionDef) -> bool:
+    """Whether a line of `home` comes to `user`, as one does that builds the weights on zeros."""
+    receiver, pending = next(iter(parameters(home))), [code]
+    callable_as: dict[str, Node] = {}
+    for method in (member for member in body_of(owner) if isinstance(member, cst.FunctionDef)):
+        callable_as[f"{receiver}.{method.name.value}"] = method
+    if entry := _method(owner, "__call__") or _method(owner, "call"):
+        by_keras = (receiver, *(f"{receiver}.{name}" for name in _RUN_BY_KERAS))
+        callable_as = dict.fromkeys(by_keras, entry) | callable_as
+    for line in body_of(home):
+        if isinstance(line, cst.FunctionDef):
+            callable_as[line.name.value] = line
+        for function in walk(line, cst.Lambda)[:1]:
+            callable_as |= dict.fromkeys(map(dotted, targets_of(line)), function)
     for node in pending:
         defined = [*walk(node, cst.Lambda), *walk(node, cst.FunctionDef)]
         put_off = {call for f in defined if f not in pending[1:] for call in walk(f, cst.Call)}
-        calls = (call for call in walk(node, cst.Call) if call not in put_off)
-        for called in (dotted(call.func).split(".") for call in calls):
-            if called[0] != receiver or called[2:]:
-                continue
-            name = called[1] if called[1:] else "__call__"
-            is_by_keras = name in _RUN_BY_KERAS and not _method(owner, name)
-            method = _method(owner, "call" if is_by_keras else name)
-            pending += [method] if method and method not in pending else []
+        for call in (call for call in walk(node, cst.Call) if call not in put_off):
+            called = callable_as.get(dotted(call.func))
+            pending += [called] if called and called not in pending[1:] else []
     return user in pending
 
 

@@ -73,8 +73,9 @@ def join(m: Interpreter, first: Any, second: Any) -> Any:
     # Which kind of cell was picked changes the names, but not who shares with whom.
     if getattr(first, "interchangeable", False) and getattr(second, "interchangeable", False):
         return first
-    if kind is type(second) and _class_name(first) == _class_name(second) != "":
-        return second  # written once for each version of a library
+    if kind is type(second) and (name := _class_name(first)) and name == _class_name(second):
+        if not m.project.reaches_variables(name):
+            return second  # a base class that is written once for each version of a library
     either = m.derived([first, second])
     if isinstance(first, Unknown) and isinstance(second, Unknown):
         either.is_tensor = first.is_tensor and second.is_tensor

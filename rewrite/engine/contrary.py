@@ -48,7 +48,7 @@ def comment_against(diagnostic: Diagnostic, workspace: Workspace) -> str | None:
 
 
 def _answers(diagnostic: Diagnostic, workspace: Workspace) -> Iterator[Directive]:
-    sites = diagnostic.finder.answered_at(diagnostic.violation)
+    sites = diagnostic.finder.answered_at(diagnostic.violation, workspace)
     near = (found for site in sites for found in comments.at(workspace, site))
     return (found for found in near if found.word in tuple(Intent))
 

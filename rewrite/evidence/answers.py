@@ -36,10 +36,10 @@ def settled_by(said: dict[Site, Intent], decision: Decision) -> Decision:
     return overruled(decision, intents[0], _source(intents[0])) if intents else decision
 
 
-def places(violation: Duplicate) -> list[Site]:
+def places(violation: Duplicate, workspace: Workspace) -> list[Site]:
     """A helper's line serves many faults, so only a comment at the divergence answers for one.
 
-    In a loop, so does one where the variable is created, unless the loop has other layers too.
+    In a loop, so does one where the variable is created, unless another layer there has none.
     """
     found = [violation.site, *_later_uses(violation)]
     made = violation.divergences[0][0].accesses
@@ -49,8 +49,14 @@ def places(violation: Duplicate) -> list[Site]:
         if access.api not in _OF_ONE_VARIABLE
         or any(step.kind == StepKind.CALL for step in access.path[violation.depth : -1])
     }
-    related = (site for site, _ in violation.related)
-    return [*found, *related] if violation.in_loop and len(calls) < 2 else found
+    if not violation.in_loop:
+        return found
+    related = [site for site, _ in violation.related]
+    if len(calls) < 2:
+        return found + related
+    creations = list(dict.fromkeys(access.path[-1].site for access in made))
+    is_said_of_each = len(said_at(creations, workspace)) == len(creations)
+    return found + related + creations if is_said_of_each else found
 
 
 def _later_uses(violation: Duplicate) -> list[Site]:
@@ -60,7 +66,7 @@ def _later_uses(violation: Duplicate) -> list[Site]:
 def for_copies(
     violation: Duplicate, decision: Decision, workspace: Workspace, is_shared: bool = False
 ) -> Decision | None:
-    said, uses = said_at(places(violation), workspace), set(_later_uses(violation))
+    said, uses = said_at(places(violation, workspace), workspace), set(_later_uses(violation))
     intents = set(said.values())
     is_for_all = len(intents) == 1 and violation.site in said
     is_by_use = len(uses) > 1 and said.keys() <= uses and Intent.REBUILD not in intents

@@ -82,12 +82,14 @@ def steps_a_cell(loop: Loop) -> bool:
 
 def hands_on_a_cells_state(loop: Loop) -> bool:
     """As `h = cell(message, [h])[0]` does. In a stack, a layer's result is the next one's input."""
-    for statement in getattr(loop, "body", ()):
-        stored = names_in(statement, ast.Store) if isinstance(statement, ast.Assign) else set()
-        for call in (node for node in ast.walk(statement) if stored and isinstance(node, ast.Call)):
-            if call.args[1:] and words_in(last_name(call.func)) & words.CELL:
-                if names_in(call.args[1]) & stored - names_in(call.args[0]):
-                    return True
+    body = getattr(loop, "body", ())
+    for statement in (line for line in body if isinstance(line, ast.Assign)):
+        call = statement.value.value if type(statement.value) is ast.Subscript else statement.value
+        if isinstance(call, ast.Call) and call.args[1:]:
+            others = (names_in(line, ast.Store) for line in body if line is not statement)
+            carried = names_in(statement, ast.Store).difference(names_in(call.args[0]), *others)
+            if words_in(last_name(call.func)) & words.CELL and names_in(call.args[1]) & carried:
+                return True
     return False
 
 

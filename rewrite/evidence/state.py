@@ -43,16 +43,15 @@ def lasting(recreation: Recreation, workspace: Workspace, reason: str) -> Decisi
 
 def _in_a_short_loop(recreation: Recreation, workspace: Workspace) -> str | None:
     """Every pass makes it, so there was only one; another setting may ask for more."""
-    for step in recreation.sample.path[recreation.start : recreation.maker]:
-        syntax, loop = workspace.syntax(step.site.file), workspace.node(step.site)
-        call = workspace.node(recreation.sample.path[recreation.maker].site)
-        if (
-            isinstance(loop, ast.For | ast.comprehension)
-            and names_in(loop.iter) - {"range"}
-            and call
-        ):
-            tests = (node for node in syntax.ancestors(call) if isinstance(node, ast.If))
-            if not any(syntax.contains(loop, test) for test in tests):
+    path = recreation.sample.path[recreation.start : recreation.maker + 1]
+    nodes = [(workspace.syntax(step.site.file), workspace.node(step.site)) for step in path]
+    around = (holder for syntax, node in nodes if node for holder in syntax.ancestors(node))
+    tested = {name for holder in around if type(holder) is ast.If for name in names_in(holder.test)}
+    for _, loop in nodes:
+        if isinstance(loop, ast.For | ast.comprehension | ast.While):
+            count = loop.test if isinstance(loop, ast.While) else loop.iter
+            varying = names_in(loop if isinstance(loop, ast.While) else loop.target, ast.Store)
+            if names_in(count) - {"range"} and not varying & tested:
                 return "its loop has one pass here; with more, each may be meant to have its own"
     return None
 

@@ -65,7 +65,7 @@ class SharedFoldLayer(Checker[Tie]):
         said = answers.said_at([violation.site], workspace)
         return None if set(said.values()) == {Intent.SHARE} else answers.settled_by(said, decision)
 
-    def answered_at(self, violation: Tie) -> Sequence[Site]:
+    def answered_at(self, violation: Tie, workspace: Workspace) -> Sequence[Site]:
         return [violation.site, *(uses[0].made[-1].site for uses in violation.uses)]
 
 

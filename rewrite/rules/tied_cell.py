@@ -160,10 +160,10 @@ class TiedCell(Checker[Tie]):
         return repairs.untie.strategies(context)
 
     def answered(self, violation: Tie, decision: Decision, workspace: Workspace) -> Decision | None:
-        said = answers.said_at(self.answered_at(violation), workspace)
+        said = answers.said_at(self.answered_at(violation, workspace), workspace)
         return None if set(said.values()) == {Intent.SHARE} else answers.settled_by(said, decision)
 
-    def answered_at(self, violation: Tie) -> Sequence[Site]:
+    def answered_at(self, violation: Tie, workspace: Workspace) -> Sequence[Site]:
         return [violation.site, violation.related[0][0]]
 
 

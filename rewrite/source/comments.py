@@ -65,10 +65,11 @@ def _all_in(file: SourceFile) -> dict[int, list[Directive]]:
 
 
 def _is_commented_out(line: str) -> bool:
-    """An assignment, with a comment of its own."""
+    """A line that keeps the result of a call, with a comment of its own."""
     text = line.strip()
     tree = parsed(text.lstrip("# ")) if text.startswith("#") else None
-    return bool(tree and tree.body and isinstance(tree.body[0], ast.Assign) and "#" in text[1:])
+    first = tree.body[0] if tree and tree.body else None
+    return isinstance(first, ast.Assign) and ast.Call in map(type, ast.walk(first))
 
 
 def _read(comment: str) -> Iterator[tuple[str, tuple[str, ...]]]:

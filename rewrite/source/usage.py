@@ -99,7 +99,8 @@ class Usage:
             calls = ast.walk(own[method]) if method in own else ()
             receivers = (n.value for n in calls if type(n) is ast.Attribute and n.attr == method)
             is_run = any(_leads_to_its_base(one, kind.name, names) for one in receivers)
-            if method in own and user not in own and not is_run:
+            is_replaced = user in own and user not in map(last_name, ast.walk(own[user]))
+            if method in own and not is_replaced and not is_run:
                 return kind.name
         return None
 

@@ -20,6 +20,15 @@ class Block(layers.Layer):
 one = Scale()
 blocks = [Block()] * 3  # RF103 separate
 around_one = [Block(one)] * 3
+class Noise(layers.Layer):
+    def build(self, shape):
+        self.rank = len(shape)
+        super().build(shape)
+class Augment(layers.Layer):
+    def __init__(self):
+        super().__init__()
+        self.noise = Noise()
+weightless = [Augment()] * 3
 """)  # fmt: skip
 
 
@@ -74,9 +83,10 @@ class Gated(layers.Layer):
     assert [finding.intent for finding in api.check([tmp_path]).findings] == [intent]
 
 
+@pytest.mark.parametrize("adding", [".append({})", ".extend([{}])", " += [{}]"])
 @pytest.mark.parametrize(("first", "is_repaired"), [("pass", False), ("self.stack = []", True)])
 def test_a_list_that_grows_with_each_call_is_not_filled_with_one_layer(
-    tmp_path, first, is_repaired
+    tmp_path, first, adding, is_repaired
 ):
     write(tmp_path, main=HEAD + f"""
 class Net(layers.Layer):
@@ -85,7 +95,7 @@ class Net(layers.Layer):
         self.stack = []
     def call(self, x):
         {first}
-        self.stack.append(layers.Dense(4))
+        self.stack{adding.format("layers.Dense(4)")}
         for layer in self.stack:
             x = layer(x)
         return x
@@ -102,7 +112,8 @@ class Hops(layers.Layer):
         self.hops = hops
     def call(self, x):
         for _ in range(self.hops - 1):
-            x = layers.Dense(4)(x)  # RF111 choice
+            if self.hops:
+                x = layers.Dense(4)(x)  # RF111 choice
         return x
 """)  # fmt: skip
 
@@ -114,4 +125,21 @@ class Project(layers.Layer):
         return x @ self.kernel(4)  # RF111 share
     def kernel(self, width):
         return self.add_weight(shape=(width, width), name="kernel")
+""")  # fmt: skip
+
+
+def test_two_models_of_one_name_are_not_taken_for_one(tmp_path):
+    assert_marked(tmp_path, main=HEAD + """
+import os
+if os.environ.get("TIED"):
+    class Block:
+        def __call__(self, x):
+            return tf.layers.dense(x, 3, name="fc", reuse=tf.AUTO_REUSE)
+else:
+    class Block:
+        def __call__(self, x):
+            return tf.layers.dense(x, 3, name="fc")
+x = tf.placeholder(tf.float32, [1, 3])
+for layer in range(3):
+    x = Block()(x)
 """)  # fmt: skip

@@ -30,6 +30,8 @@ MODEL = """
     [
         "self(tf.zeros((1, 3)))",
         "with tf.device('/cpu:0'): self.warm_up()",
+        "first = lambda: self(tf.zeros((1, 3)))\n            first()",
+        "def first(): self.warm_up()\n            first()",
         "self.predict(tf.zeros((1, 3)), verbose=0)",
     ],
 )
@@ -56,6 +58,7 @@ def test_it_is_not_constructed_before_its_settings_are_final(tmp_path, run):
     [
         ("keras.Model.__init__(self)", False),
         ("super(Critic, self).__init__()", False),
+        ("keras.Model.__init__(self)\n    def call(self, x):\n        Critic.call(self, x)", False),
         ("super(Wide, self).__init__(8)", True),
         ("Critic.__init__(self, 8)", True),
     ],

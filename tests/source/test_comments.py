@@ -198,8 +198,21 @@ def test_the_answer_to_one_finding_holds_back_no_other(tmp_path, word, expected)
         ({"above": "# TODO(later): split the towers  # noqa: RF101"}, 0),
         ({"above": "# reusefix: ignore (tower() is meant so, see #212)"}, 0),
         ({"top": '"""To silence it:\n# reusefix: ignore\n"""'}, 1),
+        ({"above": "# tied=False  # reusefix: ignore"}, 0),
         ({"top": "# reusefix: checked on Monday"}, 1),
     ],
 )
 def test_a_comment_reaches_as_far_as_it_is_meant_to(tmp_path, comments, count):
     assert [finding.repaired for finding in findings(tmp_path, **comments)] == [True] * count
+
+
+@pytest.mark.parametrize("word", ["share", "separate"])
+def test_a_loop_is_answered_on_each_of_its_layers(tmp_path, word):
+    program = f"""
+        import tensorflow as tf
+        x = tf.placeholder(tf.float32, [1, 3])
+        for n in range(3):
+            x = tf.layers.dense(x, 3, name="attend")  # reusefix: {word}
+            x = tf.layers.dense(x, 3, name="fc")  # reusefix: {word}
+    """
+    assert outcomes(tmp_path, program) == [word]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from rewrite.analysis.classes import Base, Instance
 from rewrite.analysis.functions import Function
+from rewrite.analysis.index import called_in
 from rewrite.analysis.interpreter import Interpreter
 from rewrite.analysis.overlays import tf_store
 from rewrite.analysis.overlays.functional import connected
@@ -288,12 +290,14 @@ class Layer(_Owner):
         held = self.instance.attributes.values() if self.instance else ()
         return list(_layers_in([*self.state["members"], *held]))
 
-    def _makes_weights(self, depth: int = 4) -> bool:
+    def _makes_weights(self, m: Interpreter, depth: int = 4) -> bool:
         """Itself, or by the layers that its constructor makes."""
-        if self.variables or (self.instance and self.instance.defines("build")):
+        build = getattr(self.instance and self.instance.of.find("build"), "node", None)
+        called = called_in(ast.unparse(build.body)) if build else ()
+        if self.variables or any(map(m.project.reaches_variables, set(called) - {"build"})):
             return True
         own = (one for one in self._inner_layers() if depth and within(one.made, self.made))
-        return any(one._makes_weights(depth - 1) for one in own)
+        return any(one._makes_weights(m, depth - 1) for one in own)
 
     def repeat(self, m: Interpreter, times: int) -> None:
         layers = self._inner_layers()
@@ -303,7 +307,7 @@ class Layer(_Owner):
         is_a_wrapper = len(inner) == 1 and not (self.variables or builds or may_hold_more)
         if is_a_wrapper and not within(inner[0].made, self.made):
             inner[0].repeat(m, times)  # a new wrapper around the same layer would untie nothing
-        elif inner or self._makes_weights():
+        elif builds or inner or self._makes_weights(m):
             container = m.node(NodeKind.STACK)
             for _ in range(min(times, 3)):
                 place = (self.made, m.path, "item", container)

@@ -48,10 +48,10 @@ class Checker(Generic[V]):
 
     def answered(self, violation: V, decision: Decision, workspace: Workspace) -> Decision | None:
         """After `# reusefix:` comments. None means that the program does what they ask for."""
-        said = answers.said_at(self.answered_at(violation), workspace)
+        said = answers.said_at(self.answered_at(violation, workspace), workspace)
         return answers.settled_by(said, decision)
 
-    def answered_at(self, violation: V) -> Sequence[Site]:
+    def answered_at(self, violation: V, workspace: Workspace) -> Sequence[Site]:
         """Where such a comment settles the intent."""
         return [violation.site]
 

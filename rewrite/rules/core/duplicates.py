@@ -158,8 +158,8 @@ class DuplicateChecker(Checker[Duplicate]):
     ) -> Decision | None:
         return answers.for_copies(violation, decision, workspace)
 
-    def answered_at(self, violation: Duplicate) -> Sequence[Site]:
-        return answers.places(violation)
+    def answered_at(self, violation: Duplicate, workspace: Workspace) -> Sequence[Site]:
+        return answers.places(violation, workspace)
 
     def offered(self, violation: Duplicate, decision: Decision) -> Sequence[Intent]:
         """A fresh graph only if the first copy is given its values before the second is made."""

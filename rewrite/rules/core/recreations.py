@@ -17,10 +17,10 @@ from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import Checker
 from rewrite.rules.core.twins import why_not_alone
 from rewrite.rules.core.unsaved import left_out_of_a_checkpoint
-from rewrite.source.syntax import last_name, names_in
+from rewrite.source.syntax import names_in
 from rewrite.source.workspace import Workspace
 
-_ADDING = ("append", "insert", "add")
+_ADDING = ("append", "extend", "insert", "add")
 
 
 class RecreationChecker(Checker[Recreation]):
@@ -78,11 +78,17 @@ def _grows_a_list(violation: Recreation, workspace: Workspace) -> str | None:
     names = names_in(statement, ast.Store) if getattr(statement, "value", None) is call else set()
     nodes = list(ast.walk(method))
     renewed = {ast.unparse(t) for n in nodes if isinstance(n, ast.Assign) for t in n.targets}
-    for adding in (n for n in nodes if isinstance(n, ast.Call) and last_name(n) in _ADDING):
-        listed = ast.unparse(adding.func).rpartition(".")[0]
-        is_added = any(given is call or getattr(given, "id", "") in names for given in adding.args)
-        if is_added and listed.startswith("self.") and listed not in renewed:
-            return f"each call adds it to `{listed}`; move that line to `__init__` or `build`"
+    for adding in nodes:
+        match adding:
+            case ast.Call(ast.Attribute(listed, how), given) if how in _ADDING:
+                items = [item for one in given for item in getattr(one, "elts", [one])]
+            case ast.AugAssign(listed, ast.Add(), ast.List(items)):
+                pass
+            case _:
+                continue
+        is_added = any(item is call or getattr(item, "id", "") in names for item in items)
+        if is_added and (text := ast.unparse(listed)).startswith("self.") and text not in renewed:
+            return f"each call adds it to `{text}`; move that line to `__init__` or `build`"
     return None
 
 
