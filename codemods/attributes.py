@@ -267,7 +267,7 @@ def append_to(
         raise Declined(f"`{name}` may return before its end")
     elif next(iter(parameters(home))) != receiver:
         raise Declined(f"`{name}` has another name for the object")
-    elif later := list(dropwhile(lambda s: not _runs(owner, home, s, user), body_of(home))):
+    elif later := _from_the_first_run(owner, home, user):
         changed = {dotted(part) for statement in later for part in _changed_by(statement)}
         if needed := changed.intersection(map(dotted, walk(line, cst.Attribute))) - {""}:
             raise Declined(f"`{name}` runs the object before it has set `{min(needed)}`")
@@ -284,9 +284,11 @@ def _changed_by(statement: Statement) -> list[Node]:
     return [*stored, *(part for part in held if dotted(part).startswith("self."))]
 
 
-def _runs(owner: cst.ClassDef, home: cst.FunctionDef, code: Node, user: cst.FunctionDef) -> bool:
-    """Whether a line of `home` comes to `user`, as one does that builds the weights on zeros."""
-    receiver, pending = next(iter(parameters(home))), [code]
+def _from_the_first_run(
+    owner: cst.ClassDef, home: cst.FunctionDef, user: cst.FunctionDef
+) -> list[Statement]:
+    """The lines of `home` from the first that comes to `user`, as to build the weights on zeros."""
+    receiver = next(iter(parameters(home)))
     callable_as: dict[str, Node] = {}
     for method in (member for member in body_of(owner) if isinstance(member, cst.FunctionDef)):
         callable_as[f"{receiver}.{method.name.value}"] = method
@@ -298,13 +300,18 @@ def _runs(owner: cst.ClassDef, home: cst.FunctionDef, code: Node, user: cst.Func
             callable_as[line.name.value] = line
         for function in walk(line, cst.Lambda)[:1]:
             callable_as |= dict.fromkeys(map(dotted, targets_of(line)), function)
+    return list(dropwhile(lambda line: user not in _run_by(line, callable_as), body_of(home)))
+
+
+def _run_by(line: Node, callable_as: dict[str, Node]) -> list[Node]:
+    pending = [line]
     for node in pending:
         defined = [*walk(node, cst.Lambda), *walk(node, cst.FunctionDef)]
         put_off = {call for f in defined if f not in pending[1:] for call in walk(f, cst.Call)}
         for call in (call for call in walk(node, cst.Call) if call not in put_off):
             called = callable_as.get(dotted(call.func))
             pending += [called] if called and called not in pending[1:] else []
-    return user in pending
+    return pending
 
 
 def before_function(

@@ -76,9 +76,9 @@ class Ladder:
         for command, end in whole:
             if wanted.violation.is_retraced_by(end.build.trace):
                 return f"`{command}` runs this code without the fault, in this interpreter"
-        if ran := [command for command, end in whole if _has_run(end, workspace, wanted)]:
-            if wanted.violation.cells:  # where the framework has no objection, none is recorded
-                return f"`{ran[0]}` runs to its end without the fault, in this interpreter"
+        for command, end in whole:  # where the framework has no objection, no cell is recorded
+            if wanted.violation.cells and _has_run(end, workspace, wanted):
+                return f"`{command}` runs to its end without the fault, in this interpreter"
         return _why_not(self._ends, drivers.save(written[0]) if written else None)
 
     def _loaded_instead(self, wanted: Diagnostic) -> str | None:

@@ -42,6 +42,8 @@ def places(violation: Duplicate, workspace: Workspace) -> list[Site]:
     In a loop, so does one where the variable is created, unless another layer there has none.
     """
     found = [violation.site, *_later_uses(violation)]
+    if not violation.in_loop:
+        return found
     made = violation.divergences[0][0].accesses
     calls = {
         next((s for s in access.path[violation.depth :] if s.kind != StepKind.WITH), None)
@@ -49,8 +51,6 @@ def places(violation: Duplicate, workspace: Workspace) -> list[Site]:
         if access.api not in _OF_ONE_VARIABLE
         or any(step.kind == StepKind.CALL for step in access.path[violation.depth : -1])
     }
-    if not violation.in_loop:
-        return found
     related = [site for site, _ in violation.related]
     if len(calls) < 2:
         return found + related

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rewrite.evidence.fixed_values import spelt_out
 from rewrite.evidence.pair import Loop
@@ -244,22 +244,37 @@ def _writes_to(
     name: str, scope: ast.AST, syntax: Syntax, workspace: Workspace, depth: int = 2
 ) -> bool:
     for call in (node for node in ast.walk(scope) if isinstance(node, ast.Call)):
-        how, receiver = last_name(call), getattr(call.func, "value", None)
-        is_a_function = receiver is None or root_name(receiver) in syntax.imported
-        written = call.args[:1] if is_a_function or receiver is None else [receiver]
-        if re.search(tensorflow.WRITES_A_VARIABLE, how):
-            if name in (syntax.text(part).partition("[")[0] for part in written):
-                return True
-        is_passed = name in map(syntax.text, (*call.args, *(k.value for k in call.keywords)))
-        for file in workspace.mentioning(f"def {how}(") if is_passed and depth else ():
-            home = workspace.syntax(file.path)
-            for helper in (f for f in home.every(ast.FunctionDef) if f.name == how):
-                for position, own in enumerate(parameters_of(helper)[home.is_method(helper) :]):
-                    given = argument_of(call, own, position)
-                    if given and syntax.text(given) == name:
-                        if _writes_to(own, helper, home, workspace, depth - 1):
-                            return True
+        if name in _written_by(call, syntax):
+            return True
+        helpers = _helpers_given(name, call, syntax, workspace) if depth else ()
+        if any(_writes_to(*helper, workspace, depth - 1) for helper in helpers):
+            return True
     return False
+
+
+def _written_by(call: ast.Call, syntax: Syntax) -> list[str]:
+    """A method writes to its object, and a function to its first argument."""
+    if not re.search(tensorflow.WRITES_A_VARIABLE, last_name(call)):
+        return []
+    receiver = getattr(call.func, "value", None)
+    written = (
+        [receiver] if receiver and root_name(receiver) not in syntax.imported else call.args[:1]
+    )
+    return [syntax.text(part).partition("[")[0] for part in written]
+
+
+def _helpers_given(
+    name: str, call: ast.Call, syntax: Syntax, workspace: Workspace
+) -> Iterator[tuple[str, ast.FunctionDef, Syntax]]:
+    """The project's functions that the call may mean, each with the parameter that gets it."""
+    if name not in map(syntax.text, (*call.args, *(k.value for k in call.keywords))):
+        return
+    for file in workspace.mentioning(f"def {last_name(call)}("):
+        home = workspace.syntax(file.path)
+        for helper in (f for f in home.every(ast.FunctionDef) if f.name == last_name(call)):
+            for position, own in enumerate(parameters_of(helper)[home.is_method(helper) :]):
+                if (given := argument_of(call, own, position)) and syntax.text(given) == name:
+                    yield own, helper, home
 
 
 def trained_by_mistake(recreation: Recreation, workspace: Workspace) -> str | None:

@@ -152,14 +152,17 @@ def _is_in_a_lambda(context: Context) -> bool:
     return any(last_name(c) == tensorflow.LAMBDA and function in positional(c)[:1] for c in calls)
 
 
+def _is_run_by_keras(context: Context) -> bool:
+    return any(callback.kind in _OF_KERAS for callback in context.violation.sample.callbacks)
+
+
 def _as_a_weight(context: Context, target: HoistTarget) -> Expression:
     method = context.code.function(target.call)
-    is_run_by_keras = any(c.kind in _OF_KERAS for c in context.violation.sample.callbacks)
-    if not (is_run_by_keras and method and method.name.value in ("call", "train_step")):
+    if not (_is_run_by_keras(context) and method and method.name.value in ("call", "train_step")):
         raise Declined("it is not made by a Keras layer")
     own = attributes.own_name(context.code, target).rpartition(".")[2]
-    is_alone = sum(last_name(call) == last_name(target.call) for call in walk(method, cst.Call)) < 2
-    if not own and is_alone:  # or else two weights might get one name
+    alike = (call for call in walk(method, cst.Call) if last_name(call) == last_name(target.call))
+    if not own and len(list(alike)) < 2:  # or else two weights might get one name
         holder = context.code.statement(target.call)
         names = map(last_name, targets_of(holder) if value_of(holder) is target.call else ())
         own = next(names, "weight")
@@ -285,8 +288,7 @@ def _title(context: Context) -> str:
 def _caveat(context: Context) -> str:
     """Only a build tells which Keras the program runs on."""
     sample = context.violation.sample
-    is_run_by_keras = any(callback.kind in _OF_KERAS for callback in sample.callbacks)
-    if context.trace.recorded or not (is_run_by_keras and sample.trainable):
+    if context.trace.recorded or not (_is_run_by_keras(context) and sample.trainable):
         return ""
     is_bare = dotted(getattr(context.node(sample.path[-1]), "func", None)) == "tf.Variable"
     is_a_weight = is_bare and not is_assigned_to(context.violation, context.workspace)

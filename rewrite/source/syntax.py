@@ -16,6 +16,7 @@ N = TypeVar("N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _STEPS = (ast.Call, ast.With, ast.For, ast.While, ast.comprehension)
+FILLING = ("append", "extend", "insert", "add")  # a list or a set
 
 
 def site_of(file: str, node: Any) -> Site:

@@ -9,13 +9,20 @@ from functools import partial
 from rewrite.frameworks import tensorflow
 from rewrite.model.trace import Trace, VariableAccess, common_prefix
 from rewrite.source.spread import reaches
-from rewrite.source.syntax import Syntax, argument_of, last_name, names_in, parameters_of, root_name
+from rewrite.source.syntax import (
+    FILLING,
+    Syntax,
+    argument_of,
+    last_name,
+    names_in,
+    parameters_of,
+    root_name,
+)
 from rewrite.source.usage import Usage, place
 from rewrite.source.workspace import Workspace
 from rewrite.verify.filters import tests_among, tests_by_helpers
 
 _TRAINING = (tensorflow.MINIMIZE, "compute_gradients")
-_FILLING = ("append", "extend", "insert", "add")
 _HARMFUL = (tensorflow.SAVER, *tensorflow.ASSIGNING, *tensorflow.DECAYING)
 
 
@@ -96,7 +103,7 @@ def _sources(syntax: Syntax, name: ast.Name | ast.Attribute) -> Iterator[ast.AST
             yield from (
                 _looped_over(syntax, value) if isinstance(value, ast.List | ast.Tuple) else ()
             )
-    for call in (call for how in _FILLING for call in syntax.calls.get(how, ())):
+    for call in (call for how in FILLING for call in syntax.calls.get(how, ())):
         if call.args and ast.unparse(call.func).rpartition(".")[0] == ast.unparse(name):
             yield from call.args[:1] if last_name(call) == "extend" else ()
             yield from _looped_over(syntax, call.args[-1])

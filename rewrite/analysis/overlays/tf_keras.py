@@ -81,11 +81,14 @@ class _Owner(Base):
             m, full, origin, api=self.api, numbered=True, owner=self.made, **details
         )
 
+    def _inner_layers(self) -> list[Layer]:
+        held = self.instance.attributes.values() if self.instance else ()
+        return list(_layers_in([*self.state["members"], *held]))
+
     def take_as_built(self, m: Interpreter) -> None:
         if self.state["built"] is not True:
             m.put(self.state, "built", True)
-            held = self.instance.attributes.values() if self.instance else ()
-            for member in _layers_in([*self.state["members"], *held]):
+            for member in self._inner_layers():
                 member.take_as_built(m)
 
     def get(self, m: Interpreter, name: str) -> Any:
@@ -285,10 +288,6 @@ class Layer(_Owner):
     def may_build(self, m: Interpreter) -> bool:
         """Keras's own weights are made once, and belong to their layer."""
         return m.project.reaches_variables("call")
-
-    def _inner_layers(self) -> list[Layer]:
-        held = self.instance.attributes.values() if self.instance else ()
-        return list(_layers_in([*self.state["members"], *held]))
 
     def _makes_weights(self, m: Interpreter, depth: int = 4) -> bool:
         """Itself, or by the layers that its constructor makes."""

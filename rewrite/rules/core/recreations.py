@@ -17,10 +17,8 @@ from rewrite.model.violations import Recreation
 from rewrite.rules.core.checker import Checker
 from rewrite.rules.core.twins import why_not_alone
 from rewrite.rules.core.unsaved import left_out_of_a_checkpoint
-from rewrite.source.syntax import names_in
+from rewrite.source.syntax import FILLING, names_in
 from rewrite.source.workspace import Workspace
-
-_ADDING = ("append", "extend", "insert", "add")
 
 
 class RecreationChecker(Checker[Recreation]):
@@ -80,7 +78,7 @@ def _grows_a_list(violation: Recreation, workspace: Workspace) -> str | None:
     renewed = {ast.unparse(t) for n in nodes if isinstance(n, ast.Assign) for t in n.targets}
     for adding in nodes:
         match adding:
-            case ast.Call(ast.Attribute(listed, how), given) if how in _ADDING:
+            case ast.Call(ast.Attribute(listed, how), given) if how in FILLING:
                 items = [item for one in given for item in getattr(one, "elts", [one])]
             case ast.AugAssign(listed, ast.Add(), ast.List(items)):
                 pass
